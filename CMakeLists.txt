@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.21)
+project(lmprep VERSION 0.1.0 DESCRIPTION "Turns text corpora into training data" LANGUAGES C CXX)
+
+option(LMPREP_BUILD_TESTS "Build the tests" OFF)
+option(LMPREP_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(LMPREP_BUILD_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
+option(LMPREP_WARNINGS_AS_ERRORS "Treat the compiler's warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Options structs are filled by name and leave the rest to their defaults.
+add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers
+                    $<$<BOOL:${LMPREP_WARNINGS_AS_ERRORS}>:-Werror>)
+
+include(cmake/dependencies.cmake)
+add_subdirectory(lib)
+add_subdirectory(tools/lmprep)
+if(LMPREP_BUILD_TESTS OR LMPREP_BUILD_FUZZERS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(LMPREP_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,22 @@
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+add_library(lmprep STATIC ${sources})
+add_library(lmprep::lmprep ALIAS lmprep)
+set_target_properties(lmprep PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_compile_features(lmprep PUBLIC cxx_std_20)
+target_include_directories(lmprep PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
+target_link_libraries(lmprep PRIVATE ${LMPREP_DEPENDENCIES})
+
+# Highway compiles the kernels for AVX-512, AVX2 and no SIMD at all, whatever the compiler's flags.
+# On ARM it takes the baseline, NEON; its other targets are left out.
+target_compile_definitions(lmprep PRIVATE LMPREP_VERSION="${PROJECT_VERSION}" HWY_COMPILE_ALL_ATTAINABLE)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_definitions(lmprep PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|(HWY_AVX3-1))")
+endif()
+# These include themselves once per target, which a unity build would break.
+set_source_files_properties(src/text/splitter.cpp src/tokenize/packed_ids.cpp src/base/hash.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# For tests and benchmarks, which look inside.
+add_library(lmprep_internals INTERFACE)
+target_include_directories(lmprep_internals INTERFACE src)
+target_link_libraries(lmprep_internals INTERFACE lmprep fmt::fmt)

@@ -1,0 +1,93 @@
+// The main job: text to a dictionary and datasets, as fairseq-preprocess writes them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lmprep/job.hpp"
+
+namespace lmprep {
+
+enum class DatasetImpl { mmap, lazy, cached, raw };
+enum class LineEnds { any, lf };
+enum class Normalization { none, nfc, nfd, nfkc, nfkd };
+enum class Segmentation { spaces, words };
+enum class InvalidText { strict, replace, skip };
+
+/// How an input's bytes become lines and words.
+struct TextOptions {
+  /// An ICU converter's name. Empty means UTF-8. A byte-order mark wins over either.
+  std::string encoding;
+  InvalidText errors = InvalidText::strict;
+  /// `any` ends lines at LF, CRLF and a lone CR, as fairseq does. `lf` reads CR as a space.
+  LineEnds line_ends = LineEnds::any;
+  Normalization normalize = Normalization::none;
+  bool lowercase = false;
+  Segmentation segment = Segmentation::spaces;
+};
+
+/// The members have the names and meanings of the tool's flags. An empty string is an absent flag.
+struct PreprocessOptions {
+  std::string trainpref;
+  std::string validpref;  ///< Comma-separated.
+  std::string testpref;   ///< Comma-separated.
+  std::string destdir = "data-bin";
+
+  std::string source_lang;
+  std::string target_lang;
+  bool only_source = false;
+
+  std::string srcdict;
+  std::string tgtdict;
+  bool joined_dictionary = false;
+  std::int64_t thresholdsrc = 0;
+  std::int64_t thresholdtgt = 0;
+  std::int64_t nwordssrc = -1;
+  std::int64_t nwordstgt = -1;
+  std::int64_t padding_factor = 8;
+  std::string task = "translation";
+  bool dict_only = false;
+
+  DatasetImpl dataset_impl = DatasetImpl::mmap;
+  std::string align_suffix;
+  std::string alignfile;
+
+  bool overwrite = false;
+  bool exact_fairseq = false;
+  bool sync = false;
+
+  TextOptions text;
+  Resources resources;
+};
+
+struct DictionaryReport {
+  std::string language;
+  std::string path;
+  std::uint64_t types = 0;  ///< Special and padding symbols included.
+};
+
+struct DatasetReport {
+  std::string language;
+  std::string input;
+  std::string prefix;  ///< The dataset's path without `.bin` or `.idx`.
+  bool alignments = false;
+  std::uint64_t sentences = 0;
+  std::uint64_t tokens = 0;    ///< One `</s>` a sentence included.
+  std::uint64_t replaced = 0;  ///< Tokens that became `<unk>`.
+};
+
+struct PreprocessReport {
+  std::vector<DictionaryReport> dictionaries;
+  std::vector<DatasetReport> datasets;
+  std::vector<Message> warnings;
+  std::uint64_t text_bytes = 0;   ///< Read in all, after decompression.
+  std::uint64_t text_tokens = 0;  ///< Read in all.
+  Timings timings;
+};
+
+/// Runs the job. If it throws Error, the destination's visible files are as they were.
+/// Any number of jobs may run at once, in one process or many, into one destination too.
+PreprocessReport preprocess(const PreprocessOptions& options, const Monitor& monitor = {});
+
+}  // namespace lmprep

@@ -1,0 +1,14 @@
+#include "base/hash.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace lmprep {
+
+std::uint64_t hash_word(std::string_view word) { return XXH3_64bits(word.data(), word.size()); }
+
+std::uint64_t hash_block(std::string_view bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+}  // namespace lmprep

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace lmprep {
+
+/// XXH3-64, tuned for a few bytes.
+std::uint64_t hash_word(std::string_view word);
+
+/// XXH3-64, tuned for kilobytes.
+std::uint64_t hash_block(std::string_view bytes, std::uint64_t seed);
+
+}  // namespace lmprep

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lmprep {
+
+/// The fields between separators, empty ones too.
+inline std::vector<std::string> split_at(std::string_view text, char separator) {
+  std::vector<std::string> fields;
+  for (std::size_t begin = 0; begin <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, begin), text.size());
+    fields.emplace_back(text.substr(begin, end - begin));
+    begin = end + 1;
+  }
+  return fields;
+}
+
+/// `a, b, c and 4 more`, for messages.
+inline std::string list_some(const std::vector<std::string>& names, std::size_t most = 8) {
+  std::string out;
+  for (std::size_t i = 0; i < std::min(names.size(), most); ++i)
+    out.append(i == 0 ? "" : ", ").append(names[i]);
+  if (names.size() > most) out.append(" and ").append(std::to_string(names.size() - most)).append(" more");
+  return out;
+}
+
+}  // namespace lmprep

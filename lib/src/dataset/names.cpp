@@ -1,0 +1,51 @@
+#include "dataset/names.hpp"
+
+#include "io/os.hpp"
+
+namespace lmprep {
+
+std::string dictionary_name(const std::string& language) {
+  return language.empty() ? "dict.txt" : "dict." + language + ".txt";
+}
+
+// Languages may hold dots and dashes ("zh-TW", "bpe.de"), so every reading is tried.
+std::optional<PairName> parse_pair_name(std::string_view stem) {
+  constexpr std::size_t kNone = std::string_view::npos;
+  for (std::size_t first = stem.find('.'); first != kNone; first = stem.find('.', first + 1)) {
+    for (std::size_t last = stem.find('.', first + 1); last != kNone; last = stem.find('.', last + 1)) {
+      const std::string split(stem.substr(0, first));
+      const std::string pair(stem.substr(first + 1, last - first - 1));
+      const std::string language(stem.substr(last + 1));
+      if (pair.starts_with(language + "-"))
+        return PairName{split, language, pair.substr(language.size() + 1), language};
+      if (pair.ends_with("-" + language)) {
+        return PairName{split, pair.substr(0, pair.size() - language.size() - 1), language, language};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_alignment_stem(std::string_view stem) {
+  const std::size_t dot = stem.find('.');
+  if (dot == std::string_view::npos || parse_pair_name(stem)) return false;
+  return stem.substr(dot) == ".align" || stem.substr(dot).starts_with(".align.");
+}
+
+std::optional<std::string> dictionary_name_for(std::string_view stem) {
+  if (is_alignment_stem(stem)) return std::nullopt;
+  const auto pair = parse_pair_name(stem);
+  return dictionary_name(pair ? pair->language : "");
+}
+
+std::vector<std::string> stems_in(const std::string& directory, std::string_view suffix) {
+  std::vector<std::string> stems;
+  for (const std::string& name : os::list(directory)) {
+    // A hidden file is none of ours: macOS leaves `._train.idx` beside `train.idx`.
+    if (name.ends_with(suffix) && !name.starts_with('.'))
+      stems.push_back(name.substr(0, name.size() - suffix.size()));
+  }
+  return stems;
+}
+
+}  // namespace lmprep

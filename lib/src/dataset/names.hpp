@@ -1,0 +1,37 @@
+// What fairseq's file names say. A stem is a dataset's file name without `.bin` or `.idx`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lmprep {
+
+/// `dict.txt`, or `dict.LANGUAGE.txt`.
+std::string dictionary_name(const std::string& language);
+
+/// `SPLIT.SOURCE-TARGET.LANGUAGE`, taken apart.
+struct PairName {
+  std::string split;
+  std::string source;
+  std::string target;
+  std::string language;
+
+  std::string stem_of(const std::string& side) const {
+    return split + "." + source + "-" + target + "." + side;
+  }
+};
+
+std::optional<PairName> parse_pair_name(std::string_view stem);
+
+/// Whether it is `SPLIT.align` or `SPLIT.align.SOURCE-TARGET`: word positions, not ids.
+bool is_alignment_stem(std::string_view stem);
+
+/// The name of the dictionary that belongs beside a dataset. Nothing for alignments.
+std::optional<std::string> dictionary_name_for(std::string_view stem);
+
+/// The stems of the files in `directory` that end in `suffix`.
+std::vector<std::string> stems_in(const std::string& directory, std::string_view suffix = ".idx");
+
+}  // namespace lmprep

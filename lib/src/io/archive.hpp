@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/byte_stream.hpp"
+
+namespace lmprep {
+
+/// Bytes enough for is_archive().
+inline constexpr std::size_t kArchiveMagicBytes = 265;
+
+/// Whether these are the first bytes of a zip or tar file.
+bool is_archive(std::string_view head);
+
+/// A zip file, or a tar file that may be compressed. Thread-safe. It must outlive its streams.
+class Archive {
+ public:
+  struct Member {
+    std::string name;
+    std::uint64_t size = 0;
+    std::size_t position = 0;  ///< Among the archive's entries.
+    /// Where the bytes lie in the archive's file, if they are stored there as they are.
+    std::optional<std::uint64_t> offset;
+  };
+
+  /// Lists the regular files. A compressed tar is read to its end for that, which verifies its checksums.
+  Archive(std::string path, std::stop_token stop);
+  ~Archive();
+
+  /// In byte order of their names. Of two with one name, the later one counts, as for tar.
+  const std::vector<Member>& members() const { return members_; }
+  /// The memory that decoding a member takes.
+  std::uint64_t window_bytes() const { return window_bytes_; }
+  BufferedStream open(const Member& member, std::string name);
+
+ private:
+  class Cursor;
+  class MemberStream;
+
+  std::unique_ptr<Cursor> cursor_before(std::size_t position);
+
+  std::string path_;
+  std::stop_token stop_;
+  std::vector<Member> members_;
+  std::uint64_t window_bytes_ = 0;
+  std::mutex mutex_;
+  /// Kept so that reading many members in order does not start from the top for each.
+  std::unique_ptr<Cursor> idle_cursor_;
+};
+
+}  // namespace lmprep

@@ -1,0 +1,93 @@
+#include "io/decompress.hpp"
+
+#include <fmt/core.h>
+
+#include "base/bytes.hpp"
+#include "io/codecs.hpp"
+#include "lmprep/error.hpp"
+
+namespace lmprep {
+namespace {
+
+class DecodedStream : public ByteStream {
+ public:
+  DecodedStream(BufferedStream source, const Codec& codec, std::string name)
+      : source_(std::move(source)), codec_(codec), decoder_(codec.make_decoder()), name_(std::move(name)) {}
+
+  std::size_t read_some(std::span<char> out) override {
+    out = out.first(std::min(out.size(), kGiB));
+    for (;;) {
+      if (between_members_ && only_padding_is_left()) return 0;
+      const std::string_view in = source_.next_block();
+      const Decoder::Step step = decoder_->step(in, out);
+      if (step.damage != nullptr) fail(fmt::format("damaged ({})", step.damage));
+      source_.consume(step.consumed);
+      between_members_ = step.member_ended;
+      if (step.produced != 0) return step.produced;
+      if (in.empty() && !between_members_) fail("truncated");
+    }
+  }
+  std::uint64_t stored_bytes_read() const override { return source_.source().stored_bytes_read(); }
+  std::uint64_t window_bytes() const override {
+    return decoder_->window_bytes() + source_.source().window_bytes();
+  }
+
+ private:
+  // Tape blocking pads a gzip file with zeros. Anywhere else they are a hole where members were.
+  bool only_padding_is_left() {
+    std::string_view block = source_.next_block();
+    if (codec_.name != "gzip" || !block.starts_with('\0')) return block.empty();
+    for (; !block.empty(); block = source_.next_block()) {
+      if (block.find_first_not_of('\0') != std::string_view::npos) fail("damaged (zeros between members)");
+      source_.consume(block.size());
+    }
+    return true;
+  }
+
+  [[noreturn]] void fail(std::string_view state) const {
+    throw Error(ErrorKind::data, fmt::format("the {} stream is {}; fetch the file again", codec_.name, state),
+                name_);
+  }
+
+  BufferedStream source_;
+  const Codec& codec_;
+  std::unique_ptr<Decoder> decoder_;
+  std::string name_;
+  bool between_members_ = false;
+};
+
+const Codec* codec_of(BufferedStream& stream) {
+  const std::string_view head = stream.peek(kCodecMagicBytes);
+  const auto found =
+      std::ranges::find_if(codecs(), [&](const Codec& codec) { return codec.recognises(head); });
+  return found == codecs().end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+bool decompress(BufferedStream& stream, const std::string& name) {
+  constexpr int kMostLayers = 4;  // web servers gzip what is already gzipped, but a file can also hold itself
+  int layers = 0;
+  for (const Codec* codec = nullptr; (codec = codec_of(stream)) != nullptr; ++layers) {
+    if (layers == kMostLayers)
+      throw Error(ErrorKind::data, "compressed more than 4 times over; unpack it first", name);
+    stream = BufferedStream(std::make_unique<DecodedStream>(std::move(stream), *codec, name));
+  }
+  return layers > 0;
+}
+
+void refuse_codec_suffix(const std::string& name) {
+  for (const Codec& codec : codecs()) {
+    for (const std::string_view suffix : codec.suffixes) {
+      if (!name.ends_with(suffix)) continue;
+      throw Error(
+          ErrorKind::data,
+          fmt::format("the name ends in {} but the content is not {}; fetch the file again, or rename it "
+                      "if it is plain text",
+                      suffix, codec.name),
+          name);
+    }
+  }
+}
+
+}  // namespace lmprep

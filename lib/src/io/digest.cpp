@@ -1,0 +1,66 @@
+#include "io/digest.hpp"
+
+#include "base/buffer.hpp"
+#include "base/hash.hpp"
+#include "io/byte_stream.hpp"
+#include "lmprep/error.hpp"
+
+namespace lmprep {
+
+void Digester::add(std::uint64_t offset, std::string_view bytes) {
+  bytes_ += bytes.size();
+  std::uint64_t sum = 0;
+  while (!bytes.empty()) {
+    const std::string_view piece = bytes.substr(0, kDigestBlockBytes - offset % kDigestBlockBytes);
+    if (piece.size() == kDigestBlockBytes) {
+      sum += hash_block(piece, offset / kDigestBlockBytes);
+    } else {
+      add_part(offset, piece);
+    }
+    offset += piece.size();
+    bytes.remove_prefix(piece.size());
+  }
+  hash_ += sum;
+}
+
+void Digester::add_part(std::uint64_t offset, std::string_view bytes) {
+  const std::uint64_t number = offset / kDigestBlockBytes;
+  const std::size_t begin = offset % kDigestBlockBytes;
+  std::unique_lock lock(mutex_);
+  PartialBlock& block = partial_[number];
+  bytes.copy(&block.bytes[begin], bytes.size());
+  block.filled += bytes.size();
+  block.end = std::max(block.end, begin + bytes.size());
+  if (block.filled < kDigestBlockBytes) return;
+  const auto complete = partial_.extract(number);
+  lock.unlock();
+  hash_ += hash_block(complete.mapped().bytes, number);
+}
+
+Digest Digester::finish() const {
+  Digest digest{bytes_, hash_};
+  for (const auto& [number, block] : partial_) {
+    if (block.filled != block.end || number * kDigestBlockBytes + block.end != digest.bytes) {
+      throw Error(ErrorKind::io, "an output has a gap; this is a bug in lmprep");
+    }
+    digest.hash += hash_block(std::string_view(block.bytes).substr(0, block.end), number);
+  }
+  return digest;
+}
+
+Digest digest_file(const std::string& path, const ParallelFor& parallel_for) {
+  const FileRange file(os::File::open(path));
+  const Slices slices{file.size(), 4 * kMiB};
+  Digester digester;
+  parallel_for(slices.count(), [&](std::size_t slice) {
+    Buffer<char> buffer;
+    for (std::size_t offset = slices.begin(slice); offset < slices.end(slice); offset += buffer.size()) {
+      buffer.resize(std::min(4 * kDigestBlockBytes, slices.end(slice) - offset));
+      file.read_at(offset, buffer);
+      digester.add(offset, bytes_of(buffer));
+    }
+  });
+  return digester.finish();
+}
+
+}  // namespace lmprep

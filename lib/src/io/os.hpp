@@ -1,0 +1,97 @@
+// The one seam to the file system. Every call is checked, throws an Error that names the file, and
+// first asks the interceptor, through which tests make the Nth call fail or kill the process there.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lmprep::os {
+
+enum class Call {
+  open,
+  read,
+  write,
+  reserve,
+  sync,
+  close,
+  lock,
+  rename,
+  remove,
+  make_directory,
+  list,
+  status
+};
+
+/// Returns the errno that the call shall fail with, or 0 to let it happen.
+using Interceptor = int (*)(Call call, const std::string& path);
+void set_interceptor(Interceptor interceptor);
+
+enum class FileType { regular, directory, pipe, device };
+
+struct Status {
+  FileType type;
+  std::uint64_t size;
+  std::int64_t modified_ns;
+  std::pair<std::uint64_t, std::uint64_t> identity;  ///< Device and inode.
+};
+
+enum class Lock { taken, busy, unsupported };
+
+/// An open file. The calls that take an offset may run on several threads at once.
+class File {
+ public:
+  static File open(const std::string& path);
+  static File standard_input();
+  /// Fails if `path` exists. Messages call the file `name`.
+  static File create(const std::string& path, std::string name);
+  /// Creates the file if need be.
+  static File open_for_locking(const std::string& path);
+
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  const std::string& name() const { return name_; }
+  int descriptor() const { return descriptor_; }
+  Status status() const;
+
+  /// Fills `out`, or throws because the file has shrunk.
+  void read_at(std::uint64_t offset, std::span<char> out) const;
+  /// Waits for some bytes, or for a stop. Returns 0 at the end.
+  std::size_t read_some(std::span<char> out, const std::stop_token& stop);
+  void write_at(std::uint64_t offset, std::string_view bytes) const;
+  /// Claims disk space ahead, where the file system can.
+  void reserve(std::uint64_t offset, std::uint64_t bytes) const;
+  /// Makes a network file system send what was written, and report how that went.
+  void flush() const;
+  void sync() const;
+  /// Tries for an exclusive lock, which lasts until the file is closed.
+  Lock try_lock() const;
+  /// A written file must be closed by this call: network file systems report a full quota here.
+  void close();
+
+ private:
+  File(const std::string& path, int flags, std::string name, std::string_view action);
+  File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+
+  int descriptor_ = -1;
+  std::string name_;
+};
+
+/// Follows links. Nothing if there is no such file.
+std::optional<Status> status(const std::string& path);
+inline bool exists(const std::string& path) { return status(path).has_value(); }
+/// The names in a directory, in byte order.
+std::vector<std::string> list(const std::string& directory);
+void make_directories(const std::string& path);
+/// Returns false if there is no `from`.
+bool rename(const std::string& from, const std::string& to);
+/// Removes a file or an empty directory, if it can.
+bool try_remove(const std::string& path) noexcept;
+
+}  // namespace lmprep::os

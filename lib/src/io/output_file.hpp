@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+
+#include "io/digest.hpp"
+#include "io/os.hpp"
+
+namespace lmprep {
+
+/// A new file that threads fill in any order, each byte once. It is digested on the way.
+class OutputFile {
+ public:
+  /// `path` is where it is written, and `name` what messages call it.
+  OutputFile(std::string path, std::string name, bool sync)
+      : path_(std::move(path)), file_(os::File::create(path_, std::move(name))), sync_(sync) {}
+
+  /// For a file whose size is known: a full disk shows at once, and the writes are cheaper.
+  void reserve(std::uint64_t bytes) const { file_.reserve(0, bytes); }
+
+  void write_at(std::uint64_t offset, std::string_view bytes) {
+    digester_.add(offset, bytes);
+    file_.write_at(offset, bytes);
+  }
+
+  /// After the last write.
+  void close() {
+    digest_ = digester_.finish();
+    if (sync_) file_.sync();
+    file_.close();
+  }
+
+  const std::string& name() const { return file_.name(); }
+  const std::string& path() const { return path_; }
+  /// After close().
+  const Digest& digest() const { return digest_; }
+
+ private:
+  std::string path_;
+  os::File file_;
+  bool sync_;
+  Digester digester_;
+  Digest digest_;
+};
+
+}  // namespace lmprep

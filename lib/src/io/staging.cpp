@@ -1,0 +1,178 @@
+#include "io/staging.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <random>
+#include <thread>
+
+#include "base/stop.hpp"
+#include "base/strings.hpp"
+#include "io/path.hpp"
+
+namespace lmprep {
+namespace {
+
+/// A run holds a lock on this file in its folder for as long as it lives.
+constexpr std::string_view kAliveFile = "alive";
+
+/// Folders are named `staging@HOST@PID@RANDOM`.
+std::string prefix_of_this_host() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  std::string host = name.data();
+  std::ranges::replace_if(
+      host, [](char c) { return c == '/' || c == '@'; }, '_');
+  return fmt::format("staging@{}@", host);
+}
+
+void remove_folder(const std::string& folder) noexcept {
+  try {
+    for (const std::string& name : os::list(folder)) os::try_remove(join_path(folder, name));
+    os::try_remove(folder);
+  } catch (const std::exception&) {  // left for the next run
+  }
+}
+
+// A lock is surer than a process id, which is reused and means nothing in another container.
+bool is_abandoned(const std::string& folder) {
+  try {
+    const os::Lock lock = os::File::open_for_locking(join_path(folder, kAliveFile)).try_lock();
+    if (lock != os::Lock::unsupported) return lock == os::Lock::taken;
+    const auto process = parse_decimal<pid_t>(split_at(file_name_of(folder), '@')[2]);
+    return process && ::kill(*process, 0) != 0 && errno == ESRCH;
+  } catch (const Error&) {  // another user's
+    return false;
+  }
+}
+
+}  // namespace
+
+Staging::Staging(std::string destination, bool sync, std::stop_token stop)
+    : destination_(std::move(destination)),
+      hidden_(join_path(destination_, kHiddenFolder)),
+      sync_(sync),
+      stop_(std::move(stop)) {
+  std::vector<std::string> new_folders;
+  for (std::string path = destination_; sync_ && !os::exists(path); path = directory_of(path))
+    new_folders.push_back(path);
+  os::make_directories(destination_);
+  os::make_directories(hidden_);
+  for (const std::string& path : new_folders) os::File::open(directory_of(path)).sync();
+
+  const std::string prefix = prefix_of_this_host();
+  // Locked, so that no other run sees the new folder before it is marked as alive.
+  const os::File lock = lock_destination();
+  for (const std::string& name : os::list(hidden_)) {
+    const std::string folder = join_path(hidden_, name);
+    if (name.starts_with(prefix) && is_abandoned(folder)) remove_folder(folder);
+  }
+  std::random_device random;
+  folder_ = join_path(hidden_, fmt::format("{}{}@{:08x}{:08x}", prefix, ::getpid(), random(), random()));
+  try {
+    os::make_directories(folder_);
+    alive_ = os::File::open_for_locking(join_path(folder_, kAliveFile));
+    alive_->try_lock();
+  } catch (...) {
+    remove_folder(folder_);
+    throw;
+  }
+}
+
+Staging::~Staging() {
+  // Closed first: NFS keeps a removed file, and so its folder, while it is open.
+  entries_.clear();
+  alive_.reset();
+  remove_folder(folder_);
+}
+
+os::File Staging::lock_destination() const {
+  os::File file = os::File::open_for_locking(join_path(hidden_, "lock"));
+  while (file.try_lock() == os::Lock::busy) {
+    throw_if_stopped(stop_);
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return file;
+}
+
+void Staging::with_lock(const std::function<void()>& body) const {
+  const os::File lock = lock_destination();
+  body();
+}
+
+std::string Staging::next_path() { return join_path(folder_, std::to_string(files_made_++)); }
+
+OutputFile& Staging::create(const std::string& name, Role role) {
+  const std::string target = join_path(destination_, name);
+  if (const auto old = os::status(target);
+      old && old->type == os::FileType::directory && role != Role::scratch) {
+    throw Error(ErrorKind::exists, "a directory has the name of an output; move it away", target);
+  }
+  return entries_.emplace_back(name, role, next_path(), target, sync_ && role != Role::scratch).file;
+}
+
+void Staging::withdraw(const std::string& name) {
+  for (Entry& entry : entries_) {
+    if (entry.name == name) entry.role = Role::scratch;
+  }
+}
+
+os::File Staging::create_temporary() {
+  const std::string path = next_path();
+  os::File file = os::File::create(path, path);
+  os::try_remove(path);
+  return file;
+}
+
+void Staging::publish(const std::function<void()>& check) {
+  const os::File lock = lock_destination();
+  check();
+  throw_if_stopped(stop_);
+  std::vector<Move> done;
+  done.reserve(2 * entries_.size());
+  try {
+    move_all(Role::marker, false, done);
+    move_all(Role::content, false, done);
+    move_all(Role::content, true, done);
+    move_all(Role::marker, true, done);
+  } catch (...) {
+    undo(done);
+    throw;
+  }
+}
+
+// Old files are moved aside, not removed: that can be undone, and is quick however large they are.
+void Staging::move_all(Role role, bool inwards, std::vector<Move>& done) const {
+  for (const Entry& entry : entries_) {
+    if (entry.role != role) continue;
+    const std::string target = join_path(destination_, entry.name);
+    Move move = inwards ? Move{entry.file.path(), target} : Move{target, entry.file.path() + ".old"};
+    if (os::rename(move.from, move.to)) {
+      done.push_back(std::move(move));
+    } else if (inwards) {
+      throw Error(ErrorKind::io, "the staged file was removed during the run", target);
+    }
+  }
+  sync_directories();
+}
+
+void Staging::sync_directories() const {
+  if (!sync_) return;
+  os::File::open(hidden_).sync();
+  os::File::open(destination_).sync();
+}
+
+// Going back passes through the same states as going forward, so it may stop at any of them.
+void Staging::undo(const std::vector<Move>& done) const noexcept {
+  try {
+    for (auto move = done.rbegin(); move != done.rend() && os::rename(move->to, move->from); ++move)
+      sync_directories();
+  } catch (const std::exception&) {  // the first failure is the one to report
+  }
+}
+
+}  // namespace lmprep

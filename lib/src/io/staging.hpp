@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "io/output_file.hpp"
+
+namespace lmprep {
+
+/// The folder in a destination that holds manifests, the lock and runs' staged files.
+inline constexpr std::string_view kHiddenFolder = ".lmprep";
+
+/// A run's private folder in a destination, and the way from there into the destination.
+/// Whatever is not published goes when this does.
+class Staging {
+ public:
+  /// What a file is to a reader, which decides when it appears.
+  enum class Role {
+    scratch,  ///< Never published.
+    content,  ///< Means nothing without a marker: a `.bin`, a dictionary, a manifest.
+    marker,   ///< Says that a dataset is there: an `.idx`.
+  };
+
+  /// Creates the destination if need be, and removes what dead runs of this host left in it.
+  Staging(std::string destination, bool sync, std::stop_token stop);
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging();
+
+  const std::string& destination() const { return destination_; }
+
+  /// `name` is relative to the destination. The caller closes the file. Not thread-safe.
+  OutputFile& create(const std::string& name, Role role);
+  /// Leaves the destination's file of this name as it is after all.
+  void withdraw(const std::string& name);
+  /// A temporary file without a name. Thread-safe.
+  os::File create_temporary();
+
+  /// Runs `body` while no other run publishes, where the file system has locks.
+  void with_lock(const std::function<void()>& body) const;
+  /// Under the destination's lock, runs `check`, which may throw or withdraw files, and then moves
+  /// the files in. Old markers go first and new ones come last, so no instant shows a mixed dataset.
+  /// On failure the old files are put back.
+  void publish(const std::function<void()>& check);
+
+ private:
+  struct Entry {
+    Entry(std::string name, Role role, const std::string& path, const std::string& shown, bool sync)
+        : name(std::move(name)), role(role), file(path, shown, sync) {}
+    std::string name;
+    Role role;
+    OutputFile file;
+  };
+  struct Move {
+    std::string from;
+    std::string to;
+  };
+
+  os::File lock_destination() const;
+  void move_all(Role role, bool inwards, std::vector<Move>& done) const;
+  void sync_directories() const;
+  void undo(const std::vector<Move>& done) const noexcept;
+  std::string next_path();
+
+  std::string destination_;
+  std::string hidden_;
+  bool sync_;
+  std::stop_token stop_;
+  std::string folder_;
+  std::optional<os::File> alive_;
+  std::deque<Entry> entries_;
+  std::atomic<std::size_t> files_made_ = 0;
+};
+
+}  // namespace lmprep

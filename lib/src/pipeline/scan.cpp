@@ -1,0 +1,271 @@
+#include "pipeline/scan.hpp"
+
+#include <fmt/core.h>
+
+#include <exception>
+
+#include "dataset/format.hpp"
+#include "pipeline/machine.hpp"
+#include "text/cleaner.hpp"
+#include "text/splitter.hpp"
+#include "tokenize/word_encoder.hpp"
+
+namespace lmprep {
+namespace {
+
+/// A chunk on its way through the stages.
+struct alignas(64) Item {
+  TextChunk text;
+  std::size_t text_bytes = 0;
+  IdChunk ids;
+  Repairs repairs;
+  /// Kept for the ordered stage, which knows the line and meets the first error first.
+  std::optional<Error> failure;
+  ChunkPlace place;
+};
+
+struct Tools {
+  Cleaner cleaner;
+  std::unique_ptr<ChunkEncoder> encoder;
+};
+
+/// What the ordered stage knows of a file. Lines count from 1, and 0 is none.
+struct FileSummary {
+  Amount size;
+  std::uint64_t first_lone_cr = 0;
+  std::uint64_t repairs = 0;
+  std::uint64_t first_repair = 0;
+};
+
+/// The pipeline over one file's chunks.
+class FileScan {
+ public:
+  FileScan(Job& job, const ScanRequest& request, PerWorker<Tools>& tools, std::size_t file, Amount origin)
+      : job_(job), request_(request), tools_(tools), file_(file), origin_(origin) {}
+
+  FileSummary run(std::size_t seats) {
+    // A failure must also wake a worker that is waiting on a pipe.
+    const std::stop_callback forward(job_.stop(), [&] { abandon_.request_stop(); });
+    source_ = open_text(request_.input.files[file_], request_.options, job_.budget().chunk_bytes,
+                        abandon_.get_token());
+    std::vector<Item> items(seats);
+    job_.workers().run({
+        .seats = seats,
+        .claim = [&](std::size_t seat) { return claim(items[seat]); },
+        .work = [&](std::size_t seat) { encode(items[seat]); },
+        .order = [&](std::size_t seat) { abandon_on_failure([&] { place(items[seat]); }); },
+        .finish = [&](std::size_t seat) { abandon_on_failure([&] { deliver(items[seat]); }); },
+    });
+    return summary_;
+  }
+
+ private:
+  template <class Step>
+  void abandon_on_failure(Step step) {
+    try {
+      step();
+    } catch (...) {
+      abandon_.request_stop();
+      throw;
+    }
+  }
+
+  bool claim(Item& item) {
+    try {
+      return source_.chunks->claim(item.text);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::stopped && !job_.stop().stop_requested()) return false;  // abandoned
+      throw;
+    }
+  }
+
+  void encode(Item& item) {
+    Tools& tools = tools_.local();
+    TextChunk& chunk = item.text;
+    source_.chunks->load(chunk);
+    item.ids.ids.clear();
+    item.ids.line_ends.clear();
+    item.repairs = {};
+    item.failure.reset();
+    try {
+      if (chunk.overlong) throw overlong_error(chunk);
+      tools.cleaner.clean(chunk.buffer, chunk.begin, source_.encoding, item.repairs);
+      end_last_line(item);
+      pad_with_spaces(chunk.buffer);
+      tools.encoder->encode(chunk.text(), item.ids);
+    } catch (const Error& error) {
+      item.failure = error;
+    }
+  }
+
+  /// Each file ends a line. The LF after the last file is no part of the text.
+  void end_last_line(Item& item) const {
+    const std::string_view text = item.text.text();
+    const bool open = item.text.ends_file && !text.empty() && !text.ends_with('\n');
+    if (open) item.text.buffer.push_back('\n');
+    item.text_bytes = text.size() + (open && file_ + 1 < request_.input.files.size() ? 1 : 0);
+  }
+
+  Error overlong_error(const TextChunk& chunk) const {
+    Buffer<char> converted;
+    std::string_view text =
+        chunk.text().substr(0, 2 * job_.budget().chunk_bytes + 8);  // the run starts in here
+    if (!source_.encoding.name.empty())
+      Transcoder(source_.encoding.name).convert(text, true, converted), text = bytes_of(converted);
+    const std::uint64_t line = line_at(text, text.size());
+    if (!request_.options.needs_whole_lines()) return word_too_long_error(line);
+    return {ErrorKind::data,
+            "the line is longer than the 256 MiB that --errors skip can hold; use --errors replace", "",
+            line};
+  }
+
+  void place(Item& item) {
+    const auto line_in_file = [&](std::uint64_t line) {
+      return lines_read_ + item.repairs.original_line(line);
+    };
+    const std::string& name = request_.input.files[file_].name;
+    if (item.failure)
+      throw Error(item.failure->kind(), item.failure->message().text, name,
+                  line_in_file(item.failure->message().line));
+
+    if (!item.repairs.dropped_lines.empty() && request_.options.lines_are_paired) {
+      throw Error(
+          ErrorKind::data,
+          "invalid text, and --errors skip would shift the pairs by dropping this line; use --errors replace",
+          name, lines_read_ + item.repairs.first_line);
+    }
+
+    const Buffer<std::uint32_t>& line_ends = item.ids.line_ends;
+    // Only a line that spans chunks can be this long. One more token is its </s>.
+    if (open_ids_ + (line_ends.empty() ? item.ids.ids.size() : line_ends[0]) >= kLongestSentence) {
+      throw Error(
+          ErrorKind::data,
+          "the sentence has more than the 2,147,483,647 tokens that an index can record; break it into lines",
+          name, lines_read_ + 1);
+    }
+    item.place = {file_, origin_, static_cast<std::uint32_t>(open_ids_)};
+    item.place.start += summary_.size;
+    open_ids_ = line_ends.empty() ? open_ids_ + item.ids.ids.size() : item.ids.ids.size() - line_ends.back();
+
+    if (item.ids.first_lone_cr && summary_.first_lone_cr == 0)
+      summary_.first_lone_cr = line_in_file(*item.ids.first_lone_cr + 1);
+    if (item.repairs.count != 0 && summary_.repairs == 0)
+      summary_.first_repair = lines_read_ + item.repairs.first_line;
+    summary_.repairs += item.repairs.count;
+    summary_.size += {item.text_bytes, item.ids.ids.size(), line_ends.size()};
+    lines_read_ += line_ends.size() + item.repairs.dropped_lines.size();
+    job_.advance(item.text.stored_bytes);
+  }
+
+  void deliver(const Item& item) const {
+    if (request_.sink && !item.text.text().empty())
+      request_.sink(item.place, item.text.text().substr(0, item.text_bytes), item.ids);
+  }
+
+  Job& job_;
+  const ScanRequest& request_;
+  PerWorker<Tools>& tools_;
+  std::size_t file_;
+  Amount origin_;
+  std::stop_source abandon_;
+  TextSource source_;
+  FileSummary summary_;
+  std::uint64_t lines_read_ = 0;
+  std::uint64_t open_ids_ = 0;
+};
+
+/// Decoding a stream is serial, so only reading several files at once keeps all workers busy.
+std::size_t files_at_once(Job& job, const ScanRequest& request, std::uint64_t window_bytes) {
+  if (request.files_in_turn) return 1;
+  const std::uint64_t by_memory = job.budget().decoder_bytes / std::max<std::uint64_t>(window_bytes, 1);
+  const std::uint64_t limit =
+      std::min({by_memory, open_file_limit() / 4, std::uint64_t{request.input.files.size()}});
+  return std::clamp<std::size_t>(limit, 1, job.workers().size());
+}
+
+std::vector<FileSummary> scan_files(Job& job, const ScanRequest& request, std::size_t lanes) {
+  PerWorker<Tools> tools(job.workers(), [&] {
+    return std::unique_ptr<Tools>(new Tools{Cleaner(request.options.text), request.make_encoder()});
+  });
+  const std::size_t files = request.input.files.size();
+  const std::size_t seats = divide_up(3 * job.workers().size(), lanes);
+  std::vector<FileSummary> summaries(files);
+  std::vector<std::exception_ptr> failures(files);
+  std::atomic<std::size_t> next = 0;
+  std::atomic<bool> failed = false;
+  // After a failure, the files before it are still finished: one of them may hold an earlier error.
+  job.workers().for_each(lanes, [&](std::size_t /*lane*/) {
+    Amount origin;
+    for (std::size_t file = 0; !failed && (file = next++) < files;) {
+      try {
+        summaries[file] = FileScan(job, request, tools, file, origin).run(seats);
+        if (request.files_in_turn) origin += summaries[file].size;
+      } catch (...) {
+        failures[file] = std::current_exception();
+        failed = true;
+      }
+    }
+  });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+  tools.drain(job.workers(), [](Tools& worker) { worker.encoder->finish(); });
+  return summaries;
+}
+
+void warn_of_repairs(Job& job, const ScanRequest& request, const std::vector<FileSummary>& summaries) {
+  std::optional<Message> first;
+  std::uint64_t count = 0;
+  for (std::size_t file = 0; file < summaries.size(); ++file) {
+    count += summaries[file].repairs;
+    if (count != 0 && !first) first = {"", request.input.files[file].name, summaries[file].first_repair};
+  }
+  if (!first) return;
+  first->text = request.options.text.errors == InvalidText::skip
+                    ? fmt::format("skipped {} line(s) with invalid text, the first of them here", count)
+                    : fmt::format("replaced {} invalid sequence(s) by U+FFFD, the first of them here", count);
+  job.warn(*first);
+}
+
+}  // namespace
+
+Message ScanResult::at_line(const Input& input, std::uint64_t index, std::string text) const {
+  const auto file =
+      static_cast<std::size_t>(std::ranges::upper_bound(first_lines, index) - first_lines.begin() - 1);
+  return {std::move(text), input.files[file].name, index - first_lines[file] + 1};
+}
+
+std::uint64_t probe(Job& job, const Input& input, const ReadOptions& options) {
+  std::vector<std::uint64_t> windows(input.files.size());
+  job.workers().for_each(input.files.size(), [&](std::size_t i) {
+    const InputFile& file = input.files[i];
+    if (file.member != nullptr && !file.member->offset) {
+      windows[i] = file.archive->window_bytes();  // reaching a member can take as long as reading it
+    } else if (file.can_reopen()) {
+      windows[i] = open_text(file, options, job.budget().chunk_bytes, job.stop()).window_bytes;
+    }
+  });
+  return std::ranges::max(windows);
+}
+
+ScanResult scan(Job& job, const ScanRequest& request, std::uint64_t window_bytes) {
+  job.begin_progress(request.input.name, request.input.stored_size());
+  const std::vector<FileSummary> summaries =
+      scan_files(job, request, files_at_once(job, request, window_bytes));
+  ScanResult result;
+  for (std::size_t file = 0; file < summaries.size(); ++file) {
+    result.origins.push_back(request.files_in_turn ? Amount{} : result.total);
+    result.first_lines.push_back(result.total.lines);
+    result.total += summaries[file].size;
+    if (summaries[file].first_lone_cr == 0 || result.first_lone_cr) continue;
+    result.first_lone_cr = {
+        "a lone CR ends a line here, as in fairseq; if it is a stray one, pass --line-ends lf",
+        request.input.files[file].name, summaries[file].first_lone_cr};
+  }
+  warn_of_repairs(job, request, summaries);
+  if (result.first_lone_cr) job.warn(*result.first_lone_cr);
+  if (result.total.lines == 0) job.warn({"the input is empty", request.input.name});
+  return result;
+}
+
+}  // namespace lmprep

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "base/bytes.hpp"
+#include "io/chunk_reader.hpp"
+#include "io/input.hpp"
+#include "lmprep/preprocess.hpp"
+#include "text/encoding.hpp"
+
+namespace lmprep {
+
+/// The longest line of a text that is cut at line ends only.
+inline constexpr std::size_t kLongestWholeLine = 256 * kMiB;
+
+struct ReadOptions {
+  TextOptions text;
+  bool exact_fairseq = false;
+  /// Its lines match those of another text, so none may be dropped.
+  bool lines_are_paired = false;
+
+  /// A line can only be dropped if one worker sees all of it.
+  bool needs_whole_lines() const { return text.errors == InvalidText::skip; }
+};
+
+/// A file, opened as text.
+struct TextSource {
+  std::unique_ptr<ChunkReader> chunks;
+  Encoding encoding;  ///< Of the chunks.
+  std::uint64_t window_bytes = 0;
+};
+
+/// Throws if the file's start shows that it is not text.
+TextSource open_text(const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes,
+                     const std::stop_token& stop);
+
+}  // namespace lmprep

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "lmprep/preprocess.hpp"
+#include "text/encoding.hpp"
+
+namespace lmprep {
+
+/// What was wrong with a chunk, and was mended. Lines count from 1 in the chunk.
+struct Repairs {
+  std::uint64_t count = 0;  ///< Sequences replaced, or lines dropped.
+  std::uint64_t first_line = 0;
+  std::vector<std::uint32_t> dropped_lines;
+
+  /// The line that a line of the cleaned chunk had before.
+  std::uint64_t original_line(std::uint64_t line) const;
+};
+
+/// The error for the invalid sequence at `offset`, with its line in `text` and no path.
+Error invalid_text_error(std::string_view text, std::size_t offset, const Encoding& encoding);
+
+/// Applies TextOptions to chunks. One per worker.
+class Cleaner {
+ public:
+  explicit Cleaner(TextOptions options);
+  ~Cleaner();
+
+  /// Replaces the text in `buffer` from `begin` on. With the default options and UTF-8 it does
+  /// nothing: words are then validated when first seen.
+  void clean(Buffer<char>& buffer, std::size_t& begin, const Encoding& encoding, Repairs& repairs);
+
+ private:
+  class Segmenter;
+
+  void transcode(std::string_view text, const std::string& encoding);
+  void replace_invalid(std::string_view text, Repairs& repairs);
+  void skip_invalid(std::string_view text, Repairs& repairs);
+  void normalize(std::string_view text);
+  void lowercase(std::string_view text);
+
+  TextOptions options_;
+  Buffer<char> out_;
+  std::string transcoder_name_;
+  std::unique_ptr<Transcoder> transcoder_;
+  std::unique_ptr<Segmenter> segmenter_;
+};
+
+}  // namespace lmprep

@@ -1,0 +1,41 @@
+// Ids as they wait for the dictionary. Words that come early get small ids, and most tokens are such
+// words, so this keeps the low halves of all ids and the high halves of only those that have one.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/buffer.hpp"
+#include "base/kernel.hpp"
+
+namespace lmprep {
+
+/// All that is needed to read a packed array.
+struct PackedShape {
+  std::uint32_t ids = 0;
+  std::uint32_t wide_ids = 0;
+
+  /// With many wide ids, packing would not save anything.
+  bool is_verbatim() const { return wide_ids > ids / 3; }
+  /// A multiple of 4.
+  std::size_t bytes() const;
+};
+
+/// One per worker.
+class IdPacker {
+ public:
+  explicit IdPacker(Kernel kernel);
+
+  PackedShape measure(const Buffer<std::uint32_t>& ids);
+  /// Writes the ids that were last measured to `out`, which is 4-byte aligned.
+  void pack(const Buffer<std::uint32_t>& ids, char* out) const;
+
+ private:
+  std::uint32_t* (*find_wide_)(const std::uint32_t* ids, std::size_t count, std::uint32_t* positions);
+  PackedShape shape_;
+  Buffer<std::uint32_t> wide_positions_;
+};
+
+void unpack_ids(const char* packed, PackedShape shape, Buffer<std::uint32_t>& ids);
+
+}  // namespace lmprep

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/kernel.hpp"
+#include "lmprep/error.hpp"
+#include "tokenize/chunk_encoder.hpp"
+#include "vocab/word_cache.hpp"
+
+namespace lmprep {
+
+/// Splits at white space, and gives each word its id in `table`.
+class WordEncoder : public ChunkEncoder {
+ public:
+  WordEncoder(WordTable& table, Kernel kernel, std::size_t cache_bytes, bool counting)
+      : kernel_(kernel), counting_(counting), cache_(table, cache_bytes, counting) {}
+
+  void encode(std::string_view text, IdChunk& out) override;
+  void finish() override;
+
+ private:
+  Kernel kernel_;
+  bool counting_;
+  WordCache cache_;
+};
+
+/// For a token past kLongestWord.
+Error word_too_long_error(std::uint64_t line);
+
+}  // namespace lmprep

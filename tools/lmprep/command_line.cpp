@@ -1,0 +1,92 @@
+#include "command_line.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "console.hpp"
+
+namespace lmprep::cli {
+namespace {
+
+bool is_positional(const Flag& flag) { return !flag.names.starts_with('-'); }
+
+void add_flag(CLI::App& app, const Flag& flag) {
+  if (flag.value_name.empty()) {
+    app.add_flag_callback(flag.names, [&flag] { flag.set(""); });
+    return;
+  }
+  const auto set_all = [&flag](const CLI::results_t& values) {
+    for (const std::string& value : values) flag.set(value);
+    return true;
+  };
+  CLI::Option* option = app.add_option(flag.names, CLI::callback_t(set_all))->required(flag.required);
+  if (flag.is_list) {
+    option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
+  } else if (!is_positional(flag)) {
+    option->take_last();  // as argparse does
+  }
+}
+
+/// In reverse, as CLI11 wants them. It would take the value of `--flag=` from the next argument.
+std::vector<std::string> prepare(const std::vector<std::string>& arguments) {
+  std::vector<std::string> prepared;
+  for (const std::string& argument : arguments) {
+    const bool empty_value = argument.starts_with("--") && argument.find('=') == argument.size() - 1;
+    prepared.push_back(empty_value ? argument.substr(0, argument.size() - 1) : argument);
+    if (empty_value) prepared.emplace_back();
+  }
+  std::ranges::reverse(prepared);
+  return prepared;
+}
+
+}  // namespace
+
+bool parse_command_line(const CommandInfo& command, const Flags& flags,
+                        const std::vector<std::string>& arguments) {
+  CLI::App app;
+  app.set_version_flag("--version", "");
+  for (const Flag& flag : flags.all()) add_flag(app, flag);
+  try {
+    app.parse(prepare(arguments));
+    return true;
+  } catch (const CLI::CallForHelp&) {
+    print(help_for(command, flags));
+  } catch (const CLI::CallForVersion&) {
+    print(fmt::format("lmprep {}\n", version()));
+  } catch (const CLI::ExtrasError&) {
+    const std::string first = app.remaining().at(0);
+    throw Error(
+        ErrorKind::usage,
+        first.starts_with('-')
+            ? fmt::format("unknown flag '{}'; see 'lmprep {} --help'", first, command.name)
+            : fmt::format("unexpected argument '{}'; if the shell expanded a glob, put it in quotes", first));
+  } catch (const CLI::ParseError& error) {
+    throw Error(ErrorKind::usage, fmt::format("{}; see 'lmprep {} --help'", error.what(), command.name));
+  }
+  return false;
+}
+
+std::string help_for(const CommandInfo& command, const Flags& flags) {
+  constexpr std::size_t kColumn = 28;
+  std::string usage = fmt::format("lmprep {}", command.name);
+  std::string details;
+  std::string group;
+  for (const Flag& flag : flags.all()) {
+    if (flag.group.empty()) continue;
+    if (flag.group != group) details += fmt::format("\n{}:\n", group = flag.group);
+    std::string shown = is_positional(flag)
+                            ? flag.value_name
+                            : flag.names + (flag.value_name.empty() ? "" : " " + flag.value_name);
+    if (flag.is_list) shown += "...";
+    if (flag.required || is_positional(flag)) usage += flag.required ? " " + shown : " [" + shown + "]";
+    if (shown.size() >= kColumn) shown += "\n" + std::string(kColumn + 2, ' ');
+    details += fmt::format("  {:<{}}{}\n", shown, kColumn, flag.help);
+  }
+  return fmt::format("{}.\n\nUsage: {} [FLAGS]\n{}\nExample:\n  {}\n", command.summary, usage, details,
+                     command.example);
+}
+
+}  // namespace lmprep::cli

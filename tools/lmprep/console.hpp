@@ -1,0 +1,55 @@
+// All that knows a terminal.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "lmprep/job.hpp"
+
+namespace lmprep::cli {
+
+/// To standard output. Throws if the write fails.
+void print(std::string_view text);
+/// `FILE:LINE: severity: text` to standard error.
+void complain(const Message& message, std::string_view severity) noexcept;
+
+/// "539.2 MB"
+std::string format_bytes(double bytes);
+/// "103,227,021"
+std::string format_count(std::uint64_t count);
+std::string format_timings(const Timings& timings);
+
+/// Progress on standard error: a bar on a terminal, and else a line every ten seconds. Thread-safe.
+class ProgressDisplay {
+ public:
+  ProgressDisplay();
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+  ~ProgressDisplay();
+
+  void update(const Progress& progress);
+  /// Draws if it is time to.
+  void tick();
+  void warn(const Message& message);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string describe(Clock::time_point now) const;
+  void erase();
+
+  bool terminal_;
+  std::mutex mutex_;
+  std::string phase_;
+  std::string path_;
+  std::uint64_t done_ = 0;
+  std::uint64_t total_ = 0;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point drawn_ = began_;
+  bool visible_ = false;
+};
+
+}  // namespace lmprep::cli

@@ -93,8 +93,7 @@ class PreprocessCommand : public Command {
     flags.text("-t,--target-lang", "LANG", options_.target_lang, "Read PREFIX.LANG as the target");
     flags.text("--align-suffix", "SUFFIX", options_.align_suffix,
                "Also store the word alignments in PREFIX.SUFFIX");
-    flags.text("--alignfile", "FILE", options_.alignfile,
-               "List each source word's usual translation, from these alignments");
+    flags.text("--alignfile", "FILE", options_.alignfile, "List the word pairs that these alignments link");
   }
 
   void declare_dictionary(Flags& flags) {

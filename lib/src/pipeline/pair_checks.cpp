@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/hash.hpp"
 #include "base/stop.hpp"
 
 namespace lmprep {
@@ -31,40 +30,6 @@ void check_alignment_lines(const TextPass& alignments, const TextPass& text) {
           fmt::format("{} line(s) of alignments for the {} of {}; each sentence needs one", have, need,
                       text.plan().input.name));
 }
-
-/// Counts pairs of ids. A WordTable serves: with one writer, its ids keep the order of first
-/// sight, which decides fairseq's ties and the order of its lines.
-class PairCounts {
- public:
-  void add(TokenId source, TokenId target) {
-    const std::array pair = {source, target};
-    const std::uint64_t hash = hash_word(bytes_of(pair));
-    const WordId id = table_.find(bytes_of(pair), hash);
-    ++table_.count(id != kUnlisted ? id : table_.add(bytes_of(pair), hash, supply_));
-  }
-
-  std::string spell_best(const Vocabulary& source, const Vocabulary& target) const {
-    std::vector<WordId> best(source.size(), kUnlisted);
-    std::vector<TokenId> order;
-    for (WordId id = kUnlisted + 1; id < table_.id_bound() && table_.count(id) != 0; ++id) {
-      const TokenId word = pair_of(id)[0];
-      if (best[word] == kUnlisted) order.push_back(word);
-      if (table_.count(id) > table_.count(best[word])) best[word] = id;
-    }
-    std::string text;
-    for (const TokenId word : order)
-      text += fmt::format("{} {}\n", source.word(word), target.word(pair_of(best[word])[1]));
-    return text;
-  }
-
- private:
-  std::array<TokenId, 2> pair_of(WordId id) const {
-    return load<std::array<TokenId, 2>>(table_.word(id).data());
-  }
-
-  WordTable table_;
-  WordTable::Supply& supply_ = table_.new_supply();
-};
 
 }  // namespace
 
@@ -106,12 +71,19 @@ void check_alignments(Job& job, const TextPass& alignments, const TextPass& sour
   }
 }
 
-std::string build_lexicon(Job& job, const TextPass& alignments, AlignedSide source, AlignedSide target) {
+void write_aligned_words(Job& job, const TextPass& alignments, AlignedSide source, AlignedSide target,
+                         OutputFile& file) {
   check_equal_lines(source.text, target.text, false);
   check_alignment_lines(alignments, source.text);
   const std::array readers = {alignments.read_back(), source.text.read_back(), target.text.read_back()};
   std::vector<SentenceCursor> cursors(readers.begin(), readers.end());
-  PairCounts counts;
+  std::string lines;
+  std::uint64_t written = 0;
+  const auto flush = [&] {
+    file.write_at(written, lines);
+    written += lines.size();
+    lines.clear();
+  };
   for (std::uint64_t sentence = 0; sentence < readers[0].sentences(); ++sentence) {
     throw_if_stopped(job.stop());
     for (SentenceCursor& cursor : cursors) cursor.next();
@@ -129,10 +101,12 @@ std::string build_lexicon(Job& job, const TextPass& alignments, AlignedSide sour
         fail_at(alignments, sentence,
                 fmt::format("{}-{} aligns <pad> or </s>, which fairseq refuses too", pairs[i], pairs[i + 1]));
       }
-      counts.add(from, to);
+      lines.append(source.vocabulary.word(from)).append(" ").append(target.vocabulary.word(to)).append("\n");
+      if (lines.size() >= kMiB) flush();
     }
   }
-  return counts.spell_best(source.vocabulary, target.vocabulary);
+  flush();
+  file.close();
 }
 
 }  // namespace lmprep

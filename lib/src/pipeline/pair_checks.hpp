@@ -19,7 +19,9 @@ struct AlignedSide {
   const Vocabulary& vocabulary;
 };
 
-/// fairseq's `alignment.SOURCE-TARGET.txt`: each source word with the target word most often aligned to it.
-std::string build_lexicon(Job& job, const TextPass& alignments, AlignedSide source, AlignedSide target);
+/// Writes `alignment.SOURCE-TARGET.txt`: the two words of every link. fairseq means to keep only each
+/// word's commonest partner, but counts by tensors, which are never equal as keys.
+void write_aligned_words(Job& job, const TextPass& alignments, AlignedSide source, AlignedSide target,
+                         OutputFile& file);
 
 }  // namespace lmprep

@@ -182,10 +182,9 @@ class Preprocessor {
 
   void write_lexicon(const AlignmentPlan& lexicon) {
     const TextPass& pass = parse_alignments(lexicon);
-    destination_.add_file(
-        lexicon.text.stem,
-        build_lexicon(job_, pass, {passes_.at(lexicon.sides.source), *dictionaries_.front().vocabulary},
-                      {passes_.at(lexicon.sides.target), *dictionaries_.back().vocabulary}));
+    write_aligned_words(job_, pass, {passes_.at(lexicon.sides.source), *dictionaries_.front().vocabulary},
+                        {passes_.at(lexicon.sides.target), *dictionaries_.back().vocabulary},
+                        destination_.staging().create(lexicon.text.stem, Staging::Role::content));
   }
 
   void record(const TextPass& pass, bool alignments) {

@@ -12,8 +12,9 @@ target_compile_definitions(lmprep PRIVATE LMPREP_VERSION="${PROJECT_VERSION}" HW
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(lmprep PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|(HWY_AVX3-1))")
 endif()
-# These include themselves once per target, which a unity build would break.
-set_source_files_properties(src/text/splitter.cpp src/tokenize/packed_ids.cpp src/base/hash.cpp
+# Kernels include themselves once per target, and xxHash is inlined by a macro: a unity build would break both.
+file(GLOB standalone CONFIGURE_DEPENDS src/*/*_kernels.cpp)
+set_source_files_properties(${standalone} src/text/splitter.cpp src/tokenize/packed_ids.cpp src/base/hash.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # For tests and benchmarks, which look inside.

@@ -1,6 +1,11 @@
 find_package(CLI11 REQUIRED)
 
+# An object library, so that the tests can link the same tool with faults injected.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(lmprep_tool ${sources})
+add_library(lmprep_tool_objects OBJECT ${sources})
+target_link_libraries(lmprep_tool_objects PUBLIC lmprep::lmprep CLI11::CLI11 fmt::fmt
+                                                 nlohmann_json::nlohmann_json Threads::Threads)
+
+add_executable(lmprep_tool)
+target_link_libraries(lmprep_tool PRIVATE lmprep_tool_objects)
 set_target_properties(lmprep_tool PROPERTIES OUTPUT_NAME lmprep)
-target_link_libraries(lmprep_tool PRIVATE lmprep::lmprep CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

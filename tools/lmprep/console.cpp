@@ -33,6 +33,8 @@ void print(std::string_view text) {
   throw Error(ErrorKind::io, "cannot write: " + std::generic_category().message(errno), "<stdout>");
 }
 
+bool stdout_is_terminal() { return ::isatty(STDOUT_FILENO) != 0; }
+
 void complain(const Message& message, std::string_view severity) noexcept {
   try {
     write_to_stderr(

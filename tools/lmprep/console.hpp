@@ -13,6 +13,7 @@ namespace lmprep::cli {
 
 /// To standard output. Throws if the write fails.
 void print(std::string_view text);
+bool stdout_is_terminal();
 /// `FILE:LINE: severity: text` to standard error.
 void complain(const Message& message, std::string_view severity) noexcept;
 

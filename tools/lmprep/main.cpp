@@ -14,7 +14,10 @@ constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
 
 /// The first is the default.
-std::vector<CommandInfo> all_commands() { return {preprocess_command()}; }
+std::vector<CommandInfo> all_commands() {
+  return {preprocess_command(), verify_command(),     inspect_command(),      decode_command(),
+          merge_command(),      dict_merge_command(), dict_convert_command(), bench_command()};
+}
 
 std::string overview() {
   const CommandInfo main_command = all_commands().front();

@@ -64,7 +64,7 @@ class PreprocessCommand : public Command {
     declare_outputs(flags);
     declare_text(flags);
     job_.declare(flags, options_.resources);
-    flags.group("Running");
+
     flags.toggle("--timings", timings_, "Print wall and CPU time for each phase");
     declare_idle_fairseq_flags(flags, warnings_);
   }
@@ -121,8 +121,7 @@ class PreprocessCommand : public Command {
                   "--dataset-impl " + name + " cannot be written, by fairseq-preprocess either; use mmap");
     };
     flags.toggle("--dict-only", options_.dict_only, "Write only the dictionaries");
-    flags.toggle("--overwrite", options_.overwrite, "Replace a dictionary that is already there");
-    flags.toggle("--sync", options_.sync, "Wait for the disk, so that the outputs survive a power loss");
+    declare_publishing(flags, options_.overwrite, options_.sync);
     flags.toggle("--exact-fairseq", options_.exact_fairseq,
                  "Write fairseq's bytes even where they make a wrong dataset");
   }

@@ -29,21 +29,13 @@ void handle_stop_signals(void (*handler)(int)) {
 
 }  // namespace
 
-void JobFlags::declare(Flags& flags, Resources& resources) {
-  flags.group("Running");
-  flags.number("--workers", resources.workers,
-               "Threads (default and cap: the CPUs that the process may use)");
-  flags.toggle("--oversubscribe", resources.oversubscribe, "Let --workers exceed the CPUs");
-  flags.text("--kernel", "avx512|avx2|neon|portable", resources.kernel,
-             "Force a SIMD kernel (default: the best)");
-  flags.toggle("--quiet", quiet, "Print no progress and no summary");
-  flags.group("");
-  flags.number("--chunk-bytes", resources.chunk_bytes, "");
+std::optional<ThreadAllowance> allow_threads(const Resources& resources) {
+  if (!resources.oversubscribe || resources.workers <= 0) return std::nullopt;
+  return ThreadAllowance(std::min(resources.workers, kMostWorkers));
 }
 
-Supervisor::Supervisor(const JobFlags& flags, const Resources& resources) {
-  if (resources.oversubscribe && resources.workers > 0)
-    allowance_.emplace(std::min(resources.workers, kMostWorkers));
+Supervisor::Supervisor(const JobFlags& flags, const Resources& resources)
+    : allowance_(allow_threads(resources)) {
   monitor_.stop = stop_.get_token();
   monitor_.on_warning = [this](const Message& message) { display_.warn(message); };
   if (!flags.quiet) monitor_.on_progress = [this](const Progress& progress) { display_.update(progress); };

@@ -4,18 +4,14 @@
 #include <optional>
 #include <thread>
 
+#include "common_flags.hpp"
 #include "console.hpp"
-#include "flags.hpp"
 #include "lmprep/job.hpp"
 
 namespace lmprep::cli {
 
-/// The flags that every job has.
-struct JobFlags {
-  bool quiet = false;
-
-  void declare(Flags& flags, Resources& resources);
-};
+/// Lets --oversubscribe have its threads.
+std::optional<ThreadAllowance> allow_threads(const Resources& resources);
 
 /// While it lives, shows a job's progress and warnings, lets it have its threads, and turns SIGINT,
 /// SIGTERM and SIGHUP into a request to stop. A second Ctrl-C ends the process at once.

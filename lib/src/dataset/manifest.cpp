@@ -108,7 +108,7 @@ Manifest parse_manifest(std::string_view json, const std::string& path) {
 }
 
 std::optional<Manifest> read_manifest(const std::string& prefix) {
-  const std::string path = join_path(directory_of(prefix), manifest_name(file_name_of(prefix)));
+  const std::string path = sibling_of(prefix, manifest_name(file_name_of(prefix)));
   if (!os::exists(path)) return std::nullopt;
   const FileRange file(os::File::open(path));
   std::string json(std::min<std::uint64_t>(file.size(), kLargestManifest), '\0');

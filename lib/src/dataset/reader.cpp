@@ -115,7 +115,7 @@ std::uint32_t SentenceCursor::next() {
 }
 
 std::span<const std::uint32_t> SentenceCursor::ids() {
-  const Extent extent = extents_[used_ - 1];
+  const Extent extent = this->extent();
   if (extent.start < ids_start_ || extent.start + extent.size > ids_start_ + ids_.size()) {
     ids_start_ = extent.start;
     const std::uint64_t ahead = std::min<std::uint64_t>(65536, reader_.tokens() - extent.start);

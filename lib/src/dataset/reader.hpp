@@ -24,6 +24,7 @@ class DatasetReader {
 
   const std::string& index_path() const { return index_path_; }
   const std::string& data_path() const { return data_path_; }
+  const FileRange& data() const { return data_; }
   const IndexShape& shape() const { return shape_; }
   std::uint64_t sentences() const { return shape_.sentences; }
   /// As many as the `.bin` holds.
@@ -49,16 +50,18 @@ class DatasetReader {
 /// Walks a dataset's sentences in order, reading ahead.
 class SentenceCursor {
  public:
-  explicit SentenceCursor(const DatasetReader& reader) : reader_(reader) {}
+  explicit SentenceCursor(const DatasetReader& reader, std::uint64_t first = 0)
+      : reader_(reader), extents_read_(first) {}
 
   /// Moves to the next sentence, which must exist, and returns its size.
   std::uint32_t next();
+  Extent extent() const { return extents_[used_ - 1]; }
   /// The current sentence. Valid until the next call.
   std::span<const std::uint32_t> ids();
 
  private:
   const DatasetReader& reader_;
-  std::uint64_t extents_read_ = 0;
+  std::uint64_t extents_read_;
   std::vector<Extent> extents_;
   std::size_t used_ = 0;
   std::uint64_t ids_start_ = 0;

@@ -94,6 +94,20 @@ FileRange FileRange::part(std::uint64_t offset, std::uint64_t size) const {
   return range;
 }
 
+void FileRange::for_each_piece(
+    const ParallelFor& parallel_for,
+    const std::function<void(std::uint64_t offset, std::string_view bytes)>& visit) const {
+  const Slices slices{size_, 8 * kMiB};
+  parallel_for(slices.count(), [&](std::size_t slice) {
+    Buffer<char> buffer;
+    for (std::size_t offset = slices.begin(slice); offset < slices.end(slice); offset += buffer.size()) {
+      buffer.resize(std::min(256 * kKiB, slices.end(slice) - offset));
+      read_at(offset, buffer);
+      visit(offset, bytes_of(buffer));
+    }
+  });
+}
+
 void FileRange::check_unchanged() const {
   const std::uint64_t now = file_->status().size;
   if (now == file_size_) return;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/buffer.hpp"
+#include "base/parallel_for.hpp"
 #include "io/os.hpp"
 
 namespace lmprep {
@@ -56,6 +57,9 @@ class FileRange {
   std::uint64_t size() const { return size_; }
   FileRange part(std::uint64_t offset, std::uint64_t size) const;
   void read_at(std::uint64_t offset, std::span<char> out) const { file_->read_at(offset_ + offset, out); }
+  void for_each_piece(const ParallelFor& parallel_for,
+                      const std::function<void(std::uint64_t offset, std::string_view bytes)>& visit) const;
+  auto identity() const { return file_->status().identity; }
   /// Throws if the file has grown or shrunk since it was opened.
   void check_unchanged() const;
 

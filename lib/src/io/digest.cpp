@@ -49,17 +49,10 @@ Digest Digester::finish() const {
 }
 
 Digest digest_file(const std::string& path, const ParallelFor& parallel_for) {
-  const FileRange file(os::File::open(path));
-  const Slices slices{file.size(), 4 * kMiB};
   Digester digester;
-  parallel_for(slices.count(), [&](std::size_t slice) {
-    Buffer<char> buffer;
-    for (std::size_t offset = slices.begin(slice); offset < slices.end(slice); offset += buffer.size()) {
-      buffer.resize(std::min(4 * kDigestBlockBytes, slices.end(slice) - offset));
-      file.read_at(offset, buffer);
-      digester.add(offset, bytes_of(buffer));
-    }
-  });
+  FileRange(os::File::open(path))
+      .for_each_piece(parallel_for,
+                      [&](std::uint64_t offset, std::string_view bytes) { digester.add(offset, bytes); });
   return digester.finish();
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "io/byte_stream.hpp"
 #include "io/digest.hpp"
 #include "io/os.hpp"
 
@@ -41,5 +42,8 @@ class OutputFile {
   Digester digester_;
   Digest digest_;
 };
+
+void copy_into(OutputFile& output, std::uint64_t offset, const FileRange& source,
+               const ParallelFor& parallel_for);
 
 }  // namespace lmprep

@@ -16,6 +16,11 @@ inline std::string file_name_of(std::string_view path) {
   return std::string(path.substr(path.rfind('/') + 1));
 }
 
+/// The path of `name` in the directory of `path`.
+inline std::string sibling_of(std::string_view path, std::string_view name) {
+  return std::string(path.substr(0, path.rfind('/') + 1)).append(name);
+}
+
 inline std::string directory_of(std::string_view path) {
   const std::size_t slash = path.rfind('/');
   if (slash == std::string_view::npos) return ".";

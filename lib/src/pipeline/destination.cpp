@@ -38,9 +38,10 @@ std::string Destination::path_of(const std::string& name) const {
 
 void Destination::refuse_existing(const std::string& name) const {
   if (policy_.overwrite || !os::exists(path_of(name))) return;
-  throw Error(ErrorKind::exists,
-              "the file exists; pass --overwrite to replace it, or choose another destination",
-              path_of(name));
+  throw Error(
+      ErrorKind::exists,
+      "another file of this name exists; pass --overwrite to replace it, or choose another destination",
+      path_of(name));
 }
 
 Manifest::DictionaryRecord Destination::add_dictionary(const std::string& name, const Vocabulary& vocabulary,
@@ -52,6 +53,17 @@ Manifest::DictionaryRecord Destination::add_dictionary(const std::string& name, 
   // work.
   staging_.with_lock([&] { check_dictionary(dictionaries_.back(), true); });
   return {file.digest(), vocabulary.size(), vocabulary.extra_specials()};
+}
+
+Manifest::DictionaryRecord Destination::adopt_dictionary(const std::string& name,
+                                                         const Vocabulary& vocabulary) {
+  const std::string path = path_of(name);
+  if (!os::exists(path)) return add_dictionary(name, vocabulary, true);
+  const Digest digest = digest_file(path);
+  if (!same_symbols(*load_dictionary(path, vocabulary.extra_specials()), vocabulary))
+    return add_dictionary(name, vocabulary, true);
+  dictionaries_.push_back({name, vocabulary, digest, false, false});
+  return {digest, vocabulary.size(), vocabulary.extra_specials()};
 }
 
 StagedDataset Destination::add_dataset(const std::string& stem, bool published) {
@@ -81,6 +93,8 @@ bool Destination::check_dictionary(const StagedDictionary& dictionary, bool warn
   const std::string path = path_of(dictionary.name);
   const auto old = os::status(path);
   if (old && old->size == dictionary.digest.bytes && digest_file(path) == dictionary.digest) return true;
+  if (!dictionary.staged)
+    throw Error(ErrorKind::exists, "another run changed the dictionary meanwhile", path);
   if (dictionary.built) refuse_existing(dictionary.name);
   if (policy_.exact_fairseq) return false;
 

@@ -16,6 +16,8 @@ namespace lmprep {
 struct StagedDataset {
   OutputFile& bin;
   OutputFile& index;
+
+  std::map<std::string, Digest> digests() const { return {{".bin", bin.digest()}, {".idx", index.digest()}}; }
 };
 
 /// A folder of datasets that other runs may share. It stages one run's outputs, and publishes them
@@ -42,6 +44,8 @@ class Destination {
   /// leave to replace another. `vocabulary` must live until publish().
   Manifest::DictionaryRecord add_dictionary(const std::string& name, const Vocabulary& vocabulary,
                                             bool built);
+  /// As add_dictionary(), but content with the folder's own if that gives the same ids.
+  Manifest::DictionaryRecord adopt_dictionary(const std::string& name, const Vocabulary& vocabulary);
   StagedDataset add_dataset(const std::string& stem, bool published = true);
   void add_manifest(const std::string& stem, const Manifest& manifest);
   void add_file(const std::string& name, std::string_view content);
@@ -55,6 +59,7 @@ class Destination {
     const Vocabulary& vocabulary;
     Digest digest;
     bool built;
+    bool staged = true;  ///< If not, the run relies on the file that is there.
   };
 
   std::string path_of(const std::string& name) const;

@@ -39,7 +39,7 @@ void check_options(const PreprocessOptions& o) {
     require(!o.only_source || o.joined_dictionary,
             "--alignfile needs the target's dictionary; drop --only-source");
   }
-  check_limits({.padding_factor = o.padding_factor});
+  VocabularyLimits{.padding_factor = o.padding_factor}.check();
   check_encoding_name(o.text.encoding);
 }
 
@@ -235,10 +235,6 @@ class Planner {
 };
 
 }  // namespace
-
-void check_limits(const VocabularyLimits& limits) {
-  require(limits.padding_factor <= 1 << 20, "--padding-factor is above the limit of 1048576");
-}
 
 Plan plan_preprocessing(Job& job, const PreprocessOptions& options) {
   check_options(options);

@@ -65,7 +65,4 @@ struct Plan {
 /// Makes every refusal that needs no more than the first bytes of the inputs.
 Plan plan_preprocessing(Job& job, const PreprocessOptions& options);
 
-/// Throws for limits that no dictionary can meet.
-void check_limits(const VocabularyLimits& limits);
-
 }  // namespace lmprep

@@ -34,7 +34,7 @@ void TextPass::finish(const IdMapping& mapping, Manifest manifest) {
     manifest.files = {{"", copy_->digest()}};
     manifest.dictionary.reset();  // text suits any
   } else {
-    manifest.files = {{".bin", dataset_->bin.digest()}, {".idx", dataset_->index.digest()}};
+    manifest.files = dataset_->digests();
   }
   for (const InputFile& file : plan_.input.files) manifest.inputs.push_back({file.name, file.stored_size()});
   manifest.sentences = scanned_.total.lines;

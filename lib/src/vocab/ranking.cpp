@@ -37,7 +37,7 @@ class SampleSort {
   SampleSort(const WordTable& table, WordId first, std::int64_t threshold)
       : table_(table),
         first_(first),
-        threshold_(std::max<std::int64_t>(threshold, 1)),
+        threshold_(threshold),
         slices_{table.id_bound() - first, std::max<std::size_t>(4096, table.id_bound() / 256)} {}
 
   Buffer<WordId> run(const ParallelFor& parallel_for) {
@@ -62,7 +62,9 @@ class SampleSort {
 
   std::size_t buckets() const { return splitters_.size() + 1; }
   WordId id_at(std::size_t i) const { return first_ + static_cast<WordId>(i); }
-  bool is_kept(std::size_t i) const { return table_.count(id_at(i)) >= threshold_; }
+  bool is_kept(std::size_t i) const {
+    return table_.count(id_at(i)) >= threshold_ && !table_.word(id_at(i)).empty();
+  }
 
   void choose_splitters() {
     constexpr std::size_t kSamplesPerBucket = 8;

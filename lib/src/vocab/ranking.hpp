@@ -6,7 +6,7 @@
 
 namespace lmprep {
 
-/// The ids from `first` on with a count of at least `threshold`, and at least 1, in fairseq's
+/// The ids from `first` on with a count of at least `threshold`, in fairseq's
 /// order: by falling count, then by bytes. A sample sort, in which no thread passes over all words.
 Buffer<WordId> rank_words(const WordTable& table, WordId first, std::int64_t threshold,
                           const ParallelFor& parallel_for);

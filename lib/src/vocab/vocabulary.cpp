@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/hash.hpp"
+#include "lmprep/error.hpp"
 #include "vocab/ranking.hpp"
 
 namespace lmprep {
@@ -12,6 +13,11 @@ constexpr TokenId kNoId = kUnk | kReplacedFlag;
 constexpr WordId kUnknownWordsRemembered = 1U << 16;
 
 }  // namespace
+
+void VocabularyLimits::check() const {
+  if (padding_factor > 1 << 20)
+    throw Error(ErrorKind::usage, "--padding-factor is above the limit of 1048576");
+}
 
 Vocabulary::Vocabulary(std::span<const std::string> extra_specials)
     : supply_(table_.new_supply()), specials_(kUnk + 1 + extra_specials.size()) {
@@ -80,7 +86,7 @@ void Vocabulary::rank(const VocabularyLimits& limits, const ParallelFor& paralle
 
 void Vocabulary::pad(std::int64_t factor) {
   for (std::size_t i = 0; factor > 1 && size() % static_cast<std::size_t>(factor) != 0; ++i) {
-    const std::string word = fmt::format("madeupword{:04}", i);
+    const std::string word = fmt::format("{}{:04}", kPaddingWord, i);
     if (!find(word)) add_row(word, 0);
   }
 }

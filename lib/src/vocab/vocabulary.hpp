@@ -21,10 +21,16 @@ inline constexpr TokenId kUnk = 3;
 /// Set beside kUnk for a word that the dictionary lacks, which tells it from "<unk>" in the text.
 inline constexpr TokenId kReplacedFlag = 1U << 31;
 
+/// Padding symbols are this with a number.
+inline constexpr std::string_view kPaddingWord = "madeupword";
+
 struct VocabularyLimits {
   std::int64_t threshold = 0;
   std::int64_t most_symbols = -1;  ///< Specials included. No limit unless positive.
   std::int64_t padding_factor = 8;
+
+  /// Throws for values that no dictionary can meet.
+  void check() const;
 };
 
 /// fairseq's dictionary: the final ids of a WordTable's words. It is filled either row by row, or

@@ -9,25 +9,25 @@ namespace lmprep {
 namespace {
 
 constexpr std::size_t kLongWord = 16;
+/// A cache has at most 2^23 bytes.
+constexpr unsigned kMostBits = 23;
 /// Keeps the 32-bit counts from overflowing, and lets words that have gone out of use lose their place.
 constexpr std::size_t kWordsBetweenFlushes = std::size_t{1} << 26;
 
-struct KeyShape {
-  std::uint64_t keep_low;
-  std::uint64_t keep_high;
-  std::uint64_t length;
-  std::uint64_t unused;  ///< Makes the size a power of two.
+/// Masks by a word's length. All long words share the last, whose key is in no slot.
+struct KeyShapes {
+  std::array<std::uint64_t, kLongWord + 1> keep_low;
+  std::array<std::uint64_t, kLongWord + 1> keep_high;
+  std::array<std::uint64_t, kLongWord + 1> length;
 };
 
-/// By a word's length. All long words share the last shape, whose key is in no slot.
-alignas(64) constexpr auto kKeyShapes = [] {
-  std::array<KeyShape, kLongWord + 1> shapes{};
+constexpr KeyShapes kKeyShapes = [] {
+  KeyShapes shapes{};
   for (std::uint64_t length = 0; length <= kLongWord; ++length) {
     for (std::size_t byte = 0; byte < length % kLongWord; ++byte) {
-      (byte < 8 ? shapes[length].keep_low : shapes[length].keep_high) |= std::uint64_t{0xFF}
-                                                                         << (byte % 8 * 8);
+      (byte < 8 ? shapes.keep_low : shapes.keep_high)[length] |= std::uint64_t{0xFF} << (byte % 8 * 8);
     }
-    shapes[length].length = length << 56;
+    shapes.length[length] = length << 56;
   }
   return shapes;
 }();
@@ -38,15 +38,16 @@ WordCache::WordCache(WordTable& table, std::size_t bytes, bool counting)
     : table_(table),
       supply_(table.new_supply()),
       counting_(counting),
-      buckets_(std::bit_floor(std::max(bytes, 2 * sizeof(Bucket)))),
-      shift_(64 - static_cast<unsigned>(std::countr_zero(buckets_.size() / sizeof(Bucket)))) {}
+      memory_(std::bit_floor(std::clamp(bytes, sizeof(Bucket), std::size_t{1} << kMostBits))),
+      buckets_{memory_.as<char>(), memory_.size() - sizeof(Bucket)} {}
 
 // Multiply and shift is a weak hash, but a collision here costs only time.
-WordCache::Bucket* WordCache::bucket_of(Key key) const {
-  return buckets_.as<Bucket>() + ((key.low * 0x9E3779B97F4A7C15 + key.high * 0xC2B2AE3D27D4EB4F) >> shift_);
+WordCache::Bucket* WordCache::Buckets::of(Key key) const {
+  const std::uint64_t hash = key.low * 0x9E3779B97F4A7C15 + key.high * 0xC2B2AE3D27D4EB4F;
+  return reinterpret_cast<Bucket*>(first + (hash >> (64 - kMostBits) & offset_mask));
 }
 
-// Each step is a loop of its own, so that the memory accesses of many words overlap.
+// Each step passes over the whole batch, so that the memory accesses of many words overlap.
 void WordCache::look_up(const char* text, std::span<const std::uint32_t> edges, WordId* ids) {
   prepare_probes(text, edges);
   const std::size_t retries = probe_first_slots(edges.size() / 2, ids);
@@ -56,19 +57,21 @@ void WordCache::look_up(const char* text, std::span<const std::uint32_t> edges, 
 }
 
 void WordCache::prepare_probes(const char* text, std::span<const std::uint32_t> edges) {
+  const Buckets buckets = buckets_;  // a copy, which the stores below cannot change
+#pragma GCC unroll 4
   for (std::size_t i = 0; i < edges.size() / 2; ++i) {
     const char* word = text + edges[2 * i];
-    const KeyShape& shape = kKeyShapes[std::min<std::uint32_t>(edges[2 * i + 1] - edges[2 * i], kLongWord)];
-    const Key key{load<std::uint64_t>(word) & shape.keep_low,
-                  (load<std::uint64_t>(word + 8) & shape.keep_high) | shape.length};
-    Bucket* bucket = bucket_of(key);
-    __builtin_prefetch(bucket);
-    probes_[i] = {key, bucket};
+    const std::size_t length = std::min<std::uint32_t>(edges[2 * i + 1] - edges[2 * i], kLongWord);
+    const Key key{load<std::uint64_t>(word) & kKeyShapes.keep_low[length],
+                  (load<std::uint64_t>(word + 8) & kKeyShapes.keep_high[length]) | kKeyShapes.length[length]};
+    probes_[i] = {key, buckets.of(key)};
+    __builtin_prefetch(probes_[i].bucket);
   }
 }
 
 std::size_t WordCache::probe_first_slots(std::size_t words, WordId* ids) {
   std::size_t retries = 0;
+#pragma GCC unroll 4
   for (std::size_t i = 0; i < words; ++i) {
     Slot& slot = probes_[i].bucket->front();
     const bool found = ((slot.key.low ^ probes_[i].key.low) | (slot.key.high ^ probes_[i].key.high)) == 0;
@@ -88,7 +91,7 @@ std::size_t WordCache::probe_second_slots(const char* text, const std::uint32_t*
     if (miss.word.size() < kLongWord) continue;
     miss.hash = hash_word(miss.word);
     probes_[i].key = {miss.hash, miss.word.size() | std::uint64_t{0xFF} << 56};
-    __builtin_prefetch(probes_[i].bucket = bucket_of(probes_[i].key));
+    __builtin_prefetch(probes_[i].bucket = buckets_.of(probes_[i].key));
   }
   std::size_t misses = 0;
   for (std::size_t r = 0; r < retries; ++r) {
@@ -141,7 +144,7 @@ void WordCache::evict(Slot& slot) {
 
 void WordCache::flush() {
   constexpr std::size_t kAhead = 16;
-  const std::span slots(buckets_.as<Slot>(), buckets_.size() / sizeof(Slot));
+  const std::span slots(memory_.as<Slot>(), memory_.size() / sizeof(Slot));
   for (std::size_t i = 0; i < slots.size(); ++i) {
     if (counting_ && i + kAhead < slots.size()) table_.prefetch_entry(slots[i + kAhead].id);
     if (slots[i].count != 0) evict(slots[i]);

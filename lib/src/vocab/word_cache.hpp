@@ -53,7 +53,13 @@ class WordCache {
     std::uint64_t hash;
   };
 
-  Bucket* bucket_of(Key key) const;
+  struct Buckets {
+    char* first;
+    std::size_t offset_mask;
+
+    Bucket* of(Key key) const;
+  };
+
   void prepare_probes(const char* text, std::span<const std::uint32_t> edges);
   std::size_t probe_first_slots(std::size_t words, WordId* ids);
   std::size_t probe_second_slots(const char* text, const std::uint32_t* edges, std::size_t retries,
@@ -65,8 +71,8 @@ class WordCache {
   WordTable& table_;
   WordTable::Supply& supply_;
   bool counting_;
-  Pages buckets_;
-  unsigned shift_;
+  Pages memory_;
+  Buckets buckets_;
   std::size_t words_since_flush_ = 0;
   std::array<Probe, Splitter::kBatchWords> probes_;
   std::array<std::uint32_t, Splitter::kBatchWords> retries_;

@@ -1,0 +1,106 @@
+// Jobs that look inside datasets, whether lmprep or fairseq wrote them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lmprep/job.hpp"
+
+namespace lmprep {
+
+/// Which dictionary a dataset's ids refer to.
+struct DictionaryChoice {
+  /// Empty means the one that fairseq's names put beside the dataset.
+  std::string dict;
+  /// A few of fairseq's tasks add special symbols that no dictionary lists. Empty means what the
+  /// manifest says, or none.
+  std::string task;
+};
+
+struct VerifyOptions {
+  /// A directory, a dataset's prefix, or a pair's (`train.de-en`).
+  std::string path;
+  DictionaryChoice dictionary;
+  /// Rebuilds wrong offsets from the sizes, and keeps the old index as `PREFIX.idx.orig`.
+  bool repair = false;
+  Resources resources;
+};
+
+struct Verdict {
+  std::string prefix;
+  std::uint64_t sentences = 0;
+  std::uint64_t tokens = 0;
+  bool digests_checked = false;
+  std::string old_index;  ///< Where the old index is now, if it was repaired.
+  std::optional<Message> fault;
+};
+
+/// A damaged dataset is a verdict with a fault, not an exception.
+std::vector<Verdict> verify(const VerifyOptions& options, const Monitor& monitor = {});
+
+struct InspectOptions {
+  std::string path;  ///< As for verify().
+  DictionaryChoice dictionary;
+  std::size_t top = 10;  ///< How many of the commonest tokens to list.
+  Resources resources;
+};
+
+struct DatasetProfile {
+  struct Percentile {
+    double percent = 0;
+    std::uint64_t length = 0;  ///< By nearest rank; 0 and 100 give the extremes.
+  };
+  struct LengthBin {
+    std::uint64_t shortest = 0;
+    std::uint64_t longest = 0;
+    std::uint64_t sentences = 0;
+  };
+  struct Token {
+    std::uint32_t id = 0;
+    std::string word;  ///< Empty without a dictionary.
+    std::uint64_t count = 0;
+  };
+  struct Coverage {
+    std::uint64_t symbols = 0;
+    std::uint64_t known_tokens = 0;  ///< Not `<unk>`, were the dictionary cut to this size.
+  };
+
+  std::string prefix;
+  std::string layout;
+  std::string dtype;
+  std::string dictionary;  ///< Its path, if there is one.
+  std::uint64_t symbols = 0;
+  std::uint64_t sentences = 0;
+  std::uint64_t tokens = 0;
+  std::vector<Percentile> percentiles;
+  std::vector<LengthBin> histogram;
+  /// Alignments hold positions, not ids, and have none of the following.
+  bool alignments = false;
+  std::uint64_t unknown = 0;
+  std::vector<Token> commonest;
+  std::vector<Coverage> coverage;
+};
+
+std::vector<DatasetProfile> inspect(const InspectOptions& options, const Monitor& monitor = {});
+
+struct DecodeOptions {
+  std::string prefix;
+  DictionaryChoice dictionary;
+  /// Sentences [begin, end), counted from 0. `end` may lie past the last.
+  std::uint64_t begin = 0;
+  std::uint64_t end = UINT64_MAX;
+  /// The stored ids, the final `</s>` included, instead of words.
+  bool ids = false;
+  Resources resources;
+};
+
+/// Passes the text to `write` in order, in pieces of whole words: a sentence a line, without its
+/// final `</s>`. Encoding it with the same dictionary gives the dataset again.
+void decode(const DecodeOptions& options, const std::function<void(std::string_view)>& write,
+            const Monitor& monitor = {});
+
+}  // namespace lmprep

@@ -1,0 +1,136 @@
+#include <fmt/core.h>
+
+#include "pipeline/job.hpp"
+#include "pipeline/stored_dataset.hpp"
+
+namespace lmprep {
+namespace {
+
+constexpr std::size_t kTokensAtOnce = 32768;
+
+/// A sentence, or part of a long one.
+struct Piece {
+  Extent extent;
+  bool begins_line;
+  bool ends_line;
+};
+
+struct Batch {
+  std::vector<Piece> pieces;  ///< Next to each other in the `.bin`.
+  Buffer<std::uint32_t> ids;
+  std::string text;
+};
+
+class Decoder {
+ public:
+  Decoder(const StoredDataset& dataset, const DecodeOptions& options)
+      : dataset_(dataset),
+        as_numbers_(options.ids || dataset.alignments),
+        as_pairs_(dataset.alignments && !options.ids),
+        cursor_(dataset.reader, options.begin),
+        sentences_left_(std::min(options.end, dataset.reader.sentences()) - options.begin) {
+    // Where a dictionary has given "<unk>" a new id, only a word that it lacks is encoded as 3.
+    while (!as_numbers_ && dataset.vocabulary->find(unknown_).value_or(kUnk) != kUnk)
+      unknown_ = fmt::format("<{}>", unknown_);
+  }
+
+  bool claim(Batch& batch) {
+    batch.pieces.clear();
+    for (std::size_t load = 0; load < kTokensAtOnce && (rest_ || sentences_left_ > 0);) {
+      if (!rest_) {
+        cursor_.next();
+        rest_ = {cursor_.extent(), true, true};
+        --sentences_left_;
+      }
+      if (!batch.pieces.empty() &&
+          rest_->extent.start != batch.pieces.back().extent.start + batch.pieces.back().extent.size)
+        break;
+      Piece& piece = batch.pieces.emplace_back(*rest_);
+      rest_.reset();
+      if (piece.extent.size > kTokensAtOnce) {
+        rest_ = {{piece.extent.start + kTokensAtOnce,
+                  static_cast<std::uint32_t>(piece.extent.size - kTokensAtOnce)},
+                 false,
+                 true};
+        piece = {{piece.extent.start, kTokensAtOnce}, piece.begins_line, false};
+      }
+      load += piece.extent.size + 1;
+    }
+    return !batch.pieces.empty();
+  }
+
+  void spell(Batch& batch) const {
+    const std::uint64_t first = batch.pieces.front().extent.start;
+    const Extent last = batch.pieces.back().extent;
+    dataset_.reader.read_ids(first, last.start + last.size - first, batch.ids);
+    batch.text.clear();
+    for (const Piece& piece : batch.pieces) {
+      std::span<const std::uint32_t> ids =
+          std::span(batch.ids).subspan(piece.extent.start - first, piece.extent.size);
+      if (piece.ends_line && !as_numbers_ && !ids.empty() && ids.back() == kEos)
+        ids = ids.first(ids.size() - 1);
+      for (std::size_t i = 0; i < ids.size(); ++i) {
+        if (i != 0 || !piece.begins_line) batch.text += as_pairs_ && i % 2 == 1 ? '-' : ' ';
+        append(ids[i], piece.extent.start + i, batch.text);
+      }
+      if (piece.ends_line) batch.text += '\n';
+    }
+  }
+
+ private:
+  void append(std::uint32_t id, std::uint64_t position, std::string& text) const {
+    if (id >= (as_numbers_ ? kImpossibleId : dataset_.vocabulary->size()))
+      throw id_out_of_range_error(dataset_, position, id);
+    if (as_numbers_) {
+      text += std::to_string(id);
+    } else {
+      text += id == kUnk ? std::string_view(unknown_) : dataset_.vocabulary->word(id);
+    }
+  }
+
+  const StoredDataset& dataset_;
+  bool as_numbers_;
+  bool as_pairs_;
+  std::string unknown_ = "<unk>";
+  SentenceCursor cursor_;
+  std::uint64_t sentences_left_;
+  std::optional<Piece> rest_;
+};
+
+}  // namespace
+
+void decode(const DecodeOptions& options, const std::function<void(std::string_view)>& write,
+            const Monitor& monitor) {
+  run_job(options.resources, monitor, [&](Job& job) {
+    DictionaryCache dictionaries;
+    const StoredDataset dataset(find_dataset(options.prefix), options.dictionary, dictionaries);
+    if (options.begin > std::min(options.end, dataset.reader.sentences())) {
+      throw Error(ErrorKind::usage,
+                  fmt::format("the range begins after its end or after the {} sentence(s)",
+                              dataset.reader.sentences()),
+                  dataset.prefix);
+    }
+    if (!options.ids && !dataset.alignments) {
+      if (!dataset.vocabulary)
+        throw Error(ErrorKind::not_found, "the dictionary is not there; pass --dict or --ids",
+                    dataset.dictionary_path);
+      dataset.check_dictionary_digest();
+    }
+    Decoder decoder(dataset, options);
+    std::vector<Batch> batches(2 * job.workers().size());
+    bool at_start = true;
+    job.workers().run({
+        .seats = batches.size(),
+        .claim = [&](std::size_t seat) { return decoder.claim(batches[seat]); },
+        .work = [&](std::size_t seat) { decoder.spell(batches[seat]); },
+        .order =
+            [&](std::size_t seat) {
+              // A first word that begins with U+FEFF would be read back as a byte-order mark.
+              if (std::exchange(at_start, false) && batches[seat].text.starts_with("\uFEFF")) write(" ");
+              write(batches[seat].text);
+            },
+    });
+  });
+}
+
+}  // namespace lmprep

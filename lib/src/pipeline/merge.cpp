@@ -1,0 +1,153 @@
+#include "lmprep/merge.hpp"
+
+#include <fmt/core.h>
+
+#include "dataset/names.hpp"
+#include "io/path.hpp"
+#include "pipeline/dataset_checks.hpp"
+#include "pipeline/destination.hpp"
+#include "vocab/dictionary_file.hpp"
+
+namespace lmprep {
+namespace {
+
+/// What the inputs have in common. They are opened one at a time, since there may be thousands.
+class Survey {
+ public:
+  void add(Job& job, const StoredDataset& dataset) {
+    const Format own = dataset.reader.shape().format;
+    if (parts.empty()) format = own, alignments = dataset.alignments;
+    parts.push_back({dataset.prefix, dataset.reader.sentences(), dataset.reader.tokens(),
+                     dataset.reader.data().identity(), dataset.manifest});
+    if (own != format) {
+      refuse(dataset, fmt::format("its layout is {} with {} ids, but that of {} is {} with {}",
+                                  name_of(own.layout), name_of(own.id_type), parts[0].prefix,
+                                  name_of(format.layout), name_of(format.id_type)));
+    }
+    if (dataset.alignments != alignments) refuse(dataset, "alignments and text cannot be merged");
+    if (!alignments) compare_dictionary(job, dataset);
+    total.sentences += dataset.reader.sentences();
+    total.tokens += dataset.reader.tokens();
+  }
+
+  struct Part {
+    std::string prefix;
+    std::uint64_t sentences;
+    std::uint64_t tokens;
+    std::pair<std::uint64_t, std::uint64_t> identity;
+    std::optional<Manifest> manifest;
+  };
+  std::vector<Part> parts;
+  Format format;
+  bool alignments = false;
+  MergeReport total;
+  std::shared_ptr<const Vocabulary> vocabulary;
+
+ private:
+  [[noreturn]] static void refuse(const StoredDataset& dataset, const std::string& cause) {
+    throw Error(ErrorKind::data, cause + "; make all parts with the same flags and the same --srcdict",
+                dataset.prefix);
+  }
+
+  // Files are compared by their symbols, since counts do not matter. A lost file leaves only its digest.
+  void compare_dictionary(Job& job, const StoredDataset& dataset) {
+    const bool recorded = dataset.manifest && dataset.manifest->dictionary;
+    if (!dataset.vocabulary && !recorded) {
+      return job.warn({fmt::format("there is no {}, so nothing shows that its ids mean the same",
+                                   dataset.dictionary_path),
+                       dataset.prefix});
+    }
+    const Digest digest =
+        dataset.vocabulary ? digest_file(dataset.dictionary_path) : dataset.manifest->dictionary->digest;
+    if (witness_.empty()) witness_ = dataset.prefix, digest_ = digest;
+    const bool same =
+        dataset.vocabulary && vocabulary ? same_symbols(*dataset.vocabulary, *vocabulary) : digest == digest_;
+    if (!same) refuse(dataset, fmt::format("its dictionary differs from that of {}", witness_));
+    if (!vocabulary) vocabulary = dataset.vocabulary;
+  }
+
+  std::string witness_;
+  Digest digest_;
+};
+
+std::optional<Manifest::DictionaryRecord> place_dictionary(Job& job, Destination& destination,
+                                                           const std::string& output, const Survey& survey) {
+  const auto name = dictionary_name_for(file_name_of(output));
+  if (survey.alignments != !name)
+    throw Error(ErrorKind::usage, "alignments, and only they, are named SPLIT.align[.PAIR]", output);
+  if (!name) return std::nullopt;
+  const std::string path = sibling_of(output, *name);
+  if (survey.vocabulary) return destination.adopt_dictionary(*name, *survey.vocabulary);
+  if (!os::exists(path)) return std::nullopt;
+  for (const Survey::Part& part : survey.parts) {
+    if (!part.manifest || !part.manifest->dictionary ||
+        part.manifest->dictionary->digest == digest_file(path))
+      continue;
+    throw Error(
+        ErrorKind::exists,
+        fmt::format("this is not the dictionary of {}; choose another folder for --output", part.prefix),
+        path);
+  }
+  job.warn({"the parts have no dictionary to compare this one with", path});
+  return std::nullopt;
+}
+
+void concatenate(Job& job, const Survey& survey, const StagedDataset& output) {
+  const std::size_t width = size_of(survey.format.id_type);
+  job.begin_progress(output.bin.name(), survey.total.tokens * width);
+  output.bin.reserve(survey.total.tokens * width);
+  const IndexWriter index(output.index, {survey.format, survey.total.sentences}, survey.total.tokens);
+  MergeReport done;
+  for (const Survey::Part& part : survey.parts) {
+    const DatasetReader reader(part.prefix);
+    if (reader.data().identity() != part.identity || reader.sentences() != part.sentences ||
+        reader.tokens() != part.tokens) {
+      throw Error(ErrorKind::data, "the dataset was replaced during the merge", part.prefix);
+    }
+    IndexWalk(job, reader).rewrite(index, done.sentences, done.tokens);
+    copy_into(output.bin, done.tokens * width, reader.data(), job.workers().loop());
+    job.advance(part.tokens * width);
+    done = {done.sentences + part.sentences, done.tokens + part.tokens};
+  }
+  output.bin.close();
+  output.index.close();
+}
+
+}  // namespace
+
+MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
+  const std::string stem = file_name_of(options.output);
+  if (options.prefixes.empty()) throw Error(ErrorKind::usage, "there are no datasets to merge");
+  if (stem.empty() || stem.starts_with('.') || stem.ends_with(".bin") || stem.ends_with(".idx")) {
+    throw Error(ErrorKind::usage, "--output takes a prefix, such as data-bin/train", options.output);
+  }
+  return run_job(options.resources, monitor, [&](Job& job) {
+    job.begin_phase("verify");
+    Survey survey;
+    DictionaryCache dictionaries;
+    Manifest manifest{.command = "merge"};
+    for (const std::string& path : options.prefixes) {
+      const StoredDataset dataset(find_dataset(path), {}, dictionaries);
+      survey.add(job, dataset);
+      check_dataset(job, dataset);
+      manifest.inputs.push_back({dataset.prefix, dataset.reader.data().size()});
+      manifest.replaced += dataset.manifest ? dataset.manifest->replaced : 0;
+    }
+
+    job.begin_phase("write");
+    Destination destination(job, directory_of(options.output), {options.overwrite, options.sync});
+    destination.refuse_existing(stem + ".idx");
+    destination.expect_dataset(stem);
+    manifest.dictionary = place_dictionary(job, destination, options.output, survey);
+    const StagedDataset output = destination.add_dataset(stem);
+    concatenate(job, survey, output);
+    manifest.sentences = survey.total.sentences;
+    manifest.tokens = survey.total.tokens;
+    manifest.files = output.digests();
+    destination.add_manifest(stem, manifest);
+    destination.publish([&] { destination.refuse_existing(stem + ".idx"); });
+    return survey.total;
+  });
+}
+
+}  // namespace lmprep

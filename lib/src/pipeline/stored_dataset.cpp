@@ -1,0 +1,125 @@
+#include "pipeline/stored_dataset.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/strings.hpp"
+#include "dataset/names.hpp"
+#include "io/path.hpp"
+#include "io/staging.hpp"
+#include "vocab/dictionary_file.hpp"
+#include "vocab/task.hpp"
+
+namespace lmprep {
+namespace {
+
+std::set<std::string> stems_of_datasets(const std::string& directory) {
+  std::set<std::string> stems;
+  for (const std::string& stem : stems_in(directory)) stems.insert(stem);
+  for (const std::string& stem : stems_in(directory, ".bin")) {
+    if (stem.starts_with("train") || stem.starts_with("valid") || stem.starts_with("test"))
+      stems.insert(stem);
+  }
+  const std::string hidden = join_path(directory, kHiddenFolder);
+  for (const std::string& stem :
+       os::exists(hidden) ? stems_in(hidden, ".json") : std::vector<std::string>()) {
+    if (os::exists(join_path(directory, stem)) || os::exists(join_path(directory, stem + ".bin")))
+      stems.insert(stem);
+  }
+  return stems;
+}
+
+DatasetReader open_reader(const std::string& prefix) {
+  if (os::exists(prefix + ".idx")) return DatasetReader(prefix);
+  if (!os::exists(prefix + ".bin"))
+    throw Error(ErrorKind::data, "this is a raw text, which has no ids", prefix);
+  throw Error(ErrorKind::not_found,
+              "the index is missing beside its .bin, as after an interrupted run; make the dataset again",
+              prefix + ".idx");
+}
+
+}  // namespace
+
+std::vector<std::string> find_datasets(const std::string& path) {
+  if (os::exists(path + ".idx")) return {path};
+  const auto status = os::status(path);
+  const bool whole_directory = status && status->type == os::FileType::directory;
+  if (!whole_directory && status && (path.ends_with(".idx") || path.ends_with(".bin")))
+    return {path.substr(0, path.size() - 4)};
+
+  const std::string name = whole_directory ? "" : file_name_of(path);
+  const std::string directory = whole_directory ? path : path.substr(0, path.size() - name.size());
+  std::vector<std::string> prefixes;
+  if (os::exists(join_path(directory, "."))) {
+    for (const std::string& stem : stems_of_datasets(join_path(directory, "."))) {
+      if (whole_directory || stem == name || stem.starts_with(name + "."))
+        prefixes.push_back(join_path(directory, stem));
+    }
+  }
+  if (!prefixes.empty()) return prefixes;
+  throw Error(
+      ErrorKind::not_found,
+      whole_directory ? "the directory holds no dataset (.bin with .idx)" : "no such dataset or directory",
+      path);
+}
+
+std::string find_dataset(const std::string& path) {
+  const std::vector<std::string> prefixes = find_datasets(path);
+  if (prefixes.size() == 1) return prefixes[0];
+  throw Error(ErrorKind::usage, "name one dataset: " + list_some(prefixes), path);
+}
+
+std::shared_ptr<const Vocabulary> DictionaryCache::get(const std::string& path,
+                                                       const std::vector<std::string>& extra_specials) {
+  if (!last_ || key_ != std::pair(path, extra_specials)) {
+    last_.reset();
+    last_ = load_dictionary(path, extra_specials);
+    key_ = {path, extra_specials};
+  }
+  return last_;
+}
+
+StoredDataset::StoredDataset(const std::string& prefix, const DictionaryChoice& choice,
+                             DictionaryCache& cache)
+    : prefix(prefix),
+      reader(open_reader(prefix)),
+      manifest(read_manifest(prefix)),
+      alignments(is_alignment_stem(file_name_of(prefix))),
+      dictionary_was_chosen(!choice.dict.empty()) {
+  if (alignments) return;
+  dictionary_path =
+      dictionary_was_chosen ? choice.dict : sibling_of(prefix, *dictionary_name_for(file_name_of(prefix)));
+  std::vector<std::string> specials = task_named(choice.task).specials_when_loaded;
+  if (choice.task.empty() && manifest && manifest->dictionary)
+    specials = manifest->dictionary->extra_specials;
+  if (dictionary_was_chosen || os::exists(dictionary_path)) vocabulary = cache.get(dictionary_path, specials);
+}
+
+void StoredDataset::check_dictionary_digest() const {
+  if (!manifest || !manifest->dictionary || !vocabulary || dictionary_was_chosen) return;
+  if (digest_file(dictionary_path) == manifest->dictionary->digest) return;
+  throw Error(
+      ErrorKind::data,
+      fmt::format(
+          "this is not the dictionary that {} was made with, by its manifest's digest; restore that one, "
+          "or make the dataset again",
+          prefix),
+      dictionary_path);
+}
+
+Error id_out_of_range_error(const StoredDataset& dataset, std::uint64_t position, std::uint32_t id) {
+  if (id == kImpossibleId || !dataset.vocabulary) {
+    return {ErrorKind::data,
+            fmt::format("token {} is negative or too large to be an id; the file is damaged", position),
+            dataset.reader.data_path()};
+  }
+  return {ErrorKind::data,
+          fmt::format("token {} has the id {}, but the dictionary {} has only {} symbols; it is another "
+                      "dictionary, or the "
+                      "file is damaged",
+                      position, id, dataset.dictionary_path, dataset.vocabulary->size()),
+          dataset.reader.data_path()};
+}
+
+}  // namespace lmprep

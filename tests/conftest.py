@@ -1,0 +1,71 @@
+"""Options and fixtures for the tests that run the tool."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import ROOT, Tool
+
+OPT_IN = {
+    "fairseq": "installs fairseq from conda-forge",
+    "slurm": "installs and starts Slurm, as root",
+    "large": "writes many gigabytes",
+    "oracles": "installs tokenizers from PyPI and downloads models",
+    "packaging": "builds and installs the packages",
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build", default=ROOT / "build/check", help="the CMake build folder to test")
+    for name, cost in OPT_IN.items():
+        parser.addoption(f"--{name}", action="store_true", help=f"also run the tests marked {name}: {cost}")
+
+
+def pytest_configure(config):
+    for name, cost in OPT_IN.items():
+        config.addinivalue_line("markers", f"{name}: opt-in, {cost}")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        for name, cost in OPT_IN.items():
+            if item.get_closest_marker(name) and not config.getoption(name):
+                item.add_marker(pytest.mark.skip(reason=f"opt-in with --{name}: {cost}"))
+
+
+@pytest.fixture(scope="session")
+def build(request):
+    return Path(request.config.getoption("build")).absolute()
+
+
+@pytest.fixture(scope="session")
+def sanitized(build):
+    return "-fsanitize" in (build / "CMakeCache.txt").read_text()
+
+
+@pytest.fixture
+def lmprep(build, tmp_path):
+    """The tool, run in the test's own folder."""
+    return Tool(build / "bin/lmprep", tmp_path)
+
+
+@pytest.fixture
+def faulty(build, tmp_path):
+    """The tool with tests/faulty.cpp linked in."""
+    return Tool(build / "bin/lmprep_faulty", tmp_path)
+
+
+@pytest.fixture(scope="session")
+def fairseq_prefix():
+    """A conda environment with fairseq 0.12.3: $LMPREP_FAIRSEQ, or one installed under build/."""
+    prefix = Path(os.environ.get("LMPREP_FAIRSEQ", ROOT / "build/fairseq"))
+    if not (prefix / "bin/fairseq-preprocess").exists():
+        conda = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+        assert conda, "installing fairseq needs micromamba, mamba or conda"
+        packages = ["fairseq=0.12.3", "pytorch=*=cpu*"]
+        subprocess.run(
+            [conda, "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", *packages], check=True
+        )
+    return prefix

@@ -32,7 +32,7 @@ struct Corpus {
       chunks.emplace_back().append(rest.substr(0, Cuts()(rest, plan_budget({}).chunk_bytes)));
       pad_with_spaces(chunks.back());
     }
-    WordEncoder encoder(vocabulary.table(), choose_kernel(""), plan_budget({}).cache_bytes, true);
+    WordEncoder encoder(vocabulary.table(), choose_kernel(""), plan_budget({}).cache_bytes);
     for (const Buffer<char>& chunk : chunks) {
       encoder.encode(bytes_of(chunk), encoded.emplace_back());
       first_tokens.push_back(tokens);
@@ -85,7 +85,7 @@ void split_and_count(benchmark::State& state) {
     WordTable table;
     PerWorker<IdChunk> outputs(workers);
     PerWorker<WordEncoder> encoders(workers, [&] {
-      return std::make_unique<WordEncoder>(table, choose_kernel(""), plan_budget({}).cache_bytes, true);
+      return std::make_unique<WordEncoder>(table, choose_kernel(""), plan_budget({}).cache_bytes);
     });
     workers.for_each(input.chunks.size(), [&](std::size_t i) {
       outputs.local().ids.clear();
@@ -101,8 +101,8 @@ void merge_and_sort(benchmark::State& state) {
     state.PauseTiming();
     Vocabulary vocabulary;
     PerWorker<WordEncoder> encoders(workers, [&] {
-      return std::make_unique<WordEncoder>(vocabulary.table(), choose_kernel(""), plan_budget({}).cache_bytes,
-                                           true);
+      return std::make_unique<WordEncoder>(vocabulary.table(), choose_kernel(""),
+                                           plan_budget({}).cache_bytes);
     });
     workers.for_each(input.chunks.size(), [&](std::size_t i) {
       IdChunk unused;

@@ -112,7 +112,7 @@ class InspectCommand : public Command {
     Json datasets = Json::array();
     for (const DatasetProfile& profile : profiles) {
       json_ ? datasets.push_back(to_json(profile))
-            : print((&profile == profiles.data() ? "" : "\n") + describe(profile));
+            : print(fmt::format("{}{}", &profile == profiles.data() ? "" : "\n", describe(profile)));
     }
     if (json_) print(Json{{"datasets", datasets}}.dump(2, ' ', true, Json::error_handler_t::replace) + "\n");
   }

@@ -8,7 +8,7 @@ namespace {
 /// Chunks that are written with one call.
 constexpr std::size_t kRecordsAtOnce = 2;
 
-std::uint32_t delimiters_per_line(const IdMapping& mapping) { return mapping.final_ids != nullptr ? 1 : 0; }
+std::uint32_t delimiters_per_line(const IdMapping& mapping) { return mapping.sentences ? 1 : 0; }
 
 std::uint64_t tokens_in(const Amount& amount, const IdMapping& mapping) {
   return amount.ids + delimiters_per_line(mapping) * amount.lines;
@@ -16,7 +16,7 @@ std::uint64_t tokens_in(const Amount& amount, const IdMapping& mapping) {
 
 void append_tokens(std::span<const WordId> ids, std::span<const std::uint32_t> line_ends,
                    const IdMapping& mapping, Remapper& remapper, Buffer<TokenId>& tokens) {
-  if (mapping.final_ids == nullptr) return tokens.append(ids);
+  if (!mapping.sentences) return tokens.append(ids);
   remapper.remap(ids, line_ends, mapping.final_ids, tokens);
 }
 

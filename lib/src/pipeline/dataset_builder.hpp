@@ -14,8 +14,10 @@ namespace lmprep {
 /// How a scan's ids are stored.
 struct IdMapping {
   Format format;
-  /// By provisional id; each line then gets a `</s>`. Null stores the ids as they are.
+  /// By provisional id. Null if the encoder gave final ids.
   const TokenId* final_ids = nullptr;
+  /// Whether lines are sentences, which end in `</s>`. If not, the ids are stored as they are.
+  bool sentences = true;
 };
 
 /// The sink that makes a `.bin` and an `.idx`. Ids wait in spills until their final values and

@@ -129,8 +129,9 @@ class Preprocessor {
     std::uint64_t bytes = job_.budget().cache_bytes;
     if (const std::uint64_t size = text.input.stored_size(); size != 0)
       bytes = std::min(bytes, text.window_bytes != 0 ? 8 * size : size);
-    return [&vocabulary, kernel = job_.kernel(), bytes, counting = text.counted] {
-      return std::make_unique<WordEncoder>(vocabulary.table(), kernel, bytes, counting);
+    return [&vocabulary, kernel = job_.kernel(), bytes,
+            final_ids = text.counted ? nullptr : vocabulary.final_ids()] {
+      return std::make_unique<WordEncoder>(vocabulary.table(), kernel, bytes, final_ids);
     };
   }
 
@@ -143,7 +144,8 @@ class Preprocessor {
     for (const TextPlan* text : dictionary.plan.texts) {
       TextPass& pass = passes_.at(text);
       if (!text->counted) vocabulary.admit_text();
-      const IdMapping mapping{Format::for_symbols(layout(), vocabulary.size()), vocabulary.final_ids()};
+      const IdMapping mapping{Format::for_symbols(layout(), vocabulary.size()),
+                              text->counted ? vocabulary.final_ids() : nullptr};
       if (!text->counted) pass.scan(word_encoders(vocabulary, *text), mapping);
       pass.finish(mapping, manifest);
       record(pass, false);
@@ -168,7 +170,7 @@ class Preprocessor {
 
   const TextPass& parse_alignments(const AlignmentPlan& alignment) {
     TextPass& pass = passes_.try_emplace(&alignment.text, job_, destination_, alignment.text).first->second;
-    const IdMapping mapping{Format::for_symbols(layout(), UINT32_MAX)};
+    const IdMapping mapping{Format::for_symbols(layout(), UINT32_MAX), nullptr, false};
     pass.scan([&] { return std::make_unique<AlignmentEncoder>(job_.kernel()); }, mapping);
     pass.finish(mapping, manifest_of(options_));
     record(pass, true);

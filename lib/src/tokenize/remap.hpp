@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -9,7 +8,7 @@
 
 namespace lmprep {
 
-/// Turns provisional ids into a dataset's tokens. One per worker.
+/// Turns a chunk's ids into a dataset's tokens. One per worker.
 class Remapper {
  public:
   struct Tally {
@@ -17,7 +16,8 @@ class Remapper {
     std::uint64_t count = 0;
   };
 
-  /// Appends the final ids to `out`, with `</s>` at each line end.
+  /// Appends the tokens to `out`: ids through `final_ids` unless that is null, `<unk>` for those
+  /// with kReplacedFlag, and `</s>` at each line end.
   void remap(std::span<const WordId> ids, std::span<const std::uint32_t> line_ends, const TokenId* final_ids,
              Buffer<TokenId>& out);
 
@@ -26,7 +26,8 @@ class Remapper {
   std::span<const Tally> often_replaced() const { return tallies_; }
 
  private:
-  void tally(std::span<const WordId> ids, const TokenId* final_ids);
+  void replace_unknown(std::span<TokenId> tokens);
+  void tally(std::span<const TokenId> tokens);
 
   std::uint64_t replaced_ = 0;
   std::vector<Tally> tallies_;

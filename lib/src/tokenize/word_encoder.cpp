@@ -30,7 +30,7 @@ void WordEncoder::encode(std::string_view text, IdChunk& out) {
 }
 
 void WordEncoder::finish() {
-  if (counting_) cache_.flush();
+  if (cache_.counting()) cache_.flush();
 }
 
 }  // namespace lmprep

@@ -7,18 +7,20 @@
 
 namespace lmprep {
 
-/// Splits at white space, and gives each word its id in `table`.
+/// Splits at white space, and gives each word its id in `table` and counts it; or, with `final_ids`,
+/// gives it that.
 class WordEncoder : public ChunkEncoder {
  public:
-  WordEncoder(WordTable& table, Kernel kernel, std::size_t cache_bytes, bool counting)
-      : kernel_(kernel), counting_(counting), cache_(table, cache_bytes, counting) {}
+  WordEncoder(WordTable& table, Kernel kernel, std::size_t cache_bytes,
+              const std::uint32_t* final_ids = nullptr)
+      : kernel_(kernel), cache_(table, cache_bytes, final_ids) {}
 
   void encode(std::string_view text, IdChunk& out) override;
   void finish() override;
 
  private:
   Kernel kernel_;
-  bool counting_;
+
   WordCache cache_;
 };
 

@@ -9,7 +9,6 @@
 namespace lmprep {
 namespace {
 
-constexpr TokenId kNoId = kUnk | kReplacedFlag;
 constexpr WordId kUnknownWordsRemembered = 1U << 16;
 
 }  // namespace
@@ -32,18 +31,20 @@ std::vector<std::string> Vocabulary::extra_specials() const {
 }
 
 void Vocabulary::cover_ids(WordId bound) {
-  if (bound > final_ids_.size()) std::ranges::fill(final_ids_.extend(bound - final_ids_.size()), kNoId);
+  for (auto id = static_cast<WordId>(final_ids_.size()); id < bound; ++id)
+    final_ids_.push_back(id | kReplacedFlag);
 }
 
 std::optional<TokenId> Vocabulary::find(std::string_view word) const {
   const WordId id = table_.find(word, hash_word(word));
-  return id < final_ids_.size() && final_ids_[id] != kNoId ? std::optional(final_ids_[id]) : std::nullopt;
+  return id < final_ids_.size() && final_ids_[id] < kReplacedFlag ? std::optional(final_ids_[id])
+                                                                  : std::nullopt;
 }
 
 void Vocabulary::add_row(std::string_view word, std::int64_t count, bool overwrite_flag) {
   const WordId found = table_.add(word, hash_word(word), supply_);
   cover_ids(found + 1);
-  const WordId row = final_ids_[found] == kNoId ? found : table_.add_duplicate(word, supply_);
+  const WordId row = final_ids_[found] >= kReplacedFlag ? found : table_.add_duplicate(word, supply_);
   const auto id = static_cast<TokenId>(rows_.size());
   table_.count(row) = count;
   final_ids_[found] = id;
@@ -68,10 +69,12 @@ void Vocabulary::rank(const VocabularyLimits& limits, const ParallelFor& paralle
     kept = std::min(kept, std::max(static_cast<std::size_t>(limits.most_symbols), specials_) - specials_);
   }
 
-  const std::span added = final_ids_.extend(table_.id_bound() - final_ids_.size());
-  const Slices all{added.size(), kSlice};
-  parallel_for(all.count(),
-               [&](std::size_t s) { std::ranges::fill(added.subspan(all.begin(s), all.size(s)), kNoId); });
+  final_ids_.resize(table_.id_bound());
+  const Slices all{final_ids_.size(), kSlice};
+  parallel_for(all.count(), [&](std::size_t s) {
+    for (std::size_t id = std::max<std::size_t>(first, all.begin(s)); id < all.end(s); ++id)
+      final_ids_[id] = static_cast<TokenId>(id) | kReplacedFlag;
+  });
 
   rows_.resize(specials_ + kept);
   const Slices rows{kept, kSlice};

@@ -18,7 +18,8 @@ using TokenId = std::uint32_t;
 inline constexpr TokenId kPad = 1;
 inline constexpr TokenId kEos = 2;
 inline constexpr TokenId kUnk = 3;
-/// Set beside kUnk for a word that the dictionary lacks, which tells it from "<unk>" in the text.
+/// A word that the dictionary lacks has its WordId with this bit for a final id, until it is written
+/// as kUnk. That tells it from "<unk>" in the text, and lets a warning name it.
 inline constexpr TokenId kReplacedFlag = 1U << 31;
 
 /// Padding symbols are this with a number.

@@ -34,10 +34,10 @@ constexpr KeyShapes kKeyShapes = [] {
 
 }  // namespace
 
-WordCache::WordCache(WordTable& table, std::size_t bytes, bool counting)
+WordCache::WordCache(WordTable& table, std::size_t bytes, const std::uint32_t* final_ids)
     : table_(table),
       supply_(table.new_supply()),
-      counting_(counting),
+      final_ids_(final_ids),
       memory_(std::bit_floor(std::clamp(bytes, sizeof(Bucket), std::size_t{1} << kMostBits))),
       buckets_{memory_.as<char>(), memory_.size() - sizeof(Bucket)} {}
 
@@ -99,7 +99,7 @@ std::size_t WordCache::probe_second_slots(const char* text, const std::uint32_t*
     Miss& miss = misses_[misses++] = misses_[r];
     if (miss.word.size() < kLongWord) miss.hash = hash_word(miss.word);
     table_.prefetch_slot(miss.hash);
-    table_.prefetch_entry(probes_[miss.index].bucket->back().id);
+    if (counting()) table_.prefetch_entry(probes_[miss.index].bucket->back().id);
   }
   return misses;
 }
@@ -128,17 +128,17 @@ void WordCache::ask_table(std::size_t misses, WordId* ids) {
       if (!is_utf8(miss.word)) throw BadWord(miss.word);
       id = table_.add(miss.word, miss.hash, supply_);
     }
-    ids[miss.index] = id;
+    ids[miss.index] = counting() ? id : final_ids_[id];
     if (id == kUnlisted && miss.word.size() >= kLongWord) continue;  // no stored bytes to compare with
     const Probe& probe = probes_[miss.index];
     Slot& slot = (*probe.bucket)[probe.bucket->front().count == 0 ? 0 : 1];
     evict(slot);
-    slot = {probe.key, id, 1, table_.word(id).data()};
+    slot = {probe.key, ids[miss.index], 1, table_.word(id).data()};
   }
 }
 
 void WordCache::evict(Slot& slot) {
-  if (counting_ && slot.count != 0) table_.count(slot.id).fetch_add(slot.count, std::memory_order_relaxed);
+  if (counting() && slot.count != 0) table_.count(slot.id).fetch_add(slot.count, std::memory_order_relaxed);
   slot.count = 0;
 }
 
@@ -146,7 +146,7 @@ void WordCache::flush() {
   constexpr std::size_t kAhead = 16;
   const std::span slots(memory_.as<Slot>(), memory_.size() / sizeof(Slot));
   for (std::size_t i = 0; i < slots.size(); ++i) {
-    if (counting_ && i + kAhead < slots.size()) table_.prefetch_entry(slots[i + kAhead].id);
+    if (counting() && i + kAhead < slots.size()) table_.prefetch_entry(slots[i + kAhead].id);
     if (slots[i].count != 0) evict(slots[i]);
   }
   words_since_flush_ = 0;

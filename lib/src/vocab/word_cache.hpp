@@ -22,11 +22,13 @@ struct BadWord : std::exception {
 /// one cache line that no other thread touches. Counts reach the table on eviction and by flush().
 class WordCache {
  public:
-  WordCache(WordTable& table, std::size_t bytes, bool counting);
+  /// It either counts and gives provisional ids, or gives `final_ids` of them and does not count.
+  WordCache(WordTable& table, std::size_t bytes, const std::uint32_t* final_ids);
 
   /// Sets one id for each of a Splitter batch's words, and adds new words to the table.
   void look_up(const char* text, std::span<const std::uint32_t> edges, WordId* ids);
   void flush();
+  bool counting() const { return final_ids_ == nullptr; }
 
  private:
   /// A word of up to 15 bytes, padded with zeros and ended by its length, since NUL is a letter.
@@ -70,7 +72,7 @@ class WordCache {
 
   WordTable& table_;
   WordTable::Supply& supply_;
-  bool counting_;
+  const std::uint32_t* final_ids_;
   Pages memory_;
   Buckets buckets_;
   std::size_t words_since_flush_ = 0;

@@ -4,6 +4,7 @@ import os
 import shlex
 import struct
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,9 +20,7 @@ class Tool:
     folder: Path
 
     def write(self, files):
-        for name, content in files.items():
-            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        write_files(self.folder, files)
 
     def start(self, command, env=None, **options):
         words = shlex.split(command) if isinstance(command, str) else command
@@ -54,6 +53,19 @@ class Tool:
 
     def files(self, name="out"):
         return visible_files(self.folder / name)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def visible_files(folder):

@@ -6,6 +6,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "config_file.hpp"
 #include "console.hpp"
 
 namespace lmprep::cli {
@@ -13,20 +14,37 @@ namespace {
 
 bool is_positional(const Flag& flag) { return !flag.names.starts_with('-'); }
 
-void add_flag(CLI::App& app, const Flag& flag) {
-  if (flag.value_name.empty()) {
-    app.add_flag_callback(flag.names, [&flag] { flag.set(""); });
-    return;
-  }
+CLI::Option* add_flag(CLI::App& app, const Flag& flag) {
+  if (flag.value_name.empty()) return app.add_flag_callback(flag.names, [&flag] { flag.set(""); });
   const auto set_all = [&flag](const CLI::results_t& values) {
     for (const std::string& value : values) flag.set(value);
     return true;
   };
-  CLI::Option* option = app.add_option(flag.names, CLI::callback_t(set_all))->required(flag.required);
+  CLI::Option* option = app.add_option(flag.names, CLI::callback_t(set_all));
   if (flag.is_list) {
     option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
   } else if (!is_positional(flag)) {
     option->take_last();  // as argparse does
+  }
+  return option;
+}
+
+/// Hands a nested command its arguments, and returns those before it.
+std::vector<std::string> split_off_nested(const Flags& flags, std::vector<std::string> arguments) {
+  for (const Flag& flag : flags.all()) {
+    const auto first = std::ranges::find_first_of(arguments, flag.nested_commands);
+    std::for_each(first, arguments.end(), flag.set);
+    arguments.erase(first, arguments.end());
+  }
+  return arguments;
+}
+
+void require_flags(const CommandInfo& command, const Flags& flags, const std::set<const Flag*>& given) {
+  for (const Flag& flag : flags.all()) {
+    if (!flag.required || given.contains(&flag)) continue;
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is required; see 'lmprep {} --help'",
+                            is_positional(flag) ? flag.value_name : flag.names, command.name));
   }
 }
 
@@ -48,9 +66,20 @@ bool parse_command_line(const CommandInfo& command, const Flags& flags,
                         const std::vector<std::string>& arguments) {
   CLI::App app;
   app.set_version_flag("--version", "");
-  for (const Flag& flag : flags.all()) add_flag(app, flag);
+  std::string config;
+  const CLI::Option* has_config = app.add_option("--config", config)->take_last();
+  std::vector<std::pair<const Flag*, const CLI::Option*>> options;
+  for (const Flag& flag : flags.all()) {
+    if (flag.nested_commands.empty()) options.emplace_back(&flag, add_flag(app, flag));
+  }
   try {
-    app.parse(prepare(arguments));
+    app.parse(prepare(split_off_nested(flags, arguments)));
+    std::set<const Flag*> given;
+    for (const auto& [flag, option] : options) {
+      if (option->count() != 0) given.insert(flag);
+    }
+    if (has_config->count() != 0) apply_config_file(config, command.name, flags, given);
+    require_flags(command, flags, given);
     return true;
   } catch (const CLI::CallForHelp&) {
     print(help_for(command, flags));
@@ -85,6 +114,7 @@ std::string help_for(const CommandInfo& command, const Flags& flags) {
     if (shown.size() >= kColumn) shown += "\n" + std::string(kColumn + 2, ' ');
     details += fmt::format("  {:<{}}{}\n", shown, kColumn, flag.help);
   }
+  details += fmt::format("  {:<{}}{}\n", "--config FILE", kColumn, "Read further flags from this TOML file");
   return fmt::format("{}.\n\nUsage: {} [FLAGS]\n{}\nExample:\n  {}\n", command.summary, usage, details,
                      command.example);
 }

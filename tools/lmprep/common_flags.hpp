@@ -9,6 +9,7 @@ namespace lmprep::cli {
 
 struct JobFlags {
   bool quiet = false;
+  bool keep_affinity = false;
 
   void declare(Flags& flags, Resources& resources) {
     flags.group("Running");
@@ -17,6 +18,8 @@ struct JobFlags {
     flags.toggle("--oversubscribe", resources.oversubscribe, "Let --workers exceed the CPUs");
     flags.text("--kernel", "avx512|avx2|neon|portable", resources.kernel,
                "Force a SIMD kernel (default: the best)");
+    flags.toggle("--keep-affinity", keep_affinity,
+                 "Under srun --exclusive, stay on the CPUs that Slurm bound the task to");
     flags.toggle("--quiet", quiet, "Print no progress and no summary");
     flags.number("--chunk-bytes", resources.chunk_bytes, "").group.clear();
   }

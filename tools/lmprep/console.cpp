@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <set>
 #include <system_error>
 #include <utility>
 
@@ -43,6 +44,13 @@ void complain(const Message& message, std::string_view severity) noexcept {
   } catch (const std::bad_alloc&) {
     write_to_stderr("lmprep: error: out of memory\n");
   }
+}
+
+void warn_once(const Message& message) {
+  static std::mutex mutex;
+  static std::set<std::string> given;
+  const std::scoped_lock lock(mutex);
+  if (given.insert(to_string(message)).second) complain(message, "warning");
 }
 
 std::string format_bytes(double bytes) {
@@ -117,7 +125,7 @@ void ProgressDisplay::tick() {
 void ProgressDisplay::warn(const Message& message) {
   const std::scoped_lock lock(mutex_);
   erase();
-  complain(message, "warning");
+  warn_once(message);
 }
 
 void ProgressDisplay::erase() {

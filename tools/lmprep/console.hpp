@@ -17,6 +17,9 @@ bool stdout_is_terminal();
 /// `FILE:LINE: severity: text` to standard error.
 void complain(const Message& message, std::string_view severity) noexcept;
 
+/// Unless the process has given this very warning already, as each stage of a job would. Thread-safe.
+void warn_once(const Message& message);
+
 /// "539.2 MB"
 std::string format_bytes(double bytes);
 /// "103,227,021"

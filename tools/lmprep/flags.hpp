@@ -21,6 +21,7 @@ struct Flag {
   std::function<void(const std::string&)> set;
   bool is_list = false;
   bool required = false;
+  std::vector<std::string> nested_commands = {};
 };
 
 template <class Number>
@@ -79,6 +80,13 @@ class Flags {
         throw Error(ErrorKind::usage, names + " takes " + all + ", not '" + text + "'");
       value = static_cast<Enum>(found - choices.begin());
     });
+  }
+
+  /// The arguments from the first of `commands` on are that command's, and go to `words` as they are.
+  void nested(std::vector<std::string> commands, std::vector<std::string>& words, std::string help) {
+    std::string all;
+    for (const std::string& command : commands) all += (all.empty() ? "" : "|") + command;
+    list("command", all + " FLAGS", words, std::move(help)).nested_commands = std::move(commands);
   }
 
   const std::vector<Flag>& all() const { return all_; }

@@ -12,12 +12,7 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
-
-/// The first is the default.
-std::vector<CommandInfo> all_commands() {
-  return {preprocess_command(), verify_command(),     inspect_command(),      decode_command(),
-          merge_command(),      dict_merge_command(), dict_convert_command(), bench_command()};
-}
+constexpr const char* kDefaultConfig = "lmprep.toml";
 
 std::string overview() {
   const CommandInfo main_command = all_commands().front();
@@ -33,14 +28,17 @@ std::string overview() {
 /// Removes the command's name from `arguments`.
 CommandInfo take_command(std::vector<std::string>& arguments) {
   if (arguments[0].starts_with('-')) return all_commands().front();
-  const std::string two_words = arguments.size() > 1 ? arguments[0] + " " + arguments[1] : "";
-  std::string names;
-  for (const CommandInfo& info : all_commands()) {
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", info.name);
-    if (info.name != arguments[0] && info.name != two_words) continue;
-    arguments.erase(arguments.begin(), arguments.begin() + (info.name == two_words ? 2 : 1));
-    return info;
+  const std::vector<CommandInfo> commands = all_commands();
+  for (const std::ptrdiff_t words : {2, 1}) {
+    if (std::ssize(arguments) < words) continue;
+    const std::string name = words == 1 ? arguments[0] : arguments[0] + " " + arguments[1];
+    const auto found = std::ranges::find(commands, name, &CommandInfo::name);
+    if (found == commands.end()) continue;
+    arguments.erase(arguments.begin(), arguments.begin() + words);
+    return *found;
   }
+  std::string names;
+  for (const CommandInfo& info : commands) names += fmt::format("{}{}", names.empty() ? "" : ", ", info.name);
   throw Error(ErrorKind::usage,
               fmt::format("'{}' is not a command; the commands are {}", arguments[0], names));
 }
@@ -49,6 +47,7 @@ void dispatch(std::string_view program, std::vector<std::string> arguments) {
   program.remove_prefix(program.rfind('/') + 1);
   if (program == "fairseq-preprocess" || program == "preprocess")
     arguments.insert(arguments.begin(), "preprocess");
+  if (arguments.empty() && ::access(kDefaultConfig, F_OK) == 0) arguments = {"--config", kDefaultConfig};
   const bool only_a_group =
       !arguments.empty() && arguments[0] == "dict" && (arguments.size() == 1 || arguments[1] == "--help");
   if (arguments.empty() || arguments[0] == "--help" || arguments[0] == "-h" || only_a_group)
@@ -69,6 +68,13 @@ void dispatch(std::string_view program, std::vector<std::string> arguments) {
 }
 
 }  // namespace
+
+std::vector<CommandInfo> all_commands() {
+  return {preprocess_command(),   cluster_command(), cluster_status_command(), verify_command(),
+          inspect_command(),      decode_command(),  merge_command(),          dict_merge_command(),
+          dict_convert_command(), bench_command()};
+}
+
 }  // namespace lmprep::cli
 
 int main(int argc, char** argv) {
@@ -82,6 +88,8 @@ int main(int argc, char** argv) {
     complain(error.message(), "error");
     die_of_caught_signal();
     return error.kind() == lmprep::ErrorKind::usage ? kWrongUsage : kFailed;
+  } catch (const SilentExit& exit) {
+    return exit.status;
   } catch (const std::bad_alloc&) {
     complain({"out of memory"}, "error");
   } catch (const std::exception& error) {

@@ -5,6 +5,7 @@
 #include "command.hpp"
 #include "fairseq_flags.hpp"
 #include "lmprep/preprocess.hpp"
+#include "slurm_task.hpp"
 #include "supervisor.hpp"
 
 namespace lmprep::cli {
@@ -56,7 +57,7 @@ void append_to_log(const std::string& destination, const std::string& text) {
     complain({"cannot write the log", path}, "warning");
 }
 
-class PreprocessCommand : public Command {
+class PreprocessCommand : public ShardableCommand {
  public:
   void declare(Flags& flags) override {
     declare_inputs(flags);
@@ -70,8 +71,26 @@ class PreprocessCommand : public Command {
   }
 
   void run() override {
-    for (const Message& warning : warnings_) complain(warning, "warning");
-    const PreprocessReport report = preprocess(options_, Supervisor(job_, options_.resources).monitor());
+    refuse_identical_tasks(options_.destdir);
+    for (const Message& warning : warnings_) warn_once(warning);
+    announce(preprocess(options_, Supervisor(job_, options_.resources).monitor()));
+  }
+
+  const std::string& destination() const override { return options_.destdir; }
+  bool quiet() const override { return job_.quiet; }
+
+  ShardStatus plan(const Sharding& sharding, const ShardPlanning& planning) override {
+    for (const Message& warning : warnings_) warn_once(warning);
+    return plan_shards(options_, sharding, planning, {.on_warning = warn_once});
+  }
+
+  void run_task(const Sharding& sharding, const StageTask& task) override {
+    const auto report = run_stage(options_, sharding, task, Supervisor(job_, options_.resources).monitor());
+    if (report) announce(*report);
+  }
+
+ private:
+  void announce(const PreprocessReport& report) {
     const std::string summary = summarize(options_, report);
     const std::string timings = timings_ ? format_timings(report.timings) : "";
     std::string log;
@@ -81,7 +100,6 @@ class PreprocessCommand : public Command {
     print(job_.quiet ? timings : summary + timings);
   }
 
- private:
   void declare_inputs(Flags& flags) {
     flags.group("Inputs (a file, compressed or not; ARCHIVE/MEMBER; a quoted glob; - for standard input)");
     flags.text("--trainpref", "PREFIX", options_.trainpref,

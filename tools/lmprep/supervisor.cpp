@@ -4,6 +4,8 @@
 #include <atomic>
 #include <csignal>
 
+#include "slurm_task.hpp"
+
 namespace lmprep::cli {
 namespace {
 
@@ -34,8 +36,9 @@ std::optional<ThreadAllowance> allow_threads(const Resources& resources) {
   return ThreadAllowance(std::min(resources.workers, kMostWorkers));
 }
 
-Supervisor::Supervisor(const JobFlags& flags, const Resources& resources)
-    : allowance_(allow_threads(resources)) {
+Supervisor::Supervisor(const JobFlags& flags, Resources& resources) {
+  fit_to_allocation(flags, resources);
+  allowance_ = allow_threads(resources);
   monitor_.stop = stop_.get_token();
   monitor_.on_warning = [this](const Message& message) { display_.warn(message); };
   if (!flags.quiet) monitor_.on_progress = [this](const Progress& progress) { display_.update(progress); };

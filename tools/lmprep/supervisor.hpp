@@ -17,7 +17,8 @@ std::optional<ThreadAllowance> allow_threads(const Resources& resources);
 /// SIGTERM and SIGHUP into a request to stop. A second Ctrl-C ends the process at once.
 class Supervisor {
  public:
-  Supervisor(const JobFlags& flags, const Resources& resources);
+  /// Under Slurm, it first fits the process and `resources` to the job's allocation.
+  Supervisor(const JobFlags& flags, Resources& resources);
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
   ~Supervisor();

@@ -33,7 +33,7 @@ Digest digest_from_json(const Json& json) {
 }
 
 Manifest manifest_from_json(const Json& json) {
-  Manifest manifest;
+  Manifest manifest{json.at("command").get<std::string>()};
   manifest.sentences = count_at(json, "sentences");
   manifest.tokens = count_at(json, "tokens");
   manifest.replaced = count_at(json, "replaced");

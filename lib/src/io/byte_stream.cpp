@@ -118,6 +118,13 @@ void FileRange::check_unchanged() const {
       file_->name());
 }
 
+std::string read_file(const std::string& path) {
+  const FileRange file(os::File::open(path));
+  std::string bytes(file.size(), '\0');
+  file.read_at(0, bytes);
+  return bytes;
+}
+
 BufferedStream stream_range(FileRange range, std::stop_token stop) {
   return BufferedStream(std::make_unique<RangeStream>(std::move(range), std::move(stop)));
 }

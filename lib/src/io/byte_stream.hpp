@@ -70,6 +70,9 @@ class FileRange {
   std::uint64_t size_;
 };
 
+/// All of a regular file.
+std::string read_file(const std::string& path);
+
 BufferedStream stream_range(FileRange range, std::stop_token stop);
 BufferedStream stream_pipe(os::File file, std::stop_token stop);
 

@@ -13,6 +13,19 @@
 
 namespace lmprep {
 
+/// The lines of a file that one shard reads.
+struct Portion {
+  /// Those that start in this range of stored bytes. Only a plain file can be divided so.
+  std::uint64_t begin = 0;
+  std::uint64_t end = UINT64_MAX;
+  /// Of these, a run.
+  std::uint64_t skipped_lines = 0;
+  std::uint64_t most_lines = UINT64_MAX;
+
+  bool divides() const { return end != UINT64_MAX; }
+  bool selects_lines() const { return skipped_lines != 0 || most_lines != UINT64_MAX; }
+};
+
 /// A file, a pipe or an archive's member. It is not open, so that there can be thousands.
 struct InputFile {
   std::string name;  ///< For messages.
@@ -22,10 +35,12 @@ struct InputFile {
   const Archive::Member* member = nullptr;
   /// Whether a codec's suffix on the name promises that codec.
   bool trust_suffix = true;
+  Portion portion = {};
 
   bool can_reopen() const { return status.type == os::FileType::regular; }
   /// 0 if unknown.
   std::uint64_t stored_size() const {
+    if (portion.divides()) return portion.end - portion.begin;
     return member != nullptr ? member->size : (can_reopen() ? status.size : 0);
   }
 };
@@ -34,6 +49,8 @@ struct InputFile {
 struct Input {
   std::string name;
   std::vector<InputFile> files;
+  /// One shard of a text, which may well be empty.
+  bool partial = false;
 
   std::uint64_t stored_size() const;
 };

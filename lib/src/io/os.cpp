@@ -242,6 +242,10 @@ bool rename(const std::string& from, const std::string& to) {
   fail(fmt::format("rename {} to it", from), to);
 }
 
+bool try_link(const std::string& from, const std::string& to) noexcept {
+  return attempt(Call::rename, to, [&] { return ::link(from.c_str(), to.c_str()); }) == 0;
+}
+
 bool try_remove(const std::string& path) noexcept {
   return attempt(Call::remove, path, [&] { return std::remove(path.c_str()); }) == 0;
 }

@@ -91,6 +91,8 @@ std::vector<std::string> list(const std::string& directory);
 void make_directories(const std::string& path);
 /// Returns false if there is no `from`.
 bool rename(const std::string& from, const std::string& to);
+/// Gives the file `from` a second name, if the file system can.
+bool try_link(const std::string& from, const std::string& to) noexcept;
 /// Removes a file or an empty directory, if it can.
 bool try_remove(const std::string& path) noexcept;
 

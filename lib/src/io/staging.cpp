@@ -30,14 +30,6 @@ std::string prefix_of_this_host() {
   return fmt::format("staging@{}@", host);
 }
 
-void remove_folder(const std::string& folder) noexcept {
-  try {
-    for (const std::string& name : os::list(folder)) os::try_remove(join_path(folder, name));
-    os::try_remove(folder);
-  } catch (const std::exception&) {  // left for the next run
-  }
-}
-
 // A lock is surer than a process id, which is reused and means nothing in another container.
 bool is_abandoned(const std::string& folder) {
   try {
@@ -51,6 +43,15 @@ bool is_abandoned(const std::string& folder) {
 }
 
 }  // namespace
+
+void remove_tree(const std::string& path) noexcept {
+  if (os::try_remove(path)) return;  // first, so that a link is never followed
+  try {
+    for (const std::string& name : os::list(path)) remove_tree(join_path(path, name));
+    os::try_remove(path);
+  } catch (const std::exception&) {  // left for the next run
+  }
+}
 
 Staging::Staging(std::string destination, bool sync, std::stop_token stop)
     : destination_(std::move(destination)),
@@ -69,7 +70,7 @@ Staging::Staging(std::string destination, bool sync, std::stop_token stop)
   const os::File lock = lock_destination();
   for (const std::string& name : os::list(hidden_)) {
     const std::string folder = join_path(hidden_, name);
-    if (name.starts_with(prefix) && is_abandoned(folder)) remove_folder(folder);
+    if (name.starts_with(prefix) && is_abandoned(folder)) remove_tree(folder);
   }
   std::random_device random;
   folder_ = join_path(hidden_, fmt::format("{}{}@{:08x}{:08x}", prefix, ::getpid(), random(), random()));
@@ -78,7 +79,7 @@ Staging::Staging(std::string destination, bool sync, std::stop_token stop)
     alive_ = os::File::open_for_locking(join_path(folder_, kAliveFile));
     alive_->try_lock();
   } catch (...) {
-    remove_folder(folder_);
+    remove_tree(folder_);
     throw;
   }
 }
@@ -87,7 +88,7 @@ Staging::~Staging() {
   // Closed first: NFS keeps a removed file, and so its folder, while it is open.
   entries_.clear();
   alive_.reset();
-  remove_folder(folder_);
+  remove_tree(folder_);
 }
 
 os::File Staging::lock_destination() const {
@@ -113,6 +114,32 @@ OutputFile& Staging::create(const std::string& name, Role role) {
     throw Error(ErrorKind::exists, "a directory has the name of an output; move it away", target);
   }
   return entries_.emplace_back(name, role, next_path(), target, sync_ && role != Role::scratch).file;
+}
+
+void Staging::adopt(const std::string& name, Role role, const std::string& source, Digest digest,
+                    const ParallelFor& parallel_for) {
+  OutputFile& file = create(name, role);
+  const std::string link = next_path();
+  const bool linked = os::try_link(source, link);
+  if (!linked) copy_into(file, 0, FileRange(os::File::open(source)), parallel_for);
+  file.close();
+  if (linked && !os::rename(link, file.path()))
+    throw Error(ErrorKind::io, "the staged file was removed during the run", file.name());
+  entries_.back().adopted = digest;
+}
+
+void Staging::retire(const std::string& name, Role role) {
+  create(name, role).close();
+  entries_.back().retired = true;
+}
+
+std::map<std::string, Digest> Staging::digests() const {
+  std::map<std::string, Digest> all;
+  for (const Entry& entry : entries_) {
+    if (entry.role != Role::scratch && !entry.retired)
+      all[entry.name] = entry.adopted.value_or(entry.file.digest());
+  }
+  return all;
 }
 
 void Staging::withdraw(const std::string& name) {
@@ -147,8 +174,9 @@ void Staging::publish(const std::function<void()>& check) {
 
 // Old files are moved aside, not removed: that can be undone, and is quick however large they are.
 void Staging::move_all(Role role, bool inwards, std::vector<Move>& done) const {
-  for (const Entry& entry : entries_) {
-    if (entry.role != role) continue;
+  for (std::size_t i = 0; i < entries_.size(); ++i) {
+    const Entry& entry = entries_[inwards ? i : entries_.size() - 1 - i];  // what comes last goes first
+    if (entry.role != role || (inwards && entry.retired)) continue;
     const std::string target = join_path(destination_, entry.name);
     Move move = inwards ? Move{entry.file.path(), target} : Move{target, entry.file.path() + ".old"};
     if (os::rename(move.from, move.to)) {

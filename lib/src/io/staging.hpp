@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -14,6 +15,9 @@ namespace lmprep {
 
 /// The folder in a destination that holds manifests, the lock and runs' staged files.
 inline constexpr std::string_view kHiddenFolder = ".lmprep";
+
+/// Removes a file, or a folder with all in it, as far as it can.
+void remove_tree(const std::string& path) noexcept;
 
 /// A run's private folder in a destination, and the way from there into the destination.
 /// Whatever is not published goes when this does.
@@ -36,6 +40,13 @@ class Staging {
 
   /// `name` is relative to the destination. The caller closes the file. Not thread-safe.
   OutputFile& create(const std::string& name, Role role);
+  /// Stages the file `source`, which is left as it is: by a link, or else by a copy.
+  void adopt(const std::string& name, Role role, const std::string& source, Digest digest,
+             const ParallelFor& parallel_for);
+  /// Removes the destination's file of this name when the others are published.
+  void retire(const std::string& name, Role role);
+  /// Of the files to be published, by name. They must all be closed.
+  std::map<std::string, Digest> digests() const;
   /// Leaves the destination's file of this name as it is after all.
   void withdraw(const std::string& name);
   /// A temporary file without a name. Thread-safe.
@@ -55,6 +66,8 @@ class Staging {
     std::string name;
     Role role;
     OutputFile file;
+    std::optional<Digest> adopted;
+    bool retired = false;
   };
   struct Move {
     std::string from;

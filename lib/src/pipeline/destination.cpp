@@ -66,6 +66,13 @@ Manifest::DictionaryRecord Destination::adopt_dictionary(const std::string& name
   return {digest, vocabulary.size(), vocabulary.extra_specials()};
 }
 
+void Destination::retire_dataset(const std::string& stem) {
+  expect_dataset(stem);
+  staging_.retire(manifest_name(stem), Role::content);
+  staging_.retire(stem + ".bin", Role::content);
+  staging_.retire(stem + ".idx", Role::marker);
+}
+
 StagedDataset Destination::add_dataset(const std::string& stem, bool published) {
   return {staging_.create(stem + ".bin", published ? Role::content : Role::scratch),
           staging_.create(stem + ".idx", published ? Role::marker : Role::scratch)};

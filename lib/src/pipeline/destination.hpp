@@ -40,6 +40,9 @@ class Destination {
   /// Announces a dataset that this run will replace. Call it before add_dictionary().
   void expect_dataset(const std::string& stem) { replaced_.insert(stem); }
 
+  /// Announces a dataset that this run will remove. Call it before add_dictionary().
+  void retire_dataset(const std::string& stem);
+
   /// Stages a dictionary and checks it against the folder. One that is `built` needs the policy's
   /// leave to replace another. `vocabulary` must live until publish().
   Manifest::DictionaryRecord add_dictionary(const std::string& name, const Vocabulary& vocabulary,

@@ -4,6 +4,7 @@
 
 #include "dataset/names.hpp"
 #include "io/path.hpp"
+#include "pipeline/concatenate.hpp"
 #include "pipeline/dataset_checks.hpp"
 #include "pipeline/destination.hpp"
 #include "vocab/dictionary_file.hpp"
@@ -18,7 +19,9 @@ class Survey {
     const Format own = dataset.reader.shape().format;
     if (parts.empty()) format = own, alignments = dataset.alignments;
     parts.push_back({dataset.prefix, dataset.reader.sentences(), dataset.reader.tokens(),
-                     dataset.reader.data().identity(), dataset.manifest});
+                     dataset.reader.data().identity()});
+    if (dataset.manifest && dataset.manifest->dictionary)
+      recorded_dictionaries[dataset.prefix] = dataset.manifest->dictionary->digest;
     if (own != format) {
       refuse(dataset, fmt::format("its layout is {} with {} ids, but that of {} is {} with {}",
                                   name_of(own.layout), name_of(own.id_type), parts[0].prefix,
@@ -30,14 +33,8 @@ class Survey {
     total.tokens += dataset.reader.tokens();
   }
 
-  struct Part {
-    std::string prefix;
-    std::uint64_t sentences;
-    std::uint64_t tokens;
-    std::pair<std::uint64_t, std::uint64_t> identity;
-    std::optional<Manifest> manifest;
-  };
-  std::vector<Part> parts;
+  std::vector<DatasetPart> parts;
+  std::map<std::string, Digest> recorded_dictionaries;  ///< By prefix.
   Format format;
   bool alignments = false;
   MergeReport total;
@@ -79,38 +76,15 @@ std::optional<Manifest::DictionaryRecord> place_dictionary(Job& job, Destination
   const std::string path = sibling_of(output, *name);
   if (survey.vocabulary) return destination.adopt_dictionary(*name, *survey.vocabulary);
   if (!os::exists(path)) return std::nullopt;
-  for (const Survey::Part& part : survey.parts) {
-    if (!part.manifest || !part.manifest->dictionary ||
-        part.manifest->dictionary->digest == digest_file(path))
-      continue;
-    throw Error(
-        ErrorKind::exists,
-        fmt::format("this is not the dictionary of {}; choose another folder for --output", part.prefix),
-        path);
+  const Digest present = digest_file(path);
+  for (const auto& [prefix, digest] : survey.recorded_dictionaries) {
+    if (digest == present) continue;
+    throw Error(ErrorKind::exists,
+                fmt::format("this is not the dictionary of {}; choose another folder for --output", prefix),
+                path);
   }
   job.warn({"the parts have no dictionary to compare this one with", path});
   return std::nullopt;
-}
-
-void concatenate(Job& job, const Survey& survey, const StagedDataset& output) {
-  const std::size_t width = size_of(survey.format.id_type);
-  job.begin_progress(output.bin.name(), survey.total.tokens * width);
-  output.bin.reserve(survey.total.tokens * width);
-  const IndexWriter index(output.index, {survey.format, survey.total.sentences}, survey.total.tokens);
-  MergeReport done;
-  for (const Survey::Part& part : survey.parts) {
-    const DatasetReader reader(part.prefix);
-    if (reader.data().identity() != part.identity || reader.sentences() != part.sentences ||
-        reader.tokens() != part.tokens) {
-      throw Error(ErrorKind::data, "the dataset was replaced during the merge", part.prefix);
-    }
-    IndexWalk(job, reader).rewrite(index, done.sentences, done.tokens);
-    copy_into(output.bin, done.tokens * width, reader.data(), job.workers().loop());
-    job.advance(part.tokens * width);
-    done = {done.sentences + part.sentences, done.tokens + part.tokens};
-  }
-  output.bin.close();
-  output.index.close();
 }
 
 }  // namespace
@@ -140,7 +114,7 @@ MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
     destination.expect_dataset(stem);
     manifest.dictionary = place_dictionary(job, destination, options.output, survey);
     const StagedDataset output = destination.add_dataset(stem);
-    concatenate(job, survey, output);
+    concatenate(job, survey.parts, survey.format, output);
     manifest.sentences = survey.total.sentences;
     manifest.tokens = survey.total.tokens;
     manifest.files = output.digests();

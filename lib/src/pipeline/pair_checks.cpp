@@ -23,8 +23,8 @@ namespace {
 }
 
 void check_alignment_lines(const TextPass& alignments, const TextPass& text) {
-  const std::uint64_t have = alignments.scanned().total.lines;
-  const std::uint64_t need = text.scanned().total.lines;
+  const std::uint64_t have = alignments.tally().lines;
+  const std::uint64_t need = text.tally().lines;
   if (have == need) return;
   fail_at(alignments, std::min(have, need),
           fmt::format("{} line(s) of alignments for the {} of {}; each sentence needs one", have, need,
@@ -33,18 +33,23 @@ void check_alignment_lines(const TextPass& alignments, const TextPass& text) {
 
 }  // namespace
 
-void check_equal_lines(const TextPass& first, const TextPass& second, bool exact_would_pass) {
-  if (first.scanned().total.lines == second.scanned().total.lines) return;
-  std::string cause =
-      fmt::format("{} has {} line(s) but {} has {}, so the pairs would be shifted; ", first.plan().input.name,
-                  first.scanned().total.lines, second.plan().input.name, second.scanned().total.lines);
-  const bool first_is_longer = first.scanned().total.lines > second.scanned().total.lines;
-  auto lone_cr = (first_is_longer ? first : second).scanned().first_lone_cr;
-  if (!lone_cr) lone_cr = (first_is_longer ? second : first).scanned().first_lone_cr;
+void check_equal_lines(const std::string& first_name, const Tally& first, const std::string& second_name,
+                       const Tally& second, bool exact_would_pass) {
+  if (first.lines == second.lines) return;
+  std::string cause = fmt::format("{} has {} line(s) but {} has {}, so the pairs would be shifted; ",
+                                  first_name, first.lines, second_name, second.lines);
+  const bool first_is_longer = first.lines > second.lines;
+  auto lone_cr = (first_is_longer ? first : second).first_lone_cr;
+  if (!lone_cr) lone_cr = (first_is_longer ? second : first).first_lone_cr;
   cause +=
       lone_cr ? "a lone CR ends a line here: pass --line-ends lf to read it as a space" : "mend the files";
   if (exact_would_pass) cause += ", or pass --exact-fairseq to write them as they are";
   throw Error(ErrorKind::data, cause, lone_cr ? lone_cr->path : "", lone_cr ? lone_cr->line : 0);
+}
+
+void check_equal_lines(const TextPass& first, const TextPass& second, bool exact_would_pass) {
+  check_equal_lines(first.plan().input.name, first.tally(), second.plan().input.name, second.tally(),
+                    exact_would_pass);
 }
 
 void check_alignments(Job& job, const TextPass& alignments, const TextPass& source, const TextPass* target) {

@@ -70,9 +70,10 @@ void warn_of_idle_options(Job& job, const PreprocessOptions& o) {
 
 class Planner {
  public:
-  Planner(Job& job, const PreprocessOptions& options)
+  Planner(Job& job, const PreprocessOptions& options, bool thorough)
       : job_(job),
         options_(options),
+        thorough_(thorough),
         finder_(job.stop()),
         pair_name_(spelled(options.source_lang) + "-" + spelled(options.target_lang)) {}
 
@@ -198,8 +199,9 @@ class Planner {
       if (prefix.empty()) continue;
       // fairseq does not split the list at commas here.
       if (prefix == "-" || !finder_.exists(prefix, options_.align_suffix)) {
-        job_.warn({"there is no such file, so this split gets no alignments",
-                   prefix + "." + options_.align_suffix});
+        if (thorough_)
+          job_.warn({"there is no such file, so this split gets no alignments",
+                     prefix + "." + options_.align_suffix});
         continue;
       }
       const auto split =
@@ -213,7 +215,7 @@ class Planner {
   }
 
   void check(TextPlan& text) {
-    text.window_bytes = probe(job_, text.input, text.reading);
+    if (thorough_) text.window_bytes = probe(job_, text.input, text.reading);
     if (text.output != Output::copy) return;
     const auto copy = os::status(join_path(options_.destdir, text.stem));
     for (const InputFile& file : text.input.files) {
@@ -226,6 +228,7 @@ class Planner {
 
   Job& job_;
   const PreprocessOptions& options_;
+  bool thorough_;
   InputFinder finder_;
   std::string pair_name_;
   std::vector<Split> splits_;
@@ -236,10 +239,10 @@ class Planner {
 
 }  // namespace
 
-Plan plan_preprocessing(Job& job, const PreprocessOptions& options) {
+Plan plan_preprocessing(Job& job, const PreprocessOptions& options, bool thorough) {
   check_options(options);
-  warn_of_idle_options(job, options);
-  return Planner(job, options).run();
+  if (thorough) warn_of_idle_options(job, options);
+  return Planner(job, options, thorough).run();
 }
 
 }  // namespace lmprep

@@ -8,6 +8,7 @@
 
 #include "io/input.hpp"
 #include "lmprep/preprocess.hpp"
+#include "pipeline/encoded_shards.hpp"
 #include "pipeline/scan.hpp"
 #include "vocab/task.hpp"
 
@@ -31,6 +32,8 @@ struct TextPlan {
   bool counted = false;
   /// Alignments refer to its sentences, so its ids are staged even if they are not published.
   bool aligned = false;
+  /// If there are any, they take the place of a scan.
+  std::vector<EncodedShard> shards;
 };
 
 struct DictionaryPlan {
@@ -39,6 +42,8 @@ struct DictionaryPlan {
   std::optional<InputFile> supplied;
   VocabularyLimits limits;
   std::vector<TextPlan*> texts;
+  /// If set, it makes a dictionary that is not supplied, in place of counting the texts.
+  std::function<void(Vocabulary&)> fill;
 };
 
 struct PairPlan {
@@ -60,9 +65,12 @@ struct Plan {
   std::vector<AlignmentPlan> alignments;
   /// --alignfile. Its stem is the name of the word list that it gives.
   std::optional<AlignmentPlan> lexicon;
+  /// Whether texts' shards are published apart.
+  bool keep_shards = false;
 };
 
-/// Makes every refusal that needs no more than the first bytes of the inputs.
-Plan plan_preprocessing(Job& job, const PreprocessOptions& options);
+/// Makes every refusal that needs no more than the first bytes of the inputs. Unless `thorough`, it
+/// opens no text and gives no warning: one task of many has no need to.
+Plan plan_preprocessing(Job& job, const PreprocessOptions& options, bool thorough = true);
 
 }  // namespace lmprep

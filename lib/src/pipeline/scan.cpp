@@ -119,29 +119,33 @@ class FileScan {
             line};
   }
 
+  [[noreturn]] void fail(ErrorKind kind, std::string cause, std::uint64_t line) const {
+    const Message at =
+        locate(request_.input.files[file_], request_.options, line, std::move(cause), job_.stop());
+    throw Error(kind, at.text, at.path, at.line);
+  }
+
   void place(Item& item) {
     const auto line_in_file = [&](std::uint64_t line) {
       return lines_read_ + item.repairs.original_line(line);
     };
-    const std::string& name = request_.input.files[file_].name;
     if (item.failure)
-      throw Error(item.failure->kind(), item.failure->message().text, name,
-                  line_in_file(item.failure->message().line));
+      fail(item.failure->kind(), item.failure->message().text, line_in_file(item.failure->message().line));
 
     if (!item.repairs.dropped_lines.empty() && request_.options.lines_are_paired) {
-      throw Error(
+      fail(
           ErrorKind::data,
           "invalid text, and --errors skip would shift the pairs by dropping this line; use --errors replace",
-          name, lines_read_ + item.repairs.first_line);
+          lines_read_ + item.repairs.first_line);
     }
 
     const Buffer<std::uint32_t>& line_ends = item.ids.line_ends;
     // Only a line that spans chunks can be this long. One more token is its </s>.
     if (open_ids_ + (line_ends.empty() ? item.ids.ids.size() : line_ends[0]) >= kLongestSentence) {
-      throw Error(
+      fail(
           ErrorKind::data,
           "the sentence has more than the 2,147,483,647 tokens that an index can record; break it into lines",
-          name, lines_read_ + 1);
+          lines_read_ + 1);
     }
     item.place = {file_, origin_, static_cast<std::uint32_t>(open_ids_)};
     item.place.start += summary_.size;
@@ -214,17 +218,17 @@ std::vector<FileSummary> scan_files(Job& job, const ScanRequest& request, std::s
 }
 
 void warn_of_repairs(Job& job, const ScanRequest& request, const std::vector<FileSummary>& summaries) {
-  std::optional<Message> first;
   std::uint64_t count = 0;
-  for (std::size_t file = 0; file < summaries.size(); ++file) {
-    count += summaries[file].repairs;
-    if (count != 0 && !first) first = {"", request.input.files[file].name, summaries[file].first_repair};
-  }
-  if (!first) return;
-  first->text = request.options.text.errors == InvalidText::skip
-                    ? fmt::format("skipped {} line(s) with invalid text, the first of them here", count)
-                    : fmt::format("replaced {} invalid sequence(s) by U+FFFD, the first of them here", count);
-  job.warn(*first);
+  for (const FileSummary& summary : summaries) count += summary.repairs;
+  if (count == 0) return;
+  const auto first = std::ranges::find_if(summaries, &FileSummary::repairs);
+  job.warn(
+      locate(request.input.files[static_cast<std::size_t>(first - summaries.begin())], request.options,
+             first->first_repair,
+             request.options.text.errors == InvalidText::skip
+                 ? fmt::format("skipped {} line(s) with invalid text, the first of them here", count)
+                 : fmt::format("replaced {} invalid sequence(s) by U+FFFD, the first of them here", count),
+             job.stop()));
 }
 
 }  // namespace
@@ -238,14 +242,15 @@ Message ScanResult::at_line(const Input& input, std::uint64_t index, std::string
 std::uint64_t probe(Job& job, const Input& input, const ReadOptions& options) {
   std::vector<std::uint64_t> windows(input.files.size());
   job.workers().for_each(input.files.size(), [&](std::size_t i) {
-    const InputFile& file = input.files[i];
+    InputFile file = input.files[i];
+    file.portion = {};  // finding its bounds would only be done again
     if (file.member != nullptr && !file.member->offset) {
       windows[i] = file.archive->window_bytes();  // reaching a member can take as long as reading it
     } else if (file.can_reopen()) {
       windows[i] = open_text(file, options, job.budget().chunk_bytes, job.stop()).window_bytes;
     }
   });
-  return std::ranges::max(windows);
+  return windows.empty() ? 0 : std::ranges::max(windows);
 }
 
 ScanResult scan(Job& job, const ScanRequest& request, std::uint64_t window_bytes) {
@@ -258,13 +263,13 @@ ScanResult scan(Job& job, const ScanRequest& request, std::uint64_t window_bytes
     result.first_lines.push_back(result.total.lines);
     result.total += summaries[file].size;
     if (summaries[file].first_lone_cr == 0 || result.first_lone_cr) continue;
-    result.first_lone_cr = {
-        "a lone CR ends a line here, as in fairseq; if it is a stray one, pass --line-ends lf",
-        request.input.files[file].name, summaries[file].first_lone_cr};
+    result.first_lone_cr = locate(
+        request.input.files[file], request.options, summaries[file].first_lone_cr,
+        "a lone CR ends a line here, as in fairseq; if it is a stray one, pass --line-ends lf", job.stop());
   }
   warn_of_repairs(job, request, summaries);
   if (result.first_lone_cr) job.warn(*result.first_lone_cr);
-  if (result.total.lines == 0) job.warn({"the input is empty", request.input.name});
+  if (result.total.lines == 0 && !request.input.partial) job.warn({"the input is empty", request.input.name});
   return result;
 }
 

@@ -1,5 +1,7 @@
 #include "pipeline/text_pass.hpp"
 
+#include "base/utf8.hpp"
+
 namespace lmprep {
 
 void TextPass::scan(PerWorker<ChunkEncoder>::Make make_encoder, const std::optional<IdMapping>& known,
@@ -23,23 +25,50 @@ void TextPass::scan(PerWorker<ChunkEncoder>::Make make_encoder, const std::optio
                           plan_.window_bytes);
 }
 
-void TextPass::finish(const IdMapping& mapping, Manifest manifest) {
+void TextPass::finish(const IdMapping& mapping, Manifest manifest, const Vocabulary* vocabulary) {
+  constexpr std::size_t kUnknownWordsShown = 8;
   job_.begin_phase("write");
-  written_.tokens = scanned_.total.ids + scanned_.total.lines;
-  if (builder_) written_ = builder_->finish(scanned_, mapping);
-  if (plan_.output == TextPlan::Output::none) return;
+  DatasetBuilder::Result written{.tokens = scanned_.total.ids + scanned_.total.lines};
+  if (builder_) written = builder_->finish(scanned_, mapping);
+  if (copy_ != nullptr) copy_->close();
+  tally_ = {scanned_.total.text_bytes, scanned_.total.lines, written.tokens,
+            written.replaced,          scanned_.first_lines, {},
+            scanned_.first_lone_cr};
+  for (const WordId word : written.often_replaced) {
+    if (vocabulary != nullptr && tally_.unknown_words.size() < kUnknownWordsShown)
+      tally_.unknown_words.push_back(excerpt(vocabulary->table().word(word)));
+  }
+  if (plan_.output != TextPlan::Output::none) add_manifest(std::move(manifest));
+}
 
+void TextPass::assemble(Manifest manifest, bool keep) {
+  job_.begin_phase("write");
+  for (const EncodedShard& shard : plan_.shards) tally_ += shard.tally;
+  if (tally_.lines == 0) job_.warn({"the input is empty", plan_.input.name});
+  if (keep) {
+    list_inputs(manifest);
+    return keep_shards(job_, plan_.shards, plan_.stem, std::move(manifest), destination_);
+  }
+  dataset_.emplace(destination_.add_dataset(plan_.stem));
+  join_shards(job_, plan_.shards, *dataset_);
+  add_manifest(std::move(manifest));
+}
+
+void TextPass::list_inputs(Manifest& manifest) const {
+  for (const InputFile& file : plan_.input.files) manifest.inputs.push_back({file.name, file.stored_size()});
+}
+
+void TextPass::add_manifest(Manifest manifest) {
   if (copy_ != nullptr) {
-    copy_->close();
     manifest.files = {{"", copy_->digest()}};
     manifest.dictionary.reset();  // text suits any
   } else {
     manifest.files = dataset_->digests();
   }
-  for (const InputFile& file : plan_.input.files) manifest.inputs.push_back({file.name, file.stored_size()});
-  manifest.sentences = scanned_.total.lines;
-  manifest.tokens = written_.tokens;
-  manifest.replaced = written_.replaced;
+  list_inputs(manifest);
+  manifest.sentences = tally_.lines;
+  manifest.tokens = tally_.tokens;
+  manifest.replaced = tally_.replaced;
   destination_.add_manifest(plan_.stem, manifest);
 }
 

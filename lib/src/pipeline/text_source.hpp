@@ -34,4 +34,11 @@ struct TextSource {
 TextSource open_text(const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes,
                      const std::stop_token& stop);
 
+/// Whether portions of the file can be read without all that precedes them.
+bool is_divisible(const InputFile& file, const ReadOptions& options, const std::stop_token& stop);
+
+/// A message about a line of the file's portion, counted from 1, with its line in the whole file.
+Message locate(const InputFile& file, const ReadOptions& options, std::uint64_t line, std::string text,
+               const std::stop_token& stop);
+
 }  // namespace lmprep

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lmprep/error.hpp"
+
+namespace lmprep {
+
+/// What a pass found in one text, or in one shard of it.
+struct Tally {
+  std::uint64_t text_bytes = 0;
+  std::uint64_t lines = 0;
+  std::uint64_t tokens = 0;
+  std::uint64_t replaced = 0;
+  /// The number of lines before each file or portion.
+  std::vector<std::uint64_t> first_lines;
+  /// Some of the commonest.
+  std::vector<std::string> unknown_words;
+  std::optional<Message> first_lone_cr;
+
+  /// Adds the shard that follows.
+  Tally& operator+=(const Tally& next) {
+    for (const std::uint64_t first : next.first_lines) first_lines.push_back(lines + first);
+    text_bytes += next.text_bytes;
+    lines += next.lines;
+    tokens += next.tokens;
+    replaced += next.replaced;
+    if (unknown_words.empty()) unknown_words = next.unknown_words;
+    if (!first_lone_cr) first_lone_cr = next.first_lone_cr;
+    return *this;
+  }
+};
+
+}  // namespace lmprep

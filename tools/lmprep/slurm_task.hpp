@@ -1,0 +1,17 @@
+// What the tool does when it finds itself a task of a Slurm job. Outside one, these do nothing.
+#pragma once
+
+#include <string>
+
+#include "common_flags.hpp"
+
+namespace lmprep::cli {
+
+/// Takes the whole node if that is plainly what was meant, and sizes buffers to the job's memory.
+/// Call it before oneTBB is used, which reads the CPU mask once.
+void fit_to_allocation(const JobFlags& flags, Resources& resources);
+
+/// Throws if other tasks of this step run this very command into `destination`. One of them says so.
+void refuse_identical_tasks(const std::string& destination);
+
+}  // namespace lmprep::cli

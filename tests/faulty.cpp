@@ -1,9 +1,11 @@
-// Linked into a copy of the tool, this makes its calls to the file system go wrong.
+// Linked into a copy of the tool, this makes its calls to the file system go wrong. $LMPREP_FAULT says how:
 //
-//   LMPREP_FAULT=fail:N    the Nth call fails with EIO       LMPREP_FAULT=trace     print every call
-//   LMPREP_FAULT=break:N   so do all calls from the Nth on   LMPREP_FAULT=nolocks   as Lustre without flock
-//   LMPREP_FAULT=kill:N    SIGKILL before the Nth call       LMPREP_FAULT=pause:N   SIGSTOP before the Nth
-//   call
+//   fail:N    the Nth call fails with EIO        pause:N        SIGSTOP before the Nth call
+//   break:N   so do all calls from the Nth on    hang-after:S   hang after a rename to a path that ends in S
+//   kill:N    SIGKILL before the Nth call        nolocks        as Lustre without flock
+//   trace     print every call
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -30,6 +32,11 @@ int intercept(lmprep::os::Call call, const std::string& path) {
   if (mode == "nolocks" && call == lmprep::os::Call::lock) return ENOSYS;
   if (mode.starts_with("kill:") && number == target) std::raise(SIGKILL);
   if (mode.starts_with("pause:") && number == target) std::raise(SIGSTOP);
+  static std::atomic<bool> hung = false;
+  while (hung) ::pause();
+  if (mode.starts_with("hang-after:") && call == lmprep::os::Call::rename &&
+      path.ends_with(mode.substr(mode.find(':') + 1)))
+    hung = true;
   return (mode.starts_with("fail:") && number == target) || (mode.starts_with("break:") && number >= target)
              ? EIO
              : 0;

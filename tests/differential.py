@@ -1,4 +1,4 @@
-"""differential.py LMPREP CASES [SEED]: random runs of lmprep beside the real fairseq. Needs fairseq's Python."""
+"""differential.py LMPREP CASES [SEED]: random runs beside the real fairseq, in fairseq's Python."""
 
 import contextlib
 import logging

@@ -1,7 +1,13 @@
 import pytest
 from support import read_words
 
-CONFIG = 'only-source = true\ntrainpref = "a#b"  # a comment\nvalidpref = ["v", "v"]\nnwordssrc = 5\ndestdir = "out"\n'
+CONFIG = """
+only-source = true
+trainpref = "a#b"  # a comment
+validpref = ["v", "v"]
+nwordssrc = 5
+destdir = "out"
+"""
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,7 @@ The corpus is synthetic, or WikiText-103's three files in the folder that $LMPRE
 
 import filecmp
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -62,6 +63,10 @@ class Shell:
         assert done.returncode == 0, done.stdout + done.stderr
         return done
 
+    def write_config(self):
+        lines = ["only-source = true", 'destdir = "out"', *(f'{k} = "{v}"' for k, v in self.prefixes.items())]
+        (self.folder / "lmprep.toml").write_text("\n".join(lines))
+
     def wait_for_empty_queue(self):
         wait_until(lambda: not self("squeue -h").stdout, 120)
 
@@ -79,8 +84,7 @@ def shell(cluster, corpus, build, tmp_path):
 
 
 def test_the_bare_command_takes_the_whole_node(shell):
-    lines = [f'{flag} = "{path}"' for flag, path in shell.prefixes.items()]
-    (shell.folder / "lmprep.toml").write_text("\n".join(["only-source = true", 'destdir = "out"', *lines]))
+    shell.write_config()
     done = shell("srun --exclusive -n 1 lmprep")
     assert f"widened from 1 to {CPUS} CPUs" in done.stderr
     assert f"({CPUS} workers" in done.stdout
@@ -125,11 +129,19 @@ def test_steps_in_an_allocation(shell, launch):
     shell.assert_result()
 
 
+@pytest.mark.parametrize(("script", "launch"), [(0, "sbatch -W"), (1, "srun -c 2 bash")])
+def test_the_manuals_scripts(shell, script, launch):
+    shell.write_config()
+    scripts = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/slurm.md").read_text(), re.DOTALL)
+    (shell.folder / "job.sh").write_text(scripts[script])
+    shell(f"{launch} job.sh")
+    shell.assert_result()
+
+
 def test_job_arrays_with_an_awkward_destination(shell):
     name = "o u't %j $(touch owned)"
-    done = shell(
-        f"lmprep cluster --shards 4 --wait --sbatch '--time=10 -c 1' {shell.job} --destdir {shlex.quote(name)}"
-    )
+    job = f"{shell.job} --destdir {shlex.quote(name)}"
+    done = shell(f"lmprep cluster --shards 4 --wait --sbatch '--time=10 -c 1' {job}")
     assert [line.split(":")[0] for line in done.stdout.splitlines()[:4]] == [
         "count",
         "reduce",

@@ -101,6 +101,7 @@ bool parse_command_line(const CommandInfo& command, const Flags& flags,
 std::string help_for(const CommandInfo& command, const Flags& flags) {
   constexpr std::size_t kColumn = 28;
   std::string usage = fmt::format("lmprep {}", command.name);
+  std::string last = "[FLAGS]";
   std::string details;
   std::string group;
   for (const Flag& flag : flags.all()) {
@@ -110,12 +111,15 @@ std::string help_for(const CommandInfo& command, const Flags& flags) {
                             ? flag.value_name
                             : flag.names + (flag.value_name.empty() ? "" : " " + flag.value_name);
     if (flag.is_list) shown += "...";
-    if (flag.required || is_positional(flag)) usage += flag.required ? " " + shown : " [" + shown + "]";
+    if (!flag.nested_commands.empty()) {
+      last += " " + shown;
+    } else if (flag.required || is_positional(flag))
+      usage += flag.required ? " " + shown : " [" + shown + "]";
     if (shown.size() >= kColumn) shown += "\n" + std::string(kColumn + 2, ' ');
     details += fmt::format("  {:<{}}{}\n", shown, kColumn, flag.help);
   }
   details += fmt::format("  {:<{}}{}\n", "--config FILE", kColumn, "Read further flags from this TOML file");
-  return fmt::format("{}.\n\nUsage: {} [FLAGS]\n{}\nExample:\n  {}\n", command.summary, usage, details,
+  return fmt::format("{}.\n\nUsage: {} {}\n{}\nExample:\n  {}\n", command.summary, usage, last, details,
                      command.example);
 }
 

@@ -16,6 +16,19 @@ namespace lmprep::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+using Bytes = hn::CappedTag<std::uint8_t, 64>;
+
+HWY_INLINE auto is(hn::Vec<Bytes> bytes, std::uint8_t value) {
+  return hn::Eq(bytes, hn::Set(Bytes(), value));
+}
+
+// Moving `low` to -128 turns a test for a range into one signed comparison.
+HWY_INLINE auto is_within(hn::Vec<Bytes> bytes, int low, int high) {
+  const hn::RebindToSigned<Bytes> d;
+  const auto moved = hn::BitCast(d, hn::Add(bytes, hn::Set(Bytes(), static_cast<std::uint8_t>(128 - low))));
+  return hn::RebindMask(Bytes(), hn::Lt(moved, hn::Set(d, static_cast<std::int8_t>(high - low - 127))));
+}
+
 /// One bit a lane.
 template <class D>
 HWY_INLINE std::uint64_t bits_of(D d, hn::Mask<D> mask) {

@@ -2,49 +2,17 @@
 
 #include <fmt/core.h>
 #include <unicode/brkiter.h>
-#include <unicode/bytestream.h>
 #include <unicode/casemap.h>
-#include <unicode/normalizer2.h>
 #include <unicode/utext.h>
 
 #include "base/bytes.hpp"
 #include "base/utf8.hpp"
+#include "text/icu.hpp"
 
 namespace lmprep {
 namespace {
 
 constexpr std::size_t kAllValid = std::string_view::npos;
-
-void check_icu(UErrorCode status) {
-  if (status == U_MEMORY_ALLOCATION_ERROR) throw std::bad_alloc();
-  if (U_FAILURE(status) != 0)
-    throw Error(ErrorKind::data, fmt::format("ICU failed: {}", u_errorName(status)));
-}
-
-class BufferSink : public icu::ByteSink {
- public:
-  explicit BufferSink(Buffer<char>& out) : out_(out) {}
-  void Append(const char* bytes, std::int32_t size) override {
-    out_.append({bytes, static_cast<std::size_t>(size)});
-  }
-
- private:
-  Buffer<char>& out_;
-};
-
-icu::StringPiece piece_of(std::string_view text) {
-  return {text.data(), static_cast<std::int32_t>(text.size())};
-}
-
-const icu::Normalizer2& normalizer_for(Normalization form) {
-  const bool compatibility = form == Normalization::nfkc || form == Normalization::nfkd;
-  const bool composed = form == Normalization::nfc || form == Normalization::nfkc;
-  UErrorCode status = U_ZERO_ERROR;
-  const auto* normalizer = icu::Normalizer2::getInstance(
-      nullptr, compatibility ? "nfkc" : "nfc", composed ? UNORM2_COMPOSE : UNORM2_DECOMPOSE, status);
-  check_icu(status);
-  return *normalizer;
-}
 
 // A CR before an LF changes no id, and stays so that a raw copy differs only where it must.
 void blank_lone_crs(std::span<char> text) {
@@ -110,6 +78,7 @@ Error invalid_text_error(std::string_view text, std::size_t offset, const Encodi
 }
 
 Cleaner::Cleaner(TextOptions options) : options_(std::move(options)) {
+  if (options_.normalize != Normalization::none) normalizer_.emplace(options_.normalize, Normalizer::Repertoire::all);
   if (options_.segment == Segmentation::words) segmenter_ = std::make_unique<Segmenter>();
 }
 
@@ -126,7 +95,7 @@ void Cleaner::clean(Buffer<char>& buffer, std::size_t& begin, const Encoding& en
   if (!encoding.name.empty()) transcode(text(), encoding.name), adopt_output();
   if (options_.line_ends == LineEnds::lf) blank_lone_crs(std::span(buffer).subspan(begin));
 
-  const bool rewrites = options_.normalize != Normalization::none || options_.lowercase || segmenter_;
+  const bool rewrites = normalizer_ || options_.lowercase || segmenter_;
   const bool converted = !encoding.name.empty() || !encoding.converted_from.empty();
   if (!rewrites && !converted && options_.errors == InvalidText::strict) return;
   if (const std::size_t invalid = find_invalid_utf8(text()); invalid != kAllValid) {
@@ -136,7 +105,7 @@ void Cleaner::clean(Buffer<char>& buffer, std::size_t& begin, const Encoding& en
                                             : skip_invalid(text(), repairs);
     adopt_output();
   }
-  if (options_.normalize != Normalization::none) normalize(text()), adopt_output();
+  if (normalizer_) normalizer_->append(text(), out_), adopt_output();
   if (options_.lowercase) lowercase(text()), adopt_output();
   if (segmenter_) segmenter_->segment(text(), out_), adopt_output();
 }
@@ -168,13 +137,6 @@ void Cleaner::skip_invalid(std::string_view text, Repairs& repairs) {
     out_.append({begin, text.data()});
   }
   repairs.count = repairs.dropped_lines.size();
-}
-
-void Cleaner::normalize(std::string_view text) {
-  BufferSink sink(out_);
-  UErrorCode status = U_ZERO_ERROR;
-  normalizer_for(options_.normalize).normalizeUTF8(0, piece_of(text), sink, nullptr, status);
-  check_icu(status);
 }
 
 void Cleaner::lowercase(std::string_view text) {

@@ -8,6 +8,7 @@
 #include "base/buffer.hpp"
 #include "lmprep/preprocess.hpp"
 #include "text/encoding.hpp"
+#include "text/normalizer.hpp"
 
 namespace lmprep {
 
@@ -40,13 +41,13 @@ class Cleaner {
   void transcode(std::string_view text, const std::string& encoding);
   void replace_invalid(std::string_view text, Repairs& repairs);
   void skip_invalid(std::string_view text, Repairs& repairs);
-  void normalize(std::string_view text);
   void lowercase(std::string_view text);
 
   TextOptions options_;
   Buffer<char> out_;
   std::string transcoder_name_;
   std::unique_ptr<Transcoder> transcoder_;
+  std::optional<Normalizer> normalizer_;
   std::unique_ptr<Segmenter> segmenter_;
 };
 

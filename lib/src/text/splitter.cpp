@@ -13,19 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lmprep::HWY_NAMESPACE {
 namespace {
 
-using Bytes = hn::CappedTag<std::uint8_t, 64>;
-
-HWY_INLINE auto is(hn::Vec<Bytes> bytes, std::uint8_t value) {
-  return hn::Eq(bytes, hn::Set(Bytes(), value));
-}
-
-// Moving `low` to -128 turns a test for a range into one signed comparison.
-HWY_INLINE auto is_within(hn::Vec<Bytes> bytes, int low, int high) {
-  const hn::RebindToSigned<Bytes> d;
-  const auto moved = hn::BitCast(d, hn::Add(bytes, hn::Set(Bytes(), static_cast<std::uint8_t>(128 - low))));
-  return hn::RebindMask(Bytes(), hn::Lt(moved, hn::Set(d, static_cast<std::int8_t>(high - low - 127))));
-}
-
 /// One bit for each byte of a block.
 struct Masks {
   std::uint64_t separators = 0;

@@ -74,7 +74,7 @@ class PieceRules {
   std::string_view text_;
   PieceStarts& starts_;
   bool single_digits_;
-  CharMasks before_;
+  CharMasks before_{.mark = UINT64_MAX};
 };
 
 class Gpt2Rules : public PieceRules {
@@ -111,10 +111,9 @@ class Cl100kRules : public PieceRules {
 
   void add_block(std::size_t at, const CharMasks& now) {
     const std::uint64_t symbol = now.symbol();
-    const std::uint64_t after_symbol = after(symbol, at == 0 ? 0 : before_.symbol());
+    const std::uint64_t after_symbol = after(symbol, before_.symbol());
     const std::uint64_t after_inline_space = after(now.space & ~now.newline, before_.space & ~before_.newline);
     std::uint64_t starts = kind_changes(now) & ~(symbol & after(now.blank, before_.blank));
-    starts |= at == 0 ? 1 : 0;
 
     // Symbols take the newlines that follow them.
     const std::uint64_t taken = sweep(after_symbol | taken_before_ >> 63, now.newline);

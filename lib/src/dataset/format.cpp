@@ -16,6 +16,7 @@ using namespace std::string_view_literals;
 constexpr std::string_view kMmapMagic = "MMIDIDX\0\0"sv;
 constexpr std::string_view kLazyMagic = "TNTIDX\0\0"sv;
 constexpr std::size_t kMmapHeaderBytes = 26;
+constexpr std::size_t kMegatronHeaderBytes = 34;
 
 struct IdTypeTraits {
   std::string_view name;
@@ -41,26 +42,33 @@ void append_u64(std::string& out, std::uint64_t value) {
 
 }  // namespace
 
-std::string_view name_of(Layout layout) { return layout == Layout::lazy ? "lazy" : "mmap"; }
+std::string_view name_of(Layout layout) {
+  return std::array{"mmap", "lazy", "megatron"}[static_cast<std::size_t>(layout)];
+}
+
 std::string_view name_of(IdType type) { return kIdTypes[static_cast<std::size_t>(type)].name; }
 std::size_t size_of(IdType type) { return kIdTypes[static_cast<std::size_t>(type)].size; }
 
 Format Format::for_symbols(Layout layout, std::uint64_t symbols) {
   if (layout == Layout::lazy) return {layout, IdType::int32};
-  return {layout,
-          symbols < 65500 ? IdType::uint16 : IdType::uint32};  // fairseq switches at 65,500, not 65,536
+  if (symbols < 65500) return {layout, IdType::uint16};  // both switch at 65,500, not 65,536
+  return {layout, layout == Layout::megatron ? IdType::int32 : IdType::uint32};
 }
 
 std::uint64_t IndexShape::sizes_at() const {
-  return format.layout == Layout::lazy ? kHeaderBytes + 16 * (sentences + 1) : kMmapHeaderBytes;
+  if (format.layout == Layout::lazy) return kHeaderBytes + 16 * (sentences + 1);
+  return format.layout == Layout::megatron ? kMegatronHeaderBytes : kMmapHeaderBytes;
 }
 
 std::uint64_t IndexShape::offsets_at() const {
   return format.layout == Layout::lazy ? kHeaderBytes + 8 * (sentences + 1)
-                                       : kMmapHeaderBytes + 4 * sentences;
+                                       : sizes_at() + 4 * sentences;
 }
 
-std::uint64_t IndexShape::file_bytes() const { return std::max(sizes_at(), offsets_at()) + 8 * sentences; }
+std::uint64_t IndexShape::file_bytes() const {
+  if (format.layout == Layout::megatron) return documents_at() + 8 * (documents + 1);
+  return std::max(sizes_at(), offsets_at()) + 8 * sentences;
+}
 
 std::string IndexShape::header() const {
   std::string out(format.layout == Layout::lazy ? kLazyMagic : kMmapMagic);
@@ -73,6 +81,7 @@ std::string IndexShape::header() const {
     out += static_cast<char>(format.id_type);
   }
   append_u64(out, sentences);
+  if (format.layout == Layout::megatron) append_u64(out, documents + 1);
   return out;
 }
 
@@ -90,6 +99,14 @@ IndexShape IndexShape::parse(std::string_view head, std::uint64_t file_bytes, co
                          load<std::uint64_t>(&head[lazy ? 32 : 18])};
   if (!head.starts_with(shape.header()))
     throw refuse("the index's header has an unknown version or contradicts itself");
+  if (!lazy && head.size() >= kMegatronHeaderBytes && shape.sentences <= file_bytes / 12) {
+    const IndexShape megatron{{Layout::megatron, shape.format.id_type},
+                              shape.sentences,
+                              load<std::uint64_t>(&head[kMmapHeaderBytes]) - 1};
+    if (megatron.documents < file_bytes / 8 && megatron.file_bytes() == file_bytes) return megatron;
+    if (megatron.documents < file_bytes / 8 && megatron.file_bytes() + shape.sentences == file_bytes)
+      throw refuse("lmprep does not implement Megatron's multimodal index");
+  }
   // The first test keeps the second from overflowing.
   if (shape.sentences > file_bytes / 12 || shape.file_bytes() != file_bytes) {
     throw refuse(fmt::format("the index is truncated or damaged: {} bytes do not fit its {} sentences",

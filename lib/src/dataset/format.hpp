@@ -7,8 +7,8 @@
 
 namespace lmprep {
 
-/// fairseq's "cached" is the lazy layout, read another way.
-enum class Layout { mmap, lazy };
+/// fairseq's "cached" is the lazy layout, read another way. Megatron's is mmap with an index of documents.
+enum class Layout { mmap, lazy, megatron };
 
 /// The values are the codes in the files.
 enum class IdType : std::uint8_t {
@@ -32,7 +32,7 @@ struct Format {
   Layout layout = Layout::mmap;
   IdType id_type = IdType::uint32;
 
-  /// What fairseq writes for a dictionary of this size.
+  /// What fairseq or Megatron writes for a dictionary of this size.
   static Format for_symbols(Layout layout, std::uint64_t symbols);
 
   /// The lazy layout comes from Lua, and stores each id plus 1.
@@ -46,11 +46,13 @@ struct Format {
 struct IndexShape {
   Format format;
   std::uint64_t sentences = 0;
+  std::uint64_t documents = 0;  ///< In Megatron's layout only, which calls sentences sequences.
 
   /// Bytes enough for any header.
   static constexpr std::size_t kHeaderBytes = 48;
 
-  /// Checks the header against the file's size, so that every array lies within the file.
+  /// Checks the header against the file's size, so that every array lies within the file. Only
+  /// that size tells Megatron's layout from mmap.
   static IndexShape parse(std::string_view head, std::uint64_t file_bytes, const std::string& path);
   std::string header() const;
 
@@ -59,6 +61,8 @@ struct IndexShape {
   std::uint64_t offsets_at() const;
   /// In the lazy layout only: 0, 1, 2, ..., since every sentence has one dimension.
   static std::uint64_t dimensions_at() { return kHeaderBytes; }
+  /// In Megatron's layout only: each document's first sentence, and then the number of sentences.
+  std::uint64_t documents_at() const { return offsets_at() + 8 * sentences; }
   std::uint64_t file_bytes() const;
 };
 

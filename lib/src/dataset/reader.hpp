@@ -27,12 +27,16 @@ class DatasetReader {
   const FileRange& data() const { return data_; }
   const IndexShape& shape() const { return shape_; }
   std::uint64_t sentences() const { return shape_.sentences; }
+  std::uint64_t documents() const { return shape_.documents; }
   /// As many as the `.bin` holds.
   std::uint64_t tokens() const { return tokens_; }
 
   std::vector<Extent> read_extents(std::uint64_t first, std::size_t count) const;
   /// Throws for a size that no sentence can have.
   std::vector<std::uint32_t> read_sizes(std::uint64_t first, std::size_t count) const;
+  /// In Megatron's layout: the first sentences of `count` documents, and the end of the last. Throws
+  /// unless they ascend within the dataset.
+  std::vector<std::uint64_t> read_document_bounds(std::uint64_t first, std::size_t count) const;
   /// 64-bit entries of the index as they are stored, from byte `array_at` on.
   std::vector<std::uint64_t> read_entries(std::uint64_t array_at, std::uint64_t first,
                                           std::size_t count) const;

@@ -37,6 +37,7 @@ IndexWriter::IndexWriter(OutputFile& file, IndexShape shape, std::uint64_t token
     : file_(file), shape_(shape) {
   file.reserve(shape.file_bytes());
   file.write_at(0, shape.header());
+  if (shape.format.layout == Layout::megatron) file.write_at(shape.documents_at(), bytes_of(std::array{std::uint64_t{0}}));
   if (shape.format.layout != Layout::lazy) return;
   // Two of this layout's arrays have one more entry, for the end.
   file.write_at(IndexShape::dimensions_at() + 8 * shape.sentences, bytes_of(std::array{shape.sentences}));
@@ -56,6 +57,10 @@ void IndexWriter::write(std::uint64_t first, std::uint64_t start, std::span<cons
   file_.write_at(shape_.sizes_at() + 8 * first, bytes_of(scratch));
   std::iota(scratch.begin(), scratch.end(), first);
   file_.write_at(IndexShape::dimensions_at() + 8 * first, bytes_of(scratch));
+}
+
+void IndexWriter::write_documents(std::uint64_t first, std::span<const std::uint64_t> ends) const {
+  file_.write_at(shape_.documents_at() + 8 * (first + 1), bytes_of(ends));
 }
 
 }  // namespace lmprep

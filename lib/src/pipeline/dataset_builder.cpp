@@ -51,15 +51,17 @@ void DatasetBuilder::add(const ChunkPlace& place, const IdChunk& chunk) {
     shape = worker.packer.measure(chunk.ids);
   }
   const std::string_view line_ends = bytes_of(chunk.line_ends);
-  const Spill::Place stored = worker.spill.add(line_ends.size() + shape.bytes(), [&](char* out) {
+  const std::string_view document_ends = bytes_of(chunk.document_ends);
+  const Spill::Place stored = worker.spill.add(line_ends.size() + document_ends.size() + shape.bytes(), [&](char* out) {
     out += line_ends.copy(out, line_ends.size());
+    out += document_ends.copy(out, document_ends.size());
     if (!through_) worker.packer.pack(chunk.ids, out);
   });
   worker.records.push_back(
-      {place, shape, static_cast<std::uint32_t>(chunk.line_ends.size()), &worker.spill, stored});
+      {place, shape, static_cast<std::uint32_t>(chunk.line_ends.size()), static_cast<std::uint32_t>(chunk.document_ends.size()), &worker.spill, stored});
 }
 
-std::vector<DatasetBuilder::Record> DatasetBuilder::records_in_order(const ScanResult& scanned) {
+std::vector<DatasetBuilder::Record> DatasetBuilder::records_in_order(const Placement& scanned) {
   std::vector<Record> records;
   workers_.visit([&](Worker& worker) {
     worker.spill.finish_writing();
@@ -72,13 +74,13 @@ std::vector<DatasetBuilder::Record> DatasetBuilder::records_in_order(const ScanR
   return records;
 }
 
-DatasetBuilder::Result DatasetBuilder::finish(const ScanResult& scanned, const IdMapping& mapping) {
+DatasetBuilder::Result DatasetBuilder::finish(const Placement& scanned, const IdMapping& mapping) {
   const std::vector<Record> records = records_in_order(scanned);
   const std::uint64_t tokens = tokens_in(scanned.total, mapping);
   const std::uint64_t bytes = tokens * size_of(mapping.format.id_type);
   job_.begin_progress(bin_.name(), through_ ? 0 : bytes);
   if (!through_) bin_.reserve(bytes);
-  const IndexWriter index(index_, {mapping.format, scanned.total.lines}, tokens);
+  const IndexWriter index(index_, {mapping.format, scanned.total.lines, scanned.total.documents}, tokens);
   const Slices slices{records.size(), through_ ? 16 * kRecordsAtOnce : kRecordsAtOnce};
   job_.workers().for_each(slices.count(), [&](std::size_t slice) {
     write_records(std::span(records).subspan(slices.begin(slice), slices.size(slice)), mapping, index);
@@ -95,18 +97,22 @@ void DatasetBuilder::write_records(std::span<const Record> records, const IdMapp
   Worker& worker = workers_.local();
   worker.tokens.clear();
   worker.sizes.clear();
+  worker.document_ends.clear();
   for (const Record& record : records) {
     const char* stored = record.spill->read(record.stored, worker.stored);
     const std::span line_ends(reinterpret_cast<const std::uint32_t*>(stored), record.lines);
     append_sizes(line_ends, record.place.carried_ids, mapping, worker.sizes);
+    const std::span document_ends(line_ends.data() + record.lines, record.documents);
+    for (const std::uint32_t end : document_ends) worker.document_ends.push_back(record.place.start.lines + end);
     if (through_) continue;
-    unpack_ids(stored + line_ends.size_bytes(), record.shape, worker.ids);
+    unpack_ids(stored + line_ends.size_bytes() + document_ends.size_bytes(), record.shape, worker.ids);
     append_tokens(worker.ids, line_ends, mapping, worker.remapper, worker.tokens);
   }
   const ChunkPlace& first = records.front().place;
   const std::uint64_t first_token = tokens_in(first.start, mapping);
   write_ids(bin_, mapping.format, first_token, worker.tokens);
   index.write(first.start.lines, first_token - first.carried_ids, worker.sizes, worker.offsets);
+  if (!worker.document_ends.empty()) index.write_documents(first.start.documents, worker.document_ends);
   job_.advance(worker.tokens.size() * size_of(mapping.format.id_type));
 }
 

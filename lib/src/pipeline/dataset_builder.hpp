@@ -37,13 +37,14 @@ class DatasetBuilder {
   /// Thread-safe.
   void add(const ChunkPlace& place, const IdChunk& chunk);
   /// Writes all that has waited, and closes both files.
-  Result finish(const ScanResult& scanned, const IdMapping& mapping);
+  Result finish(const Placement& scanned, const IdMapping& mapping);
 
  private:
   struct Record {
     ChunkPlace place;
     PackedShape shape;
     std::uint32_t lines;
+    std::uint32_t documents;
     const Spill* spill;
     Spill::Place stored;
   };
@@ -59,9 +60,10 @@ class DatasetBuilder {
     Buffer<TokenId> tokens;
     Buffer<std::uint32_t> sizes;
     Buffer<std::uint64_t> offsets;
+    Buffer<std::uint64_t> document_ends;
   };
 
-  std::vector<Record> records_in_order(const ScanResult& scanned);
+  std::vector<Record> records_in_order(const Placement& scanned);
   void write_records(std::span<const Record> records, const IdMapping& mapping, const IndexWriter& index);
   Result collect_result(std::uint64_t tokens) const;
 

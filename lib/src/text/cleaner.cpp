@@ -8,6 +8,7 @@
 #include "base/bytes.hpp"
 #include "base/utf8.hpp"
 #include "text/icu.hpp"
+#include "text/json_record.hpp"
 
 namespace lmprep {
 namespace {
@@ -77,6 +78,10 @@ Error invalid_text_error(std::string_view text, std::size_t offset, const Encodi
   return {ErrorKind::data, cause + ", or go on with --errors replace", "", line_at(text, offset)};
 }
 
+void require_utf8(std::string_view text) {
+  if (!is_long_utf8(text)) throw invalid_text_error(text, find_invalid_utf8(text), {});
+}
+
 Cleaner::Cleaner(TextOptions options) : options_(std::move(options)) {
   if (options_.normalize != Normalization::none) normalizer_.emplace(options_.normalize, Normalizer::Repertoire::all);
   if (options_.segment == Segmentation::words) segmenter_ = std::make_unique<Segmenter>();
@@ -98,7 +103,8 @@ void Cleaner::clean(Buffer<char>& buffer, std::size_t& begin, const Encoding& en
   const bool rewrites = normalizer_ || options_.lowercase || segmenter_;
   const bool converted = !encoding.name.empty() || !encoding.converted_from.empty();
   if (!rewrites && !converted && options_.errors == InvalidText::strict) return;
-  if (const std::size_t invalid = find_invalid_utf8(text()); invalid != kAllValid) {
+  if (!is_long_utf8(text())) {
+    const std::size_t invalid = find_invalid_utf8(text());
     if (options_.errors == InvalidText::strict) throw invalid_text_error(text(), invalid, encoding);
     repairs.first_line = line_at(text(), invalid);
     options_.errors == InvalidText::replace ? replace_invalid(text(), repairs)

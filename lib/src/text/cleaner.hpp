@@ -25,6 +25,9 @@ struct Repairs {
 /// The error for the invalid sequence at `offset`, with its line in `text` and no path.
 Error invalid_text_error(std::string_view text, std::size_t offset, const Encoding& encoding);
 
+/// Throws that error if there is an invalid sequence.
+void require_utf8(std::string_view text);
+
 /// Applies TextOptions to chunks. One per worker.
 class Cleaner {
  public:

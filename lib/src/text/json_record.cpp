@@ -51,6 +51,10 @@ std::string without_numbers(std::string_view record) {
 Error invalid_json_error(std::string_view record, simdjson::error_code code) {
   if (const std::size_t invalid = find_invalid_utf8(record); invalid != record.npos)
     return invalid_text_error(record, invalid, {});
+  if (!trim_start(record).starts_with('{')) {
+    return {ErrorKind::data, fmt::format("{} is not a JSON object; for plain text, pass --input-format lines",
+                                         excerpt(record))};
+  }
   const std::string_view cause =
       code == simdjson::STRING_ERROR  ? "a string holds a lone surrogate or an invalid escape"
       : code == simdjson::DEPTH_ERROR ? "the record is nested too deeply"

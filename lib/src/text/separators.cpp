@@ -78,7 +78,12 @@ std::uint64_t line_at(std::string_view text, std::size_t offset) {
 }
 
 std::size_t Cuts::operator()(std::string_view text, std::size_t from) const {
-  const std::size_t first = std::max<std::size_t>(divide_up(from, unit_bytes), 1) * unit_bytes;
+  std::size_t first = std::max<std::size_t>(divide_up(from, unit_bytes), 1) * unit_bytes;
+  if (unit_bytes == 1 && (after == After::line_end || after == After::line_feed)) {
+    // Lines can be long, and memchr() is fast.
+    const std::string_view line = text.substr(0, text.find('\n', first - 1));
+    first = std::max(first, std::min(line.find('\r', first - 1), line.size()));
+  }
   for (std::size_t cut = first; cut + unit_bytes <= text.size(); cut += unit_bytes) {
     const char32_t last = unit_at(text, cut - unit_bytes, *this);
     if (last == '\n') return cut;

@@ -84,6 +84,8 @@ class BpeEncoder : public TextEncoder {
     for (const Normalizer& normalizer : bpe_.normalizers) normalize(normalizer, texts);
     if (normalized_tokens_.cut_out(texts, rewritten_)) std::swap(texts, rewritten_);
     if (bpe_.model.adds_prefix_space) add_prefix_spaces(texts);
+    if (texts.bytes.size() > INT32_MAX - kMiB)
+      throw Error(ErrorKind::data, "the text has grown past the limit of 2 GiB", "", 1);
     bpe_.splitter.split(kernel_, texts, starts_);
     cache_.encode(texts, starts_, out);
   }

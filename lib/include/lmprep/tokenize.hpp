@@ -1,0 +1,70 @@
+// Documents to subword ids, as Megatron's preprocess_data.py writes them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lmprep/job.hpp"
+#include "lmprep/preprocess.hpp"
+
+namespace lmprep {
+
+enum class InputFormat { jsonl, lines };
+enum class OutputFormat { megatron, nanogpt, llmc };
+
+/// The members have the names and meanings of the tool's flags. An empty string is an absent flag.
+struct TokenizeOptions {
+  std::vector<std::string> input;
+  InputFormat input_format = InputFormat::jsonl;
+  std::vector<std::string> json_keys = {"text"};
+  std::uint64_t max_record_bytes = std::uint64_t{256} << 20;
+  /// As in TextOptions. `skip` also drops records with bad JSON, a missing key or a wrong type.
+  std::string encoding;
+  InvalidText errors = InvalidText::strict;
+  LineEnds line_ends = LineEnds::any;
+
+  std::string tokenizer_model;
+  std::string vocab_file;
+  std::string merge_file;
+  /// Megatron's name for the kind of tokenizer. It is only checked against the files.
+  std::string tokenizer_type;
+  /// Leaves out what the tokenizer's post-processor adds, such as a BOS.
+  bool tokenizer_hf_no_include_special_tokens = false;
+  bool append_eod = false;
+  std::string eod_token;
+
+  std::string output_prefix;
+  OutputFormat format = OutputFormat::megatron;
+  /// The most tokens in one of llm.c's files.
+  std::uint64_t shard_tokens = 100'000'000;
+  double valid_fraction = 0;
+  std::uint64_t seed = 0;
+  bool overwrite = false;
+  bool sync = false;
+
+  Resources resources;
+};
+
+struct TokenizedDataset {
+  std::string key;
+  bool held_out = false;
+  /// Paths without `.bin` or `.idx`: one, but for llm.c's shards.
+  std::vector<std::string> prefixes;
+  std::uint64_t documents = 0;
+  std::uint64_t sequences = 0;
+  std::uint64_t tokens = 0;
+};
+
+struct TokenizeReport {
+  std::vector<TokenizedDataset> datasets;
+  std::vector<Message> warnings;
+  std::uint64_t skipped_records = 0;
+  std::uint64_t text_bytes = 0;  ///< Read in all, after decompression.
+  Timings timings;
+};
+
+/// Runs the job, with the promises of preprocess().
+TokenizeReport tokenize(const TokenizeOptions& options, const Monitor& monitor = {});
+
+}  // namespace lmprep

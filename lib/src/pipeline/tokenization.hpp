@@ -1,0 +1,74 @@
+// The steps of tokenize(), for it and for its shards.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lmprep/tokenize.hpp"
+#include "pipeline/concatenate.hpp"
+#include "pipeline/scan.hpp"
+#include "tokenize/document_encoder.hpp"
+
+namespace lmprep {
+
+/// What follows from the options and the tokenizer.
+struct TokenizePlan {
+  struct Dataset {
+    std::string key;
+    bool held_out = false;
+    /// llm.c's shards add their numbers to it.
+    std::string stem;
+  };
+
+  std::string directory;
+  std::unique_ptr<Tokenizer> tokenizer;
+  ReadOptions reading;
+  DocumentRules rules;
+  /// Always Megatron's layout, from which the flat files are copied.
+  Format format;
+  /// In the order of the rules.
+  std::vector<Dataset> datasets;
+  /// What all manifests of the run have in common.
+  Manifest manifest;
+};
+
+/// Makes every refusal that needs nothing but the tokenizer's files.
+TokenizePlan plan_tokenizing(const TokenizeOptions& options);
+/// All the inputs as one.
+Input find_documents(Job& job, const TokenizeOptions& options);
+
+/// Stages a run's outputs in a Destination for `plan.directory`. The reports lack warnings and timings.
+class Tokenization {
+ public:
+  Tokenization(Job& job, const TokenizeOptions& options, const TokenizePlan& plan, Destination& destination)
+      : job_(job), options_(options), plan_(plan), destination_(destination) {}
+
+  /// Throws if an output exists and may not be replaced. To be called again when publishing.
+  void check_destination() const;
+  TokenizeReport encode(const Input& input);
+  /// For a shard, whose Destination is a folder of its own: Megatron's layout, whatever the format.
+  TokenizeReport encode_part(const Input& input);
+  /// The outputs from the parts in these folders, in order. `input` is only listed in the manifests.
+  TokenizeReport join(const Input& input, std::span<const std::string> directories);
+
+ private:
+  TokenizeReport scan_into(const Input& input, std::span<const StagedDataset> outputs);
+  /// Also lists the dataset in `counts`.
+  void add_manifest(const Input& input, const std::string& stem, TokenizedDataset& counts,
+                    std::map<std::string, Digest> files, std::optional<std::uint64_t> shard_tokens = {});
+  void write_flat_files(const Input& input, const std::string& stem, std::span<const std::string> id_files,
+                        TokenizedDataset& counts);
+  /// Those that are in the destination now.
+  std::vector<std::string> present_stems(const std::string& stem) const;
+
+  Job& job_;
+  const TokenizeOptions& options_;
+  const TokenizePlan& plan_;
+  Destination& destination_;
+};
+
+/// For a whole run: throws if all its records were skipped, and warns of empty datasets.
+void check_documents(Job& job, const Input& input, const TokenizeReport& report);
+
+}  // namespace lmprep

@@ -16,7 +16,7 @@ class DecodeCommand : public Command {
  public:
   void declare(Flags& flags) override {
     flags.text("prefix", "PREFIX", options_.prefix, "The dataset, without .bin or .idx").required = true;
-    flags.custom("--range", "A:B", "Sentences A to B-1, counted from 0; either may be left out",
+    flags.custom("--range", "A:B", "Sentences or documents A to B-1, from 0; either may be left out",
                  [this](const std::string& range) {
                    const std::size_t colon = range.find(':');
                    if (colon == range.npos) throw Error(ErrorKind::usage, "--range takes A:B, such as 0:10");

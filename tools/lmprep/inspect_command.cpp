@@ -43,7 +43,7 @@ std::string describe_ids(const DatasetProfile& profile) {
     text += fmt::format("  {:>13} {:>14} {:>7.2f}%  {}\n", token.id, format_count(token.count),
                         100 * share(token.count, profile.tokens), printable(token.word));
   }
-  text += "\n  Coverage (--nwordssrc, tokens that are not <unk>):\n";
+  if (!profile.coverage.empty()) text += "\n  Coverage (--nwordssrc, tokens that are not <unk>):\n";
   for (const auto& [symbols, known] : profile.coverage)
     text += fmt::format("  {:>13} {:>7.2f}%\n", symbols, 100 * share(known, profile.tokens));
   return text;
@@ -53,13 +53,14 @@ std::string describe(const DatasetProfile& profile) {
   std::string text = fmt::format("{}\n  layout      {}, {}\n  sentences   {}\n  tokens      {}\n",
                                  printable(profile.prefix), profile.layout, profile.dtype,
                                  format_count(profile.sentences), format_count(profile.tokens));
-  if (!profile.alignments) {
-    text += fmt::format(
-        "  unknown     {} ({:.2f}%)\n  dictionary  {}\n", format_count(profile.unknown),
-        100 * share(profile.unknown, profile.tokens),
-        profile.dictionary.empty()
+  const std::string words = profile.dictionary.empty()
             ? "none found"
-            : fmt::format("{}, {} symbols", printable(profile.dictionary), format_count(profile.symbols)));
+            : fmt::format("{}, {} symbols", printable(profile.dictionary), format_count(profile.symbols));
+  if (profile.documents) {
+    text += fmt::format("  documents   {}\n  tokenizer   {}\n", format_count(*profile.documents), words);
+  } else if (!profile.alignments) {
+    text += fmt::format("  unknown     {} ({:.2f}%)\n  dictionary  {}\n", format_count(profile.unknown),
+        100 * share(profile.unknown, profile.tokens), words);
   }
   return text + describe_lengths(profile) + describe_ids(profile);
 }
@@ -93,6 +94,9 @@ Json to_json(const DatasetProfile& profile) {
   }
   for (const auto& [symbols, known] : profile.coverage)
     json["coverage"].push_back({{"symbols", symbols}, {"share", share(known, profile.tokens)}});
+  if (!profile.documents) return json;
+  json.update({{"documents", *profile.documents}, {"tokenizer", json["dictionary"]}});
+  for (const char* key : {"dictionary", "unknown", "unknown_rate", "coverage"}) json.erase(key);
   return json;
 }
 

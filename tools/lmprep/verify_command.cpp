@@ -27,7 +27,7 @@ class VerifyCommand : public Command {
         complain(*verdict.fault, "error");
         ++faults;
       } else if (!job_.quiet) {
-        print(fmt::format("{}: ok, {} sentences, {} tokens, {}\n", name, verdict.sentences, verdict.tokens,
+        print(fmt::format("{}: ok, {}, {} tokens, {}\n", name, verdict.documents ? fmt::format("{} documents, {} sequences", *verdict.documents, verdict.sentences) : fmt::format("{} sentences", verdict.sentences), verdict.tokens,
                           verdict.digests_checked ? "digests match" : "no manifest"));
       }
     }

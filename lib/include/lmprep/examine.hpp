@@ -1,4 +1,4 @@
-// Jobs that look inside datasets, whether lmprep or fairseq wrote them.
+// Jobs that look inside datasets, whether lmprep, fairseq or Megatron wrote them.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,8 @@ struct DictionaryChoice {
   /// A few of fairseq's tasks add special symbols that no dictionary lists. Empty means what the
   /// manifest says, or none.
   std::string task;
+  /// For Megatron's layout, which has no dictionary. Empty means the manifest's, where words are needed.
+  std::string tokenizer_model = {};
 };
 
 struct VerifyOptions {
@@ -37,6 +39,7 @@ struct Verdict {
   bool digests_checked = false;
   std::string old_index;  ///< Where the old index is now, if it was repaired.
   std::optional<Message> fault;
+  std::optional<std::uint64_t> documents = {};  ///< In Megatron's layout.
 };
 
 /// A damaged dataset is a verdict with a fault, not an exception.
@@ -83,6 +86,8 @@ struct DatasetProfile {
   std::uint64_t unknown = 0;
   std::vector<Token> commonest;
   std::vector<Coverage> coverage;
+  /// In Megatron's layout, whose `dictionary` is a tokenizer, and which has no `unknown` or `coverage`.
+  std::optional<std::uint64_t> documents;
 };
 
 std::vector<DatasetProfile> inspect(const InspectOptions& options, const Monitor& monitor = {});
@@ -90,7 +95,8 @@ std::vector<DatasetProfile> inspect(const InspectOptions& options, const Monitor
 struct DecodeOptions {
   std::string prefix;
   DictionaryChoice dictionary;
-  /// Sentences [begin, end), counted from 0. `end` may lie past the last.
+  /// Sentences [begin, end), counted from 0. `end` may lie past the last. In Megatron's layout,
+  /// documents.
   std::uint64_t begin = 0;
   std::uint64_t end = UINT64_MAX;
   /// The stored ids, the final `</s>` included, instead of words.
@@ -99,7 +105,8 @@ struct DecodeOptions {
 };
 
 /// Passes the text to `write` in order, in pieces of whole words: a sentence a line, without its
-/// final `</s>`. Encoding it with the same dictionary gives the dataset again.
+/// final `</s>`. Encoding it with the same dictionary gives the dataset again. Megatron's layout gives
+/// JSON Lines, a document a line.
 void decode(const DecodeOptions& options, const std::function<void(std::string_view)>& write,
             const Monitor& monitor = {});
 

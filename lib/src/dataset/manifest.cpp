@@ -28,6 +28,22 @@ std::uint64_t count_at(const Json& json, const char* key) {
   return json.at(key).get<std::uint64_t>();
 }
 
+Json tokenizer_to_json(const Manifest::TokenizerRecord& tokenizer) {
+  return {{"path", tokenizer.path},
+          {"xxh3", fmt::format("{:016x}", tokenizer.digest)},
+          {"symbols", tokenizer.symbols},
+          {"delimiter", tokenizer.delimiter ? Json(*tokenizer.delimiter) : Json()}};
+}
+
+Manifest::TokenizerRecord tokenizer_from_json(const Json& json) {
+  Manifest::TokenizerRecord tokenizer{json.at("path").get<std::string>(),
+                                      std::stoull(json.at("xxh3").get<std::string>(), nullptr, 16),
+                                      count_at(json, "symbols")};
+  if (tokenizer.symbols > INT32_MAX) throw std::invalid_argument("too many symbols");
+  if (!json.at("delimiter").is_null()) tokenizer.delimiter = count_at(json, "delimiter");
+  return tokenizer;
+}
+
 Digest digest_from_json(const Json& json) {
   return {count_at(json, "bytes"), std::stoull(json.at("xxh3").get<std::string>(), nullptr, 16)};
 }
@@ -48,6 +64,7 @@ Manifest manifest_from_json(const Json& json) {
     manifest.dictionary = {digest_from_json(dictionary), count_at(dictionary, "symbols"),
                            dictionary.at("extra_specials").get<std::vector<std::string>>()};
   }
+  if (json.contains("tokenizer")) manifest.tokenizer = tokenizer_from_json(json.at("tokenizer"));
   return manifest;
 }
 
@@ -80,6 +97,7 @@ std::string to_json(const Manifest& manifest) {
     json["dictionary"]["symbols"] = manifest.dictionary->symbols;
     json["dictionary"]["extra_specials"] = manifest.dictionary->extra_specials;
   }
+  if (manifest.tokenizer) json["tokenizer"] = tokenizer_to_json(*manifest.tokenizer);
   // All in ASCII, so that showing the file is safe. A path need not be UTF-8.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }

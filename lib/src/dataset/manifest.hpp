@@ -22,6 +22,12 @@ struct Manifest {
     std::uint64_t symbols = 0;
     std::vector<std::string> extra_specials;
   };
+  struct TokenizerRecord {
+    std::string path;  ///< As it was given. Empty for a vocabulary and merges that were named apart.
+    std::uint64_t digest = 0;
+    std::uint64_t symbols = 0;
+    std::optional<std::uint32_t> delimiter;  ///< If the documents have one.
+  };
 
   std::string command;
   std::map<std::string, Value> options;
@@ -30,9 +36,12 @@ struct Manifest {
   std::uint64_t sentences = 0;
   std::uint64_t tokens = 0;
   std::uint64_t replaced = 0;
-  /// By suffix: ".bin" and ".idx", or "" for a raw text.
+  /// By suffix: ".bin" and ".idx", only ".bin" for a flat file, or "" for a raw text.
   std::map<std::string, Digest> files;
   std::optional<DictionaryRecord> dictionary;
+  std::optional<TokenizerRecord> tokenizer;
+
+  bool is_flat() const { return files.contains(".bin") && !files.contains(".idx"); }
 };
 
 /// Relative to the dataset's directory.

@@ -36,6 +36,17 @@ void check_lazy_extras(const DatasetReader& reader, const IndexWalk& walk) {
   });
 }
 
+/// Calls `visit` in parallel with slices of the document index, if there is one. Throws if it is damaged.
+void for_each_document_bounds(Job& job, const DatasetReader& reader,
+                              const std::function<void(std::uint64_t first, std::span<std::uint64_t>)>& visit) {
+  if (reader.shape().format.layout != Layout::megatron) return;
+  const Slices slices{reader.documents(), 32768};
+  job.workers().for_each(std::max<std::size_t>(slices.count(), 1), [&](std::size_t slice) {
+    std::vector<std::uint64_t> bounds = reader.read_document_bounds(slices.begin(slice), slices.size(slice));
+    if (visit) visit(slices.begin(slice), bounds);
+  });
+}
+
 }  // namespace
 
 IndexWalk::IndexWalk(Job& job, const DatasetReader& reader)
@@ -82,10 +93,14 @@ std::optional<Message> IndexWalk::find_wrong_offset() const {
   return fault.get() ? std::optional(Message{fault.get()->second, reader_.index_path()}) : std::nullopt;
 }
 
-void IndexWalk::rewrite(const IndexWriter& writer, std::uint64_t first, std::uint64_t start) const {
+void IndexWalk::rewrite(const IndexWriter& writer, std::uint64_t first, std::uint64_t start, std::uint64_t first_document) const {
   for_each([&](std::uint64_t own_first, std::uint64_t own_start, std::span<const std::uint32_t> sizes) {
     Buffer<std::uint64_t> scratch;
     writer.write(first + own_first, start + own_start, sizes, scratch);
+  });
+  for_each_document_bounds(job_, reader_, [&](std::uint64_t own_first, std::span<std::uint64_t> bounds) {
+    for (std::uint64_t& bound : bounds) bound += first;
+    writer.write_documents(first_document + own_first, bounds.subspan(1));
   });
 }
 
@@ -124,8 +139,9 @@ void check_dataset(Job& job, const StoredDataset& dataset) {
   const IndexWalk walk(job, dataset.reader);
   if (const auto wrong = walk.find_wrong_offset()) throw Error(ErrorKind::data, wrong->text, wrong->path);
   if (dataset.reader.shape().format.layout == Layout::lazy) check_lazy_extras(dataset.reader, walk);
+  for_each_document_bounds(job, dataset.reader, {});
   dataset.check_dictionary_digest();
-  for_each_ids(job, dataset, dataset.vocabulary ? dataset.vocabulary->size() : kImpossibleId);
+  for_each_ids(job, dataset, dataset.symbols().value_or(kImpossibleId));
   if (dataset.manifest) check_digests(job, dataset.prefix, *dataset.manifest);
 }
 

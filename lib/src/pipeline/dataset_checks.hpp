@@ -20,9 +20,9 @@ class IndexWalk {
   void for_each(const Visit& visit) const;
   /// What is wrong with the first offset that does not follow from the sizes.
   std::optional<Message> find_wrong_offset() const;
-  /// Writes the index anew, as the sentences from `first` on of a dataset in which it begins at token
-  /// `start`.
-  void rewrite(const IndexWriter& writer, std::uint64_t first = 0, std::uint64_t start = 0) const;
+  /// Writes the index anew, as part of a dataset in which it begins at sentence `first`, at token
+  /// `start` and at `first_document`.
+  void rewrite(const IndexWriter& writer, std::uint64_t first = 0, std::uint64_t start = 0, std::uint64_t first_document = 0) const;
 
  private:
   Job& job_;

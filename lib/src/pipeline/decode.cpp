@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
-#include "pipeline/job.hpp"
-#include "pipeline/stored_dataset.hpp"
+#include "pipeline/decode_documents.hpp"
 
 namespace lmprep {
 namespace {
@@ -99,16 +98,24 @@ class Decoder {
 
 }  // namespace
 
-void decode(const DecodeOptions& options, const std::function<void(std::string_view)>& write,
+void decode(const DecodeOptions& chosen, const std::function<void(std::string_view)>& write,
             const Monitor& monitor) {
+  DecodeOptions options = chosen;
   run_job(options.resources, monitor, [&](Job& job) {
     DictionaryCache dictionaries;
-    const StoredDataset dataset(find_dataset(options.prefix), options.dictionary, dictionaries);
-    if (options.begin > std::min(options.end, dataset.reader.sentences())) {
+    StoredDataset dataset(find_dataset(options.prefix), options.dictionary, dictionaries);
+    const std::uint64_t count = dataset.has_documents() ? dataset.reader.documents() : dataset.reader.sentences();
+    options.end = std::min(options.end, count);
+    if (options.begin > options.end) {
       throw Error(ErrorKind::usage,
-                  fmt::format("the range begins after its end or after the {} sentence(s)",
-                              dataset.reader.sentences()),
+                  fmt::format("the range begins after its end or after the {} {}", count,
+                              dataset.has_documents() ? "document(s)" : "sentence(s)"),
                   dataset.prefix);
+    }
+    if (dataset.has_documents()) {
+      if (!options.ids) return decode_documents(job, dataset, options.begin, options.end, write);
+      options.begin = dataset.reader.read_document_bounds(options.begin, 0)[0];
+      options.end = std::max(options.begin, dataset.reader.read_document_bounds(options.end, 0)[0]);
     }
     if (!options.ids && !dataset.alignments) {
       if (!dataset.vocabulary)

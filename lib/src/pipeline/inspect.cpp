@@ -70,7 +70,7 @@ std::vector<std::atomic<std::uint64_t>> count_ids(Job& job, const StoredDataset&
 }
 
 std::uint64_t id_bound_of(Job& job, const StoredDataset& dataset) {
-  if (dataset.vocabulary) return dataset.vocabulary->size();
+  if (dataset.vocabulary || dataset.tokenizer) return *dataset.symbols();
   std::uint64_t bound = kUnk + 1;
   std::mutex mutex;
   for_each_ids(job, dataset, kImpossibleId, [&](std::span<const std::uint32_t> ids) {
@@ -87,7 +87,6 @@ std::uint64_t id_bound_of(Job& job, const StoredDataset& dataset) {
 
 void describe_ids(Job& job, const StoredDataset& dataset, std::size_t top, DatasetProfile& profile) {
   const auto counts = count_ids(job, dataset, id_bound_of(job, dataset));
-  profile.unknown = counts[kUnk];
   std::vector<TokenId> used;
   std::uint64_t known = 0;
   for (std::size_t id = 0, mark = 1000; id < counts.size(); ++id) {
@@ -100,22 +99,27 @@ void describe_ids(Job& job, const StoredDataset& dataset, std::size_t top, Datas
   std::ranges::partial_sort(used, used.begin() + std::ssize(commonest), {},
                             [&](TokenId id) { return std::pair(~counts[id], id); });
   for (const TokenId id : commonest) {
-    profile.commonest.push_back(
-        {id, std::string(dataset.vocabulary ? dataset.vocabulary->word(id) : ""), counts[id]});
+    std::string word(dataset.vocabulary ? dataset.vocabulary->word(id) : "");
+    if (dataset.tokenizer) dataset.tokenizer->decode(std::array{id}, word);
+    profile.commonest.push_back({id, std::move(word), counts[id]});
   }
+  if (dataset.has_documents()) return profile.coverage.clear();
+  profile.unknown = counts[kUnk];
 }
 
-DatasetProfile profile_of(Job& job, const StoredDataset& dataset, std::size_t top) {
+DatasetProfile profile_of(Job& job, StoredDataset dataset, std::size_t top) {
+  dataset.find_tokenizer();
   dataset.check_dictionary_digest();
   const Format format = dataset.reader.shape().format;
   DatasetProfile profile{.prefix = dataset.prefix,
                          .layout = std::string(name_of(format.layout)),
                          .dtype = std::string(name_of(format.id_type)),
-                         .dictionary = dataset.vocabulary ? dataset.dictionary_path : "",
-                         .symbols = dataset.vocabulary ? dataset.vocabulary->size() : 0,
+                         .dictionary = dataset.vocabulary || dataset.tokenizer ? dataset.dictionary_path : "",
+                         .symbols = dataset.symbols().value_or(0),
                          .sentences = dataset.reader.sentences(),
                          .tokens = dataset.reader.tokens(),
                          .alignments = dataset.alignments};
+  if (dataset.has_documents()) profile.documents = dataset.reader.documents();
   describe_lengths(count_lengths(job, dataset.reader), profile);
   if (!dataset.alignments) describe_ids(job, dataset, top, profile);
   return profile;

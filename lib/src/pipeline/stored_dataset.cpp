@@ -18,7 +18,7 @@ std::set<std::string> stems_of_datasets(const std::string& directory) {
   std::set<std::string> stems;
   for (const std::string& stem : stems_in(directory)) stems.insert(stem);
   for (const std::string& stem : stems_in(directory, ".bin")) {
-    if (stem.starts_with("train") || stem.starts_with("valid") || stem.starts_with("test"))
+    if (stem.starts_with("train") || stem.starts_with("valid") || stem.starts_with("test") || stem.ends_with("_document"))
       stems.insert(stem);
   }
   const std::string hidden = join_path(directory, kHiddenFolder);
@@ -32,6 +32,8 @@ std::set<std::string> stems_of_datasets(const std::string& directory) {
 
 DatasetReader open_reader(const std::string& prefix) {
   if (os::exists(prefix + ".idx")) return DatasetReader(prefix);
+  if (const auto manifest = read_manifest(prefix); manifest && manifest->is_flat())
+    throw Error(ErrorKind::data, "this is a flat file, which has no index; only 'lmprep verify' reads it", prefix + ".bin");
   if (!os::exists(prefix + ".bin"))
     throw Error(ErrorKind::data, "this is a raw text, which has no ids", prefix);
   throw Error(ErrorKind::not_found,
@@ -85,15 +87,41 @@ StoredDataset::StoredDataset(const std::string& prefix, const DictionaryChoice& 
     : prefix(prefix),
       reader(open_reader(prefix)),
       manifest(read_manifest(prefix)),
-      alignments(is_alignment_stem(file_name_of(prefix))),
+      alignments(!has_documents() && is_alignment_stem(file_name_of(prefix))),
       dictionary_was_chosen(!choice.dict.empty()) {
-  if (alignments) return;
+  if (has_documents() ? dictionary_was_chosen : !choice.tokenizer_model.empty())
+    throw Error(ErrorKind::usage, "Megatron's layout takes --tokenizer-model, and fairseq's take --dict", prefix);
+  if (!choice.tokenizer_model.empty()) tokenizer = load_tokenizer(dictionary_path = choice.tokenizer_model);
+  if (alignments || has_documents()) return;
   dictionary_path =
       dictionary_was_chosen ? choice.dict : sibling_of(prefix, *dictionary_name_for(file_name_of(prefix)));
   std::vector<std::string> specials = task_named(choice.task).specials_when_loaded;
   if (choice.task.empty() && manifest && manifest->dictionary)
     specials = manifest->dictionary->extra_specials;
   if (dictionary_was_chosen || os::exists(dictionary_path)) vocabulary = cache.get(dictionary_path, specials);
+}
+
+const Manifest::TokenizerRecord* StoredDataset::tokenizer_record() const {
+  return manifest && manifest->tokenizer ? &*manifest->tokenizer : nullptr;
+}
+
+void StoredDataset::find_tokenizer() {
+  const Manifest::TokenizerRecord* record = tokenizer_record();
+  if (tokenizer || record == nullptr || record->path.empty()) return;
+  try {
+    auto found = load_tokenizer(record->path);
+    if (found->traits().digest != record->digest) return;
+    tokenizer = std::move(found);
+    dictionary_path = record->path;
+  } catch (const Error&) {  // the path may have been relative to another folder, or of another machine
+    return;
+  }
+}
+
+std::optional<std::uint64_t> StoredDataset::symbols() const {
+  if (vocabulary) return vocabulary->size();
+  if (tokenizer) return tokenizer->traits().size;
+  return tokenizer_record() != nullptr ? std::optional(tokenizer_record()->symbols) : std::nullopt;
 }
 
 void StoredDataset::check_dictionary_digest() const {
@@ -109,9 +137,16 @@ void StoredDataset::check_dictionary_digest() const {
 }
 
 Error id_out_of_range_error(const StoredDataset& dataset, std::uint64_t position, std::uint32_t id) {
-  if (id == kImpossibleId || !dataset.vocabulary) {
+  if (id == kImpossibleId || !dataset.symbols()) {
     return {ErrorKind::data,
             fmt::format("token {} is negative or too large to be an id; the file is damaged", position),
+            dataset.reader.data_path()};
+  }
+  if (dataset.has_documents()) {
+    return {ErrorKind::data,
+            fmt::format("token {} has the id {}, but the tokenizer has only {} tokens; it is another tokenizer, "
+                        "or the file is damaged",
+                        position, id, *dataset.symbols()),
             dataset.reader.data_path()};
   }
   return {ErrorKind::data,

@@ -9,6 +9,7 @@
 #include "dataset/manifest.hpp"
 #include "dataset/reader.hpp"
 #include "lmprep/examine.hpp"
+#include "tokenize/tokenizer.hpp"
 #include "vocab/vocabulary.hpp"
 
 namespace lmprep {
@@ -36,6 +37,13 @@ struct StoredDataset {
 
   /// Throws if the manifest shows that the dictionary found beside the data is another.
   void check_dictionary_digest() const;
+  bool has_documents() const { return reader.shape().format.layout == Layout::megatron; }
+  /// Null if there is none.
+  const Manifest::TokenizerRecord* tokenizer_record() const;
+  /// Loads the manifest's tokenizer, unless one was chosen, or it is no longer there as it was.
+  void find_tokenizer();
+  /// The size of the dictionary or the tokenizer, if anything tells it.
+  std::optional<std::uint64_t> symbols() const;
 
   std::string prefix;
   DatasetReader reader;
@@ -44,6 +52,7 @@ struct StoredDataset {
   bool dictionary_was_chosen;
   std::string dictionary_path;                   ///< Where it is or should be. Empty for alignments.
   std::shared_ptr<const Vocabulary> vocabulary;  ///< Null if there is no such file.
+  std::shared_ptr<const Tokenizer> tokenizer;    ///< In Megatron's layout. `dictionary_path` is then its path.
 };
 
 /// The error for `id`, which token `position` of the dataset holds.

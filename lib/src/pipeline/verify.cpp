@@ -75,7 +75,7 @@ std::string repair_offsets(Job& job, const std::string& prefix) {
 void examine(Job& job, const VerifyOptions& options, DictionaryCache& dictionaries, Verdict& verdict) {
   const std::string& prefix = verdict.prefix;
   if (const auto raw = read_manifest(prefix);
-      raw && raw->files.contains("") && !os::exists(prefix + ".idx")) {
+      raw && !raw->files.contains(".idx") && !os::exists(prefix + ".idx")) {
     check_digests(job, prefix, *raw);
     verdict = {prefix, raw->sentences, raw->tokens, true};
     return;
@@ -84,10 +84,13 @@ void examine(Job& job, const VerifyOptions& options, DictionaryCache& dictionari
   const StoredDataset dataset(prefix, options.dictionary, dictionaries);
   verdict.sentences = dataset.reader.sentences();
   verdict.tokens = dataset.reader.tokens();
+  if (dataset.has_documents()) verdict.documents = dataset.reader.documents();
   check_dataset(job, dataset);
   verdict.digests_checked = dataset.manifest.has_value();
-  check_partners(dataset);
-  if (dataset.alignments || dataset.vocabulary) return;
+  if (!dataset.has_documents()) check_partners(dataset);
+  if (dataset.alignments || dataset.symbols()) return;
+  if (dataset.has_documents())
+    return job.warn({"no manifest names the tokenizer, so the ids are not checked; pass --tokenizer-model", prefix});
   if (dataset.manifest && dataset.manifest->dictionary) {
     throw Error(ErrorKind::not_found, fmt::format("the dictionary of {} is missing", prefix),
                 dataset.dictionary_path);

@@ -43,6 +43,7 @@ std::unique_ptr<Command> make_command() {
 }
 
 CommandInfo preprocess_command();
+CommandInfo tokenize_command();
 CommandInfo verify_command();
 CommandInfo inspect_command();
 CommandInfo decode_command();

@@ -34,7 +34,8 @@ inline void declare_dictionary_choice(Flags& flags, DictionaryChoice& choice) {
   flags.text("--dict", "FILE", choice.dict, "The dictionary (default: the one beside the data)");
   flags.text("--task", "NAME", choice.task,
              "fairseq's task, if it added special symbols and there is no manifest");
-  flags.text("--tokenizer-model", "FILE|DIR", choice.tokenizer_model, "For Megatron's layout (default: the one that the manifest names)");
+  flags.text("--tokenizer-model", "FILE|DIR", choice.tokenizer_model,
+             "For Megatron's layout (default: the one that the manifest names)");
 }
 
 }  // namespace lmprep::cli

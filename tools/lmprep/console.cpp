@@ -65,6 +65,14 @@ std::string format_count(std::uint64_t count) {
                       : fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
 }
 
+std::string format_throughput(std::uint64_t text_bytes, std::uint64_t tokens, const Timings& timings) {
+  const auto bytes = static_cast<double>(text_bytes);
+  return fmt::format("{} in {:.2f} s: {}/s, {:.1f} million tokens/s ({} worker{}, {})", format_bytes(bytes),
+                     timings.wall_seconds, format_bytes(bytes / timings.wall_seconds),
+                     static_cast<double>(tokens) / timings.wall_seconds / 1e6, timings.workers,
+                     timings.workers == 1 ? "" : "s", timings.kernel);
+}
+
 std::string format_timings(const Timings& timings) {
   std::string text = fmt::format("{:<12}{:>10}{:>10}\n", "phase", "wall s", "CPU s");
   double cpu = 0;

@@ -24,6 +24,8 @@ void warn_once(const Message& message);
 std::string format_bytes(double bytes);
 /// "103,227,021"
 std::string format_count(std::uint64_t count);
+/// "539.2 MB in 0.75 s: ..."
+std::string format_throughput(std::uint64_t text_bytes, std::uint64_t tokens, const Timings& timings);
 std::string format_timings(const Timings& timings);
 
 /// Progress on standard error: a bar on a terminal, and else a line every ten seconds. Thread-safe.

@@ -53,14 +53,15 @@ std::string describe(const DatasetProfile& profile) {
   std::string text = fmt::format("{}\n  layout      {}, {}\n  sentences   {}\n  tokens      {}\n",
                                  printable(profile.prefix), profile.layout, profile.dtype,
                                  format_count(profile.sentences), format_count(profile.tokens));
-  const std::string words = profile.dictionary.empty()
-            ? "none found"
-            : fmt::format("{}, {} symbols", printable(profile.dictionary), format_count(profile.symbols));
+  const std::string words =
+      profile.dictionary.empty()
+          ? "none found"
+          : fmt::format("{}, {} symbols", printable(profile.dictionary), format_count(profile.symbols));
   if (profile.documents) {
     text += fmt::format("  documents   {}\n  tokenizer   {}\n", format_count(*profile.documents), words);
   } else if (!profile.alignments) {
     text += fmt::format("  unknown     {} ({:.2f}%)\n  dictionary  {}\n", format_count(profile.unknown),
-        100 * share(profile.unknown, profile.tokens), words);
+                        100 * share(profile.unknown, profile.tokens), words);
   }
   return text + describe_lengths(profile) + describe_ids(profile);
 }

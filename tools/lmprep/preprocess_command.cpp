@@ -39,12 +39,7 @@ std::string summarize(const PreprocessOptions& options, const PreprocessReport& 
       add(fmt::format("[alignments] {}: parsed {} alignments", dataset.input, dataset.sentences));
   }
   add("Wrote preprocessed data to " + options.destdir);
-  const Timings& timings = report.timings;
-  const auto bytes = static_cast<double>(report.text_bytes);
-  add(fmt::format("{} in {:.2f} s: {}/s, {:.1f} million tokens/s ({} worker{}, {})", format_bytes(bytes),
-                  timings.wall_seconds, format_bytes(bytes / timings.wall_seconds),
-                  static_cast<double>(report.text_tokens) / timings.wall_seconds / 1e6, timings.workers,
-                  timings.workers == 1 ? "" : "s", timings.kernel));
+  add(format_throughput(report.text_bytes, report.text_tokens, report.timings));
   return text;
 }
 

@@ -26,7 +26,8 @@ std::string summarize_tokenizing(const TokenizeReport& report) {
                         dataset.sequences, dataset.tokens);
     tokens += dataset.tokens;
   }
-  if (report.skipped_records != 0) text += fmt::format("Skipped {} invalid record(s)\n", report.skipped_records);
+  if (report.skipped_records != 0)
+    text += fmt::format("Skipped {} invalid record(s)\n", report.skipped_records);
   return text + format_throughput(report.text_bytes, tokens, report.timings) + "\n";
 }
 
@@ -45,10 +46,10 @@ void declare_other_megatron_flags(Flags& flags) {
                 })
         .is_list = *value_name != '\0';
   };
-  for (const char* name : {"--split-sentences", "--keep-newlines", "--find-optimal-num-workers",
-                           "--trust-remote-code", "--legacy-tokenizer", "--tokenizer-sentencepiece-legacy",
-                           "--tokenizer-hf-use-fast", "--tokenizer-hf-no-use-fast",
-                           "--tokenizer-hf-include-special-tokens"}) {
+  for (const char* name :
+       {"--split-sentences", "--keep-newlines", "--find-optimal-num-workers", "--trust-remote-code",
+        "--legacy-tokenizer", "--tokenizer-sentencepiece-legacy", "--tokenizer-hf-use-fast",
+        "--tokenizer-hf-no-use-fast", "--tokenizer-hf-include-special-tokens"}) {
     refuse(name, "");
   }
   for (const char* name :
@@ -128,7 +129,8 @@ class TokenizeCommand : public Command {
 
 CommandInfo tokenize_command() {
   return {"tokenize", "Turn documents into subword ids, as Megatron's preprocess_data.py does",
-          "lmprep tokenize --input 'corpus/*.jsonl.zst' --tokenizer-model gpt2 --append-eod --output-prefix data/web",
+          "lmprep tokenize --input 'corpus/*.jsonl.zst' --tokenizer-model gpt2 --append-eod --output-prefix "
+          "data/web",
           make_command<TokenizeCommand>};
 }
 

@@ -27,8 +27,11 @@ class VerifyCommand : public Command {
         complain(*verdict.fault, "error");
         ++faults;
       } else if (!job_.quiet) {
-        print(fmt::format("{}: ok, {}, {} tokens, {}\n", name, verdict.documents ? fmt::format("{} documents, {} sequences", *verdict.documents, verdict.sentences) : fmt::format("{} sentences", verdict.sentences), verdict.tokens,
-                          verdict.digests_checked ? "digests match" : "no manifest"));
+        print(fmt::format("{}: ok, {}, {} tokens, {}\n", name,
+                          verdict.documents ? fmt::format("{} documents, {} sequences", *verdict.documents,
+                                                          verdict.sentences)
+                                            : fmt::format("{} sentences", verdict.sentences),
+                          verdict.tokens, verdict.digests_checked ? "digests match" : "no manifest"));
       }
     }
     if (faults != 0)

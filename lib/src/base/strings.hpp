@@ -18,6 +18,12 @@ inline std::vector<std::string> split_at(std::string_view text, char separator) 
   return fields;
 }
 
+/// An enumerator's name, from `names` in the order of the enumeration with spaces between.
+template <class Enum>
+std::string spelled(Enum value, std::string_view names) {
+  return split_at(names, ' ').at(static_cast<std::size_t>(value));
+}
+
 /// `a, b, c and 4 more`, for messages.
 inline std::string list_some(const std::vector<std::string>& names, std::size_t most = 8) {
   std::string out;

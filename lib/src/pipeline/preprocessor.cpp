@@ -11,14 +11,6 @@
 #include "vocab/dictionary_file.hpp"
 
 namespace lmprep {
-namespace {
-
-template <class Enum>
-std::string spelled(Enum value, std::string_view names) {
-  return split_at(names, ' ').at(static_cast<std::size_t>(value));
-}
-
-}  // namespace
 
 Manifest manifest_of(const PreprocessOptions& o) {
   return {.command = "preprocess",
@@ -137,10 +129,7 @@ void Preprocessor::save(Dictionary& dictionary) {
 
 PerWorker<ChunkEncoder>::Make Preprocessor::word_encoders(Vocabulary& vocabulary,
                                                           const TextPlan& text) const {
-  // A small text cannot fill a large cache, whose pages would still have to be cleared.
-  std::uint64_t bytes = job_.budget().cache_bytes;
-  if (const std::uint64_t size = text.input.stored_size(); size != 0)
-    bytes = std::min(bytes, text.window_bytes != 0 ? 8 * size : size);
+  const std::size_t bytes = cache_bytes_for(text.input, text.window_bytes, job_.budget().cache_bytes);
   return [&vocabulary, kernel = job_.kernel(), bytes,
           final_ids = text.counted ? nullptr : vocabulary.final_ids()] {
     return std::make_unique<WordEncoder>(vocabulary.table(), kernel, bytes, final_ids);

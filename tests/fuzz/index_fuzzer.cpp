@@ -12,6 +12,10 @@ void fuzz(std::string_view input) {
   testing::error_of([&] { parse_manifest(input, index); });
   const auto error = testing::error_of([&] {
     const DatasetReader reader(index, data);
+    if (reader.shape().format.layout == Layout::megatron) {
+      expect(reader.read_document_bounds(0, reader.documents()).back() == reader.sentences(),
+             "the documents hold all sequences");
+    }
     SentenceCursor cursor(reader);
     for (std::uint64_t i = 0; i < reader.sentences(); ++i) {
       const std::uint32_t size = cursor.next();

@@ -61,8 +61,7 @@ std::uint64_t IndexShape::sizes_at() const {
 }
 
 std::uint64_t IndexShape::offsets_at() const {
-  return format.layout == Layout::lazy ? kHeaderBytes + 8 * (sentences + 1)
-                                       : sizes_at() + 4 * sentences;
+  return format.layout == Layout::lazy ? kHeaderBytes + 8 * (sentences + 1) : sizes_at() + 4 * sentences;
 }
 
 std::uint64_t IndexShape::file_bytes() const {

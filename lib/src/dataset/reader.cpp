@@ -97,11 +97,12 @@ std::vector<std::uint64_t> DatasetReader::read_document_bounds(std::uint64_t fir
   for (std::size_t i = 0; i <= count; ++i) {
     const std::uint64_t least = first + i == documents() ? sentences() : (i == 0 ? 0 : bounds[i - 1]);
     if (bounds[i] >= least && bounds[i] <= (first + i == 0 ? 0 : sentences())) continue;
-    throw Error(ErrorKind::data,
-                fmt::format("the document index is damaged: entry {} is {}, but the entries must ascend from 0 to "
-                            "the {} sequences",
-                            first + i, static_cast<std::int64_t>(bounds[i]), sentences()),
-                index_path_);
+    throw Error(
+        ErrorKind::data,
+        fmt::format("the document index is damaged: entry {} is {}, but the entries must ascend from 0 to "
+                    "the {} sequences",
+                    first + i, static_cast<std::int64_t>(bounds[i]), sentences()),
+        index_path_);
   }
   return bounds;
 }

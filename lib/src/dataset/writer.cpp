@@ -37,7 +37,8 @@ IndexWriter::IndexWriter(OutputFile& file, IndexShape shape, std::uint64_t token
     : file_(file), shape_(shape) {
   file.reserve(shape.file_bytes());
   file.write_at(0, shape.header());
-  if (shape.format.layout == Layout::megatron) file.write_at(shape.documents_at(), bytes_of(std::array{std::uint64_t{0}}));
+  if (shape.format.layout == Layout::megatron)
+    file.write_at(shape.documents_at(), bytes_of(std::array{std::uint64_t{0}}));
   if (shape.format.layout != Layout::lazy) return;
   // Two of this layout's arrays have one more entry, for the end.
   file.write_at(IndexShape::dimensions_at() + 8 * shape.sentences, bytes_of(std::array{shape.sentences}));

@@ -14,6 +14,7 @@ struct DatasetPart {
   std::uint64_t sentences = 0;
   std::uint64_t tokens = 0;
   std::pair<std::uint64_t, std::uint64_t> identity;  ///< Of the `.bin`.
+  std::uint64_t documents = 0;
 
   static DatasetPart at(const std::string& prefix);
   bool operator==(const DatasetPart&) const = default;

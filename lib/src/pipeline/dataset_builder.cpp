@@ -52,13 +52,14 @@ void DatasetBuilder::add(const ChunkPlace& place, const IdChunk& chunk) {
   }
   const std::string_view line_ends = bytes_of(chunk.line_ends);
   const std::string_view document_ends = bytes_of(chunk.document_ends);
-  const Spill::Place stored = worker.spill.add(line_ends.size() + document_ends.size() + shape.bytes(), [&](char* out) {
-    out += line_ends.copy(out, line_ends.size());
-    out += document_ends.copy(out, document_ends.size());
-    if (!through_) worker.packer.pack(chunk.ids, out);
-  });
-  worker.records.push_back(
-      {place, shape, static_cast<std::uint32_t>(chunk.line_ends.size()), static_cast<std::uint32_t>(chunk.document_ends.size()), &worker.spill, stored});
+  const Spill::Place stored =
+      worker.spill.add(line_ends.size() + document_ends.size() + shape.bytes(), [&](char* out) {
+        out += line_ends.copy(out, line_ends.size());
+        out += document_ends.copy(out, document_ends.size());
+        if (!through_) worker.packer.pack(chunk.ids, out);
+      });
+  worker.records.push_back({place, shape, static_cast<std::uint32_t>(chunk.line_ends.size()),
+                            static_cast<std::uint32_t>(chunk.document_ends.size()), &worker.spill, stored});
 }
 
 std::vector<DatasetBuilder::Record> DatasetBuilder::records_in_order(const Placement& scanned) {
@@ -103,7 +104,8 @@ void DatasetBuilder::write_records(std::span<const Record> records, const IdMapp
     const std::span line_ends(reinterpret_cast<const std::uint32_t*>(stored), record.lines);
     append_sizes(line_ends, record.place.carried_ids, mapping, worker.sizes);
     const std::span document_ends(line_ends.data() + record.lines, record.documents);
-    for (const std::uint32_t end : document_ends) worker.document_ends.push_back(record.place.start.lines + end);
+    for (const std::uint32_t end : document_ends)
+      worker.document_ends.push_back(record.place.start.lines + end);
     if (through_) continue;
     unpack_ids(stored + line_ends.size_bytes() + document_ends.size_bytes(), record.shape, worker.ids);
     append_tokens(worker.ids, line_ends, mapping, worker.remapper, worker.tokens);

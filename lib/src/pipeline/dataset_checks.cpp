@@ -37,8 +37,9 @@ void check_lazy_extras(const DatasetReader& reader, const IndexWalk& walk) {
 }
 
 /// Calls `visit` in parallel with slices of the document index, if there is one. Throws if it is damaged.
-void for_each_document_bounds(Job& job, const DatasetReader& reader,
-                              const std::function<void(std::uint64_t first, std::span<std::uint64_t>)>& visit) {
+void for_each_document_bounds(
+    Job& job, const DatasetReader& reader,
+    const std::function<void(std::uint64_t first, std::span<std::uint64_t>)>& visit) {
   if (reader.shape().format.layout != Layout::megatron) return;
   const Slices slices{reader.documents(), 32768};
   job.workers().for_each(std::max<std::size_t>(slices.count(), 1), [&](std::size_t slice) {
@@ -93,7 +94,8 @@ std::optional<Message> IndexWalk::find_wrong_offset() const {
   return fault.get() ? std::optional(Message{fault.get()->second, reader_.index_path()}) : std::nullopt;
 }
 
-void IndexWalk::rewrite(const IndexWriter& writer, std::uint64_t first, std::uint64_t start, std::uint64_t first_document) const {
+void IndexWalk::rewrite(const IndexWriter& writer, std::uint64_t first, std::uint64_t start,
+                        std::uint64_t first_document) const {
   for_each([&](std::uint64_t own_first, std::uint64_t own_start, std::span<const std::uint32_t> sizes) {
     Buffer<std::uint64_t> scratch;
     writer.write(first + own_first, start + own_start, sizes, scratch);

@@ -22,7 +22,8 @@ class IndexWalk {
   std::optional<Message> find_wrong_offset() const;
   /// Writes the index anew, as part of a dataset in which it begins at sentence `first`, at token
   /// `start` and at `first_document`.
-  void rewrite(const IndexWriter& writer, std::uint64_t first = 0, std::uint64_t start = 0, std::uint64_t first_document = 0) const;
+  void rewrite(const IndexWriter& writer, std::uint64_t first = 0, std::uint64_t start = 0,
+               std::uint64_t first_document = 0) const;
 
  private:
   Job& job_;

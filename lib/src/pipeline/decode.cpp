@@ -104,7 +104,8 @@ void decode(const DecodeOptions& chosen, const std::function<void(std::string_vi
   run_job(options.resources, monitor, [&](Job& job) {
     DictionaryCache dictionaries;
     StoredDataset dataset(find_dataset(options.prefix), options.dictionary, dictionaries);
-    const std::uint64_t count = dataset.has_documents() ? dataset.reader.documents() : dataset.reader.sentences();
+    const std::uint64_t count =
+        dataset.has_documents() ? dataset.reader.documents() : dataset.reader.sentences();
     options.end = std::min(options.end, count);
     if (options.begin > options.end) {
       throw Error(ErrorKind::usage,

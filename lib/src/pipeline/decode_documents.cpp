@@ -77,11 +77,12 @@ class DocumentDecoder {
 
 }  // namespace
 
-void decode_documents(Job& job, StoredDataset& dataset, std::uint64_t begin,
-                      std::uint64_t end, const std::function<void(std::string_view)>& write) {
+void decode_documents(Job& job, StoredDataset& dataset, std::uint64_t begin, std::uint64_t end,
+                      const std::function<void(std::string_view)>& write) {
   dataset.find_tokenizer();
   if (!dataset.tokenizer)
-    throw Error(ErrorKind::not_found, "the tokenizer is not known; pass --tokenizer-model or --ids", dataset.prefix);
+    throw Error(ErrorKind::not_found, "the tokenizer is not known; pass --tokenizer-model or --ids",
+                dataset.prefix);
   const DatasetReader& reader = dataset.reader;
   DocumentDecoder decoder(dataset, *dataset.tokenizer, reader.read_document_bounds(begin, 0)[0]);
   const Slices slices{end - begin, 16384};

@@ -19,7 +19,7 @@ class Survey {
     const Format own = dataset.reader.shape().format;
     if (parts.empty()) format = own, alignments = dataset.alignments;
     parts.push_back({dataset.prefix, dataset.reader.sentences(), dataset.reader.tokens(),
-                     dataset.reader.data().identity()});
+                     dataset.reader.data().identity(), dataset.reader.documents()});
     if (dataset.manifest && dataset.manifest->dictionary)
       recorded_dictionaries[dataset.prefix] = dataset.manifest->dictionary->digest;
     if (own != format) {
@@ -28,7 +28,11 @@ class Survey {
                                   name_of(format.layout), name_of(format.id_type)));
     }
     if (dataset.alignments != alignments) refuse(dataset, "alignments and text cannot be merged");
-    if (!alignments) compare_dictionary(job, dataset);
+    if (dataset.has_documents()) {
+      compare_tokenizer(job, dataset);
+    } else if (!alignments) {
+      compare_dictionary(job, dataset);
+    }
     total.sentences += dataset.reader.sentences();
     total.tokens += dataset.reader.tokens();
   }
@@ -39,11 +43,26 @@ class Survey {
   bool alignments = false;
   MergeReport total;
   std::shared_ptr<const Vocabulary> vocabulary;
+  std::optional<Manifest::TokenizerRecord> tokenizer;
 
  private:
   [[noreturn]] static void refuse(const StoredDataset& dataset, const std::string& cause) {
-    throw Error(ErrorKind::data, cause + "; make all parts with the same flags and the same --srcdict",
+    throw Error(ErrorKind::data,
+                cause + "; make all parts with the same flags and the same " +
+                    (dataset.has_documents() ? "tokenizer" : "--srcdict"),
                 dataset.prefix);
+  }
+
+  void compare_tokenizer(Job& job, const StoredDataset& dataset) {
+    const Manifest::TokenizerRecord* own = dataset.tokenizer_record();
+    if (own == nullptr)
+      return job.warn(
+          {"no manifest names its tokenizer, so nothing shows that its ids mean the same", dataset.prefix});
+    if (!tokenizer) tokenizer = *own, witness_ = dataset.prefix;
+    if (own->digest != tokenizer->digest)
+      refuse(dataset, fmt::format("its tokenizer differs from that of {}", witness_));
+    if (own->delimiter != tokenizer->delimiter)
+      refuse(dataset, fmt::format("its documents do not end as those of {} do", witness_));
   }
 
   // Files are compared by their symbols, since counts do not matter. A lost file leaves only its digest.
@@ -69,6 +88,7 @@ class Survey {
 
 std::optional<Manifest::DictionaryRecord> place_dictionary(Job& job, Destination& destination,
                                                            const std::string& output, const Survey& survey) {
+  if (survey.format.layout == Layout::megatron) return std::nullopt;
   const auto name = dictionary_name_for(file_name_of(output));
   if (survey.alignments != !name)
     throw Error(ErrorKind::usage, "alignments, and only they, are named SPLIT.align[.PAIR]", output);
@@ -115,6 +135,7 @@ MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
     manifest.dictionary = place_dictionary(job, destination, options.output, survey);
     const StagedDataset output = destination.add_dataset(stem);
     concatenate(job, survey.parts, survey.format, output);
+    manifest.tokenizer = survey.tokenizer;
     manifest.sentences = survey.total.sentences;
     manifest.tokens = survey.total.tokens;
     manifest.files = output.digests();

@@ -18,7 +18,8 @@ std::set<std::string> stems_of_datasets(const std::string& directory) {
   std::set<std::string> stems;
   for (const std::string& stem : stems_in(directory)) stems.insert(stem);
   for (const std::string& stem : stems_in(directory, ".bin")) {
-    if (stem.starts_with("train") || stem.starts_with("valid") || stem.starts_with("test") || stem.ends_with("_document"))
+    if (stem.starts_with("train") || stem.starts_with("valid") || stem.starts_with("test") ||
+        stem.ends_with("_document"))
       stems.insert(stem);
   }
   const std::string hidden = join_path(directory, kHiddenFolder);
@@ -33,7 +34,8 @@ std::set<std::string> stems_of_datasets(const std::string& directory) {
 DatasetReader open_reader(const std::string& prefix) {
   if (os::exists(prefix + ".idx")) return DatasetReader(prefix);
   if (const auto manifest = read_manifest(prefix); manifest && manifest->is_flat())
-    throw Error(ErrorKind::data, "this is a flat file, which has no index; only 'lmprep verify' reads it", prefix + ".bin");
+    throw Error(ErrorKind::data, "this is a flat file, which has no index; only 'lmprep verify' reads it",
+                prefix + ".bin");
   if (!os::exists(prefix + ".bin"))
     throw Error(ErrorKind::data, "this is a raw text, which has no ids", prefix);
   throw Error(ErrorKind::not_found,
@@ -90,7 +92,8 @@ StoredDataset::StoredDataset(const std::string& prefix, const DictionaryChoice& 
       alignments(!has_documents() && is_alignment_stem(file_name_of(prefix))),
       dictionary_was_chosen(!choice.dict.empty()) {
   if (has_documents() ? dictionary_was_chosen : !choice.tokenizer_model.empty())
-    throw Error(ErrorKind::usage, "Megatron's layout takes --tokenizer-model, and fairseq's take --dict", prefix);
+    throw Error(ErrorKind::usage, "Megatron's layout takes --tokenizer-model, and fairseq's take --dict",
+                prefix);
   if (!choice.tokenizer_model.empty()) tokenizer = load_tokenizer(dictionary_path = choice.tokenizer_model);
   if (alignments || has_documents()) return;
   dictionary_path =
@@ -143,11 +146,12 @@ Error id_out_of_range_error(const StoredDataset& dataset, std::uint64_t position
             dataset.reader.data_path()};
   }
   if (dataset.has_documents()) {
-    return {ErrorKind::data,
-            fmt::format("token {} has the id {}, but the tokenizer has only {} tokens; it is another tokenizer, "
-                        "or the file is damaged",
-                        position, id, *dataset.symbols()),
-            dataset.reader.data_path()};
+    return {
+        ErrorKind::data,
+        fmt::format("token {} has the id {}, but the tokenizer has only {} tokens; it is another tokenizer, "
+                    "or the file is damaged",
+                    position, id, *dataset.symbols()),
+        dataset.reader.data_path()};
   }
   return {ErrorKind::data,
           fmt::format("token {} has the id {}, but the dictionary {} has only {} symbols; it is another "

@@ -59,7 +59,7 @@ CutRule cut_rule(const Encoding& encoding, const ReadOptions& options) {
   Cuts cuts = *encoding.cuts;
   if (options.needs_whole_lines()) {
     cuts.after = options.text.line_ends == LineEnds::lf ? Cuts::After::line_feed : Cuts::After::line_end;
-    return {cuts, kLongestWholeLine};
+    return {cuts, options.longest_record.value_or(kLongestWholeLine)};
   }
   // A byte of UTF-8 can take four in another encoding.
   return {cuts, encoding.name.empty() ? kLongestWord : 4 * kLongestWord};

@@ -7,6 +7,7 @@
 #include "io/input.hpp"
 #include "lmprep/preprocess.hpp"
 #include "text/encoding.hpp"
+#include "tokenize/tokenizer.hpp"
 
 namespace lmprep {
 
@@ -19,8 +20,15 @@ struct ReadOptions {
   /// Its lines match those of another text, so none may be dropped.
   bool lines_are_paired = false;
 
-  /// A line can only be dropped if one worker sees all of it.
-  bool needs_whole_lines() const { return text.errors == InvalidText::skip; }
+  /// If it is set, each line is a record of at most this many bytes.
+  std::optional<std::size_t> longest_record = {};
+  /// If it is set, each line is replaced by its subwords.
+  const Tokenizer* subword = nullptr;
+
+  /// A line can only be parsed, tokenized or dropped if one worker sees all of it.
+  bool needs_whole_lines() const {
+    return longest_record || subword != nullptr || text.errors == InvalidText::skip;
+  }
 };
 
 /// A file, opened as text.

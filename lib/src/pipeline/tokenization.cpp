@@ -19,10 +19,12 @@ class FileSeries {
  public:
   explicit FileSeries(std::span<const std::string> paths) : paths_(paths) {}
 
-  void copy_next(std::uint64_t bytes, OutputFile& output, std::uint64_t offset, const ParallelFor& parallel_for) {
+  void copy_next(std::uint64_t bytes, OutputFile& output, std::uint64_t offset,
+                 const ParallelFor& parallel_for) {
     while (bytes != 0) {
       if (!rest_ || rest_->size() == 0) {
-        if (paths_.empty()) throw Error(ErrorKind::data, "a part has shrunk since it was counted", output.name());
+        if (paths_.empty())
+          throw Error(ErrorKind::data, "a part has shrunk since it was counted", output.name());
         rest_.emplace(os::File::open(paths_.front()));
         paths_ = paths_.subspan(1);
       }
@@ -71,7 +73,8 @@ TokenizeReport Tokenization::encode(const Input& input) {
 
 TokenizeReport Tokenization::encode_part(const Input& input) {
   std::vector<StagedDataset> outputs;
-  for (const TokenizePlan::Dataset& dataset : plan_.datasets) outputs.push_back(destination_.add_dataset(dataset.stem));
+  for (const TokenizePlan::Dataset& dataset : plan_.datasets)
+    outputs.push_back(destination_.add_dataset(dataset.stem));
   TokenizeReport report = scan_into(input, outputs);
   for (std::size_t i = 0; i < outputs.size(); ++i)
     add_manifest(input, plan_.datasets[i].stem, report.datasets[i], outputs[i].digests());
@@ -115,21 +118,26 @@ TokenizeReport Tokenization::scan_into(const Input& input, std::span<const Stage
                           job_.budget().spill_bytes / outputs.size());
     if (files_in_turn) builders.back().write_through(mapping);
   }
-  const EncoderOptions encoding{job_.kernel(), cache_bytes_for(input, window_bytes, 2 * job_.budget().cache_bytes),
+  const EncoderOptions encoding{job_.kernel(),
+                                cache_bytes_for(input, window_bytes, 2 * job_.budget().cache_bytes),
                                 options_.format == OutputFormat::megatron};
   const ScanResult scanned = scan(
       job_,
       {.input = input,
        .options = plan_.reading,
-       .make_encoder = [&] { return std::make_unique<DocumentEncoder>(plan_.rules, plan_.tokenizer->make_encoder(encoding)); },
+       .make_encoder =
+           [&] {
+             return std::make_unique<DocumentEncoder>(plan_.rules, plan_.tokenizer->make_encoder(encoding));
+           },
        .files_in_turn = files_in_turn,
        .datasets = outputs.size(),
-       .dataset_sink = [&](std::size_t dataset, const ChunkPlace& place, const IdChunk& ids) { builders[dataset].add(place, ids); }},
+       .dataset_sink = [&](std::size_t dataset, const ChunkPlace& place,
+                           const IdChunk& ids) { builders[dataset].add(place, ids); }},
       window_bytes);
 
   job_.begin_phase("write");
   TokenizeReport report{.skipped_records = plan_.rules.skips_invalid ? scanned.repairs : 0,
-                        .text_bytes = scanned.total.text_bytes};
+                        .text_bytes = scanned.bytes_read};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     builders[i].finish(scanned.datasets[i], mapping);
     const Amount& total = scanned.datasets[i].total;
@@ -140,7 +148,8 @@ TokenizeReport Tokenization::scan_into(const Input& input, std::span<const Stage
 }
 
 void Tokenization::add_manifest(const Input& input, const std::string& stem, TokenizedDataset& counts,
-                                std::map<std::string, Digest> files, std::optional<std::uint64_t> shard_tokens) {
+                                std::map<std::string, Digest> files,
+                                std::optional<std::uint64_t> shard_tokens) {
   Manifest manifest = plan_.manifest;
   manifest.options["json-keys"] = counts.key;
   for (const InputFile& file : input.files) manifest.inputs.push_back({file.name, file.stored_size()});
@@ -170,7 +179,8 @@ void Tokenization::write_flat_files(const Input& input, const std::string& stem,
     add_manifest(input, name, counts, {{".bin", file.digest()}}, llmc ? std::optional(tokens) : std::nullopt);
     std::erase(stale, name);
   }
-  for (const std::string& name : stale) destination_.retire_dataset(name);  // a trainer's glob would find them
+  for (const std::string& name : stale)
+    destination_.retire_dataset(name);  // a trainer's glob would find them
 }
 
 TokenizeReport tokenize(const TokenizeOptions& options, const Monitor& monitor) {
@@ -198,7 +208,8 @@ void check_documents(Job& job, const Input& input, const TokenizeReport& report)
     throw Error(ErrorKind::data, "every record is invalid; run without --errors skip to see why", input.name);
   }
   for (const TokenizedDataset& dataset : report.datasets) {
-    if (dataset.tokens == 0 && report.text_bytes != 0) job.warn({"the dataset has no tokens", dataset.prefixes[0]});
+    if (dataset.tokens == 0 && report.text_bytes != 0)
+      job.warn({"the dataset has no tokens", dataset.prefixes[0]});
   }
 }
 

@@ -16,7 +16,8 @@ void require_of_tokenize(bool condition, std::string_view cause) {
 
 void check_tokenize_options(const TokenizeOptions& o) {
   const std::string name = file_name_of(o.output_prefix);
-  require_of_tokenize(!name.empty() && !name.starts_with('.'), "--output-prefix takes a prefix, such as data/corpus");
+  require_of_tokenize(!name.empty() && !name.starts_with('.'),
+                      "--output-prefix takes a prefix, such as data/corpus");
   require_of_tokenize(!o.json_keys.empty(), "--json-keys needs a key");
   require_of_tokenize(std::set(o.json_keys.begin(), o.json_keys.end()).size() == o.json_keys.size(),
                       "--json-keys lists a key twice");
@@ -26,7 +27,8 @@ void check_tokenize_options(const TokenizeOptions& o) {
   }
   require_of_tokenize(o.input_format == InputFormat::jsonl || o.json_keys == TokenizeOptions().json_keys,
                       "--json-keys has no meaning with --input-format lines");
-  require_of_tokenize(o.valid_fraction >= 0 && o.valid_fraction < 1, "--valid-fraction must be from 0 to below 1");
+  require_of_tokenize(o.valid_fraction >= 0 && o.valid_fraction < 1,
+                      "--valid-fraction must be from 0 to below 1");
   require_of_tokenize(o.max_record_bytes >= 1 && o.max_record_bytes <= kGiB,
                       "--max-record-bytes must be from 1 to 1073741824 (1 GiB)");
   require_of_tokenize(o.shard_tokens >= 1 && o.shard_tokens <= INT32_MAX,
@@ -41,31 +43,35 @@ Tokenizer::Family family_of_type(const std::string& type) {
   if (type == "GPT2BPETokenizer" || type == "HuggingFaceTokenizer") return Tokenizer::Family::byte_level_bpe;
   require_of_tokenize(
       type == "SentencePieceTokenizer" || type == "GPTSentencePieceTokenizer" || type == "Llama2Tokenizer",
-      fmt::format("lmprep does not implement --tokenizer-type {}; it has GPT2BPETokenizer, HuggingFaceTokenizer, "
-                  "SentencePieceTokenizer, GPTSentencePieceTokenizer and Llama2Tokenizer",
-                  type));
+      fmt::format(
+          "lmprep does not implement --tokenizer-type {}; it has GPT2BPETokenizer, HuggingFaceTokenizer, "
+          "SentencePieceTokenizer, GPTSentencePieceTokenizer and Llama2Tokenizer",
+          type));
   return Tokenizer::Family::sentencepiece;
 }
 
 std::unique_ptr<Tokenizer> load_chosen_tokenizer(const TokenizeOptions& o) {
-  const auto family = o.tokenizer_type.empty() ? std::nullopt : std::optional(family_of_type(o.tokenizer_type));
+  const auto family =
+      o.tokenizer_type.empty() ? std::nullopt : std::optional(family_of_type(o.tokenizer_type));
   const bool from_pair = o.tokenizer_model.empty();
   require_of_tokenize(o.vocab_file.empty() != from_pair && o.merge_file.empty() != from_pair,
                       "pass either --tokenizer-model, or --vocab-file with --merge-file");
   auto tokenizer = from_pair ? load_tokenizer(o.vocab_file, o.merge_file) : load_tokenizer(o.tokenizer_model);
-  require_of_tokenize(!family || family == tokenizer->traits().family,
-                      fmt::format("the tokenizer's files are not those of a {}, which might give other ids; correct "
-                                  "--tokenizer-type, or leave it out",
-                                  o.tokenizer_type));
+  require_of_tokenize(
+      !family || family == tokenizer->traits().family,
+      fmt::format("the tokenizer's files are not those of a {}, which might give other ids; correct "
+                  "--tokenizer-type, or leave it out",
+                  o.tokenizer_type));
   return tokenizer;
 }
 
 std::uint32_t choose_delimiter(const TokenizeOptions& o, const Tokenizer& tokenizer) {
   const auto id = o.eod_token.empty() ? tokenizer.traits().end_of_document : tokenizer.id_of(o.eod_token);
-  require_of_tokenize(id.has_value(),
-                      o.eod_token.empty()
-                          ? "the tokenizer's files name no token that ends a document; pass --eod-token"
-                          : fmt::format("--eod-token {} is not in the tokenizer's vocabulary", excerpt(o.eod_token)));
+  require_of_tokenize(
+      id.has_value(),
+      o.eod_token.empty()
+          ? "the tokenizer's files name no token that ends a document; pass --eod-token"
+          : fmt::format("--eod-token {} is not in the tokenizer's vocabulary", excerpt(o.eod_token)));
   return *id;
 }
 
@@ -82,7 +88,8 @@ DocumentRules document_rules(const TokenizeOptions& o, const Tokenizer& tokenize
     rules.frame_after = tokenizer.traits().frame_after;
   }
   if (!megatron || o.append_eod)
-    (o.format == OutputFormat::llmc ? rules.delimiter_before : rules.delimiter_after) = choose_delimiter(o, tokenizer);
+    (o.format == OutputFormat::llmc ? rules.delimiter_before : rules.delimiter_after) =
+        choose_delimiter(o, tokenizer);
   return rules;
 }
 
@@ -98,7 +105,8 @@ Format stored_format(OutputFormat format, std::uint32_t symbols) {
 
 std::string dataset_stem(const TokenizeOptions& o, const std::string& key, bool held_out) {
   const std::string name = file_name_of(o.output_prefix);
-  if (o.format == OutputFormat::megatron) return fmt::format("{}_{}{}_document", name, held_out ? "valid_" : "", key);
+  if (o.format == OutputFormat::megatron)
+    return fmt::format("{}_{}{}_document", name, held_out ? "valid_" : "", key);
   return fmt::format("{}_{}{}", name, o.json_keys.size() > 1 ? key + "_" : "", held_out ? "val" : "train");
 }
 
@@ -119,8 +127,9 @@ Manifest tokenize_manifest(const TokenizeOptions& o, const TokenizePlan& plan) {
                       {"shard-tokens", static_cast<std::int64_t>(o.shard_tokens)},
                       {"valid-fraction", fmt::format("{}", o.valid_fraction)},
                       {"seed", std::to_string(o.seed)}},
-          .tokenizer = {{o.tokenizer_model, traits.digest, traits.size,
-                         plan.rules.delimiter_before ? plan.rules.delimiter_before : plan.rules.delimiter_after}}};
+          .tokenizer = {
+              {o.tokenizer_model, traits.digest, traits.size,
+               plan.rules.delimiter_before ? plan.rules.delimiter_before : plan.rules.delimiter_after}}};
 }
 
 }  // namespace
@@ -148,7 +157,8 @@ Input find_documents(Job& job, const TokenizeOptions& options) {
   require_of_tokenize(!options.input.empty(), "--input needs a file");
   InputFinder finder(job.stop());
   Input all{list_some(options.input, 1)};
-  for (const std::string& name : options.input) std::ranges::move(finder.find(name).files, std::back_inserter(all.files));
+  for (const std::string& name : options.input)
+    std::ranges::move(finder.find(name).files, std::back_inserter(all.files));
   return all;
 }
 

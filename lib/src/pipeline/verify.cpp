@@ -90,7 +90,8 @@ void examine(Job& job, const VerifyOptions& options, DictionaryCache& dictionari
   if (!dataset.has_documents()) check_partners(dataset);
   if (dataset.alignments || dataset.symbols()) return;
   if (dataset.has_documents())
-    return job.warn({"no manifest names the tokenizer, so the ids are not checked; pass --tokenizer-model", prefix});
+    return job.warn(
+        {"no manifest names the tokenizer, so the ids are not checked; pass --tokenizer-model", prefix});
   if (dataset.manifest && dataset.manifest->dictionary) {
     throw Error(ErrorKind::not_found, fmt::format("the dictionary of {} is missing", prefix),
                 dataset.dictionary_path);

@@ -68,6 +68,12 @@ std::uint64_t Repairs::original_line(std::uint64_t line) const {
   return line;
 }
 
+void Repairs::add_skipped(const std::vector<std::uint32_t>& lines) {
+  if (lines.empty()) return;
+  first_line = std::min(count != 0 ? first_line : UINT64_MAX, original_line(lines[0]));
+  count += lines.size();
+}
+
 Error invalid_text_error(std::string_view text, std::size_t offset, const Encoding& encoding) {
   const std::string& name = encoding.name.empty() ? encoding.converted_from : encoding.name;
   const std::string cause =
@@ -83,7 +89,8 @@ void require_utf8(std::string_view text) {
 }
 
 Cleaner::Cleaner(TextOptions options) : options_(std::move(options)) {
-  if (options_.normalize != Normalization::none) normalizer_.emplace(options_.normalize, Normalizer::Repertoire::all);
+  if (options_.normalize != Normalization::none)
+    normalizer_.emplace(options_.normalize, Normalizer::Repertoire::all);
   if (options_.segment == Segmentation::words) segmenter_ = std::make_unique<Segmenter>();
 }
 

@@ -20,6 +20,8 @@ struct Repairs {
 
   /// The line that a line of the cleaned chunk had before.
   std::uint64_t original_line(std::uint64_t line) const;
+  /// Counts these lines of the cleaned chunk, which a later stage left out.
+  void add_skipped(const std::vector<std::uint32_t>& lines);
 };
 
 /// The error for the invalid sequence at `offset`, with its line in `text` and no path.

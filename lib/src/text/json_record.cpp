@@ -55,10 +55,10 @@ Error invalid_json_error(std::string_view record, simdjson::error_code code) {
     return {ErrorKind::data, fmt::format("{} is not a JSON object; for plain text, pass --input-format lines",
                                          excerpt(record))};
   }
-  const std::string_view cause =
-      code == simdjson::STRING_ERROR  ? "a string holds a lone surrogate or an invalid escape"
-      : code == simdjson::DEPTH_ERROR ? "the record is nested too deeply"
-                                      : "the line is not one valid JSON object";
+  const std::string_view cause = code == simdjson::STRING_ERROR
+                                     ? "a string holds a lone surrogate or an invalid escape"
+                                 : code == simdjson::DEPTH_ERROR ? "the record is nested too deeply"
+                                                                 : "the line is not one valid JSON object";
   return {ErrorKind::data, fmt::format("{}: {}", cause, excerpt(record))};
 }
 
@@ -82,8 +82,8 @@ std::optional<dom::element> find_member(dom::element value, std::string_view pat
 std::string_view string_of(dom::element value, const std::string& key) {
   std::string_view text;
   if (value.get(text) == simdjson::SUCCESS) return text;
-  throw Error(ErrorKind::data, fmt::format("{} must be a string or a list of strings, but holds {}", excerpt(key),
-                                           excerpt(simdjson::minify(value))));
+  throw Error(ErrorKind::data, fmt::format("{} must be a string or a list of strings, but holds {}",
+                                           excerpt(key), excerpt(simdjson::minify(value))));
 }
 
 }  // namespace

@@ -42,7 +42,8 @@ bool Normalizer::is_surely_normal(std::string_view text) const {
 void Normalizer::append(std::string_view text, Buffer<char>& out) const {
   BufferSink sink(out);
   UErrorCode status = U_ZERO_ERROR;
-  (icu_->filtered ? *icu_->filtered : *icu_->complete).normalizeUTF8(0, piece_of(text), sink, nullptr, status);
+  (icu_->filtered ? *icu_->filtered : *icu_->complete)
+      .normalizeUTF8(0, piece_of(text), sink, nullptr, status);
   check_icu(status);
 }
 

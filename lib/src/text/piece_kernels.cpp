@@ -34,13 +34,14 @@ HWY_INLINE std::uint64_t classify_bytes(const std::uint8_t* block, CharMasks& ma
 /// For valid UTF-8 beyond ASCII. Without a branch, since scripts mix sizes.
 HWY_INLINE std::uint32_t code_point_at(const std::uint8_t* bytes) {
   const int size = std::countl_one(bytes[0]);
-  const std::uint32_t as_four =
-      (bytes[0] & 0x7FU >> size) << 18 | (bytes[1] & 0x3FU) << 12 | (bytes[2] & 0x3FU) << 6 | (bytes[3] & 0x3FU);
+  const std::uint32_t as_four = (bytes[0] & 0x7FU >> size) << 18 | (bytes[1] & 0x3FU) << 12 |
+                                (bytes[2] & 0x3FU) << 6 | (bytes[3] & 0x3FU);
   return as_four >> 6 * (4 - size);
 }
 
 template <class Rules>
-HWY_INLINE void scan_blocks(std::string_view text, PieceStarts& starts, bool single_digits, CharKind also_number) {
+HWY_INLINE void scan_blocks(std::string_view text, PieceStarts& starts, bool single_digits,
+                            CharKind also_number) {
   const CharKind* kinds = char_kinds();
   Rules rules(text, starts, single_digits);
   CharMasks before;
@@ -92,7 +93,8 @@ std::size_t find_pair(std::string_view text, std::size_t from, std::span<const B
     std::uint64_t found = 0;
     for (const BytePair& pair : pairs) {
       const auto begun = is(firsts, static_cast<std::uint8_t>(pair.first));
-      found |= bits_of(d, pair.second ? hn::And(begun, is(seconds, static_cast<std::uint8_t>(*pair.second))) : begun);
+      found |= bits_of(
+          d, pair.second ? hn::And(begun, is(seconds, static_cast<std::uint8_t>(*pair.second))) : begun);
     }
     if (found != 0) return from + lowest_bit(found);
   }

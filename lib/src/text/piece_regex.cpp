@@ -56,7 +56,8 @@ class PatternTranslator {
     if (!general || folds_case()) refuse(size);
     std::string members = fmt::format("\\p{{{}}}", name);
     for (const CharRange range : recent_chars(name))
-      members += fmt::format("\\x{{{:X}}}-\\x{{{:X}}}", std::uint32_t{range.first}, std::uint32_t{range.last});
+      members +=
+          fmt::format("\\x{{{:X}}}-\\x{{{:X}}}", std::uint32_t{range.first}, std::uint32_t{range.last});
     replace_by_class(size, members, negated);
   }
 
@@ -123,9 +124,12 @@ class PatternTranslator {
   void literal() {
     if (folds_case()) {
       if ((rest_.front() & 0x80) != 0) refuse(first_code_point(rest_).size);
-      const auto lower = [&](std::size_t i) { return static_cast<char>(i < rest_.size() ? rest_[i] | 0x20 : 0); };
+      const auto lower = [&](std::size_t i) {
+        return static_cast<char>(i < rest_.size() ? rest_[i] | 0x20 : 0);
+      };
       const std::string pair = {lower(0), lower(1)};
-      if (!in_class_ && (pair == "ss" || pair == "st" || pair == "ff" || pair == "fi" || pair == "fl")) refuse(2);
+      if (!in_class_ && (pair == "ss" || pair == "st" || pair == "ff" || pair == "fi" || pair == "fl"))
+        refuse(2);
     }
     copy(1);
   }
@@ -157,7 +161,8 @@ struct MatchScratch {
     pcre2_set_match_limit(context.get(), 1U << 30);  // a long run of spaces takes a step for each
   }
 
-  std::shared_ptr<pcre2_match_data> match = owned_by_pcre2(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  std::shared_ptr<pcre2_match_data> match =
+      owned_by_pcre2(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
   std::shared_ptr<pcre2_match_context> context =
       owned_by_pcre2(pcre2_match_context_create(nullptr), pcre2_match_context_free);
   /// Null where PCRE2 has no JIT.
@@ -168,7 +173,8 @@ struct MatchScratch {
 Error gave_up_error(const MarkedText& text, std::size_t position, int code) {
   const auto marks = std::ranges::count(text.view().substr(0, position), kMarkByte);
   const auto texts = std::count(text.marks.begin(), text.marks.begin() + marks, MarkedText::kEndOfText);
-  return {ErrorKind::data, fmt::format("the tokenizer's pattern gave up on this text ({})", pcre2_message(code)), "",
+  return {ErrorKind::data,
+          fmt::format("the tokenizer's pattern gave up on this text ({})", pcre2_message(code)), "",
           static_cast<std::uint64_t>(texts) + 1};
 }
 

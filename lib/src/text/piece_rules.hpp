@@ -30,7 +30,9 @@ struct CharMasks {
 inline std::uint64_t after(std::uint64_t mask, std::uint64_t earlier) { return mask << 1 | earlier >> 63; }
 
 /// The bits of `runs` from each of `seeds` to the end of its run: an addition's carry sweeps them.
-inline std::uint64_t sweep(std::uint64_t seeds, std::uint64_t runs) { return runs & ~(runs + (seeds & runs)); }
+inline std::uint64_t sweep(std::uint64_t seeds, std::uint64_t runs) {
+  return runs & ~(runs + (seeds & runs));
+}
 
 inline std::size_t lowest_bit(std::uint64_t bits) { return static_cast<std::size_t>(std::countr_zero(bits)); }
 
@@ -42,8 +44,9 @@ class PieceRules {
 
  protected:
   std::uint64_t kind_changes(const CharMasks& now) const {
-    return (now.letter ^ after(now.letter, before_.letter)) | (now.number ^ after(now.number, before_.number)) |
-           (now.space ^ after(now.space, before_.space)) | now.mark | after(now.mark, before_.mark);
+    return (now.letter ^ after(now.letter, before_.letter)) |
+           (now.number ^ after(now.number, before_.number)) | (now.space ^ after(now.space, before_.space)) |
+           now.mark | after(now.mark, before_.mark);
   }
 
   /// `\s+(?!\S)` leaves the last space of a run to what follows. Starts a piece at the character before
@@ -112,7 +115,8 @@ class Cl100kRules : public PieceRules {
   void add_block(std::size_t at, const CharMasks& now) {
     const std::uint64_t symbol = now.symbol();
     const std::uint64_t after_symbol = after(symbol, before_.symbol());
-    const std::uint64_t after_inline_space = after(now.space & ~now.newline, before_.space & ~before_.newline);
+    const std::uint64_t after_inline_space =
+        after(now.space & ~now.newline, before_.space & ~before_.newline);
     std::uint64_t starts = kind_changes(now) & ~(symbol & after(now.blank, before_.blank));
 
     // Symbols take the newlines that follow them.

@@ -50,7 +50,8 @@ bool AddedTokenFinder::cut_out(const MarkedText& text, MarkedText& out) const {
     }
     // A token of spaces may lie within those that the token before it took.
     std::string_view before = bytes.substr(copied, at - std::min(at, copied));
-    while (token->takes_spaces_before && space_at_end(before) != 0) before.remove_suffix(space_at_end(before));
+    while (token->takes_spaces_before && space_at_end(before) != 0)
+      before.remove_suffix(space_at_end(before));
     copy(before);
     out.add("", token->id);
     copied = at += token->content.size();

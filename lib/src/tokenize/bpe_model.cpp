@@ -25,7 +25,8 @@ using JsonObject = simdjson::dom::object;
 template <class T>
 T typed(JsonValue value, std::string_view name) {
   T result{};
-  if (value.get(result) != simdjson::SUCCESS) refuse_model(fmt::format("{} has the wrong type", excerpt(name)));
+  if (value.get(result) != simdjson::SUCCESS)
+    refuse_model(fmt::format("{} has the wrong type", excerpt(name)));
   return result;
 }
 
@@ -77,7 +78,8 @@ void read_json(const ModelFile& file, Read read) {
     JsonValue root;
     const simdjson::error_code error = parser.parse(file.content).get(root);
     if (error == simdjson::MEMALLOC) throw std::bad_alloc();
-    if (error != simdjson::SUCCESS) refuse_model(fmt::format("invalid JSON: {}", simdjson::error_message(error)));
+    if (error != simdjson::SUCCESS)
+      refuse_model(fmt::format("invalid JSON: {}", simdjson::error_message(error)));
     read(root);
   } catch (const Error& error) {
     throw Error(error.kind(), error.message().text, file.path);
@@ -86,7 +88,8 @@ void read_json(const ModelFile& file, Read read) {
 
 std::uint32_t read_id(JsonValue value, std::string_view token) {
   const auto id = typed<std::uint64_t>(value, token);
-  if (id >= kMostTokens) refuse_model(fmt::format("the id of {} is past the limit of 2,097,150", excerpt(token)));
+  if (id >= kMostTokens)
+    refuse_model(fmt::format("the id of {} is past the limit of 2,097,150", excerpt(token)));
   return static_cast<std::uint32_t>(id);
 }
 
@@ -126,7 +129,8 @@ std::pair<First, Second> read_pair(JsonValue value, std::string_view name) {
 void read_bpe(Members members, BpeModel& model) {
   constexpr std::string_view kAdvice = "; if the tokenizer comes with a SentencePiece .model file, name that";
   const auto merges = members.take<JsonArray>("merges");
-  const std::string_view type = members.take<std::string_view>("type").value_or(merges ? "BPE" : "without merges");
+  const std::string_view type =
+      members.take<std::string_view>("type").value_or(merges ? "BPE" : "without merges");
   if (type != "BPE" || !merges) refuse_feature("the model " + excerpt(type), kAdvice);
   if (members.flag("byte_fallback")) refuse_feature("'byte_fallback'", kAdvice);
   if (members.take<double>("dropout").value_or(0) != 0) refuse_feature("'dropout'");
@@ -158,17 +162,19 @@ void read_added_tokens(JsonArray entries, BpeModel& model) {
   for (const JsonValue entry : entries) {
     Members members(entry, "an added token");
     const auto content = members.require<std::string_view>("content");
-    const AddedToken token{std::string(content),   read_id(members.require("id"), content),
+    const AddedToken token{std::string(content),    read_id(members.require("id"), content),
                            members.flag("special"), members.flag("normalized"),
                            members.flag("lstrip"),  members.flag("rstrip")};
     if (members.flag("single_word")) refuse_feature("'single_word' in the added token " + excerpt(content));
     members.finish();
     const auto listed = model.tokens.find(content);
-    const bool fits = listed ? token.id == *listed : token.id == next_id++ && model.tokens.token(token.id).empty();
+    const bool fits =
+        listed ? token.id == *listed : token.id == next_id++ && model.tokens.token(token.id).empty();
     if (content.empty() || !fits || !ids.emplace(content, token.id).second) {
-      refuse_model(fmt::format("the added token {} is empty or listed twice, or its id does not follow from the "
-                               "vocabulary",
-                               excerpt(content)));
+      refuse_model(
+          fmt::format("the added token {} is empty or listed twice, or its id does not follow from the "
+                      "vocabulary",
+                      excerpt(content)));
     }
     model.added_tokens.push_back(token);
   }
@@ -188,8 +194,10 @@ void for_each_step(JsonValue component, std::string_view name, std::string_view 
 }
 
 void read_normalizer(JsonValue value, BpeModel& model) {
-  static const std::map<std::string_view, Normalization> forms = {
-      {"NFC", Normalization::nfc}, {"NFD", Normalization::nfd}, {"NFKC", Normalization::nfkc}, {"NFKD", Normalization::nfkd}};
+  static const std::map<std::string_view, Normalization> forms = {{"NFC", Normalization::nfc},
+                                                                  {"NFD", Normalization::nfd},
+                                                                  {"NFKC", Normalization::nfkc},
+                                                                  {"NFKD", Normalization::nfkd}};
   for_each_step(value, "the normalizer", "normalizers", [&](std::string_view type, Members& /*members*/) {
     if (forms.contains(type)) model.normalizations.push_back(forms.at(type));
     return forms.contains(type);
@@ -255,7 +263,8 @@ void read_template(Members& members, BpeModel& model) {
 
 void read_post_processor(JsonValue value, BpeModel& model) {
   for_each_step(value, "the post-processor", "processors", [&](std::string_view type, Members& members) {
-    for (const std::string_view about_offsets : {"add_prefix_space", "use_regex"}) members.take(about_offsets);
+    for (const std::string_view about_offsets : {"add_prefix_space", "use_regex"})
+      members.take(about_offsets);
     if (type == "ByteLevel") return true;
     if (!model.frame_before.empty() || !model.frame_after.empty())
       refuse_feature("more than one post-processor that adds tokens");
@@ -279,7 +288,8 @@ std::string_view content_of(JsonValue token, std::string_view name) {
 }
 
 void refuse_unless_gpt2(Members& config) {
-  constexpr std::string_view kAdvice = " beside a vocabulary and merges; save the tokenizer as a tokenizer.json";
+  constexpr std::string_view kAdvice =
+      " beside a vocabulary and merges; save the tokenizer as a tokenizer.json";
   const std::string_view type = config.take<std::string_view>("tokenizer_class").value_or("GPT2Tokenizer");
   if (!type.starts_with("GPT2Tokenizer")) refuse_feature("the tokenizer class " + excerpt(type), kAdvice);
   for (const std::string_view key : {"add_prefix_space", "add_bos_token", "add_eos_token"}) {
@@ -291,10 +301,12 @@ void refuse_unless_gpt2(Members& config) {
 void refuse_unlisted_tokens(Members& config, const BpeModel& model) {
   const auto check = [&](JsonValue token, std::string_view key) {
     const std::string_view content = content_of(token, key);
-    if (std::ranges::find(model.added_tokens, content, &AddedToken::content) != model.added_tokens.end()) return;
-    refuse_model(fmt::format("'{}' names {}, which is not among the tokenizer's added tokens; save the tokenizer "
-                             "as a tokenizer.json that lists it",
-                             key, excerpt(content)));
+    if (std::ranges::find(model.added_tokens, content, &AddedToken::content) != model.added_tokens.end())
+      return;
+    refuse_model(
+        fmt::format("'{}' names {}, which is not among the tokenizer's added tokens; save the tokenizer "
+                    "as a tokenizer.json that lists it",
+                    key, excerpt(content)));
   };
   if (const auto tokens = config.take<JsonObject>("added_tokens_decoder")) {
     for (const auto entry : *tokens) check(entry.value, "added_tokens_decoder");
@@ -319,7 +331,8 @@ BpeModel parse_tokenizer_json(const ModelFile& file) {
       refuse_feature("the version " + excerpt(*version));
     const auto bpe = members.take("model");
     if (!bpe || !bpe->is_object())
-      refuse_model("this is no tokenizer.json; for a vocabulary and its merges, name the folder that holds both");
+      refuse_model(
+          "this is no tokenizer.json; for a vocabulary and its merges, name the folder that holds both");
     read_bpe(Members(*bpe, "the model"), model);
     if (const auto tokens = members.take<JsonArray>("added_tokens")) read_added_tokens(*tokens, model);
     if (const auto normalizer = members.take("normalizer")) read_normalizer(*normalizer, model);

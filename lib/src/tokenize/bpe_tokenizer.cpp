@@ -16,10 +16,12 @@ class PieceSplitter {
     // These patterns match all of any text, so there are no gaps to remove.
     const auto take = [&](std::initializer_list<std::string_view> patterns, PiecePattern scanned) {
       const auto is = [](std::string_view pattern, const SplitStep& step) {
-        return step.pattern == pattern && (step.removes == PieceRegex::Removes::nothing ||
-                                           (step.removes == PieceRegex::Removes::gaps && pattern != kDigitRegex));
+        return step.pattern == pattern &&
+               (step.removes == PieceRegex::Removes::nothing ||
+                (step.removes == PieceRegex::Removes::gaps && pattern != kDigitRegex));
       };
-      if (scanned_ || std::mismatch(patterns.begin(), patterns.end(), steps.begin(), steps.end(), is).first != patterns.end())
+      if (scanned_ || std::mismatch(patterns.begin(), patterns.end(), steps.begin(), steps.end(), is).first !=
+                          patterns.end())
         return;
       scanned_ = scanned;
       steps = steps.subspan(patterns.size());
@@ -145,7 +147,8 @@ class BpeTokenizer : public Tokenizer {
  public:
   BpeTokenizer(BpeModel parsed, std::uint64_t digest) : bpe_(std::move(parsed)) {
     const BpeModel& model = bpe_.model;
-    traits_ = {Family::byte_level_bpe, model.tokens.id_limit(), model.frame_before, model.frame_after, default_delimiter(), digest};
+    traits_ = {Family::byte_level_bpe, model.tokens.id_limit(), model.frame_before,
+               model.frame_after,      default_delimiter(),     digest};
     for (const AddedToken& token : model.added_tokens) {
       added_contents_[token.id] = token.content;
       traits_.size = std::max(traits_.size, token.id + 1);
@@ -156,7 +159,9 @@ class BpeTokenizer : public Tokenizer {
     }
   }
 
-  std::optional<std::uint32_t> id_of(std::string_view token) const override { return bpe_.model.id_of(token); }
+  std::optional<std::uint32_t> id_of(std::string_view token) const override {
+    return bpe_.model.id_of(token);
+  }
 
   std::unique_ptr<TextEncoder> make_encoder(const EncoderOptions& options) const override {
     return std::make_unique<BpeEncoder>(bpe_, options);

@@ -86,12 +86,14 @@ void DocumentEncoder::append_document(std::size_t first_text, std::size_t texts,
 }
 
 Error record_too_long_error(std::size_t limit, std::uint64_t line) {
-  const std::string shown = limit % kMiB == 0 ? fmt::format("{} MiB", limit / kMiB) : fmt::format("{} bytes", limit);
-  return {ErrorKind::data,
-          fmt::format("the record is longer than the limit of {}; check that each record has a line of its own, "
-                      "or raise --max-record-bytes",
-                      shown),
-          "", line};
+  const std::string shown =
+      limit % kMiB == 0 ? fmt::format("{} MiB", limit / kMiB) : fmt::format("{} bytes", limit);
+  return {
+      ErrorKind::data,
+      fmt::format("the record is longer than the limit of {}; check that each record has a line of its own, "
+                  "or raise --max-record-bytes",
+                  shown),
+      "", line};
 }
 
 }  // namespace lmprep

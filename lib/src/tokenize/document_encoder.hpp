@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lmprep/error.hpp"
 #include "text/json_record.hpp"
 #include "tokenize/chunk_encoder.hpp"
 #include "tokenize/tokenizer.hpp"

@@ -11,7 +11,9 @@ constexpr std::uint64_t kEmptyMergeSlot = UINT64_MAX;
 /// Up to this many symbols, looking at all of them for each merge is faster than a heap.
 constexpr std::uint32_t kFewSymbols = 64;
 
-std::uint64_t pair_of(std::uint32_t left, std::uint32_t right) { return std::uint64_t{left} << kTokenIdBits | right; }
+std::uint64_t pair_of(std::uint32_t left, std::uint32_t right) {
+  return std::uint64_t{left} << kTokenIdBits | right;
+}
 
 std::size_t byte_pair(unsigned first, unsigned second) { return (first & 0xFF) | (second & 0xFF) << 8; }
 
@@ -54,7 +56,8 @@ void MergeTable::find_joins(const BpeModel& model) {
 }
 
 std::size_t MergeTable::slot_of(std::uint64_t pair) const {
-  for (std::size_t slot = pair * 0x9E3779B97F4A7C15 >> hash_shift_;; slot = (slot + 1) & (slots_.size() - 1)) {
+  for (std::size_t slot = pair * 0x9E3779B97F4A7C15 >> hash_shift_;;
+       slot = (slot + 1) & (slots_.size() - 1)) {
     if (slots_[slot] >> kTokenIdBits == pair || slots_[slot] == kEmptyMergeSlot) return slot;
   }
 }
@@ -87,7 +90,8 @@ std::uint32_t Merger::start_symbols(std::string_view piece) {
     all_known = all_known && !unknown;
   }
   for (std::uint32_t at = 0; at + 1 < count; ++at) {
-    ranks_[at] = all_known ? table_.rank_of_bytes(&piece[at]) : table_.rank_of(symbols_[at].id, symbols_[at + 1].id);
+    ranks_[at] =
+        all_known ? table_.rank_of_bytes(&piece[at]) : table_.rank_of(symbols_[at].id, symbols_[at + 1].id);
   }
   if (count != 0) ranks_[count - 1] = MergeTable::kNone;
   return count;
@@ -100,7 +104,8 @@ void Merger::join(std::uint32_t position, std::uint32_t rank, std::uint32_t coun
   symbol.id = model_.merges[rank].result;
   symbol.next = symbols_[symbol.next].next;
   symbols_[symbol.next].previous = position;
-  rerank(position, symbol.next < count ? table_.rank_of(symbol.id, symbols_[symbol.next].id) : MergeTable::kNone);
+  rerank(position,
+         symbol.next < count ? table_.rank_of(symbol.id, symbols_[symbol.next].id) : MergeTable::kNone);
   if (position != 0) rerank(symbol.previous, table_.rank_of(symbols_[symbol.previous].id, symbol.id));
 }
 

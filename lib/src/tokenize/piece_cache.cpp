@@ -53,7 +53,8 @@ PieceCache::Bucket* PieceCache::Buckets::of(Key key) const {
 
 PieceCache::Key PieceCache::key_of(const char* piece, std::size_t size) {
   size = std::min(size, kKeyBytes + 1);
-  return {load<std::uint64_t>(piece) | kKeyPadding[0][size], load<std::uint64_t>(piece + 8) | kKeyPadding[1][size]};
+  return {load<std::uint64_t>(piece) | kKeyPadding[0][size],
+          load<std::uint64_t>(piece + 8) | kKeyPadding[1][size]};
 }
 
 void PieceCache::encode(const MarkedText& text, const PieceStarts& starts, EncodedTexts& out) {
@@ -66,8 +67,10 @@ void PieceCache::encode(const MarkedText& text, const PieceStarts& starts, Encod
   const Slices batches{starts.words().size(), kBatchBytes / 64};
   for (std::size_t batch = 0; batch < batches.count(); ++batch) {
     // The first edge is the last of the batch before.
-    const std::uint32_t* last = list_starts(kernel_, starts.words().subspan(batches.begin(batch), batches.size(batch)),
-                                            static_cast<std::uint32_t>(batch * kBatchBytes), &edges_[batch == 0 ? 0 : 1]) - 1;
+    const std::uint32_t* last =
+        list_starts(kernel_, starts.words().subspan(batches.begin(batch), batches.size(batch)),
+                    static_cast<std::uint32_t>(batch * kBatchBytes), &edges_[batch == 0 ? 0 : 1]) -
+        1;
     end = encode_batch(text.bytes.data(), static_cast<std::size_t>(last - edges_.data()), end);
     edges_[0] = *last;
   }
@@ -170,7 +173,8 @@ std::uint32_t* PieceCache::recall(const Probe& probe, std::string_view long_piec
   return std::copy_n(ids, value.count, out);
 }
 
-void PieceCache::remember(const Probe& probe, std::string_view long_piece, std::span<const std::uint32_t> ids) {
+void PieceCache::remember(const Probe& probe, std::string_view long_piece,
+                          std::span<const std::uint32_t> ids) {
   Value value{{}, static_cast<std::uint32_t>(ids.size())};
   if (long_piece.empty() && ids.size() <= kInlineIds) {
     std::ranges::copy(ids, value.ids.begin());

@@ -54,9 +54,10 @@ class SentencePieceTokenizer : public Tokenizer {
  public:
   SentencePieceTokenizer(const ModelFile& file, std::uint64_t digest) {
     if (const auto status = processor_.LoadFromSerializedProto(file.content); !status.ok()) {
-      throw Error(ErrorKind::data,
-                  fmt::format("this is neither a tokenizer.json nor a SentencePiece model ({})", status.ToString()),
-                  file.path);
+      throw Error(
+          ErrorKind::data,
+          fmt::format("this is neither a tokenizer.json nor a SentencePiece model ({})", status.ToString()),
+          file.path);
     }
     traits_ = {.family = Family::sentencepiece,
                .size = static_cast<std::uint32_t>(processor_.GetPieceSize()),

@@ -18,7 +18,8 @@ std::optional<std::size_t> SubwordRewriter::rewrite(Buffer<char>& buffer, std::s
     if (family_ == Tokenizer::Family::byte_level_bpe) {
       lines_.add(trim_end(trim_start(line)));
     } else {
-      lines_.add({line.data(), line.size() + (line.data()[line.size()] == '\r' ? 1 : 0)});  // spm_encode knows no CRLF
+      lines_.add({line.data(),
+                  line.size() + (line.data()[line.size()] == '\r' ? 1 : 0)});  // spm_encode knows no CRLF
     }
   }
   buffer.clear();

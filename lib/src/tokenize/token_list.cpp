@@ -29,7 +29,9 @@ constexpr auto kByteOfChar = [] {
 
 }  // namespace
 
-TokenList::TokenList(std::size_t capacity) : slots_(std::bit_ceil(2 * capacity + 1)) { spans_.reserve(capacity); }
+TokenList::TokenList(std::size_t capacity) : slots_(std::bit_ceil(2 * capacity + 1)) {
+  spans_.reserve(capacity);
+}
 
 std::size_t TokenList::slot_of(std::string_view token) const {
   for (std::size_t slot = hash_word(token);; ++slot) {

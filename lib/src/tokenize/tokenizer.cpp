@@ -35,24 +35,27 @@ class TokenizerLoader {
   std::unique_ptr<Tokenizer> load_folder(const std::string& folder) {
     const auto in_folder = [&](std::string_view name) { return join_path(folder, name); };
     if (os::exists(in_folder("tokenizer.json"))) return load_file(in_folder("tokenizer.json"));
-    for (const auto& [vocabulary, merges] : {std::pair("vocab.json", "merges.txt"), {"encoder.json", "vocab.bpe"}}) {
-      if (os::exists(in_folder(vocabulary))) return load_pair(in_folder(vocabulary), in_folder(merges), folder);
+    for (const auto& [vocabulary, merges] :
+         {std::pair("vocab.json", "merges.txt"), {"encoder.json", "vocab.bpe"}}) {
+      if (os::exists(in_folder(vocabulary)))
+        return load_pair(in_folder(vocabulary), in_folder(merges), folder);
     }
     std::vector<std::string> models = os::list(folder);
     std::erase_if(models, [](const std::string& name) { return !name.ends_with(".model"); });
     if (models.size() == 1) return load_file(in_folder(models[0]));
-    throw Error(ErrorKind::not_found,
-                "the folder holds no tokenizer; expected tokenizer.json, vocab.json with merges.txt, encoder.json "
-                "with vocab.bpe, or one SentencePiece .model",
-                folder);
+    throw Error(
+        ErrorKind::not_found,
+        "the folder holds no tokenizer; expected tokenizer.json, vocab.json with merges.txt, encoder.json "
+        "with vocab.bpe, or one SentencePiece .model",
+        folder);
   }
 
  private:
   ModelFile read(const std::string& path) {
     const auto status = os::status(path);
     if (!status) {
-      throw Error(ErrorKind::not_found, "no such file or folder; lmprep reads tokenizers from local files only",
-                  path);
+      throw Error(ErrorKind::not_found,
+                  "no such file or folder; lmprep reads tokenizers from local files only", path);
     }
     if (status->type != os::FileType::regular || status->size > kLargestModelFile)
       throw Error(ErrorKind::data, "a tokenizer's file must be a regular file of at most 256 MiB", path);
@@ -71,7 +74,8 @@ class TokenizerLoader {
       if (os::exists(path)) apply_config(read(path), assumed_gpt2, model);
     }
     if (const std::string path = join_path(folder, "added_tokens.json"); assumed_gpt2 && os::exists(path))
-      throw Error(ErrorKind::data, "lmprep does not implement this file; save the tokenizer as a tokenizer.json", path);
+      throw Error(ErrorKind::data,
+                  "lmprep does not implement this file; save the tokenizer as a tokenizer.json", path);
   }
 
   std::unique_ptr<Tokenizer> compile(BpeModel model, const std::string& path) const {
@@ -93,7 +97,8 @@ std::unique_ptr<Tokenizer> load_tokenizer(const std::string& path) {
   return is_folder ? TokenizerLoader().load_folder(path) : TokenizerLoader().load_file(path);
 }
 
-std::unique_ptr<Tokenizer> load_tokenizer(const std::string& vocabulary_path, const std::string& merges_path) {
+std::unique_ptr<Tokenizer> load_tokenizer(const std::string& vocabulary_path,
+                                          const std::string& merges_path) {
   return TokenizerLoader().load_pair(vocabulary_path, merges_path, std::nullopt);
 }
 

@@ -1,0 +1,58 @@
+"""subword_peers.py NAME TOKENIZER.json FILE.jsonl: encodes the file into memory, and writes peer.json.
+
+The time is that of reading and encoding alone, without Python's start or the loading of the tokenizer.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+from time import perf_counter
+
+# Takes a file, and returns its number of tokens.
+Encoder = Callable[[str], int]
+
+GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+
+
+def batches(path: str) -> Iterator[list[str]]:
+    with open(path, "rb") as lines:
+        while batch := [json.loads(line)["text"] for line in islice(lines, 1000)]:
+            yield batch
+
+
+def gigatoken(model: str) -> Encoder:
+    package, awkward = import_module("gigatoken"), import_module("awkward")
+    tokenizer = package.Tokenizer(model)
+    return lambda path: int(awkward.num(tokenizer.encode_files(package.JsonlFileSource([path]))).to_numpy().sum())
+
+
+def tiktoken(model: str) -> Encoder:
+    """Only for tokenizers like GPT-2's, whose ids are in the order of the merges."""
+    printable = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+    others = [byte for byte in range(256) if byte not in printable]
+    byte_of = {chr(byte): byte for byte in printable} | {chr(256 + n): byte for n, byte in enumerate(others)}
+    vocabulary = json.loads(Path(model).read_bytes())["model"]["vocab"]
+    ranks = {bytes(map(byte_of.__getitem__, token)): rank for token, rank in vocabulary.items()}
+    encoding = import_module("tiktoken").Encoding("peer", pat_str=GPT2_PATTERN, mergeable_ranks=ranks, special_tokens={})
+    threads = len(os.sched_getaffinity(0))
+    return lambda path: sum(len(ids) for batch in batches(path) for ids in encoding.encode_ordinary_batch(batch, num_threads=threads))
+
+
+def tokenizers(model: str) -> Encoder:
+    tokenizer = import_module("tokenizers").Tokenizer.from_file(model)
+    # Version 1 encodes only once it is compiled.
+    encode = tokenizer.compile().encode_batch if hasattr(tokenizer, "compile") else tokenizer.encode_batch_fast
+    return lambda path: sum(len(encoding) for batch in batches(path) for encoding in encode(batch))
+
+
+PEERS = {peer.__name__: peer for peer in (gigatoken, tiktoken, tokenizers)}
+
+if __name__ == "__main__":
+    encode_file = PEERS[sys.argv[1]](sys.argv[2])
+    start = perf_counter()
+    tokens = encode_file(sys.argv[3])
+    Path("peer.json").write_text(json.dumps({"seconds": perf_counter() - start, "tokens": tokens}))

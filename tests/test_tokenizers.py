@@ -1,0 +1,156 @@
+"""Tokenizers' ids against those that subwords/record.py recorded, and the files that are refused."""
+
+import hashlib
+import json
+
+import pytest
+from subwords.layouts import read_texts
+from subwords.texts import PROSE, as_jsonl, long_pieces, ordinary_texts
+from support import ROOT, SAMPLES
+
+MODELS = ROOT / "tests/subwords/models"
+RECORDED = json.loads((ROOT / "tests/subwords/recorded.json").read_text())
+RUN = "tokenize --input in --output-prefix out/p --overwrite"
+
+
+def ids_of(lmprep, flags):
+    lmprep(f"{RUN} {flags}")
+    return read_texts(lmprep.folder / "out/p_text_document")
+
+
+def model_json(name="gpt2.json"):
+    return json.loads((MODELS / name).read_text())
+
+
+def vocabulary_and_merges(vocabulary="m/vocab.json", merges="m/merges.txt"):
+    model = model_json()["model"]
+    pairs = "".join(f"{left} {right}\n" for left, right in model["merges"])
+    return {vocabulary: json.dumps(model["vocab"]), merges: "#version: 0.2\n" + pairs}
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return as_jsonl(ordinary_texts())
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_ids_are_the_recorded_ones(lmprep, corpus, name):
+    lmprep.write({"in": corpus})
+    for flags in ("", "--kernel portable --chunk-bytes 4000"):
+        ids = ids_of(lmprep, f"--tokenizer-model {MODELS / name} {flags}")
+        assert ids[: len(PROSE)] == RECORDED[name]["ids"]
+        assert hashlib.sha256(json.dumps(ids).encode()).hexdigest() == RECORDED[name]["sha256"]
+
+
+def test_pieces_of_a_megabyte_come_back_whole(lmprep):
+    """Merging in quadratic time would not end within the tool's time limit."""
+    pieces = long_pieces(1 << 20)[1:3]
+    lmprep.write({"in": as_jsonl(pieces)})
+    assert len(ids_of(lmprep, f"--tokenizer-model {MODELS}/gpt2.json")[0]) < 1 << 20
+    assert lmprep("decode out").stdout == as_jsonl(pieces)
+
+
+@pytest.mark.parametrize(
+    ("names", "flags"),
+    [
+        (("m/vocab.json", "m/merges.txt"), "--tokenizer-model m"),
+        (("m/encoder.json", "m/vocab.bpe"), "--tokenizer-model m"),
+        (("v", "m"), "--tokenizer-type GPT2BPETokenizer --vocab-file v --merge-file m"),
+    ],
+)
+def test_a_vocabulary_with_merges(lmprep, names, flags):
+    lmprep.write({"in": as_jsonl(PROSE, ascii_only=True), **vocabulary_and_merges(*names)})
+    assert ids_of(lmprep, flags) == RECORDED["gpt2.json"]["ids"]
+
+
+def test_the_delimiter_comes_from_the_configuration_or_the_flag(lmprep):
+    model = model_json("llama3.json")
+    ids = {token["content"]: token["id"] for token in model["added_tokens"]}
+    lmprep.write({"in": as_jsonl(["a"]), "m/tokenizer.json": json.dumps(model)})
+    flags = "--tokenizer-model m --append-eod"
+    lmprep.fails(f"{RUN} {flags}", "--eod-token", status=2)
+    lmprep.fails(f"{RUN} {flags} --eod-token nonsense", "'nonsense'", status=2)
+    lmprep.write({"m/tokenizer_config.json": '{"eos_token": {"content": "<|end|>"}}'})
+    letter = model["model"]["vocab"]["a"]
+    assert ids_of(lmprep, flags) == [[ids["<|begin|>"], letter, ids["<|end|>"]]]
+    flags += " --tokenizer-hf-no-include-special-tokens --eod-token <|endoftext|>"
+    assert ids_of(lmprep, flags) == [[letter, ids["<|endoftext|>"]]]
+
+
+def split(pattern, behavior="Isolated"):
+    steps = [{"type": "Split", "pattern": {"Regex": pattern}, "behavior": behavior, "invert": False}]
+    return {"type": "Sequence", "pretokenizers": [*steps, model_json()["pre_tokenizer"]]}
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "named"),
+    [
+        ("model.type", "WordPiece", "WordPiece"),
+        ("model.dropout", 0.1, "dropout"),
+        ("model.byte_fallback", True, "byte_fallback"),
+        ("model.end_of_word_suffix", "</w>", "end_of_word_suffix"),
+        ("model.novelty", 1, "novelty"),
+        ("model.merges", ["no such"], "'no'"),
+        ("model.vocab.a", 1 << 40, "limit"),
+        ("model.vocab.a", 0, "twice"),
+        ("truncation", {"max_length": 5}, "truncation"),
+        ("padding", {"pad_id": 0}, "padding"),
+        ("normalizer", {"type": "Lowercase"}, "Lowercase"),
+        ("pre_tokenizer", {"type": "Metaspace"}, "Metaspace"),
+        ("pre_tokenizer", None, "ByteLevel"),
+        ("pre_tokenizer", split("a", "MergedWithNext"), "MergedWithNext"),
+        ("pre_tokenizer", split(r"\p{Han}+"), r"\p{Han}"),
+        ("pre_tokenizer", split(r"\w+"), r"\w"),
+        ("pre_tokenizer", split(r"\d{1,3}+"), "{1,3}+"),
+        ("pre_tokenizer", split("(a"), "invalid"),
+        ("post_processor", {"type": "Novelty"}, "Novelty"),
+        ("post_processor", {"type": "BertProcessing", "cls": ["a", 9999], "sep": ["b", 1]}, "not in the vocabulary"),
+        ("added_tokens", [{"id": 600, "content": "xyz", "single_word": True}], "single_word"),
+        ("added_tokens", [{"id": 700, "content": "xyz"}], "'xyz'"),
+    ],
+)
+def test_what_is_not_implemented_is_refused_by_name(lmprep, path, value, named):
+    member = model = model_json()
+    *outer, key = path.split(".")
+    for name in outer:
+        member = member[name]
+    member[key] = value
+    lmprep.write({"in": as_jsonl(["a"]), "m.json": json.dumps(model)})
+    lmprep.fails(f"{RUN} --tokenizer-model m.json", "m.json: error", named)
+    assert not (lmprep.folder / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"m/tokenizer_config.json": '{"tokenizer_class": "Qwen2Tokenizer"}'}, ["Qwen2Tokenizer"]),
+        ({"m/tokenizer_config.json": '{"add_prefix_space": true}'}, ["add_prefix_space"]),
+        ({"m/special_tokens_map.json": '{"additional_special_tokens": ["<x>"]}'}, ["'<x>'"]),
+        ({"m/added_tokens.json": "{}"}, ["added_tokens.json"]),
+        ({"m/merges.txt": "#version: 0.2\na b c\n"}, ["merges.txt:2"]),
+        ({"m/tokenizer.json": "{"}, ["tokenizer.json", "invalid JSON"]),
+        ({"m/tokenizer.json": "noise"}, ["neither"]),
+    ],
+)
+def test_a_folder_that_says_more_than_its_vocabulary_is_refused(lmprep, files, words):
+    lmprep.write({"in": as_jsonl(["a"]), **vocabulary_and_merges(), **files})
+    lmprep.fails(f"{RUN} --tokenizer-model m", *words)
+
+
+@pytest.mark.parametrize("flags", ["", "--dataset-impl raw", "--srcdict two/dict.txt --chunk-bytes 64"])
+@pytest.mark.parametrize("name", ["gpt2.json", "unigram.model"])
+def test_subword_gives_the_bytes_of_two_steps(lmprep, name, flags):
+    lines = (SAMPLES / "wiki.train.tokens").read_text().splitlines()[:6]
+    words = "".join(line + "\n" for line in RECORDED[name]["words"])
+    lmprep.write({"text": "\n".join(lines + PROSE).replace("\r", ""), "words": words})
+    lmprep("--only-source --trainpref words --destdir two")
+    lmprep(f"--only-source --trainpref words --validpref words --destdir expected {flags}")
+    lmprep(f"--only-source --trainpref text --validpref text --destdir out {flags} --subword {MODELS / name}")
+    assert lmprep.files() == lmprep.files("expected")
+
+
+def test_subword_refuses_ids_that_are_a_dictionarys_and_names_bad_lines(lmprep):
+    lmprep.write({"text": b"a\n\nb \xff\n", "dict.txt": "5 1\n"})
+    flags = f"--only-source --trainpref text --srcdict dict.txt --subword {MODELS}"
+    lmprep.fails(f"{flags}/roberta.json", "a second time", status=2)
+    lmprep.fails(f"{flags}/gpt2.json", "text:3", "invalid UTF-8")

@@ -90,7 +90,7 @@ def split(pattern, behavior="Isolated"):
         ("model.byte_fallback", True, "byte_fallback"),
         ("model.end_of_word_suffix", "</w>", "end_of_word_suffix"),
         ("model.novelty", 1, "novelty"),
-        ("model.merges", ["no such"], "'no'"),
+        ("model.merges", ["a nonsense"], "'nonsense'"),
         ("model.vocab.a", 1 << 40, "limit"),
         ("model.vocab.a", 0, "twice"),
         ("truncation", {"max_length": 5}, "truncation"),

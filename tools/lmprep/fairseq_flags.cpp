@@ -42,9 +42,10 @@ void declare_idle_fairseq_flags(Flags& flags, std::vector<Message>& warnings) {
   }
   for (const char* name : {"--bpe", "--tokenizer"}) {
     flags.custom(name, "NAME", "", [&warnings, name](const std::string& value) {
-      warnings.push_back({fmt::format(
-          "{} {} has no effect, as in fairseq: the text is only split at spaces; apply it beforehand", name,
-          value)});
+      warnings.push_back(
+          {fmt::format("{} {} has no effect, as in fairseq: the text is only split at spaces; apply it "
+                       "beforehand, or see --subword",
+                       name, value)});
     });
   }
   flags.custom("--user-dir", "DIR", "", [](const std::string& /*value*/) {

@@ -153,6 +153,8 @@ class PreprocessCommand : public ShardableCommand {
     flags.toggle("--lowercase", text.lowercase, "Lower the case of the text");
     flags.choice("--segment", text.segment, {"spaces", "words"},
                  "Split at spaces (default), or at Unicode word boundaries too");
+    flags.text("--subword", "FILE|DIR", options_.subword,
+               "Apply this BPE or SentencePiece model first, as fairseq's recipes do");
   }
 
   PreprocessOptions options_;

@@ -57,6 +57,8 @@ struct PreprocessOptions {
   bool exact_fairseq = false;
   bool sync = false;
 
+  /// A tokenizer's file or folder, which is applied to each line after `text`.
+  std::string subword;
   TextOptions text;
   Resources resources;
 };

@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
 #include "io/path.hpp"
+#include "tokenize/subword_rewriter.hpp"
 
 namespace lmprep {
 namespace {
@@ -79,6 +80,7 @@ class Planner {
 
   Plan run() && {
     plan_.task = task_named(options_.task);
+    if (!options_.subword.empty()) load_subword();
     list_splits();
     plan_dictionaries();
     if (!options_.dict_only) plan_pairs(), plan_alignments();
@@ -96,6 +98,27 @@ class Planner {
   std::string stem_of(const std::string& split, const std::string& language, bool raw) const {
     if (!language.empty()) return split + "." + pair_name_ + "." + language;
     return options_.only_source && !raw ? split : split + "." + pair_name_;
+  }
+
+  void load_subword() {
+    plan_.subword = load_tokenizer(options_.subword);
+    if (!has_dictionary_ids(*plan_.subword, !options_.srcdict.empty() || !options_.tgtdict.empty())) return;
+    throw Error(
+        ErrorKind::usage,
+        "this tokenizer's ids are already those of a fairseq dictionary, which would map them a second "
+        "time; for RoBERTa's recipe, name GPT-2's encoder.json and vocab.bpe by their folder",
+        options_.subword);
+  }
+
+  ReadOptions reading() const {
+    ReadOptions reading{options_.text, options_.exact_fairseq};
+    // Naming both languages says that the other side exists, even if another run makes it.
+    reading.lines_are_paired =
+        !options_.target_lang.empty() && options_.source_lang != options_.target_lang && !options_.dict_only;
+    reading.subword = plan_.subword.get();
+    if (plan_.subword && plan_.subword->traits().family == Tokenizer::Family::sentencepiece)
+      reading.text.line_ends = LineEnds::lf;  // as in spm_encode
+    return reading;
   }
 
   void list_splits() {
@@ -147,18 +170,16 @@ class Planner {
     if (published) dictionary.languages.push_back(language);
     std::vector<TextPlan*> side;
     for (const Split& split : splits_) {
-      TextPlan text{
-          .split = split.name, .language = language, .stem = stem_of(split.name, language, is_raw())};
+      TextPlan text{.split = split.name,
+                    .language = language,
+                    .reading = reading(),
+                    .stem = stem_of(split.name, language, is_raw())};
       if (published && !options_.dict_only) text.output = is_raw() ? Output::copy : Output::dataset;
       text.counted = split.name == "train" && !dictionary.supplied;
       text.aligned = split.name == "train" && has_lexicon();
       side.push_back(nullptr);
       if (text.output == Output::none && !text.counted && !text.aligned) continue;
       text.input = finder_.find(split.prefix, language);
-      text.reading = {options_.text, options_.exact_fairseq};
-      // Naming both languages says that the other side exists, even if another run makes it.
-      text.reading.lines_are_paired = !options_.target_lang.empty() &&
-                                      options_.source_lang != options_.target_lang && !options_.dict_only;
       side.back() = &plan_.texts.emplace_back(std::move(text));
       dictionary.texts.push_back(side.back());
     }

@@ -28,6 +28,7 @@ Manifest manifest_of(const PreprocessOptions& o) {
                       {"task", o.task},
                       {"dataset-impl", spelled(o.dataset_impl, "mmap lazy cached raw")},
                       {"exact-fairseq", o.exact_fairseq},
+                      {"subword", o.subword},
                       {"encoding", o.text.encoding},
                       {"errors", spelled(o.text.errors, "strict replace skip")},
                       {"line-ends", spelled(o.text.line_ends, "any lf")},

@@ -31,8 +31,8 @@ void TextPass::finish(const IdMapping& mapping, Manifest manifest, const Vocabul
   DatasetBuilder::Result written{.tokens = scanned_.total.ids + scanned_.total.lines};
   if (builder_) written = builder_->finish(scanned_, mapping);
   if (copy_ != nullptr) copy_->close();
-  tally_ = {scanned_.total.text_bytes, scanned_.total.lines, written.tokens,
-            written.replaced,          scanned_.first_lines, {},
+  tally_ = {scanned_.bytes_read,   scanned_.total.lines, written.tokens,
+            written.replaced,      scanned_.first_lines, {},
             scanned_.first_lone_cr};
   for (const WordId word : written.often_replaced) {
     if (vocabulary != nullptr && tally_.unknown_words.size() < kUnknownWordsShown)

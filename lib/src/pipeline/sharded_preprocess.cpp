@@ -47,6 +47,7 @@ class ShardedPreprocess : public ShardedJob {
     outline.plan.stages = needed_stages();
     outline.add_options(manifest_of(options_), manifest_of({}));
     add_other_options(outline);
+    if (plan_.subword) outline.add_content(options_.subword, std::to_string(plan_.subword->traits().digest));
     for (const DictionaryPlan& dictionary : plan_.dictionaries) {
       if (dictionary.supplied) add_dictionary(outline, *dictionary.supplied, job.stop());
     }

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -201,6 +202,23 @@ void File::close() {
   // Linux frees the descriptor whatever close() returns, so it must not be tried again.
   const int result = attempt(Call::close, name_, [&] { return ::close(std::exchange(descriptor_, -1)); });
   if (result < 0) fail("finish writing", name_);
+}
+
+Mapping::Mapping(const File& file) {
+  const Status status = file.status();
+  if (status.type != FileType::regular) throw Error(ErrorKind::data, "not a regular file", file.name());
+  if (status.size == 0) return;  // which the kernel refuses to map
+  void* address = nullptr;
+  const int result = attempt(Call::read, file.name(), [&] {
+    address = ::mmap(nullptr, status.size, PROT_READ, MAP_SHARED, file.descriptor(), 0);
+    return address == MAP_FAILED ? -1 : 0;  // NOLINT(performance-no-int-to-ptr)
+  });
+  if (result < 0) fail("map", file.name());
+  bytes_ = {static_cast<const char*>(address), status.size};
+}
+
+Mapping::~Mapping() {
+  if (!bytes_.empty()) ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
 std::optional<Status> status(const std::string& path) {

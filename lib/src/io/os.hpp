@@ -83,6 +83,20 @@ class File {
   std::string name_;
 };
 
+/// All of a file in memory, read-only. It stays valid when the file is closed, removed or replaced.
+class Mapping {
+ public:
+  explicit Mapping(const File& file);
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping();
+
+  std::string_view bytes() const { return bytes_; }
+
+ private:
+  std::string_view bytes_ = "";  // NOLINT(readability-redundant-string-init): never a null pointer
+};
+
 /// Follows links. Nothing if there is no such file.
 std::optional<Status> status(const std::string& path);
 inline bool exists(const std::string& path) { return status(path).has_value(); }

@@ -1,0 +1,63 @@
+// Random access to datasets, whether lmprep or fairseq wrote them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "lmprep/error.hpp"
+
+namespace lmprep {
+
+/// Integers as a file stores them. It owns nothing, and is valid while its Dataset or a copy of that lives.
+struct IntView {
+  const void* data = nullptr;  ///< Read-only. Ids are aligned; sizes may not be.
+  std::size_t size = 0;
+  std::uint8_t width = 4;  ///< Bytes in one value: 1, 2, 4 or 8.
+  bool is_signed = false;
+  std::uint8_t bias = 0;  ///< What the file adds to each value. The members below take it off.
+
+  std::int64_t operator[](std::size_t i) const;
+  IntView subview(std::size_t first, std::size_t count) const;
+  /// `out` has room for `size` values.
+  void copy_to(std::int64_t* out) const;
+  std::vector<std::int64_t> to_vector() const;
+};
+
+/// The sentences of one or more shards, each a `PREFIX.idx` with its `PREFIX.bin`, mapped into memory.
+///
+/// It never changes, so any number of threads may use it, and so may a forked process. Copies are cheap
+/// and share the mappings. Files may be replaced or removed meanwhile, but not rewritten in place.
+class Dataset {
+ public:
+  /// Reads only the header and the ends of each index. A damaged entry throws when it is used.
+  explicit Dataset(const std::vector<std::string>& prefixes);
+  explicit Dataset(const std::string& prefix) : Dataset(std::vector{prefix}) {}
+
+  /// `PREFIX`, `PREFIX1`, `PREFIX2`, ... up to the first gap: what fairseq joins for training.
+  static std::vector<std::string> numbered_shards(const std::string& prefix);
+
+  std::uint64_t size() const;
+  std::uint64_t tokens() const;
+  std::vector<std::string> prefixes() const;
+
+  /// A sentence's ids, without a copy. Throws if there is no such sentence.
+  IntView operator[](std::uint64_t sentence) const;
+  /// Fills `out` with the ids from token `first` on, across sentences and shards.
+  void read_tokens(std::uint64_t first, std::span<std::int64_t> out) const;
+
+  /// The sentence lengths of one shard as its index has them, unchecked and without a copy.
+  IntView stored_sizes(std::size_t shard) const;
+  /// The lengths of all sentences. This reads and checks every index in full.
+  std::vector<std::uint32_t> checked_sizes(const std::stop_token& stop = {}) const;
+
+ private:
+  struct Shards;
+  std::shared_ptr<const Shards> shards_;
+};
+
+}  // namespace lmprep

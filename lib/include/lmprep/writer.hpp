@@ -1,0 +1,53 @@
+// Datasets from ids that come from elsewhere, such as another tokenizer.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "lmprep/dictionary.hpp"
+#include "lmprep/job.hpp"
+#include "lmprep/preprocess.hpp"
+
+namespace lmprep {
+
+struct WriterOptions {
+  std::string prefix;  ///< Its folder is created.
+  /// Bounds the ids, chooses their width as fairseq does, and is saved beside the dataset. Without it, the
+  /// dictionary that is there already serves.
+  std::optional<Dictionary> dictionary;
+  /// Bounds the ids and chooses their width where there is no dictionary. 0 means 32 bits.
+  std::uint64_t vocab_size = 0;
+  DatasetImpl dataset_impl = DatasetImpl::mmap;
+  bool overwrite = false;
+  bool sync = false;
+};
+
+/// Builds one dataset a sentence at a time, and publishes it as preprocess() does: nothing shows before
+/// finish(), and nothing is left if that is never reached. One thread at a time may use it.
+class Writer {
+ public:
+  explicit Writer(const WriterOptions& options, Monitor monitor = {});
+  Writer(Writer&& other) noexcept;
+  Writer& operator=(Writer&& other) noexcept;
+  ~Writer();
+
+  /// Stores the ids as they are, so include the `</s>`. If it throws, the dataset is abandoned: it would
+  /// otherwise lack a sentence.
+  void add(std::span<const std::int64_t> ids);
+  /// Once, after the last add().
+  DatasetReport finish();
+  /// Removes what was written, unless it is finished.
+  void abandon() noexcept;
+
+ private:
+  class Draft;
+
+  std::unique_ptr<Draft> take_draft();
+
+  std::unique_ptr<Draft> draft_;
+};
+
+}  // namespace lmprep

@@ -1,0 +1,143 @@
+// Samples for a language model: blocks of the stream of tokens.
+#include <algorithm>
+#include <utility>
+
+#include "batch/planner.hpp"
+#include "dataset/names.hpp"
+#include "io/path.hpp"
+#include "lmprep/dataset.hpp"
+
+namespace lmprep {
+namespace {
+
+struct TokenBlocks {
+  std::vector<std::uint64_t> starts;
+  std::vector<std::uint32_t> lengths;
+  std::vector<bool> begins_line;
+
+  void add(std::uint64_t start, std::uint64_t length, bool at_line = true) {
+    starts.push_back(start);
+    lengths.push_back(static_cast<std::uint32_t>(length));
+    begins_line.push_back(at_line);
+  }
+};
+
+TokenBlocks cut_evenly(std::span<const std::uint32_t> lines, std::uint64_t tokens, std::uint64_t limit) {
+  TokenBlocks blocks;
+  std::uint64_t line_start = 0;
+  std::uint64_t start = 0;
+  for (const std::uint32_t line : lines) {
+    for (; start < line_start + line; start += limit)
+      blocks.add(start, std::min(limit, tokens - start), start == line_start);
+    line_start += line;
+  }
+  return blocks;
+}
+
+/// A line above the limit stands alone. A blank one, which is only its `</s>`, ends a document.
+TokenBlocks pack_lines(std::span<const std::uint32_t> lines, std::uint64_t limit, bool by_document) {
+  TokenBlocks blocks;
+  std::uint64_t start = 0;
+  std::uint64_t length = 0;
+  const auto close = [&] {
+    if (length != 0) blocks.add(start, length);
+    start += std::exchange(length, 0);
+  };
+  for (const std::uint32_t line : lines) {
+    const bool ends_document = by_document && line == 1;
+    if (ends_document || length + line > limit) close();
+    (ends_document ? start : length) += line;
+  }
+  close();
+  return blocks;
+}
+
+TokenBlocks take_each_line(std::span<const std::uint32_t> lines) {
+  TokenBlocks blocks;
+  std::uint64_t start = 0;
+  for (const std::uint32_t line : lines) blocks.add(std::exchange(start, start + line), line);
+  return blocks;
+}
+
+TokenBlocks cut_blocks(const Dataset& dataset, const LanguageModelOptions& task,
+                       const std::stop_token& stop) {
+  const std::vector<std::uint32_t> lines = dataset.checked_sizes(stop);
+  if (task.sample_break_mode == BreakMode::none)
+    return cut_evenly(lines, dataset.tokens(), task.tokens_per_sample);
+  if (task.sample_break_mode == BreakMode::eos) return take_each_line(lines);
+  return pack_lines(lines, task.tokens_per_sample, task.sample_break_mode == BreakMode::complete_doc);
+}
+
+Dataset open_split(const std::string& directory, const LoaderOptions& options) {
+  const std::string prefix = join_path(directory, options.split);
+  return combines_shards(options) ? Dataset(Dataset::numbered_shards(prefix)) : Dataset(prefix);
+}
+
+class BlockSamples : public Samples {
+ public:
+  BlockSamples(Dataset dataset, LoaderOptions options, const LanguageModelOptions& task,
+               const std::stop_token& stop)
+      : dataset_(std::move(dataset)),
+        options_(std::move(options)),
+        limit_(task.tokens_per_sample),
+        blocks_(cut_blocks(dataset_, task, stop)) {}
+
+  std::span<const std::uint32_t> lengths() const override { return blocks_.lengths; }
+
+  // fairseq breaks ties by the permutation's values, so its inverse is the order among equals.
+  Order order(const std::stop_token& stop) const override {
+    const Order ranks = numpy_permutation(blocks_.lengths.size(), options_.seed, stop);
+    Order order(ranks.size());
+    for (std::uint32_t number = 0; number < ranks.size(); ++number) order[ranks[number]] = number;
+    std::erase_if(order, [&](std::uint32_t number) { return blocks_.lengths[number] > limit_; });
+    sort_by_length(order, blocks_.lengths, stop);
+    return order;
+  }
+
+  Minibatch collate(std::span<const std::uint32_t> numbers) const override {
+    const std::size_t longest = blocks_.lengths[numbers.back()];  // since they are sorted
+    Minibatch batch{.id = {numbers.begin(), numbers.end()},
+                    .src_tokens = padded_matrix(numbers.size(), longest, options_.pad),
+                    .target = padded_matrix(numbers.size(), longest, options_.pad)};
+    for (std::size_t row = 0; row < numbers.size(); ++row) {
+      const std::uint32_t length = blocks_.lengths[numbers[row]];
+      if (length != 0)
+        fill(numbers[row], row_of(batch.src_tokens, row), row_of(batch.target, row).first(length));
+      batch.src_lengths.push_back(length);
+      batch.ntokens += length;
+    }
+    return batch;
+  }
+
+ private:
+  /// The source is the target, one token late.
+  void fill(std::uint32_t number, std::span<std::int64_t> source, std::span<std::int64_t> target) const {
+    const std::uint64_t start = blocks_.starts[number];
+    dataset_.read_tokens(start, target);
+    source[0] = options_.eos;
+    if (!blocks_.begins_line[number]) dataset_.read_tokens(start - 1, source.first(1));
+    std::copy(target.begin(), target.end() - 1, source.begin() + 1);
+  }
+
+  Dataset dataset_;
+  LoaderOptions options_;
+  std::uint32_t limit_;
+  TokenBlocks blocks_;
+};
+
+std::shared_ptr<BatchPlanner> block_planner(const LoaderOptions& options, const LanguageModelOptions& task) {
+  if (task.tokens_per_sample == 0) throw Error(ErrorKind::usage, "tokens_per_sample must be at least 1");
+  const std::vector<std::string> directories = checked_directories(options);
+  open_split(directories[0], options);  // to fail early
+  const auto open = [options, task](const std::string& directory, const std::stop_token& stop) {
+    return std::make_unique<BlockSamples>(open_split(directory, options), options, task, stop);
+  };
+  return std::make_shared<BatchPlanner>(options, directories, std::vector{dictionary_name("")}, open);
+}
+
+}  // namespace
+
+LanguageModelLoader::LanguageModelLoader(const LoaderOptions& options, const LanguageModelOptions& task)
+    : Loader(block_planner(options, task)) {}
+
+}  // namespace lmprep

@@ -1,0 +1,197 @@
+// Samples for translation: a sentence with its counterpart.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "batch/planner.hpp"
+#include "dataset/names.hpp"
+#include "io/os.hpp"
+#include "io/path.hpp"
+#include "lmprep/dataset.hpp"
+
+namespace lmprep {
+namespace {
+
+struct ParallelText {
+  Dataset source;
+  std::optional<Dataset> target;
+};
+
+void infer_languages(const std::string& directory, TranslationOptions& task) {
+  if (task.source_lang.empty() != task.target_lang.empty())
+    throw Error(ErrorKind::usage, "set both source_lang and target_lang, or neither");
+  if (!task.source_lang.empty()) return;
+  std::set<std::pair<std::string, std::string>> pairs;
+  for (const std::string& stem : stems_in(directory)) {
+    if (const auto name = parse_pair_name(stem)) pairs.emplace(name->source, name->target);
+  }
+  if (pairs.size() != 1) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("the directory holds {} language pairs; set source_lang and target_lang", pairs.size()),
+        directory);
+  }
+  std::tie(task.source_lang, task.target_lang) = *pairs.begin();
+}
+
+/// Even in part: a broken shard must not pass for a missing one.
+bool is_present(const std::string& prefix) {
+  return os::exists(prefix + ".idx") || os::exists(prefix + ".bin");
+}
+
+/// The prefixes of the source and the target. A pair that was made for the other direction serves too.
+std::pair<std::string, std::string> find_sides(const std::string& directory, const std::string& split,
+                                               const TranslationOptions& task) {
+  const auto sides = [&](const PairName& name) {
+    return std::pair(join_path(directory, name.stem_of(task.source_lang)),
+                     join_path(directory, name.stem_of(task.target_lang)));
+  };
+  const auto forward = sides({split, task.source_lang, task.target_lang});
+  const auto backward = sides({split, task.target_lang, task.source_lang});
+  return !is_present(forward.first) && is_present(backward.first) ? backward : forward;
+}
+
+ParallelText open_pair(const std::string& directory, const LoaderOptions& options,
+                       const TranslationOptions& task) {
+  std::vector<std::string> sources;
+  std::vector<std::string> targets;
+  for (std::size_t shard = 0; shard == 0 || combines_shards(options); ++shard) {
+    const auto [source, target] =
+        find_sides(directory, options.split + (shard == 0 ? "" : std::to_string(shard)), task);
+    if (shard != 0 && !is_present(source) && !is_present(target)) break;
+    sources.push_back(source);
+    targets.push_back(target);
+  }
+  if (sources.size() > 1) {
+    sources.insert(sources.begin(), task.upsample_primary - 1, std::string(sources[0]));
+    targets.insert(targets.begin(), task.upsample_primary - 1, std::string(targets[0]));
+  }
+
+  ParallelText text{Dataset(sources)};
+  if (std::ranges::none_of(targets, is_present)) return text;
+  text.target.emplace(targets);
+  for (std::size_t shard = 0; shard < sources.size(); ++shard) {
+    const std::size_t lines = text.source.stored_sizes(shard).size;
+    const std::size_t other_lines = text.target->stored_sizes(shard).size;
+    if (lines == other_lines) continue;
+    throw Error(ErrorKind::data,
+                fmt::format("it has {} sentences, but {} has {}", lines, targets[shard], other_lines),
+                sources[shard]);
+  }
+  return text;
+}
+
+class PairSamples : public Samples {
+ public:
+  PairSamples(ParallelText text, LoaderOptions options, TranslationOptions task, const std::stop_token& stop)
+      : text_(std::move(text)),
+        options_(std::move(options)),
+        task_(std::move(task)),
+        source_sizes_(text_.source.checked_sizes(stop)),
+        target_sizes_(text_.target ? text_.target->checked_sizes(stop)
+                                   : std::vector<std::uint32_t>(source_sizes_.size())),
+        lengths_(source_sizes_.size()) {
+    std::ranges::transform(source_sizes_, target_sizes_, lengths_.begin(), std::ranges::max);
+  }
+
+  std::span<const std::uint32_t> lengths() const override { return lengths_; }
+
+  Order order(const std::stop_token& stop) const override {
+    // fairseq goes by the split's name here.
+    Order order = options_.split == "test" ? natural_order(lengths_.size())
+                                           : numpy_permutation(lengths_.size(), options_.seed, stop);
+    std::erase_if(order, [&](std::uint32_t number) {
+      return source_sizes_[number] > task_.max_source_positions ||
+             target_sizes_[number] > task_.max_target_positions;
+    });
+    sort_by_length(order, target_sizes_, stop);
+    sort_by_length(order, source_sizes_, stop);
+    return order;
+  }
+
+  Minibatch collate(std::span<const std::uint32_t> numbers) const override {
+    Minibatch batch;
+    add_sources(numbers, batch);
+    if (text_.target) add_targets(batch);
+    return batch;
+  }
+
+ private:
+  static std::span<std::int64_t> place_in(std::span<std::int64_t> row, std::size_t size, bool left_pad) {
+    return left_pad ? row.last(size) : row.first(size);
+  }
+
+  /// As in fairseq, a `<pad>` in the text does not count.
+  std::int64_t count_tokens(std::span<const std::int64_t> ids) const {
+    return std::ssize(ids) - std::ranges::count(ids, options_.pad);
+  }
+
+  /// The rows go by falling source length, which is known only once the ids are read.
+  void add_sources(std::span<const std::uint32_t> numbers, Minibatch& batch) const {
+    TokenMatrix unsorted = padded_matrix(numbers.size(), source_sizes_[numbers.back()], options_.pad);
+    std::vector<std::int64_t> lengths;
+    for (std::size_t row = 0; row < numbers.size(); ++row) {
+      const IntView ids = text_.source[numbers[row]];
+      ids.copy_to(place_in(row_of(unsorted, row), ids.size, task_.left_pad_source).data());
+      lengths.push_back(count_tokens(row_of(unsorted, row)));
+    }
+    Order rows = natural_order(numbers.size());
+    std::ranges::stable_sort(rows, std::greater(), [&](std::uint32_t row) { return lengths[row]; });
+
+    batch.src_tokens = {unsorted.rows, unsorted.columns};
+    std::vector<std::int64_t>& sorted = batch.src_tokens.values;
+    sorted.reserve(unsorted.values.size());
+    for (const std::uint32_t row : rows) {
+      const std::span<const std::int64_t> ids = row_of(unsorted, row);
+      sorted.insert(sorted.end(), ids.begin(), ids.end());
+      batch.id.push_back(numbers[row]);
+      batch.src_lengths.push_back(lengths[row]);
+      batch.ntokens += static_cast<std::uint64_t>(lengths[row]);
+    }
+  }
+
+  void add_targets(Minibatch& batch) const {
+    std::uint32_t longest = 0;
+    for (const std::int64_t number : batch.id) longest = std::max(longest, target_sizes_[number]);
+    batch.target = padded_matrix(batch.id.size(), longest, options_.pad);
+    batch.prev_output_tokens = batch.target;
+    for (std::size_t row = 0; row < batch.id.size(); ++row) {
+      const IntView ids = (*text_.target)[batch.id[row]];
+      if (ids.size == 0) continue;
+      const auto target = place_in(row_of(batch.target, row), ids.size, task_.left_pad_target);
+      const auto previous = place_in(row_of(batch.prev_output_tokens, row), ids.size, task_.left_pad_target);
+      ids.copy_to(target.data());
+      previous[0] = options_.eos;
+      std::copy(target.begin(), target.end() - 1, previous.begin() + 1);
+    }
+    batch.ntokens = static_cast<std::uint64_t>(count_tokens(batch.target.values));
+  }
+
+  ParallelText text_;
+  LoaderOptions options_;
+  TranslationOptions task_;
+  std::vector<std::uint32_t> source_sizes_;
+  std::vector<std::uint32_t> target_sizes_;  ///< Zeros without a target.
+  std::vector<std::uint32_t> lengths_;
+};
+
+std::shared_ptr<BatchPlanner> pair_planner(const LoaderOptions& options, TranslationOptions task) {
+  if (task.upsample_primary == 0) throw Error(ErrorKind::usage, "upsample_primary must be at least 1");
+  std::vector<std::string> directories = checked_directories(options);
+  if (options.split != "train") directories.resize(1);  // as fairseq does, in this task only
+  infer_languages(directories[0], task);
+  open_pair(directories[0], options, task);  // to fail early
+  const auto open = [options, task](const std::string& directory, const std::stop_token& stop) {
+    return std::make_unique<PairSamples>(open_pair(directory, options, task), options, task, stop);
+  };
+  const std::vector dictionaries = {dictionary_name(task.source_lang), dictionary_name(task.target_lang)};
+  return std::make_shared<BatchPlanner>(options, directories, dictionaries, open);
+}
+
+}  // namespace
+
+TranslationLoader::TranslationLoader(const LoaderOptions& options, const TranslationOptions& task)
+    : Loader(pair_planner(options, task)) {}
+
+}  // namespace lmprep

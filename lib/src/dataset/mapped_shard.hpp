@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "dataset/format.hpp"
+#include "io/os.hpp"
+#include "lmprep/dataset.hpp"
+
+namespace lmprep {
+
+/// One `.idx` with its `.bin`, mapped. It trusts nothing in the index. Thread-safe.
+class MappedShard {
+ public:
+  explicit MappedShard(const std::string& prefix);
+
+  const std::string& prefix() const { return prefix_; }
+  std::uint64_t sentences() const { return shape_.sentences; }
+  const IntView& ids() const { return ids_; }
+  const IntView& sizes() const { return sizes_; }
+  /// Throws unless the sentence lies within the `.bin`, and ends where the next one begins.
+  Extent extent(std::uint64_t sentence) const;
+
+ private:
+  MappedShard(const std::string& prefix, const os::File& index);
+
+  std::uint64_t stored_offset(std::uint64_t sentence) const;
+
+  std::string prefix_;
+  std::string index_path_;
+  os::Mapping index_;
+  IndexShape shape_;
+  os::Mapping data_;
+  IntView ids_;
+  IntView sizes_;
+};
+
+}  // namespace lmprep

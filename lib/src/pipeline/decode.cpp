@@ -20,9 +20,9 @@ struct Batch {
   std::string text;
 };
 
-class Decoder {
+class Speller {
  public:
-  Decoder(const StoredDataset& dataset, const DecodeOptions& options)
+  Speller(const StoredDataset& dataset, const DecodeOptions& options)
       : dataset_(dataset),
         as_numbers_(options.ids || dataset.alignments),
         as_pairs_(dataset.alignments && !options.ids),
@@ -124,13 +124,13 @@ void decode(const DecodeOptions& chosen, const std::function<void(std::string_vi
                     dataset.dictionary_path);
       dataset.check_dictionary_digest();
     }
-    Decoder decoder(dataset, options);
+    Speller speller(dataset, options);
     std::vector<Batch> batches(2 * job.workers().size());
     bool at_start = true;
     job.workers().run({
         .seats = batches.size(),
-        .claim = [&](std::size_t seat) { return decoder.claim(batches[seat]); },
-        .work = [&](std::size_t seat) { decoder.spell(batches[seat]); },
+        .claim = [&](std::size_t seat) { return speller.claim(batches[seat]); },
+        .work = [&](std::size_t seat) { speller.spell(batches[seat]); },
         .order =
             [&](std::size_t seat) {
               // A first word that begins with U+FEFF would be read back as a byte-order mark.

@@ -47,7 +47,9 @@ Epoch Loader::epoch(std::uint32_t number, const std::stop_token& stop) const {
   std::shared_ptr<const BatchPlan> plan = planner_->plan_for(number, stop);
   Order batches = options.shuffle ? numpy_permutation(plan->batches(), options.seed + number, stop)
                                   : natural_order(plan->batches());
-  const LoaderState start{.epoch = number, .fingerprint = hash_block(bytes_of(batches), plan->fingerprint)};
+  // 53 bits pass unharmed through any JSON reader.
+  const LoaderState start{.epoch = number,
+                          .fingerprint = hash_block(bytes_of(batches), plan->fingerprint) >> 11};
   return Epoch(std::make_shared<Epoch::Schedule>(
       Epoch::Schedule{std::move(plan), std::move(batches), start, options.rank, options.world_size}));
 }

@@ -1,0 +1,22 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(lmprep_python NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(lmprep_python PRIVATE lmprep::lmprep Threads::Threads)
+
+# The build folder's python/ holds the whole package, ready for PYTHONPATH.
+set(package ${PROJECT_BINARY_DIR}/python/lmprep)
+set_target_properties(lmprep_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lmprep lmprep/*.py)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/lmprep/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS lmprep_python DESTINATION lmprep)
+  install(TARGETS lmprep_tool DESTINATION lmprep/bin)
+endif()

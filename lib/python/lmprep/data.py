@@ -1,0 +1,186 @@
+"""Reading and writing datasets and dictionaries."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, Literal, SupportsIndex
+
+from . import _native
+from ._sequences import position_of
+from ._types import Ids, Int64Array, Path, StoredArray
+from .errors import DataError
+from .reports import DatasetReport
+
+
+class Dataset:
+    """The sentences of `PREFIX.idx` and `PREFIX.bin`, or of several such shards, mapped into memory.
+
+    `combine` also takes `PREFIX1`, `PREFIX2`, ... up to the first gap. Items are read-only arrays of the
+    stored type, which keep their mapping alive. A pickle holds the paths, not the data.
+    """
+
+    def __init__(self, prefixes: Path | Iterable[Path], *, combine: bool = False) -> None:
+        given = [prefixes] if isinstance(prefixes, str | os.PathLike) else prefixes
+        paths = [os.path.join(os.getcwd(), prefix) for prefix in given]
+        self.prefixes = [s for path in paths for s in _native.numbered_shards(path)] if combine else paths
+        self._native = _native.Dataset.open(self.prefixes)
+
+    def __len__(self) -> int:
+        return self._native.size()
+
+    def __getitem__(self, index: SupportsIndex) -> StoredArray:
+        return self._native.sentence(position_of(index, len(self)))
+
+    def __iter__(self) -> Iterator[StoredArray]:
+        return map(self._native.sentence, range(len(self)))
+
+    @property
+    def tokens(self) -> int:
+        """In all sentences together."""
+        return self._native.tokens()
+
+    @cached_property
+    def sizes(self) -> StoredArray:
+        """The length of each sentence. For one shard, it is a view of the index."""
+        import numpy as np
+
+        parts = [self._native.stored_sizes(shard) for shard in range(len(self.prefixes))]
+        sizes = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        sizes.flags.writeable = False
+        return sizes
+
+    def __repr__(self) -> str:
+        return f"<lmprep.Dataset {' + '.join(self.prefixes)}: {len(self)} sentences, {self.tokens} tokens>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.prefixes,), (len(self), self.tokens)
+
+    def __setstate__(self, counts: tuple[int, int]) -> None:
+        if counts != (len(self), self.tokens):
+            raise DataError(f"{self.prefixes[0]}: the dataset has changed since it was pickled")
+
+
+class Dictionary:
+    """fairseq's dictionary. `words[id]` is a word, and `words.index(word)` an id. A pickle holds the words."""
+
+    bos = 0
+    pad = 1
+    eos = 2
+    unk = 3
+
+    def __init__(self, native: _native.Dictionary) -> None:
+        """Use `load` or `parse`."""
+        self._native = native
+
+    @classmethod
+    def load(cls, path: Path, *, task: str = "") -> Dictionary:
+        """`task` matters for the few of fairseq's tasks that add special symbols which no file lists."""
+        return cls(_native.Dictionary.load(path, task))
+
+    @classmethod
+    def parse(cls, text: str, task: str = "") -> Dictionary:
+        """From rows of `WORD COUNT`."""
+        return cls(_native.Dictionary.parse(text, task))
+
+    def encode(self, line: str, *, append_eos: bool = True) -> Int64Array:
+        """The ids that `preprocess` gives this line."""
+        return self._native.encode(line.encode(), append_eos)
+
+    def decode(self, ids: Ids) -> str:
+        """The words with spaces between them, without a final `</s>`."""
+        return self._native.decode(ids)
+
+    def index(self, word: str) -> int:
+        """The word's id, or else `unk`."""
+        found = self._native.find(word)
+        return self.unk if found is None else found
+
+    def count(self, id: SupportsIndex) -> int:
+        """How often the symbol occurred in the text that the dictionary was built from."""
+        return self._native.count(position_of(id, len(self)))
+
+    def __len__(self) -> int:
+        return self._native.size()
+
+    def __getitem__(self, id: SupportsIndex) -> str:
+        return self._native.word(position_of(id, len(self)))
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self._native.word, range(len(self)))
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self._native.find(word) is not None
+
+    def __eq__(self, other: object) -> bool:
+        """Whether the two have the same symbols with the same ids. Counts may differ."""
+        return self._native.equals(other._native) if isinstance(other, Dictionary) else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"<lmprep.Dictionary: {len(self)} symbols>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.parse, (self._native.text(), self._native.task())
+
+
+class Writer:
+    """Builds the dataset `prefix` from sentences of ids, which are stored as they are.
+
+        with lmprep.Writer("data-bin/train", dictionary=words) as writer:
+            writer.extend(words.encode(line) for line in lines)
+
+    Nothing shows until the block ends or `finish` is called, and an exception leaves nothing behind.
+    The ids must lie within `dictionary`, which is saved beside the dataset; or else within the dictionary
+    that is there already; or else below `vocab_size`; or else within 32 bits.
+    """
+
+    def __init__(
+        self,
+        prefix: Path,
+        *,
+        dictionary: Dictionary | Path | None = None,
+        vocab_size: int | None = None,
+        dataset_impl: Literal["mmap", "lazy", "cached"] = "mmap",
+        overwrite: bool = False,
+        sync: bool = False,
+    ) -> None:
+        if dictionary is not None and not isinstance(dictionary, Dictionary):
+            dictionary = Dictionary.load(dictionary)
+        self._report: DatasetReport | None = None
+        self._native = _native.Writer(
+            prefix=os.path.join(os.getcwd(), prefix),
+            dictionary=None if dictionary is None else dictionary._native,
+            vocab_size=vocab_size,
+            dataset_impl=dataset_impl,
+            overwrite=overwrite,
+            sync=sync,
+        )
+
+    def add(self, ids: Ids) -> None:
+        """Appends a sentence: a list, an array, a tensor or any other iterable of integers."""
+        self.extend([ids])
+
+    def extend(self, sentences: Iterable[Ids]) -> None:
+        """Appends each sentence. An exception abandons the dataset, which would otherwise lack some."""
+        try:
+            for ids in sentences:
+                self._native.add(ids)
+        except BaseException:
+            self._native.abandon()
+            raise
+
+    def finish(self) -> DatasetReport:
+        """Publishes the dataset. A later call only returns the report again."""
+        if self._report is None:
+            self._report = self._native.finish()
+        return self._report
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
+        if raised is None:
+            self.finish()
+        else:
+            self._native.abandon()

@@ -1,0 +1,121 @@
+"""What the jobs return. The fields are those of the C++ structs, in the order of native/reports.hpp."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    path: str  # empty if no file is concerned
+    line: int  # from 1; 0 if no line is concerned
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: str
+    path: str
+    done_bytes: int
+    total_bytes: int  # 0 if unknown
+
+
+@dataclass(frozen=True)
+class PhaseTime:
+    name: str
+    wall_seconds: float
+    cpu_seconds: float
+
+
+@dataclass(frozen=True)
+class Timings:
+    workers: int
+    kernel: str
+    phases: list[PhaseTime]
+    wall_seconds: float
+    serial_seconds: float
+
+
+@dataclass(frozen=True)
+class DictionaryReport:
+    language: str
+    path: str
+    types: int  # special and padding symbols included
+
+
+@dataclass(frozen=True)
+class DatasetReport:
+    language: str
+    input: str
+    prefix: str
+    alignments: bool
+    sentences: int
+    tokens: int  # each </s> included
+    replaced: int  # tokens that became <unk>
+
+
+@dataclass(frozen=True)
+class PreprocessReport:
+    dictionaries: list[DictionaryReport]
+    datasets: list[DatasetReport]
+    warnings: list[Message]
+    text_bytes: int
+    text_tokens: int
+    timings: Timings
+
+
+@dataclass(frozen=True)
+class MergeReport:
+    sentences: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    prefix: str
+    sentences: int
+    tokens: int
+    digests_checked: bool
+    old_index: str  # where the old index is now, if it was repaired
+    fault: Message | None
+
+
+@dataclass(frozen=True)
+class Percentile:
+    percent: float
+    length: int
+
+
+@dataclass(frozen=True)
+class LengthBin:
+    shortest: int
+    longest: int
+    sentences: int
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    word: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Coverage:
+    symbols: int
+    known_tokens: int  # not <unk>, were the dictionary cut to this size
+
+
+@dataclass(frozen=True)
+class DatasetProfile:
+    prefix: str
+    layout: str
+    dtype: str
+    dictionary: str
+    symbols: int
+    sentences: int
+    tokens: int
+    percentiles: list[Percentile]
+    histogram: list[LengthBin]
+    alignments: bool
+    unknown: int
+    commonest: list[Token]
+    coverage: list[Coverage]

@@ -1,0 +1,99 @@
+// Dataset, Dictionary and Writer.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "keywords.hpp"
+#include "lmprep/writer.hpp"
+#include "reports.hpp"
+#include "watch.hpp"
+
+namespace lmprep::python {
+namespace {
+
+void bind_dataset(nb::module_& module) {
+  using Self = nb::pointer_and_handle<Dataset>;
+  module.def("numbered_shards",
+             [](nb::handle prefix) { return to_python(Dataset::numbered_shards(to_bytes(prefix))); });
+  nb::class_<Dataset>(module, "Dataset")
+      .def_static("open",
+                  [](nb::handle given) {
+                    const std::vector<std::string> prefixes = to_list_of_bytes(given);
+                    const nb::gil_scoped_release unlocked;
+                    return Dataset(prefixes);
+                  })
+      .def("size", &Dataset::size)
+      .def("tokens", &Dataset::tokens)
+      .def("sentence", [](Self self, std::uint64_t number) { return to_array((*self.p)[number], self.h); })
+      .def("stored_sizes",
+           [](Self self, std::size_t shard) { return to_array(self.p->stored_sizes(shard), self.h); });
+}
+
+void bind_dictionary(nb::module_& module) {
+  nb::class_<Dictionary>(module, "Dictionary")
+      .def_static("load",
+                  [](nb::handle given, const std::string& task) {
+                    const std::string path = to_bytes(given);
+                    Watch watch;
+                    return watch.run([&] { return Dictionary::load(path, task, watch.monitor().stop); });
+                  })
+      .def_static("parse", &Dictionary::parse, nb::call_guard<nb::gil_scoped_release>())
+      .def("text", &Dictionary::text, nb::call_guard<nb::gil_scoped_release>())
+      .def("task", &Dictionary::task)
+      .def("size", &Dictionary::size)
+      .def("find", &Dictionary::find)
+      .def("word", &Dictionary::word)
+      .def("count", &Dictionary::count)
+      .def("equals", &Dictionary::operator==)
+      .def("encode",
+           [](const Dictionary& self, const nb::bytes& line, bool append_eos) {
+             return to_array(self.encode({line.c_str(), line.size()}, append_eos));
+           })
+      .def("decode", [](const Dictionary& self, nb::handle ids) { return self.decode(to_ids(ids)); });
+}
+
+WriterOptions read_writer_options(const nb::kwargs& given) {
+  Keywords keywords(given);
+  WriterOptions options;
+  keywords.read("prefix", options.prefix);
+  options.dictionary = nb::cast<std::optional<Dictionary>>(keywords.take("dictionary"));
+  keywords.read("vocab_size", options.vocab_size);
+  keywords.choose("dataset_impl", options.dataset_impl, {"mmap", "lazy", "cached"});
+  keywords.read("overwrite", options.overwrite);
+  keywords.read("sync", options.sync);
+  keywords.finish();
+  return options;
+}
+
+class WatchedWriter {
+ public:
+  explicit WatchedWriter(const nb::kwargs& given)
+      : writer_(watch_.run(
+            [this, options = read_writer_options(given)] { return Writer(options, watch_.monitor()); })) {}
+
+  void add(nb::handle ids) { writer_.add(to_ids(ids)); }
+  void abandon() { writer_.abandon(); }
+
+  nb::object finish() {
+    Writer taken = std::move(writer_);  // while the GIL still keeps other threads from it
+    return to_python(watch_.run([&] { return taken.finish(); }));
+  }
+
+ private:
+  Watch watch_;
+  Writer writer_;
+};
+
+}  // namespace
+
+void bind_data(nb::module_& module) {
+  bind_dataset(module);
+  bind_dictionary(module);
+  nb::class_<WatchedWriter>(module, "Writer")
+      .def(nb::init<const nb::kwargs&>())
+      .def("add", &WatchedWriter::add, nb::arg().none())
+      .def("finish", &WatchedWriter::finish)
+      .def("abandon", &WatchedWriter::abandon);
+}
+
+}  // namespace lmprep::python

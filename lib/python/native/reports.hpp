@@ -1,0 +1,72 @@
+// The jobs' results as the dataclasses of lmprep.reports.
+#pragma once
+
+#include <tuple>
+
+#include "convert.hpp"
+#include "lmprep/examine.hpp"
+#include "lmprep/merge.hpp"
+#include "lmprep/preprocess.hpp"
+
+namespace lmprep::python {
+
+// Each gives the name of the dataclass, and then its fields in order.
+inline auto fields(const Message& r) { return std::tie("Message", r.text, r.path, r.line); }
+inline auto fields(const PhaseTime& r) {
+  return std::tie("PhaseTime", r.name, r.wall_seconds, r.cpu_seconds);
+}
+inline auto fields(const Timings& r) {
+  return std::tie("Timings", r.workers, r.kernel, r.phases, r.wall_seconds, r.serial_seconds);
+}
+inline auto fields(const DictionaryReport& r) {
+  return std::tie("DictionaryReport", r.language, r.path, r.types);
+}
+inline auto fields(const DatasetReport& r) {
+  return std::tie("DatasetReport", r.language, r.input, r.prefix, r.alignments, r.sentences, r.tokens,
+                  r.replaced);
+}
+inline auto fields(const PreprocessReport& r) {
+  return std::tie("PreprocessReport", r.dictionaries, r.datasets, r.warnings, r.text_bytes, r.text_tokens,
+                  r.timings);
+}
+inline auto fields(const MergeReport& r) { return std::tie("MergeReport", r.sentences, r.tokens); }
+inline auto fields(const Verdict& r) {
+  return std::tie("Verdict", r.prefix, r.sentences, r.tokens, r.digests_checked, r.old_index, r.fault);
+}
+inline auto fields(const DatasetProfile::Percentile& r) {
+  return std::tie("Percentile", r.percent, r.length);
+}
+inline auto fields(const DatasetProfile::LengthBin& r) {
+  return std::tie("LengthBin", r.shortest, r.longest, r.sentences);
+}
+inline auto fields(const DatasetProfile::Token& r) { return std::tie("Token", r.id, r.word, r.count); }
+inline auto fields(const DatasetProfile::Coverage& r) {
+  return std::tie("Coverage", r.symbols, r.known_tokens);
+}
+inline auto fields(const DatasetProfile& r) {
+  return std::tie("DatasetProfile", r.prefix, r.layout, r.dtype, r.dictionary, r.symbols, r.sentences,
+                  r.tokens, r.percentiles, r.histogram, r.alignments, r.unknown, r.commonest, r.coverage);
+}
+
+/// A number, a string, one of the structs above, or a vector or an optional of these.
+template <class T>
+nb::object to_python(const T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return nb::cast(value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return to_str(value);
+  } else if constexpr (requires { value.has_value(); }) {
+    return value ? to_python(*value) : nb::none();
+  } else if constexpr (requires { value.begin(); }) {
+    nb::list items;
+    for (const auto& item : value) items.append(to_python(item));
+    return items;
+  } else {
+    const auto construct = [](const char* name, const auto&... field) {
+      return nb::module_::import_("lmprep.reports").attr(name)(to_python(field)...);
+    };
+    return std::apply(construct, fields(value));
+  }
+}
+
+}  // namespace lmprep::python

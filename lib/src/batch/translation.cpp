@@ -137,7 +137,9 @@ class PairSamples : public Samples {
       lengths.push_back(count_tokens(row_of(unsorted, row)));
     }
     Order rows = natural_order(numbers.size());
-    std::ranges::stable_sort(rows, std::greater(), [&](std::uint32_t row) { return lengths[row]; });
+    // Not stable, since torch.sort is not: it is libstdc++'s std::sort too, and so breaks ties alike.
+    std::sort(rows.begin(), rows.end(),
+              [&](std::uint32_t a, std::uint32_t b) { return lengths[a] > lengths[b]; });
 
     batch.src_tokens = {unsorted.rows, unsorted.columns};
     std::vector<std::int64_t>& sorted = batch.src_tokens.values;

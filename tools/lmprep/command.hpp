@@ -53,6 +53,8 @@ CommandInfo dict_convert_command();
 CommandInfo cluster_command();
 CommandInfo cluster_status_command();
 CommandInfo bench_command();
+CommandInfo manual_command();
+CommandInfo completion_command();
 
 /// The first is the default.
 std::vector<CommandInfo> all_commands();

@@ -72,7 +72,8 @@ void dispatch(std::string_view program, std::vector<std::string> arguments) {
 std::vector<CommandInfo> all_commands() {
   return {preprocess_command(), tokenize_command(),     cluster_command(), cluster_status_command(),
           verify_command(),     inspect_command(),      decode_command(),  merge_command(),
-          dict_merge_command(), dict_convert_command(), bench_command()};
+          dict_merge_command(), dict_convert_command(), bench_command(),   manual_command(),
+          completion_command()};
 }
 
 }  // namespace lmprep::cli

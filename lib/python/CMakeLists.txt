@@ -15,8 +15,3 @@ file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lmprep 
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/lmprep/${module} ${package}/${module} SYMBOLIC)
 endforeach()
-
-if(SKBUILD)
-  install(TARGETS lmprep_python DESTINATION lmprep)
-  install(TARGETS lmprep_tool DESTINATION lmprep/bin)
-endif()

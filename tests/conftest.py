@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,16 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     for name, cost in OPT_IN.items():
         config.addinivalue_line("markers", f"{name}: opt-in, {cost}")
+    sys.path.insert(0, str(python_folder(config)))
+
+
+def python_folder(config):
+    return Path(config.getoption("build")).absolute() / "python"
+
+
+def pytest_collect_file(file_path, parent):
+    if file_path.parent == ROOT / "tests/python" and not python_folder(parent.config).exists():
+        pytest.skip("this build has no Python module", allow_module_level=True)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -1,0 +1,49 @@
+"""in_dataloader.py DATA: checks the loader inside torch's DataLoader. Needs a Python with torch and lmprep."""
+
+import sys
+from itertools import islice
+
+import lmprep
+import torch
+from torch.utils.data import DataLoader, IterableDataset
+
+
+class Stream(IterableDataset):
+    def __init__(self, loader):
+        self.loader = loader
+
+    def __iter__(self):
+        yield from self.loader.epoch(2)
+
+
+def targets(batches):
+    return [batch["target"].tolist() if batch else None for batch in batches]
+
+
+def main(data):
+    def make_loader():
+        return lmprep.LanguageModelLoader(data, tokens_per_sample=8, max_tokens=64, rank=1, world_size=2)
+
+    expected = targets(make_loader().epoch(2))
+    assert len(expected) > 5
+    target = make_loader().epoch(2)[0]["target"]
+    assert torch.from_numpy(target).data_ptr() == target.ctypes.data
+
+    for method in "fork", "spawn":
+        workers = {"batch_size": None, "num_workers": 2, "multiprocessing_context": method}
+        loader = make_loader()
+        assert targets(DataLoader(Stream(loader), **workers)) == expected
+
+        epoch = loader.epoch(2)
+        first = targets(islice(epoch.track(DataLoader(epoch, **workers)), 3))
+        resumed = make_loader()
+        resumed.load_state_dict(loader.state_dict())
+        assert first + targets(DataLoader(resumed.epoch(2), **workers)) == expected
+
+    with lmprep.Writer(f"{data}/tensors") as writer:
+        writer.extend(torch.arange(6).reshape(2, 3).T)
+    assert [ids.tolist() for ids in lmprep.Dataset(f"{data}/tensors")] == [[0, 3], [1, 4], [2, 5]]
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,160 @@
+"""Each way to install lmprep, tried outside the checkout by running the main job; and the examples."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, SAMPLES, Tool, read_words
+
+TEXT = SAMPLES / "wiki.train.tokens"
+SYSTEM_LIBRARIES = re.compile(r"(linux-vdso|ld-linux[-\w]*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|z))\.so")
+
+
+def run(*command, **options):
+    done = subprocess.run(command, text=True, capture_output=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def check_output(folder):
+    assert read_words(folder) == [" ".join(line.split()) for line in TEXT.read_text().splitlines()]
+
+
+def check_tool(path, folder):
+    Tool(path, folder)(["--only-source", "--trainpref", TEXT, "--destdir", "by-tool"])
+    check_output(folder / "by-tool")
+
+
+def check_consumer(path, folder):
+    (folder / "text").write_text("one two\n" + "three four five\n" * 100)
+    # 403 tokens are 13 blocks of 32, of which 8 fit a batch.
+    assert (
+        run(path, "text", "out", cwd=folder)
+        == "101 sentences; the first is: one two\n403 tokens in 2 batches\n"
+    )
+
+
+def build_consumer(folder, *definitions):
+    shutil.copytree(ROOT / "examples/consumer", folder / "source")
+    run("cmake", "-G", "Ninja", "-S", folder / "source", "-B", folder / "build", *definitions)
+    run("cmake", "--build", folder / "build")
+    return folder / "build/consumer"
+
+
+def pip_install(source, folder):
+    """Into a new environment, and then runs the job through the module and through the command."""
+    run(sys.executable, "-m", "venv", folder / "env")
+    run(folder / "env/bin/pip", "install", source, cwd=ROOT)
+    job = "import lmprep, sys; lmprep.preprocess(trainpref=sys.argv[1], destdir='out', only_source=True)"
+    load = "print(lmprep.LanguageModelLoader('out').epoch(1)[0]['target'].dtype)"
+    assert run(folder / "env/bin/python", "-c", f"{job}; {load}", TEXT, cwd=folder) == "int64\n"
+    check_output(folder / "out")
+    check_tool(folder / "env/bin/lmprep", folder)
+    return folder / "env"
+
+
+def test_the_cpp_example(build, tmp_path):
+    check_consumer(build / "bin/consumer", tmp_path)
+
+
+def test_the_man_page_has_each_command_and_flag_of_the_help(lmprep):
+    page = re.sub(r"\\&|\\f.|\\", "", lmprep("manual").stdout)
+    commands = re.findall(
+        r"^  (\w+(?: \w+)?)  ", lmprep("--help").stdout.split("\nCommands")[1], re.MULTILINE
+    )
+    sections = dict(re.findall(r'\.SH "lmprep ([^"]+)"(.*?)(?=\.SH)', page, re.DOTALL))
+    assert "dict merge" in commands
+    assert list(sections) == commands
+    for command, section in sections.items():
+        flags = re.findall(r"^  (-[-\w,]+)", lmprep(f"{command} --help").stdout, re.MULTILINE)
+        assert re.findall(r"^\.TP\n(-[-\w,]+)", section, re.MULTILINE) == flags
+
+
+@pytest.mark.parametrize(
+    ("typed", "offers"),
+    [
+        ("ver", "verify"),
+        ("dict ", "convert merge"),
+        ("--only-s", "--only-source"),
+        ("--only-source --line-ends ", "any lf"),
+        ("verify --rep", "--repair"),
+        ("verify --only-s", ""),
+        ("dict merge --nw", "--nwordssrc"),
+        ("preprocess --trainpref ", ""),
+        ("cluster st", "status"),
+        ("cluster --shards 2 pre", "preprocess"),
+        ("cluster --shards 2 preprocess --only-s", "--only-source"),
+    ],
+)
+def test_completion(lmprep, typed, offers):
+    ask = 'COMP_WORDS=(lmprep "$@"); COMP_CWORD=$#; _lmprep; echo "${COMPREPLY[*]}"'
+    assert run("bash", "-c", lmprep("completion").stdout + ask, "bash", *typed.split(" ")) == offers + "\n"
+
+
+@pytest.mark.packaging
+def test_cmake_install_and_find_package(build, tmp_path):
+    run("cmake", "--install", build, "--prefix", tmp_path / "first")
+    prefix = (tmp_path / "first").rename(tmp_path / "moved")
+    check_tool(prefix / "bin/lmprep", tmp_path)
+    check_consumer(build_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}"), tmp_path)
+    assert (prefix / "share/man/man1/lmprep.1").read_text().startswith(".TH LMPREP 1")
+    assert "complete -o default" in (prefix / "share/bash-completion/completions/lmprep").read_text()
+
+
+@pytest.mark.packaging
+def test_add_subdirectory(tmp_path):
+    check_consumer(build_consumer(tmp_path, f"-DLMPREP_SOURCE={ROOT}", "-DCMAKE_UNITY_BUILD=ON"), tmp_path)
+
+
+@pytest.mark.packaging
+def test_the_debian_package(build, tmp_path):
+    run("cpack", "--config", build / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
+    (package,) = tmp_path.glob("lmprep_*.deb")
+    assert "libtbb12" in run("dpkg-deb", "--field", package, "Depends")
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    check_tool(tmp_path / "root/usr/bin/lmprep", tmp_path)
+
+
+@pytest.mark.packaging
+@pytest.mark.parametrize("source", [".", f"git+file://{ROOT}"], ids=["folder", "git"])
+def test_pip_install(source, tmp_path):
+    environment = pip_install(source, tmp_path)
+    assert (environment / "share/man/man1/lmprep.1").exists()
+
+
+@pytest.mark.packaging
+def test_the_wheel_carries_its_libraries_and_its_types(tmp_path):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    environment = pip_install(next(tmp_path.glob("lmprep-*.whl")), tmp_path)
+    (package,) = environment.glob("lib/*/site-packages/lmprep")
+    for binary in package / "bin/lmprep", *package.glob("_native*.so"):
+        needed = run("ldd", binary).splitlines()
+        assert [
+            line for line in needed if "lmprep.libs" not in line and not SYSTEM_LIBRARIES.search(line)
+        ] == []
+    assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
+
+
+@pytest.fixture(scope="module")
+def run_with_torch(fairseq_prefix, tmp_path_factory):
+    """Runs a script with the Python of fairseq's environment, which has torch, and with lmprep built for it."""
+    python, target = fairseq_prefix / "bin/python", tmp_path_factory.mktemp("site")
+    run(python, "-m", "pip", "install", "--no-deps", "--target", target, ROOT)
+    return lambda *words: run(python, *words, env=os.environ | {"PYTHONPATH": str(target)}, cwd=target)
+
+
+@pytest.mark.fairseq
+def test_the_pytorch_example_learns(run_with_torch, tmp_path):
+    output = run_with_torch(ROOT / "examples/train.py", TEXT, tmp_path)
+    losses = [float(loss) for loss in re.findall(r"loss (\S+)", output)]
+    assert losses == sorted(losses, reverse=True)
+    assert losses[-1] < 0.75 * losses[0]
+
+
+@pytest.mark.fairseq
+def test_a_dataloaders_workers_give_each_batch_once(run_with_torch, lmprep):
+    lmprep(["--only-source", "--trainpref", TEXT, "--destdir", "out"])
+    run_with_torch(ROOT / "tests/in_dataloader.py", lmprep.folder / "out")

@@ -25,6 +25,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # GCC 12 sees overlaps in "literal" + std::string
 endif()
+# From fmt 12.2 on, <fmt/core.h> declares fmt::format only with this. <fmt/format.h> is slower to compile in fmt 9.
+add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
 
 include(cmake/dependencies.cmake)
 add_subdirectory(lib)

@@ -1,4 +1,4 @@
-"""in_dataloader.py DATA: checks the loader inside torch's DataLoader. Needs a Python with torch and lmprep."""
+"""in_dataloader.py DATA: checks the loader inside torch's DataLoader. Needs torch and lmprep."""
 
 import sys
 from itertools import islice

@@ -140,7 +140,7 @@ def test_the_wheel_carries_its_libraries_and_its_types(tmp_path):
 
 @pytest.fixture(scope="module")
 def run_with_torch(fairseq_prefix, tmp_path_factory):
-    """Runs a script with the Python of fairseq's environment, which has torch, and with lmprep built for it."""
+    """Runs a script with fairseq's Python, which has torch, and with lmprep built for it."""
     python, target = fairseq_prefix / "bin/python", tmp_path_factory.mktemp("site")
     run(python, "-m", "pip", "install", "--no-deps", "--target", target, ROOT)
     return lambda *words: run(python, *words, env=os.environ | {"PYTHONPATH": str(target)}, cwd=target)

@@ -18,9 +18,7 @@ from support import SAMPLES, read_words, visible_files, wait_until, write_files
 
 def test_keywords_give_the_bytes_of_the_tools_flags(tool):
     tool.write({"t.de": "Ein Haus\nEin  Baum ein\n", "t.en": "a house\na tree\n"})
-    tool(
-        "-s de -t en --trainpref t --testpref t --destdir out --thresholdsrc 2 --lowercase --dataset-impl lazy"
-    )
+    tool("-s de -t en --trainpref t --testpref t --destdir out --thresholdsrc 2 --lowercase")
     report = lmprep.preprocess(
         source_lang="de",
         target_lang="en",
@@ -30,7 +28,6 @@ def test_keywords_give_the_bytes_of_the_tools_flags(tool):
         destdir="py",
         thresholdsrc=2,
         lowercase=True,
-        dataset_impl="lazy",
     )
     assert visible_files(Path("py")) == tool.files()
     assert report.datasets[0] == reports.DatasetReport(

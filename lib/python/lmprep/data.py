@@ -63,7 +63,7 @@ class Dataset:
 
 
 class Dictionary:
-    """fairseq's dictionary. `words[id]` is a word, and `words.index(word)` an id. A pickle holds the words."""
+    """fairseq's dictionary. `words[id]` is a word, `words.index(word)` an id. A pickle holds the words."""
 
     bos = 0
     pad = 1

@@ -22,7 +22,7 @@ def targets(batches):
 
 def main(data):
     def make_loader():
-        return lmprep.LanguageModelLoader(data, tokens_per_sample=8, max_tokens=64, rank=1, world_size=2)
+        return lmprep.LanguageModelLoader(data, tokens_per_sample=8, max_tokens=24, rank=1, world_size=2)
 
     expected = targets(make_loader().epoch(2))
     assert len(expected) > 5

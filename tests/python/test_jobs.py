@@ -16,6 +16,7 @@ from lmprep import jobs, reports
 from support import SAMPLES, read_words, visible_files, wait_until, write_files
 
 
+@pytest.mark.filterwarnings("ignore:.*tokens are unknown")
 def test_keywords_give_the_bytes_of_the_tools_flags(tool):
     tool.write({"t.de": "Ein Haus\nEin  Baum ein\n", "t.en": "a house\na tree\n"})
     tool("-s de -t en --trainpref t --testpref t --destdir out --thresholdsrc 2 --lowercase")

@@ -20,7 +20,7 @@ from support import SAMPLES
 def make_loader():
     lmprep.preprocess(trainpref=SAMPLES / "wiki.train.tokens", destdir="data", only_source=True)
     return lambda **flags: lmprep.LanguageModelLoader(
-        "data", **{"tokens_per_sample": 8, "max_tokens": 64} | flags
+        "data", **{"tokens_per_sample": 8, "max_tokens": 24} | flags
     )
 
 

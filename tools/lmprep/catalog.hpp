@@ -12,10 +12,11 @@ inline std::vector<Flag> visible_flags(const CommandInfo& info) {
   Flags flags;
   const auto command = info.make();
   command->declare(flags);
-  flags.custom("--config", "FILE", "Read further flags from this TOML file", {});
   std::vector<Flag> visible = flags.all();
   std::erase_if(visible, [](const Flag& flag) { return flag.group.empty(); });
   for (Flag& flag : visible) flag.set = nullptr;
+  const std::string group = visible.empty() ? "Options" : visible.back().group;
+  visible.push_back({"--config", "FILE", "Read further flags from this TOML file", group});
   return visible;
 }
 

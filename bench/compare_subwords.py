@@ -17,12 +17,16 @@ HERE = Path(__file__).absolute().parent
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="JSON Lines (.jsonl), or a text to cut into documents of 4 KB")
+    parser.add_argument(
+        "corpus", type=Path, help="JSON Lines (.jsonl), or a text to cut into documents of 4 KB"
+    )
     parser.add_argument("tokenizer", type=Path, help="GPT-2's tokenizer.json")
     parser.add_argument("--lmprep", type=Path, default=HERE.parent / "build/release/bin/lmprep")
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS), help="default: all")
     parser.add_argument("--runs", type=int, default=7, help="of lmprep and gigatoken (default: 7)")
-    parser.add_argument("--slow-megabytes", type=int, default=32, help="that the other peers get (default: 32)")
+    parser.add_argument(
+        "--slow-megabytes", type=int, default=32, help="that the other peers get (default: 32)"
+    )
     parser.add_argument("--scratch", type=Path, help="where outputs go (default: the temporary folder)")
     return parser.parse_args()
 
@@ -42,7 +46,9 @@ def write_start(jsonl: Path, start: Path, size: int) -> Path:
 
 def lmprep_on(options: argparse.Namespace, corpus: Path) -> Contender:
     flags = ["--input", corpus, "--tokenizer-model", options.tokenizer.absolute(), "--output-prefix", "p"]
-    return Contender("lmprep", [str(word) for word in (options.lmprep.absolute(), "tokenize", *flags)], options.runs)
+    return Contender(
+        "lmprep", [str(word) for word in (options.lmprep.absolute(), "tokenize", *flags)], options.runs
+    )
 
 
 def format_row(name: str, size: int, seconds: list[float], peak_mib: float) -> str:
@@ -90,7 +96,11 @@ def main() -> None:
             start = write_start(corpus, scratch / "start.jsonl", options.slow_megabytes * 10**6)
             rows += race(options, slow, start, 1, scratch / "out")[1:]
     print(f"{options.corpus.name}; {describe_hardware()}\n")
-    print("| tokenizer | MB | runs | best s | median s | best MB/s | median MB/s | peak MiB |\n" + "|---" * 8 + "|")
+    print(
+        "| tokenizer | MB | runs | best s | median s | best MB/s | median MB/s | peak MiB |\n"
+        + "|---" * 8
+        + "|"
+    )
     print("\n".join(rows))
 
 

@@ -27,7 +27,9 @@ def batches(path: str) -> Iterator[list[str]]:
 def gigatoken(model: str) -> Encoder:
     package, awkward = import_module("gigatoken"), import_module("awkward")
     tokenizer = package.Tokenizer(model)
-    return lambda path: int(awkward.num(tokenizer.encode_files(package.JsonlFileSource([path]))).to_numpy().sum())
+    return lambda path: int(
+        awkward.num(tokenizer.encode_files(package.JsonlFileSource([path]))).to_numpy().sum()
+    )
 
 
 def tiktoken(model: str) -> Encoder:
@@ -37,15 +39,23 @@ def tiktoken(model: str) -> Encoder:
     byte_of = {chr(byte): byte for byte in printable} | {chr(256 + n): byte for n, byte in enumerate(others)}
     vocabulary = json.loads(Path(model).read_bytes())["model"]["vocab"]
     ranks = {bytes(map(byte_of.__getitem__, token)): rank for token, rank in vocabulary.items()}
-    encoding = import_module("tiktoken").Encoding("peer", pat_str=GPT2_PATTERN, mergeable_ranks=ranks, special_tokens={})
+    encoding = import_module("tiktoken").Encoding(
+        "peer", pat_str=GPT2_PATTERN, mergeable_ranks=ranks, special_tokens={}
+    )
     threads = len(os.sched_getaffinity(0))
-    return lambda path: sum(len(ids) for batch in batches(path) for ids in encoding.encode_ordinary_batch(batch, num_threads=threads))
+    return lambda path: sum(
+        len(ids)
+        for batch in batches(path)
+        for ids in encoding.encode_ordinary_batch(batch, num_threads=threads)
+    )
 
 
 def tokenizers(model: str) -> Encoder:
     tokenizer = import_module("tokenizers").Tokenizer.from_file(model)
     # Version 1 encodes only once it is compiled.
-    encode = tokenizer.compile().encode_batch if hasattr(tokenizer, "compile") else tokenizer.encode_batch_fast
+    encode = (
+        tokenizer.compile().encode_batch if hasattr(tokenizer, "compile") else tokenizer.encode_batch_fast
+    )
     return lambda path: sum(len(encoding) for batch in batches(path) for encoding in encode(batch))
 
 

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import read_ids, read_words
+from support import ROOT, read_ids, read_words
 
 WORDS = ["the", "of", "é", "語", "<unk>", "madeupword0000", "#fairseq:overwrite", "\ufeffa", "\0"]
 LM = "preprocess --only-source --trainpref train --validpref valid"
@@ -60,6 +60,7 @@ def stage_folder(tool):
         LM + " --dataset-impl raw",
         LM + " --dict-only --exact-fairseq",
         "preprocess --only-source --trainpref 'parts/*' --lowercase",
+        LM + f" --subword {ROOT}/tests/subwords/models/gpt2.json",
         PAIR,
         PAIR + " --joined-dictionary --align-suffix align --alignfile train.align",
         PAIR + " --srcdict dict --tgtdict dict",

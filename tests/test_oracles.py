@@ -38,7 +38,9 @@ def wikitext():
 CORPORA = {
     "wikitext": wikitext,
     "multilingual": lambda: texts.PROSE + [a + b for a in texts.PROSE for b in texts.PROSE],
-    "code": lambda: [path.read_text() for pattern in ("lib/**/*.?pp", "tests/*.py") for path in ROOT.glob(pattern)],
+    "code": lambda: [
+        path.read_text() for pattern in ("lib/**/*.?pp", "tests/*.py") for path in ROOT.glob(pattern)
+    ],
     "scalars": texts.every_scalar,
     "random": lambda: texts.random_strings(20000, seed=7) + texts.long_pieces(30000),
 }
@@ -81,7 +83,10 @@ def test_ids(lmprep, oracle, name, corpus):
     model, documents = model_path(oracle, name), CORPORA[corpus]()
     lmprep.write({"in": texts.as_jsonl(documents)})
     lmprep(f"tokenize --input in --tokenizer-model {model} --output-prefix out/p")
-    ours, theirs = read_texts(lmprep.folder / "out/p_text_document"), oracle("encode", model, documents, "ids")
+    ours, theirs = (
+        read_texts(lmprep.folder / "out/p_text_document"),
+        oracle("encode", model, documents, "ids"),
+    )
     wrong = [text for text, a, b in zip(documents, ours, theirs, strict=True) if a != b]
     assert not wrong, f"{len(wrong)} texts differ, such as {min(wrong, key=len)[:300]!a}"
 
@@ -122,8 +127,15 @@ def test_the_roberta_recipe(lmprep, oracle, fairseq_prefix):
     rows = [f"{gpt2_ids.get(token, token)} 1\n" for token in sorted(ranks, key=ranks.get)[4:-1]]
     # fairseq's encoder follows the Unicode version of its regex package.
     lmprep.write({"dict.txt": "".join(rows), "text": recipe_text().replace("\U00011de0", "")})
-    lmprep.write({"bpe/encoder.json": (gpt2 / "vocab.json").read_bytes(), "bpe/vocab.bpe": (gpt2 / "merges.txt").read_bytes()})
-    run_fairseq(lmprep, fairseq_prefix, oracle("roberta_words", gpt2, lmprep.folder / "text"), "--srcdict dict.txt")
+    lmprep.write(
+        {
+            "bpe/encoder.json": (gpt2 / "vocab.json").read_bytes(),
+            "bpe/vocab.bpe": (gpt2 / "merges.txt").read_bytes(),
+        }
+    )
+    run_fairseq(
+        lmprep, fairseq_prefix, oracle("roberta_words", gpt2, lmprep.folder / "text"), "--srcdict dict.txt"
+    )
     flags = "--only-source --trainpref text --srcdict dict.txt --destdir out --subword"
     lmprep(f"{flags} bpe")
     assert lmprep.files() == lmprep.files("theirs")

@@ -41,8 +41,17 @@ def dataset(lmprep):
 @pytest.mark.parametrize("flags", ["", "--chunk-bytes 100 --workers 5 --oversubscribe"])
 def test_documents_keep_their_order_over_any_inputs(lmprep, flags):
     text = as_jsonl(RECORDS * 20)
-    lmprep.write({"a": "\ufeff\n \n" + text.replace("\n", "\r\n"), "b1": text[:-1], "b2": "", "c.gz": gzip.compress(text.encode())})
-    megatrons = "--log-interval 10 --partitions 2 --keep-sequential-samples --tokenizer-type HuggingFaceTokenizer"
+    lmprep.write(
+        {
+            "a": "\ufeff\n \n" + text.replace("\n", "\r\n"),
+            "b1": text[:-1],
+            "b2": "",
+            "c.gz": gzip.compress(text.encode()),
+        }
+    )
+    megatrons = (
+        "--log-interval 10 --partitions 2 --keep-sequential-samples --tokenizer-type HuggingFaceTokenizer"
+    )
     for inputs, copies in [("a 'b*'", 40), ("c.gz - a 'b*' c.gz", 100), ("b2", 0)]:
         lmprep(f"{RUN} {inputs} --append-eod --overwrite {megatrons} {flags}", stdin=text.encode())
         assert lmprep.files() == megatron_files("p_text_document", DOCUMENTS * copies)
@@ -166,7 +175,9 @@ def test_llmc_cuts_shards_and_removes_stale_ones(lmprep):
 def test_decoding_gives_the_documents_again(lmprep, name):
     records = [A, [B, 'say "a\\b"\n\x01'], PROSE[3]]
     lmprep.write({"in": as_jsonl(records)})
-    lmprep(f"{RUN} in --tokenizer-model {MODELS / name} --append-eod --eod-token {'</s>' if 'model' in name else 'a'}")
+    lmprep(
+        f"{RUN} in --tokenizer-model {MODELS / name} --append-eod --eod-token {'</s>' if 'model' in name else 'a'}"
+    )
     assert lmprep("decode out").stdout == as_jsonl(records)
     assert lmprep("decode out --range 1:2").stdout == as_jsonl(records[1:2])
 
@@ -206,9 +217,51 @@ def test_merge(lmprep, dataset):
     lmprep("merge out out out --output all/d")
     assert lmprep.files("all") == megatron_files("d", DOCUMENTS * 3)
     assert "digests match" in lmprep("verify all").stdout
-    for flags, cause in [(f"--append-eod --tokenizer-model {MODELS}/neox.json", "tokenizer differs"), ("", "do not end")]:
+    for flags, cause in [
+        (f"--append-eod --tokenizer-model {MODELS}/neox.json", "tokenizer differs"),
+        ("", "do not end"),
+    ]:
         lmprep(f"{RUN} in --output-prefix other/p --overwrite {flags}")
         lmprep.fails("merge out other --output mixed/d", cause)
     shutil.rmtree(lmprep.folder / "other")
     lmprep("--only-source --trainpref in --destdir other")
     lmprep.fails("merge out other/train --output mixed/d", "layout")
+
+
+@pytest.mark.parametrize(
+    "flags", ["--append-eod --valid-fraction 0.3", "--format nanogpt", "--format llmc --shard-tokens 999"]
+)
+def test_any_number_of_shards_gives_the_whole_job(lmprep, flags):
+    text = "".join(json.dumps({"n": n, "text": record}) + "\n" for n, record in enumerate(RECORDS * 20))
+    lmprep.write({"a": text + "broken\n" + text, "b.gz": gzip.compress(text.encode())})
+    job = f"{RUN} a b.gz {flags} --errors skip"
+    whole = lmprep(job)
+    for shards in [1, 3, 40]:
+        done = lmprep(f"cluster --shards {shards} --local {job} --output-prefix out{shards}/p")
+        assert lmprep.files(f"out{shards}") == lmprep.files()
+        assert "a:121: warning: skipped 1" in done.stderr
+        for line in whole.stdout.splitlines()[:-1]:
+            assert line.removeprefix("out") in done.stdout
+
+
+def test_kept_shards_replace_the_joined_dataset_and_the_reverse(lmprep, dataset):
+    lmprep.write({"in": as_jsonl(RECORDS * 9)})
+    job = f"cluster --shards 3 --keep-shards --local {RUN} in --append-eod"
+    lmprep.fails(job, "--overwrite")
+    lmprep(f"{job} --overwrite")
+    assert len(lmprep.files()) == 6
+    assert [d for n in range(3) for d in read_documents(f"{dataset}_{n:06}")] == DOCUMENTS * 9
+    lmprep("verify out")
+    lmprep.fails(f"{RUN} in", "--overwrite")
+    lmprep(f"{RUN} in --append-eod --overwrite")
+    assert lmprep.files() == megatron_files("p_text_document", DOCUMENTS * 9)
+
+
+def test_a_resumed_job_refuses_another_tokenizer_or_order(lmprep):
+    lmprep.write({"a": as_jsonl([A]), "b": as_jsonl([B])})
+    lmprep(f"cluster --shards 2 --stage encode --shard 0 {RUN} a b")
+    job = f"cluster --shards 2 --local {RUN}"
+    lmprep.fails(f"{job} b a", "the list of inputs")
+    lmprep.fails(f"{job} a b --tokenizer-model {MODELS}/neox.json", "the tokenizer")
+    assert "1 of 2" in lmprep(f"{job} a b").stdout
+    assert lmprep.files() == megatron_files("p_text_document", [[IDS[A]], [IDS[B]]])

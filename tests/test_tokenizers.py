@@ -104,7 +104,11 @@ def split(pattern, behavior="Isolated"):
         ("pre_tokenizer", split(r"\d{1,3}+"), "{1,3}+"),
         ("pre_tokenizer", split("(a"), "invalid"),
         ("post_processor", {"type": "Novelty"}, "Novelty"),
-        ("post_processor", {"type": "BertProcessing", "cls": ["a", 9999], "sep": ["b", 1]}, "not in the vocabulary"),
+        (
+            "post_processor",
+            {"type": "BertProcessing", "cls": ["a", 9999], "sep": ["b", 1]},
+            "not in the vocabulary",
+        ),
         ("added_tokens", [{"id": 600, "content": "xyz", "single_word": True}], "single_word"),
         ("added_tokens", [{"id": 700, "content": "xyz"}], "'xyz'"),
     ],

@@ -10,6 +10,7 @@ from pathlib import Path
 import lmprep
 import numpy as np
 import pytest
+from subwords.layouts import megatron_files
 from support import SAMPLES, read_ids, visible_files, write_files
 
 SENTENCES = [[4, 5, 2], [], [2], [7, 6, 5, 4, 2]]
@@ -130,13 +131,37 @@ def test_a_writer_gives_the_bytes_of_preprocess(tool, impl, symbols):
     tool.write({"text": "\n".join(lines) + "\n", "dict": "".join(f"{word} 1\n" for word in padding + known)})
     tool(f"--only-source --trainpref text --srcdict dict --destdir out --dataset-impl {impl}")
     words = lmprep.Dictionary.load("dict")
-    with lmprep.Writer("py/train", dictionary="dict", dataset_impl=impl) as writer:
+    with lmprep.Writer("py/train", dictionary="dict", layout=impl) as writer:
         writer.extend(words.encode(line) for line in lines)
         assert visible_files(Path("py")) == {}
     assert visible_files(Path("py")) == tool.files()
     assert writer.finish().tokens == sum(len(line.split()) + 1 for line in lines)
     assert [(verdict.digests_checked, verdict.fault) for verdict in lmprep.verify("py")] == [(True, None)]
     assert lmprep.Dataset("py/train")[1].tolist() == words.encode(lines[1]).tolist()
+
+
+@pytest.mark.parametrize("symbols", [65499, 65500])
+def test_documents_are_written_and_read_in_megatrons_layout(symbols):
+    documents = [[[1, 2]], [], [[3], [4, symbols - 1]], [[5]]]
+    with lmprep.Writer("out/d", layout="megatron", vocab_size=symbols) as writer:
+        writer.add(documents[0][0])
+        for document in documents[1:]:
+            writer.add_document(document)
+    assert visible_files(Path("out")) == megatron_files("d", documents, wide=symbols == 65500)
+    data = lmprep.Dataset(["out/d", "out/d"])
+    assert (data.layout, len(data), data.documents) == ("megatron", 8, 8)
+    assert [[data[i].tolist() for i in data.document(n)] for n in range(8)] == documents * 2
+
+
+def test_fairseqs_layouts_have_no_documents():
+    with pytest.raises(lmprep.UsageError, match="Megatron"):
+        lmprep.Writer("train").add_document([[4]])
+    with lmprep.Writer("train") as writer:
+        writer.extend([[4], [5]])
+    assert lmprep.Dataset("train").document(1) == range(1, 2)
+    lmprep.Writer("d", layout="megatron").finish()
+    with pytest.raises(lmprep.DataError, match="layout"):
+        lmprep.Dataset(["train", "d"])
 
 
 def test_a_writer_takes_any_sequences_of_integers():

@@ -13,7 +13,7 @@ from pathlib import Path
 import lmprep
 import pytest
 from lmprep import jobs, reports
-from support import SAMPLES, read_words, visible_files, wait_until, write_files
+from support import ROOT, SAMPLES, read_words, visible_files, wait_until, write_files
 
 
 @pytest.mark.filterwarnings("ignore:.*tokens are unknown")
@@ -44,10 +44,27 @@ def test_keywords_give_the_bytes_of_the_tools_flags(tool):
     assert pickle.loads(pickle.dumps(report)) == report
 
 
+def test_subwords_give_the_bytes_of_the_tool(tool):
+    model, text = ROOT / "tests/subwords/models/gpt2.json", SAMPLES / "wiki.train.tokens"
+    tool(
+        f"tokenize --input {text} --input-format lines --tokenizer-model {model} --output-prefix out/p --valid-fraction .5"
+    )
+    tool(f"--only-source --trainpref {text} --subword {model} --destdir out")
+    report = lmprep.tokenize(
+        input=text, input_format="lines", tokenizer_model=model, output_prefix="py/p", valid_fraction=0.5
+    )
+    lmprep.preprocess(only_source=True, trainpref=text, subword=model, destdir="py")
+    assert visible_files(Path("py")) == tool.files()
+    held_out = report.datasets[1]
+    assert (held_out.held_out, held_out.prefixes) == (True, ["py/p_valid_text_document"])
+    assert lmprep.verify(held_out.prefixes[0], tokenizer_model=model)[0].documents == held_out.documents
+
+
 @pytest.mark.parametrize(
     ("job", "flags", "arguments"),
     [
         (lmprep.preprocess, jobs.PreprocessFlags, []),
+        (lmprep.tokenize, jobs.TokenizeFlags, []),
         (lmprep.verify, jobs.VerifyFlags, ["missing"]),
         (lmprep.inspect, jobs.InspectFlags, ["missing"]),
         (lmprep.merge, jobs.PublishingFlags, [["missing"], "out/train"]),

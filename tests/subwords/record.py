@@ -32,13 +32,19 @@ def then_bytes(*steps: object) -> Sequence:
     return Sequence([*steps, ByteLevel(add_prefix_space=False, use_regex=False)])
 
 
-def train(pre_tokenizer: object, specials: list[AddedToken], all_bytes: bool = True, **bpe: object) -> Tokenizer:
+def train(
+    pre_tokenizer: object, specials: list[AddedToken], all_bytes: bool = True, **bpe: object
+) -> Tokenizer:
     """The merges are learnt across pieces, so that a piece which ends in the wrong place changes the ids."""
     tokenizer = Tokenizer(models.BPE(**bpe))
     tokenizer.pre_tokenizer = then_bytes()
     alphabet = ByteLevel.alphabet() if all_bytes else []
     trainer = trainers.BpeTrainer(
-        vocab_size=600, special_tokens=specials, initial_alphabet=alphabet, max_token_length=20, show_progress=False
+        vocab_size=600,
+        special_tokens=specials,
+        initial_alphabet=alphabet,
+        max_token_length=20,
+        show_progress=False,
     )
     short_strings = [text[:30] for text in ordinary_texts()[:400]] if all_bytes else []
     tokenizer.train_from_iterator(LINES * 2 + PROSE[:5] + short_strings, trainer)
@@ -64,7 +70,9 @@ def byte_level_models() -> dict[str, Tokenizer]:
             fuse_unk=True,
         ),
     }
-    made["roberta"].add_special_tokens([AddedToken("<mask>", lstrip=True), AddedToken("<|pad|>", rstrip=True)])
+    made["roberta"].add_special_tokens(
+        [AddedToken("<mask>", lstrip=True), AddedToken("<|pad|>", rstrip=True)]
+    )
     made["roberta"].post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     made["neox"].add_tokens([" " * count for count in range(24, 1, -1)] + ["cafe\u0301s", "é"])
     made["neox"].normalizer = made["qwen"].normalizer = normalizers.NFC()
@@ -86,7 +94,11 @@ def serialize(tokenizer: Tokenizer) -> bytes:
 def train_sentencepiece(**options: object) -> bytes:
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(LINES), model_writer=model, normalization_rule_name="identity", minloglevel=2, **options
+        sentence_iterator=iter(LINES),
+        model_writer=model,
+        normalization_rule_name="identity",
+        minloglevel=2,
+        **options,
     )
     return model.getvalue()
 

@@ -23,7 +23,20 @@ PROSE = [
 ATOMS = [
     *"astdmrevlSTDMREVLſ'''   \n\n\r\t\x0b\x1c.,!-<>|0123456789",
     *"é\u0301\u0323яß²٣\u00a0\u0085«猫、\u3000\u2003\u180e한\u1161𝒜𝟙😀\U00010d50\U00011de0\U00011f00\u0897",
-    *["'re", "'ll", "'ve", " the", "ing", "    ", "\r\n", "<|endoftext|>", "<mask>", "<|pad|>", "<|end|>", "</s>"],
+    *[
+        "'re",
+        "'ll",
+        "'ve",
+        " the",
+        "ing",
+        "    ",
+        "\r\n",
+        "<|endoftext|>",
+        "<mask>",
+        "<|pad|>",
+        "<|end|>",
+        "</s>",
+    ],
 ]
 
 
@@ -32,7 +45,9 @@ def random_strings(count: int, seed: int = 1) -> list[str]:
     strings = []
     for _ in range(count):
         atoms = rng.choices(ATOMS, k=rng.choice([2, 4, 8, 60]))
-        runs = [atom * rng.choice([1] * 12 + [2, 3, 4, 70]) for atom in rng.choices(atoms, k=rng.randrange(40))]
+        runs = [
+            atom * rng.choice([1] * 12 + [2, 3, 4, 70]) for atom in rng.choices(atoms, k=rng.randrange(40))
+        ]
         strings.append("".join(runs))
     return strings
 
@@ -40,7 +55,14 @@ def random_strings(count: int, seed: int = 1) -> list[str]:
 def long_pieces(size: int) -> list[str]:
     rng = random.Random(2)
     letters = "".join(rng.choices("etaoinshr", k=size))
-    return [base64.b64encode(rng.randbytes(size)).decode(), letters, "e" * size, "猫" * size, " " * size, "7" * size]
+    return [
+        base64.b64encode(rng.randbytes(size)).decode(),
+        letters,
+        "e" * size,
+        "猫" * size,
+        " " * size,
+        "7" * size,
+    ]
 
 
 def every_scalar() -> list[str]:
@@ -57,5 +79,3 @@ def ordinary_texts() -> list[str]:
 
 def as_jsonl(texts: list[str] | list[list[str]], ascii_only: bool = False) -> str:
     return "".join(json.dumps({"text": text}, ensure_ascii=ascii_only) + "\n" for text in texts)
-
-

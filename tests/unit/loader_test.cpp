@@ -15,8 +15,8 @@ namespace {
 using Values = std::vector<std::int64_t>;
 
 void write_sentences(const std::string& prefix, const std::vector<Values>& sentences,
-                     DatasetImpl impl = DatasetImpl::mmap) {
-  Writer writer({.prefix = prefix, .vocab_size = 100, .dataset_impl = impl});
+                     Layout layout = Layout::mmap) {
+  Writer writer({.prefix = prefix, .vocab_size = 100, .layout = layout});
   for (const Values& ids : sentences) writer.add(ids);
   writer.finish();
 }
@@ -31,7 +31,7 @@ TEST_CASE("a block runs across shards of any layout, and starts with the token b
   const Scratch scratch;
   write_sentences(scratch.path("train"), {{10, 11, 12, 13, 14, 2}});
   write_sentences(scratch.path("train1"), {});
-  write_sentences(scratch.path("train2"), {{}, {15}}, DatasetImpl::lazy);
+  write_sentences(scratch.path("train2"), {{}, {15}}, Layout::lazy);
   const LanguageModelLoader loader({.data = scratch.path("")}, {.tokens_per_sample = 4});
   const Minibatch batch = loader.epoch(1)[0];
   CHECK(batch.id == Values{1, 0});
@@ -74,9 +74,9 @@ TEST_CASE("planning an epoch answers a stop") {
 TEST_CASE("a damaged index gives an error or the right ids") {
   const std::vector<Values> sentences = {{4, 5, 2}, {2}, {}, {6, 7, 8, 9, 2}};
   std::mt19937 random(7);
-  for (const DatasetImpl impl : {DatasetImpl::mmap, DatasetImpl::lazy}) {
+  for (const Layout layout : {Layout::mmap, Layout::lazy, Layout::megatron}) {
     const Scratch scratch;
-    write_sentences(scratch.path("train"), sentences, impl);
+    write_sentences(scratch.path("train"), sentences, layout);
     const std::string intact = read_file(scratch.path("train.idx"));
     for (std::size_t round = 0; round < 3 * intact.size(); ++round) {
       std::string damaged = intact;
@@ -86,6 +86,7 @@ TEST_CASE("a damaged index gives an error or the right ids") {
       const auto error = error_of([&] {
         const Dataset data(scratch.path("train"));
         for (std::size_t i = 0; i < data.size(); ++i) CHECK(data[i].to_vector() == sentences.at(i));
+        for (std::size_t i = 0; i < data.documents(); ++i) CHECK(data.document(i).end <= data.size());
       });
       CHECK((!error || error->kind() == ErrorKind::data));
     }

@@ -37,7 +37,7 @@ class ClusterCommand : public Command {
   void declare(Flags& flags) override {
     flags.number("--shards", job_.sharding.shards, "Divide the training text into N parts").required = true;
     flags.toggle("--keep-shards", job_.sharding.keep_shards,
-                 "Leave train, train1, ... instead of joining them");
+                 "Leave a dataset for each shard instead of joining them");
     flags.toggle("--restart", planning_.restart, "Discard the work of an earlier run instead of resuming it");
     flags.nested(shardable_commands(), job_.command, "The job, as it would be run whole");
 

@@ -23,7 +23,7 @@ class Command {
 /// A command that `lmprep cluster` can run in stages.
 class ShardableCommand : public Command {
  public:
-  virtual const std::string& destination() const = 0;
+  virtual std::string destination() const = 0;
   virtual bool quiet() const = 0;
   virtual ShardStatus plan(const Sharding& sharding, const ShardPlanning& planning) = 0;
   /// The task that finishes the job reports as run() does.

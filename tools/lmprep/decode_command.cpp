@@ -7,7 +7,7 @@ namespace {
 
 void print_escaped(std::string_view text) {
   std::string escaped;
-  for (std::size_t end = 0; (end = text.find('\n')) != text.npos; text.remove_prefix(end + 1))
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1))
     escaped += printable(text.substr(0, end)) + "\n";
   print(escaped + printable(text));
 }
@@ -19,7 +19,8 @@ class DecodeCommand : public Command {
     flags.custom("--range", "A:B", "Sentences or documents A to B-1, from 0; either may be left out",
                  [this](const std::string& range) {
                    const std::size_t colon = range.find(':');
-                   if (colon == range.npos) throw Error(ErrorKind::usage, "--range takes A:B, such as 0:10");
+                   if (colon == std::string_view::npos)
+                     throw Error(ErrorKind::usage, "--range takes A:B, such as 0:10");
                    if (colon != 0)
                      options_.begin = parse_number<std::uint64_t>("--range", range.substr(0, colon));
                    if (colon + 1 != range.size())

@@ -71,7 +71,7 @@ class PreprocessCommand : public ShardableCommand {
     announce(preprocess(options_, Supervisor(job_, options_.resources).monitor()));
   }
 
-  const std::string& destination() const override { return options_.destdir; }
+  std::string destination() const override { return options_.destdir; }
   bool quiet() const override { return job_.quiet; }
 
   ShardStatus plan(const Sharding& sharding, const ShardPlanning& planning) override {

@@ -4,6 +4,7 @@
 
 #include "command.hpp"
 #include "lmprep/tokenize.hpp"
+#include "slurm_task.hpp"
 #include "supervisor.hpp"
 
 namespace lmprep::cli {
@@ -60,7 +61,7 @@ void declare_other_megatron_flags(Flags& flags) {
   }
 }
 
-class TokenizeCommand : public Command {
+class TokenizeCommand : public ShardableCommand {
  public:
   void declare(Flags& flags) override {
     declare_inputs(flags);
@@ -72,13 +73,37 @@ class TokenizeCommand : public Command {
   }
 
   void run() override {
+    refuse_identical_tasks(destination());
+    announce(tokenize(options(), Supervisor(job_, options_.resources).monitor()));
+  }
+
+  std::string destination() const override {
+    const std::size_t slash = options_.output_prefix.rfind('/');
+    return slash == std::string::npos ? "."
+                                      : options_.output_prefix.substr(0, std::max<std::size_t>(slash, 1));
+  }
+  bool quiet() const override { return job_.quiet; }
+
+  ShardStatus plan(const Sharding& sharding, const ShardPlanning& planning) override {
+    return plan_shards(options(), sharding, planning, {.on_warning = warn_once});
+  }
+
+  void run_task(const Sharding& sharding, const StageTask& task) override {
+    const auto report = run_stage(options(), sharding, task, Supervisor(job_, options_.resources).monitor());
+    if (report) announce(*report);
+  }
+
+ private:
+  const TokenizeOptions& options() {
     if (!json_keys_.empty()) options_.json_keys = json_keys_;
-    const TokenizeReport report = tokenize(options_, Supervisor(job_, options_.resources).monitor());
+    return options_;
+  }
+
+  void announce(const TokenizeReport& report) const {
     if (!job_.quiet) print(summarize_tokenizing(report));
     if (timings_) print(format_timings(report.timings));
   }
 
- private:
   void declare_inputs(Flags& flags) {
     flags.group("Inputs (a file, compressed or not; ARCHIVE/MEMBER; a quoted glob; - for standard input)");
     flags.list("--input", "FILE", options_.input, "The documents, one a line").required = true;

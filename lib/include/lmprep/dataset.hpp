@@ -1,4 +1,4 @@
-// Random access to datasets, whether lmprep or fairseq wrote them.
+// Random access to datasets, whether lmprep, fairseq or Megatron wrote them.
 #pragma once
 
 #include <cstddef>
@@ -12,6 +12,15 @@
 #include "lmprep/error.hpp"
 
 namespace lmprep {
+
+/// fairseq's "cached" is the lazy layout, read another way. Megatron's is mmap with an index of documents.
+enum class Layout { mmap, lazy, megatron };
+
+/// The sentences [begin, end).
+struct SentenceRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
 
 /// Integers as a file stores them. It owns nothing, and is valid while its Dataset or a copy of that lives.
 struct IntView {
@@ -44,6 +53,14 @@ class Dataset {
   std::uint64_t size() const;
   std::uint64_t tokens() const;
   std::vector<std::string> prefixes() const;
+  /// Of the first shard. Either all shards have Megatron's, or none has.
+  Layout layout() const;
+
+  /// Only Megatron's layout groups its sentences, which it calls sequences. In the others, each is a
+  /// document.
+  std::uint64_t documents() const;
+  /// It may be empty. Throws if there is no such document.
+  SentenceRange document(std::uint64_t number) const;
 
   /// A sentence's ids, without a copy. Throws if there is no such sentence.
   IntView operator[](std::uint64_t sentence) const;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lmprep/preprocess.hpp"
+#include "lmprep/tokenize.hpp"
 
 namespace lmprep {
 
@@ -19,7 +20,7 @@ std::string_view to_string(Stage stage);
 
 struct Sharding {
   std::size_t shards = 1;
-  /// Publishes the shards as `train`, `train1`, ... instead of joining them.
+  /// Publishes the shards apart, as `train`, `train1`, ... or `PREFIX_text_document_000000`, ...
   bool keep_shards = false;
 };
 
@@ -72,11 +73,15 @@ struct StageTask {
 /// a plan for the same datasets with other inputs or options. It reads only the inputs' first bytes.
 ShardStatus plan_shards(const PreprocessOptions& options, const Sharding& sharding,
                         const ShardPlanning& planning = {}, const Monitor& monitor = {});
+ShardStatus plan_shards(const TokenizeOptions& options, const Sharding& sharding,
+                        const ShardPlanning& planning = {}, const Monitor& monitor = {});
 
 /// Runs one task, unless it is done or the job does not need it. The stage before it must be done.
 /// It stores or checks the plan as plan_shards() does. Only the task that finishes the job has a report.
 std::optional<PreprocessReport> run_stage(const PreprocessOptions& options, const Sharding& sharding,
                                           const StageTask& task, const Monitor& monitor = {});
+std::optional<TokenizeReport> run_stage(const TokenizeOptions& options, const Sharding& sharding,
+                                        const StageTask& task, const Monitor& monitor = {});
 
 /// The sharded jobs in a destination, finished ones too.
 std::vector<ShardStatus> shard_status(const std::string& destination);

@@ -49,7 +49,7 @@ struct TokenizeOptions {
 struct TokenizedDataset {
   std::string key;
   bool held_out = false;
-  /// Paths without `.bin` or `.idx`: one, but for llm.c's shards.
+  /// Paths without `.bin` or `.idx`: one, or one for each shard.
   std::vector<std::string> prefixes;
   std::uint64_t documents = 0;
   std::uint64_t sequences = 0;

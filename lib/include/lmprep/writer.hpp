@@ -6,7 +6,9 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "lmprep/dataset.hpp"
 #include "lmprep/dictionary.hpp"
 #include "lmprep/job.hpp"
 #include "lmprep/preprocess.hpp"
@@ -20,7 +22,8 @@ struct WriterOptions {
   std::optional<Dictionary> dictionary;
   /// Bounds the ids and chooses their width where there is no dictionary. 0 means 32 bits.
   std::uint64_t vocab_size = 0;
-  DatasetImpl dataset_impl = DatasetImpl::mmap;
+  /// Megatron's has no dictionary.
+  Layout layout = Layout::mmap;
   bool overwrite = false;
   bool sync = false;
 };
@@ -35,8 +38,10 @@ class Writer {
   ~Writer();
 
   /// Stores the ids as they are, so include the `</s>`. If it throws, the dataset is abandoned: it would
-  /// otherwise lack a sentence.
+  /// otherwise lack a sentence. In Megatron's layout, the sentence is a document.
   void add(std::span<const std::int64_t> ids);
+  /// Any number of sentences as one document. Only in Megatron's layout.
+  void add_document(std::span<const std::vector<std::int64_t>> sentences);
   /// Once, after the last add().
   DatasetReport finish();
   /// Removes what was written, unless it is finished.

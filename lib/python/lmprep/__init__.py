@@ -12,7 +12,7 @@ from .errors import (
     OutOfMemoryError,
     UsageError,
 )
-from .jobs import convert_dictionary, inspect, merge, merge_dictionaries, preprocess, verify
+from .jobs import convert_dictionary, inspect, merge, merge_dictionaries, preprocess, tokenize, verify
 from .loaders import Batch, Epoch, LanguageModelLoader, Loader, LoaderState, TranslationLoader
 
 __version__ = _native.version
@@ -40,5 +40,6 @@ __all__ = [
     "merge",
     "merge_dictionaries",
     "preprocess",
+    "tokenize",
     "verify",
 ]

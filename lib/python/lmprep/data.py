@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Literal, SupportsIndex
 
@@ -12,6 +13,9 @@ from ._sequences import position_of
 from ._types import Ids, Int64Array, Path, StoredArray
 from .errors import DataError
 from .reports import DatasetReport
+
+Layout = Literal["mmap", "lazy", "megatron"]
+_LAYOUTS: tuple[Layout, ...] = ("mmap", "lazy", "megatron")
 
 
 class Dataset:
@@ -40,6 +44,19 @@ class Dataset:
     def tokens(self) -> int:
         """In all sentences together."""
         return self._native.tokens()
+
+    @property
+    def layout(self) -> Layout:
+        return _LAYOUTS[self._native.layout()]
+
+    @property
+    def documents(self) -> int:
+        """How many there are. Only Megatron's layout groups its sentences; in the others, each is a document."""
+        return self._native.documents()
+
+    def document(self, number: SupportsIndex) -> range:
+        """The numbers of a document's sentences."""
+        return range(*self._native.document(position_of(number, self.documents)))
 
     @cached_property
     def sizes(self) -> StoredArray:
@@ -141,7 +158,7 @@ class Writer:
         *,
         dictionary: Dictionary | Path | None = None,
         vocab_size: int | None = None,
-        dataset_impl: Literal["mmap", "lazy", "cached"] = "mmap",
+        layout: Layout = "mmap",
         overwrite: bool = False,
         sync: bool = False,
     ) -> None:
@@ -152,7 +169,7 @@ class Writer:
             prefix=os.path.join(os.getcwd(), prefix),
             dictionary=None if dictionary is None else dictionary._native,
             vocab_size=vocab_size,
-            dataset_impl=dataset_impl,
+            layout=layout,
             overwrite=overwrite,
             sync=sync,
         )
@@ -163,9 +180,19 @@ class Writer:
 
     def extend(self, sentences: Iterable[Ids]) -> None:
         """Appends each sentence. An exception abandons the dataset, which would otherwise lack some."""
-        try:
+        with self._or_abandon():
             for ids in sentences:
                 self._native.add(ids)
+
+    def add_document(self, sentences: Iterable[Ids]) -> None:
+        """Appends sentences as one document, in Megatron's layout. There, `add` makes a document of one."""
+        with self._or_abandon():
+            self._native.add_document(sentences)
+
+    @contextmanager
+    def _or_abandon(self) -> Iterator[None]:
+        try:
+            yield
         except BaseException:
             self._native.abandon()
             raise

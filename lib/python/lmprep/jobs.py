@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 
 from . import _native
 from ._types import Path
-from .reports import DatasetProfile, MergeReport, PreprocessReport, Progress, Verdict
+from .reports import DatasetProfile, MergeReport, PreprocessReport, Progress, TokenizeReport, Verdict
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -25,10 +25,13 @@ class PublishingFlags(JobFlags, total=False):
     sync: bool
 
 
-class TextFlags(TypedDict, total=False):
+class DecodingFlags(TypedDict, total=False):
     encoding: str | None
     errors: Literal["strict", "replace", "skip"]
     line_ends: Literal["any", "lf"]
+
+
+class TextFlags(DecodingFlags, total=False):
     normalize: Literal["none", "nfc", "nfd", "nfkc", "nfkd"]
     lowercase: bool
     segment: Literal["spaces", "words"]
@@ -59,11 +62,32 @@ class PreprocessFlags(LimitFlags, TextFlags, total=False):
     align_suffix: str | None
     alignfile: Path | None
     exact_fairseq: bool
+    subword: Path | None
+
+
+class TokenizeFlags(PublishingFlags, DecodingFlags, total=False):
+    input: Path | Iterable[Path]
+    input_format: Literal["jsonl", "lines"]
+    json_keys: str | Iterable[str]
+    max_record_bytes: int
+    tokenizer_model: Path | None
+    vocab_file: Path | None
+    merge_file: Path | None
+    tokenizer_type: str | None
+    tokenizer_hf_no_include_special_tokens: bool
+    append_eod: bool
+    eod_token: str | None
+    output_prefix: Path
+    format: Literal["megatron", "nanogpt", "llmc"]
+    shard_tokens: int
+    valid_fraction: float
+    seed: int
 
 
 class ReadingFlags(JobFlags, total=False):
     dict: Path | None
     task: str | None
+    tokenizer_model: Path | None
 
 
 class VerifyFlags(ReadingFlags, total=False):
@@ -77,6 +101,11 @@ class InspectFlags(ReadingFlags, total=False):
 def preprocess(**flags: Unpack[PreprocessFlags]) -> PreprocessReport:
     """Turns text into a dictionary and datasets, as fairseq-preprocess does."""
     return _native.preprocess(**flags)
+
+
+def tokenize(**flags: Unpack[TokenizeFlags]) -> TokenizeReport:
+    """Turns documents into subword ids, as Megatron's preprocess_data.py does."""
+    return _native.tokenize(**flags)
 
 
 def verify(path: Path, **flags: Unpack[VerifyFlags]) -> list[Verdict]:

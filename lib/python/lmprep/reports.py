@@ -63,6 +63,25 @@ class PreprocessReport:
 
 
 @dataclass(frozen=True)
+class TokenizedDataset:
+    key: str
+    held_out: bool
+    prefixes: list[str]  # one, or one for each shard
+    documents: int
+    sequences: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class TokenizeReport:
+    datasets: list[TokenizedDataset]
+    warnings: list[Message]
+    skipped_records: int
+    text_bytes: int
+    timings: Timings
+
+
+@dataclass(frozen=True)
 class MergeReport:
     sentences: int
     tokens: int
@@ -76,6 +95,7 @@ class Verdict:
     digests_checked: bool
     old_index: str  # where the old index is now, if it was repaired
     fault: Message | None
+    documents: int | None  # in Megatron's layout
 
 
 @dataclass(frozen=True)
@@ -119,3 +139,4 @@ class DatasetProfile:
     unknown: int
     commonest: list[Token]
     coverage: list[Coverage]
+    documents: int | None  # in Megatron's layout

@@ -24,6 +24,13 @@ void bind_dataset(nb::module_& module) {
                   })
       .def("size", &Dataset::size)
       .def("tokens", &Dataset::tokens)
+      .def("layout", [](const Dataset& self) { return static_cast<int>(self.layout()); })
+      .def("documents", &Dataset::documents)
+      .def("document",
+           [](const Dataset& self, std::uint64_t number) {
+             const SentenceRange range = self.document(number);
+             return nb::make_tuple(range.begin, range.end);
+           })
       .def("sentence", [](Self self, std::uint64_t number) { return to_array((*self.p)[number], self.h); })
       .def("stored_sizes",
            [](Self self, std::size_t shard) { return to_array(self.p->stored_sizes(shard), self.h); });
@@ -58,7 +65,7 @@ WriterOptions read_writer_options(const nb::kwargs& given) {
   keywords.read("prefix", options.prefix);
   options.dictionary = nb::cast<std::optional<Dictionary>>(keywords.take("dictionary"));
   keywords.read("vocab_size", options.vocab_size);
-  keywords.choose("dataset_impl", options.dataset_impl, {"mmap", "lazy", "cached"});
+  keywords.choose("layout", options.layout, {"mmap", "lazy", "megatron"});
   keywords.read("overwrite", options.overwrite);
   keywords.read("sync", options.sync);
   keywords.finish();
@@ -73,6 +80,12 @@ class WatchedWriter {
 
   void add(nb::handle ids) { writer_.add(to_ids(ids)); }
   void abandon() { writer_.abandon(); }
+
+  void add_document(nb::handle given) {
+    std::vector<std::vector<std::int64_t>> sentences;
+    for (const nb::handle ids : given) sentences.push_back(to_ids(ids));
+    writer_.add_document(sentences);
+  }
 
   nb::object finish() {
     Writer taken = std::move(writer_);  // while the GIL still keeps other threads from it
@@ -92,6 +105,7 @@ void bind_data(nb::module_& module) {
   nb::class_<WatchedWriter>(module, "Writer")
       .def(nb::init<const nb::kwargs&>())
       .def("add", &WatchedWriter::add, nb::arg().none())
+      .def("add_document", &WatchedWriter::add_document, nb::arg().none())
       .def("finish", &WatchedWriter::finish)
       .def("abandon", &WatchedWriter::abandon);
 }

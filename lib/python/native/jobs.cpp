@@ -12,10 +12,15 @@ void read(Keywords& keywords, Resources& resources) {
   keywords.read("memory_bytes", resources.memory_bytes);
 }
 
+template <class Options>
+void read_decoding(Keywords& keywords, Options& options) {
+  keywords.read("encoding", options.encoding);
+  keywords.choose("errors", options.errors, {"strict", "replace", "skip"});
+  keywords.choose("line_ends", options.line_ends, {"any", "lf"});
+}
+
 void read(Keywords& keywords, TextOptions& text) {
-  keywords.read("encoding", text.encoding);
-  keywords.choose("errors", text.errors, {"strict", "replace", "skip"});
-  keywords.choose("line_ends", text.line_ends, {"any", "lf"});
+  read_decoding(keywords, text);
   keywords.choose("normalize", text.normalize, {"none", "nfc", "nfd", "nfkc", "nfkd"});
   keywords.read("lowercase", text.lowercase);
   keywords.choose("segment", text.segment, {"spaces", "words"});
@@ -24,6 +29,7 @@ void read(Keywords& keywords, TextOptions& text) {
 void read(Keywords& keywords, DictionaryChoice& choice) {
   keywords.read("dict", choice.dict);
   keywords.read("task", choice.task);
+  keywords.read("tokenizer_model", choice.tokenizer_model);
 }
 
 template <class Options>
@@ -54,8 +60,30 @@ void read(Keywords& keywords, PreprocessOptions& options) {
   keywords.read("align_suffix", options.align_suffix);
   keywords.read("alignfile", options.alignfile);
   keywords.read("exact_fairseq", options.exact_fairseq);
+  keywords.read("subword", options.subword);
   read_publishing(keywords, options);
   read(keywords, options.text);
+}
+
+void read(Keywords& keywords, TokenizeOptions& options) {
+  keywords.read("input", options.input);
+  keywords.choose("input_format", options.input_format, {"jsonl", "lines"});
+  keywords.read("json_keys", options.json_keys);
+  keywords.read("max_record_bytes", options.max_record_bytes);
+  keywords.read("tokenizer_model", options.tokenizer_model);
+  keywords.read("vocab_file", options.vocab_file);
+  keywords.read("merge_file", options.merge_file);
+  keywords.read("tokenizer_type", options.tokenizer_type);
+  keywords.read("tokenizer_hf_no_include_special_tokens", options.tokenizer_hf_no_include_special_tokens);
+  keywords.read("append_eod", options.append_eod);
+  keywords.read("eod_token", options.eod_token);
+  keywords.read("output_prefix", options.output_prefix);
+  keywords.choose("format", options.format, {"megatron", "nanogpt", "llmc"});
+  keywords.read("shard_tokens", options.shard_tokens);
+  keywords.read("valid_fraction", options.valid_fraction);
+  keywords.read("seed", options.seed);
+  read_decoding(keywords, options);
+  read_publishing(keywords, options);
 }
 
 void read(Keywords& keywords, VerifyOptions& options) {
@@ -108,6 +136,7 @@ void bind_job(nb::module_& module, const char* name, Report (*job)(const Options
 
 void bind_jobs(nb::module_& module) {
   bind_job(module, "preprocess", preprocess);
+  bind_job(module, "tokenize", tokenize);
   bind_job(module, "verify", verify);
   bind_job(module, "inspect", inspect);
   bind_job(module, "merge", merge);

@@ -65,6 +65,10 @@ class Keywords {
     if (!nb::try_cast(given, value)) throw nb::type_error(complaint(name, "True or False", given).c_str());
   }
 
+  static void convert(const char* name, nb::handle given, double& value) {
+    if (!nb::try_cast(given, value)) throw nb::type_error(complaint(name, "a number", given).c_str());
+  }
+
   template <std::integral Number>
   static void convert(const char* name, nb::handle given, Number& value) {
     if (PyIndex_Check(given.ptr()) == 0) throw nb::type_error(complaint(name, "an integer", given).c_str());

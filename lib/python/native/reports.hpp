@@ -7,6 +7,7 @@
 #include "lmprep/examine.hpp"
 #include "lmprep/merge.hpp"
 #include "lmprep/preprocess.hpp"
+#include "lmprep/tokenize.hpp"
 
 namespace lmprep::python {
 
@@ -29,9 +30,16 @@ inline auto fields(const PreprocessReport& r) {
   return std::tie("PreprocessReport", r.dictionaries, r.datasets, r.warnings, r.text_bytes, r.text_tokens,
                   r.timings);
 }
+inline auto fields(const TokenizedDataset& r) {
+  return std::tie("TokenizedDataset", r.key, r.held_out, r.prefixes, r.documents, r.sequences, r.tokens);
+}
+inline auto fields(const TokenizeReport& r) {
+  return std::tie("TokenizeReport", r.datasets, r.warnings, r.skipped_records, r.text_bytes, r.timings);
+}
 inline auto fields(const MergeReport& r) { return std::tie("MergeReport", r.sentences, r.tokens); }
 inline auto fields(const Verdict& r) {
-  return std::tie("Verdict", r.prefix, r.sentences, r.tokens, r.digests_checked, r.old_index, r.fault);
+  return std::tie("Verdict", r.prefix, r.sentences, r.tokens, r.digests_checked, r.old_index, r.fault,
+                  r.documents);
 }
 inline auto fields(const DatasetProfile::Percentile& r) {
   return std::tie("Percentile", r.percent, r.length);
@@ -45,7 +53,8 @@ inline auto fields(const DatasetProfile::Coverage& r) {
 }
 inline auto fields(const DatasetProfile& r) {
   return std::tie("DatasetProfile", r.prefix, r.layout, r.dtype, r.dictionary, r.symbols, r.sentences,
-                  r.tokens, r.percentiles, r.histogram, r.alignments, r.unknown, r.commonest, r.coverage);
+                  r.tokens, r.percentiles, r.histogram, r.alignments, r.unknown, r.commonest, r.coverage,
+                  r.documents);
 }
 
 /// A number, a string, one of the structs above, or a vector or an optional of these.

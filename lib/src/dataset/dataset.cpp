@@ -63,6 +63,7 @@ struct Dataset::Shards {
   /// Where each shard starts, and then the total.
   std::vector<std::uint64_t> first_sentences = {0};
   std::vector<std::uint64_t> first_tokens = {0};
+  std::vector<std::uint64_t> first_documents = {0};
 };
 
 Dataset::Dataset(const std::vector<std::string>& prefixes) {
@@ -72,6 +73,13 @@ Dataset::Dataset(const std::vector<std::string>& prefixes) {
     const MappedShard& shard = shards->all.emplace_back(prefix);
     shards->first_sentences.push_back(shards->first_sentences.back() + shard.sentences());
     shards->first_tokens.push_back(shards->first_tokens.back() + shard.ids().size);
+    shards->first_documents.push_back(shards->first_documents.back() + shard.documents());
+    if ((shard.layout() == Layout::megatron) != (shards->all.front().layout() == Layout::megatron)) {
+      throw Error(ErrorKind::data,
+                  fmt::format("its layout is {}, but that of {} is {}", name_of(shard.layout()),
+                              prefixes.front(), name_of(shards->all.front().layout())),
+                  prefix);
+    }
   }
   shards_ = std::move(shards);
 }
@@ -93,6 +101,17 @@ std::vector<std::string> Dataset::prefixes() const {
   std::vector<std::string> prefixes;
   for (const MappedShard& shard : shards_->all) prefixes.push_back(shard.prefix());
   return prefixes;
+}
+
+Layout Dataset::layout() const { return shards_->all.front().layout(); }
+std::uint64_t Dataset::documents() const { return shards_->first_documents.back(); }
+
+SentenceRange Dataset::document(std::uint64_t number) const {
+  if (number >= documents())
+    throw Error(ErrorKind::usage, fmt::format("there is no document {} among {}", number, documents()));
+  const std::size_t shard = part_holding(shards_->first_documents, number);
+  const SentenceRange own = shards_->all[shard].document(number - shards_->first_documents[shard]);
+  return {shards_->first_sentences[shard] + own.begin, shards_->first_sentences[shard] + own.end};
 }
 
 IntView Dataset::operator[](std::uint64_t sentence) const {

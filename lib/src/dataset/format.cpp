@@ -114,6 +114,18 @@ IndexShape IndexShape::parse(std::string_view head, std::uint64_t file_bytes, co
   return shape;
 }
 
+void check_document_bound(const IndexShape& shape, std::uint64_t entry, std::uint64_t value,
+                          std::uint64_t previous, const std::string& path) {
+  const std::uint64_t least = entry == shape.documents ? shape.sentences : previous;
+  if (value >= least && value <= (entry == 0 ? 0 : shape.sentences)) return;
+  throw Error(
+      ErrorKind::data,
+      fmt::format("the document index is damaged: entry {} is {}, but the entries must ascend from 0 to "
+                  "the {} sequences",
+                  entry, static_cast<std::int64_t>(value), shape.sentences),
+      path);
+}
+
 Extent checked_extent(Format format, std::uint64_t size, std::uint64_t offset, std::uint64_t tokens,
                       std::uint64_t sentence, const std::string& path) {
   const std::uint64_t step = format.offset_step();

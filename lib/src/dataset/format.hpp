@@ -5,10 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace lmprep {
+#include "lmprep/dataset.hpp"
 
-/// fairseq's "cached" is the lazy layout, read another way. Megatron's is mmap with an index of documents.
-enum class Layout { mmap, lazy, megatron };
+namespace lmprep {
 
 /// The values are the codes in the files.
 enum class IdType : std::uint8_t {
@@ -71,6 +70,10 @@ struct Extent {
   std::uint64_t start = 0;
   std::uint32_t size = 0;
 };
+
+/// Throws unless `value`, which is this entry of a document index, lies from `previous` to the last sentence.
+void check_document_bound(const IndexShape& shape, std::uint64_t entry, std::uint64_t value,
+                          std::uint64_t previous, const std::string& path);
 
 /// Reads one entry from its stored size and offset. Throws unless it lies within `tokens`.
 Extent checked_extent(Format format, std::uint64_t size, std::uint64_t offset, std::uint64_t tokens,

@@ -52,6 +52,15 @@ std::uint64_t MappedShard::stored_offset(std::uint64_t sentence) const {
   return load<std::uint64_t>(index_.bytes().data() + shape_.offsets_at() + 8 * sentence);
 }
 
+SentenceRange MappedShard::document(std::uint64_t number) const {
+  if (layout() != Layout::megatron) return {number, number + 1};
+  const char* entries = index_.bytes().data() + shape_.documents_at() + 8 * number;
+  const SentenceRange range{load<std::uint64_t>(entries), load<std::uint64_t>(entries + 8)};
+  check_document_bound(shape_, number, range.begin, 0, index_path_);
+  check_document_bound(shape_, number + 1, range.end, range.begin, index_path_);
+  return range;
+}
+
 Extent MappedShard::extent(std::uint64_t sentence) const {
   const Extent extent = checked_extent(shape_.format, static_cast<std::uint64_t>(sizes_[sentence]),
                                        stored_offset(sentence), ids_.size, sentence, index_path_);

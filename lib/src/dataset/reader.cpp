@@ -94,16 +94,8 @@ std::vector<Extent> DatasetReader::read_extents(std::uint64_t first, std::size_t
 
 std::vector<std::uint64_t> DatasetReader::read_document_bounds(std::uint64_t first, std::size_t count) const {
   std::vector<std::uint64_t> bounds = read_entries(shape_.documents_at(), first, count + 1);
-  for (std::size_t i = 0; i <= count; ++i) {
-    const std::uint64_t least = first + i == documents() ? sentences() : (i == 0 ? 0 : bounds[i - 1]);
-    if (bounds[i] >= least && bounds[i] <= (first + i == 0 ? 0 : sentences())) continue;
-    throw Error(
-        ErrorKind::data,
-        fmt::format("the document index is damaged: entry {} is {}, but the entries must ascend from 0 to "
-                    "the {} sequences",
-                    first + i, static_cast<std::int64_t>(bounds[i]), sentences()),
-        index_path_);
-  }
+  for (std::size_t i = 0; i <= count; ++i)
+    check_document_bound(shape_, first + i, bounds[i], i == 0 ? 0 : bounds[i - 1], index_path_);
   return bounds;
 }
 

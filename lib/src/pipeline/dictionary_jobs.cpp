@@ -42,7 +42,8 @@ std::string_view word_of_row(std::string_view row, bool scored, const std::strin
   };
   if (!is_utf8(row)) throw refuse("is invalid UTF-8; save the file as UTF-8");
   if (scored) {
-    if (row.find('\t') == row.npos) throw refuse("is not PIECE, a tab and a score, as the first row is");
+    if (row.find('\t') == std::string_view::npos)
+      throw refuse("is not PIECE, a tab and a score, as the first row is");
     return row.substr(0, row.rfind('\t'));
   }
   std::string_view rest = row;
@@ -87,7 +88,7 @@ std::uint64_t convert_dictionary(const ConvertDictionaryOptions& options, const 
       throw_if_stopped(job.stop());
       const std::string_view row = trim_end(take_line(rest));
       if (row.empty()) continue;
-      if (!scored) scored = trim_start(row).find('\t') != row.npos;
+      if (!scored) scored = trim_start(row).find('\t') != std::string_view::npos;
       const std::string_view word = word_of_row(row, *scored, file.name, line);
       const auto id = vocabulary.find(word);
       if (id && *id >= vocabulary.specials())

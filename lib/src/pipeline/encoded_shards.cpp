@@ -10,11 +10,6 @@ namespace {
 /// What a kept shard's manifest has for a command.
 constexpr std::string_view kKeptShard = "cluster --keep-shards";
 
-/// `train.de-en.de`, `train1.de-en.de`, ...
-std::string numbered_stem(std::string stem, std::size_t number) {
-  return number == 0 ? stem : stem.insert(std::min(stem.find('.'), stem.size()), std::to_string(number));
-}
-
 std::vector<const EncodedShard*> worth_keeping(std::span<const EncodedShard> shards) {
   std::vector<const EncodedShard*> kept;
   for (const EncodedShard& shard : shards) {
@@ -42,14 +37,20 @@ void join_shards(Job& job, std::span<const EncodedShard> shards, const StagedDat
   concatenate(job, parts, DatasetReader(parts.front().prefix).shape().format, output);
 }
 
-void keep_shards(Job& job, std::span<const EncodedShard> shards, const std::string& stem, Manifest manifest,
-                 Destination& destination) {
+std::string numbered_stem(std::string stem, std::size_t number) {
+  return number == 0 ? stem : stem.insert(std::min(stem.find('.'), stem.size()), std::to_string(number));
+}
+
+std::vector<std::string> keep_shards(Job& job, std::span<const EncodedShard> shards,
+                                     const std::function<std::string(std::size_t)>& stem_of,
+                                     Manifest manifest, Destination& destination) {
   manifest.command = kKeptShard;
   const std::vector<const EncodedShard*> kept = worth_keeping(shards);
+  std::vector<std::string> stems(kept.size());
   // The first goes last, so that a reader finds no `train` until all of its shards are there.
   for (std::size_t number = kept.size(); number-- > 0;) {
     const EncodedShard& shard = *kept[number];
-    const std::string name = numbered_stem(stem, number);
+    const std::string& name = stems[number] = stem_of(number);
     for (const auto& [suffix, digest] : shard.files) {
       destination.staging().adopt(name + suffix,
                                   suffix == ".idx" ? Staging::Role::marker : Staging::Role::content,
@@ -61,6 +62,7 @@ void keep_shards(Job& job, std::span<const EncodedShard> shards, const std::stri
     manifest.files = shard.files;
     destination.add_manifest(name, manifest);
   }
+  return stems;
 }
 
 void expect_shards(const std::string& stem, std::span<const EncodedShard> kept, Destination& destination) {

@@ -20,10 +20,15 @@ struct EncodedShard {
 /// Writes the shards as one dataset, and closes its files.
 void join_shards(Job& job, std::span<const EncodedShard> shards, const StagedDataset& output);
 
-/// Stages the shards under fairseq's names, by links where the file system has them. Empty ones are left
-/// out, since fairseq cannot map them. `manifest` holds what they have in common.
-void keep_shards(Job& job, std::span<const EncodedShard> shards, const std::string& stem, Manifest manifest,
-                 Destination& destination);
+/// `train.de-en.de`, `train1.de-en.de`, ...
+std::string numbered_stem(std::string stem, std::size_t number);
+
+/// Stages the shards under the stems that `stem_of` gives their numbers, by links where the file system has
+/// them, and returns those. Empty shards are left out, since neither fairseq nor Megatron can map them.
+/// `manifest` holds what they have in common.
+std::vector<std::string> keep_shards(Job& job, std::span<const EncodedShard> shards,
+                                     const std::function<std::string(std::size_t)>& stem_of,
+                                     Manifest manifest, Destination& destination);
 
 /// Announces a training dataset, with its `kept` shards if it has any. fairseq reads `train1` as more of
 /// `train`, so further shards that an earlier run kept are retired.

@@ -22,13 +22,12 @@ std::string checked_stem(const std::string& prefix) {
   return stem;
 }
 
-Layout layout_for_ids(DatasetImpl impl) {
-  if (impl == DatasetImpl::mmap) return Layout::mmap;
-  if (impl == DatasetImpl::lazy || impl == DatasetImpl::cached) return Layout::lazy;
-  throw Error(ErrorKind::usage, "a Writer's dataset_impl is mmap, lazy or cached");
-}
-
 std::optional<Dictionary> dictionary_for(const WriterOptions& options) {
+  if (options.layout == Layout::megatron) {
+    if (options.dictionary)
+      throw Error(ErrorKind::usage, "Megatron's layout has no dictionary; set vocab_size");
+    return std::nullopt;
+  }
   const auto name = dictionary_name_for(file_name_of(options.prefix));
   if (!name && options.dictionary)
     throw Error(ErrorKind::usage, "this name is for alignments, which have no dictionary", options.prefix);
@@ -45,7 +44,7 @@ std::uint64_t id_bound(const WriterOptions& options, const std::optional<Diction
                             options.vocab_size, dictionary->size()),
                 options.prefix);
   }
-  const std::uint64_t most = layout_for_ids(options.dataset_impl) == Layout::lazy ? INT32_MAX : UINT32_MAX;
+  const std::uint64_t most = options.layout == Layout::mmap ? UINT32_MAX : INT32_MAX;
   if (options.vocab_size > most)
     throw Error(ErrorKind::usage, fmt::format("vocab_size is above this layout's limit of {}", most));
   if (dictionary) return dictionary->size();
@@ -61,7 +60,7 @@ class Writer::Draft {
         stem_(checked_stem(prefix_)),
         dictionary_(dictionary_for(options)),
         bound_(id_bound(options, dictionary_)),
-        format_(Format::for_symbols(layout_for_ids(options.dataset_impl), bound_)),
+        format_(Format::for_symbols(options.layout, bound_)),
         monitor_(std::move(monitor)),
         job_({.workers = 1}, monitor_),
         destination_(job_, directory_of(prefix_), {options.overwrite, options.sync}),
@@ -74,6 +73,38 @@ class Writer::Draft {
   }
 
   void add(std::span<const std::int64_t> ids) {
+    add_sentence(ids);
+    if (has_documents()) document_ends_.push_back(sizes_.size());
+  }
+
+  void add_document(std::span<const std::vector<std::int64_t>> sentences) {
+    if (!has_documents()) throw Error(ErrorKind::usage, "only Megatron's layout has documents", prefix_);
+    for (const std::vector<std::int64_t>& ids : sentences) add_sentence(ids);
+    document_ends_.push_back(sizes_.size());
+  }
+
+  DatasetReport publish() {
+    write_pending();
+    files_.bin.close();
+    write_index();
+    manifest_.sentences = sizes_.size();
+    manifest_.files = files_.digests();
+    destination_.add_manifest(stem_, manifest_);
+    destination_.publish([&] { destination_.refuse_existing(stem_ + ".idx"); });
+    return {.prefix = prefix_,
+            .alignments = !has_documents() && is_alignment_stem(stem_),
+            .sentences = manifest_.sentences,
+            .tokens = manifest_.tokens};
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& cause) const {
+    throw Error(ErrorKind::data, fmt::format("sentence {} {}", sizes_.size(), cause), prefix_);
+  }
+
+  bool has_documents() const { return format_.layout == Layout::megatron; }
+
+  void add_sentence(std::span<const std::int64_t> ids) {
     if (ids.size() > kLongestSentence)
       refuse(fmt::format("is longer than the limit of {} ids", kLongestSentence));
     const std::span<std::uint32_t> narrow = pending_.extend(ids.size());
@@ -86,25 +117,6 @@ class Writer::Draft {
     if (pending_.size() >= kIdsPerWrite) write_pending();
   }
 
-  DatasetReport publish() {
-    write_pending();
-    files_.bin.close();
-    write_index();
-    manifest_.sentences = sizes_.size();
-    manifest_.files = files_.digests();
-    destination_.add_manifest(stem_, manifest_);
-    destination_.publish([&] { destination_.refuse_existing(stem_ + ".idx"); });
-    return {.prefix = prefix_,
-            .alignments = is_alignment_stem(stem_),
-            .sentences = manifest_.sentences,
-            .tokens = manifest_.tokens};
-  }
-
- private:
-  [[noreturn]] void refuse(const std::string& cause) const {
-    throw Error(ErrorKind::data, fmt::format("sentence {} {}", sizes_.size(), cause), prefix_);
-  }
-
   void write_pending() {
     throw_if_stopped(job_.stop());
     write_ids(files_.bin, format_, manifest_.tokens, pending_);
@@ -113,7 +125,8 @@ class Writer::Draft {
   }
 
   void write_index() {
-    const IndexWriter index(files_.index, {format_, sizes_.size()}, manifest_.tokens);
+    const IndexWriter index(files_.index, {format_, sizes_.size(), document_ends_.size()}, manifest_.tokens);
+    if (!document_ends_.empty()) index.write_documents(0, document_ends_);
     const Slices slices{sizes_.size(), kSizesPerWrite};
     Buffer<std::uint64_t> scratch;
     std::uint64_t start = 0;
@@ -138,6 +151,7 @@ class Writer::Draft {
   Manifest manifest_{.command = "writer"};
   Buffer<std::uint32_t> pending_;
   Buffer<std::uint32_t> sizes_;
+  Buffer<std::uint64_t> document_ends_;
 };
 
 Writer::Writer(const WriterOptions& options, Monitor monitor)
@@ -155,6 +169,12 @@ std::unique_ptr<Writer::Draft> Writer::take_draft() {
 void Writer::add(std::span<const std::int64_t> ids) {
   std::unique_ptr<Draft> draft = take_draft();
   draft->add(ids);
+  draft_ = std::move(draft);
+}
+
+void Writer::add_document(std::span<const std::vector<std::int64_t>> sentences) {
+  std::unique_ptr<Draft> draft = take_draft();
+  draft->add_document(sentences);
   draft_ = std::move(draft);
 }
 

@@ -161,7 +161,8 @@ void Ledger::note_attempt(const StageTask& task, const std::string& failure) con
   staging.publish([] {});
 }
 
-void Ledger::commit(const StageTask& task, Destination& output, TaskRecord record) const {
+void Ledger::commit(const StageTask& task, Destination& output, TaskRecord record,
+                    const std::function<void()>& check) const {
   record.plan = checksum_;
   record.files = output.staging().digests();
   stage_text(output.staging(), record_name(name_, task.stage), to_json(record));
@@ -169,6 +170,7 @@ void Ledger::commit(const StageTask& task, Destination& output, TaskRecord recor
     const auto stored = open(destination_, name_);
     if (!stored) throw Error(ErrorKind::not_found, "the job's plan was discarded meanwhile", destination_);
     require_same_plan(*stored);
+    if (check) check();
   });
   if (task.stage != Stage::finish) return;
   for (const Stage stage : plan_.stages) {

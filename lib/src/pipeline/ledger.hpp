@@ -43,7 +43,8 @@ class Ledger {
   /// `failure` is empty at the start.
   void note_attempt(const StageTask& task, const std::string& failure) const;
   /// Publishes what the task has staged in `output`, with its record.
-  void commit(const StageTask& task, Destination& output, TaskRecord record) const;
+  void commit(const StageTask& task, Destination& output, TaskRecord record,
+              const std::function<void()>& check) const;
 
   ShardStatus status() const;
   /// As it is before any task has run.

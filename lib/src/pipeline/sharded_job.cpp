@@ -27,16 +27,16 @@ ShardedJob::Outline checked_outline(ShardedJob& sharded, Job& job, bool thorough
 void begin_job(ShardedJob& sharded, Job& job, const ShardedJob::Outline& outline, const Ledger& ledger,
                bool restart) {
   Destination destination(job, outline.destination, outline.policy);
-  sharded.check_destination(destination);
+  sharded.check_destination(job, destination);
   if (restart) Ledger::discard(outline.destination, outline.name);
   ledger.store_plan(outline.policy.sync, job.stop());
 }
 
 }  // namespace
 
-void RunningTask::commit(std::map<std::string, Tally> texts) const {
+void RunningTask::commit(std::map<std::string, Tally> texts, const std::function<void()>& check) const {
   job.begin_phase("publish");
-  ledger.commit(task, output, {.texts = std::move(texts), .warnings = job.warnings()});
+  ledger.commit(task, output, {.texts = std::move(texts), .warnings = job.warnings()}, check);
 }
 
 void RunningTask::repeat_warnings(const std::vector<TaskRecord>& records) const {
@@ -104,21 +104,24 @@ RunPlan new_run_plan(const Sharding& sharding) {
   return plan;
 }
 
-ShardStatus plan_sharded_job(ShardedJob& sharded, Job& job, const ShardPlanning& planning) {
-  const ShardedJob::Outline outline = checked_outline(sharded, job, true);
-  const Ledger ledger(outline.destination, outline.name, outline.plan);
-  const auto stored = planning.restart ? std::nullopt : Ledger::open(outline.destination, outline.name);
-  // A finished job has no work to lose, and its outputs are what --overwrite is about.
-  const bool superseded = stored && stored->plan() != ledger.plan() && outline.policy.overwrite &&
-                          stored->is_done(Stage::finish, 0);
-  if (stored && !superseded) {
-    ledger.require_same_plan(*stored);
-    if (!planning.dry_run && stored->plan() != ledger.plan())
-      ledger.store_plan(outline.policy.sync, job.stop());
-    return ledger.status();
-  }
-  if (!planning.dry_run) begin_job(sharded, job, outline, ledger, planning.restart || superseded);
-  return ledger.fresh_status();
+ShardStatus plan_sharded_job(ShardedJob&& sharded, const Resources& resources, const ShardPlanning& planning,
+                             const Monitor& monitor) {
+  return run_job(resources, monitor, [&](Job& job) {
+    const ShardedJob::Outline outline = checked_outline(sharded, job, true);
+    const Ledger ledger(outline.destination, outline.name, outline.plan);
+    const auto stored = planning.restart ? std::nullopt : Ledger::open(outline.destination, outline.name);
+    // A finished job has no work to lose, and its outputs are what --overwrite is about.
+    const bool superseded = stored && stored->plan() != ledger.plan() && outline.policy.overwrite &&
+                            stored->is_done(Stage::finish, 0);
+    if (stored && !superseded) {
+      ledger.require_same_plan(*stored);
+      if (!planning.dry_run && stored->plan() != ledger.plan())
+        ledger.store_plan(outline.policy.sync, job.stop());
+      return ledger.status();
+    }
+    if (!planning.dry_run) begin_job(sharded, job, outline, ledger, planning.restart || superseded);
+    return ledger.fresh_status();
+  });
 }
 
 bool run_sharded_task(ShardedJob& sharded, Job& job, const StageTask& task) {

@@ -58,7 +58,7 @@ class ShardedPreprocess : public ShardedJob {
     return outline;
   }
 
-  void check_destination(Destination& destination) override {
+  void check_destination(Job& /*job*/, Destination& destination) override {
     refuse_existing_dictionaries(plan_, destination);
   }
 
@@ -286,21 +286,12 @@ class ShardedPreprocess : public ShardedJob {
 
 ShardStatus plan_shards(const PreprocessOptions& options, const Sharding& sharding,
                         const ShardPlanning& planning, const Monitor& monitor) {
-  return run_job(options.resources, monitor, [&](Job& job) {
-    ShardedPreprocess sharded(options, sharding);
-    return plan_sharded_job(sharded, job, planning);
-  });
+  return plan_sharded_job(ShardedPreprocess(options, sharding), options.resources, planning, monitor);
 }
 
 std::optional<PreprocessReport> run_stage(const PreprocessOptions& options, const Sharding& sharding,
                                           const StageTask& task, const Monitor& monitor) {
-  return run_job(options.resources, monitor, [&](Job& job) -> std::optional<PreprocessReport> {
-    ShardedPreprocess sharded(options, sharding);
-    if (!run_sharded_task(sharded, job, task) || task.stage != Stage::finish) return std::nullopt;
-    sharded.report.warnings = job.warnings();
-    sharded.report.timings = job.finish();
-    return std::move(sharded.report);
-  });
+  return run_and_report(ShardedPreprocess(options, sharding), options.resources, task, monitor);
 }
 
 }  // namespace lmprep

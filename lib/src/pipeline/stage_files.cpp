@@ -57,6 +57,8 @@ SortedJson tally_to_json(const std::string& stem, const Tally& tally) {
       {"lines", tally.lines},
       {"tokens", tally.tokens},
       {"replaced", tally.replaced},
+      {"documents", tally.documents},
+      {"skipped", tally.skipped},
       {"first_lines", tally.first_lines},
       {"unknown_words", SortedJson::array()},
       {"first_lone_cr", tally.first_lone_cr ? message_to_json(*tally.first_lone_cr) : SortedJson()}};
@@ -70,6 +72,8 @@ Tally tally_from_json(const SortedJson& json) {
   json.at("lines").get_to(tally.lines);
   json.at("tokens").get_to(tally.tokens);
   json.at("replaced").get_to(tally.replaced);
+  json.at("documents").get_to(tally.documents);
+  json.at("skipped").get_to(tally.skipped);
   json.at("first_lines").get_to(tally.first_lines);
   for (const SortedJson& word : json.at("unknown_words")) tally.unknown_words.push_back(narrow_bytes(word));
   if (!json.at("first_lone_cr").is_null()) tally.first_lone_cr = message_from_json(json.at("first_lone_cr"));

@@ -15,11 +15,15 @@ struct Tally {
   std::uint64_t lines = 0;
   std::uint64_t tokens = 0;
   std::uint64_t replaced = 0;
+
   /// The number of lines before each file or portion.
   std::vector<std::uint64_t> first_lines;
   /// Some of the commonest.
   std::vector<std::string> unknown_words;
   std::optional<Message> first_lone_cr;
+  /// Of a text of records, whose `lines` are sequences.
+  std::uint64_t documents = 0;
+  std::uint64_t skipped = 0;
 
   /// Adds the shard that follows.
   Tally& operator+=(const Tally& next) {
@@ -28,6 +32,8 @@ struct Tally {
     lines += next.lines;
     tokens += next.tokens;
     replaced += next.replaced;
+    documents += next.documents;
+    skipped += next.skipped;
     if (unknown_words.empty()) unknown_words = next.unknown_words;
     if (!first_lone_cr) first_lone_cr = next.first_lone_cr;
     return *this;

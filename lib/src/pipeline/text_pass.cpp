@@ -47,7 +47,9 @@ void TextPass::assemble(Manifest manifest, bool keep) {
   if (tally_.lines == 0) job_.warn({"the input is empty", plan_.input.name});
   if (keep) {
     list_inputs(manifest);
-    return keep_shards(job_, plan_.shards, plan_.stem, std::move(manifest), destination_);
+    keep_shards(job_, plan_.shards, std::bind_front(numbered_stem, plan_.stem), std::move(manifest),
+                destination_);
+    return;
   }
   dataset_.emplace(destination_.add_dataset(plan_.stem));
   join_shards(job_, plan_.shards, *dataset_);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <deque>
+#include <functional>
+#include <set>
 
 #include "dataset/flat_files.hpp"
 #include "dataset/names.hpp"
@@ -13,6 +15,15 @@ namespace lmprep {
 namespace {
 
 constexpr std::size_t kShardNumberDigits = 6;
+
+std::string shard_stem(const std::string& stem, std::size_t number) {
+  return fmt::format("{}_{:0{}}", stem, number, kShardNumberDigits);
+}
+
+bool is_shard_of(const std::string& stem, const std::string& other) {
+  return other.starts_with(stem + "_") && other.size() >= stem.size() + 1 + kShardNumberDigits &&
+         other.find_first_not_of("0123456789", stem.size() + 1) == std::string::npos;
+}
 
 /// Files as one run of bytes. It opens one at a time, since there may be thousands.
 class FileSeries {
@@ -44,11 +55,10 @@ class FileSeries {
 }  // namespace
 
 std::vector<std::string> Tokenization::present_stems(const std::string& stem) const {
-  std::vector<std::string> stems = stems_in(plan_.directory, ".bin");
+  std::vector<std::string> stems = stems_in(destination_.staging().destination(), ".bin");
   std::erase_if(stems, [&](const std::string& other) {
-    if (options_.format != OutputFormat::llmc) return other != stem;
-    return !other.starts_with(stem + "_") || other.size() < stem.size() + 1 + kShardNumberDigits ||
-           other.find_first_not_of("0123456789", stem.size() + 1) != other.npos;
+    return other == stem ? options_.format == OutputFormat::llmc
+                         : options_.format == OutputFormat::nanogpt || !is_shard_of(stem, other);
   });
   return stems;
 }
@@ -66,8 +76,11 @@ TokenizeReport Tokenization::encode(const Input& input) {
   for (const TokenizePlan::Dataset& dataset : plan_.datasets)
     scratch.push_back(destination_.add_dataset(dataset.stem, false));
   TokenizeReport report = scan_into(input, scratch);
-  for (std::size_t i = 0; i < scratch.size(); ++i)
-    write_flat_files(input, plan_.datasets[i].stem, std::span(&scratch[i].bin.path(), 1), report.datasets[i]);
+  for (std::size_t i = 0; i < scratch.size(); ++i) {
+    const std::string& stem = plan_.datasets[i].stem;
+    supersede(stem, add_flat(input, stem, std::span(&scratch[i].bin.path(), 1), report.datasets[i]),
+              report.datasets[i]);
+  }
   return report;
 }
 
@@ -76,34 +89,36 @@ TokenizeReport Tokenization::encode_part(const Input& input) {
   for (const TokenizePlan::Dataset& dataset : plan_.datasets)
     outputs.push_back(destination_.add_dataset(dataset.stem));
   TokenizeReport report = scan_into(input, outputs);
-  for (std::size_t i = 0; i < outputs.size(); ++i)
-    add_manifest(input, plan_.datasets[i].stem, report.datasets[i], outputs[i].digests());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const std::string& stem = plan_.datasets[i].stem;
+    supersede(stem, add_indexed(input, stem, outputs[i], report.datasets[i]), report.datasets[i]);
+  }
   return report;
 }
 
-TokenizeReport Tokenization::join(const Input& input, std::span<const std::string> directories) {
+TokenizedDataset Tokenization::assemble(const Input& input, const TokenizePlan::Dataset& dataset,
+                                        std::span<const EncodedShard> shards, bool keep) {
   job_.begin_phase("write");
-  TokenizeReport report;
-  for (const TokenizePlan::Dataset& dataset : plan_.datasets) {
-    TokenizedDataset& counts = report.datasets.emplace_back(TokenizedDataset{dataset.key, dataset.held_out});
-    std::vector<DatasetPart> parts;
-    std::vector<std::string> id_files;
-    for (const std::string& directory : directories) {
-      const DatasetPart& part = parts.emplace_back(DatasetPart::at(join_path(directory, dataset.stem)));
-      id_files.push_back(part.prefix + ".bin");
-      counts.documents += part.documents;
-      counts.sequences += part.sentences;
-      counts.tokens += part.tokens;
-    }
-    if (options_.format == OutputFormat::megatron) {
-      const StagedDataset output = destination_.add_dataset(dataset.stem);
-      concatenate(job_, parts, plan_.format, output);
-      add_manifest(input, dataset.stem, counts, output.digests());
-    } else {
-      write_flat_files(input, dataset.stem, id_files, counts);
-    }
+  Tally sum;
+  std::vector<std::string> id_files;
+  for (const EncodedShard& shard : shards) {
+    sum += shard.tally;
+    id_files.push_back(shard.prefix + ".bin");
   }
-  return report;
+  TokenizedDataset counts{dataset.key, dataset.held_out, {}, sum.documents, sum.lines, sum.tokens};
+  std::vector<std::string> staged;
+  if (keep) {
+    staged = keep_shards(job_, shards, std::bind_front(shard_stem, dataset.stem), manifest_for(input, counts),
+                         destination_);
+  } else if (options_.format == OutputFormat::megatron) {
+    const StagedDataset output = destination_.add_dataset(dataset.stem);
+    join_shards(job_, shards, output);
+    staged = add_indexed(input, dataset.stem, output, counts);
+  } else {
+    staged = add_flat(input, dataset.stem, id_files, counts);
+  }
+  supersede(dataset.stem, staged, counts);
+  return counts;
 }
 
 TokenizeReport Tokenization::scan_into(const Input& input, std::span<const StagedDataset> outputs) {
@@ -147,40 +162,56 @@ TokenizeReport Tokenization::scan_into(const Input& input, std::span<const Stage
   return report;
 }
 
-void Tokenization::add_manifest(const Input& input, const std::string& stem, TokenizedDataset& counts,
-                                std::map<std::string, Digest> files,
-                                std::optional<std::uint64_t> shard_tokens) {
+Manifest Tokenization::manifest_for(const Input& input, const TokenizedDataset& counts) const {
   Manifest manifest = plan_.manifest;
   manifest.options["json-keys"] = counts.key;
   for (const InputFile& file : input.files) manifest.inputs.push_back({file.name, file.stored_size()});
-  manifest.sentences = shard_tokens ? 0 : counts.sequences;  // a shard may end within a document
-  manifest.tokens = shard_tokens.value_or(counts.tokens);
-  manifest.files = std::move(files);
-  destination_.add_manifest(stem, manifest);
-  counts.prefixes.push_back(sibling_of(options_.output_prefix, stem));
+  manifest.sentences = counts.sequences;
+  manifest.tokens = counts.tokens;
+  return manifest;
 }
 
-void Tokenization::write_flat_files(const Input& input, const std::string& stem,
-                                    std::span<const std::string> id_files, TokenizedDataset& counts) {
+std::vector<std::string> Tokenization::add_indexed(const Input& input, const std::string& stem,
+                                                   const StagedDataset& files,
+                                                   const TokenizedDataset& counts) {
+  Manifest manifest = manifest_for(input, counts);
+  manifest.files = files.digests();
+  destination_.add_manifest(stem, manifest);
+  return {stem};
+}
+
+std::vector<std::string> Tokenization::add_flat(const Input& input, const std::string& stem,
+                                                std::span<const std::string> id_files,
+                                                const TokenizedDataset& counts) {
   const bool llmc = options_.format == OutputFormat::llmc;
   const std::size_t width = size_of(plan_.format.id_type);
   const Slices shards{counts.tokens, llmc ? options_.shard_tokens : UINT64_MAX};
-  std::vector<std::string> stale = present_stems(stem);
+  Manifest manifest = manifest_for(input, counts);
+  if (llmc) manifest.sentences = 0;  // a shard may end within a document
+  std::vector<std::string> stems;
   FileSeries ids(id_files);
   job_.begin_progress(stem, counts.tokens * width);
   for (std::size_t shard = 0; shard < std::max<std::size_t>(shards.count(), 1); ++shard) {
-    const std::string name = llmc ? fmt::format("{}_{:0{}}", stem, shard, kShardNumberDigits) : stem;
-    const std::uint64_t tokens = shards.size(shard);
-    OutputFile& file = destination_.staging().create(name + ".bin", Staging::Role::marker);
-    if (llmc) file.write_at(0, bytes_of(llmc_header(plan_.format.id_type, tokens)));
-    ids.copy_next(tokens * width, file, llmc ? sizeof(LlmcHeader) : 0, job_.workers().loop());
+    stems.push_back(llmc ? shard_stem(stem, shard) : stem);
+    manifest.tokens = shards.size(shard);
+    OutputFile& file = destination_.staging().create(stems.back() + ".bin", Staging::Role::marker);
+    if (llmc) file.write_at(0, bytes_of(llmc_header(plan_.format.id_type, manifest.tokens)));
+    ids.copy_next(manifest.tokens * width, file, llmc ? sizeof(LlmcHeader) : 0, job_.workers().loop());
     file.close();
-    job_.advance(tokens * width);
-    add_manifest(input, name, counts, {{".bin", file.digest()}}, llmc ? std::optional(tokens) : std::nullopt);
-    std::erase(stale, name);
+    job_.advance(manifest.tokens * width);
+    manifest.files = {{".bin", file.digest()}};
+    destination_.add_manifest(stems.back(), manifest);
   }
-  for (const std::string& name : stale)
-    destination_.retire_dataset(name);  // a trainer's glob would find them
+  return stems;
+}
+
+void Tokenization::supersede(const std::string& stem, const std::vector<std::string>& staged,
+                             TokenizedDataset& counts) {
+  for (const std::string& name : staged) counts.prefixes.push_back(sibling_of(options_.output_prefix, name));
+  const std::set<std::string> fresh(staged.begin(), staged.end());
+  for (const std::string& name : present_stems(stem)) {
+    if (!fresh.contains(name)) destination_.retire_dataset(name);
+  }
 }
 
 TokenizeReport tokenize(const TokenizeOptions& options, const Monitor& monitor) {

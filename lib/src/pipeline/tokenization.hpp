@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "dataset/format.hpp"
 #include "lmprep/tokenize.hpp"
-#include "pipeline/concatenate.hpp"
+#include "pipeline/encoded_shards.hpp"
 #include "pipeline/scan.hpp"
 #include "tokenize/document_encoder.hpp"
 
@@ -33,6 +34,8 @@ struct TokenizePlan {
   Manifest manifest;
 };
 
+/// With the options that decide bytes, by their flags' names.
+Manifest manifest_of(const TokenizeOptions& o);
 /// Makes every refusal that needs nothing but the tokenizer's files.
 TokenizePlan plan_tokenizing(const TokenizeOptions& options);
 /// All the inputs as one.
@@ -49,17 +52,21 @@ class Tokenization {
   TokenizeReport encode(const Input& input);
   /// For a shard, whose Destination is a folder of its own: Megatron's layout, whatever the format.
   TokenizeReport encode_part(const Input& input);
-  /// The outputs from the parts in these folders, in order. `input` is only listed in the manifests.
-  TokenizeReport join(const Input& input, std::span<const std::string> directories);
+  /// One output from its shards, joined or kept apart. `input` is only listed in the manifests.
+  TokenizedDataset assemble(const Input& input, const TokenizePlan::Dataset& dataset,
+                            std::span<const EncodedShard> shards, bool keep);
 
  private:
   TokenizeReport scan_into(const Input& input, std::span<const StagedDataset> outputs);
-  /// Also lists the dataset in `counts`.
-  void add_manifest(const Input& input, const std::string& stem, TokenizedDataset& counts,
-                    std::map<std::string, Digest> files, std::optional<std::uint64_t> shard_tokens = {});
-  void write_flat_files(const Input& input, const std::string& stem, std::span<const std::string> id_files,
-                        TokenizedDataset& counts);
-  /// Those that are in the destination now.
+  Manifest manifest_for(const Input& input, const TokenizedDataset& counts) const;
+  /// These two return the stems that they have staged.
+  std::vector<std::string> add_indexed(const Input& input, const std::string& stem,
+                                       const StagedDataset& files, const TokenizedDataset& counts);
+  std::vector<std::string> add_flat(const Input& input, const std::string& stem,
+                                    std::span<const std::string> id_files, const TokenizedDataset& counts);
+  /// Lists `staged` in `counts`, and retires the other files of `stem`, which a trainer's glob would find.
+  void supersede(const std::string& stem, const std::vector<std::string>& staged, TokenizedDataset& counts);
+  /// The files of `stem` that are in the destination now, whole or in shards.
   std::vector<std::string> present_stems(const std::string& stem) const;
 
   Job& job_;

@@ -22,8 +22,9 @@ void check_tokenize_options(const TokenizeOptions& o) {
   require_of_tokenize(std::set(o.json_keys.begin(), o.json_keys.end()).size() == o.json_keys.size(),
                       "--json-keys lists a key twice");
   for (const std::string& key : o.json_keys) {
-    require_of_tokenize(!key.empty() && key.find_first_of(std::string_view("/\0", 2)) == key.npos,
-                        fmt::format("the key {} cannot be part of a file's name", excerpt(key)));
+    require_of_tokenize(
+        !key.empty() && key.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos,
+        fmt::format("the key {} cannot be part of a file's name", excerpt(key)));
   }
   require_of_tokenize(o.input_format == InputFormat::jsonl || o.json_keys == TokenizeOptions().json_keys,
                       "--json-keys has no meaning with --input-format lines");
@@ -110,9 +111,9 @@ std::string dataset_stem(const TokenizeOptions& o, const std::string& key, bool 
   return fmt::format("{}_{}{}", name, o.json_keys.size() > 1 ? key + "_" : "", held_out ? "val" : "train");
 }
 
-/// The options that decide bytes, by their flags' names.
-Manifest tokenize_manifest(const TokenizeOptions& o, const TokenizePlan& plan) {
-  const Tokenizer::Traits& traits = plan.tokenizer->traits();
+}  // namespace
+
+Manifest manifest_of(const TokenizeOptions& o) {
   return {.command = "tokenize",
           .options = {{"input-format", spelled(o.input_format, "jsonl lines")},
                       {"encoding", o.encoding},
@@ -126,13 +127,8 @@ Manifest tokenize_manifest(const TokenizeOptions& o, const TokenizePlan& plan) {
                       {"format", spelled(o.format, "megatron nanogpt llmc")},
                       {"shard-tokens", static_cast<std::int64_t>(o.shard_tokens)},
                       {"valid-fraction", fmt::format("{}", o.valid_fraction)},
-                      {"seed", std::to_string(o.seed)}},
-          .tokenizer = {
-              {o.tokenizer_model, traits.digest, traits.size,
-               plan.rules.delimiter_before ? plan.rules.delimiter_before : plan.rules.delimiter_after}}};
+                      {"seed", std::to_string(o.seed)}}};
 }
-
-}  // namespace
 
 TokenizePlan plan_tokenizing(const TokenizeOptions& options) {
   check_tokenize_options(options);
@@ -149,7 +145,11 @@ TokenizePlan plan_tokenizing(const TokenizeOptions& options) {
     require_of_tokenize(stems.insert(plan.datasets.back().stem).second,
                         fmt::format("two datasets would be named {}", plan.datasets.back().stem));
   }
-  plan.manifest = tokenize_manifest(options, plan);
+  const Tokenizer::Traits& traits = plan.tokenizer->traits();
+  plan.manifest = manifest_of(options);
+  plan.manifest.tokenizer = {
+      options.tokenizer_model, traits.digest, traits.size,
+      plan.rules.delimiter_before ? plan.rules.delimiter_before : plan.rules.delimiter_after};
   return plan;
 }
 

@@ -18,7 +18,7 @@ constexpr std::size_t kAllValid = std::string_view::npos;
 // A CR before an LF changes no id, and stays so that a raw copy differs only where it must.
 void blank_lone_crs(std::span<char> text) {
   const std::string_view view = bytes_of(text);
-  for (std::size_t at = view.find('\r'); at != view.npos; at = view.find('\r', at + 1)) {
+  for (std::size_t at = view.find('\r'); at != std::string_view::npos; at = view.find('\r', at + 1)) {
     if (!view.substr(at).starts_with("\r\n")) text[at] = ' ';
   }
 }

@@ -49,7 +49,7 @@ std::string without_numbers(std::string_view record) {
 }
 
 Error invalid_json_error(std::string_view record, simdjson::error_code code) {
-  if (const std::size_t invalid = find_invalid_utf8(record); invalid != record.npos)
+  if (const std::size_t invalid = find_invalid_utf8(record); invalid != std::string_view::npos)
     return invalid_text_error(record, invalid, {});
   if (!trim_start(record).starts_with('{')) {
     return {ErrorKind::data, fmt::format("{} is not a JSON object; for plain text, pass --input-format lines",
@@ -75,7 +75,7 @@ std::optional<dom::element> find_member(dom::element value, std::string_view pat
   };
   if (const auto whole = last_named(path)) return whole;
   const std::size_t dot = path.find('.');
-  const auto outer = dot != path.npos ? last_named(path.substr(0, dot)) : std::nullopt;
+  const auto outer = dot != std::string_view::npos ? last_named(path.substr(0, dot)) : std::nullopt;
   return outer ? find_member(*outer, path.substr(dot + 1)) : std::nullopt;
 }
 

@@ -10,7 +10,8 @@ namespace lmprep {
 /// take_line() for a whole chunk, at the speed of memchr() if it has no CR.
 class LineReader {
  public:
-  explicit LineReader(std::string_view text) : rest_(text), has_cr_(text.find('\r') != text.npos) {}
+  explicit LineReader(std::string_view text)
+      : rest_(text), has_cr_(text.find('\r') != std::string_view::npos) {}
 
   bool done() const { return rest_.empty(); }
   /// How many have been taken.

@@ -6,7 +6,8 @@ namespace lmprep {
 
 std::optional<std::string> describe_non_text(std::string_view head, std::string_view name) {
   using namespace std::string_view_literals;
-  if (head.starts_with("version https://git-lfs.github.com/spec/") && head.find("oid sha256:") != head.npos) {
+  if (head.starts_with("version https://git-lfs.github.com/spec/") &&
+      head.find("oid sha256:") != std::string_view::npos) {
     return "this is a Git LFS pointer, not the file itself; fetch that with 'git lfs pull'";
   }
   // Text may begin with "PAR1" too, but not with control characters after it.
@@ -20,7 +21,7 @@ std::optional<std::string> describe_non_text(std::string_view head, std::string_
   if (head.starts_with("MMIDIDX\0\0"sv) || head.starts_with("TNTIDX\0\0"sv)) {
     return "this is a dataset's binary index, not text; 'lmprep decode' turns a dataset into text";
   }
-  if (name.ends_with(".bin") && head.find('\0') != head.npos) {
+  if (name.ends_with(".bin") && head.find('\0') != std::string_view::npos) {
     return "this is a binary dataset (.bin), not text; 'lmprep decode' turns a dataset into text";
   }
   return std::nullopt;

@@ -67,7 +67,7 @@ class PatternTranslator {
       return replace_by_class(2, R"(\t-\r\x{85}\p{Z})", kind == 'S');  // PCRE2's also has U+180E
     if (kind == 'd' || kind == 'D') return replace_by_category(2, "Nd", kind == 'D');
     const std::size_t brace = rest_.substr(0, 32).find('}');
-    const bool braced = brace != rest_.npos && rest_[2] == '{';
+    const bool braced = brace != std::string_view::npos && rest_[2] == '{';
     if ((kind == 'p' || kind == 'P') && braced)
       return replace_by_category(brace + 1, rest_.substr(3, brace - 3), kind == 'P');
     if (kind == 'x' && braced && !folds_case()) return copy(brace + 1);
@@ -116,7 +116,7 @@ class PatternTranslator {
   // Oniguruma reads {n,m}+ as two repetitions, {n}? as optional, and {,m} as {0,m}.
   void interval() {
     const std::size_t end = rest_.find_first_not_of("0123456789,", 1);
-    if (end == rest_.npos || end == 1 || rest_[end] != '}' || rest_[1] == ',') refuse(4);
+    if (end == std::string_view::npos || end == 1 || rest_[end] != '}' || rest_[1] == ',') refuse(4);
     rest_.substr(end + 1).find_first_of("+?") == 0 ? refuse(end + 2) : copy(end + 1);
   }
 
@@ -235,7 +235,8 @@ std::string literal_pattern(std::string_view text) {
 void split_at_marks(const MarkedText& text, PieceStarts& starts) {
   const std::string_view bytes = text.view();
   starts.reset(bytes.size());
-  for (std::size_t at = bytes.find(kMarkByte); at != bytes.npos; at = bytes.find(kMarkByte, at + 1)) {
+  for (std::size_t at = bytes.find(kMarkByte); at != std::string_view::npos;
+       at = bytes.find(kMarkByte, at + 1)) {
     starts.set(at);
     starts.set(at + 1);
   }

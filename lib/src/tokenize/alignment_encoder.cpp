@@ -18,7 +18,7 @@ void AlignmentEncoder::encode(std::string_view text, IdChunk& out) {
       const std::string_view pair = text.substr(edges[i], edges[i + 1] - edges[i]);
       const std::size_t dash = pair.find('-');
       for (const std::string_view digits :
-           {pair.substr(0, dash), dash == pair.npos ? "" : pair.substr(dash + 1)}) {
+           {pair.substr(0, dash), dash == std::string_view::npos ? "" : pair.substr(dash + 1)}) {
         const auto position = parse_decimal<std::uint32_t>(digits);
         if (!position || *position > INT32_MAX) {
           throw Error(

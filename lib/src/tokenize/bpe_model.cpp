@@ -114,7 +114,7 @@ void add_merge(std::string_view left, std::string_view right, BpeModel& model) {
 
 void add_merge(std::string_view pair, BpeModel& model) {
   const std::size_t space = pair.find(' ');
-  if (space == pair.npos || space != pair.rfind(' '))
+  if (space == std::string_view::npos || space != pair.rfind(' '))
     refuse_model(fmt::format("the merge {} is not two tokens with a space between", excerpt(pair)));
   add_merge(pair.substr(0, space), pair.substr(space + 1), model);
 }

@@ -20,9 +20,9 @@ constexpr std::size_t kLargestDictionary = 16 * kGiB;
 /// Removes the last field and the space before it from `row`. A tab serves where fairseq would fail.
 std::optional<std::string_view> take_last_field(std::string_view& row) {
   std::size_t at = row.rfind(' ');
-  const std::string_view after_space = at == row.npos ? row : trim_start(row.substr(at + 1));
-  if (at == row.npos || after_space.find('\t') != row.npos) at = row.rfind('\t');
-  if (at == row.npos) return std::nullopt;
+  const std::string_view after_space = at == std::string_view::npos ? row : trim_start(row.substr(at + 1));
+  if (at == std::string_view::npos || after_space.find('\t') != std::string_view::npos) at = row.rfind('\t');
+  if (at == std::string_view::npos) return std::nullopt;
   const std::string_view field = trim_start(row.substr(at + 1));
   row = row.substr(0, at);
   return field;
@@ -31,7 +31,7 @@ std::optional<std::string_view> take_last_field(std::string_view& row) {
 bool is_sentencepiece_vocab(std::string_view text) {
   for (int line = 0; line < 8 && !text.empty(); ++line) {
     const std::string_view row = take_line(text);
-    if (row == "<unk>\t0" || row.find("\t-") != row.npos) return true;
+    if (row == "<unk>\t0" || row.find("\t-") != std::string_view::npos) return true;
   }
   return false;
 }

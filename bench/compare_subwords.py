@@ -54,7 +54,8 @@ def lmprep_on(options: argparse.Namespace, corpus: Path) -> Contender:
 def format_row(name: str, size: int, seconds: list[float], peak_mib: float) -> str:
     best, median = min(seconds), statistics.median(seconds)
     speeds = f"{size / 1e6 / best:.1f} | {size / 1e6 / median:.1f}"
-    return f"| {name} | {size / 1e6:.0f} | {len(seconds)} | {best:.3f} | {median:.3f} | {speeds} | {peak_mib:.0f} |"
+    times = f"{len(seconds)} | {best:.3f} | {median:.3f}"
+    return f"| {name} | {size / 1e6:.0f} | {times} | {speeds} | {peak_mib:.0f} |"
 
 
 def race(options: argparse.Namespace, names: list[str], corpus: Path, runs: int, output: Path) -> list[str]:

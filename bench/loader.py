@@ -47,7 +47,8 @@ def import_fairseq() -> Callable[[str, str], Batches]:
             ignore_invalid_inputs=True,
             required_batch_size_multiple=8,
         )
-        return iter(iterator.next_epoch_itr())
+        batches: Batches = iterator.next_epoch_itr()
+        return batches
 
     return first_epoch
 

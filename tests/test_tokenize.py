@@ -124,6 +124,11 @@ def test_wrong_flags_are_refused_by_name(lmprep, flags, named):
     lmprep.fails(f"{RUN} in {flags}", named, status=2)
 
 
+def test_a_dictionary_may_come_and_change_beside_megatrons_datasets(lmprep, dataset):
+    for flags in ["", "--lowercase --overwrite"]:
+        assert lmprep(f"--only-source --trainpref in --destdir out {flags}").stderr == ""
+
+
 def test_existing_outputs_need_overwrite(lmprep, dataset):
     before = lmprep.files()
     lmprep.fails(f"{RUN} in", "--overwrite")
@@ -175,9 +180,8 @@ def test_llmc_cuts_shards_and_removes_stale_ones(lmprep):
 def test_decoding_gives_the_documents_again(lmprep, name):
     records = [A, [B, 'say "a\\b"\n\x01'], PROSE[3]]
     lmprep.write({"in": as_jsonl(records)})
-    lmprep(
-        f"{RUN} in --tokenizer-model {MODELS / name} --append-eod --eod-token {'</s>' if 'model' in name else 'a'}"
-    )
+    delimiter = "</s>" if "model" in name else "a"
+    lmprep(f"{RUN} in --tokenizer-model {MODELS / name} --append-eod --eod-token {delimiter}")
     assert lmprep("decode out").stdout == as_jsonl(records)
     assert lmprep("decode out --range 1:2").stdout == as_jsonl(records[1:2])
 

@@ -33,7 +33,7 @@ def write_directory(rng, folder, split, languages, only_source, dictionary):
         for language in languages[: 1 if only_source else 2]:
             stem = f"{split}{shard}.{source}-{target}.{language}" if language else split + shard
             write_text(rng, folder / "text", lines, longest)
-            with lmprep.Writer(folder / stem, dictionary=dictionary, dataset_impl=impl) as writer:
+            with lmprep.Writer(folder / stem, dictionary=dictionary, layout=impl) as writer:
                 writer.extend(map(dictionary.encode, (folder / "text").read_text().splitlines()))
     for language in filter(None, languages):
         (folder / f"dict.{language}.txt").write_text("".join(f"{word} 1\n" for word in list(dictionary)[4:]))

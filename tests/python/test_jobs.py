@@ -46,9 +46,8 @@ def test_keywords_give_the_bytes_of_the_tools_flags(tool):
 
 def test_subwords_give_the_bytes_of_the_tool(tool):
     model, text = ROOT / "tests/subwords/models/gpt2.json", SAMPLES / "wiki.train.tokens"
-    tool(
-        f"tokenize --input {text} --input-format lines --tokenizer-model {model} --output-prefix out/p --valid-fraction .5"
-    )
+    flags = "--input-format lines --output-prefix out/p --valid-fraction .5"
+    tool(f"tokenize --input {text} --tokenizer-model {model} {flags}")
     tool(f"--only-source --trainpref {text} --subword {model} --destdir out")
     report = lmprep.tokenize(
         input=text, input_format="lines", tokenizer_model=model, output_prefix="py/p", valid_fraction=0.5

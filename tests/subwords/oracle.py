@@ -20,7 +20,7 @@ def download(repository: str, names: list[str], folder: str) -> bool:
 
 
 def encode(model: str | Path, texts: list[str], mode: str) -> list[Any]:
-    """`ids` as Megatron gets them, `plain` without special tokens, or `words` as fairseq's recipes write them."""
+    """`ids` as Megatron gets them, `plain` without special tokens, or `words` as in fairseq's recipes."""
     if str(model).endswith(".model"):
         import sentencepiece
 

@@ -47,6 +47,7 @@ TEST_CASE("offsets past 4 GiB are stored whole") {
 }
 
 TEST_CASE("messages escape what would steer a terminal") {
+  // NOLINTNEXTLINE(misc-misleading-bidirectional): that is the input
   CHECK(printable("a\x1B[2J\n\xFF\u009B\u202Eé") == R"(a\x1B[2J\x0A\xFF\u009B\u202Eé)");
   CHECK(to_string({"cause", "file", 7}, "error") == "file:7: error: cause");
 }

@@ -55,8 +55,8 @@ std::string flags_branch(const std::string& pattern, const CommandInfo& command)
 /// The most specific patterns come first: a command within another, then names of two words.
 std::string flags_branches(std::vector<CommandInfo> commands) {
   const std::string by_default = flags_branch("' '|' -'*", commands.front());
-  std::ranges::stable_partition(
-      commands, [](const CommandInfo& c) { return c.name.find(' ') != std::string_view::npos; });
+  std::stable_partition(commands.begin(), commands.end(),
+                        [](const CommandInfo& c) { return c.name.find(' ') != std::string_view::npos; });
   std::string nested;
   std::string plain;
   for (const CommandInfo& command : commands) {

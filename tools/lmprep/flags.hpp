@@ -63,18 +63,18 @@ class Flags {
   }
 
   template <class Number>
-  Flag& number(const std::string& names, Number& value, std::string help) {
-    return custom(names, "N", std::move(help),
+  Flag& number(const std::string& names, Number& value, const std::string& help) {
+    return custom(names, "N", help,
                   [&value, names](const std::string& text) { value = parse_number<Number>(names, text); });
   }
 
   /// `choices` are in the order of the enumeration.
   template <class Enum>
   Flag& choice(const std::string& names, Enum& value, const std::vector<std::string>& choices,
-               std::string help) {
+               const std::string& help) {
     std::string all;
     for (const std::string& choice : choices) all += (all.empty() ? "" : "|") + choice;
-    return custom(names, all, std::move(help), [&value, names, choices, all](const std::string& text) {
+    return custom(names, all, help, [&value, names, choices, all](const std::string& text) {
       const auto found = std::ranges::find(choices, text);
       if (found == choices.end())
         throw Error(ErrorKind::usage, names + " takes " + all + ", not '" + text + "'");

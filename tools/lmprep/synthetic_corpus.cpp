@@ -17,7 +17,7 @@ struct Kind {
   std::uint32_t letters = 26;
   /// A word has one letter, and this many more for each doubling of its rank.
   double growth = 0.42;
-  std::string_view prefix = "";
+  std::string_view prefix = {};
   std::size_t words = 270'000;
   std::size_t words_per_line = 56;
   std::string_view space = " ";

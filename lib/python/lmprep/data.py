@@ -51,7 +51,7 @@ class Dataset:
 
     @property
     def documents(self) -> int:
-        """How many there are. Only Megatron's layout groups its sentences; in the others, each is a document."""
+        """Only Megatron's layout groups its sentences. In the others, each counts as a document."""
         return self._native.documents()
 
     def document(self, number: SupportsIndex) -> range:

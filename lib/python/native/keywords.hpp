@@ -39,7 +39,7 @@ class Keywords {
 
   /// Raises TypeError if a keyword was not read.
   void finish() const {
-    if (left_.size() == 0) return;
+    if (left_.empty()) return;
     throw nb::type_error(nb::str("unexpected keyword argument {!r}").format(left_.keys()[0]).c_str());
   }
 

@@ -71,15 +71,15 @@ std::vector<std::string> nearest_members(const Archive& archive, const std::stri
 }
 
 /// Sorts by name, and refuses `x` beside `x.gz`, or `x.gz` beside `x.zst`.
-std::vector<InputFile> one_per_stem(std::vector<std::pair<std::string, InputFile>> candidates) {
+std::vector<InputFile> one_per_stem(const std::vector<std::pair<std::string, InputFile>>& candidates) {
   std::map<std::string, std::string> seen;
   std::vector<InputFile> files;
-  for (auto& [stem, file] : candidates) {
+  for (const auto& [stem, file] : candidates) {
     if (const auto [other, fresh] = seen.emplace(stem, file.name); !fresh) {
       throw Error(ErrorKind::data, fmt::format("both {} and {} exist; remove one", other->second, file.name),
                   stem);
     }
-    files.push_back(std::move(file));
+    files.push_back(file);
   }
   std::ranges::sort(files, {}, &InputFile::name);
   return files;
@@ -159,7 +159,7 @@ std::vector<InputFile> InputFinder::search(const std::string& prefix, const std:
     // The very name wins, as in fairseq, which knows no other.
     if (!as_pattern && !candidates.empty() && candidates[0].second.name == path) candidates.resize(1);
   }
-  return one_per_stem(std::move(candidates));
+  return one_per_stem(candidates);
 }
 
 bool InputFinder::exists(const std::string& prefix, const std::string& language) {

@@ -98,25 +98,25 @@ class Speller {
 
 }  // namespace
 
-void decode(const DecodeOptions& chosen, const std::function<void(std::string_view)>& write,
+void decode(const DecodeOptions& options, const std::function<void(std::string_view)>& write,
             const Monitor& monitor) {
-  DecodeOptions options = chosen;
   run_job(options.resources, monitor, [&](Job& job) {
     DictionaryCache dictionaries;
     StoredDataset dataset(find_dataset(options.prefix), options.dictionary, dictionaries);
     const std::uint64_t count =
         dataset.has_documents() ? dataset.reader.documents() : dataset.reader.sentences();
-    options.end = std::min(options.end, count);
-    if (options.begin > options.end) {
+    DecodeOptions range = options;
+    range.end = std::min(range.end, count);
+    if (range.begin > range.end) {
       throw Error(ErrorKind::usage,
                   fmt::format("the range begins after its end or after the {} {}", count,
                               dataset.has_documents() ? "document(s)" : "sentence(s)"),
                   dataset.prefix);
     }
     if (dataset.has_documents()) {
-      if (!options.ids) return decode_documents(job, dataset, options.begin, options.end, write);
-      options.begin = dataset.reader.read_document_bounds(options.begin, 0)[0];
-      options.end = std::max(options.begin, dataset.reader.read_document_bounds(options.end, 0)[0]);
+      if (!options.ids) return decode_documents(job, dataset, range.begin, range.end, write);
+      range.begin = dataset.reader.read_document_bounds(range.begin, 0)[0];
+      range.end = std::max(range.begin, dataset.reader.read_document_bounds(range.end, 0)[0]);
     }
     if (!options.ids && !dataset.alignments) {
       if (!dataset.vocabulary)
@@ -124,7 +124,7 @@ void decode(const DecodeOptions& chosen, const std::function<void(std::string_vi
                     dataset.dictionary_path);
       dataset.check_dictionary_digest();
     }
-    Speller speller(dataset, options);
+    Speller speller(dataset, range);
     std::vector<Batch> batches(2 * job.workers().size());
     bool at_start = true;
     job.workers().run({

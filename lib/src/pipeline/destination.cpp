@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
+#include "dataset/reader.hpp"
 #include "io/path.hpp"
 #include "vocab/dictionary_file.hpp"
 
@@ -23,6 +24,15 @@ bool spells(const std::string& path, const Vocabulary& vocabulary) {
     return true;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::data) throw;
+    return false;
+  }
+}
+
+/// Megatron's layout uses no dictionary.
+bool has_documents(const std::string& prefix) {
+  try {
+    return DatasetReader(prefix).shape().format.layout == Layout::megatron;
+  } catch (const Error&) {
     return false;
   }
 }
@@ -91,7 +101,8 @@ void Destination::add_file(const std::string& name, std::string_view content) {
 std::vector<std::string> Destination::bystanders_of(const std::string& dictionary_name) const {
   std::vector<std::string> stems = stems_in(staging_.destination());
   std::erase_if(stems, [&](const std::string& stem) {
-    return replaced_.contains(stem) || dictionary_name_for(stem) != dictionary_name;
+    return replaced_.contains(stem) || dictionary_name_for(stem) != dictionary_name ||
+           has_documents(path_of(stem));
   });
   return stems;
 }

@@ -29,6 +29,10 @@ struct alignas(64) Item {
 };
 
 struct Tools {
+  Tools(const TextOptions& text, std::unique_ptr<SubwordRewriter> rewriter,
+        std::unique_ptr<ChunkEncoder> encoder)
+      : cleaner(text), rewriter(std::move(rewriter)), encoder(std::move(encoder)) {}
+
   Cleaner cleaner;
   std::unique_ptr<SubwordRewriter> rewriter;
   std::unique_ptr<ChunkEncoder> encoder;
@@ -236,8 +240,7 @@ std::vector<FileSummary> scan_files(Job& job, const ScanRequest& request, std::u
     const Tokenizer* subword = request.options.subword;
     auto rewriter =
         subword == nullptr ? nullptr : std::make_unique<SubwordRewriter>(*subword, job.kernel(), cache_bytes);
-    return std::unique_ptr<Tools>(
-        new Tools{Cleaner(request.options.text), std::move(rewriter), request.make_encoder()});
+    return std::make_unique<Tools>(request.options.text, std::move(rewriter), request.make_encoder());
   });
   const std::size_t files = request.input.files.size();
   const std::size_t seats = divide_up(3 * job.workers().size(), lanes);

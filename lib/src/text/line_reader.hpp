@@ -23,7 +23,7 @@ class LineReader {
     ++count_;
     if (has_cr_) {
       const std::string_view line = take_line(rest_);
-      if (rest_.data()[-1] == '\r' && !first_lone_cr_) first_lone_cr_ = count_ - 1;
+      if (*std::prev(rest_.data()) == '\r' && !first_lone_cr_) first_lone_cr_ = count_ - 1;
       return line;
     }
     const std::string_view line = rest_.substr(0, rest_.find('\n'));

@@ -81,6 +81,7 @@ void split_blocks(const char* text, std::uint32_t begin, std::uint32_t end, Spli
     state.in_word = in_word >> 63;
     state.edges = append_positions(edges, offset, state.edges);
     for (std::uint64_t ends = masks.line_ends; ends != 0; ends &= ends - 1) {
+      // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it confuses the two pointers
       *state.line_ends++ =
           state.words_begun + static_cast<std::uint32_t>(hwy::PopCount(begins & (ends ^ (ends - 1))));
     }

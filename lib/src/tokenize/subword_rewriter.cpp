@@ -18,8 +18,9 @@ std::optional<std::size_t> SubwordRewriter::rewrite(Buffer<char>& buffer, std::s
     if (family_ == Tokenizer::Family::byte_level_bpe) {
       lines_.add(trim_end(trim_start(line)));
     } else {
-      lines_.add({line.data(),
-                  line.size() + (line.data()[line.size()] == '\r' ? 1 : 0)});  // spm_encode knows no CRLF
+      const auto start = static_cast<std::size_t>(line.data() - text.data());
+      const bool ends_in_cr = text.substr(start + line.size()).starts_with('\r');
+      lines_.add(text.substr(start, line.size() + (ends_in_cr ? 1 : 0)));  // spm_encode knows no CRLF
     }
   }
   buffer.clear();

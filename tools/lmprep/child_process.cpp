@@ -43,6 +43,7 @@ void read_lines(int descriptor, const std::function<void(const std::string&)>& o
 bool run_child(const std::vector<std::string>& command, const ChildOptions& options) {
   const std::string& program = command.front();
   std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
   // A file, not a pipe, so that neither side can block the other.

@@ -24,7 +24,7 @@ std::string summarize_tokenizing(const TokenizeReport& report) {
     const std::size_t files = dataset.prefixes.size();
     text += fmt::format("{}{}: {} documents, {} sequences, {} tokens\n", printable(dataset.prefixes[0]),
                         files > 1 ? fmt::format(" and {} more", files - 1) : "", dataset.documents,
-                        dataset.sequences, dataset.tokens);
+                        dataset.sentences, dataset.tokens);
     tokens += dataset.tokens;
   }
   if (report.skipped_records != 0)

@@ -56,8 +56,7 @@ class Dataset {
   /// Of the first shard. Either all shards have Megatron's, or none has.
   Layout layout() const;
 
-  /// Only Megatron's layout groups its sentences, which it calls sequences. In the others, each is a
-  /// document.
+  /// Only Megatron's layout groups its sentences ("sequences"). In the others, each is a document.
   std::uint64_t documents() const;
   /// It may be empty. Throws if there is no such document.
   SentenceRange document(std::uint64_t number) const;

@@ -95,8 +95,7 @@ std::vector<DatasetProfile> inspect(const InspectOptions& options, const Monitor
 struct DecodeOptions {
   std::string prefix;
   DictionaryChoice dictionary;
-  /// Sentences [begin, end), counted from 0. `end` may lie past the last. In Megatron's layout,
-  /// documents.
+  /// Sentences [begin, end) from 0, or documents in Megatron's layout. `end` may lie past the last.
   std::uint64_t begin = 0;
   std::uint64_t end = UINT64_MAX;
   /// The stored ids, the final `</s>` included, instead of words.

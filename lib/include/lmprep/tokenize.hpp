@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lmprep/job.hpp"
-#include "lmprep/preprocess.hpp"
+#include "lmprep/text.hpp"
 
 namespace lmprep {
 
@@ -52,7 +52,7 @@ struct TokenizedDataset {
   /// Paths without `.bin` or `.idx`: one, or one for each shard.
   std::vector<std::string> prefixes;
   std::uint64_t documents = 0;
-  std::uint64_t sequences = 0;
+  std::uint64_t sentences = 0;  ///< Megatron calls them sequences.
   std::uint64_t tokens = 0;
 };
 

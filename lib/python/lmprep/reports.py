@@ -68,7 +68,7 @@ class TokenizedDataset:
     held_out: bool
     prefixes: list[str]  # one, or one for each shard
     documents: int
-    sequences: int
+    sentences: int
     tokens: int
 
 

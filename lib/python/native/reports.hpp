@@ -31,7 +31,7 @@ inline auto fields(const PreprocessReport& r) {
                   r.timings);
 }
 inline auto fields(const TokenizedDataset& r) {
-  return std::tie("TokenizedDataset", r.key, r.held_out, r.prefixes, r.documents, r.sequences, r.tokens);
+  return std::tie("TokenizedDataset", r.key, r.held_out, r.prefixes, r.documents, r.sentences, r.tokens);
 }
 inline auto fields(const TokenizeReport& r) {
   return std::tie("TokenizeReport", r.datasets, r.warnings, r.skipped_records, r.text_bytes, r.timings);

@@ -68,7 +68,7 @@ class ShardedTokenize : public ShardedJob {
     std::map<std::string, Tally> tallies;
     for (std::size_t i = 0; i < part.datasets.size(); ++i) {
       tallies[plan_.datasets[i].stem] = {.text_bytes = part.text_bytes,
-                                         .lines = part.datasets[i].sequences,
+                                         .lines = part.datasets[i].sentences,
                                          .tokens = part.datasets[i].tokens,
                                          .documents = part.datasets[i].documents,
                                          .skipped = part.skipped_records};

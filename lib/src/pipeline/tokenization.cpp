@@ -166,7 +166,7 @@ Manifest Tokenization::manifest_for(const Input& input, const TokenizedDataset& 
   Manifest manifest = plan_.manifest;
   manifest.options["json-keys"] = counts.key;
   for (const InputFile& file : input.files) manifest.inputs.push_back({file.name, file.stored_size()});
-  manifest.sentences = counts.sequences;
+  manifest.sentences = counts.sentences;
   manifest.tokens = counts.tokens;
   return manifest;
 }

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/buffer.hpp"
-#include "lmprep/preprocess.hpp"
+#include "lmprep/text.hpp"
 
 namespace lmprep {
 

@@ -1,90 +1,16 @@
 #include "tokenize/bpe_model.hpp"
 
 #include <fmt/core.h>
-#include <simdjson.h>
 
 #include <map>
 
 #include "base/utf8.hpp"
 #include "text/piece_scanner.hpp"
 #include "text/separators.hpp"
+#include "tokenize/model_json.hpp"
 
 namespace lmprep {
 namespace {
-
-using JsonValue = simdjson::dom::element;
-using JsonArray = simdjson::dom::array;
-using JsonObject = simdjson::dom::object;
-
-[[noreturn]] void refuse_model(std::string cause) { throw Error(ErrorKind::data, std::move(cause)); }
-
-[[noreturn]] void refuse_feature(std::string_view feature, std::string_view advice = "") {
-  refuse_model(fmt::format("lmprep does not implement {}{}", feature, advice));
-}
-
-template <class T>
-T typed(JsonValue value, std::string_view name) {
-  T result{};
-  if (value.get(result) != simdjson::SUCCESS)
-    refuse_model(fmt::format("{} has the wrong type", excerpt(name)));
-  return result;
-}
-
-/// An object's members. Those that nobody asks for are refused in the end, so none can be ignored by
-/// accident.
-class Members {
- public:
-  Members(JsonValue value, std::string_view name) : name_(name) {
-    for (const auto field : typed<JsonObject>(value, name)) {
-      if (!field.value.is_null()) unread_[field.key] = field.value;
-    }
-  }
-
-  template <class T = JsonValue>
-  std::optional<T> take(std::string_view key) {
-    const auto member = unread_.extract(key);
-    if (member.empty()) return std::nullopt;
-    if constexpr (std::is_same_v<T, JsonValue>) {
-      return member.mapped();
-    } else {
-      return typed<T>(member.mapped(), key);
-    }
-  }
-
-  template <class T = JsonValue>
-  T require(std::string_view key) {
-    if (const auto value = take<T>(key)) return *value;
-    refuse_model(fmt::format("{} lacks '{}'", name_, key));
-  }
-
-  bool flag(std::string_view key, bool otherwise = false) { return take<bool>(key).value_or(otherwise); }
-
-  /// `harmless` members cannot change a text's ids.
-  void finish(std::initializer_list<std::string_view> harmless = {}) {
-    for (const std::string_view key : harmless) unread_.erase(key);
-    if (!unread_.empty()) refuse_feature(fmt::format("{} in {}", excerpt(unread_.begin()->first), name_));
-  }
-
- private:
-  std::string_view name_;
-  std::map<std::string_view, JsonValue> unread_;
-};
-
-/// Gives `read` the file's JSON, and its errors the file's path.
-template <class Read>
-void read_json(const ModelFile& file, Read read) {
-  try {
-    simdjson::dom::parser parser;
-    JsonValue root;
-    const simdjson::error_code error = parser.parse(file.content).get(root);
-    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
-    if (error != simdjson::SUCCESS)
-      refuse_model(fmt::format("invalid JSON: {}", simdjson::error_message(error)));
-    read(root);
-  } catch (const Error& error) {
-    throw Error(error.kind(), error.message().text, file.path);
-  }
-}
 
 std::uint32_t read_id(JsonValue value, std::string_view token) {
   const auto id = typed<std::uint64_t>(value, token);
@@ -281,41 +207,6 @@ void read_post_processor(JsonValue value, BpeModel& model) {
   });
 }
 
-/// Configurations write a token as a string, or as an object.
-std::string_view content_of(JsonValue token, std::string_view name) {
-  return token.is_object() ? Members(token, name).require<std::string_view>("content")
-                           : typed<std::string_view>(token, name);
-}
-
-void refuse_unless_gpt2(Members& config) {
-  constexpr std::string_view kAdvice =
-      " beside a vocabulary and merges; save the tokenizer as a tokenizer.json";
-  const std::string_view type = config.take<std::string_view>("tokenizer_class").value_or("GPT2Tokenizer");
-  if (!type.starts_with("GPT2Tokenizer")) refuse_feature("the tokenizer class " + excerpt(type), kAdvice);
-  for (const std::string_view key : {"add_prefix_space", "add_bos_token", "add_eos_token"}) {
-    if (config.flag(key)) refuse_feature(excerpt(key), kAdvice);
-  }
-}
-
-// transformers would add these to the tokenizer, and then find them in texts.
-void refuse_unlisted_tokens(Members& config, const BpeModel& model) {
-  const auto check = [&](JsonValue token, std::string_view key) {
-    const std::string_view content = content_of(token, key);
-    if (std::ranges::find(model.added_tokens, content, &AddedToken::content) != model.added_tokens.end())
-      return;
-    refuse_model(
-        fmt::format("'{}' names {}, which is not among the tokenizer's added tokens; save the tokenizer "
-                    "as a tokenizer.json that lists it",
-                    key, excerpt(content)));
-  };
-  if (const auto tokens = config.take<JsonObject>("added_tokens_decoder")) {
-    for (const auto entry : *tokens) check(entry.value, "added_tokens_decoder");
-  }
-  if (const auto tokens = config.take<JsonArray>("additional_special_tokens")) {
-    for (const JsonValue token : *tokens) check(token, "additional_special_tokens");
-  }
-}
-
 }  // namespace
 
 std::optional<std::uint32_t> BpeModel::id_of(std::string_view token) const {
@@ -359,20 +250,6 @@ BpeModel parse_vocabulary_and_merges(const ModelFile& vocabulary, const ModelFil
   if (const auto id = model.tokens.find(kEndOfTextToken))
     model.added_tokens.push_back({std::string(kEndOfTextToken), *id, true});
   return model;
-}
-
-void apply_config(const ModelFile& file, bool assumed_gpt2, BpeModel& model) {
-  read_json(file, [&](JsonValue root) {
-    Members config(root, "the configuration");
-    if (assumed_gpt2) refuse_unless_gpt2(config);
-    if (config.flag("split_special_tokens")) refuse_feature("'split_special_tokens'");
-    refuse_unlisted_tokens(config, model);
-    const auto token = config.take("eos_token");
-    if (!token) return;
-    model.end_token = content_of(*token, "eos_token");
-    if (!model.id_of(model.end_token))
-      refuse_model(fmt::format("'eos_token' is {}, which the tokenizer lacks", excerpt(model.end_token)));
-  });
 }
 
 }  // namespace lmprep

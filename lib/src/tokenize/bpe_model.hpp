@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lmprep/preprocess.hpp"
+#include "lmprep/text.hpp"
 #include "text/piece_regex.hpp"
 #include "tokenize/token_list.hpp"
 #include "tokenize/tokenizer.hpp"

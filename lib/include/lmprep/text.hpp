@@ -1,0 +1,25 @@
+// How jobs read text.
+#pragma once
+
+#include <string>
+
+namespace lmprep {
+
+enum class LineEnds { any, lf };
+enum class Normalization { none, nfc, nfd, nfkc, nfkd };
+enum class Segmentation { spaces, words };
+enum class InvalidText { strict, replace, skip };
+
+/// How an input's bytes become lines and words.
+struct TextOptions {
+  /// An ICU converter's name. Empty means UTF-8. A byte-order mark wins over either.
+  std::string encoding;
+  InvalidText errors = InvalidText::strict;
+  /// `any` ends lines at LF, CRLF and a lone CR, as fairseq does. `lf` reads CR as a space.
+  LineEnds line_ends = LineEnds::any;
+  Normalization normalize = Normalization::none;
+  bool lowercase = false;
+  Segmentation segment = Segmentation::spaces;
+};
+
+}  // namespace lmprep

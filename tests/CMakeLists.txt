@@ -8,7 +8,8 @@ if(LMPREP_BUILD_TESTS)
                                                   DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
   target_compile_options(lmprep_tests PRIVATE -O1)  # they take longer to optimise than to run
   set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  add_test(NAME unit COMMAND lmprep_tests)
+  add_test(NAME unit COMMAND lmprep_tests --test-case-exclude=threads:*)
+  add_test(NAME threads COMMAND lmprep_tests --test-case=threads:*)
 
   add_executable(lmprep_faulty faulty.cpp)
   target_link_libraries(lmprep_faulty PRIVATE lmprep_tool_objects lmprep_internals)

@@ -39,7 +39,7 @@ TEST_CASE("a block runs across shards of any layout, and starts with the token b
   CHECK(batch.src_tokens.values == Values{13, 14, 2, 1, 2, 10, 11, 12});
 }
 
-TEST_CASE("threads share a loader, and its ranks get every token once") {
+TEST_CASE("threads: the ranks of a shared loader get every token once") {
   const Scratch scratch;
   std::vector<Values> sentences;
   for (std::size_t i = 0; i < 200; ++i) sentences.emplace_back(i % 10, 4);

@@ -1,0 +1,65 @@
+"""What the first release stored must open in every later one. tests/stored/README.md lists the samples."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import lmprep
+import pytest
+from batches.summary import describe
+from support import ROOT
+
+STORED = ROOT / "tests/stored"
+PAIR = "preprocess -s de -t en --trainpref train"
+DOCUMENTS = "tokenize --input train.en --input-format lines --tokenizer-model gpt2.json --append-eod"
+
+
+@pytest.fixture(autouse=True)
+def samples(in_own_folder):
+    shutil.copytree(STORED / "version-1", ".", dirs_exist_ok=True)
+    shutil.copy(ROOT / "tests/subwords/models/gpt2.json", ".")
+    for path in Path().glob("train.*"):
+        os.utime(path, (10**9, 10**9))  # a plan holds its inputs' times, which git does not keep
+
+
+@pytest.mark.parametrize("prefix", ["pair/train.de-en.de", "pair/train.de-en.en", "megatron/p_text_document"])
+def test_a_manifest_still_guards_its_dataset(tool, prefix):
+    assert "digests match" in tool(f"verify {prefix}").stdout
+    data = Path(f"{prefix}.bin").read_bytes()
+    Path(f"{prefix}.bin").write_bytes(data[2:4] + data[:2] + data[4:])
+    tool.fails(f"verify {prefix}", "digest")
+
+
+def test_a_manifest_still_names_its_tokenizer(tool):
+    texts = [json.loads(line)["text"] for line in tool("decode megatron/p_text_document").stdout.splitlines()]
+    assert texts == Path("train.en").read_text().splitlines()
+
+
+@pytest.mark.parametrize(
+    ("job", "folder", "whole"),
+    [
+        (f"{PAIR} --destdir pair-half", "pair-half", "pair"),
+        (f"{DOCUMENTS} --output-prefix megatron-half/p", "megatron-half", "megatron"),
+    ],
+)
+def test_a_half_done_job_resumes(tool, job, folder, whole):
+    (done,) = Path(folder).glob(".lmprep/cluster/*/encode-0/done.json")
+    before = done.stat().st_ino
+    tool(f"cluster --shards 2 --stage encode {job}")
+    assert done.stat().st_ino == before
+    tool(f"cluster --shards 2 --local {job}")
+    assert tool.files(folder) == tool.files(whole)
+
+
+@pytest.mark.parametrize("name", ["LanguageModelLoader", "TranslationLoader"])
+def test_a_loaders_state_resumes(name):
+    def make():
+        if name == "TranslationLoader":
+            return lmprep.TranslationLoader("pair", max_sentences=1)
+        return lmprep.LanguageModelLoader("words", tokens_per_sample=4, max_tokens=4)
+
+    resumed = make()
+    resumed.load_state_dict(json.loads(Path("loader-states.json").read_text())[name])
+    rest = list(map(describe, resumed.epoch(2)))
+    assert rest and rest == list(map(describe, make().epoch(2)))[2:]

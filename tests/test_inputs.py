@@ -144,6 +144,37 @@ def test_a_damaged_archive_is_an_error(lmprep):
         lmprep.fails(f"{RUN} a/one", "error")
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_glob_never_reads_part_of_a_tar(lmprep, pack):
+    whole = tar([(name, b"text\n") for name in ("p1", "p2", "p3")])
+    for data, cause in [
+        (whole[:2048], "cut short"),
+        (whole[:2048] + bytes(9 << 20), "cut short"),
+        (whole[:1024] + bytes(512) + whole[1536:], "data follows"),
+        (whole + whole, "data follows"),
+    ]:
+        lmprep.write({"a": pack(data)})
+        lmprep.fails(f"{RUN} a/p*", cause)
+    lmprep.write({"a": pack(whole.ljust(1 << 20, b"\0"))})
+    assert read(lmprep, "a/p*") == ["text"] * 3
+
+
+@pytest.mark.parametrize(("kind", "target"), [(tarfile.SYMTYPE, "p1"), (tarfile.LNKTYPE, "absent")])
+def test_a_glob_does_not_pass_over_a_link(lmprep, kind, target):
+    link = tarfile.TarInfo("p2")
+    link.type, link.linkname = kind, target
+    lmprep.write({"a": link.tobuf() + tar([("p1", b"text\n")])})
+    lmprep.fails(f"{RUN} a/p*", "a/p2: error", "link")
+    assert read(lmprep, "a/p1") == ["text"]
+
+
+def test_a_glob_does_not_pass_over_a_zip_members_odd_name(lmprep):
+    lmprep.write({"twice": zip_of([("p\u00e9", b"a"), ("pe\u0301", b"b")])})
+    lmprep.fails(f"{RUN} twice/p*", "two members")
+    lmprep.write({"bad": zip_of([("p1", b"a"), ("pé", b"b")]).replace("pé".encode(), b"p\xff\xff")})
+    lmprep.fails(f"{RUN} bad/p*", "cannot be decoded")
+
+
 def test_pipes(lmprep):
     os.mkfifo(lmprep.folder / "fifo")
     with lmprep.start(f"{RUN} fifo") as process:
@@ -217,6 +248,20 @@ def test_encodings(lmprep, codec, flag):
     assert read(lmprep, f"text --encoding={flag} {TINY_CHUNKS}") == lines_of(text)
 
 
+@pytest.mark.parametrize(
+    ("name", "codec", "text"),
+    [
+        ("CP949", "cp949", "똠방각하"),
+        ("euc_kr", "cp949", "똠방각하"),
+        ("cp950", "cp950", "碁€"),
+        ("cp874", "cp874", "ไทย…"),
+    ],
+)
+def test_code_pages_mean_what_they_do_in_python(lmprep, name, codec, text):
+    lmprep.write({"text": text.encode(codec)})
+    assert read(lmprep, f"text --encoding {name}") == [text]
+
+
 def test_invalid_text_in_another_encoding_has_its_line(lmprep):
     lmprep.write({"text": "a\nb \ud800 c\n".encode("utf-16", "surrogatepass")})
     lmprep.fails(f"{RUN} text", "text:2: error: invalid UTF-16")
@@ -235,6 +280,11 @@ def test_segmenting(lmprep):
     lmprep.write({"text": "Hello, it's 3.5km!\n我喜欢北京。\n私は学生です\nภาษาไทย\n"})
     expected = ["Hello , it's 3.5km !", "我 喜欢 北京 。", "私 は 学生 です", "ภาษา ไทย"]
     assert read(lmprep, f"text --segment words {TINY_CHUNKS}") == expected
+
+
+def test_segmenting_does_not_depend_on_earlier_text(lmprep):
+    lmprep.write({"alone": "ーコンピューター\n", "later": "日本\nーコンピューター\n"})
+    assert read(lmprep, "alone --segment words") == read(lmprep, "later --segment words")[1:]
 
 
 def test_replacing_and_skipping(lmprep):

@@ -118,8 +118,10 @@ def test_identical_tasks_stop_with_one_message(shell):
 
 def test_other_uses_of_many_tasks_run(shell):
     shell(f"srun -n 2 sh -c 'exec \"$@\" --destdir out$SLURM_PROCID' - lmprep {shell.job}")
+    local = f"lmprep cluster --shards 2 --local {shell.job}"
+    shell(f"srun -n 2 sh -c 'exec \"$@\" --destdir local$SLURM_PROCID' - {local}")
     shell(f"sbatch -W -n 4 --wrap {shlex.quote(f'lmprep {shell.job} --destdir out')}")
-    for name in ["out", "out0", "out1"]:
+    for name in ["out", "out0", "out1", "local0", "local1"]:
         shell.assert_result(name)
 
 
@@ -159,7 +161,7 @@ def test_scancel_and_rerun(shell, stage):
     # The stage's first task hangs once it has started, so that scancel surely finds it at work.
     shell(f"LMPREP_FAULT=hang-after:{stage}-0/attempt.json lmprep_faulty {command}")
     wait_until(lambda: (shell.folder / f"out/.lmprep/cluster/train/{stage}-0/attempt.json").exists(), 120)
-    assert "still queued or running" in shell.run(f"lmprep {command}").stderr
+    assert "still queued or running" in shell.run(f"SQUEUE_PARTITION=other lmprep {command}").stderr
     shell("scancel $(squeue -h -t R -o %F)")
     shell.wait_for_empty_queue()
     assert not (shell.folder / "out/train.idx").exists()

@@ -58,12 +58,19 @@ def test_documents_keep_their_order_over_any_inputs(lmprep, flags):
 
 
 def test_each_key_gets_a_dataset(lmprep):
-    odd = '"n": [NaN, -Infinity, 1e999, 123456789012345678901234567890], "text": "overruled"'
+    odd = '"text": "overruled"'
     nested, flat = (json.dumps(r)[1:] for r in ({"text": A, "a": {"b": B}}, {"text": C, "a.b": A}))
     lmprep.write({"in": f"{{{odd}, {nested}\n{{{flat}\n"})
     lmprep(f"{RUN} in --json-keys text a.b")
     texts = megatron_files("p_text_document", [[IDS[A]], [IDS[C]]])
     assert lmprep.files() == texts | megatron_files("p_a.b_document", [[IDS[B]], [IDS[A]]])
+
+
+@pytest.mark.parametrize("number", ["NaN", "-Infinity", "1e999", str(2**100)])
+def test_any_number_that_python_reads_may_stand_beside_the_text(lmprep, number):
+    lmprep.write({"in": f'{{"n": {number}, "text": {json.dumps(A)}}}'})
+    lmprep(f"{RUN} in")
+    assert lmprep.files() == megatron_files("p_text_document", [[IDS[A]]])
 
 
 def test_plain_lines(lmprep):
@@ -82,6 +89,8 @@ def test_plain_lines(lmprep):
         (b'{"text": "a"} {}', "valid JSON"),
         (b'{"text": "a", "n": 01}', "valid JSON"),
         (b'["a"]', "not a JSON object"),
+        (b'[{"text": "a"}]', "jq -c '.[]'"),
+        (b"{", "jq -c '.'"),
         (b'{"body": "a"}', "no key 'text'"),
         (b'{"text": null}', "null"),
         (b'{"text": ["a", 1]}', "must be a string"),

@@ -11,6 +11,8 @@ struct ChildOptions {
   std::string input = {};
   /// If set, gets each line of its standard output as it comes.
   std::function<void(const std::string&)> on_line = {};
+  /// Variables that it does not inherit.
+  std::vector<const char*> unset = {};
 };
 
 /// Runs a program from the PATH, without a shell, and returns whether it succeeded. It ends when the tool

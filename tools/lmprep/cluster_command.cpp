@@ -6,6 +6,7 @@
 #include "console.hpp"
 #include "shard_list.hpp"
 #include "slurm_launch.hpp"
+#include "slurm_task.hpp"
 
 namespace lmprep::cli {
 namespace {
@@ -63,7 +64,8 @@ class ClusterCommand : public Command {
     if (!parse_job()) return;
     if (by_hand_) return run_stage_here();
     const auto slurm = slurm_environment();
-    if (slurm && slurm->task != 0) return;  // under `srun -n 4`, the first task drives all nodes
+    if (local_) refuse_identical_tasks(command_->destination());
+    if (!local_ && slurm && slurm->task != 0) return;  // under `srun -n 4`, the first task drives all nodes
     const bool submits = !local_ && (!slurm || sbatch_flags_);
     if (submits && !planning_.dry_run)
       refuse_live_jobs(command_->plan(job_.sharding, {planning_.restart, true}));
@@ -90,7 +92,7 @@ class ClusterCommand : public Command {
            "--stage runs one stage here, so --sbatch, --dry-run and --restart do not go with it");
     refuse(!by_hand_ && (!shards_.empty() || share_.of != 1), "--shard and --share need --stage");
     for (const std::string& flag : sbatch_flags_.value_or(std::vector<std::string>())) {
-      for (const std::string_view own : {"--array", "-a", "--dependency", "-d", "--wrap"})
+      for (const std::string_view own : {"--array", "-a", "--dependency", "-d", "--job-name", "-J", "--wrap"})
         refuse(flag.starts_with(own), fmt::format("lmprep sets {} itself, so --sbatch cannot", own));
     }
   }

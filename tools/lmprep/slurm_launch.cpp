@@ -72,6 +72,7 @@ BatchJob batch_job(const ClusterJob& job, const ShardStatus& status, const Stage
       "#!/bin/bash\n#SBATCH --nodes=1\n#SBATCH --ntasks=1\n#SBATCH --kill-on-invalid-dep=yes\n";
   if (!chooses_cpus(submission.sbatch_flags)) script += "#SBATCH --exclusive\n";
   if (array) script += fmt::format("#SBATCH --array=0-{}\n", tasks - 1);
+  script += "unset \"${!SLURM_STEP_@}\"  # inherited, if a step submitted this\n";
   return {command, script + task_line(job, stage, "SLURM_ARRAY_TASK_ID", tasks) + "\n"};
 }
 
@@ -147,8 +148,11 @@ void refuse_live_jobs(const ShardStatus& status) {
     if (std::ranges::count(ids, id) == 0) ids.push_back(id);
     live |= line.find(" Dependency") == std::string::npos;
   };
-  run_child({"squeue", "--noheader", "--states=PD,R,S,CF", "--format=%F %r", "--name=" + names},
-            {.on_line = take_job});
+  const bool answered = run_child(
+      {"squeue", "--all", "--noheader", "--states=PD,R,S,CF", "--format=%F %r", "--name=" + names},
+      {.on_line = take_job,
+       .unset = {"SQUEUE_ACCOUNT", "SQUEUE_LICENSES", "SQUEUE_PARTITION", "SQUEUE_QOS", "SQUEUE_USERS"}});
+  if (!answered) throw Error(ErrorKind::io, "squeue failed, so this job may be queued already; try again");
   if (live)
     throw Error(ErrorKind::exists,
                 fmt::format("this job is still queued or running; wait for it, or end it with: scancel {}",

@@ -17,6 +17,10 @@ namespace {
 
 using namespace std::string_view_literals;
 
+constexpr la_int64_t kTarBlock = 512;
+/// tar pads its end to a whole record, which is 10 KiB unless it was told otherwise.
+constexpr la_int64_t kLongestTarPadding = la_int64_t{8} << 20;
+
 /// libarchive converts names to the thread's locale, and loses those that "C" cannot spell.
 class Utf8Locale {
  public:
@@ -70,6 +74,10 @@ class Archive::Cursor {
   std::size_t position() const { return position_; }
   std::uint64_t window_bytes() const { return stream_.source().window_bytes(); }
 
+  bool is_zip() const {
+    return (archive_format(handle_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
+  }
+
   /// Null after the last.
   archive_entry* next_entry() {
     archive_entry* entry = nullptr;
@@ -81,8 +89,7 @@ class Archive::Cursor {
   }
 
   std::optional<std::uint64_t> plain_offset(archive_entry* entry) const {
-    const bool tar = (archive_format(handle_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
-    if (compressed_ || !tar || archive_entry_sparse_count(entry) != 0) return std::nullopt;
+    if (compressed_ || is_zip() || archive_entry_sparse_count(entry) != 0) return std::nullopt;
     return archive_filter_bytes(handle_.get(), 0);
   }
 
@@ -93,18 +100,34 @@ class Archive::Cursor {
     return static_cast<std::size_t>(got);
   }
 
-  /// A codec's last checksum comes after tar's last entry.
-  void read_to_end() {
-    while (compressed_ && !stream_.next_block().empty()) stream_.consume(stream_.next_block().size());
+  /// After the last entry. libarchive takes a tar to end at a block of zeros or at a cut between members,
+  /// whatever follows. A codec's last checksum is also still to come.
+  void check_end() {
+    if (is_zip()) return;
+    const la_int64_t end = archive_read_header_position(handle_.get());
+    while (content_end_ <= end && offset_ - end <= kLongestTarPadding && !take_block().empty()) continue;
+    const auto refuse = [&](const char* cause) { throw Error(ErrorKind::data, cause, path_); };
+    if (content_end_ > end)
+      refuse(
+          "data follows the end of the tar archive; it is damaged, or several were joined without 'tar -A'");
+    if (offset_ - end < kTarBlock || offset_ - end > kLongestTarPadding)
+      refuse("the tar archive is cut short, or zeros stand in for its end; fetch it again");
   }
 
  private:
+  std::string_view take_block() {
+    const std::string_view block = stream_.next_block();
+    stream_.consume(block.size());
+    if (const std::size_t last = block.find_last_not_of('\0'); last != std::string_view::npos)
+      content_end_ = std::max(content_end_, offset_ + static_cast<la_int64_t>(last) + 1);
+    offset_ += static_cast<la_int64_t>(block.size());
+    return block;
+  }
+
   static la_ssize_t read_block(archive* /*handle*/, void* self, const void** data) {
     auto& cursor = *static_cast<Cursor*>(self);
     try {
-      const std::string_view block = cursor.stream_.next_block();
-      cursor.stream_.consume(block.size());
-      cursor.offset_ += static_cast<la_int64_t>(block.size());
+      const std::string_view block = cursor.take_block();
       *data = block.data();
       return static_cast<la_ssize_t>(block.size());
     } catch (...) {  // must not pass through C
@@ -148,6 +171,8 @@ class Archive::Cursor {
   BufferedStream stream_;
   bool compressed_ = false;
   la_int64_t offset_ = 0;
+  /// Just after the last byte seen that is not zero.
+  la_int64_t content_end_ = 0;
   std::size_t position_ = 0;
   std::exception_ptr failure_;
   std::unique_ptr<archive, int (*)(archive*)> handle_{archive_read_new(), archive_read_free};
@@ -194,16 +219,24 @@ Archive::Archive(std::string path, std::stop_token stop) : path_(std::move(path)
   Cursor cursor(path_, stop_);
   while (archive_entry* entry = cursor.next_entry()) {
     throw_if_stopped(stop_);
+    if (archive_entry_filetype(entry) == AE_IFDIR) continue;
     const std::string name = member_name(archive_entry_pathname(entry));
-    if (const auto linked = by_name.find(member_name(archive_entry_hardlink(entry)));
-        linked != by_name.end()) {
-      by_name[name] = linked->second;
-    } else if (archive_entry_filetype(entry) == AE_IFREG && !name.empty()) {
+    const char* hard_link = archive_entry_hardlink(entry);
+    if (name.empty()) {
+      has_nameless_members_ = true;
+    } else if (cursor.is_zip() && by_name.contains(name)) {
+      by_name[name].obstacle = "two members of the zip file have this name; unpack the one that you mean";
+    } else if (hard_link != nullptr && by_name.contains(member_name(hard_link))) {
+      by_name[name] = by_name[member_name(hard_link)];
+    } else if (hard_link == nullptr && archive_entry_filetype(entry) == AE_IFREG) {
       const auto size = static_cast<std::uint64_t>(archive_entry_size(entry));
       by_name[name] = {"", size, cursor.position() - 1, cursor.plain_offset(entry)};
+    } else {
+      by_name[name] = {.obstacle =
+                           "the member is a link or a special file; pack the text itself, as 'tar -h' does"};
     }
   }
-  cursor.read_to_end();
+  cursor.check_end();
   window_bytes_ = std::max<std::uint64_t>(cursor.window_bytes(), 64 * kKiB);
   for (auto& [name, member] : by_name) {
     member.name = name;

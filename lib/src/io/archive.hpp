@@ -20,19 +20,23 @@ bool is_archive(std::string_view head);
 class Archive {
  public:
   struct Member {
-    std::string name;
+    std::string name = {};
     std::uint64_t size = 0;
     std::size_t position = 0;  ///< Among the archive's entries.
     /// Where the bytes lie in the archive's file, if they are stored there as they are.
-    std::optional<std::uint64_t> offset;
+    std::optional<std::uint64_t> offset = {};
+    /// Why it cannot be read. It is listed all the same, so that no glob passes over it in silence.
+    std::string_view obstacle = {};
   };
 
-  /// Lists the regular files. A compressed tar is read to its end for that, which verifies its checksums.
+  /// Lists all but the folders. A compressed tar is read to its end for that, which verifies its checksums.
   Archive(std::string path, std::stop_token stop);
   ~Archive();
 
   /// In byte order of their names. Of two with one name, the later one counts, as for tar.
   const std::vector<Member>& members() const { return members_; }
+  /// Whether members() lacks any whose names could not be decoded.
+  bool has_nameless_members() const { return has_nameless_members_; }
   /// The memory that decoding a member takes.
   std::uint64_t window_bytes() const { return window_bytes_; }
   BufferedStream open(const Member& member, std::string name);
@@ -46,6 +50,7 @@ class Archive {
   std::string path_;
   std::stop_token stop_;
   std::vector<Member> members_;
+  bool has_nameless_members_ = false;
   std::uint64_t window_bytes_ = 0;
   std::mutex mutex_;
   /// Kept so that reading many members in order does not start from the top for each.

@@ -39,6 +39,7 @@ std::vector<std::string> expand_glob(const std::string& pattern) {
 
 InputFile member_of(InputFile archive, const Archive::Member& member) {
   archive.name = join_path(archive.path, member.name);
+  if (!member.obstacle.empty()) throw Error(ErrorKind::data, std::string(member.obstacle), archive.name);
   archive.member = &member;
   return archive;
 }
@@ -121,6 +122,11 @@ std::vector<InputFile> InputFinder::named(const std::string& path) {
 std::vector<InputFile> InputFinder::matching(const std::string& pattern) {
   std::vector<InputFile> files;
   if (const auto inside = enter_archive(pattern)) {
+    if (inside->first.archive->has_nameless_members()) {
+      throw Error(ErrorKind::data,
+                  "a member's name cannot be decoded, so the glob might miss it; unpack the archive",
+                  inside->first.path);
+    }
     for (const Archive::Member& member : inside->first.archive->members()) {
       if (::fnmatch(inside->second.c_str(), member.name.c_str(), FNM_PATHNAME | FNM_PERIOD) != 0) continue;
       files.push_back(member_of(inside->first, member));

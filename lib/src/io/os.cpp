@@ -194,7 +194,9 @@ Lock File::try_lock() const {
   if (attempt(Call::lock, name_, [&] { return ::flock(descriptor_, LOCK_EX | LOCK_NB); }) == 0)
     return Lock::taken;
   if (errno == EWOULDBLOCK) return Lock::busy;
-  if (errno == ENOSYS || errno == ENOLCK || errno == EOPNOTSUPP) return Lock::unsupported;
+  constexpr int kKernelsNotSupported = 524;  // has no name in libc, but Cray's DVS returns it
+  if (errno == ENOSYS || errno == ENOLCK || errno == EOPNOTSUPP || errno == kKernelsNotSupported)
+    return Lock::unsupported;
   fail("lock", name_);
 }
 
@@ -240,6 +242,10 @@ std::vector<std::string> list(const std::string& directory) {
   if (errno != 0) fail("list", directory);
   std::ranges::sort(names);
   return names;
+}
+
+void refresh(const std::string& directory) {
+  if (DIR* stream = ::opendir(directory.c_str())) ::closedir(stream);
 }
 
 void make_directories(const std::string& path) {

@@ -122,6 +122,9 @@ bool Ledger::outputs_are_intact(const TaskRecord& finish) const {
 }
 
 std::optional<TaskRecord> Ledger::find_record(Stage stage, std::size_t shard) const {
+  // Another node may have written it since this one last looked.
+  os::refresh(folder_);
+  os::refresh(task_folder(stage, shard));
   auto record = read_task_record(record_path(stage, shard));
   // A straggler from a discarded plan may have left it.
   if (!record || record->plan != checksum_) return std::nullopt;

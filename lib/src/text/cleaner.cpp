@@ -33,6 +33,9 @@ class Cleaner::Segmenter {
     UErrorCode status = U_ZERO_ERROR;
     words_.reset(icu::BreakIterator::createWordInstance(icu::Locale::getRoot(), status));
     check_icu(status);
+    // Until an iterator has met the CJK dictionary, it breaks differently after marks such as U+30FC.
+    Buffer<char> discarded;
+    segment("日本", discarded);
   }
 
   void segment(std::string_view text, Buffer<char>& out) {

@@ -16,9 +16,20 @@ namespace {
 using namespace std::string_view_literals;
 using Converter = std::unique_ptr<UConverter, void (*)(UConverter*)>;
 
+/// To ICU these names mean IBM's tables, which misread the files that Windows and Python write under them.
+const char* usual_meaning(const std::string& name) {
+  for (const auto& [given, meant] : {std::pair("cp949", "windows-949"),
+                                     {"euc-kr", "windows-949"},
+                                     {"cp950", "windows-950"},
+                                     {"cp874", "windows-874"}}) {
+    if (ucnv_compareNames(name.c_str(), given) == 0) return meant;
+  }
+  return name.c_str();
+}
+
 Converter open_converter(const std::string& name) {
   UErrorCode status = U_ZERO_ERROR;
-  Converter converter(ucnv_open(name.c_str(), &status), ucnv_close);
+  Converter converter(ucnv_open(usual_meaning(name), &status), ucnv_close);
   ucnv_setToUCallBack(converter.get(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
   if (status == U_MEMORY_ALLOCATION_ERROR) throw std::bad_alloc();
   if (U_FAILURE(status) != 0) {

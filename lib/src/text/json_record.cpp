@@ -51,7 +51,15 @@ std::string without_numbers(std::string_view record) {
 Error invalid_json_error(std::string_view record, simdjson::error_code code) {
   if (const std::size_t invalid = find_invalid_utf8(record); invalid != std::string_view::npos)
     return invalid_text_error(record, invalid, {});
-  if (!trim_start(record).starts_with('{')) {
+  const std::string_view content = trim_end(trim_start(record));
+  // Reading such a file as plain lines would succeed, and train on its JSON.
+  if (content == "[" || content == "{" || content.starts_with("[{")) {
+    return {ErrorKind::data,
+            fmt::format("{} starts an array or an indented object, but JSON Lines has one object "
+                        "a line; jq -c '{}' converts the file",
+                        excerpt(record), content == "{" ? "." : ".[]")};
+  }
+  if (!content.starts_with('{')) {
     return {ErrorKind::data, fmt::format("{} is not a JSON object; for plain text, pass --input-format lines",
                                          excerpt(record))};
   }
@@ -98,7 +106,8 @@ JsonRecordReader::~JsonRecordReader() = default;
 const std::vector<std::vector<std::string_view>>& JsonRecordReader::read(std::string_view record) {
   dom::element root;
   simdjson::error_code code = parser_->parse(record.data(), record.size(), false).get(root);
-  if (code == simdjson::NUMBER_ERROR || code == simdjson::TAPE_ERROR) {
+  // Which code a number past simdjson's bounds gets depends on its version.
+  if (code != simdjson::SUCCESS && code != simdjson::MEMALLOC) {
     const std::string simpler = without_numbers(record);
     code = parser_->parse(simpler).get(root);
   }

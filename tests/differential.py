@@ -112,7 +112,10 @@ def make_case(dice):
     flags += sometimes(0.4, "--padding-factor", dice.randint(-1, 12))
     flags += sometimes(0.5, "--dataset-impl", dice.choice(["mmap", "lazy", "cached", "raw"]))
     flags += sometimes(0.4, "--task", dice.choice(dice.choice([ID_TASKS, sorted(tasks.TASK_REGISTRY)])))
-    flags += sometimes(0.25, "--align-suffix", "al") + sometimes(0.2, "--alignfile", "train.al")
+    flags += sometimes(0.25, "--align-suffix", "al")
+    # Without a target dictionary, fairseq survives --alignfile only on an empty text. lmprep always refuses it.
+    if "--only-source" not in flags or "--joined-dictionary" in flags:
+        flags += sometimes(0.2, "--alignfile", "train.al")
     return files, flags
 
 
@@ -157,6 +160,7 @@ def main(lmprep, wanted, seed=0):
     with scratch_folder():
         check_flags_are_accepted(lmprep, parser)
     compared = refused = 0
+    differences = []
     while compared < wanted:
         dice = random.Random(seed := seed + 1)
         files, flags = make_case(dice)
@@ -174,8 +178,10 @@ def main(lmprep, wanted, seed=0):
             done = subprocess.run([lmprep, *flags, *own, "--destdir", "ours"], capture_output=True, text=True)
             ours, theirs = visible_files(Path("ours")), visible_files(Path("theirs"))
             different = sorted(name for name in ours | theirs if ours.get(name) != theirs.get(name))
-            assert not different, f"seed {seed}: {flags}: {different} differ\n{done.stderr}"
+            if different:
+                differences.append(f"seed {seed}: {' '.join(flags)}: {different} differ\n{done.stderr}")
             compared += 1
+    assert not differences, "\n".join(differences)
     print(f"{compared} cases without a difference; fairseq itself failed on {refused} more")
 
 

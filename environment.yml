@@ -18,7 +18,7 @@ dependencies:
   - libarchive
   - libhwy
   - liblzma-devel
-  - libsentencepiece
+  - libsentencepiece<0.2.2  # later ones break ties otherwise than Debian's
   - nlohmann_json
   - pcre2
   - simdjson

@@ -113,7 +113,7 @@ def make_case(dice):
     flags += sometimes(0.5, "--dataset-impl", dice.choice(["mmap", "lazy", "cached", "raw"]))
     flags += sometimes(0.4, "--task", dice.choice(dice.choice([ID_TASKS, sorted(tasks.TASK_REGISTRY)])))
     flags += sometimes(0.25, "--align-suffix", "al")
-    # Without a target dictionary, fairseq survives --alignfile only on an empty text. lmprep always refuses it.
+    # Without a target dictionary, fairseq survives --alignfile only on an empty text.
     if "--only-source" not in flags or "--joined-dictionary" in flags:
         flags += sometimes(0.2, "--alignfile", "train.al")
     return files, flags

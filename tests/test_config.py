@@ -21,6 +21,7 @@ def test_a_bare_command_reads_lmprep_toml(lmprep):
     lmprep("")
     assert read_words(lmprep.folder / "out") == ["<unk> y y"]
     assert "valid1.idx" in lmprep.files()
+    lmprep.fails("--overwrite", "add --config lmprep.toml", status=2)
 
 
 def test_the_command_line_wins(lmprep):
@@ -54,3 +55,9 @@ def test_a_wrong_line_is_named(lmprep, line, cause):
 
 def test_a_missing_file_is_named(lmprep):
     lmprep.fails("--config c.toml", "c.toml: error: cannot read", status=2)
+
+
+def test_a_misplaced_or_misspelled_flag_gets_a_hint(lmprep):
+    lmprep.fails("--only_source", "write '--only-source'", status=2)
+    lmprep.fails("cluster --shards 2 preprocess --local", "--local goes before 'preprocess'", status=2)
+    lmprep.fails("-s de -t en --trainpref v.de", "leave it out")

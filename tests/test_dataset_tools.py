@@ -120,7 +120,7 @@ def test_coverage_predicts_what_nwordssrc_replaces(lmprep):
     lmprep.write({"text": " ".join(map(str, range(2999))) + "\n"})
     lmprep(f"{RUN} --destdir out")
     coverage = json.loads(lmprep("inspect out --json").stdout)["datasets"][0]["coverage"]
-    assert coverage[0] == {"symbols": 1000, "share": (996 + 1) / 3000}
+    assert coverage[0] == {"symbols": 1000, "known_tokens": 996 + 1, "share": (996 + 1) / 3000}
 
 
 def test_control_characters_stay_text(lmprep):
@@ -164,6 +164,37 @@ def test_merging_parts_gives_the_whole(lmprep, impl):
     assert lmprep.files("new/folder") == lmprep.files()
     lmprep("verify new/folder")
     lmprep.fails(command, "--overwrite")
+
+
+def test_merge_never_repeats_a_part_by_accident(lmprep):
+    lmprep.write({"text": TEXT})
+    lmprep(f"{RUN} --destdir whole")
+    lmprep(f"cluster --shards 2 --local --keep-shards preprocess {RUN} --destdir kept")
+    globbed = "kept/train.bin kept/train.idx kept/train1.bin kept/train1.idx"
+    lmprep(f"merge {globbed} --output out/train")
+    assert lmprep.files() == lmprep.files("whole")
+    lmprep.fails(f"merge {globbed} --output kept/train --overwrite", "kept/train1: error", "twice")
+    assert "kept/train1: warning" in lmprep("merge out/train --output kept/train --overwrite").stderr
+    lmprep.fails(f"merge {globbed} --output out", "takes a prefix", status=2)
+
+
+def test_what_would_mislead_gets_a_warning(lmprep):
+    lmprep.write({"text": "a b\n", "other": "b 1\na 1\n"})
+    assert not lmprep(f"{RUN} --validpref text --destdir out").stderr
+    for command in ("verify", "inspect", "decode"):
+        assert (
+            "other: warning: out/train was made with another"
+            in lmprep(f"{command} out/train --dict other").stderr
+        )
+    for suffix in ("bin", "idx"):
+        (lmprep.folder / f"out/valid.{suffix}").rename(lmprep.folder / f"out/train1.{suffix}")
+    assert "valid.json: warning" in lmprep("verify out").stderr
+    assert "out/train1: warning" in lmprep(f"{RUN} --destdir out --overwrite").stderr
+
+
+def test_a_tokenizers_json_is_no_word_list(lmprep):
+    lmprep.write({"vocab.json": '{"a":0,"b":1}'})
+    lmprep.fails("dict convert vocab.json --output dict.txt", "this is JSON")
 
 
 def test_merge_refuses_what_does_not_fit(lmprep):

@@ -62,9 +62,7 @@ def test_the_cpp_example(build, tmp_path):
 
 def test_the_man_page_has_each_command_and_flag_of_the_help(lmprep):
     page = re.sub(r"\\&|\\f.|\\", "", lmprep("manual").stdout)
-    commands = re.findall(
-        r"^  (\w+(?: \w+)?)  ", lmprep("--help").stdout.split("\nCommands")[1], re.MULTILINE
-    )
+    commands = re.findall(r"^  (\w+(?: \w+)?)  ", lmprep("--help").stdout.split("\n\n")[0], re.MULTILINE)
     sections = dict(re.findall(r'\.SH "lmprep ([^"]+)"(.*?)(?=\.SH)', page, re.DOTALL))
     assert "dict merge" in commands
     assert list(sections) == commands

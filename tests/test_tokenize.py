@@ -10,7 +10,7 @@ import pytest
 import xxhash
 from subwords.layouts import megatron_files, read_documents
 from subwords.texts import PROSE, as_jsonl
-from support import ROOT
+from support import ROOT, Tool
 
 MODELS = ROOT / "tests/subwords/models"
 RECORDED = json.loads((ROOT / "tests/subwords/recorded.json").read_text())
@@ -195,10 +195,36 @@ def test_decoding_gives_the_documents_again(lmprep, name):
     assert lmprep("decode out --range 1:2").stdout == as_jsonl(records[1:2])
 
 
+@pytest.mark.parametrize("form", ["megatron", "nanogpt", "llmc"])
+@pytest.mark.parametrize("launch", ["", "cluster --shards 2 --local"])
+def test_a_held_out_set_does_not_outlive_its_run(lmprep, form, launch):
+    lmprep.write({"in": as_jsonl(PROSE)})
+    lmprep(f"{RUN} in --format {form} --output-prefix fresh/p")
+    lmprep(f"{RUN} in --format {form} --valid-fraction 0.5")
+    lmprep(f"{launch} {RUN} in --format {form} --overwrite")
+    assert lmprep.files() == lmprep.files("fresh")
+
+
+def test_a_validation_set_from_a_run_of_its_own_stays(lmprep):
+    lmprep.write({"in": as_jsonl(PROSE)})
+    lmprep(f"{RUN} in --output-prefix out/p_valid")
+    lmprep(f"{RUN} in --overwrite")
+    assert "p_valid_text_document.idx" in lmprep.files()
+    lmprep.fails("decode out/p", "there is out/p_text_document")
+
+
+def test_the_tokenizer_is_found_from_another_folder(lmprep):
+    lmprep.write({"in": as_jsonl([A]), "m.json": (MODELS / "gpt2.json").read_bytes()})
+    lmprep(f"{RUN} in --tokenizer-model m.json")
+    assert Tool(lmprep.path, lmprep.folder / "out")("decode .").stdout == as_jsonl([A])
+    (lmprep.folder / "m.json").unlink()
+    lmprep.fails("decode out", "m.json is gone")
+
+
 def test_the_tools_read_a_dataset_without_a_manifest(lmprep):
     lmprep.write(megatron_files("d", DOCUMENTS))
     tokenizer = f"--tokenizer-model {MODELS}/gpt2.json"
-    assert "6 documents, 4 sequences" in lmprep(f"verify d {tokenizer}").stdout
+    assert "6 documents, 4 sentences" in lmprep(f"verify d {tokenizer}").stdout
     assert "not checked" in lmprep("verify d").stderr
     lmprep.fails(f"verify d --tokenizer-model {MODELS}/unigram.model", "only 120 tokens")
     lmprep.fails("decode d", "--tokenizer-model")

@@ -40,7 +40,7 @@ def test_keywords_give_the_bytes_of_the_tools_flags(tool):
         tokens=7,
         replaced=2,
     )
-    assert report.dictionaries[1] == reports.DictionaryReport(language="en", path="py/dict.en.txt", types=8)
+    assert report.dictionaries[1] == reports.DictionaryReport(language="en", path="py/dict.en.txt", symbols=8)
     assert pickle.loads(pickle.dumps(report)) == report
 
 

@@ -158,6 +158,14 @@ def test_wrong_settings_are_refused(make_loader, flags, raised, words):
         make_loader(**flags).epoch(1)
 
 
+def test_megatrons_layout_needs_its_own_special_ids():
+    write("data/train", [[7, 8, 9]], layout="megatron")
+    with pytest.raises(lmprep.UsageError, match="set pad and eos"):
+        lmprep.LanguageModelLoader("data", eos=9)
+    batch = lmprep.LanguageModelLoader("data", pad=0, eos=9).epoch(1)[0]
+    assert batch["net_input"]["src_tokens"].tolist() == [[9, 7, 8]]
+
+
 def test_directories_must_exist_and_agree_on_their_symbols():
     for folder, rows in {"a": "x 2\ny 1", "b": "x 7\ny 7", "c": "y 2\nx 1"}.items():
         write(f"{folder}/train", [[4, 2]], dictionary=lmprep.Dictionary.parse(rows))

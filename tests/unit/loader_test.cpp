@@ -33,7 +33,7 @@ TEST_CASE("a block runs across shards of any layout, and starts with the token b
   write_sentences(scratch.path("train1"), {});
   write_sentences(scratch.path("train2"), {{}, {15}}, Layout::lazy);
   const LanguageModelLoader loader({.data = scratch.path("")}, {.tokens_per_sample = 4});
-  const Minibatch batch = loader.epoch(1)[0];
+  const Batch batch = loader.epoch(1)[0];
   CHECK(batch.id == Values{1, 0});
   CHECK(batch.target.values == Values{14, 2, 15, 1, 10, 11, 12, 13});
   CHECK(batch.src_tokens.values == Values{13, 14, 2, 1, 2, 10, 11, 12});

@@ -71,10 +71,10 @@ class BenchCommand : public Command {
     const Monitor silent{.stop = supervisor.monitor().stop};
     const int most = warm_up.timings.workers;
     print(fmt::format(
-        "{}: {}, {} tokens, {} types; kernel {}; best and median of {} run(s) after a warm-up\n\n",
+        "{}: {}, {} tokens, {} symbols; kernel {}; best and median of {} run(s) after a warm-up\n\n",
         file_.empty() ? "synthetic " + corpus_kinds()[kind_] : printable(file_),
         format_bytes(static_cast<double>(warm_up.text_bytes)), format_count(warm_up.text_tokens),
-        format_count(warm_up.dictionaries[0].types), warm_up.timings.kernel, runs_));
+        format_count(warm_up.dictionaries[0].symbols), warm_up.timings.kernel, runs_));
     print("workers    best s  median s      MB/s  Mtokens/s  speed-up\n");
     double alone = 0;
     for (int workers = 1; workers <= most;

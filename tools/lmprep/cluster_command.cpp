@@ -87,6 +87,10 @@ class ClusterCommand : public Command {
       if (condition) throw Error(ErrorKind::usage, std::move(cause) + "; see 'lmprep cluster --help'");
     };
     refuse(job_.command.empty(), "the job is missing, as in: lmprep cluster --shards 8 preprocess FLAGS");
+    for (const char* own :
+         {"--shards", "--keep-shards", "--restart", "--sbatch", "--wait", "--dry-run", "--local"})
+      refuse(std::ranges::count(job_.command, own) != 0,
+             fmt::format("{} goes before '{}'", own, job_.command[0]));
     refuse(local_ && sbatch_flags_, "--local submits nothing, so --sbatch does not go with it");
     refuse(by_hand_ && (sbatch_flags_ || planning_.dry_run || planning_.restart),
            "--stage runs one stage here, so --sbatch, --dry-run and --restart do not go with it");

@@ -48,6 +48,18 @@ void require_flags(const CommandInfo& command, const Flags& flags, const std::se
   }
 }
 
+std::string describe_extra(const std::string& argument, const CommandInfo& command, const CLI::App& app) {
+  if (!argument.starts_with('-'))
+    return fmt::format(
+        "unexpected argument '{}'; see 'lmprep {} --help', or if the shell expanded a glob, put it in quotes",
+        argument, command.name);
+  std::string dashed = argument.substr(0, argument.find('='));
+  std::ranges::replace(dashed, '_', '-');
+  if (app.get_option_no_throw(dashed) != nullptr)
+    return fmt::format("unknown flag '{}'; write '{}'", argument, dashed);
+  return fmt::format("unknown flag '{}'; see 'lmprep {} --help'", argument, command.name);
+}
+
 /// In reverse, as CLI11 wants them. It would take the value of `--flag=` from the next argument.
 std::vector<std::string> prepare(const std::vector<std::string>& arguments) {
   std::vector<std::string> prepared;
@@ -86,12 +98,7 @@ bool parse_command_line(const CommandInfo& command, const Flags& flags,
   } catch (const CLI::CallForVersion&) {
     print(fmt::format("lmprep {}\n", version()));
   } catch (const CLI::ExtrasError&) {
-    const std::string first = app.remaining().at(0);
-    throw Error(
-        ErrorKind::usage,
-        first.starts_with('-')
-            ? fmt::format("unknown flag '{}'; see 'lmprep {} --help'", first, command.name)
-            : fmt::format("unexpected argument '{}'; if the shell expanded a glob, put it in quotes", first));
+    throw Error(ErrorKind::usage, describe_extra(app.remaining().at(0), command, app));
   } catch (const CLI::ParseError& error) {
     throw Error(ErrorKind::usage, fmt::format("{}; see 'lmprep {} --help'", error.what(), command.name));
   }

@@ -34,7 +34,7 @@ class DecodeCommand : public Command {
   // No Supervisor: there is nothing to clean up, and a signal must also end a write to a full pipe.
   void run() override {
     const auto allowance = allow_threads(options_.resources);
-    decode(options_, stdout_is_terminal() ? print_escaped : print);
+    decode(options_, stdout_is_terminal() ? print_escaped : print, {.on_warning = warn_once});
   }
 
  private:

@@ -14,7 +14,7 @@ class DictCommand : public Command {
  public:
   void run() override {
     const std::uint64_t symbols = Make(options, Supervisor(job_, options.resources).monitor());
-    if (!job_.quiet) print(fmt::format("{}: {} types\n", printable(options.output), symbols));
+    if (!job_.quiet) print(fmt::format("{}: {} symbols\n", printable(options.output), symbols));
   }
 
  protected:

@@ -19,13 +19,13 @@ std::string describe_lengths(const DatasetProfile& profile) {
   constexpr double kBarWidth = 40;
   if (profile.sentences == 0) return "";
   std::string text = fmt::format("\n  Lengths: mean {:.1f}", share(profile.tokens, profile.sentences));
-  for (const auto& [percent, length] : profile.percentiles) {
+  for (const auto& [percent, length] : profile.length_percentiles) {
     text += fmt::format(
         ", {} {}", percent == 0 ? "min" : (percent == 100 ? "max" : fmt::format("p{}", percent)), length);
   }
   const std::uint64_t fullest =
-      std::ranges::max(profile.histogram, {}, &DatasetProfile::LengthBin::sentences).sentences;
-  for (const auto& bin : profile.histogram) {
+      std::ranges::max(profile.length_histogram, {}, &DatasetProfile::LengthBin::sentences).sentences;
+  for (const auto& bin : profile.length_histogram) {
     const std::string range = bin.shortest == bin.longest ? std::to_string(bin.shortest)
                                                           : fmt::format("{}-{}", bin.shortest, bin.longest);
     const std::string bar(static_cast<std::size_t>(std::ceil(kBarWidth * share(bin.sentences, fullest))),
@@ -75,9 +75,9 @@ Json to_json(const DatasetProfile& profile) {
                {"tokens", profile.tokens},
                {"length_percentiles", Json::object()},
                {"length_histogram", Json::array()}};
-  for (const auto& [percent, length] : profile.percentiles)
+  for (const auto& [percent, length] : profile.length_percentiles)
     json["length_percentiles"][fmt::format("{}", percent)] = length;
-  for (const auto& bin : profile.histogram) {
+  for (const auto& bin : profile.length_histogram) {
     json["length_histogram"].push_back(
         {{"shortest", bin.shortest}, {"longest", bin.longest}, {"sentences", bin.sentences}});
   }
@@ -94,7 +94,8 @@ Json to_json(const DatasetProfile& profile) {
         {{"id", token.id}, {"word", has_words ? Json(token.word) : Json()}, {"count", token.count}});
   }
   for (const auto& [symbols, known] : profile.coverage)
-    json["coverage"].push_back({{"symbols", symbols}, {"share", share(known, profile.tokens)}});
+    json["coverage"].push_back(
+        {{"symbols", symbols}, {"known_tokens", known}, {"share", share(known, profile.tokens)}});
   if (!profile.documents) return json;
   json.update({{"documents", *profile.documents}, {"tokenizer", json["dictionary"]}});
   for (const char* key : {"dictionary", "unknown", "unknown_rate", "coverage"}) json.erase(key);

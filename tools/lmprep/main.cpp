@@ -14,15 +14,21 @@ constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
 constexpr const char* kDefaultConfig = "lmprep.toml";
 
+std::string list_commands(std::string_view start) {
+  std::string text;
+  for (const CommandInfo& info : all_commands()) {
+    if (info.name.starts_with(start)) text += fmt::format("  {:<16}{}\n", info.name, info.summary);
+  }
+  return text;
+}
+
 std::string overview() {
   const CommandInfo main_command = all_commands().front();
   Flags flags;
   const auto command = main_command.make();
   command->declare(flags);
-  std::string text = help_for(main_command, flags);
-  text += "\nCommands (the default is preprocess; each has its own --help):\n";
-  for (const CommandInfo& info : all_commands()) text += fmt::format("  {:<16}{}\n", info.name, info.summary);
-  return text;
+  return fmt::format("Commands (the default is preprocess; each has its own --help):\n{}\n{}",
+                     list_commands(""), help_for(main_command, flags));
 }
 
 /// Removes the command's name from `arguments`.
@@ -43,21 +49,33 @@ CommandInfo take_command(std::vector<std::string>& arguments) {
               fmt::format("'{}' is not a command; the commands are {}", arguments[0], names));
 }
 
+void mention_unread_config(const std::vector<std::string>& arguments) {
+  const auto names_config = [](const std::string& word) { return word.starts_with("--config"); };
+  if (::access(kDefaultConfig, F_OK) != 0 || std::ranges::any_of(arguments, names_config)) return;
+  complain({"only a bare 'lmprep' reads this file by itself; beside flags, add --config lmprep.toml",
+            kDefaultConfig},
+           "warning");
+}
+
 void dispatch(std::string_view program, std::vector<std::string> arguments) {
   program.remove_prefix(program.rfind('/') + 1);
   if (program == "fairseq-preprocess" || program == "preprocess")
     arguments.insert(arguments.begin(), "preprocess");
   if (arguments.empty() && ::access(kDefaultConfig, F_OK) == 0) arguments = {"--config", kDefaultConfig};
-  const bool only_a_group =
-      !arguments.empty() && arguments[0] == "dict" && (arguments.size() == 1 || arguments[1] == "--help");
-  if (arguments.empty() || arguments[0] == "--help" || arguments[0] == "-h" || only_a_group)
-    return print(overview());
+  if (arguments.empty() || arguments[0] == "--help" || arguments[0] == "-h") return print(overview());
+  if (arguments[0] == "dict" && (arguments.size() == 1 || arguments[1] == "--help"))
+    return print("Commands (each has its own --help):\n" + list_commands("dict "));
 
   const CommandInfo info = take_command(arguments);
   const auto command = info.make();
   Flags flags;
   command->declare(flags);
-  if (parse_command_line(info, flags, arguments)) command->run();
+  try {
+    if (parse_command_line(info, flags, arguments)) command->run();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::usage && info.name == "preprocess") mention_unread_config(arguments);
+    throw;
+  }
 }
 
 // oneTBB ends the process this way when it cannot start a thread. The next run removes what is staged.

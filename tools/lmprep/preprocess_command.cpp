@@ -24,7 +24,7 @@ std::string summarize(const PreprocessOptions& options, const PreprocessReport& 
   const auto add = [&](const std::string& line) { text += printable(line) + "\n"; };
   for (const DictionaryReport& dictionary : report.dictionaries) {
     const std::string language = dictionary.language.empty() ? "None" : dictionary.language;
-    add(fmt::format("[{}] Dictionary: {} types", language, dictionary.types));
+    add(fmt::format("[{}] Dictionary: {} types", language, dictionary.symbols));
     for (const DatasetReport& dataset : report.datasets) {
       if (dataset.alignments || dataset.language != dictionary.language) continue;
       std::string line = fmt::format("[{}] {}: {} sents, {} tokens", language, dataset.input,
@@ -39,7 +39,6 @@ std::string summarize(const PreprocessOptions& options, const PreprocessReport& 
       add(fmt::format("[alignments] {}: parsed {} alignments", dataset.input, dataset.sentences));
   }
   add("Wrote preprocessed data to " + options.destdir);
-  add(format_throughput(report.text_bytes, report.text_tokens, report.timings));
   return text;
 }
 
@@ -68,7 +67,8 @@ class PreprocessCommand : public ShardableCommand {
   void run() override {
     refuse_identical_tasks(options_.destdir);
     for (const Message& warning : warnings_) warn_once(warning);
-    announce(preprocess(options_, Supervisor(job_, options_.resources).monitor()));
+    const PreprocessReport report = preprocess(options_, Supervisor(job_, options_.resources).monitor());
+    announce(report, format_throughput(report.text_bytes, report.text_tokens, report.timings) + "\n");
   }
 
   std::string destination() const override { return options_.destdir; }
@@ -81,12 +81,12 @@ class PreprocessCommand : public ShardableCommand {
 
   void run_task(const Sharding& sharding, const StageTask& task) override {
     const auto report = run_stage(options_, sharding, task, Supervisor(job_, options_.resources).monitor());
-    if (report) announce(*report);
+    if (report) announce(*report, "");  // its time is only the last stage's
   }
 
  private:
-  void announce(const PreprocessReport& report) {
-    const std::string summary = summarize(options_, report);
+  void announce(const PreprocessReport& report, const std::string& throughput) {
+    const std::string summary = summarize(options_, report) + throughput;
     const std::string timings = timings_ ? format_timings(report.timings) : "";
     std::string log;
     warnings_.insert(warnings_.end(), report.warnings.begin(), report.warnings.end());

@@ -19,17 +19,15 @@ double parse_fraction(const std::string& text) {
 
 std::string summarize_tokenizing(const TokenizeReport& report) {
   std::string text;
-  std::uint64_t tokens = 0;
   for (const TokenizedDataset& dataset : report.datasets) {
     const std::size_t files = dataset.prefixes.size();
-    text += fmt::format("{}{}: {} documents, {} sequences, {} tokens\n", printable(dataset.prefixes[0]),
+    text += fmt::format("{}{}: {} documents, {} sentences, {} tokens\n", printable(dataset.prefixes[0]),
                         files > 1 ? fmt::format(" and {} more", files - 1) : "", dataset.documents,
                         dataset.sentences, dataset.tokens);
-    tokens += dataset.tokens;
   }
   if (report.skipped_records != 0)
     text += fmt::format("Skipped {} invalid record(s)\n", report.skipped_records);
-  return text + format_throughput(report.text_bytes, tokens, report.timings) + "\n";
+  return text;
 }
 
 /// The flags of Megatron's preprocess_data.py that lmprep has no use for, or does not implement.
@@ -74,7 +72,10 @@ class TokenizeCommand : public ShardableCommand {
 
   void run() override {
     refuse_identical_tasks(destination());
-    announce(tokenize(options(), Supervisor(job_, options_.resources).monitor()));
+    const TokenizeReport report = tokenize(options(), Supervisor(job_, options_.resources).monitor());
+    std::uint64_t tokens = 0;
+    for (const TokenizedDataset& dataset : report.datasets) tokens += dataset.tokens;
+    announce(report, format_throughput(report.text_bytes, tokens, report.timings) + "\n");
   }
 
   std::string destination() const override {
@@ -90,7 +91,7 @@ class TokenizeCommand : public ShardableCommand {
 
   void run_task(const Sharding& sharding, const StageTask& task) override {
     const auto report = run_stage(options(), sharding, task, Supervisor(job_, options_.resources).monitor());
-    if (report) announce(*report);
+    if (report) announce(*report, "");  // its time is only the last stage's
   }
 
  private:
@@ -99,8 +100,8 @@ class TokenizeCommand : public ShardableCommand {
     return options_;
   }
 
-  void announce(const TokenizeReport& report) const {
-    if (!job_.quiet) print(summarize_tokenizing(report));
+  void announce(const TokenizeReport& report, const std::string& throughput) const {
+    if (!job_.quiet) print(summarize_tokenizing(report) + throughput);
     if (timings_) print(format_timings(report.timings));
   }
 

@@ -7,6 +7,13 @@
 namespace lmprep::cli {
 namespace {
 
+std::string describe_counts(const Verdict& verdict) {
+  std::string text = verdict.documents ? fmt::format("{} documents, ", *verdict.documents) : "";
+  // llm.c's files are cut by tokens, and have no count of sentences.
+  if (verdict.sentences != 0 || verdict.tokens == 0) text += fmt::format("{} sentences, ", verdict.sentences);
+  return text + fmt::format("{} tokens", verdict.tokens);
+}
+
 class VerifyCommand : public Command {
  public:
   void declare(Flags& flags) override {
@@ -27,11 +34,8 @@ class VerifyCommand : public Command {
         complain(*verdict.fault, "error");
         ++faults;
       } else if (!job_.quiet) {
-        print(fmt::format("{}: ok, {}, {} tokens, {}\n", name,
-                          verdict.documents ? fmt::format("{} documents, {} sequences", *verdict.documents,
-                                                          verdict.sentences)
-                                            : fmt::format("{} sentences", verdict.sentences),
-                          verdict.tokens, verdict.digests_checked ? "digests match" : "no manifest"));
+        print(fmt::format("{}: ok, {}, {}\n", name, describe_counts(verdict),
+                          verdict.digests_checked ? "digests match" : "no manifest"));
       }
     }
     if (faults != 0)

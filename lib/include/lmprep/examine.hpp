@@ -79,8 +79,8 @@ struct DatasetProfile {
   std::uint64_t symbols = 0;
   std::uint64_t sentences = 0;
   std::uint64_t tokens = 0;
-  std::vector<Percentile> percentiles;
-  std::vector<LengthBin> histogram;
+  std::vector<Percentile> length_percentiles;
+  std::vector<LengthBin> length_histogram;
   /// Alignments hold positions, not ids, and have none of the following.
   bool alignments = false;
   std::uint64_t unknown = 0;

@@ -30,9 +30,9 @@ struct LoaderOptions {
   std::uint32_t rank = 0;
   std::uint32_t world_size = 1;
 
-  /// For ids that do not come from a fairseq dictionary.
-  std::int64_t pad = 1;
-  std::int64_t eos = 2;
+  /// Unset means fairseq's, 1 and 2. Megatron's layout needs both.
+  std::optional<std::int64_t> pad;
+  std::optional<std::int64_t> eos;
 };
 
 enum class BreakMode {
@@ -67,7 +67,7 @@ struct TokenMatrix {
 };
 
 /// The members have fairseq's names. It owns its memory.
-struct Minibatch {
+struct Batch {
   std::vector<std::int64_t> id;  ///< The samples' numbers.
   std::uint64_t ntokens = 0;     ///< In `target`, or else in `src_tokens`, without padding.
   TokenMatrix src_tokens;
@@ -98,7 +98,7 @@ class Epoch {
   /// The same on every rank.
   std::size_t size() const;
   /// Throws if there is no such batch.
-  Minibatch operator[](std::size_t step) const;
+  Batch operator[](std::size_t step) const;
 
   /// Samples that no rank gets, because they are too long.
   std::uint64_t skipped() const;

@@ -51,7 +51,7 @@ struct PreprocessOptions {
 struct DictionaryReport {
   std::string language;
   std::string path;
-  std::uint64_t types = 0;  ///< Special and padding symbols included.
+  std::uint64_t symbols = 0;  ///< The special and the padding ones included.
 };
 
 struct DatasetReport {

@@ -88,7 +88,8 @@ class Dictionary:
     unk = 3
 
     def __init__(self, native: _native.Dictionary) -> None:
-        """Use `load` or `parse`."""
+        if not isinstance(native, _native.Dictionary):
+            raise TypeError("use Dictionary.load(path) or Dictionary.parse(text)")
         self._native = native
 
     @classmethod

@@ -122,7 +122,8 @@ class Loader:
         else:
             epoch = Epoch(self, self._native.start(epoch=number))
         if epoch.skipped and epoch.skipped != self._skipped:
-            warnings.warn(f"{epoch.skipped} samples are too long, and are skipped", DataWarning, stacklevel=2)
+            message = f"{epoch.skipped} samples are too long for max_tokens or the task, and are skipped"
+            warnings.warn(message, DataWarning, stacklevel=2)
         self._skipped = epoch.skipped
         return epoch
 

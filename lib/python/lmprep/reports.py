@@ -38,7 +38,7 @@ class Timings:
 class DictionaryReport:
     language: str
     path: str
-    types: int  # special and padding symbols included
+    symbols: int  # special and padding symbols included
 
 
 @dataclass(frozen=True)
@@ -133,8 +133,8 @@ class DatasetProfile:
     symbols: int
     sentences: int
     tokens: int
-    percentiles: list[Percentile]
-    histogram: list[LengthBin]
+    length_percentiles: list[Percentile]
+    length_histogram: list[LengthBin]
     alignments: bool
     unknown: int
     commonest: list[Token]

@@ -80,9 +80,9 @@ nb::dict state_after(const Epoch& epoch, std::size_t steps) {
 nb::dict make_batch(const Epoch& epoch, std::size_t step) {
   auto owned = [&] {
     const nb::gil_scoped_release unlocked;
-    return std::make_unique<Minibatch>(epoch[step]);
+    return std::make_unique<Batch>(epoch[step]);
   }();
-  Minibatch& batch = *owned;
+  Batch& batch = *owned;
   if (batch.empty()) return {};
   const nb::capsule owner = owner_of(std::move(owned));
   const auto matrix = [&](TokenMatrix& ids) { return to_array(ids.values, {ids.rows, ids.columns}, owner); };

@@ -20,7 +20,7 @@ inline auto fields(const Timings& r) {
   return std::tie("Timings", r.workers, r.kernel, r.phases, r.wall_seconds, r.serial_seconds);
 }
 inline auto fields(const DictionaryReport& r) {
-  return std::tie("DictionaryReport", r.language, r.path, r.types);
+  return std::tie("DictionaryReport", r.language, r.path, r.symbols);
 }
 inline auto fields(const DatasetReport& r) {
   return std::tie("DatasetReport", r.language, r.input, r.prefix, r.alignments, r.sentences, r.tokens,
@@ -53,8 +53,8 @@ inline auto fields(const DatasetProfile::Coverage& r) {
 }
 inline auto fields(const DatasetProfile& r) {
   return std::tie("DatasetProfile", r.prefix, r.layout, r.dtype, r.dictionary, r.symbols, r.sentences,
-                  r.tokens, r.percentiles, r.histogram, r.alignments, r.unknown, r.commonest, r.coverage,
-                  r.documents);
+                  r.tokens, r.length_percentiles, r.length_histogram, r.alignments, r.unknown, r.commonest,
+                  r.coverage, r.documents);
 }
 
 /// A number, a string, one of the structs above, or a vector or an optional of these.

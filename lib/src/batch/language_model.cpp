@@ -70,7 +70,9 @@ TokenBlocks cut_blocks(const Dataset& dataset, const LanguageModelOptions& task,
 
 Dataset open_split(const std::string& directory, const LoaderOptions& options) {
   const std::string prefix = join_path(directory, options.split);
-  return combines_shards(options) ? Dataset(Dataset::numbered_shards(prefix)) : Dataset(prefix);
+  Dataset dataset = combines_shards(options) ? Dataset(Dataset::numbered_shards(prefix)) : Dataset(prefix);
+  check_special_ids(dataset, options);
+  return dataset;
 }
 
 class BlockSamples : public Samples {
@@ -94,11 +96,11 @@ class BlockSamples : public Samples {
     return order;
   }
 
-  Minibatch collate(std::span<const std::uint32_t> numbers) const override {
+  Batch collate(std::span<const std::uint32_t> numbers) const override {
     const std::size_t longest = blocks_.lengths[numbers.back()];  // since they are sorted
-    Minibatch batch{.id = {numbers.begin(), numbers.end()},
-                    .src_tokens = padded_matrix(numbers.size(), longest, options_.pad),
-                    .target = padded_matrix(numbers.size(), longest, options_.pad)};
+    Batch batch{.id = {numbers.begin(), numbers.end()},
+                .src_tokens = padded_matrix(numbers.size(), longest, pad_of(options_)),
+                .target = padded_matrix(numbers.size(), longest, pad_of(options_))};
     for (std::size_t row = 0; row < numbers.size(); ++row) {
       const std::uint32_t length = blocks_.lengths[numbers[row]];
       if (length != 0)
@@ -114,7 +116,7 @@ class BlockSamples : public Samples {
   void fill(std::uint32_t number, std::span<std::int64_t> source, std::span<std::int64_t> target) const {
     const std::uint64_t start = blocks_.starts[number];
     dataset_.read_tokens(start, target);
-    source[0] = options_.eos;
+    source[0] = eos_of(options_);
     if (!blocks_.begins_line[number]) dataset_.read_tokens(start - 1, source.first(1));
     std::copy(target.begin(), target.end() - 1, source.begin() + 1);
   }

@@ -20,11 +20,11 @@ std::size_t Epoch::size() const {
   return divide_up(schedule_->batches.size() - schedule_->start.batches_done, schedule_->world_size);
 }
 
-Minibatch Epoch::operator[](std::size_t step) const {
+Batch Epoch::operator[](std::size_t step) const {
   if (step >= size())
     throw Error(ErrorKind::usage, fmt::format("there is no batch {} among {}", step, size()));
   const std::uint64_t turn = state_after(step).batches_done + schedule_->rank;
-  return turn < schedule_->batches.size() ? schedule_->plan->collate(schedule_->batches[turn]) : Minibatch{};
+  return turn < schedule_->batches.size() ? schedule_->plan->collate(schedule_->batches[turn]) : Batch{};
 }
 
 std::uint64_t Epoch::skipped() const { return schedule_->plan->skipped(); }

@@ -21,7 +21,7 @@ struct BatchPlan {
 
   std::size_t batches() const { return bounds.size() - 1; }
   std::uint64_t skipped() const { return samples->lengths().size() - order.size(); }
-  Minibatch collate(std::size_t batch) const {
+  Batch collate(std::size_t batch) const {
     return samples->collate(std::span(order).subspan(bounds[batch], bounds[batch + 1] - bounds[batch]));
   }
 };

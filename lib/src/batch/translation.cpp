@@ -26,6 +26,9 @@ void infer_languages(const std::string& directory, TranslationOptions& task) {
   for (const std::string& stem : stems_in(directory)) {
     if (const auto name = parse_pair_name(stem)) pairs.emplace(name->source, name->target);
   }
+  if (pairs.empty())
+    throw Error(ErrorKind::not_found,
+                "the directory holds no language pair; a single text takes LanguageModelLoader", directory);
   if (pairs.size() != 1) {
     throw Error(
         ErrorKind::usage,
@@ -69,6 +72,7 @@ ParallelText open_pair(const std::string& directory, const LoaderOptions& option
   }
 
   ParallelText text{Dataset(sources)};
+  check_special_ids(text.source, options);
   if (std::ranges::none_of(targets, is_present)) return text;
   text.target.emplace(targets);
   for (std::size_t shard = 0; shard < sources.size(); ++shard) {
@@ -110,8 +114,8 @@ class PairSamples : public Samples {
     return order;
   }
 
-  Minibatch collate(std::span<const std::uint32_t> numbers) const override {
-    Minibatch batch;
+  Batch collate(std::span<const std::uint32_t> numbers) const override {
+    Batch batch;
     add_sources(numbers, batch);
     if (text_.target) add_targets(batch);
     return batch;
@@ -124,12 +128,12 @@ class PairSamples : public Samples {
 
   /// As in fairseq, a `<pad>` in the text does not count.
   std::int64_t count_tokens(std::span<const std::int64_t> ids) const {
-    return std::ssize(ids) - std::ranges::count(ids, options_.pad);
+    return std::ssize(ids) - std::ranges::count(ids, pad_of(options_));
   }
 
   /// The rows go by falling source length, which is known only once the ids are read.
-  void add_sources(std::span<const std::uint32_t> numbers, Minibatch& batch) const {
-    TokenMatrix unsorted = padded_matrix(numbers.size(), source_sizes_[numbers.back()], options_.pad);
+  void add_sources(std::span<const std::uint32_t> numbers, Batch& batch) const {
+    TokenMatrix unsorted = padded_matrix(numbers.size(), source_sizes_[numbers.back()], pad_of(options_));
     std::vector<std::int64_t> lengths;
     for (std::size_t row = 0; row < numbers.size(); ++row) {
       const IntView ids = text_.source[numbers[row]];
@@ -153,10 +157,10 @@ class PairSamples : public Samples {
     }
   }
 
-  void add_targets(Minibatch& batch) const {
+  void add_targets(Batch& batch) const {
     std::uint32_t longest = 0;
     for (const std::int64_t number : batch.id) longest = std::max(longest, target_sizes_[number]);
-    batch.target = padded_matrix(batch.id.size(), longest, options_.pad);
+    batch.target = padded_matrix(batch.id.size(), longest, pad_of(options_));
     batch.prev_output_tokens = batch.target;
     for (std::size_t row = 0; row < batch.id.size(); ++row) {
       const IntView ids = (*text_.target)[batch.id[row]];
@@ -164,7 +168,7 @@ class PairSamples : public Samples {
       const auto target = place_in(row_of(batch.target, row), ids.size, task_.left_pad_target);
       const auto previous = place_in(row_of(batch.prev_output_tokens, row), ids.size, task_.left_pad_target);
       ids.copy_to(target.data());
-      previous[0] = options_.eos;
+      previous[0] = eos_of(options_);
       std::copy(target.begin(), target.end() - 1, previous.begin() + 1);
     }
     batch.ntokens = static_cast<std::uint64_t>(count_tokens(batch.target.values));

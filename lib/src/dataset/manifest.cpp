@@ -65,6 +65,7 @@ Manifest manifest_from_json(const Json& json) {
                            dictionary.at("extra_specials").get<std::vector<std::string>>()};
   }
   if (json.contains("tokenizer")) manifest.tokenizer = tokenizer_from_json(json.at("tokenizer"));
+  manifest.held_out = json.value("held_out", false);
   return manifest;
 }
 
@@ -98,6 +99,7 @@ std::string to_json(const Manifest& manifest) {
     json["dictionary"]["extra_specials"] = manifest.dictionary->extra_specials;
   }
   if (manifest.tokenizer) json["tokenizer"] = tokenizer_to_json(*manifest.tokenizer);
+  if (manifest.held_out) json["held_out"] = true;
   // All in ASCII, so that showing the file is safe. A path need not be UTF-8.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }

@@ -23,7 +23,7 @@ struct Manifest {
     std::vector<std::string> extra_specials;
   };
   struct TokenizerRecord {
-    std::string path;  ///< As it was given. Empty for a vocabulary and merges that were named apart.
+    std::string path;  ///< Empty for a vocabulary and merges that were named apart.
     std::uint64_t digest = 0;
     std::uint64_t symbols = 0;
     std::optional<std::uint32_t> delimiter;  ///< If the documents have one.
@@ -40,6 +40,8 @@ struct Manifest {
   std::map<std::string, Digest> files;
   std::optional<DictionaryRecord> dictionary;
   std::optional<TokenizerRecord> tokenizer;
+  /// By --valid-fraction.
+  bool held_out = false;
 
   bool is_flat() const { return files.contains(".bin") && !files.contains(".idx"); }
 };

@@ -12,7 +12,8 @@ os::File open_index(const std::string& prefix) {
   const auto status = os::status(prefix);
   std::string_view cause = "no such dataset";
   if (status) cause = "a dataset is named by its prefix, such as data-bin/train for data-bin/train.idx";
-  if (os::exists(prefix + ".bin")) cause = "the .bin has no .idx, as after an interrupted run; make it again";
+  if (os::exists(prefix + ".bin"))
+    cause = "the .bin has no .idx; it is a flat file, which NumPy can map, or a run was interrupted";
   throw Error(ErrorKind::not_found, std::string(cause), prefix);
 }
 

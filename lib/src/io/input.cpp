@@ -174,6 +174,10 @@ bool InputFinder::exists(const std::string& prefix, const std::string& language)
 
 Input InputFinder::find(const std::string& prefix, const std::string& language) {
   Input input{prefix == "-" ? "<stdin>" : with_language(prefix, language), search(prefix, language)};
+  if (input.files.empty() && !language.empty() && prefix.ends_with("." + language)) {
+    throw Error(ErrorKind::not_found,
+                "no such file; the language is added to the prefix, so leave it out there", input.name);
+  }
   if (input.files.empty()) fail_missing(input.name);
   for (const InputFile& file : input.files) {
     if (file.status.type == os::FileType::directory) {

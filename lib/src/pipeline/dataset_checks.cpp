@@ -142,7 +142,7 @@ void check_dataset(Job& job, const StoredDataset& dataset) {
   if (const auto wrong = walk.find_wrong_offset()) throw Error(ErrorKind::data, wrong->text, wrong->path);
   if (dataset.reader.shape().format.layout == Layout::lazy) check_lazy_extras(dataset.reader, walk);
   for_each_document_bounds(job, dataset.reader, {});
-  dataset.check_dictionary_digest();
+  dataset.check_dictionary_digest(job);
   for_each_ids(job, dataset, dataset.symbols().value_or(kImpossibleId));
   if (dataset.manifest) check_digests(job, dataset.prefix, *dataset.manifest);
 }

@@ -14,7 +14,7 @@ struct Piece {
   bool ends_line;
 };
 
-struct Batch {
+struct Passage {
   std::vector<Piece> pieces;  ///< Next to each other in the `.bin`.
   Buffer<std::uint32_t> ids;
   std::string text;
@@ -33,18 +33,18 @@ class Speller {
       unknown_ = fmt::format("<{}>", unknown_);
   }
 
-  bool claim(Batch& batch) {
-    batch.pieces.clear();
+  bool claim(Passage& passage) {
+    passage.pieces.clear();
     for (std::size_t load = 0; load < kTokensAtOnce && (rest_ || sentences_left_ > 0);) {
       if (!rest_) {
         cursor_.next();
         rest_ = {cursor_.extent(), true, true};
         --sentences_left_;
       }
-      if (!batch.pieces.empty() &&
-          rest_->extent.start != batch.pieces.back().extent.start + batch.pieces.back().extent.size)
+      if (!passage.pieces.empty() &&
+          rest_->extent.start != passage.pieces.back().extent.start + passage.pieces.back().extent.size)
         break;
-      Piece& piece = batch.pieces.emplace_back(*rest_);
+      Piece& piece = passage.pieces.emplace_back(*rest_);
       rest_.reset();
       if (piece.extent.size > kTokensAtOnce) {
         rest_ = {{piece.extent.start + kTokensAtOnce,
@@ -55,24 +55,24 @@ class Speller {
       }
       load += piece.extent.size + 1;
     }
-    return !batch.pieces.empty();
+    return !passage.pieces.empty();
   }
 
-  void spell(Batch& batch) const {
-    const std::uint64_t first = batch.pieces.front().extent.start;
-    const Extent last = batch.pieces.back().extent;
-    dataset_.reader.read_ids(first, last.start + last.size - first, batch.ids);
-    batch.text.clear();
-    for (const Piece& piece : batch.pieces) {
+  void spell(Passage& passage) const {
+    const std::uint64_t first = passage.pieces.front().extent.start;
+    const Extent last = passage.pieces.back().extent;
+    dataset_.reader.read_ids(first, last.start + last.size - first, passage.ids);
+    passage.text.clear();
+    for (const Piece& piece : passage.pieces) {
       std::span<const std::uint32_t> ids =
-          std::span(batch.ids).subspan(piece.extent.start - first, piece.extent.size);
+          std::span(passage.ids).subspan(piece.extent.start - first, piece.extent.size);
       if (piece.ends_line && !as_numbers_ && !ids.empty() && ids.back() == kEos)
         ids = ids.first(ids.size() - 1);
       for (std::size_t i = 0; i < ids.size(); ++i) {
-        if (i != 0 || !piece.begins_line) batch.text += as_pairs_ && i % 2 == 1 ? '-' : ' ';
-        append(ids[i], piece.extent.start + i, batch.text);
+        if (i != 0 || !piece.begins_line) passage.text += as_pairs_ && i % 2 == 1 ? '-' : ' ';
+        append(ids[i], piece.extent.start + i, passage.text);
       }
-      if (piece.ends_line) batch.text += '\n';
+      if (piece.ends_line) passage.text += '\n';
     }
   }
 
@@ -122,20 +122,20 @@ void decode(const DecodeOptions& options, const std::function<void(std::string_v
       if (!dataset.vocabulary)
         throw Error(ErrorKind::not_found, "the dictionary is not there; pass --dict or --ids",
                     dataset.dictionary_path);
-      dataset.check_dictionary_digest();
+      dataset.check_dictionary_digest(job);
     }
     Speller speller(dataset, range);
-    std::vector<Batch> batches(2 * job.workers().size());
+    std::vector<Passage> passages(2 * job.workers().size());
     bool at_start = true;
     job.workers().run({
-        .seats = batches.size(),
-        .claim = [&](std::size_t seat) { return speller.claim(batches[seat]); },
-        .work = [&](std::size_t seat) { speller.spell(batches[seat]); },
+        .seats = passages.size(),
+        .claim = [&](std::size_t seat) { return speller.claim(passages[seat]); },
+        .work = [&](std::size_t seat) { speller.spell(passages[seat]); },
         .order =
             [&](std::size_t seat) {
               // A first word that begins with U+FEFF would be read back as a byte-order mark.
-              if (std::exchange(at_start, false) && batches[seat].text.starts_with("\uFEFF")) write(" ");
-              write(batches[seat].text);
+              if (std::exchange(at_start, false) && passages[seat].text.starts_with("\uFEFF")) write(" ");
+              write(passages[seat].text);
             },
     });
   });

@@ -80,9 +80,14 @@ class DocumentDecoder {
 void decode_documents(Job& job, StoredDataset& dataset, std::uint64_t begin, std::uint64_t end,
                       const std::function<void(std::string_view)>& write) {
   dataset.find_tokenizer();
-  if (!dataset.tokenizer)
-    throw Error(ErrorKind::not_found, "the tokenizer is not known; pass --tokenizer-model or --ids",
+  if (!dataset.tokenizer) {
+    const Manifest::TokenizerRecord* record = dataset.tokenizer_record();
+    const bool named = record != nullptr && !record->path.empty();
+    throw Error(ErrorKind::not_found,
+                fmt::format("the tokenizer {}; pass --tokenizer-model or --ids",
+                            named ? record->path + " is gone or has changed" : "is not known"),
                 dataset.prefix);
+  }
   const DatasetReader& reader = dataset.reader;
   DocumentDecoder decoder(dataset, *dataset.tokenizer, reader.read_document_bounds(begin, 0)[0]);
   const Slices slices{end - begin, 16384};

@@ -81,6 +81,12 @@ std::uint64_t convert_dictionary(const ConvertDictionaryOptions& options, const 
   return run_job(options.resources, monitor, [&](Job& job) {
     const InputFile file = InputFinder(job.stop()).find_one(options.input);
     const std::string text = read_dictionary_text(file, false, job.stop());
+    if (const std::string_view start = trim_start(text);
+        start.starts_with('{') && trim_start(start.substr(1)).starts_with('"')) {
+      throw Error(ErrorKind::data,
+                  "this is JSON; a tokenizer's files go to --subword or 'lmprep tokenize' as they are",
+                  file.name);
+    }
     Vocabulary vocabulary;
     std::optional<bool> scored;
     std::string_view rest = text;

@@ -65,7 +65,8 @@ std::vector<std::string> keep_shards(Job& job, std::span<const EncodedShard> sha
   return stems;
 }
 
-void expect_shards(const std::string& stem, std::span<const EncodedShard> kept, Destination& destination) {
+void expect_shards(Job& job, const std::string& stem, std::span<const EncodedShard> kept,
+                   Destination& destination) {
   const std::size_t count = kept.empty() ? 1 : worth_keeping(kept).size();
   for (std::size_t number = 0; number < count; ++number)
     destination.expect_dataset(numbered_stem(stem, number));
@@ -74,13 +75,19 @@ void expect_shards(const std::string& stem, std::span<const EncodedShard> kept, 
     const std::string prefix = join_path(destination.staging().destination(), name);
     if (is_kept_shard(prefix)) {
       destination.retire_dataset(name);
-    } else if (!kept.empty() && os::exists(prefix + ".idx")) {
+    } else if (!os::exists(prefix + ".idx")) {
+      return;
+    } else if (kept.empty()) {
+      return warn_of_further_shard(job, prefix);
+    } else {
       throw Error(ErrorKind::exists, "fairseq would read this dataset as one more shard; move it away",
                   prefix);
-    } else {
-      return;
     }
   }
+}
+
+void warn_of_further_shard(Job& job, const std::string& prefix) {
+  job.warn({"training reads this dataset as more of the new one; move it away unless that is meant", prefix});
 }
 
 }  // namespace lmprep

@@ -32,6 +32,10 @@ std::vector<std::string> keep_shards(Job& job, std::span<const EncodedShard> sha
 
 /// Announces a training dataset, with its `kept` shards if it has any. fairseq reads `train1` as more of
 /// `train`, so further shards that an earlier run kept are retired.
-void expect_shards(const std::string& stem, std::span<const EncodedShard> kept, Destination& destination);
+void expect_shards(Job& job, const std::string& stem, std::span<const EncodedShard> kept,
+                   Destination& destination);
+
+/// For a `train1` that the run leaves beside its `train`.
+void warn_of_further_shard(Job& job, const std::string& prefix);
 
 }  // namespace lmprep

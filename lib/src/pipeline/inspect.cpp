@@ -37,18 +37,19 @@ void describe_lengths(const LengthCounts& counts, DatasetProfile& profile) {
   std::uint64_t seen = 0;
   for (const auto& [length, count] : counts) {
     seen += count;
-    while (profile.percentiles.size() < kPerMille.size() &&
-           1000 * seen >= kPerMille[profile.percentiles.size()] * profile.sentences) {
-      profile.percentiles.push_back(
-          {static_cast<double>(kPerMille[profile.percentiles.size()]) / 10, length});
+    while (profile.length_percentiles.size() < kPerMille.size() &&
+           1000 * seen >= kPerMille[profile.length_percentiles.size()] * profile.sentences) {
+      profile.length_percentiles.push_back(
+          {static_cast<double>(kPerMille[profile.length_percentiles.size()]) / 10, length});
     }
     // Each bin ends just below a power of two.
-    while (profile.histogram.empty() || profile.histogram.back().longest < length) {
-      const std::uint64_t shortest =
-          profile.histogram.empty() ? std::bit_floor(length) : profile.histogram.back().longest + 1;
-      profile.histogram.push_back({shortest, shortest == 0 ? 0 : 2 * shortest - 1});
+    while (profile.length_histogram.empty() || profile.length_histogram.back().longest < length) {
+      const std::uint64_t shortest = profile.length_histogram.empty()
+                                         ? std::bit_floor(length)
+                                         : profile.length_histogram.back().longest + 1;
+      profile.length_histogram.push_back({shortest, shortest == 0 ? 0 : 2 * shortest - 1});
     }
-    profile.histogram.back().sentences += count;
+    profile.length_histogram.back().sentences += count;
   }
 }
 
@@ -109,7 +110,7 @@ void describe_ids(Job& job, const StoredDataset& dataset, std::size_t top, Datas
 
 DatasetProfile profile_of(Job& job, StoredDataset dataset, std::size_t top) {
   dataset.find_tokenizer();
-  dataset.check_dictionary_digest();
+  dataset.check_dictionary_digest(job);
   const Format format = dataset.reader.shape().format;
   DatasetProfile profile{.prefix = dataset.prefix,
                          .layout = std::string(name_of(format.layout)),

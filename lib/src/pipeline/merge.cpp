@@ -7,6 +7,7 @@
 #include "pipeline/concatenate.hpp"
 #include "pipeline/dataset_checks.hpp"
 #include "pipeline/destination.hpp"
+#include "pipeline/encoded_shards.hpp"
 #include "vocab/dictionary_file.hpp"
 
 namespace lmprep {
@@ -107,12 +108,42 @@ std::optional<Manifest::DictionaryRecord> place_dictionary(Job& job, Destination
   return std::nullopt;
 }
 
+/// A shell's glob names each dataset twice, by its two files.
+std::vector<std::string> without_second_files(std::vector<std::string> paths) {
+  const auto same_dataset = [](std::string_view bin, std::string_view index) {
+    return bin.ends_with(".bin") && index.ends_with(".idx") &&
+           bin.substr(0, bin.size() - 4) == index.substr(0, index.size() - 4);
+  };
+  paths.erase(std::unique(paths.begin(), paths.end(), same_dataset), paths.end());
+  return paths;
+}
+
+/// fairseq reads `train1`, `train2`, ... as more of `train`.
+void check_numbered_neighbours(Job& job, const std::string& output, const Survey& survey) {
+  const std::string stem = file_name_of(output);
+  if (stem.substr(0, stem.find('.')) != "train") return;
+  for (std::size_t number = 1;; ++number) {
+    const std::string prefix = sibling_of(output, numbered_stem(stem, number));
+    const auto data = os::status(prefix + ".bin");
+    if (!data) return;
+    if (std::ranges::count(survey.parts, data->identity, &DatasetPart::identity) != 0) {
+      throw Error(
+          ErrorKind::exists,
+          "training would read this part twice, in the output and beside it; merge into another folder",
+          prefix);
+    }
+    if (number == 1) warn_of_further_shard(job, prefix);
+  }
+}
+
 }  // namespace
 
 MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
   const std::string stem = file_name_of(options.output);
   if (options.prefixes.empty()) throw Error(ErrorKind::usage, "there are no datasets to merge");
-  if (stem.empty() || stem.starts_with('.') || stem.ends_with(".bin") || stem.ends_with(".idx")) {
+  const auto status = os::status(options.output);
+  if (stem.empty() || stem.starts_with('.') || stem.ends_with(".bin") || stem.ends_with(".idx") ||
+      (status && status->type == os::FileType::directory)) {
     throw Error(ErrorKind::usage, "--output takes a prefix, such as data-bin/train", options.output);
   }
   return run_job(options.resources, monitor, [&](Job& job) {
@@ -120,13 +151,15 @@ MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
     Survey survey;
     DictionaryCache dictionaries;
     Manifest manifest{.command = "merge"};
-    for (const std::string& path : options.prefixes) {
+    for (const std::string& path : without_second_files(options.prefixes)) {
       const StoredDataset dataset(find_dataset(path), {}, dictionaries);
       survey.add(job, dataset);
       check_dataset(job, dataset);
       manifest.inputs.push_back({dataset.prefix, dataset.reader.data().size()});
       manifest.replaced += dataset.manifest ? dataset.manifest->replaced : 0;
     }
+
+    check_numbered_neighbours(job, options.output, survey);
 
     job.begin_phase("write");
     Destination destination(job, directory_of(options.output), {options.overwrite, options.sync});

@@ -86,7 +86,8 @@ void Preprocessor::expect_datasets() {
     if (text->output != TextPlan::Output::dataset) continue;
     destination_.expect_dataset(text->stem);
     if (text->split == "train")
-      expect_shards(text->stem, plan_.keep_shards ? std::span(text->shards) : std::span<const EncodedShard>(),
+      expect_shards(job_, text->stem,
+                    plan_.keep_shards ? std::span(text->shards) : std::span<const EncodedShard>(),
                     destination_);
   }
 }

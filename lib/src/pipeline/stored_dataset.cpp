@@ -14,6 +14,15 @@
 namespace lmprep {
 namespace {
 
+std::vector<std::string> stems_with_manifests(const std::string& directory) {
+  const std::string hidden = join_path(directory, kHiddenFolder);
+  return os::exists(hidden) ? stems_in(hidden, ".json") : std::vector<std::string>();
+}
+
+bool has_data(const std::string& directory, const std::string& stem) {
+  return os::exists(join_path(directory, stem)) || os::exists(join_path(directory, stem + ".bin"));
+}
+
 std::set<std::string> stems_of_datasets(const std::string& directory) {
   std::set<std::string> stems;
   for (const std::string& stem : stems_in(directory)) stems.insert(stem);
@@ -22,11 +31,8 @@ std::set<std::string> stems_of_datasets(const std::string& directory) {
         stem.ends_with("_document"))
       stems.insert(stem);
   }
-  const std::string hidden = join_path(directory, kHiddenFolder);
-  for (const std::string& stem :
-       os::exists(hidden) ? stems_in(hidden, ".json") : std::vector<std::string>()) {
-    if (os::exists(join_path(directory, stem)) || os::exists(join_path(directory, stem + ".bin")))
-      stems.insert(stem);
+  for (const std::string& stem : stems_with_manifests(directory)) {
+    if (has_data(directory, stem)) stems.insert(stem);
   }
   return stems;
 }
@@ -39,7 +45,8 @@ DatasetReader open_reader(const std::string& prefix) {
   if (!os::exists(prefix + ".bin"))
     throw Error(ErrorKind::data, "this is a raw text, which has no ids", prefix);
   throw Error(ErrorKind::not_found,
-              "the index is missing beside its .bin, as after an interrupted run; make the dataset again",
+              "the index is missing beside its .bin; unless that is a flat file, a run was interrupted: make "
+              "it again",
               prefix + ".idx");
 }
 
@@ -55,17 +62,26 @@ std::vector<std::string> find_datasets(const std::string& path) {
   const std::string name = whole_directory ? "" : file_name_of(path);
   const std::string directory = whole_directory ? path : path.substr(0, path.size() - name.size());
   std::vector<std::string> prefixes;
+  std::vector<std::string> near;
   if (os::exists(join_path(directory, "."))) {
     for (const std::string& stem : stems_of_datasets(join_path(directory, "."))) {
       if (whole_directory || stem == name || stem.starts_with(name + "."))
         prefixes.push_back(join_path(directory, stem));
+      if (stem.starts_with(name)) near.push_back(join_path(directory, stem));
     }
   }
   if (!prefixes.empty()) return prefixes;
+  if (!near.empty()) throw Error(ErrorKind::not_found, "no such dataset; there is " + list_some(near), path);
   throw Error(
       ErrorKind::not_found,
       whole_directory ? "the directory holds no dataset (.bin with .idx)" : "no such dataset or directory",
       path);
+}
+
+std::vector<std::string> lost_datasets(const std::string& directory) {
+  std::vector<std::string> stems = stems_with_manifests(directory);
+  std::erase_if(stems, [&](const std::string& stem) { return has_data(directory, stem); });
+  return stems;
 }
 
 std::string find_dataset(const std::string& path) {
@@ -127,9 +143,16 @@ std::optional<std::uint64_t> StoredDataset::symbols() const {
   return tokenizer_record() != nullptr ? std::optional(tokenizer_record()->symbols) : std::nullopt;
 }
 
-void StoredDataset::check_dictionary_digest() const {
-  if (!manifest || !manifest->dictionary || !vocabulary || dictionary_was_chosen) return;
+void StoredDataset::check_dictionary_digest(Job& job) const {
+  const Manifest::TokenizerRecord* record = tokenizer_record();
+  // Digests would tell a tokenizer's file from its folder.
+  if (tokenizer && record != nullptr && record->symbols != tokenizer->traits().size)
+    job.warn({fmt::format("{} was made with a tokenizer of another size", prefix), dictionary_path});
+  if (!manifest || !manifest->dictionary || !vocabulary) return;
   if (digest_file(dictionary_path) == manifest->dictionary->digest) return;
+  if (dictionary_was_chosen)
+    return job.warn({fmt::format("{} was made with another dictionary, by its manifest's digest", prefix),
+                     dictionary_path});
   throw Error(
       ErrorKind::data,
       fmt::format(

@@ -9,6 +9,7 @@
 #include "dataset/manifest.hpp"
 #include "dataset/reader.hpp"
 #include "lmprep/examine.hpp"
+#include "pipeline/job.hpp"
 #include "tokenize/tokenizer.hpp"
 #include "vocab/vocabulary.hpp"
 
@@ -17,6 +18,9 @@ namespace lmprep {
 /// The prefixes that `path` means: all in a directory, both of a pair, or one. Raw texts count if they
 /// have a manifest, and so does a `.bin` that has lost its index. Throws if there is none.
 std::vector<std::string> find_datasets(const std::string& path);
+
+/// The stems in `directory` that have a manifest but no files.
+std::vector<std::string> lost_datasets(const std::string& directory);
 
 /// For a command that takes exactly one. A trailing `.bin` or `.idx` is dropped.
 std::string find_dataset(const std::string& path);
@@ -35,8 +39,9 @@ class DictionaryCache {
 struct StoredDataset {
   StoredDataset(const std::string& prefix, const DictionaryChoice& choice, DictionaryCache& cache);
 
-  /// Throws if the manifest shows that the dictionary found beside the data is another.
-  void check_dictionary_digest() const;
+  /// Throws if the manifest shows that the dictionary found beside the data is another. Of a chosen one, it
+  /// only warns.
+  void check_dictionary_digest(Job& job) const;
   bool has_documents() const { return reader.shape().format.layout == Layout::megatron; }
   /// Null if there is none.
   const Manifest::TokenizerRecord* tokenizer_record() const;

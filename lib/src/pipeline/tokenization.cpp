@@ -63,10 +63,22 @@ std::vector<std::string> Tokenization::present_stems(const std::string& stem) co
   return stems;
 }
 
+std::vector<std::string> Tokenization::stale_held_out_stems(const TokenizePlan::Dataset& dataset) const {
+  if (dataset.unused_held_out_stem.empty()) return {};
+  std::vector<std::string> stems = present_stems(dataset.unused_held_out_stem);
+  // A run of its own, with the prefix P_valid, gives the same names.
+  std::erase_if(stems, [&](const std::string& stem) {
+    const auto manifest = read_manifest(join_path(destination_.staging().destination(), stem));
+    return !manifest || !manifest->held_out;
+  });
+  return stems;
+}
+
 void Tokenization::check_destination() const {
   for (const TokenizePlan::Dataset& dataset : plan_.datasets) {
     destination_.refuse_existing(dataset.stem + ".idx");
     for (const std::string& stem : present_stems(dataset.stem)) destination_.refuse_existing(stem + ".bin");
+    for (const std::string& stem : stale_held_out_stems(dataset)) destination_.refuse_existing(stem + ".bin");
   }
 }
 
@@ -78,7 +90,8 @@ TokenizeReport Tokenization::encode(const Input& input) {
   TokenizeReport report = scan_into(input, scratch);
   for (std::size_t i = 0; i < scratch.size(); ++i) {
     const std::string& stem = plan_.datasets[i].stem;
-    supersede(stem, add_flat(input, stem, std::span(&scratch[i].bin.path(), 1), report.datasets[i]),
+    supersede(plan_.datasets[i],
+              add_flat(input, stem, std::span(&scratch[i].bin.path(), 1), report.datasets[i]),
               report.datasets[i]);
   }
   return report;
@@ -91,7 +104,8 @@ TokenizeReport Tokenization::encode_part(const Input& input) {
   TokenizeReport report = scan_into(input, outputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const std::string& stem = plan_.datasets[i].stem;
-    supersede(stem, add_indexed(input, stem, outputs[i], report.datasets[i]), report.datasets[i]);
+    supersede(plan_.datasets[i], add_indexed(input, stem, outputs[i], report.datasets[i]),
+              report.datasets[i]);
   }
   return report;
 }
@@ -117,7 +131,7 @@ TokenizedDataset Tokenization::assemble(const Input& input, const TokenizePlan::
   } else {
     staged = add_flat(input, dataset.stem, id_files, counts);
   }
-  supersede(dataset.stem, staged, counts);
+  supersede(dataset, staged, counts);
   return counts;
 }
 
@@ -168,6 +182,7 @@ Manifest Tokenization::manifest_for(const Input& input, const TokenizedDataset& 
   for (const InputFile& file : input.files) manifest.inputs.push_back({file.name, file.stored_size()});
   manifest.sentences = counts.sentences;
   manifest.tokens = counts.tokens;
+  manifest.held_out = counts.held_out;
   return manifest;
 }
 
@@ -205,13 +220,14 @@ std::vector<std::string> Tokenization::add_flat(const Input& input, const std::s
   return stems;
 }
 
-void Tokenization::supersede(const std::string& stem, const std::vector<std::string>& staged,
+void Tokenization::supersede(const TokenizePlan::Dataset& dataset, const std::vector<std::string>& staged,
                              TokenizedDataset& counts) {
   for (const std::string& name : staged) counts.prefixes.push_back(sibling_of(options_.output_prefix, name));
   const std::set<std::string> fresh(staged.begin(), staged.end());
-  for (const std::string& name : present_stems(stem)) {
+  for (const std::string& name : present_stems(dataset.stem)) {
     if (!fresh.contains(name)) destination_.retire_dataset(name);
   }
+  for (const std::string& name : stale_held_out_stems(dataset)) destination_.retire_dataset(name);
 }
 
 TokenizeReport tokenize(const TokenizeOptions& options, const Monitor& monitor) {

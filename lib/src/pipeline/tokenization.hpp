@@ -20,6 +20,8 @@ struct TokenizePlan {
     bool held_out = false;
     /// llm.c's shards add their numbers to it.
     std::string stem;
+    /// Where --valid-fraction puts documents, if this run holds out none.
+    std::string unused_held_out_stem = {};
   };
 
   std::string directory;
@@ -64,10 +66,13 @@ class Tokenization {
                                        const StagedDataset& files, const TokenizedDataset& counts);
   std::vector<std::string> add_flat(const Input& input, const std::string& stem,
                                     std::span<const std::string> id_files, const TokenizedDataset& counts);
-  /// Lists `staged` in `counts`, and retires the other files of `stem`, which a trainer's glob would find.
-  void supersede(const std::string& stem, const std::vector<std::string>& staged, TokenizedDataset& counts);
+  /// Lists `staged` in `counts`, and retires the dataset's other files, which a trainer's glob would find.
+  void supersede(const TokenizePlan::Dataset& dataset, const std::vector<std::string>& staged,
+                 TokenizedDataset& counts);
   /// The files of `stem` that are in the destination now, whole or in shards.
   std::vector<std::string> present_stems(const std::string& stem) const;
+  /// What an earlier run held out of `dataset`, which would now be trained on too.
+  std::vector<std::string> stale_held_out_stems(const TokenizePlan::Dataset& dataset) const;
 
   Job& job_;
   const TokenizeOptions& options_;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <set>
 
 #include "base/strings.hpp"
@@ -141,14 +142,16 @@ TokenizePlan plan_tokenizing(const TokenizeOptions& options) {
   for (std::size_t i = 0; i < plan.rules.datasets(); ++i) {
     const std::string& key = options.json_keys[i % plan.rules.keys()];
     const bool held_out = i >= plan.rules.keys();
-    plan.datasets.push_back({key, held_out, dataset_stem(options, key, held_out)});
+    plan.datasets.push_back({key, held_out, dataset_stem(options, key, held_out),
+                             options.valid_fraction == 0 ? dataset_stem(options, key, true) : ""});
     require_of_tokenize(stems.insert(plan.datasets.back().stem).second,
                         fmt::format("two datasets would be named {}", plan.datasets.back().stem));
   }
   const Tokenizer::Traits& traits = plan.tokenizer->traits();
   plan.manifest = manifest_of(options);
+  std::error_code no_path;  // for a vocabulary and merges
   plan.manifest.tokenizer = {
-      options.tokenizer_model, traits.digest, traits.size,
+      std::filesystem::absolute(options.tokenizer_model, no_path).string(), traits.digest, traits.size,
       plan.rules.delimiter_before ? plan.rules.delimiter_before : plan.rules.delimiter_after};
   return plan;
 }

@@ -14,6 +14,8 @@ namespace dom = simdjson::dom;
 
 static_assert(kPadding >= simdjson::SIMDJSON_PADDING);
 
+constexpr std::string_view kSkipAdvice = "pass --errors skip to drop such records";
+
 /// Whether Python's json takes this for a number. It has no bounds, and three names.
 bool is_python_number(std::string_view word) {
   if (word == "NaN" || word == "Infinity" || word == "-Infinity") return true;
@@ -67,7 +69,7 @@ Error invalid_json_error(std::string_view record, simdjson::error_code code) {
                                      ? "a string holds a lone surrogate or an invalid escape"
                                  : code == simdjson::DEPTH_ERROR ? "the record is nested too deeply"
                                                                  : "the line is not one valid JSON object";
-  return {ErrorKind::data, fmt::format("{}: {}", cause, excerpt(record))};
+  return {ErrorKind::data, fmt::format("{}: {}; {}", cause, excerpt(record), kSkipAdvice)};
 }
 
 // Of two members with one name, Python keeps the later.
@@ -90,8 +92,8 @@ std::optional<dom::element> find_member(dom::element value, std::string_view pat
 std::string_view string_of(dom::element value, const std::string& key) {
   std::string_view text;
   if (value.get(text) == simdjson::SUCCESS) return text;
-  throw Error(ErrorKind::data, fmt::format("{} must be a string or a list of strings, but holds {}",
-                                           excerpt(key), excerpt(simdjson::minify(value))));
+  throw Error(ErrorKind::data, fmt::format("{} must be a string or a list of strings, but holds {}; {}",
+                                           excerpt(key), excerpt(simdjson::minify(value)), kSkipAdvice));
 }
 
 }  // namespace
@@ -116,7 +118,9 @@ const std::vector<std::vector<std::string_view>>& JsonRecordReader::read(std::st
 
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     const auto value = find_member(root, keys_[i]);
-    if (!value) throw Error(ErrorKind::data, fmt::format("the record has no key {}", excerpt(keys_[i])));
+    if (!value)
+      throw Error(ErrorKind::data, fmt::format("the record has no key {}; check --json-keys, or {}",
+                                               excerpt(keys_[i]), kSkipAdvice));
     texts_[i].clear();
     if (dom::array list; value->get(list) == simdjson::SUCCESS) {
       for (const dom::element item : list) texts_[i].push_back(string_of(item, keys_[i]));

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.large
 
 
 def feed(lmprep, block, count, flags=""):
-    with lmprep.start(f"--only-source --trainpref - --destdir out {flags}") as process:
+    with lmprep.start(f"--only-source --trainpref - --destdir out --quiet {flags}") as process:
         with contextlib.suppress(BrokenPipeError):
             for _ in range(count):
                 process.stdin.write(block)

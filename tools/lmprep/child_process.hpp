@@ -15,8 +15,7 @@ struct ChildOptions {
   std::vector<const char*> unset = {};
 };
 
-/// Runs a program from the PATH, without a shell, and returns whether it succeeded. It ends when the tool
-/// does.
+/// Runs a program from the PATH, without a shell, and returns whether it succeeded. It ends with the tool.
 bool run_child(const std::vector<std::string>& command, const ChildOptions& options = {});
 
 /// `word` as one word for bash, which is also safe to show on a terminal.

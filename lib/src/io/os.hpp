@@ -102,8 +102,7 @@ std::optional<Status> status(const std::string& path);
 inline bool exists(const std::string& path) { return status(path).has_value(); }
 /// The names in a directory, in byte order.
 std::vector<std::string> list(const std::string& directory);
-/// NFS remembers for a while that a name was absent. Opening its directory, if there is one, makes it ask
-/// again.
+/// NFS remembers for a while that a name was absent. Opening its directory makes it ask again.
 void refresh(const std::string& directory);
 void make_directories(const std::string& path);
 /// Returns false if there is no `from`.

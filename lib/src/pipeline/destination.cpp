@@ -59,8 +59,7 @@ Manifest::DictionaryRecord Destination::add_dictionary(const std::string& name, 
   OutputFile& file = staging_.create(name, Role::content);
   write_dictionary(vocabulary, !policy_.exact_fairseq, file, job_.workers().loop());
   dictionaries_.push_back({name, vocabulary, file.digest(), built});
-  // Now, to fail early, and again when publishing. Under the lock, so as not to see half of another run's
-  // work.
+  // Now, to fail early, and again when publishing. Under the lock, so as not to see half of another run.
   staging_.with_lock([&] { check_dictionary(dictionaries_.back(), true); });
   return {file.digest(), vocabulary.size(), vocabulary.extra_specials()};
 }

@@ -11,8 +11,7 @@ namespace {
 constexpr std::size_t kChunkBytes = 256 * kKiB;
 constexpr std::size_t kLargestChunk = 64 * kMiB;
 constexpr std::uint64_t kLeastMemoryPerWorker = 16 * kMiB;
-/// A thread also takes addresses for its stack and its malloc arena, and oneTBB aborts if it cannot start
-/// one.
+/// A thread's stack and malloc arena take addresses too, and oneTBB aborts if it cannot start one.
 constexpr std::uint64_t kAddressesPerWorker = 192 * kMiB;
 
 double seconds(Clock::duration time) { return std::chrono::duration<double>(time).count(); }

@@ -19,8 +19,7 @@ constexpr std::array<std::string_view, 4> kStageNames = {"count", "reduce", "enc
 std::string to_hex(std::uint64_t value) { return fmt::format("{:016x}", value); }
 std::uint64_t from_hex(const SortedJson& text) { return std::stoull(text.get<std::string>(), nullptr, 16); }
 
-// Names need not be UTF-8, but must come back as they were: each byte is stored as the character of its
-// value.
+// Names need not be UTF-8, so each byte is stored as the character of its value.
 std::string widen_bytes(std::string_view bytes) {
   std::string text;
   for (const char c : bytes) {

@@ -39,8 +39,7 @@ class DictionaryCache {
 struct StoredDataset {
   StoredDataset(const std::string& prefix, const DictionaryChoice& choice, DictionaryCache& cache);
 
-  /// Throws if the manifest shows that the dictionary found beside the data is another. Of a chosen one, it
-  /// only warns.
+  /// Throws if the manifest shows that the dictionary is another. Of a chosen one, it only warns.
   void check_dictionary_digest(Job& job) const;
   bool has_documents() const { return reader.shape().format.layout == Layout::megatron; }
   /// Null if there is none.

@@ -170,10 +170,13 @@ def test_merge_never_repeats_a_part_by_accident(lmprep):
     lmprep.write({"text": TEXT})
     lmprep(f"{RUN} --destdir whole")
     lmprep(f"cluster --shards 2 --local --keep-shards preprocess {RUN} --destdir kept")
-    globbed = "kept/train.bin kept/train.idx kept/train1.bin kept/train1.idx"
+    globbed = "kept/train.bin kept/train1.bin kept/train1.idx kept/train.idx"
     lmprep(f"merge {globbed} --output out/train")
     assert lmprep.files() == lmprep.files("whole")
     lmprep.fails(f"merge {globbed} --output kept/train --overwrite", "kept/train1: error", "twice")
+    lmprep.fails(f"merge {globbed} --output kept/train2", "kept/train: error", "twice")
+    lmprep.fails(f"merge {globbed} out/train --output out/train --overwrite", "holds kept/train already")
+    lmprep("merge out/train whole/train --output out/train --overwrite")
     assert "kept/train1: warning" in lmprep("merge out/train --output kept/train --overwrite").stderr
     lmprep.fails(f"merge {globbed} --output out", "takes a prefix", status=2)
 
@@ -190,6 +193,12 @@ def test_what_would_mislead_gets_a_warning(lmprep):
         (lmprep.folder / f"out/valid.{suffix}").rename(lmprep.folder / f"out/train1.{suffix}")
     assert "valid.json: warning" in lmprep("verify out").stderr
     assert "out/train1: warning" in lmprep(f"{RUN} --destdir out --overwrite").stderr
+
+
+def test_merging_both_sides_of_a_pair_gets_a_warning(lmprep):
+    lmprep.write({"text.de": "a\n", "text.en": "b\n"})
+    lmprep("-s de -t en --trainpref text --joined-dictionary --destdir out")
+    assert "mix languages" in lmprep("merge out/train.de-en.de out/train.de-en.en --output all/train").stderr
 
 
 def test_a_tokenizers_json_is_no_word_list(lmprep):

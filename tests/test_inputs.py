@@ -168,6 +168,29 @@ def test_a_glob_does_not_pass_over_a_link(lmprep, kind, target):
     assert read(lmprep, "a/p1") == ["text"]
 
 
+def test_a_glob_does_not_pass_over_a_linked_folder(lmprep):
+    for name, target in {"to-file": "a/x", "to-folder": "../elsewhere"}.items():
+        link = tarfile.TarInfo("b")
+        link.type, link.linkname = tarfile.SYMTYPE, target
+        lmprep.write({name: link.tobuf() + tar([("a/x", b"text\n")])})
+    assert read(lmprep, "to-file/*/x") == ["text"]
+    lmprep.fails(f"{RUN} to-folder/*/x", "to-folder/b: error", "link")
+
+
+@pytest.mark.parametrize("flag", ["--format=v7", "--label=name"])
+def test_a_tar_without_a_magic_is_no_text(lmprep, flag):
+    lmprep.write({"text": TEXT})
+    subprocess.run(["tar", flag, "-cf", "a", "text"], cwd=lmprep.folder, check=True)
+    lmprep.fails(f"{RUN} a", "this is an archive")
+    assert read(lmprep, "a/t*") == CLEAN
+
+
+def test_what_other_packers_write(lmprep):
+    padded = bz2.compress(tar([("text", TEXT)])).ljust(10240, b"\0")
+    lmprep.write({"a": padded, "b": zip_of([("empty", b""), ("text", TEXT)], zipfile.ZIP_LZMA)})
+    assert read(lmprep, "a/*") == read(lmprep, "b/*") == CLEAN
+
+
 def test_a_glob_does_not_pass_over_a_zip_members_odd_name(lmprep):
     lmprep.write({"twice": zip_of([("p\u00e9", b"a"), ("pe\u0301", b"b")])})
     lmprep.fails(f"{RUN} twice/p*", "two members")
@@ -302,6 +325,7 @@ def test_replacing_and_skipping(lmprep):
     [
         ("d/x", "", "directory"),
         ("d", b"PAR1\x15\x04\x15\x00", "Parquet"),
+        ("d", b"\x04\x22\x4d\x18\x64\x40\xa7", "LZ4"),
         ("d.bin", b"\x04\x00\x05\x00\x02\x00", "binary dataset"),
         ("d.gz", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 3\n", "Git LFS"),
         ("d.gz", "<html>Not found</html>", "not gzip"),

@@ -205,6 +205,16 @@ def test_a_held_out_set_does_not_outlive_its_run(lmprep, form, launch):
     assert lmprep.files() == lmprep.files("fresh")
 
 
+def test_merging_knows_what_is_held_out(lmprep):
+    lmprep.write({"in": as_jsonl(PROSE)})
+    lmprep(f"{RUN} in --valid-fraction 0.5")
+    held_out = "out/p_valid_text_document"
+    assert "mix held-out" in lmprep(f"merge out/p_text_document {held_out} --output all/d").stderr
+    assert not lmprep(f"merge {held_out} --output {held_out} --overwrite").stderr
+    lmprep(f"{RUN} in --overwrite")
+    assert list(lmprep.files()) == ["p_text_document.bin", "p_text_document.idx"]
+
+
 def test_a_validation_set_from_a_run_of_its_own_stays(lmprep):
     lmprep.write({"in": as_jsonl(PROSE)})
     lmprep(f"{RUN} in --output-prefix out/p_valid")

@@ -50,6 +50,8 @@ Digest digest_from_json(const Json& json) {
 
 Manifest manifest_from_json(const Json& json) {
   Manifest manifest{json.at("command").get<std::string>()};
+  for (const auto& input : json.value("inputs", Json::array()))
+    manifest.inputs.push_back({input.at("name").get<std::string>(), count_at(input, "bytes")});
   manifest.sentences = count_at(json, "sentences");
   manifest.tokens = count_at(json, "tokens");
   manifest.replaced = count_at(json, "replaced");

@@ -16,6 +16,8 @@ struct Manifest {
   struct InputRecord {
     std::string name;
     std::uint64_t bytes = 0;  ///< As stored; 0 for a pipe.
+
+    bool operator==(const InputRecord&) const = default;
   };
   struct DictionaryRecord {
     Digest digest;

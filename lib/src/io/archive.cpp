@@ -4,8 +4,10 @@
 #include <archive_entry.h>
 #include <fmt/core.h>
 
+#include <charconv>
 #include <clocale>
 #include <exception>
+#include <filesystem>
 #include <map>
 
 #include "base/bytes.hpp"
@@ -42,12 +44,34 @@ std::string member_name(const char* stored) {
   return std::string(name);
 }
 
+std::string link_target(const std::string& name, archive_entry* entry) {
+  const char* target = archive_entry_symlink(entry);
+  if (target == nullptr) return "";
+  return (std::filesystem::path(name).parent_path() / target).lexically_normal();
+}
+
+/// Old formats and volume labels have no magic, but all have a checksum, which counts itself as spaces.
+bool is_tar_header(std::string_view head) {
+  constexpr std::size_t kChecksumAt = 148;
+  constexpr std::size_t kChecksumBytes = 8;
+  head = head.substr(0, kTarBlock);
+  if (head.size() < kTarBlock || head.find('\0') == std::string_view::npos) return false;
+  std::uint32_t sum = 0;
+  for (std::size_t i = 0; i < head.size(); ++i)
+    sum += i >= kChecksumAt && i < kChecksumAt + kChecksumBytes ? ' ' : static_cast<unsigned char>(head[i]);
+  std::string_view field = head.substr(kChecksumAt, kChecksumBytes);
+  while (field.starts_with(' ')) field.remove_prefix(1);
+  std::uint32_t stored = 0;
+  std::from_chars(field.data(), field.data() + field.size(), stored, 8);
+  return stored == sum;
+}
+
 }  // namespace
 
 bool is_archive(std::string_view head) {
   if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) return true;
-  return head.size() >= kArchiveMagicBytes &&
-         (head.substr(257).starts_with("ustar\0"sv) || head.substr(257).starts_with("ustar  \0"sv));
+  const std::string_view magic = head.substr(std::min<std::size_t>(257, head.size()));
+  return magic.starts_with("ustar\0"sv) || magic.starts_with("ustar  \0"sv) || is_tar_header(head);
 }
 
 /// Walks the entries once. libarchive gets its bytes from our own files and decoders, so that
@@ -193,7 +217,8 @@ class Archive::MemberStream : public ByteStream {
   }
 
   std::size_t read_some(std::span<char> out) override {
-    const std::size_t got = cursor_->read_data(out, name_);
+    // libarchive fails on an empty member in a zip with LZMA.
+    const std::size_t got = size_ == 0 ? 0 : cursor_->read_data(out, name_);
     done_ += got;
     if (got != 0) return got;
     if (done_ != size_)
@@ -232,8 +257,9 @@ Archive::Archive(std::string path, std::stop_token stop) : path_(std::move(path)
       const auto size = static_cast<std::uint64_t>(archive_entry_size(entry));
       by_name[name] = {"", size, cursor.position() - 1, cursor.plain_offset(entry)};
     } else {
-      by_name[name] = {.obstacle =
-                           "the member is a link or a special file; pack the text itself, as 'tar -h' does"};
+      by_name[name] = {
+          .obstacle = "the member is a link or a special file; pack the text itself, as 'tar -h' does",
+          .link_target = link_target(name, entry)};
     }
   }
   cursor.check_end();
@@ -245,6 +271,11 @@ Archive::Archive(std::string path, std::stop_token stop) : path_(std::move(path)
 }
 
 Archive::~Archive() = default;
+
+const Archive::Member* Archive::find(const std::string& name) const {
+  const auto found = std::ranges::lower_bound(members_, name, {}, &Member::name);
+  return found != members_.end() && found->name == name ? &*found : nullptr;
+}
 
 std::unique_ptr<Archive::Cursor> Archive::cursor_before(std::size_t position) {
   {

@@ -10,10 +10,7 @@
 
 namespace lmprep {
 
-/// Bytes enough for is_archive().
-inline constexpr std::size_t kArchiveMagicBytes = 265;
-
-/// Whether these are the first bytes of a zip or tar file.
+/// Whether these are the first bytes of a zip or tar file. A tar shows in its first 512.
 bool is_archive(std::string_view head);
 
 /// A zip file, or a tar file that may be compressed. Thread-safe. It must outlive its streams.
@@ -27,6 +24,8 @@ class Archive {
     std::optional<std::uint64_t> offset = {};
     /// Why it cannot be read. It is listed all the same, so that no glob passes over it in silence.
     std::string_view obstacle = {};
+    /// Where it leads within the archive, if it is a symbolic link.
+    std::string link_target = {};
   };
 
   /// Lists all but the folders. A compressed tar is read to its end for that, which verifies its checksums.
@@ -35,6 +34,8 @@ class Archive {
 
   /// In byte order of their names. Of two with one name, the later one counts, as for tar.
   const std::vector<Member>& members() const { return members_; }
+  /// Null if there is none.
+  const Member* find(const std::string& name) const;
   /// Whether members() lacks any whose names could not be decoded.
   bool has_nameless_members() const { return has_nameless_members_; }
   /// The memory that decoding a member takes.

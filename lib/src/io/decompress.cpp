@@ -33,10 +33,10 @@ class DecodedStream : public ByteStream {
   }
 
  private:
-  // Tape blocking pads a gzip file with zeros. Anywhere else they are a hole where members were.
+  // Tape blocking pads a gzip or bzip2 file with zeros. Anywhere else they are a hole where members were.
   bool only_padding_is_left() {
     std::string_view block = source_.next_block();
-    if (codec_.name != "gzip" || !block.starts_with('\0')) return block.empty();
+    if ((codec_.name != "gzip" && codec_.name != "bzip2") || !block.starts_with('\0')) return block.empty();
     for (; !block.empty(); block = source_.next_block()) {
       if (block.find_first_not_of('\0') != std::string_view::npos) fail("damaged (zeros between members)");
       source_.consume(block.size());

@@ -37,6 +37,21 @@ std::vector<std::string> expand_glob(const std::string& pattern) {
   return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
+bool matches(const std::string& pattern, const std::string& name) {
+  return ::fnmatch(pattern.c_str(), name.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0;
+}
+
+/// Whether `member` may be a link to a folder that the pattern would enter on disk.
+bool may_hide_matches(const Archive& archive, const Archive::Member& member, const std::string& pattern) {
+  if (member.link_target.empty()) return false;
+  if (const auto* target = archive.find(member.link_target); target != nullptr && target->obstacle.empty())
+    return false;
+  for (std::size_t slash = 0; (slash = pattern.find('/', slash + 1)) != std::string::npos;) {
+    if (matches(pattern.substr(0, slash), member.name)) return true;
+  }
+  return false;
+}
+
 InputFile member_of(InputFile archive, const Archive::Member& member) {
   archive.name = join_path(archive.path, member.name);
   if (!member.obstacle.empty()) throw Error(ErrorKind::data, std::string(member.obstacle), archive.name);
@@ -112,9 +127,8 @@ std::optional<std::pair<InputFile, std::string>> InputFinder::enter_archive(cons
 std::vector<InputFile> InputFinder::named(const std::string& path) {
   if (const auto status = os::status(path)) return {{path, path, *status}};
   if (const auto inside = enter_archive(path)) {
-    const auto& members = inside->first.archive->members();
-    const auto found = std::ranges::lower_bound(members, inside->second, {}, &Archive::Member::name);
-    if (found != members.end() && found->name == inside->second) return {member_of(inside->first, *found)};
+    if (const auto* member = inside->first.archive->find(inside->second))
+      return {member_of(inside->first, *member)};
   }
   return {};
 }
@@ -128,8 +142,9 @@ std::vector<InputFile> InputFinder::matching(const std::string& pattern) {
                   inside->first.path);
     }
     for (const Archive::Member& member : inside->first.archive->members()) {
-      if (::fnmatch(inside->second.c_str(), member.name.c_str(), FNM_PATHNAME | FNM_PERIOD) != 0) continue;
-      files.push_back(member_of(inside->first, member));
+      if (matches(inside->second, member.name) ||
+          may_hide_matches(*inside->first.archive, member, inside->second))
+        files.push_back(member_of(inside->first, member));
     }
     return files;
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "dataset/names.hpp"
 #include "io/path.hpp"
 #include "pipeline/concatenate.hpp"
@@ -34,6 +36,7 @@ class Survey {
     } else if (!alignments) {
       compare_dictionary(job, dataset);
     }
+    compare_kind(job, dataset);
     total.sentences += dataset.reader.sentences();
     total.tokens += dataset.reader.tokens();
   }
@@ -42,6 +45,7 @@ class Survey {
   std::map<std::string, Digest> recorded_dictionaries;  ///< By prefix.
   Format format;
   bool alignments = false;
+  bool all_held_out = true;
   MergeReport total;
   std::shared_ptr<const Vocabulary> vocabulary;
   std::optional<Manifest::TokenizerRecord> tokenizer;
@@ -52,6 +56,17 @@ class Survey {
                 cause + "; make all parts with the same flags and the same " +
                     (dataset.has_documents() ? "tokenizer" : "--srcdict"),
                 dataset.prefix);
+  }
+
+  /// These may be meant, but more likely a glob took too much.
+  void compare_kind(Job& job, const StoredDataset& dataset) {
+    const bool held_out = dataset.manifest && dataset.manifest->held_out;
+    all_held_out &= held_out;
+    if (held_out_.insert(held_out).second && held_out_.size() > 1)
+      job.warn({"the parts mix held-out documents with others", dataset.prefix});
+    const auto pair = parse_pair_name(file_name_of(dataset.prefix));
+    if (pair && languages_.insert(pair->language).second && languages_.size() > 1)
+      job.warn({"the parts mix languages; merge each side of a pair by itself", dataset.prefix});
   }
 
   void compare_tokenizer(Job& job, const StoredDataset& dataset) {
@@ -83,6 +98,8 @@ class Survey {
     if (!vocabulary) vocabulary = dataset.vocabulary;
   }
 
+  std::set<bool> held_out_;
+  std::set<std::string> languages_;
   std::string witness_;
   Digest digest_;
 };
@@ -110,29 +127,47 @@ std::optional<Manifest::DictionaryRecord> place_dictionary(Job& job, Destination
 
 /// A shell's glob names each dataset twice, by its two files.
 std::vector<std::string> without_second_files(std::vector<std::string> paths) {
-  const auto same_dataset = [](std::string_view bin, std::string_view index) {
-    return bin.ends_with(".bin") && index.ends_with(".idx") &&
-           bin.substr(0, bin.size() - 4) == index.substr(0, index.size() - 4);
-  };
-  paths.erase(std::unique(paths.begin(), paths.end(), same_dataset), paths.end());
+  const std::set<std::string> given(paths.begin(), paths.end());
+  std::erase_if(paths, [&](const std::string& path) {
+    return path.ends_with(".idx") && given.contains(path.substr(0, path.size() - 4) + ".bin");
+  });
   return paths;
 }
 
-/// fairseq reads `train1`, `train2`, ... as more of `train`.
+bool is_among_parts(const std::string& prefix, const Survey& survey) {
+  const auto data = os::status(prefix + ".bin");
+  return data && std::ranges::count(survey.parts, data->identity, &DatasetPart::identity) != 0;
+}
+
+/// The second time that a command runs, its glob may also match the first time's output.
+void refuse_merging_again(const std::string& output, const Survey& survey, const Manifest& merged) {
+  const auto earlier = is_among_parts(output, survey) ? read_manifest(output) : std::nullopt;
+  if (!earlier || earlier->command != merged.command) return;
+  const auto again = std::ranges::find_first_of(merged.inputs, earlier->inputs);
+  if (again == merged.inputs.end()) return;
+  throw Error(
+      ErrorKind::exists,
+      fmt::format("the output is among the parts, and holds {} already; leave one of them out", again->name),
+      output);
+}
+
+/// fairseq reads `train`, `train1`, `train2`, ... as one.
 void check_numbered_neighbours(Job& job, const std::string& output, const Survey& survey) {
   const std::string stem = file_name_of(output);
-  if (stem.substr(0, stem.find('.')) != "train") return;
-  for (std::size_t number = 1;; ++number) {
-    const std::string prefix = sibling_of(output, numbered_stem(stem, number));
-    const auto data = os::status(prefix + ".bin");
-    if (!data) return;
-    if (std::ranges::count(survey.parts, data->identity, &DatasetPart::identity) != 0) {
+  const std::string split = stem.substr(0, stem.find('.'));
+  if (split.substr(0, split.find_last_not_of("0123456789") + 1) != "train") return;
+  for (std::size_t number = 0;; ++number) {
+    const std::string neighbour = numbered_stem("train" + stem.substr(split.size()), number);
+    if (neighbour == stem) continue;
+    const std::string prefix = sibling_of(output, neighbour);
+    if (!os::exists(prefix + ".bin")) return;
+    if (is_among_parts(prefix, survey)) {
       throw Error(
           ErrorKind::exists,
           "training would read this part twice, in the output and beside it; merge into another folder",
           prefix);
     }
-    if (number == 1) warn_of_further_shard(job, prefix);
+    if (split == "train" && number == 1) warn_of_further_shard(job, prefix);
   }
 }
 
@@ -159,6 +194,7 @@ MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
       manifest.replaced += dataset.manifest ? dataset.manifest->replaced : 0;
     }
 
+    refuse_merging_again(options.output, survey, manifest);
     check_numbered_neighbours(job, options.output, survey);
 
     job.begin_phase("write");
@@ -169,6 +205,7 @@ MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
     const StagedDataset output = destination.add_dataset(stem);
     concatenate(job, survey.parts, survey.format, output);
     manifest.tokenizer = survey.tokenizer;
+    manifest.held_out = survey.all_held_out;
     manifest.sentences = survey.total.sentences;
     manifest.tokens = survey.total.tokens;
     manifest.files = output.digests();

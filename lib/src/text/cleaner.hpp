@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "lmprep/error.hpp"
 #include "lmprep/text.hpp"
 #include "text/encoding.hpp"
 #include "text/normalizer.hpp"

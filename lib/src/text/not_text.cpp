@@ -18,6 +18,8 @@ std::optional<std::string> describe_non_text(std::string_view head, std::string_
   if (head.starts_with("ARROW1\0"sv) || (name.ends_with(".arrow") && head.starts_with("\xFF\xFF\xFF\xFF"))) {
     return "this is an Arrow file, not text; export its text column with one sentence a line";
   }
+  if (head.starts_with("\x04\x22\x4D\x18"))
+    return "this is LZ4, which lmprep does not read; pipe it through 'lz4 -dc'";
   if (head.starts_with("MMIDIDX\0\0"sv) || head.starts_with("TNTIDX\0\0"sv)) {
     return "this is a dataset's binary index, not text; 'lmprep decode' turns a dataset into text";
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "lmprep/error.hpp"
 #include "text/normalizer.hpp"
 #include "tokenize/added_tokens.hpp"
 #include "tokenize/piece_cache.hpp"

@@ -3,6 +3,7 @@
 #include "base/hash.hpp"
 #include "io/byte_stream.hpp"
 #include "io/path.hpp"
+#include "lmprep/error.hpp"
 #include "text/separators.hpp"
 #include "tokenize/bpe_tokenizer.hpp"
 #include "tokenize/sentencepiece_tokenizer.hpp"

@@ -103,6 +103,14 @@ def test_cmake_install_and_find_package(build, tmp_path):
 
 
 @pytest.mark.packaging
+def test_plain_cmake(tmp_path):
+    """File by file. The presets' unity builds hide a missing include."""
+    run("cmake", "-S", ROOT, "-B", tmp_path / "build")
+    run("cmake", "--build", tmp_path / "build", "--parallel", str(len(os.sched_getaffinity(0))))
+    check_tool(tmp_path / "build/bin/lmprep", tmp_path)
+
+
+@pytest.mark.packaging
 def test_add_subdirectory(tmp_path):
     check_consumer(build_consumer(tmp_path, f"-DLMPREP_SOURCE={ROOT}", "-DCMAKE_UNITY_BUILD=ON"), tmp_path)
 

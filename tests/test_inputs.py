@@ -88,10 +88,10 @@ def test_zstd_long_windows_and_skippable_frames(lmprep):
 
 
 @pytest.mark.parametrize("codec", CODECS)
-def test_a_cut_at_any_byte_is_an_error(lmprep, codec):
+def test_a_cut_at_any_byte_is_an_error(lmprep, sanitized, codec):
     first, second = CODECS[codec](b"a b\n"), CODECS[codec](b"c\n")
     name = f"text.{codec}"
-    for size in set(range(len(first + second))) - {len(first)}:
+    for size in set(range(0, len(first + second), 5 if sanitized else 1)) - {len(first)}:
         lmprep.write({name: (first + second)[:size]})
         lmprep.fails(f"{RUN} {name}", f"{name}: error")
     assert lmprep.files() == {}

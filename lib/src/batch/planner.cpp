@@ -57,8 +57,7 @@ std::vector<std::string> checked_directories(const LoaderOptions& options) {
   std::vector<std::string> directories = split_at(options.data, ':');
   for (const std::string& directory : directories) {
     require(!directory.empty(), "data must name a directory, or several as a:b:c");
-    const auto status = os::status(directory);
-    if (!status || status->type != os::FileType::directory)
+    if (!os::is_directory(directory))
       throw Error(ErrorKind::not_found, "no such directory; a loader takes the one that holds the split",
                   directory);
   }

@@ -100,6 +100,10 @@ class Mapping {
 /// Follows links. Nothing if there is no such file.
 std::optional<Status> status(const std::string& path);
 inline bool exists(const std::string& path) { return status(path).has_value(); }
+inline bool is_directory(const std::string& path) {
+  const auto found = status(path);
+  return found && found->type == FileType::directory;
+}
 /// The names in a directory, in byte order.
 std::vector<std::string> list(const std::string& directory);
 /// NFS remembers for a while that a name was absent. Opening its directory makes it ask again.

@@ -41,11 +41,12 @@ class Survey {
     total.tokens += dataset.reader.tokens();
   }
 
+  bool all_held_out() const { return !held_out_.contains(false); }
+
   std::vector<DatasetPart> parts;
   std::map<std::string, Digest> recorded_dictionaries;  ///< By prefix.
   Format format;
   bool alignments = false;
-  bool all_held_out = true;
   MergeReport total;
   std::shared_ptr<const Vocabulary> vocabulary;
   std::optional<Manifest::TokenizerRecord> tokenizer;
@@ -61,7 +62,6 @@ class Survey {
   /// These may be meant, but more likely a glob took too much.
   void compare_kind(Job& job, const StoredDataset& dataset) {
     const bool held_out = dataset.manifest && dataset.manifest->held_out;
-    all_held_out &= held_out;
     if (held_out_.insert(held_out).second && held_out_.size() > 1)
       job.warn({"the parts mix held-out documents with others", dataset.prefix});
     const auto pair = parse_pair_name(file_name_of(dataset.prefix));
@@ -176,9 +176,8 @@ void check_numbered_neighbours(Job& job, const std::string& output, const Survey
 MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
   const std::string stem = file_name_of(options.output);
   if (options.prefixes.empty()) throw Error(ErrorKind::usage, "there are no datasets to merge");
-  const auto status = os::status(options.output);
   if (stem.empty() || stem.starts_with('.') || stem.ends_with(".bin") || stem.ends_with(".idx") ||
-      (status && status->type == os::FileType::directory)) {
+      os::is_directory(options.output)) {
     throw Error(ErrorKind::usage, "--output takes a prefix, such as data-bin/train", options.output);
   }
   return run_job(options.resources, monitor, [&](Job& job) {
@@ -205,7 +204,7 @@ MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
     const StagedDataset output = destination.add_dataset(stem);
     concatenate(job, survey.parts, survey.format, output);
     manifest.tokenizer = survey.tokenizer;
-    manifest.held_out = survey.all_held_out;
+    manifest.held_out = survey.all_held_out();
     manifest.sentences = survey.total.sentences;
     manifest.tokens = survey.total.tokens;
     manifest.files = output.digests();

@@ -115,7 +115,7 @@ std::vector<Verdict> verify(const VerifyOptions& options, const Monitor& monitor
         verdicts.back().fault = error.message();
       }
     }
-    if (const auto status = os::status(options.path); status && status->type == os::FileType::directory) {
+    if (os::is_directory(options.path)) {
       for (const std::string& stem : lost_datasets(options.path)) {
         job.warn({"this manifest's dataset is gone; if that is meant, remove the manifest too",
                   join_path(options.path, manifest_name(stem))});

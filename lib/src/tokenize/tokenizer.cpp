@@ -93,9 +93,7 @@ class TokenizerLoader {
 }  // namespace
 
 std::unique_ptr<Tokenizer> load_tokenizer(const std::string& path) {
-  const auto status = os::status(path);
-  const bool is_folder = status && status->type == os::FileType::directory;
-  return is_folder ? TokenizerLoader().load_folder(path) : TokenizerLoader().load_file(path);
+  return os::is_directory(path) ? TokenizerLoader().load_folder(path) : TokenizerLoader().load_file(path);
 }
 
 std::unique_ptr<Tokenizer> load_tokenizer(const std::string& vocabulary_path,

@@ -7,12 +7,12 @@
 #include "io/decompress.hpp"
 #include "io/input.hpp"
 #include "lmprep/preprocess.hpp"
-#include "pipeline/job.hpp"
+#include "run/job.hpp"
+#include "scan/word_encoder.hpp"
+#include "store/remap.hpp"
 #include "support.hpp"
 #include "synthetic_corpus.hpp"
 #include "text/separators.hpp"
-#include "tokenize/remap.hpp"
-#include "tokenize/word_encoder.hpp"
 
 namespace lmprep {
 namespace {

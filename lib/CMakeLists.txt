@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(lmprep STATIC ${sources})
 add_library(lmprep::lmprep ALIAS lmprep)
 set_target_properties(lmprep PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
@@ -13,8 +13,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(lmprep PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|(HWY_AVX3-1))")
 endif()
 # Kernels include themselves once per target, and xxHash is inlined by a macro: a unity build would break both.
-file(GLOB standalone CONFIGURE_DEPENDS src/*/*_kernels.cpp)
-set_source_files_properties(${standalone} src/text/splitter.cpp src/tokenize/packed_ids.cpp src/base/hash.cpp
+file(GLOB_RECURSE standalone CONFIGURE_DEPENDS src/*_kernels.cpp)
+set_source_files_properties(${standalone} src/text/splitter.cpp src/store/packed_ids.cpp src/base/hash.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # For tests and benchmarks, which look inside.

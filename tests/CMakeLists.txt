@@ -1,6 +1,6 @@
 if(LMPREP_BUILD_TESTS)
   find_package(doctest REQUIRED)
-  file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
   add_executable(lmprep_tests ${sources})
   target_include_directories(lmprep_tests PRIVATE .)
   target_link_libraries(lmprep_tests PRIVATE lmprep_internals doctest::doctest Threads::Threads)

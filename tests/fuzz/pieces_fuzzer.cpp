@@ -4,8 +4,8 @@
 
 #include "base/utf8.hpp"
 #include "fuzz.hpp"
-#include "text/piece_regex.hpp"
-#include "text/piece_scanner.hpp"
+#include "tokenizer/splitters/piece_regex.hpp"
+#include "tokenizer/splitters/piece_scanner.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include "base/utf8.hpp"
 #include "fuzz.hpp"
 #include "support.hpp"
-#include "tokenize/bpe_tokenizer.hpp"
+#include "tokenizer/bpe_tokenizer.hpp"
 
 namespace {
 

@@ -2,8 +2,8 @@
 
 #include "dataset/names.hpp"
 #include "dataset/writer.hpp"
-#include "pipeline/machine.hpp"
 #include "reference.hpp"
+#include "run/machine.hpp"
 #include "support.hpp"
 
 namespace lmprep::testing {

@@ -6,7 +6,7 @@
 
 #include "base/hash.hpp"
 #include "io/digest.hpp"
-#include "tokenize/word_encoder.hpp"
+#include "scan/word_encoder.hpp"
 #include "vocab/ranking.hpp"
 
 namespace lmprep::testing {

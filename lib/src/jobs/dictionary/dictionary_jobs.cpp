@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include "base/hash.hpp"
+#include "base/stop.hpp"
+#include "base/utf8.hpp"
+#include "io/path.hpp"
+#include "lmprep/merge.hpp"
+#include "store/destination.hpp"
+#include "text/separators.hpp"
+#include "vocab/dictionary_file.hpp"
+
+namespace lmprep {
+namespace {
+
+std::uint64_t publish(Job& job, const Vocabulary& vocabulary, const std::string& output,
+                      Destination::Policy policy) {
+  if (file_name_of(output).empty()) throw Error(ErrorKind::usage, "--output takes a file's name", output);
+  Destination destination(job, directory_of(output), policy);
+  destination.refuse_existing(file_name_of(output));
+  destination.add_dictionary(file_name_of(output), vocabulary, true);
+  destination.publish();
+  return vocabulary.size();
+}
+
+void add_counts(const Vocabulary& part, const std::string& path, WordTable& sums, WordTable::Supply& supply) {
+  for (auto id = static_cast<TokenId>(part.specials()); id < part.size(); ++id) {
+    const std::string_view word = part.word(id);
+    if (part.count(id) == 0 && word.starts_with(kPaddingWord)) continue;
+    std::atomic<std::int64_t>& sum = sums.count(sums.add(word, hash_word(word), supply));
+    if (part.count(id) < 0 || part.count(id) > INT64_MAX - sum) {
+      throw Error(ErrorKind::data,
+                  fmt::format("the count of {} is negative, or its sum passes 64 bits", excerpt(word)), path);
+    }
+    sum += part.count(id);
+  }
+}
+
+/// A row's word: all of it in a word list, or what precedes the score in a `.vocab`.
+std::string_view word_of_row(std::string_view row, bool scored, const std::string& path, std::uint64_t line) {
+  const auto refuse = [&](std::string_view cause) {
+    return Error(ErrorKind::data, fmt::format("{} {}", excerpt(row), cause), path, line);
+  };
+  if (!is_utf8(row)) throw refuse("is invalid UTF-8; save the file as UTF-8");
+  if (scored) {
+    if (row.find('\t') == std::string_view::npos)
+      throw refuse("is not PIECE, a tab and a score, as the first row is");
+    return row.substr(0, row.rfind('\t'));
+  }
+  std::string_view rest = row;
+  const std::string_view word = take_word(rest);
+  if (!take_word(rest).empty())
+    throw refuse("is more than one word; a file of 'WORD COUNT' rows needs no conversion");
+  return word;
+}
+
+}  // namespace
+
+std::uint64_t merge_dictionaries(const MergeDictionariesOptions& options, const Monitor& monitor) {
+  const VocabularyLimits limits{options.thresholdsrc, options.nwordssrc, options.padding_factor};
+  limits.check();
+  if (options.inputs.empty()) throw Error(ErrorKind::usage, "there are no dictionaries to merge");
+  return run_job(options.resources, monitor, [&](Job& job) {
+    InputFinder finder(job.stop());
+    Vocabulary merged;
+    WordTable::Supply& supply = merged.table().new_supply();
+    for (const std::string& input : options.inputs) {
+      for (const InputFile& file : finder.find(input).files) {
+        Vocabulary part;
+        parse_dictionary(
+            read_dictionary_text(file, false, job.stop()), file.name, part,
+            [&](const Message& message) { job.warn(message); }, job.stop());
+        add_counts(part, file.name, merged.table(), supply);
+      }
+    }
+    merged.rank(limits, job.workers().loop());
+    return publish(job, merged, options.output, {options.overwrite, options.sync});
+  });
+}
+
+std::uint64_t convert_dictionary(const ConvertDictionaryOptions& options, const Monitor& monitor) {
+  return run_job(options.resources, monitor, [&](Job& job) {
+    const InputFile file = InputFinder(job.stop()).find_one(options.input);
+    const std::string text = read_dictionary_text(file, false, job.stop());
+    if (const std::string_view start = trim_start(text);
+        start.starts_with('{') && trim_start(start.substr(1)).starts_with('"')) {
+      throw Error(ErrorKind::data,
+                  "this is JSON; a tokenizer's files go to --subword or 'lmprep tokenize' as they are",
+                  file.name);
+    }
+    Vocabulary vocabulary;
+    std::optional<bool> scored;
+    std::string_view rest = text;
+    for (std::uint64_t line = 1; !rest.empty(); ++line) {
+      throw_if_stopped(job.stop());
+      const std::string_view row = trim_end(take_line(rest));
+      if (row.empty()) continue;
+      if (!scored) scored = trim_start(row).find('\t') != std::string_view::npos;
+      const std::string_view word = word_of_row(row, *scored, file.name, line);
+      const auto id = vocabulary.find(word);
+      if (id && *id >= vocabulary.specials())
+        throw Error(ErrorKind::data, excerpt(word) + " is a duplicate; remove it", file.name, line);
+      if (!id) vocabulary.add_row(word, 1);
+    }
+    if (!scored) job.warn({"the input is empty", file.name});
+    return publish(job, vocabulary, options.output, {options.overwrite, options.sync});
+  });
+}
+
+}  // namespace lmprep

@@ -1,0 +1,144 @@
+#include <fmt/core.h>
+
+#include <bit>
+#include <map>
+
+#include "store/dataset_checks.hpp"
+
+namespace lmprep {
+namespace {
+
+/// Without a dictionary nothing else bounds the table of counts.
+constexpr std::uint64_t kMostIdsWithoutDictionary = 1 << 24;
+
+/// Sentences by length. A `.bin` of N tokens has at most sqrt(2N) distinct lengths.
+using LengthCounts = std::map<std::uint64_t, std::uint64_t>;
+
+LengthCounts count_lengths(Job& job, const DatasetReader& reader) {
+  const IndexWalk walk(job, reader);
+  if (const auto wrong = walk.find_wrong_offset()) job.warn(*wrong);
+  LengthCounts counts;
+  std::mutex mutex;
+  walk.for_each([&](std::uint64_t /*first*/, std::uint64_t /*start*/, std::span<const std::uint32_t> sizes) {
+    std::array<std::uint32_t, 1024> common{};
+    LengthCounts own;
+    for (const std::uint32_t size : sizes) size < common.size() ? void(++common[size]) : void(++own[size]);
+    for (std::size_t size = 0; size < common.size(); ++size) {
+      if (common[size] != 0) own[size] = common[size];
+    }
+    const std::scoped_lock lock(mutex);
+    for (const auto& [size, count] : own) counts[size] += count;
+  });
+  return counts;
+}
+
+void describe_lengths(const LengthCounts& counts, DatasetProfile& profile) {
+  constexpr std::array<std::uint64_t, 8> kPerMille = {0, 250, 500, 750, 900, 990, 999, 1000};
+  std::uint64_t seen = 0;
+  for (const auto& [length, count] : counts) {
+    seen += count;
+    while (profile.length_percentiles.size() < kPerMille.size() &&
+           1000 * seen >= kPerMille[profile.length_percentiles.size()] * profile.sentences) {
+      profile.length_percentiles.push_back(
+          {static_cast<double>(kPerMille[profile.length_percentiles.size()]) / 10, length});
+    }
+    // Each bin ends just below a power of two.
+    while (profile.length_histogram.empty() || profile.length_histogram.back().longest < length) {
+      const std::uint64_t shortest = profile.length_histogram.empty()
+                                         ? std::bit_floor(length)
+                                         : profile.length_histogram.back().longest + 1;
+      profile.length_histogram.push_back({shortest, shortest == 0 ? 0 : 2 * shortest - 1});
+    }
+    profile.length_histogram.back().sentences += count;
+  }
+}
+
+/// Small ids are the common ones, and each worker counts those apart. The rare rest is shared.
+std::vector<std::atomic<std::uint64_t>> count_ids(Job& job, const StoredDataset& dataset,
+                                                  std::uint64_t bound) {
+  using Common = std::array<std::uint64_t, 65536>;
+  std::vector<std::atomic<std::uint64_t>> counts(bound);
+  PerWorker<Common> common(job.workers());
+  for_each_ids(job, dataset, bound, [&](std::span<const std::uint32_t> ids) {
+    Common& own = common.local();
+    for (const std::uint32_t id : ids)
+      id < own.size() ? ++own[id] : counts[id].fetch_add(1, std::memory_order_relaxed);
+  });
+  common.drain(job.workers(), [&](const Common& own) {
+    for (std::size_t id = 0; id < std::min<std::uint64_t>(own.size(), bound); ++id) counts[id] += own[id];
+  });
+  return counts;
+}
+
+std::uint64_t id_bound_of(Job& job, const StoredDataset& dataset) {
+  if (dataset.vocabulary || dataset.tokenizer) return *dataset.symbols();
+  std::uint64_t bound = kUnk + 1;
+  std::mutex mutex;
+  for_each_ids(job, dataset, kImpossibleId, [&](std::span<const std::uint32_t> ids) {
+    const std::uint64_t largest = std::ranges::max(ids);
+    const std::scoped_lock lock(mutex);
+    bound = std::max(bound, largest + 1);
+  });
+  if (bound <= kMostIdsWithoutDictionary) return bound;
+  throw Error(
+      ErrorKind::data,
+      fmt::format("there is an id of {}; the file is damaged, or needs its dictionary (--dict)", bound - 1),
+      dataset.reader.data_path());
+}
+
+void describe_ids(Job& job, const StoredDataset& dataset, std::size_t top, DatasetProfile& profile) {
+  const auto counts = count_ids(job, dataset, id_bound_of(job, dataset));
+  std::vector<TokenId> used;
+  std::uint64_t known = 0;
+  for (std::size_t id = 0, mark = 1000; id < counts.size(); ++id) {
+    if (counts[id] != 0) used.push_back(static_cast<TokenId>(id));
+    if (id != kUnk) known += counts[id];
+    if (id + 1 == mark || id + 1 == counts.size()) profile.coverage.push_back({id + 1, known});
+    if (id + 1 == mark) mark *= 2;
+  }
+  const std::span commonest = std::span(used).first(std::min(top, used.size()));
+  std::ranges::partial_sort(used, used.begin() + std::ssize(commonest), {},
+                            [&](TokenId id) { return std::pair(~counts[id], id); });
+  for (const TokenId id : commonest) {
+    std::string word(dataset.vocabulary ? dataset.vocabulary->word(id) : "");
+    if (dataset.tokenizer) dataset.tokenizer->decode(std::array{id}, word);
+    profile.commonest.push_back({id, std::move(word), counts[id]});
+  }
+  if (dataset.has_documents()) return profile.coverage.clear();
+  profile.unknown = counts[kUnk];
+}
+
+DatasetProfile profile_of(Job& job, StoredDataset dataset, std::size_t top) {
+  dataset.find_tokenizer();
+  dataset.check_dictionary_digest(job);
+  const Format format = dataset.reader.shape().format;
+  DatasetProfile profile{.prefix = dataset.prefix,
+                         .layout = std::string(name_of(format.layout)),
+                         .dtype = std::string(name_of(format.id_type)),
+                         .dictionary = dataset.vocabulary || dataset.tokenizer ? dataset.dictionary_path : "",
+                         .symbols = dataset.symbols().value_or(0),
+                         .sentences = dataset.reader.sentences(),
+                         .tokens = dataset.reader.tokens(),
+                         .alignments = dataset.alignments};
+  if (dataset.has_documents()) profile.documents = dataset.reader.documents();
+  describe_lengths(count_lengths(job, dataset.reader), profile);
+  if (!dataset.alignments) describe_ids(job, dataset, top, profile);
+  return profile;
+}
+
+}  // namespace
+
+std::vector<DatasetProfile> inspect(const InspectOptions& options, const Monitor& monitor) {
+  return run_job(options.resources, monitor, [&](Job& job) {
+    job.begin_phase("inspect");
+    std::vector<DatasetProfile> profiles;
+    DictionaryCache dictionaries;
+    for (const std::string& prefix : find_datasets(options.path)) {
+      profiles.push_back(
+          profile_of(job, StoredDataset(prefix, options.dictionary, dictionaries), options.top));
+    }
+    return profiles;
+  });
+}
+
+}  // namespace lmprep

@@ -1,0 +1,117 @@
+#include "jobs/preprocess/pair_checks.hpp"
+
+#include <fmt/core.h>
+
+#include "base/stop.hpp"
+
+namespace lmprep {
+namespace {
+
+[[noreturn]] void fail_at(const TextPass& alignments, std::uint64_t sentence, std::string cause) {
+  const Message place = alignments.scanned().at_line(alignments.plan().input, sentence, std::move(cause));
+  throw Error(ErrorKind::data, place.text, place.path, place.line);
+}
+
+[[noreturn]] void fail_position(const TextPass& alignments, std::uint64_t sentence, std::uint32_t position,
+                                const TextPass& side, std::size_t tokens) {
+  fail_at(
+      alignments, sentence,
+      fmt::format(
+          "position {} is out of range: the sentence in {} has {} word(s), counted from 0; align the same "
+          "tokenized text, with the source first",
+          position, side.plan().input.name, tokens - 1));
+}
+
+void check_alignment_lines(const TextPass& alignments, const TextPass& text) {
+  const std::uint64_t have = alignments.tally().lines;
+  const std::uint64_t need = text.tally().lines;
+  if (have == need) return;
+  fail_at(alignments, std::min(have, need),
+          fmt::format("{} line(s) of alignments for the {} of {}; each sentence needs one", have, need,
+                      text.plan().input.name));
+}
+
+}  // namespace
+
+void check_equal_lines(const std::string& first_name, const Tally& first, const std::string& second_name,
+                       const Tally& second, bool exact_would_pass) {
+  if (first.lines == second.lines) return;
+  std::string cause = fmt::format("{} has {} line(s) but {} has {}, so the pairs would be shifted; ",
+                                  first_name, first.lines, second_name, second.lines);
+  const bool first_is_longer = first.lines > second.lines;
+  auto lone_cr = (first_is_longer ? first : second).first_lone_cr;
+  if (!lone_cr) lone_cr = (first_is_longer ? second : first).first_lone_cr;
+  cause +=
+      lone_cr ? "a lone CR ends a line here: pass --line-ends lf to read it as a space" : "mend the files";
+  if (exact_would_pass) cause += ", or pass --exact-fairseq to write them as they are";
+  throw Error(ErrorKind::data, cause, lone_cr ? lone_cr->path : "", lone_cr ? lone_cr->line : 0);
+}
+
+void check_equal_lines(const TextPass& first, const TextPass& second, bool exact_would_pass) {
+  check_equal_lines(first.plan().input.name, first.tally(), second.plan().input.name, second.tally(),
+                    exact_would_pass);
+}
+
+void check_alignments(Job& job, const TextPass& alignments, const TextPass& source, const TextPass* target) {
+  const std::array sides = {&source, target};
+  const DatasetReader positions = alignments.read_back();
+  std::vector<DatasetReader> readers;
+  for (const TextPass* side : sides) {
+    if (side == nullptr) continue;
+    check_alignment_lines(alignments, *side);
+    readers.push_back(side->read_back());
+  }
+  SentenceCursor line(positions);
+  std::vector<SentenceCursor> sentences(readers.begin(), readers.end());
+  for (std::uint64_t sentence = 0; sentence < positions.sentences(); ++sentence) {
+    throw_if_stopped(job.stop());
+    line.next();
+    const std::span<const std::uint32_t> pairs = line.ids();
+    for (std::size_t side = 0; side < sentences.size(); ++side) {
+      const std::uint32_t tokens = sentences[side].next();
+      for (std::size_t i = side; i < pairs.size(); i += 2) {
+        if (pairs[i] + 1 >= tokens) fail_position(alignments, sentence, pairs[i], *sides[side], tokens);
+      }
+    }
+  }
+}
+
+void write_aligned_words(Job& job, const TextPass& alignments, AlignedSide source, AlignedSide target,
+                         OutputFile& file) {
+  check_equal_lines(source.text, target.text, false);
+  check_alignment_lines(alignments, source.text);
+  const std::array readers = {alignments.read_back(), source.text.read_back(), target.text.read_back()};
+  std::vector<SentenceCursor> cursors(readers.begin(), readers.end());
+  std::string lines;
+  std::uint64_t written = 0;
+  const auto flush = [&] {
+    file.write_at(written, lines);
+    written += lines.size();
+    lines.clear();
+  };
+  for (std::uint64_t sentence = 0; sentence < readers[0].sentences(); ++sentence) {
+    throw_if_stopped(job.stop());
+    for (SentenceCursor& cursor : cursors) cursor.next();
+    const auto id_at = [&](std::uint32_t position, SentenceCursor& side, const TextPass& text) {
+      const std::span<const TokenId> ids = side.ids();
+      if (position >= ids.size()) fail_position(alignments, sentence, position, text, ids.size());
+      return ids[position];
+    };
+    const std::span<const std::uint32_t> pairs = cursors[0].ids();
+    for (std::size_t i = 0; i < pairs.size(); i += 2) {
+      const TokenId from = id_at(pairs[i], cursors[1], source.text);
+      const TokenId to = id_at(pairs[i + 1], cursors[2], target.text);
+      if (from == kUnk || to == kUnk) continue;
+      if (from == kPad || from == kEos || to == kPad || to == kEos) {
+        fail_at(alignments, sentence,
+                fmt::format("{}-{} aligns <pad> or </s>, which fairseq refuses too", pairs[i], pairs[i + 1]));
+      }
+      lines.append(source.vocabulary.word(from)).append(" ").append(target.vocabulary.word(to)).append("\n");
+      if (lines.size() >= kMiB) flush();
+    }
+  }
+  flush();
+  file.close();
+}
+
+}  // namespace lmprep

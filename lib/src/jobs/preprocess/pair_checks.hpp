@@ -1,0 +1,29 @@
+// What ties a source, its target and their alignments together.
+#pragma once
+
+#include <string>
+
+#include "jobs/preprocess/text_pass.hpp"
+
+namespace lmprep {
+
+/// Throws unless the two texts have as many lines.
+void check_equal_lines(const std::string& first_name, const Tally& first, const std::string& second_name,
+                       const Tally& second, bool exact_would_pass);
+void check_equal_lines(const TextPass& first, const TextPass& second, bool exact_would_pass = true);
+
+/// Throws unless there is a line of alignments for each sentence, with positions inside it.
+/// `target` may be null.
+void check_alignments(Job& job, const TextPass& alignments, const TextPass& source, const TextPass* target);
+
+struct AlignedSide {
+  const TextPass& text;
+  const Vocabulary& vocabulary;
+};
+
+/// Writes `alignment.SOURCE-TARGET.txt`: the two words of every link. fairseq means to keep only each
+/// word's commonest partner, but counts by tensors, which are never equal as keys.
+void write_aligned_words(Job& job, const TextPass& alignments, AlignedSide source, AlignedSide target,
+                         OutputFile& file);
+
+}  // namespace lmprep

@@ -1,0 +1,185 @@
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "base/stop.hpp"
+#include "dataset/names.hpp"
+#include "dataset/writer.hpp"
+#include "io/path.hpp"
+#include "lmprep/writer.hpp"
+#include "store/destination.hpp"
+
+namespace lmprep {
+namespace {
+
+constexpr std::size_t kIdsPerWrite = 256 * kKiB;
+constexpr std::size_t kSizesPerWrite = 64 * kKiB;
+
+std::string checked_stem(const std::string& prefix) {
+  std::string stem = file_name_of(prefix);
+  if (stem.empty() || stem.starts_with('.') || stem.ends_with(".bin") || stem.ends_with(".idx"))
+    throw Error(ErrorKind::usage, "a dataset is named by its prefix, such as data-bin/train", prefix);
+  return stem;
+}
+
+std::optional<Dictionary> dictionary_for(const WriterOptions& options) {
+  if (options.layout == Layout::megatron) {
+    if (options.dictionary)
+      throw Error(ErrorKind::usage, "Megatron's layout has no dictionary; set vocab_size");
+    return std::nullopt;
+  }
+  const auto name = dictionary_name_for(file_name_of(options.prefix));
+  if (!name && options.dictionary)
+    throw Error(ErrorKind::usage, "this name is for alignments, which have no dictionary", options.prefix);
+  if (!name || options.dictionary) return options.dictionary;
+  const std::string path = sibling_of(options.prefix, *name);
+  return os::exists(path) ? std::optional(Dictionary::load(path)) : std::nullopt;
+}
+
+/// One more than the largest id allowed.
+std::uint64_t id_bound(const WriterOptions& options, const std::optional<Dictionary>& dictionary) {
+  if (dictionary && options.vocab_size != 0 && options.vocab_size != dictionary->size()) {
+    throw Error(ErrorKind::usage,
+                fmt::format("vocab_size is {}, but the dataset's dictionary has {} symbols",
+                            options.vocab_size, dictionary->size()),
+                options.prefix);
+  }
+  const std::uint64_t most = options.layout == Layout::mmap ? UINT32_MAX : INT32_MAX;
+  if (options.vocab_size > most)
+    throw Error(ErrorKind::usage, fmt::format("vocab_size is above this layout's limit of {}", most));
+  if (dictionary) return dictionary->size();
+  return options.vocab_size != 0 ? options.vocab_size : most;
+}
+
+}  // namespace
+
+class Writer::Draft {
+ public:
+  Draft(const WriterOptions& options, Monitor monitor)
+      : prefix_(options.prefix),
+        stem_(checked_stem(prefix_)),
+        dictionary_(dictionary_for(options)),
+        bound_(id_bound(options, dictionary_)),
+        format_(Format::for_symbols(options.layout, bound_)),
+        monitor_(std::move(monitor)),
+        job_({.workers = 1}, monitor_),
+        destination_(job_, directory_of(prefix_), {options.overwrite, options.sync}),
+        files_(destination_.add_dataset(stem_)) {
+    destination_.refuse_existing(stem_ + ".idx");
+    destination_.expect_dataset(stem_);
+    if (dictionary_)
+      manifest_.dictionary =
+          destination_.adopt_dictionary(*dictionary_name_for(stem_), *dictionary_->vocabulary_);
+  }
+
+  void add(std::span<const std::int64_t> ids) {
+    add_sentence(ids);
+    if (has_documents()) document_ends_.push_back(sizes_.size());
+  }
+
+  void add_document(std::span<const std::vector<std::int64_t>> sentences) {
+    if (!has_documents()) throw Error(ErrorKind::usage, "only Megatron's layout has documents", prefix_);
+    for (const std::vector<std::int64_t>& ids : sentences) add_sentence(ids);
+    document_ends_.push_back(sizes_.size());
+  }
+
+  DatasetReport publish() {
+    write_pending();
+    files_.bin.close();
+    write_index();
+    manifest_.sentences = sizes_.size();
+    manifest_.files = files_.digests();
+    destination_.add_manifest(stem_, manifest_);
+    destination_.publish([&] { destination_.refuse_existing(stem_ + ".idx"); });
+    return {.prefix = prefix_,
+            .alignments = !has_documents() && is_alignment_stem(stem_),
+            .sentences = manifest_.sentences,
+            .tokens = manifest_.tokens};
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& cause) const {
+    throw Error(ErrorKind::data, fmt::format("sentence {} {}", sizes_.size(), cause), prefix_);
+  }
+
+  bool has_documents() const { return format_.layout == Layout::megatron; }
+
+  void add_sentence(std::span<const std::int64_t> ids) {
+    if (ids.size() > kLongestSentence)
+      refuse(fmt::format("is longer than the limit of {} ids", kLongestSentence));
+    const std::span<std::uint32_t> narrow = pending_.extend(ids.size());
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (static_cast<std::uint64_t>(ids[i]) >= bound_)
+        refuse(fmt::format("has the id {}, but ids run from 0 to {}", ids[i], bound_ - 1));
+      narrow[i] = static_cast<std::uint32_t>(ids[i]);
+    }
+    sizes_.push_back(static_cast<std::uint32_t>(ids.size()));
+    if (pending_.size() >= kIdsPerWrite) write_pending();
+  }
+
+  void write_pending() {
+    throw_if_stopped(job_.stop());
+    write_ids(files_.bin, format_, manifest_.tokens, pending_);
+    manifest_.tokens += pending_.size();
+    pending_.clear();
+  }
+
+  void write_index() {
+    const IndexWriter index(files_.index, {format_, sizes_.size(), document_ends_.size()}, manifest_.tokens);
+    if (!document_ends_.empty()) index.write_documents(0, document_ends_);
+    const Slices slices{sizes_.size(), kSizesPerWrite};
+    Buffer<std::uint64_t> scratch;
+    std::uint64_t start = 0;
+    for (std::size_t slice = 0; slice < slices.count(); ++slice) {
+      throw_if_stopped(job_.stop());
+      const auto sizes = std::span(sizes_).subspan(slices.begin(slice), slices.size(slice));
+      index.write(slices.begin(slice), start, sizes, scratch);
+      start = std::accumulate(sizes.begin(), sizes.end(), start);
+    }
+    files_.index.close();
+  }
+
+  std::string prefix_;
+  std::string stem_;
+  std::optional<Dictionary> dictionary_;
+  std::uint64_t bound_;
+  Format format_;
+  Monitor monitor_;
+  Job job_;
+  Destination destination_;
+  StagedDataset files_;
+  Manifest manifest_{.command = "writer"};
+  Buffer<std::uint32_t> pending_;
+  Buffer<std::uint32_t> sizes_;
+  Buffer<std::uint64_t> document_ends_;
+};
+
+Writer::Writer(const WriterOptions& options, Monitor monitor)
+    : draft_(std::make_unique<Draft>(options, std::move(monitor))) {}
+Writer::Writer(Writer&& other) noexcept = default;
+Writer& Writer::operator=(Writer&& other) noexcept = default;
+Writer::~Writer() = default;
+
+// The caller holds the draft while it works, so that any exception takes the draft with it.
+std::unique_ptr<Writer::Draft> Writer::take_draft() {
+  if (!draft_) throw Error(ErrorKind::usage, "the writer is finished, or was abandoned after an error");
+  return std::move(draft_);
+}
+
+void Writer::add(std::span<const std::int64_t> ids) {
+  std::unique_ptr<Draft> draft = take_draft();
+  draft->add(ids);
+  draft_ = std::move(draft);
+}
+
+void Writer::add_document(std::span<const std::vector<std::int64_t>> sentences) {
+  std::unique_ptr<Draft> draft = take_draft();
+  draft->add_document(sentences);
+  draft_ = std::move(draft);
+}
+
+DatasetReport Writer::finish() { return take_draft()->publish(); }
+
+void Writer::abandon() noexcept { draft_.reset(); }
+
+}  // namespace lmprep

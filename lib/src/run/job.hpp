@@ -1,0 +1,76 @@
+#pragma once
+
+#include <ctime>
+#include <mutex>
+#include <new>
+#include <string>
+
+#include "base/kernel.hpp"
+#include "lmprep/job.hpp"
+#include "run/workers.hpp"
+
+namespace lmprep {
+
+/// How a job divides the memory that does not depend on its vocabulary.
+struct Budget {
+  int workers;
+  std::size_t chunk_bytes;
+  std::size_t cache_bytes;    ///< For each worker.
+  std::size_t spill_bytes;    ///< For each worker: ids that wait in memory, not on disk.
+  std::size_t decoder_bytes;  ///< For all decoders together, unless one alone needs more.
+};
+
+Budget plan_budget(const Resources& resources);
+
+/// What every pass of a job needs: threads, sizes, and the way to the caller.
+class Job {
+ public:
+  Job(const Resources& resources, const Monitor& monitor);
+
+  Workers& workers() { return workers_; }
+  const Budget& budget() const { return budget_; }
+  Kernel kernel() const { return kernel_; }
+  const std::stop_token& stop() const { return monitor_.stop; }
+
+  /// Ends the current phase. Phases of one name add up.
+  void begin_phase(std::string name);
+  /// Starts the progress of a phase on one file or dataset. `total_bytes` is 0 if unknown.
+  void begin_progress(std::string path, std::uint64_t total_bytes);
+  /// Thread-safe, as is warn().
+  void advance(std::uint64_t bytes);
+  void warn(Message message);
+
+  const std::vector<Message>& warnings() const { return warnings_; }
+  Timings finish();
+
+ private:
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point phase_start_ = start_;
+  std::clock_t phase_start_cpu_ = std::clock();
+  const Monitor& monitor_;
+  Kernel kernel_;
+  Budget budget_;
+  Workers workers_;
+
+  std::mutex mutex_;
+  std::string phase_ = "plan";
+  std::string path_;
+  std::uint64_t done_bytes_ = 0;
+  std::uint64_t total_bytes_ = 0;
+  std::vector<PhaseTime> phases_;
+  std::vector<Message> warnings_;
+};
+
+/// Runs `body` with a new Job. A lack of memory becomes an Error like any other failure.
+template <class Body>
+auto run_job(const Resources& resources, const Monitor& monitor, Body body) {
+  try {
+    Job job(resources, monitor);
+    return body(job);
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorKind::memory,
+                "out of memory; give the job more (ulimit -v, srun --mem), or lower --workers");
+  }
+}
+
+}  // namespace lmprep

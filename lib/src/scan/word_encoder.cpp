@@ -1,0 +1,36 @@
+#include "scan/word_encoder.hpp"
+
+#include "base/utf8.hpp"
+#include "text/cleaner.hpp"
+#include "text/separators.hpp"
+#include "text/splitter.hpp"
+
+namespace lmprep {
+
+Error word_too_long_error(std::uint64_t line) {
+  return {
+      ErrorKind::data,
+      "a token is longer than the limit of 16 MiB; check that this is text, with spaces between its tokens",
+      "", line};
+}
+
+void WordEncoder::encode(std::string_view text, IdChunk& out) {
+  Splitter splitter(kernel_, text, out.line_ends);
+  try {
+    while (!splitter.done()) {
+      const std::span<const std::uint32_t> edges = splitter.next_batch();
+      cache_.look_up(text.data(), edges, out.ids.extend(edges.size() / 2).data());
+    }
+  } catch (const BadWord& bad) {
+    const auto offset = static_cast<std::size_t>(bad.word.data() - text.data());
+    if (bad.word.size() > kLongestWord) throw word_too_long_error(line_at(text, offset));
+    throw invalid_text_error(text, offset + find_invalid_utf8(bad.word), {});
+  }
+  out.first_lone_cr = splitter.first_lone_cr();
+}
+
+void WordEncoder::finish() {
+  if (cache_.counting()) cache_.flush();
+}
+
+}  // namespace lmprep

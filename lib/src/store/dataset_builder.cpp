@@ -1,0 +1,135 @@
+#include "store/dataset_builder.hpp"
+
+#include <map>
+
+namespace lmprep {
+namespace {
+
+/// Chunks that are written with one call.
+constexpr std::size_t kRecordsAtOnce = 2;
+
+std::uint32_t delimiters_per_line(const IdMapping& mapping) { return mapping.sentences ? 1 : 0; }
+
+std::uint64_t tokens_in(const Amount& amount, const IdMapping& mapping) {
+  return amount.ids + delimiters_per_line(mapping) * amount.lines;
+}
+
+void append_tokens(std::span<const WordId> ids, std::span<const std::uint32_t> line_ends,
+                   const IdMapping& mapping, Remapper& remapper, Buffer<TokenId>& tokens) {
+  if (!mapping.sentences) return tokens.append(ids);
+  remapper.remap(ids, line_ends, mapping.final_ids, tokens);
+}
+
+void append_sizes(std::span<const std::uint32_t> line_ends, std::uint32_t carried_ids,
+                  const IdMapping& mapping, Buffer<std::uint32_t>& out) {
+  const std::span<std::uint32_t> sizes = out.extend(line_ends.size());
+  if (sizes.empty()) return;
+  const std::uint32_t delimiters = delimiters_per_line(mapping);
+  sizes[0] = carried_ids + line_ends[0] + delimiters;
+  for (std::size_t i = 1; i < sizes.size(); ++i) sizes[i] = line_ends[i] - line_ends[i - 1] + delimiters;
+}
+
+}  // namespace
+
+DatasetBuilder::DatasetBuilder(Job& job, Staging& staging, OutputFile& bin, OutputFile& index,
+                               std::size_t spill_bytes)
+    : job_(job),
+      bin_(bin),
+      index_(index),
+      workers_(job.workers(), [&staging, spill_bytes, kernel = job.kernel()] {
+        return std::make_unique<Worker>(staging, spill_bytes, kernel);
+      }) {}
+
+void DatasetBuilder::add(const ChunkPlace& place, const IdChunk& chunk) {
+  Worker& worker = workers_.local();
+  PackedShape shape;
+  if (through_) {
+    worker.tokens.clear();
+    append_tokens(chunk.ids, chunk.line_ends, *through_, worker.remapper, worker.tokens);
+    write_ids(bin_, through_->format, tokens_in(place.start, *through_), worker.tokens);
+  } else {
+    shape = worker.packer.measure(chunk.ids);
+  }
+  const std::string_view line_ends = bytes_of(chunk.line_ends);
+  const std::string_view document_ends = bytes_of(chunk.document_ends);
+  const Spill::Place stored =
+      worker.spill.add(line_ends.size() + document_ends.size() + shape.bytes(), [&](char* out) {
+        out += line_ends.copy(out, line_ends.size());
+        out += document_ends.copy(out, document_ends.size());
+        if (!through_) worker.packer.pack(chunk.ids, out);
+      });
+  worker.records.push_back({place, shape, static_cast<std::uint32_t>(chunk.line_ends.size()),
+                            static_cast<std::uint32_t>(chunk.document_ends.size()), &worker.spill, stored});
+}
+
+std::vector<DatasetBuilder::Record> DatasetBuilder::records_in_order(const Placement& scanned) {
+  std::vector<Record> records;
+  workers_.visit([&](Worker& worker) {
+    worker.spill.finish_writing();
+    for (Record& record : std::exchange(worker.records, {})) {
+      record.place.start += scanned.origins[record.place.file];
+      records.push_back(record);
+    }
+  });
+  std::ranges::sort(records, {}, [](const Record& record) { return record.place.start.text_bytes; });
+  return records;
+}
+
+DatasetBuilder::Result DatasetBuilder::finish(const Placement& scanned, const IdMapping& mapping) {
+  const std::vector<Record> records = records_in_order(scanned);
+  const std::uint64_t tokens = tokens_in(scanned.total, mapping);
+  const std::uint64_t bytes = tokens * size_of(mapping.format.id_type);
+  job_.begin_progress(bin_.name(), through_ ? 0 : bytes);
+  if (!through_) bin_.reserve(bytes);
+  const IndexWriter index(index_, {mapping.format, scanned.total.lines, scanned.total.documents}, tokens);
+  const Slices slices{records.size(), through_ ? 16 * kRecordsAtOnce : kRecordsAtOnce};
+  job_.workers().for_each(slices.count(), [&](std::size_t slice) {
+    write_records(std::span(records).subspan(slices.begin(slice), slices.size(slice)), mapping, index);
+  });
+  Result result = collect_result(tokens);
+  workers_.drain(job_.workers(), [](Worker& /*freed*/) {});  // dropping a spill's pages takes a while
+  bin_.close();
+  index_.close();
+  return result;
+}
+
+void DatasetBuilder::write_records(std::span<const Record> records, const IdMapping& mapping,
+                                   const IndexWriter& index) {
+  Worker& worker = workers_.local();
+  worker.tokens.clear();
+  worker.sizes.clear();
+  worker.document_ends.clear();
+  for (const Record& record : records) {
+    const char* stored = record.spill->read(record.stored, worker.stored);
+    const std::span line_ends(reinterpret_cast<const std::uint32_t*>(stored), record.lines);
+    append_sizes(line_ends, record.place.carried_ids, mapping, worker.sizes);
+    const std::span document_ends(line_ends.data() + record.lines, record.documents);
+    for (const std::uint32_t end : document_ends)
+      worker.document_ends.push_back(record.place.start.lines + end);
+    if (through_) continue;
+    unpack_ids(stored + line_ends.size_bytes() + document_ends.size_bytes(), record.shape, worker.ids);
+    append_tokens(worker.ids, line_ends, mapping, worker.remapper, worker.tokens);
+  }
+  const ChunkPlace& first = records.front().place;
+  const std::uint64_t first_token = tokens_in(first.start, mapping);
+  write_ids(bin_, mapping.format, first_token, worker.tokens);
+  index.write(first.start.lines, first_token - first.carried_ids, worker.sizes, worker.offsets);
+  if (!worker.document_ends.empty()) index.write_documents(first.start.documents, worker.document_ends);
+  job_.advance(worker.tokens.size() * size_of(mapping.format.id_type));
+}
+
+DatasetBuilder::Result DatasetBuilder::collect_result(std::uint64_t tokens) const {
+  Result result{.tokens = tokens};
+  std::map<WordId, std::uint64_t> counts;
+  workers_.visit([&](const Worker& worker) {
+    result.replaced += worker.remapper.replaced();
+    for (const Remapper::Tally& tally : worker.remapper.often_replaced()) {
+      if (tally.count != 0) counts[tally.word] += tally.count;
+    }
+  });
+  for (const auto& entry : counts) result.often_replaced.push_back(entry.first);
+  std::ranges::stable_sort(result.often_replaced, std::greater(), [&](WordId word) { return counts[word]; });
+  return result;
+}
+
+}  // namespace lmprep

@@ -1,0 +1,155 @@
+#include "store/destination.hpp"
+
+#include <fmt/core.h>
+
+#include "base/strings.hpp"
+#include "dataset/names.hpp"
+#include "dataset/reader.hpp"
+#include "io/path.hpp"
+#include "vocab/dictionary_file.hpp"
+
+namespace lmprep {
+namespace {
+
+using Role = Staging::Role;
+
+/// Whether the file differs from `vocabulary` in nothing but its spelling: line ends, tabs, a mark.
+bool spells(const std::string& path, const Vocabulary& vocabulary) {
+  try {
+    const auto old = load_dictionary(path, vocabulary.extra_specials());
+    if (!same_symbols(*old, vocabulary)) return false;
+    for (auto id = static_cast<TokenId>(old->specials()); id < old->size(); ++id) {
+      if (old->count(id) != vocabulary.count(id)) return false;
+    }
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::data) throw;
+    return false;
+  }
+}
+
+/// Megatron's layout uses no dictionary.
+bool has_documents(const std::string& prefix) {
+  try {
+    return DatasetReader(prefix).shape().format.layout == Layout::megatron;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+Destination::Destination(Job& job, const std::string& directory, Policy policy)
+    : job_(job), policy_(policy), staging_(directory, policy.sync, job.stop()) {}
+
+std::string Destination::path_of(const std::string& name) const {
+  return join_path(staging_.destination(), name);
+}
+
+void Destination::refuse_existing(const std::string& name) const {
+  if (policy_.overwrite || !os::exists(path_of(name))) return;
+  throw Error(
+      ErrorKind::exists,
+      "another file of this name exists; pass --overwrite to replace it, or choose another destination",
+      path_of(name));
+}
+
+Manifest::DictionaryRecord Destination::add_dictionary(const std::string& name, const Vocabulary& vocabulary,
+                                                       bool built) {
+  OutputFile& file = staging_.create(name, Role::content);
+  write_dictionary(vocabulary, !policy_.exact_fairseq, file, job_.workers().loop());
+  dictionaries_.push_back({name, vocabulary, file.digest(), built});
+  // Now, to fail early, and again when publishing. Under the lock, so as not to see half of another run.
+  staging_.with_lock([&] { check_dictionary(dictionaries_.back(), true); });
+  return {file.digest(), vocabulary.size(), vocabulary.extra_specials()};
+}
+
+Manifest::DictionaryRecord Destination::adopt_dictionary(const std::string& name,
+                                                         const Vocabulary& vocabulary) {
+  const std::string path = path_of(name);
+  if (!os::exists(path)) return add_dictionary(name, vocabulary, true);
+  const Digest digest = digest_file(path);
+  if (!same_symbols(*load_dictionary(path, vocabulary.extra_specials()), vocabulary))
+    return add_dictionary(name, vocabulary, true);
+  dictionaries_.push_back({name, vocabulary, digest, false, false});
+  return {digest, vocabulary.size(), vocabulary.extra_specials()};
+}
+
+void Destination::retire_dataset(const std::string& stem) {
+  expect_dataset(stem);
+  staging_.retire(manifest_name(stem), Role::content);
+  staging_.retire(stem + ".bin", Role::content);
+  staging_.retire(stem + ".idx", Role::marker);
+}
+
+StagedDataset Destination::add_dataset(const std::string& stem, bool published) {
+  return {staging_.create(stem + ".bin", published ? Role::content : Role::scratch),
+          staging_.create(stem + ".idx", published ? Role::marker : Role::scratch)};
+}
+
+void Destination::add_manifest(const std::string& stem, const Manifest& manifest) {
+  add_file(manifest_name(stem), to_json(manifest));
+}
+
+void Destination::add_file(const std::string& name, std::string_view content) {
+  OutputFile& file = staging_.create(name, Role::content);
+  file.write_at(0, content);
+  file.close();
+}
+
+std::vector<std::string> Destination::bystanders_of(const std::string& dictionary_name) const {
+  std::vector<std::string> stems = stems_in(staging_.destination());
+  std::erase_if(stems, [&](const std::string& stem) {
+    return replaced_.contains(stem) || dictionary_name_for(stem) != dictionary_name ||
+           has_documents(path_of(stem));
+  });
+  return stems;
+}
+
+bool Destination::check_dictionary(const StagedDictionary& dictionary, bool warn) const {
+  const std::string path = path_of(dictionary.name);
+  const auto old = os::status(path);
+  if (old && old->size == dictionary.digest.bytes && digest_file(path) == dictionary.digest) return true;
+  if (!dictionary.staged)
+    throw Error(ErrorKind::exists, "another run changed the dictionary meanwhile", path);
+  if (dictionary.built) refuse_existing(dictionary.name);
+  if (policy_.exact_fairseq) return false;
+
+  std::vector<std::string> stranded;
+  std::vector<std::string> unknown;
+  const std::vector<std::string> bystanders = bystanders_of(dictionary.name);
+  const bool respelled = old && !bystanders.empty() && spells(path, dictionary.vocabulary);
+  for (const std::string& stem : bystanders) {
+    // Without the old dictionary, only a manifest can tell.
+    const auto manifest = old ? std::nullopt : read_manifest(path_of(stem));
+    const bool recorded = manifest && manifest->dictionary;
+    if (respelled || (recorded && manifest->dictionary->digest == dictionary.digest)) continue;
+    (old || recorded ? stranded : unknown).push_back(stem);
+  }
+  if (!stranded.empty()) {
+    throw Error(
+        ErrorKind::exists,
+        fmt::format("the run would change this dictionary under datasets that it does not replace ({}); "
+                    "remove them, make them in this run too, or choose another destination",
+                    list_some(stranded)),
+        path);
+  }
+  if (warn && !unknown.empty()) {
+    job_.warn(
+        {fmt::format("the folder holds datasets without their dictionary ({}); remove them unless this is it",
+                     list_some(unknown)),
+         path});
+  }
+  return false;
+}
+
+void Destination::publish(const std::function<void()>& check) {
+  staging_.publish([&] {
+    if (check) check();
+    for (const StagedDictionary& dictionary : dictionaries_) {
+      if (check_dictionary(dictionary, false)) staging_.withdraw(dictionary.name);
+    }
+  });
+}
+
+}  // namespace lmprep

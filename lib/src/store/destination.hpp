@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "dataset/manifest.hpp"
+#include "io/staging.hpp"
+#include "run/job.hpp"
+#include "vocab/vocabulary.hpp"
+
+namespace lmprep {
+
+/// A dataset's two files while they are staged.
+struct StagedDataset {
+  OutputFile& bin;
+  OutputFile& index;
+
+  std::map<std::string, Digest> digests() const { return {{".bin", bin.digest()}, {".idx", index.digest()}}; }
+};
+
+/// A folder of datasets that other runs may share. It stages one run's outputs, and publishes them
+/// only if no dataset would then sit beside a dictionary that it was not made with.
+class Destination {
+ public:
+  struct Policy {
+    bool overwrite = false;
+    bool sync = false;
+    /// As fairseq: changes dictionaries under other datasets, and drops `#fairseq:overwrite`.
+    bool exact_fairseq = false;
+  };
+
+  Destination(Job& job, const std::string& directory, Policy policy);
+
+  Staging& staging() { return staging_; }
+
+  /// Throws if the file exists, unless the policy is to overwrite.
+  void refuse_existing(const std::string& name) const;
+  /// Announces a dataset that this run will replace. Call it before add_dictionary().
+  void expect_dataset(const std::string& stem) { replaced_.insert(stem); }
+
+  /// Announces a dataset that this run will remove. Call it before add_dictionary().
+  void retire_dataset(const std::string& stem);
+
+  /// Stages a dictionary and checks it against the folder. One that is `built` needs the policy's
+  /// leave to replace another. `vocabulary` must live until publish().
+  Manifest::DictionaryRecord add_dictionary(const std::string& name, const Vocabulary& vocabulary,
+                                            bool built);
+  /// As add_dictionary(), but content with the folder's own if that gives the same ids.
+  Manifest::DictionaryRecord adopt_dictionary(const std::string& name, const Vocabulary& vocabulary);
+  StagedDataset add_dataset(const std::string& stem, bool published = true);
+  void add_manifest(const std::string& stem, const Manifest& manifest);
+  void add_file(const std::string& name, std::string_view content);
+
+  /// `check` runs under the folder's lock, and may throw.
+  void publish(const std::function<void()>& check = {});
+
+ private:
+  struct StagedDictionary {
+    std::string name;
+    const Vocabulary& vocabulary;
+    Digest digest;
+    bool built;
+    bool staged = true;  ///< If not, the run relies on the file that is there.
+  };
+
+  std::string path_of(const std::string& name) const;
+  /// Returns whether the folder holds this very dictionary already.
+  bool check_dictionary(const StagedDictionary& dictionary, bool warn) const;
+  std::vector<std::string> bystanders_of(const std::string& dictionary_name) const;
+
+  Job& job_;
+  Policy policy_;
+  Staging staging_;
+  std::set<std::string> replaced_;
+  std::deque<StagedDictionary> dictionaries_;
+};
+
+}  // namespace lmprep

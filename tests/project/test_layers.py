@@ -1,0 +1,71 @@
+"""The include directions of docs/architecture.md."""
+
+import re
+from collections import Counter
+
+import pytest
+from support import ROOT
+
+MAY_INCLUDE = {
+    "lib/include/lmprep": "",
+    "lib/src/base": "base",
+    "lib/src/io": "base io",
+    "lib/src/text": "base text",
+    "lib/src/vocab": "base io text vocab",
+    "lib/src/tokenizer": "base io text tokenizer",
+    "lib/src/dataset": "base io text vocab dataset",
+    "lib/src/batch": "base io dataset batch",
+    "lib/src/run": "base io run",
+    "lib/src/source": "base io text vocab tokenizer run source",
+    "lib/src/scan": "base io text vocab tokenizer dataset run source scan",
+    "lib/src/store": "base io text vocab tokenizer dataset run scan store",
+    "lib/src/shards": "base io dataset run source store shards",
+    "lib/src/jobs": "base io text vocab tokenizer dataset run source scan store shards jobs",
+    "lib/python/native": "",
+    "tools/lmprep": "cli commands console slurm",
+}
+
+
+def includes(folder, opening='"'):
+    found = {
+        (str(path.relative_to(ROOT)), name)
+        for path in (ROOT / folder).rglob("*.?pp")
+        for name in re.findall(rf'^#include {opening}([^">]+)', path.read_text(), re.MULTILINE)
+    }
+    assert found
+    return found
+
+
+def test_every_layer_is_listed():
+    assert {f"lib/src/{folder.name}" for folder in (ROOT / "lib/src").iterdir()} <= set(MAY_INCLUDE)
+
+
+@pytest.mark.parametrize("folder", MAY_INCLUDE)
+def test_a_layer_includes_only_those_below_it(folder):
+    allowed = {"lmprep", *MAY_INCLUDE[folder].split()}
+    assert not [
+        (path, name) for path, name in includes(folder) if "/" in name and name.split("/")[0] not in allowed
+    ]
+
+
+def test_no_job_includes_another():
+    assert not [
+        (path, name)
+        for path, name in includes("lib/src/jobs")
+        if name.startswith("jobs/") and name.split("/")[1] != path.split("/")[3]
+    ]
+
+
+def test_no_folder_holds_more_than_25_files():
+    files = [path for top in ["lib", "tools"] for path in (ROOT / top).rglob("*") if path.is_file()]
+    sizes = Counter(str(path.parent.relative_to(ROOT)) for path in files if path.suffix != ".pyc")
+    assert {folder for folder, size in sizes.items() if size > 25} <= {"tools/lmprep"}
+
+
+def test_public_headers_need_only_the_standard_library():
+    assert not [name for _, name in includes("lib/include", "<") if not name.isidentifier()]
+
+
+def test_one_file_uses_tbb():
+    users = {path for top in ["lib", "tools"] for path, name in includes(top, "<") if "tbb" in name}
+    assert users == {"lib/src/run/workers.cpp"}

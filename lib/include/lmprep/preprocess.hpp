@@ -52,6 +52,8 @@ struct DictionaryReport {
   std::string language;
   std::string path;
   std::uint64_t symbols = 0;  ///< The special and the padding ones included.
+  std::uint64_t specials = 0;
+  std::uint64_t padding = 0;
 };
 
 struct DatasetReport {
@@ -71,6 +73,7 @@ struct PreprocessReport {
   std::uint64_t text_bytes = 0;   ///< Read in all, after decompression.
   std::uint64_t text_tokens = 0;  ///< Read in all.
   Timings timings;
+  std::uint64_t input_files = 0;
 };
 
 /// Runs the job. If it throws Error, the destination's visible files are as they were.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,19 @@
 
 namespace lmprep {
 
-enum class InputFormat { jsonl, lines };
+enum class InputFormat {
+  jsonl,
+  lines,
+  text,  ///< A file is one document, with its line ends.
+};
 enum class OutputFormat { megatron, nanogpt, llmc };
+/// How ids are stored. `automatic` is what the format's own tool would choose.
+enum class Dtype { automatic, uint16, int32 };
+/// What decides whether a document is held out.
+enum class HoldOutBy {
+  record,  ///< All of its line.
+  text,    ///< Only its texts, so that equal texts stay on one side.
+};
 
 /// The members have the names and meanings of the tool's flags. An empty string is an absent flag.
 struct TokenizeOptions {
@@ -44,6 +56,8 @@ struct TokenizeOptions {
   bool sync = false;
 
   Resources resources;
+  Dtype dtype = Dtype::automatic;
+  HoldOutBy hold_out_by = HoldOutBy::record;
 };
 
 struct TokenizedDataset {
@@ -56,12 +70,23 @@ struct TokenizedDataset {
   std::uint64_t tokens = 0;
 };
 
+/// A token that the job added to the texts.
+struct SpecialToken {
+  std::uint32_t id = 0;
+  std::string text;
+};
+
 struct TokenizeReport {
   std::vector<TokenizedDataset> datasets;
   std::vector<Message> warnings;
   std::uint64_t skipped_records = 0;
   std::uint64_t text_bytes = 0;  ///< Read in all, after decompression.
   Timings timings;
+  std::uint64_t input_files = 0;
+  /// What the tokenizer put before each text, such as a BOS, and after it.
+  std::vector<SpecialToken> text_start = {};
+  std::vector<SpecialToken> text_end = {};
+  std::optional<SpecialToken> delimiter = {};
 };
 
 /// Runs the job, with the promises of preprocess().

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/kernel.hpp"
+#include "base/require.hpp"
 #include "lmprep/job.hpp"
 #include "run/workers.hpp"
 
@@ -39,6 +40,10 @@ class Job {
   /// Thread-safe, as is warn().
   void advance(std::uint64_t bytes);
   void warn(Message message);
+  /// warn(), for the lower layers, which know no Job.
+  Warn warner() {
+    return [this](const Message& message) { warn(message); };
+  }
 
   const std::vector<Message>& warnings() const { return warnings_; }
   Timings finish();

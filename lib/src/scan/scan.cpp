@@ -237,7 +237,7 @@ std::vector<FileSummary> scan_files(Job& job, const ScanRequest& request, std::u
   const std::size_t lanes = files_at_once(job, request, window_bytes);
   const std::size_t cache_bytes = cache_bytes_for(request.input, window_bytes, job.budget().cache_bytes);
   PerWorker<Tools> tools(job.workers(), [&] {
-    const Tokenizer* subword = request.options.subword;
+    const LoadedTokenizer* subword = request.options.subword;
     auto rewriter =
         subword == nullptr ? nullptr : std::make_unique<SubwordRewriter>(*subword, job.kernel(), cache_bytes);
     return std::make_unique<Tools>(request.options.text, std::move(rewriter), request.make_encoder());

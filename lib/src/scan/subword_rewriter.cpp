@@ -5,7 +5,7 @@
 
 namespace lmprep {
 
-SubwordRewriter::SubwordRewriter(const Tokenizer& tokenizer, Kernel kernel, std::size_t cache_bytes)
+SubwordRewriter::SubwordRewriter(const LoadedTokenizer& tokenizer, Kernel kernel, std::size_t cache_bytes)
     : family_(tokenizer.traits().family), encoder_(tokenizer.make_encoder({kernel, cache_bytes, false})) {}
 
 std::optional<std::size_t> SubwordRewriter::rewrite(Buffer<char>& buffer, std::size_t& begin) {
@@ -15,7 +15,7 @@ std::optional<std::size_t> SubwordRewriter::rewrite(Buffer<char>& buffer, std::s
   LineReader reader(text);
   while (!reader.done()) {
     const std::string_view line = reader.next();
-    if (family_ == Tokenizer::Family::byte_level_bpe) {
+    if (family_ == LoadedTokenizer::Family::byte_level_bpe) {
       lines_.add(trim_end(trim_start(line)));
     } else {
       const auto start = static_cast<std::size_t>(line.data() - text.data());
@@ -29,10 +29,10 @@ std::optional<std::size_t> SubwordRewriter::rewrite(Buffer<char>& buffer, std::s
   return reader.first_lone_cr();
 }
 
-bool has_dictionary_ids(const Tokenizer& tokenizer, bool dictionary_is_supplied) {
+bool has_dictionary_ids(const LoadedTokenizer& tokenizer, bool dictionary_is_supplied) {
   const bool same_specials = tokenizer.id_of("<s>") == 0U && tokenizer.id_of("<pad>") == 1U &&
                              tokenizer.id_of("</s>") == 2U && tokenizer.id_of("<unk>") == 3U;
-  return tokenizer.traits().family == Tokenizer::Family::byte_level_bpe && same_specials &&
+  return tokenizer.traits().family == LoadedTokenizer::Family::byte_level_bpe && same_specials &&
          (dictionary_is_supplied || tokenizer.id_of("madeupword0000"));
 }
 

@@ -11,20 +11,20 @@ namespace lmprep {
 /// words that the second step would read. One per worker.
 class SubwordRewriter {
  public:
-  SubwordRewriter(const Tokenizer& tokenizer, Kernel kernel, std::size_t cache_bytes);
+  SubwordRewriter(const LoadedTokenizer& tokenizer, Kernel kernel, std::size_t cache_bytes);
 
   /// Replaces the whole lines in `buffer` from `begin` on. Returns the index of the first that a CR
   /// ended alone.
   std::optional<std::size_t> rewrite(Buffer<char>& buffer, std::size_t& begin);
 
  private:
-  Tokenizer::Family family_;
+  LoadedTokenizer::Family family_;
   std::unique_ptr<TextEncoder> encoder_;
   MarkedText lines_;
 };
 
 /// Whether the ids are already those of a fairseq dictionary, as in Hugging Face's RoBERTa and BART.
 /// Many other tokenizers begin with fairseq's special symbols too, and may get a dictionary of their own.
-bool has_dictionary_ids(const Tokenizer& tokenizer, bool dictionary_is_supplied);
+bool has_dictionary_ids(const LoadedTokenizer& tokenizer, bool dictionary_is_supplied);
 
 }  // namespace lmprep

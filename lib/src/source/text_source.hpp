@@ -23,7 +23,7 @@ struct ReadOptions {
   /// If it is set, each line is a record of at most this many bytes.
   std::optional<std::size_t> longest_record = {};
   /// If it is set, each line is replaced by its subwords.
-  const Tokenizer* subword = nullptr;
+  const LoadedTokenizer* subword = nullptr;
 
   /// A line can only be parsed, tokenized or dropped if one worker sees all of it.
   bool needs_whole_lines() const {

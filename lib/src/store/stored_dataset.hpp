@@ -56,7 +56,8 @@ struct StoredDataset {
   bool dictionary_was_chosen;
   std::string dictionary_path;                   ///< Where it is or should be. Empty for alignments.
   std::shared_ptr<const Vocabulary> vocabulary;  ///< Null if there is no such file.
-  std::shared_ptr<const Tokenizer> tokenizer;  ///< In Megatron's layout. `dictionary_path` is then its path.
+  std::shared_ptr<const LoadedTokenizer>
+      tokenizer;  ///< In Megatron's layout. `dictionary_path` is then its path.
 };
 
 /// The error for `id`, which token `position` of the dataset holds.

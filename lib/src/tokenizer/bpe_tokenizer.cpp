@@ -144,7 +144,7 @@ class BpeEncoder : public TextEncoder {
   EncodedTexts encoded_;
 };
 
-class BpeTokenizer : public Tokenizer {
+class BpeTokenizer : public LoadedTokenizer {
  public:
   BpeTokenizer(BpeModel parsed, std::uint64_t digest) : bpe_(std::move(parsed)) {
     const BpeModel& model = bpe_.model;
@@ -196,7 +196,7 @@ class BpeTokenizer : public Tokenizer {
 
 }  // namespace
 
-std::unique_ptr<Tokenizer> make_bpe_tokenizer(BpeModel model, std::uint64_t digest) {
+std::unique_ptr<LoadedTokenizer> make_bpe_tokenizer(BpeModel model, std::uint64_t digest) {
   return std::make_unique<BpeTokenizer>(std::move(model), digest);
 }
 

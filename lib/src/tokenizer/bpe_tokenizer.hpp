@@ -6,6 +6,6 @@
 namespace lmprep {
 
 /// Throws, without a path, for a pattern that is not implemented.
-std::unique_ptr<Tokenizer> make_bpe_tokenizer(BpeModel model, std::uint64_t digest);
+std::unique_ptr<LoadedTokenizer> make_bpe_tokenizer(BpeModel model, std::uint64_t digest);
 
 }  // namespace lmprep

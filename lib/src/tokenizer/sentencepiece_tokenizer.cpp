@@ -50,7 +50,7 @@ class SentencePieceEncoder : public TextEncoder {
   const SentencePieceProcessor& processor_;
 };
 
-class SentencePieceTokenizer : public Tokenizer {
+class SentencePieceTokenizer : public LoadedTokenizer {
  public:
   SentencePieceTokenizer(const ModelFile& file, std::uint64_t digest) {
     if (const auto status = processor_.LoadFromSerializedProto(file.content); !status.ok()) {
@@ -84,7 +84,7 @@ class SentencePieceTokenizer : public Tokenizer {
 
 }  // namespace
 
-std::unique_ptr<Tokenizer> make_sentencepiece_tokenizer(const ModelFile& file, std::uint64_t digest) {
+std::unique_ptr<LoadedTokenizer> make_sentencepiece_tokenizer(const ModelFile& file, std::uint64_t digest) {
   return std::make_unique<SentencePieceTokenizer>(file, digest);
 }
 

@@ -4,6 +4,6 @@
 
 namespace lmprep {
 
-std::unique_ptr<Tokenizer> make_sentencepiece_tokenizer(const ModelFile& file, std::uint64_t digest);
+std::unique_ptr<LoadedTokenizer> make_sentencepiece_tokenizer(const ModelFile& file, std::uint64_t digest);
 
 }  // namespace lmprep

@@ -16,7 +16,7 @@ constexpr std::uint64_t kLargestModelFile = 256 * kMiB;
 /// Reads one tokenizer's files, and digests them on the way.
 class TokenizerLoader {
  public:
-  std::unique_ptr<Tokenizer> load_file(const std::string& path) {
+  std::unique_ptr<LoadedTokenizer> load_file(const std::string& path) {
     const ModelFile file = read(path);
     if (!trim_start(file.content).starts_with('{') || path.ends_with(".model"))
       return make_sentencepiece_tokenizer(file, digest_);
@@ -25,15 +25,15 @@ class TokenizerLoader {
     return compile(std::move(model), path);
   }
 
-  std::unique_ptr<Tokenizer> load_pair(const std::string& vocabulary, const std::string& merges,
-                                       const std::optional<std::string>& folder) {
+  std::unique_ptr<LoadedTokenizer> load_pair(const std::string& vocabulary, const std::string& merges,
+                                             const std::optional<std::string>& folder) {
     const ModelFile vocabulary_file = read(vocabulary);
     BpeModel model = parse_vocabulary_and_merges(vocabulary_file, read(merges));
     if (folder) configure(*folder, true, model);
     return compile(std::move(model), vocabulary);
   }
 
-  std::unique_ptr<Tokenizer> load_folder(const std::string& folder) {
+  std::unique_ptr<LoadedTokenizer> load_folder(const std::string& folder) {
     const auto in_folder = [&](std::string_view name) { return join_path(folder, name); };
     if (os::exists(in_folder("tokenizer.json"))) return load_file(in_folder("tokenizer.json"));
     for (const auto& [vocabulary, merges] :
@@ -79,7 +79,7 @@ class TokenizerLoader {
                   "lmprep does not implement this file; save the tokenizer as a tokenizer.json", path);
   }
 
-  std::unique_ptr<Tokenizer> compile(BpeModel model, const std::string& path) const {
+  std::unique_ptr<LoadedTokenizer> compile(BpeModel model, const std::string& path) const {
     try {
       return make_bpe_tokenizer(std::move(model), digest_);
     } catch (const Error& error) {
@@ -92,12 +92,12 @@ class TokenizerLoader {
 
 }  // namespace
 
-std::unique_ptr<Tokenizer> load_tokenizer(const std::string& path) {
+std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& path) {
   return os::is_directory(path) ? TokenizerLoader().load_folder(path) : TokenizerLoader().load_file(path);
 }
 
-std::unique_ptr<Tokenizer> load_tokenizer(const std::string& vocabulary_path,
-                                          const std::string& merges_path) {
+std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& vocabulary_path,
+                                                const std::string& merges_path) {
   return TokenizerLoader().load_pair(vocabulary_path, merges_path, std::nullopt);
 }
 

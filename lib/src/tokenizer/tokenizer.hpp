@@ -5,11 +5,13 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/kernel.hpp"
+#include "lmprep/error.hpp"
 #include "text/marked_text.hpp"
 
 namespace lmprep {
@@ -48,10 +50,14 @@ struct EncoderOptions {
   std::size_t cache_bytes = 0;
   /// Whether `<|endoftext|>` in a text is that token, or thirteen characters like any others.
   bool finds_special_tokens = true;
+  /// Obeyed within a long text too.
+  std::stop_token stop = {};
+  /// The most that one piece of text may take while it is encoded.
+  std::uint64_t memory_bytes = UINT64_MAX;
 };
 
 /// Thread-safe. It must outlive its encoders.
-class Tokenizer {
+class LoadedTokenizer {
  public:
   enum class Family { byte_level_bpe, sentencepiece };
 
@@ -66,9 +72,11 @@ class Tokenizer {
     std::optional<std::uint32_t> end_of_document = {};
     /// Of the files' content. Tokenizers with equal digests give equal ids.
     std::uint64_t digest = 0;
+    /// Where other readers of these files would give other ids. A job passes them on.
+    std::vector<Message> warnings = {};
   };
 
-  virtual ~Tokenizer() = default;
+  virtual ~LoadedTokenizer() = default;
 
   const Traits& traits() const { return traits_; }
   /// `token` is spelled as in the tokenizer's files.
@@ -83,7 +91,8 @@ class Tokenizer {
 
 /// `path` is a `tokenizer.json`, a SentencePiece model, or a folder with one of these or with the two
 /// files of GPT-2's. Throws for anything in them that is not implemented.
-std::unique_ptr<Tokenizer> load_tokenizer(const std::string& path);
-std::unique_ptr<Tokenizer> load_tokenizer(const std::string& vocabulary_path, const std::string& merges_path);
+std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& path);
+std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& vocabulary_path,
+                                                const std::string& merges_path);
 
 }  // namespace lmprep

@@ -5,14 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "base/require.hpp"
 #include "io/input.hpp"
 #include "io/output_file.hpp"
 #include "lmprep/error.hpp"
 #include "vocab/vocabulary.hpp"
 
 namespace lmprep {
-
-using Warn = std::function<void(const Message&)>;
 
 /// A dictionary file's content as UTF-8, whatever it was saved as. `as_fairseq` keeps a UTF-8 mark.
 std::string read_dictionary_text(const InputFile& file, bool as_fairseq, const std::stop_token& stop);

@@ -27,7 +27,8 @@ void append_json_string(std::string_view text, std::string& out) {
 
 class DocumentDecoder {
  public:
-  DocumentDecoder(const StoredDataset& dataset, const Tokenizer& tokenizer, std::uint64_t first_sequence)
+  DocumentDecoder(const StoredDataset& dataset, const LoadedTokenizer& tokenizer,
+                  std::uint64_t first_sequence)
       : dataset_(dataset),
         tokenizer_(tokenizer),
         delimiter_(dataset.tokenizer_record() != nullptr ? dataset.tokenizer_record()->delimiter
@@ -69,7 +70,7 @@ class DocumentDecoder {
   }
 
   const StoredDataset& dataset_;
-  const Tokenizer& tokenizer_;
+  const LoadedTokenizer& tokenizer_;
   std::optional<std::uint32_t> delimiter_;
   SentenceCursor cursor_;
   std::string text_;

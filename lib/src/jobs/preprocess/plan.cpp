@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/require.hpp"
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
 #include "io/path.hpp"
@@ -16,10 +17,6 @@ struct Split {
   std::string name;
   std::string prefix;
 };
-
-void require(bool condition, std::string_view complaint) {
-  if (!condition) throw Error(ErrorKind::usage, std::string(complaint));
-}
 
 void check_options(const PreprocessOptions& o) {
   const bool joined_is_supplied = o.joined_dictionary && !(o.srcdict.empty() && o.tgtdict.empty());
@@ -102,6 +99,7 @@ class Planner {
 
   void load_subword() {
     plan_.subword = load_tokenizer(options_.subword);
+    if (thorough_) std::ranges::for_each(plan_.subword->traits().warnings, job_.warner());
     if (!has_dictionary_ids(*plan_.subword, !options_.srcdict.empty() || !options_.tgtdict.empty())) return;
     throw Error(
         ErrorKind::usage,
@@ -116,7 +114,7 @@ class Planner {
     reading.lines_are_paired =
         !options_.target_lang.empty() && options_.source_lang != options_.target_lang && !options_.dict_only;
     reading.subword = plan_.subword.get();
-    if (plan_.subword && plan_.subword->traits().family == Tokenizer::Family::sentencepiece)
+    if (plan_.subword && plan_.subword->traits().family == LoadedTokenizer::Family::sentencepiece)
       reading.text.line_ends = LineEnds::lf;  // as in spm_encode
     return reading;
   }

@@ -58,7 +58,7 @@ struct AlignmentPlan {
 
 struct Plan {
   Task task;
-  std::shared_ptr<const Tokenizer> subword;
+  std::shared_ptr<const LoadedTokenizer> subword;
   std::deque<TextPlan> texts;
   std::vector<DictionaryPlan> dictionaries;
   /// Those whose line counts must agree.

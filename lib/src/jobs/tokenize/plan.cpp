@@ -3,81 +3,38 @@
 #include <filesystem>
 #include <set>
 
+#include "base/require.hpp"
 #include "base/strings.hpp"
 #include "base/utf8.hpp"
 #include "io/path.hpp"
 #include "jobs/tokenize/tokenization.hpp"
+#include "jobs/tokenize/tokenizer_choice.hpp"
 
 namespace lmprep {
 namespace {
 
-void require_of_tokenize(bool condition, std::string_view cause) {
-  if (!condition) throw Error(ErrorKind::usage, std::string(cause));
-}
-
 void check_tokenize_options(const TokenizeOptions& o) {
   const std::string name = file_name_of(o.output_prefix);
-  require_of_tokenize(!name.empty() && !name.starts_with('.'),
-                      "--output-prefix takes a prefix, such as data/corpus");
-  require_of_tokenize(!o.json_keys.empty(), "--json-keys needs a key");
-  require_of_tokenize(std::set(o.json_keys.begin(), o.json_keys.end()).size() == o.json_keys.size(),
-                      "--json-keys lists a key twice");
+  require(!name.empty() && !name.starts_with('.'), "--output-prefix takes a prefix, such as data/corpus");
+  require(!o.json_keys.empty(), "--json-keys needs a key");
+  require(std::set(o.json_keys.begin(), o.json_keys.end()).size() == o.json_keys.size(),
+          "--json-keys lists a key twice");
   for (const std::string& key : o.json_keys) {
-    require_of_tokenize(
-        !key.empty() && key.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos,
-        fmt::format("the key {} cannot be part of a file's name", excerpt(key)));
+    require(!key.empty() && key.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos,
+            fmt::format("the key {} cannot be part of a file's name", excerpt(key)));
   }
-  require_of_tokenize(o.input_format == InputFormat::jsonl || o.json_keys == TokenizeOptions().json_keys,
-                      "--json-keys has no meaning with --input-format lines");
-  require_of_tokenize(o.valid_fraction >= 0 && o.valid_fraction < 1,
-                      "--valid-fraction must be from 0 to below 1");
-  require_of_tokenize(o.max_record_bytes >= 1 && o.max_record_bytes <= kGiB,
-                      "--max-record-bytes must be from 1 to 1073741824 (1 GiB)");
-  require_of_tokenize(o.shard_tokens >= 1 && o.shard_tokens <= INT32_MAX,
-                      "--shard-tokens must be from 1 to 2147483647");
-  require_of_tokenize(o.eod_token.empty() || o.append_eod || o.format != OutputFormat::megatron,
-                      "--eod-token has no effect without --append-eod");
+  require(o.input_format == InputFormat::jsonl || o.json_keys == TokenizeOptions().json_keys,
+          "--json-keys has no meaning with --input-format lines");
+  require(o.valid_fraction >= 0 && o.valid_fraction < 1, "--valid-fraction must be from 0 to below 1");
+  require(o.max_record_bytes >= 1 && o.max_record_bytes <= kGiB,
+          "--max-record-bytes must be from 1 to 1073741824 (1 GiB)");
+  require(o.shard_tokens >= 1 && o.shard_tokens <= INT32_MAX, "--shard-tokens must be from 1 to 2147483647");
+  require(o.eod_token.empty() || o.append_eod || o.format != OutputFormat::megatron,
+          "--eod-token has no effect without --append-eod");
   check_encoding_name(o.encoding);
 }
 
-/// The family that a --tokenizer-type stands for.
-Tokenizer::Family family_of_type(const std::string& type) {
-  if (type == "GPT2BPETokenizer" || type == "HuggingFaceTokenizer") return Tokenizer::Family::byte_level_bpe;
-  require_of_tokenize(
-      type == "SentencePieceTokenizer" || type == "GPTSentencePieceTokenizer" || type == "Llama2Tokenizer",
-      fmt::format(
-          "lmprep does not implement --tokenizer-type {}; it has GPT2BPETokenizer, HuggingFaceTokenizer, "
-          "SentencePieceTokenizer, GPTSentencePieceTokenizer and Llama2Tokenizer",
-          type));
-  return Tokenizer::Family::sentencepiece;
-}
-
-std::unique_ptr<Tokenizer> load_chosen_tokenizer(const TokenizeOptions& o) {
-  const auto family =
-      o.tokenizer_type.empty() ? std::nullopt : std::optional(family_of_type(o.tokenizer_type));
-  const bool from_pair = o.tokenizer_model.empty();
-  require_of_tokenize(o.vocab_file.empty() != from_pair && o.merge_file.empty() != from_pair,
-                      "pass either --tokenizer-model, or --vocab-file with --merge-file");
-  auto tokenizer = from_pair ? load_tokenizer(o.vocab_file, o.merge_file) : load_tokenizer(o.tokenizer_model);
-  require_of_tokenize(
-      !family || family == tokenizer->traits().family,
-      fmt::format("the tokenizer's files are not those of a {}, which might give other ids; correct "
-                  "--tokenizer-type, or leave it out",
-                  o.tokenizer_type));
-  return tokenizer;
-}
-
-std::uint32_t choose_delimiter(const TokenizeOptions& o, const Tokenizer& tokenizer) {
-  const auto id = o.eod_token.empty() ? tokenizer.traits().end_of_document : tokenizer.id_of(o.eod_token);
-  require_of_tokenize(
-      id.has_value(),
-      o.eod_token.empty()
-          ? "the tokenizer's files name no token that ends a document; pass --eod-token"
-          : fmt::format("--eod-token {} is not in the tokenizer's vocabulary", excerpt(o.eod_token)));
-  return *id;
-}
-
-DocumentRules document_rules(const TokenizeOptions& o, const Tokenizer& tokenizer) {
+DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
   const bool megatron = o.format == OutputFormat::megatron;
   DocumentRules rules{.longest_record = o.max_record_bytes,
                       .skips_invalid = o.errors == InvalidText::skip,
@@ -98,10 +55,10 @@ DocumentRules document_rules(const TokenizeOptions& o, const Tokenizer& tokenize
 Format stored_format(OutputFormat format, std::uint32_t symbols) {
   if (format == OutputFormat::megatron) return Format::for_symbols(Layout::megatron, symbols);
   const bool narrow = symbols <= UINT16_MAX + 1;
-  require_of_tokenize(narrow || format == OutputFormat::llmc,
-                      fmt::format("nanoGPT's files hold 16-bit ids, but the tokenizer has {} tokens; choose "
-                                  "another --format",
-                                  symbols));
+  require(narrow || format == OutputFormat::llmc,
+          fmt::format("nanoGPT's files hold 16-bit ids, but the tokenizer has {} tokens; choose "
+                      "another --format",
+                      symbols));
   return {Layout::megatron, narrow ? IdType::uint16 : IdType::int32};
 }
 
@@ -116,7 +73,7 @@ std::string dataset_stem(const TokenizeOptions& o, const std::string& key, bool 
 
 Manifest manifest_of(const TokenizeOptions& o) {
   return {.command = "tokenize",
-          .options = {{"input-format", spelled(o.input_format, "jsonl lines")},
+          .options = {{"input-format", spelled(o.input_format, "jsonl lines text")},
                       {"encoding", o.encoding},
                       {"errors", spelled(o.errors, "strict replace skip")},
                       {"line-ends", spelled(o.line_ends, "any lf")},
@@ -131,9 +88,9 @@ Manifest manifest_of(const TokenizeOptions& o) {
                       {"seed", std::to_string(o.seed)}}};
 }
 
-TokenizePlan plan_tokenizing(const TokenizeOptions& options) {
+TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options) {
   check_tokenize_options(options);
-  TokenizePlan plan{directory_of(options.output_prefix), load_chosen_tokenizer(options)};
+  TokenizePlan plan{directory_of(options.output_prefix), load_chosen_tokenizer(options, job.warner())};
   plan.reading = {.text = {options.encoding, options.errors, options.line_ends},
                   .longest_record = options.max_record_bytes};
   plan.rules = document_rules(options, *plan.tokenizer);
@@ -144,10 +101,10 @@ TokenizePlan plan_tokenizing(const TokenizeOptions& options) {
     const bool held_out = i >= plan.rules.keys();
     plan.datasets.push_back({key, held_out, dataset_stem(options, key, held_out),
                              options.valid_fraction == 0 ? dataset_stem(options, key, true) : ""});
-    require_of_tokenize(stems.insert(plan.datasets.back().stem).second,
-                        fmt::format("two datasets would be named {}", plan.datasets.back().stem));
+    require(stems.insert(plan.datasets.back().stem).second,
+            fmt::format("two datasets would be named {}", plan.datasets.back().stem));
   }
-  const Tokenizer::Traits& traits = plan.tokenizer->traits();
+  const LoadedTokenizer::Traits& traits = plan.tokenizer->traits();
   plan.manifest = manifest_of(options);
   std::error_code no_path;  // for a vocabulary and merges
   plan.manifest.tokenizer = {
@@ -157,7 +114,7 @@ TokenizePlan plan_tokenizing(const TokenizeOptions& options) {
 }
 
 Input find_documents(Job& job, const TokenizeOptions& options) {
-  require_of_tokenize(!options.input.empty(), "--input needs a file");
+  require(!options.input.empty(), "--input needs a file");
   InputFinder finder(job.stop());
   Input all{list_some(options.input, 1)};
   for (const std::string& name : options.input)

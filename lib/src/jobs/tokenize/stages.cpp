@@ -19,7 +19,7 @@ class ShardedTokenize : public ShardedJob {
     RunPlan run = new_run_plan(sharding_);
     if (sharding_.keep_shards && options_.format != OutputFormat::megatron)
       throw Error(ErrorKind::usage, "--keep-shards needs --format megatron");
-    plan_ = plan_tokenizing(options_);
+    plan_ = plan_tokenizing(job, options_);
     input_ = find_documents(job, options_);
 
     Outline outline{

@@ -149,7 +149,7 @@ TokenizeReport Tokenization::scan_into(const Input& input, std::span<const Stage
   }
   const EncoderOptions encoding{job_.kernel(),
                                 cache_bytes_for(input, window_bytes, 2 * job_.budget().cache_bytes),
-                                options_.format == OutputFormat::megatron};
+                                options_.format == OutputFormat::megatron, job_.stop()};
   const ScanResult scanned = scan(
       job_,
       {.input = input,
@@ -234,7 +234,7 @@ TokenizeReport tokenize(const TokenizeOptions& options, const Monitor& monitor) 
   return run_job(options.resources, monitor, [&](Job& job) {
     TokenizeReport report;
     {
-      const TokenizePlan plan = plan_tokenizing(options);
+      const TokenizePlan plan = plan_tokenizing(job, options);
       const Input input = find_documents(job, options);
       Destination destination(job, plan.directory, {options.overwrite, options.sync});
       Tokenization tokenization(job, options, plan, destination);

@@ -25,7 +25,7 @@ struct TokenizePlan {
   };
 
   std::string directory;
-  std::unique_ptr<Tokenizer> tokenizer;
+  std::unique_ptr<LoadedTokenizer> tokenizer;
   ReadOptions reading;
   DocumentRules rules;
   /// Always Megatron's layout, from which the flat files are copied.
@@ -39,7 +39,7 @@ struct TokenizePlan {
 /// With the options that decide bytes, by their flags' names.
 Manifest manifest_of(const TokenizeOptions& o);
 /// Makes every refusal that needs nothing but the tokenizer's files.
-TokenizePlan plan_tokenizing(const TokenizeOptions& options);
+TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options);
 /// All the inputs as one.
 Input find_documents(Job& job, const TokenizeOptions& options);
 

@@ -108,8 +108,8 @@ class TokenizeCommand : public ShardableCommand {
   void declare_inputs(Flags& flags) {
     flags.group("Inputs (a file, compressed or not; ARCHIVE/MEMBER; a quoted glob; - for standard input)");
     flags.list("--input", "FILE", options_.input, "The documents, one a line").required = true;
-    flags.choice("--input-format", options_.input_format, {"jsonl", "lines"},
-                 "JSON Lines (default), or plain text");
+    flags.choice("--input-format", options_.input_format, {"jsonl", "lines", "text"},
+                 "JSON Lines (default), a document a line, or a document a file");
     flags.list("--json-keys", "KEY", json_keys_, "A dataset for each (default: text); a.b is a nested key");
     flags.number("--max-record-bytes", options_.max_record_bytes, "Refuse longer lines (default: 256 MiB)");
     flags.text("--encoding", "NAME", options_.encoding, "Any of ICU's (default: UTF-8)");
@@ -142,6 +142,10 @@ class TokenizeCommand : public ShardableCommand {
     flags.custom("--valid-fraction", "F", "Hold out about this share of the documents",
                  [this](const std::string& text) { options_.valid_fraction = parse_fraction(text); });
     flags.number("--seed", options_.seed, "Decides which (default: 0)");
+    flags.choice("--hold-out-by", options_.hold_out_by, {"record", "text"},
+                 "Decide by the whole record (default), or keep equal texts together");
+    flags.choice("--dtype", options_.dtype, {"auto", "uint16", "int32"},
+                 "How ids are stored (default: as the format's own tool would)");
     declare_publishing(flags, options_.overwrite, options_.sync);
   }
 

@@ -67,7 +67,7 @@ class PreprocessFlags(LimitFlags, TextFlags, total=False):
 
 class TokenizeFlags(PublishingFlags, DecodingFlags, total=False):
     input: Path | Iterable[Path]
-    input_format: Literal["jsonl", "lines"]
+    input_format: Literal["jsonl", "lines", "text"]
     json_keys: str | Iterable[str]
     max_record_bytes: int
     tokenizer_model: Path | None
@@ -82,6 +82,8 @@ class TokenizeFlags(PublishingFlags, DecodingFlags, total=False):
     shard_tokens: int
     valid_fraction: float
     seed: int
+    dtype: Literal["auto", "uint16", "int32"]
+    hold_out_by: Literal["record", "text"]
 
 
 class ReadingFlags(JobFlags, total=False):

@@ -67,7 +67,7 @@ void read(Keywords& keywords, PreprocessOptions& options) {
 
 void read(Keywords& keywords, TokenizeOptions& options) {
   keywords.read("input", options.input);
-  keywords.choose("input_format", options.input_format, {"jsonl", "lines"});
+  keywords.choose("input_format", options.input_format, {"jsonl", "lines", "text"});
   keywords.read("json_keys", options.json_keys);
   keywords.read("max_record_bytes", options.max_record_bytes);
   keywords.read("tokenizer_model", options.tokenizer_model);
@@ -82,6 +82,8 @@ void read(Keywords& keywords, TokenizeOptions& options) {
   keywords.read("shard_tokens", options.shard_tokens);
   keywords.read("valid_fraction", options.valid_fraction);
   keywords.read("seed", options.seed);
+  keywords.choose("dtype", options.dtype, {"auto", "uint16", "int32"});
+  keywords.choose("hold_out_by", options.hold_out_by, {"record", "text"});
   read_decoding(keywords, options);
   read_publishing(keywords, options);
 }

@@ -14,7 +14,8 @@
 namespace lmprep {
 
 /// fairseq's "cached" is the lazy layout, read another way. Megatron's is mmap with an index of documents.
-enum class Layout { mmap, lazy, megatron };
+/// A flat file, such as nanoGPT's or llm.c's, has no index.
+enum class Layout { mmap, lazy, megatron, flat };
 
 /// The sentences [begin, end).
 struct SentenceRange {

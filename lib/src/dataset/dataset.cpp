@@ -76,8 +76,8 @@ Dataset::Dataset(const std::vector<std::string>& prefixes) {
     shards->first_documents.push_back(shards->first_documents.back() + shard.documents());
     if ((shard.layout() == Layout::megatron) != (shards->all.front().layout() == Layout::megatron)) {
       throw Error(ErrorKind::data,
-                  fmt::format("its layout is {}, but that of {} is {}", name_of(shard.layout()),
-                              prefixes.front(), name_of(shards->all.front().layout())),
+                  fmt::format("its layout is {}, but that of {} is {}", family_of(shard.layout()).name,
+                              prefixes.front(), family_of(shards->all.front().layout()).name),
                   prefix);
     }
   }

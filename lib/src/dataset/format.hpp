@@ -1,7 +1,8 @@
-// The layouts of `.idx` files, for readers and writers alike. docs/formats.md describes them.
+// How one dataset stores its ids and its index, for readers and writers alike.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,48 +22,52 @@ enum class IdType : std::uint8_t {
   uint64 = 10
 };
 
-std::string_view name_of(Layout layout);
+bool is_id_type(std::uint64_t code);
 std::string_view name_of(IdType type);
 std::size_t size_of(IdType type);
 
 inline constexpr std::uint64_t kLongestSentence = INT32_MAX;
 
-struct Format {
-  Layout layout = Layout::mmap;
-  IdType id_type = IdType::uint32;
+struct Family;
 
-  /// What fairseq or Megatron writes for a dictionary of this size.
+struct Format {
+  /// fairseq's mmap layout with 32-bit ids.
+  Format();
+  Format(const Family& family, IdType id_type);
+  Format(Layout layout, IdType id_type);
   static Format for_symbols(Layout layout, std::uint64_t symbols);
 
-  /// The lazy layout comes from Lua, and stores each id plus 1.
-  std::uint32_t id_bias() const { return layout == Layout::lazy ? 1 : 0; }
   /// What one token adds to an offset in the index.
-  std::uint64_t offset_step() const { return layout == Layout::lazy ? 1 : size_of(id_type); }
+  std::uint64_t offset_step() const;
   bool operator==(const Format&) const = default;
+
+  const Family* family;  ///< Never null.
+  Layout layout;
+  IdType id_type;
 };
 
-/// Where the arrays of an index lie.
+/// Where the arrays of an index lie. All but the sizes have entries of 64 bits.
+struct IndexArrays {
+  std::uint64_t sizes_at = 0;
+  std::uint64_t offsets_at = 0;
+  std::uint64_t file_bytes = 0;
+  /// Each document's first sentence, and then the number of sentences.
+  std::optional<std::uint64_t> documents_at = {};
+  /// The offset at which the last sentence ends.
+  std::optional<std::uint64_t> end_offset_at = {};
+  /// 0, 1, 2, ... up to and including the number of sentences.
+  std::optional<std::uint64_t> numbers_at = {};
+};
+
+/// What an index's header says.
 struct IndexShape {
   Format format;
   std::uint64_t sentences = 0;
-  std::uint64_t documents = 0;  ///< In Megatron's layout only, which calls sentences sequences.
+  std::uint64_t documents = 0;  ///< Only if the index lists them. Megatron calls its sentences sequences.
 
-  /// Bytes enough for any header.
-  static constexpr std::size_t kHeaderBytes = 48;
-
-  /// Checks the header against the file's size, so that every array lies within the file. Only
-  /// that size tells Megatron's layout from mmap.
-  static IndexShape parse(std::string_view head, std::uint64_t file_bytes, const std::string& path);
   std::string header() const;
-
-  std::size_t size_width() const { return format.layout == Layout::lazy ? 8 : 4; }
-  std::uint64_t sizes_at() const;
-  std::uint64_t offsets_at() const;
-  /// In the lazy layout only: 0, 1, 2, ..., since every sentence has one dimension.
-  static std::uint64_t dimensions_at() { return kHeaderBytes; }
-  /// In Megatron's layout only: each document's first sentence, and then the number of sentences.
-  std::uint64_t documents_at() const { return offsets_at() + 8 * sentences; }
-  std::uint64_t file_bytes() const;
+  IndexArrays arrays() const;
+  std::size_t size_width() const;
 };
 
 /// One entry of an index, in tokens.

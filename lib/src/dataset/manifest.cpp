@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "dataset/family.hpp"
 #include "io/byte_stream.hpp"
 #include "io/path.hpp"
 #include "io/staging.hpp"
@@ -17,9 +19,14 @@ using Json = nlohmann::ordered_json;
 constexpr std::uint64_t kManifestVersion = 1;
 constexpr std::size_t kInputsListed = 100;
 constexpr std::size_t kLargestManifest = 4 * kMiB;
+/// So many fit that size.
+constexpr std::size_t kPartsListed = 150'000;
+
+std::string hash_to_json(std::uint64_t hash) { return fmt::format("{:016x}", hash); }
+std::uint64_t hash_from_json(const Json& json) { return std::stoull(json.get<std::string>(), nullptr, 16); }
 
 Json digest_to_json(const Digest& digest) {
-  return {{"bytes", digest.bytes}, {"xxh3", fmt::format("{:016x}", digest.hash)}};
+  return {{"bytes", digest.bytes}, {"xxh3", hash_to_json(digest.hash)}};
 }
 
 std::uint64_t count_at(const Json& json, const char* key) {
@@ -29,36 +36,79 @@ std::uint64_t count_at(const Json& json, const char* key) {
 }
 
 Json tokenizer_to_json(const Manifest::TokenizerRecord& tokenizer) {
-  return {{"path", tokenizer.path},
-          {"xxh3", fmt::format("{:016x}", tokenizer.digest)},
-          {"symbols", tokenizer.symbols},
-          {"delimiter", tokenizer.delimiter ? Json(*tokenizer.delimiter) : Json()}};
+  Json json = {{"path", tokenizer.path},
+               {"xxh3", hash_to_json(tokenizer.digest)},
+               {"symbols", tokenizer.symbols},
+               {"delimiter", tokenizer.delimiter ? Json(*tokenizer.delimiter) : Json()}};
+  if (tokenizer.frame)
+    json["frame"] = {{"before", tokenizer.frame->before}, {"after", tokenizer.frame->after}};
+  return json;
+}
+
+std::vector<std::uint32_t> ids_from_json(const Json& json) {
+  std::vector<std::uint32_t> ids;
+  for (const Json& id : json) {
+    if (!id.is_number_unsigned()) throw std::invalid_argument("an id is not a count");
+    ids.push_back(id.get<std::uint32_t>());
+  }
+  return ids;
 }
 
 Manifest::TokenizerRecord tokenizer_from_json(const Json& json) {
-  Manifest::TokenizerRecord tokenizer{json.at("path").get<std::string>(),
-                                      std::stoull(json.at("xxh3").get<std::string>(), nullptr, 16),
+  Manifest::TokenizerRecord tokenizer{json.at("path").get<std::string>(), hash_from_json(json.at("xxh3")),
                                       count_at(json, "symbols")};
   if (tokenizer.symbols > INT32_MAX) throw std::invalid_argument("too many symbols");
   if (!json.at("delimiter").is_null()) tokenizer.delimiter = count_at(json, "delimiter");
+  if (json.contains("frame")) {
+    const Json& frame = json.at("frame");
+    tokenizer.frame = Manifest::Frame{ids_from_json(frame.at("before")), ids_from_json(frame.at("after"))};
+  }
   return tokenizer;
 }
 
+/// Values of other types are a later release's, and are passed over.
+std::map<std::string, Manifest::Value> options_from_json(const Json& json) {
+  std::map<std::string, Manifest::Value> options;
+  for (const auto& option : json.items()) {
+    const Json& value = option.value();
+    if (value.is_boolean()) options[option.key()] = value.get<bool>();
+    if (value.is_number_integer()) options[option.key()] = value.get<std::int64_t>();
+    if (value.is_string()) options[option.key()] = value.get<std::string>();
+  }
+  return options;
+}
+
+Manifest::ShardRecord shard_from_json(const Json& json) {
+  Manifest::ShardRecord shard{json.at("stem").get<std::string>(), count_at(json, "number"),
+                              count_at(json, "count")};
+  if (shard.number >= shard.count) throw std::invalid_argument("the shard's number is not below the count");
+  return shard;
+}
+
 Digest digest_from_json(const Json& json) {
-  return {count_at(json, "bytes"), std::stoull(json.at("xxh3").get<std::string>(), nullptr, 16)};
+  return {count_at(json, "bytes"), hash_from_json(json.at("xxh3"))};
+}
+
+bool is_known_suffix(const std::string& suffix) {
+  const auto is_of_family = [&](const Family* family) { return family->data_suffix == suffix; };
+  return suffix.empty() || suffix == ".idx" || std::ranges::any_of(families(), is_of_family);
 }
 
 Manifest manifest_from_json(const Json& json) {
   Manifest manifest{json.at("command").get<std::string>()};
   for (const auto& input : json.value("inputs", Json::array()))
     manifest.inputs.push_back({input.at("name").get<std::string>(), count_at(input, "bytes")});
+  if (json.contains("input_count")) {
+    const std::uint64_t count = count_at(json, "input_count");
+    manifest.unlisted_inputs = count - std::min<std::uint64_t>(count, manifest.inputs.size());
+  }
+  if (json.contains("options")) manifest.options = options_from_json(json.at("options"));
   manifest.sentences = count_at(json, "sentences");
   manifest.tokens = count_at(json, "tokens");
   manifest.replaced = count_at(json, "replaced");
   for (const auto& file : json.at("files")) {
     const auto suffix = file.at("suffix").get<std::string>();
-    if (!suffix.empty() && suffix != ".bin" && suffix != ".idx")
-      throw std::invalid_argument("unknown suffix");
+    if (!is_known_suffix(suffix)) throw std::invalid_argument("unknown suffix");
     manifest.files[suffix] = digest_from_json(file);
   }
   if (manifest.files.empty()) throw std::invalid_argument("it lists no files");
@@ -68,6 +118,13 @@ Manifest manifest_from_json(const Json& json) {
   }
   if (json.contains("tokenizer")) manifest.tokenizer = tokenizer_from_json(json.at("tokenizer"));
   manifest.held_out = json.value("held_out", false);
+  manifest.family = json.value("family", "");
+  // The first release told its flat files apart only by this option.
+  const auto* format = manifest.option<std::string>("format");
+  if (manifest.family.empty() && manifest.is_flat() && format != nullptr) manifest.family = *format;
+  if (json.contains("subword")) manifest.subword = hash_from_json(json.at("subword").at("xxh3"));
+  if (json.contains("shard")) manifest.shard = shard_from_json(json.at("shard"));
+  for (const Json& part : json.value("parts", Json::array())) manifest.parts.push_back(hash_from_json(part));
   return manifest;
 }
 
@@ -83,7 +140,7 @@ std::string to_json(const Manifest& manifest) {
   for (const auto& option : manifest.options) {
     std::visit([&](const auto& value) { json["options"][option.first] = value; }, option.second);
   }
-  json["input_count"] = manifest.inputs.size();
+  json["input_count"] = manifest.inputs.size() + manifest.unlisted_inputs;
   for (const auto& input :
        std::span(manifest.inputs).first(std::min(manifest.inputs.size(), kInputsListed))) {
     json["inputs"].push_back({{"name", input.name}, {"bytes", input.bytes}});
@@ -102,6 +159,13 @@ std::string to_json(const Manifest& manifest) {
   }
   if (manifest.tokenizer) json["tokenizer"] = tokenizer_to_json(*manifest.tokenizer);
   if (manifest.held_out) json["held_out"] = true;
+  if (!manifest.family.empty()) json["family"] = manifest.family;
+  if (manifest.subword) json["subword"] = {{"xxh3", hash_to_json(*manifest.subword)}};
+  if (const auto& shard = manifest.shard)
+    json["shard"] = {{"stem", shard->stem}, {"number", shard->number}, {"count", shard->count}};
+  for (const std::uint64_t part :
+       std::span(manifest.parts).first(std::min(manifest.parts.size(), kPartsListed)))
+    json["parts"].push_back(hash_to_json(part));
   // All in ASCII, so that showing the file is safe. A path need not be UTF-8.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -24,11 +25,25 @@ struct Manifest {
     std::uint64_t symbols = 0;
     std::vector<std::string> extra_specials;
   };
+  /// The ids that were put around each text, such as a BOS.
+  struct Frame {
+    std::vector<std::uint32_t> before = {};
+    std::vector<std::uint32_t> after = {};
+
+    bool operator==(const Frame&) const = default;
+  };
   struct TokenizerRecord {
     std::string path;  ///< Empty for a vocabulary and merges that were named apart.
     std::uint64_t digest = 0;
     std::uint64_t symbols = 0;
     std::optional<std::uint32_t> delimiter;  ///< If the documents have one.
+    std::optional<Frame> frame = {};  ///< Empty lists if texts got none. The first release did not record it.
+  };
+  /// The place of a dataset among those that one run wrote as the parts of a whole.
+  struct ShardRecord {
+    std::string stem;  ///< Of the whole, from which the family makes the shards' stems.
+    std::uint64_t number = 0;
+    std::uint64_t count = 0;
   };
 
   std::string command;
@@ -44,9 +59,27 @@ struct Manifest {
   std::optional<TokenizerRecord> tokenizer;
   /// By --valid-fraction.
   bool held_out = false;
+  /// Its name. Empty for a raw text, and for the first release's datasets with an index.
+  std::string family = {};
+  /// The digest of the tokenizer that --subword named.
+  std::optional<std::uint64_t> subword = {};
+  std::optional<ShardRecord> shard = {};
+  /// Of a merge: a hash for each dataset in it, also by way of earlier merges.
+  std::vector<std::uint64_t> parts = {};
+  /// Of a manifest that was read: the inputs beyond those that it lists.
+  std::uint64_t unlisted_inputs = 0;
 
+  /// Null if the option is not recorded, or has another type.
+  template <class T>
+  const T* option(const std::string& name) const {
+    const auto found = options.find(name);
+    return found == options.end() ? nullptr : std::get_if<T>(&found->second);
+  }
   bool is_flat() const { return files.contains(".bin") && !files.contains(".idx"); }
 };
+
+/// What a kept shard's manifest has for a command.
+inline constexpr std::string_view kKeptShardCommand = "cluster --keep-shards";
 
 /// Relative to the dataset's directory.
 std::string manifest_name(const std::string& stem);

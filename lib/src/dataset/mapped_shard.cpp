@@ -20,7 +20,7 @@ os::File open_index(const std::string& prefix) {
 IntView view_of_ids(std::string_view bytes, Format format) {
   const std::size_t width = size_of(format.id_type);
   return {bytes.data(), bytes.size() / width, static_cast<std::uint8_t>(width),
-          !name_of(format.id_type).starts_with('u'), static_cast<std::uint8_t>(format.id_bias())};
+          !name_of(format.id_type).starts_with('u'), static_cast<std::uint8_t>(format.family->id_bias)};
 }
 
 }  // namespace
@@ -31,10 +31,11 @@ MappedShard::MappedShard(const std::string& prefix, const os::File& index)
     : prefix_(prefix),
       index_path_(index.name()),
       index_(index),
-      shape_(IndexShape::parse(index_.bytes(), index_.bytes().size(), index_path_)),
+      shape_(recognise_index(
+          {index_path_, std::string(index_.bytes().substr(0, FileHead::kBytes)), index_.bytes().size()})),
       data_(os::File::open(prefix + ".bin")),
       ids_(view_of_ids(data_.bytes(), shape_.format)),
-      sizes_{index_.bytes().data() + shape_.sizes_at(), shape_.sentences,
+      sizes_{index_.bytes().data() + shape_.arrays().sizes_at, shape_.sentences,
              static_cast<std::uint8_t>(shape_.size_width()), true} {
   // Publishing removes the old index first, so if that is still there, the .bin is the one that it describes.
   const auto now = os::status(index_path_);
@@ -50,12 +51,12 @@ MappedShard::MappedShard(const std::string& prefix, const os::File& index)
 }
 
 std::uint64_t MappedShard::stored_offset(std::uint64_t sentence) const {
-  return load<std::uint64_t>(index_.bytes().data() + shape_.offsets_at() + 8 * sentence);
+  return load<std::uint64_t>(index_.bytes().data() + shape_.arrays().offsets_at + 8 * sentence);
 }
 
 SentenceRange MappedShard::document(std::uint64_t number) const {
   if (layout() != Layout::megatron) return {number, number + 1};
-  const char* entries = index_.bytes().data() + shape_.documents_at() + 8 * number;
+  const char* entries = index_.bytes().data() + *shape_.arrays().documents_at + 8 * number;
   const SentenceRange range{load<std::uint64_t>(entries), load<std::uint64_t>(entries + 8)};
   check_document_bound(shape_, number, range.begin, 0, index_path_);
   check_document_bound(shape_, number + 1, range.end, range.begin, index_path_);

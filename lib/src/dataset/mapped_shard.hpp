@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "dataset/format.hpp"
+#include "dataset/family.hpp"
 #include "io/os.hpp"
 #include "lmprep/dataset.hpp"
 

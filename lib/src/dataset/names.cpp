@@ -1,5 +1,8 @@
 #include "dataset/names.hpp"
 
+#include <fmt/core.h>
+
+#include "base/bytes.hpp"
 #include "io/os.hpp"
 
 namespace lmprep {
@@ -36,6 +39,26 @@ std::optional<std::string> dictionary_name_for(std::string_view stem) {
   if (is_alignment_stem(stem)) return std::nullopt;
   const auto pair = parse_pair_name(stem);
   return dictionary_name(pair ? pair->language : "");
+}
+
+std::string split_shard_stem(const std::string& stem, std::size_t number) {
+  if (number == 0) return stem;
+  const bool has_languages = parse_pair_name(stem) || is_alignment_stem(stem);
+  const std::size_t split_end = has_languages ? stem.find('.') : stem.size();
+  return std::string(stem).insert(split_end, std::to_string(number));
+}
+
+std::string suffixed_shard_stem(const std::string& stem, std::size_t number) {
+  return fmt::format("{}_{:06}", stem, number);
+}
+
+std::optional<ShardName> parse_suffixed_shard(std::string_view stem) {
+  const std::size_t mark = stem.rfind('_');
+  if (mark == std::string_view::npos) return std::nullopt;
+  const std::string_view digits = stem.substr(mark + 1);
+  const auto number = parse_decimal<std::size_t>(digits);
+  if (!number || digits.size() != 6 || digits.starts_with('+')) return std::nullopt;
+  return ShardName{std::string(stem.substr(0, mark)), *number};
 }
 
 std::vector<std::string> stems_in(const std::string& directory, std::string_view suffix) {

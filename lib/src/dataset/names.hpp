@@ -1,4 +1,4 @@
-// What fairseq's file names say. A stem is a dataset's file name without `.bin` or `.idx`.
+// What file names say. A stem is a dataset's file name without `.bin` or `.idx`.
 #pragma once
 
 #include <optional>
@@ -30,6 +30,19 @@ bool is_alignment_stem(std::string_view stem);
 
 /// The name of the dictionary that belongs beside a dataset. Nothing for alignments.
 std::optional<std::string> dictionary_name_for(std::string_view stem);
+
+/// fairseq's numbering: `train.de-en.de`, `train1.de-en.de`, ...
+std::string split_shard_stem(const std::string& stem, std::size_t number);
+/// `STEM_000000`, `STEM_000001`, ...
+std::string suffixed_shard_stem(const std::string& stem, std::size_t number);
+
+struct ShardName {
+  std::string stem;
+  std::size_t number = 0;
+};
+
+/// The reverse of suffixed_shard_stem(), for numbers of six digits. A longer one is more likely a date.
+std::optional<ShardName> parse_suffixed_shard(std::string_view stem);
 
 /// The stems of the files in `directory` that end in `suffix`.
 std::vector<std::string> stems_in(const std::string& directory, std::string_view suffix = ".idx");

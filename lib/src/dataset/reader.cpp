@@ -20,9 +20,9 @@ void widen(const char* stored, std::uint32_t bias, std::span<std::uint32_t> ids)
 }
 
 IndexShape read_shape(const FileRange& index, const std::string& path) {
-  std::string head(std::min<std::uint64_t>(IndexShape::kHeaderBytes, index.size()), '\0');
+  std::string head(std::min<std::uint64_t>(FileHead::kBytes, index.size()), '\0');
   index.read_at(0, head);
-  return IndexShape::parse(head, index.size(), path);
+  return recognise_index({path, head, index.size()});
 }
 
 }  // namespace
@@ -30,20 +30,20 @@ IndexShape read_shape(const FileRange& index, const std::string& path) {
 void widen_ids(Format format, const char* stored, std::span<std::uint32_t> ids) {
   switch (format.id_type) {
     case IdType::uint8:
-      return widen<std::uint8_t>(stored, format.id_bias(), ids);
+      return widen<std::uint8_t>(stored, format.family->id_bias, ids);
     case IdType::int8:
-      return widen<std::int8_t>(stored, format.id_bias(), ids);
+      return widen<std::int8_t>(stored, format.family->id_bias, ids);
     case IdType::uint16:
-      return widen<std::uint16_t>(stored, format.id_bias(), ids);
+      return widen<std::uint16_t>(stored, format.family->id_bias, ids);
     case IdType::int16:
-      return widen<std::int16_t>(stored, format.id_bias(), ids);
+      return widen<std::int16_t>(stored, format.family->id_bias, ids);
     case IdType::uint32:
-      return widen<std::uint32_t>(stored, format.id_bias(), ids);
+      return widen<std::uint32_t>(stored, format.family->id_bias, ids);
     case IdType::int32:
-      return widen<std::int32_t>(stored, format.id_bias(), ids);
+      return widen<std::int32_t>(stored, format.family->id_bias, ids);
     case IdType::uint64:
     case IdType::int64:
-      return widen<std::int64_t>(stored, format.id_bias(), ids);
+      return widen<std::int64_t>(stored, format.family->id_bias, ids);
   }
 }
 
@@ -72,7 +72,7 @@ std::vector<std::uint64_t> DatasetReader::read_entries(std::uint64_t array_at, s
 std::vector<std::uint32_t> DatasetReader::read_sizes(std::uint64_t first, std::size_t count) const {
   std::vector<std::uint32_t> sizes(count);
   std::vector<char> stored(count * shape_.size_width());
-  index_.read_at(shape_.sizes_at() + first * shape_.size_width(), stored);
+  index_.read_at(shape_.arrays().sizes_at + first * shape_.size_width(), stored);
   widen_ids({Layout::mmap, shape_.size_width() == 8 ? IdType::int64 : IdType::int32}, stored.data(), sizes);
   const auto wrong = std::ranges::find_if(sizes, [](std::uint32_t size) { return size > kLongestSentence; });
   if (wrong == sizes.end()) return sizes;
@@ -84,7 +84,7 @@ std::vector<std::uint32_t> DatasetReader::read_sizes(std::uint64_t first, std::s
 
 std::vector<Extent> DatasetReader::read_extents(std::uint64_t first, std::size_t count) const {
   const std::vector<std::uint32_t> sizes = read_sizes(first, count);
-  const std::vector<std::uint64_t> offsets = read_entries(shape_.offsets_at(), first, count);
+  const std::vector<std::uint64_t> offsets = read_entries(shape_.arrays().offsets_at, first, count);
   std::vector<Extent> extents(count);
   for (std::size_t i = 0; i < count; ++i) {
     extents[i] = checked_extent(shape_.format, sizes[i], offsets[i], tokens_, first + i, index_path_);
@@ -93,7 +93,7 @@ std::vector<Extent> DatasetReader::read_extents(std::uint64_t first, std::size_t
 }
 
 std::vector<std::uint64_t> DatasetReader::read_document_bounds(std::uint64_t first, std::size_t count) const {
-  std::vector<std::uint64_t> bounds = read_entries(shape_.documents_at(), first, count + 1);
+  std::vector<std::uint64_t> bounds = read_entries(*shape_.arrays().documents_at, first, count + 1);
   for (std::size_t i = 0; i <= count; ++i)
     check_document_bound(shape_, first + i, bounds[i], i == 0 ? 0 : bounds[i - 1], index_path_);
   return bounds;

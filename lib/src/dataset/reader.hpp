@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
-#include "dataset/format.hpp"
+#include "dataset/family.hpp"
 #include "io/byte_stream.hpp"
 
 namespace lmprep {

@@ -23,8 +23,8 @@ std::string_view narrow_in_place(std::span<std::uint32_t> ids) {
 }  // namespace
 
 void write_ids(OutputFile& bin, Format format, std::uint64_t first, std::span<std::uint32_t> ids) {
-  if (format.id_bias() != 0) {
-    for (std::uint32_t& id : ids) ++id;
+  if (const std::uint32_t bias = format.family->id_bias; bias != 0) {
+    for (std::uint32_t& id : ids) id += bias;
   }
   const std::size_t width = size_of(format.id_type);
   if (width == 1) bin.write_at(first, narrow_in_place<std::uint8_t>(ids));
@@ -34,34 +34,43 @@ void write_ids(OutputFile& bin, Format format, std::uint64_t first, std::span<st
 }
 
 IndexWriter::IndexWriter(OutputFile& file, IndexShape shape, std::uint64_t tokens)
-    : file_(file), shape_(shape) {
-  file.reserve(shape.file_bytes());
+    : file_(file), shape_(shape), arrays_(shape.arrays()) {
+  file.reserve(arrays_.file_bytes);
   file.write_at(0, shape.header());
-  if (shape.format.layout == Layout::megatron)
-    file.write_at(shape.documents_at(), bytes_of(std::array{std::uint64_t{0}}));
-  if (shape.format.layout != Layout::lazy) return;
-  // Two of this layout's arrays have one more entry, for the end.
-  file.write_at(IndexShape::dimensions_at() + 8 * shape.sentences, bytes_of(std::array{shape.sentences}));
-  file.write_at(shape.offsets_at() + 8 * shape.sentences, bytes_of(std::array{tokens}));
+  // The entries that belong to no sentence and to no document.
+  const auto write_entry = [&](std::uint64_t at, std::uint64_t value) {
+    file.write_at(at, bytes_of(std::array{value}));
+  };
+  if (arrays_.documents_at) write_entry(*arrays_.documents_at, 0);
+  if (arrays_.end_offset_at) write_entry(*arrays_.end_offset_at, tokens * shape.format.offset_step());
+  if (arrays_.numbers_at) write_entry(*arrays_.numbers_at + 8 * shape.sentences, shape.sentences);
 }
 
 void IndexWriter::write(std::uint64_t first, std::uint64_t start, std::span<const std::uint32_t> sizes,
                         Buffer<std::uint64_t>& scratch) const {
   const std::uint64_t step = shape_.format.offset_step();
   scratch.resize(sizes.size());
-  for (std::size_t i = 0; i < sizes.size(); start += sizes[i++]) scratch[i] = start * step;
-  file_.write_at(shape_.offsets_at() + 8 * first, bytes_of(scratch));
-  if (shape_.format.layout != Layout::lazy)
-    return file_.write_at(shape_.sizes_at() + 4 * first, bytes_of(sizes));
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    scratch[i] = start * step;
+    start += sizes[i];
+  }
+  file_.write_at(arrays_.offsets_at + 8 * first, bytes_of(scratch));
 
-  std::ranges::copy(sizes, scratch.begin());
-  file_.write_at(shape_.sizes_at() + 8 * first, bytes_of(scratch));
-  std::iota(scratch.begin(), scratch.end(), first);
-  file_.write_at(IndexShape::dimensions_at() + 8 * first, bytes_of(scratch));
+  if (shape_.size_width() == 4) {
+    file_.write_at(arrays_.sizes_at + 4 * first, bytes_of(sizes));
+  } else {
+    std::ranges::copy(sizes, scratch.begin());
+    file_.write_at(arrays_.sizes_at + 8 * first, bytes_of(scratch));
+  }
+
+  if (arrays_.numbers_at) {
+    std::iota(scratch.begin(), scratch.end(), first);
+    file_.write_at(*arrays_.numbers_at + 8 * first, bytes_of(scratch));
+  }
 }
 
 void IndexWriter::write_documents(std::uint64_t first, std::span<const std::uint64_t> ends) const {
-  file_.write_at(shape_.documents_at() + 8 * (first + 1), bytes_of(ends));
+  file_.write_at(arrays_.documents_at.value() + 8 * (first + 1), bytes_of(ends));
 }
 
 }  // namespace lmprep

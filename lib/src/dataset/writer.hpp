@@ -3,7 +3,7 @@
 #include <span>
 
 #include "base/buffer.hpp"
-#include "dataset/format.hpp"
+#include "dataset/family.hpp"
 #include "io/output_file.hpp"
 
 namespace lmprep {
@@ -19,12 +19,14 @@ class IndexWriter {
   /// The sentences from `first` on. The first of them starts at token `start`.
   void write(std::uint64_t first, std::uint64_t start, std::span<const std::uint32_t> sizes,
              Buffer<std::uint64_t>& scratch) const;
-  /// In Megatron's layout: for the documents from `first` on, the number of sentences before each's end.
+  /// If the index lists documents: for the documents from `first` on, the number of sentences before each's
+  /// end.
   void write_documents(std::uint64_t first, std::span<const std::uint64_t> ends) const;
 
  private:
   OutputFile& file_;
   IndexShape shape_;
+  IndexArrays arrays_;
 };
 
 }  // namespace lmprep

@@ -28,10 +28,13 @@ void check_lazy_extras(const DatasetReader& reader, const IndexWalk& walk) {
       throw Error(ErrorKind::data, "the index's dimensions or its last offset are damaged",
                   reader.index_path());
   };
-  expect(reader.read_entries(reader.shape().offsets_at(), reader.sentences(), 1)[0] == reader.tokens());
-  expect(reader.read_entries(IndexShape::dimensions_at(), reader.sentences(), 1)[0] == reader.sentences());
+  expect(reader.read_entries(reader.shape().arrays().offsets_at, reader.sentences(), 1)[0] ==
+         reader.tokens());
+  expect(reader.read_entries(*reader.shape().arrays().numbers_at, reader.sentences(), 1)[0] ==
+         reader.sentences());
   walk.for_each([&](std::uint64_t first, std::uint64_t /*start*/, std::span<const std::uint32_t> sizes) {
-    for (const std::uint64_t entry : reader.read_entries(IndexShape::dimensions_at(), first, sizes.size()))
+    for (const std::uint64_t entry :
+         reader.read_entries(*reader.shape().arrays().numbers_at, first, sizes.size()))
       expect(entry == first++);
   });
 }
@@ -79,7 +82,7 @@ std::optional<Message> IndexWalk::find_wrong_offset() const {
   FirstFault<std::string> fault;
   for_each([&](std::uint64_t first, std::uint64_t start, std::span<const std::uint32_t> sizes) {
     const std::vector<std::uint64_t> offsets =
-        reader_.read_entries(reader_.shape().offsets_at(), first, sizes.size());
+        reader_.read_entries(reader_.shape().arrays().offsets_at, first, sizes.size());
     for (std::size_t i = 0; i < sizes.size(); start += sizes[i++]) {
       if (offsets[i] == start * step) continue;
       const bool wrapped =

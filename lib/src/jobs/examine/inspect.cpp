@@ -113,7 +113,7 @@ DatasetProfile profile_of(Job& job, StoredDataset dataset, std::size_t top) {
   dataset.check_dictionary_digest(job);
   const Format format = dataset.reader.shape().format;
   DatasetProfile profile{.prefix = dataset.prefix,
-                         .layout = std::string(name_of(format.layout)),
+                         .layout = std::string(format.family->name),
                          .dtype = std::string(name_of(format.id_type)),
                          .dictionary = dataset.vocabulary || dataset.tokenizer ? dataset.dictionary_path : "",
                          .symbols = dataset.symbols().value_or(0),

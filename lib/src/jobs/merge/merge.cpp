@@ -27,8 +27,8 @@ class Survey {
       recorded_dictionaries[dataset.prefix] = dataset.manifest->dictionary->digest;
     if (own != format) {
       refuse(dataset, fmt::format("its layout is {} with {} ids, but that of {} is {} with {}",
-                                  name_of(own.layout), name_of(own.id_type), parts[0].prefix,
-                                  name_of(format.layout), name_of(format.id_type)));
+                                  own.family->name, name_of(own.id_type), parts[0].prefix,
+                                  format.family->name, name_of(format.id_type)));
     }
     if (dataset.alignments != alignments) refuse(dataset, "alignments and text cannot be merged");
     if (dataset.has_documents()) {

@@ -1,0 +1,79 @@
+// llm.c's files: a header of 256 int32, and then ids with the delimiter before each document.
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/bytes.hpp"
+#include "dataset/families/families.hpp"
+#include "dataset/names.hpp"
+
+namespace lmprep {
+namespace {
+
+using LlmcWords = std::array<std::int32_t, 256>;
+
+// llm.c tells GPT-2's 16-bit ids from Llama's 32-bit ones by the magic number and the version.
+constexpr std::int32_t kLlmcNarrowMagic = 20240520;
+constexpr std::int32_t kLlmcWideMagic = 20240801;
+
+std::string llmc_file_header(IdType type, std::uint64_t tokens) {
+  const bool narrow = type == IdType::uint16;
+  const std::int32_t magic = narrow ? kLlmcNarrowMagic : kLlmcWideMagic;
+  const std::int32_t version = narrow ? 1 : 7;
+  return std::string(bytes_of(LlmcWords{magic, version, static_cast<std::int32_t>(tokens)}));
+}
+
+/// A few numbers and then zeros, as in llm.c's other files too. No text gives such ids.
+bool looks_like_llmc_header(const std::string& bytes) {
+  return bytes.size() >= sizeof(LlmcWords) && bytes.find_first_not_of('\0', 16) >= sizeof(LlmcWords);
+}
+
+std::optional<IdType> recognise_llmc(const FileHead& data, bool certain) {
+  const std::int32_t magic = data.bytes.size() >= 4 ? load<std::int32_t>(data.bytes.data()) : 0;
+  if (magic != kLlmcNarrowMagic && magic != kLlmcWideMagic) {
+    if (!certain && (magic == 0 || !looks_like_llmc_header(data.bytes))) return std::nullopt;
+    throw Error(ErrorKind::data, fmt::format("{} is not the magic number of llm.c's token files", magic),
+                data.path);
+  }
+  if (data.bytes.size() < sizeof(LlmcWords))
+    throw Error(ErrorKind::data, "the file is truncated within its header", data.path);
+
+  const IdType type = magic == kLlmcNarrowMagic ? IdType::uint16 : IdType::uint32;
+  const std::uint64_t tokens = (data.file_bytes - sizeof(LlmcWords)) / size_of(type);
+  if (tokens <= INT32_MAX && data.bytes.starts_with(llmc_file_header(type, tokens))) return type;
+  const auto words = load<LlmcWords>(data.bytes.data());
+  throw Error(
+      ErrorKind::data,
+      fmt::format("the file is truncated or damaged: it holds {} tokens, and its header has version {} "
+                  "and {} tokens",
+                  tokens, words[1], words[2]),
+      data.path);
+}
+
+constexpr FlatLayout kLlmcFile = {
+    .header_bytes = sizeof(LlmcWords),
+    .recognise = recognise_llmc,
+    .header = llmc_file_header,
+};
+
+constexpr TokenizeRules kLlmcRules = {
+    .format = OutputFormat::llmc,
+    .stem = train_or_val_stem,
+    .cut_by_tokens = true,
+    .needs_delimiter = true,
+    .delimiter_leads = true,
+};
+
+}  // namespace
+
+constinit const Family kLlmcFamily = {
+    .name = "llmc",
+    .title = "llm.c's format",
+    .narrow_below = UINT16_MAX + 2,
+    .wide_type = IdType::uint32,
+    .flat = &kLlmcFile,
+    .shard_stem = suffixed_shard_stem,
+    .tokenizing = &kLlmcRules,
+};
+
+}  // namespace lmprep

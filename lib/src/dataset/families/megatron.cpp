@@ -1,0 +1,77 @@
+// Megatron's index is fairseq's mmap index with the documents added. It has the same magic and version, so
+// only the size of the file tells the two apart.
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/bytes.hpp"
+#include "dataset/families/families.hpp"
+#include "dataset/names.hpp"
+
+namespace lmprep {
+namespace {
+
+constexpr std::size_t kMegatronBoundsAt = 26;
+constexpr std::size_t kMegatronHeaderBytes = 34;
+
+std::string megatron_header(const IndexShape& shape) {
+  const std::uint64_t bounds = shape.documents + 1;
+  return mmap_header(shape).append(bytes_of(std::array{bounds}));
+}
+
+IndexArrays megatron_arrays(const IndexShape& shape) {
+  const std::uint64_t offsets_at = kMegatronHeaderBytes + 4 * shape.sentences;
+  const std::uint64_t documents_at = offsets_at + 8 * shape.sentences;
+  return {.sizes_at = kMegatronHeaderBytes,
+          .offsets_at = offsets_at,
+          .file_bytes = documents_at + 8 * (shape.documents + 1),
+          .documents_at = documents_at};
+}
+
+std::optional<IndexShape> recognise_megatron(const FileHead& index) {
+  std::optional<IndexShape> shape = read_mmap_header(index);
+  if (!shape || index.bytes.size() < kMegatronHeaderBytes) return std::nullopt;
+  shape->format = {kMegatronFamily, shape->format.id_type};
+  shape->documents = load<std::uint64_t>(&index.bytes[kMegatronBoundsAt]) - 1;
+  // Larger counts would overflow below.
+  if (shape->sentences > index.file_bytes / 12 || shape->documents >= index.file_bytes / 8)
+    return std::nullopt;
+
+  const std::uint64_t bytes = megatron_arrays(*shape).file_bytes;
+  if (index.file_bytes == bytes) return shape;
+  if (index.file_bytes == bytes + shape->sentences)
+    throw Error(ErrorKind::data, "lmprep does not implement Megatron's multimodal index", index.path);
+  return std::nullopt;
+}
+
+std::string megatron_stem(const StemParts& parts) {
+  return fmt::format("{}_{}{}_document", parts.name, parts.held_out ? "valid_" : "", parts.key);
+}
+
+constexpr IndexLayout kMegatronIndex = {
+    .recognise = recognise_megatron,
+    .header = megatron_header,
+    .arrays = megatron_arrays,
+};
+
+constexpr TokenizeRules kMegatronRules = {
+    .format = OutputFormat::megatron,
+    .stem = megatron_stem,
+    .frames_texts = true,
+    .finds_special_tokens = true,
+};
+
+}  // namespace
+
+constinit const Family kMegatronFamily = {
+    .name = "megatron",
+    .title = "Megatron's layout",
+    .layout = Layout::megatron,
+    .narrow_below = kFairseqNarrowBelow,
+    .wide_type = IdType::int32,
+    .index = &kMegatronIndex,
+    .shard_stem = suffixed_shard_stem,
+    .tokenizing = &kMegatronRules,
+};
+
+}  // namespace lmprep

@@ -1,0 +1,50 @@
+// nanoGPT's files are bare 16-bit ids, with the delimiter after each document.
+#include <filesystem>
+
+#include "dataset/families/families.hpp"
+#include "dataset/names.hpp"
+#include "io/os.hpp"
+#include "io/path.hpp"
+
+namespace lmprep {
+namespace {
+
+// Only its name marks such a file, and fairseq has a train.bin too. One that has lost its index must not
+// be read as nanoGPT's, so nothing else of fairseq's may lie beside it.
+bool is_named_as_nanogpts(const std::string& path) {
+  const std::string stem = std::filesystem::path(path).stem();
+  if (stem == "val" || stem.ends_with("_val") || stem.ends_with("_train")) return true;
+  if (stem != "train") return false;
+  for (const char* name : {"dict.txt", "train1.idx", "valid.idx", "test.idx"}) {
+    if (os::exists(sibling_of(path, name))) return false;
+  }
+  return true;
+}
+
+std::optional<IdType> recognise_nanogpt(const FileHead& data, bool certain) {
+  if (certain || is_named_as_nanogpts(data.path)) return IdType::uint16;
+  return std::nullopt;
+}
+
+std::string nanogpt_header(IdType /*type*/, std::uint64_t /*tokens*/) { return ""; }
+
+constexpr FlatLayout kNanogptFile = {.recognise = recognise_nanogpt, .header = nanogpt_header};
+
+constexpr TokenizeRules kNanogptRules = {
+    .format = OutputFormat::nanogpt,
+    .stem = train_or_val_stem,
+    .needs_delimiter = true,
+};
+
+}  // namespace
+
+constinit const Family kNanogptFamily = {
+    .name = "nanogpt",
+    .title = "nanoGPT's format",
+    .narrow_below = UINT16_MAX + 2,
+    .flat = &kNanogptFile,
+    .shard_stem = suffixed_shard_stem,
+    .tokenizing = &kNanogptRules,
+};
+
+}  // namespace lmprep

@@ -5,8 +5,11 @@
 
 namespace lmprep {
 
-SubwordRewriter::SubwordRewriter(const LoadedTokenizer& tokenizer, Kernel kernel, std::size_t cache_bytes)
-    : family_(tokenizer.traits().family), encoder_(tokenizer.make_encoder({kernel, cache_bytes, false})) {}
+SubwordRewriter::SubwordRewriter(const LoadedTokenizer& tokenizer, EncoderOptions options)
+    : family_(tokenizer.traits().family) {
+  options.finds_special_tokens = false;
+  encoder_ = tokenizer.make_encoder(options);
+}
 
 std::optional<std::size_t> SubwordRewriter::rewrite(Buffer<char>& buffer, std::size_t& begin) {
   const std::string_view text = bytes_of(buffer).substr(begin);

@@ -11,7 +11,10 @@ namespace lmprep {
 /// words that the second step would read. One per worker.
 class SubwordRewriter {
  public:
-  SubwordRewriter(const LoadedTokenizer& tokenizer, Kernel kernel, std::size_t cache_bytes);
+  /// Special strings are ordinary text, whatever `options` says.
+  SubwordRewriter(const LoadedTokenizer& tokenizer, EncoderOptions options);
+  SubwordRewriter(const LoadedTokenizer& tokenizer, Kernel kernel, std::size_t cache_bytes)
+      : SubwordRewriter(tokenizer, EncoderOptions{kernel, cache_bytes}) {}
 
   /// Replaces the whole lines in `buffer` from `begin` on. Returns the index of the first that a CR
   /// ended alone.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <stop_token>
 #include <string_view>
 
 #include "base/buffer.hpp"
@@ -17,15 +18,12 @@ class Normalizer {
   /// `form` is not `none`.
   Normalizer(Normalization form, Repertoire repertoire);
 
-  /// A quick test. If it fails, the text may be normal all the same.
-  bool is_surely_normal(std::string_view text) const;
-  void append(std::string_view text, Buffer<char>& out) const;
+  /// Takes linear time, even for a long run of combining marks.
+  void append(std::string_view text, Buffer<char>& out, const std::stop_token& stop = {}) const;
 
  private:
-  struct Icu;
+  class Icu;
   std::shared_ptr<const Icu> icu_;
-  /// No character whose bytes are all below this one changes, or changes another.
-  unsigned char first_unstable_byte_;
 };
 
 }  // namespace lmprep

@@ -1,6 +1,7 @@
 #include "text/unicode.hpp"
 
 #include <unicode/uniset.h>
+#include <unicode/utf8.h>
 
 #include <array>
 
@@ -88,6 +89,13 @@ std::vector<CharRange> recent_chars(std::string_view category) {
     }
   }
   return ranges;
+}
+
+void append_utf8(char32_t c, std::string& out) {
+  std::array<char, U8_MAX_LENGTH> bytes{};
+  std::size_t size = 0;
+  U8_APPEND_UNSAFE(bytes, size, c);
+  out.append(bytes.data(), size);
 }
 
 std::size_t space_at_start(std::string_view text) {

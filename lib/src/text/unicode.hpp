@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -30,5 +31,15 @@ std::vector<CharRange> recent_chars(std::string_view category);
 /// The size of the `\s` that `text` starts or ends with, or 0. Unlike Python's, it leaves out U+001C-001F.
 std::size_t space_at_start(std::string_view text);
 std::size_t space_at_end(std::string_view text);
+
+inline bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
+
+/// Where the character starts that holds the byte at `at`.
+inline std::size_t start_of_char(std::string_view text, std::size_t at) {
+  while (at != 0 && is_continuation(text[at])) --at;
+  return at;
+}
+
+void append_utf8(char32_t c, std::string& out);
 
 }  // namespace lmprep

@@ -122,9 +122,8 @@ class BpeEncoder : public TextEncoder {
   }
 
   void normalize(const Normalizer& normalizer, MarkedText& texts) {
-    rewrite_segments(texts, [&](std::string_view segment, Buffer<char>& out) {
-      normalizer.is_surely_normal(segment) ? out.append(segment) : normalizer.append(segment, out);
-    });
+    rewrite_segments(texts,
+                     [&](std::string_view segment, Buffer<char>& out) { normalizer.append(segment, out); });
   }
 
   void add_prefix_spaces(MarkedText& texts) {
@@ -162,6 +161,11 @@ class BpeTokenizer : public LoadedTokenizer {
 
   std::optional<std::uint32_t> id_of(std::string_view token) const override {
     return bpe_.model.id_of(token);
+  }
+
+  std::string token_of(std::uint32_t id) const override {
+    const auto added = added_contents_.find(id);
+    return std::string(added != added_contents_.end() ? added->second : bpe_.model.tokens.token(id));
   }
 
   std::unique_ptr<TextEncoder> make_encoder(const EncoderOptions& options) const override {

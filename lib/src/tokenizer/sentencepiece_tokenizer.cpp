@@ -70,6 +70,8 @@ class SentencePieceTokenizer : public LoadedTokenizer {
     return processor_.IdToPiece(id) == token ? std::optional<std::uint32_t>(id) : std::nullopt;
   }
 
+  std::string token_of(std::uint32_t id) const override { return processor_.IdToPiece(static_cast<int>(id)); }
+
   std::unique_ptr<TextEncoder> make_encoder(const EncoderOptions& /*options*/) const override {
     return std::make_unique<SentencePieceEncoder>(processor_);
   }

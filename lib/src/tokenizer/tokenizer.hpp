@@ -81,6 +81,8 @@ class LoadedTokenizer {
   const Traits& traits() const { return traits_; }
   /// `token` is spelled as in the tokenizer's files.
   virtual std::optional<std::uint32_t> id_of(std::string_view token) const = 0;
+  /// The reverse, for an id below the size. Unlike decode(), it shows special tokens of every family.
+  virtual std::string token_of(std::uint32_t id) const = 0;
   virtual std::unique_ptr<TextEncoder> make_encoder(const EncoderOptions& options) const = 0;
   /// Appends the text of `ids`, all of which are below the size.
   virtual void decode(std::span<const std::uint32_t> ids, std::string& out) const = 0;

@@ -22,6 +22,21 @@ LoadedTokenizer::Family family_of_type(const std::string& type) {
   return LoadedTokenizer::Family::sentencepiece;
 }
 
+/// Megatron changed what two of its types mean. lmprep gives the bytes of the later releases.
+void warn_of_older_releases(const TokenizeOptions& o, const Warn& warn) {
+  if (o.tokenizer_type == "Llama2Tokenizer") {
+    warn(
+        {"Llama2Tokenizer adds no BOS, as in Megatron's releases since 0.15; up to 0.14, and with "
+         "--legacy-tokenizer, it added one"});
+  }
+  if (o.tokenizer_type == "SentencePieceTokenizer") {
+    warn(
+        {"SentencePieceTokenizer has the model's own tokens and ends documents with its EOS, as in "
+         "Megatron's releases since 0.15; up to 0.14, and with --legacy-tokenizer, it appended <CLS>, <SEP>, "
+         "<EOD> and <MASK>, and ended them with <EOD>"});
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<LoadedTokenizer> load_chosen_tokenizer(const TokenizeOptions& o, const Warn& warn) {
@@ -36,6 +51,7 @@ std::unique_ptr<LoadedTokenizer> load_chosen_tokenizer(const TokenizeOptions& o,
                       "--tokenizer-type, or leave it out",
                       o.tokenizer_type));
   std::ranges::for_each(tokenizer->traits().warnings, warn);
+  warn_of_older_releases(o, warn);
   return tokenizer;
 }
 

@@ -1,0 +1,36 @@
+// Options that mean the same in several structs.
+#pragma once
+
+#include <string>
+
+#include "lmprep/options.hpp"
+
+namespace lmprep {
+
+// A new option needs none of these if it decides bytes, and kNever if it does not.
+inline constexpr auto kAlways = Option::Record::always;
+inline constexpr auto kFactsOnly = Option::Record::facts_only;
+inline constexpr auto kNever = Option::Record::never;
+
+inline constexpr const char* kInputsHeading =
+    "Inputs (a file, compressed or not; a folder; ARCHIVE/MEMBER; a quoted glob; - for standard input)";
+
+/// For a struct with `encoding`, `errors` and `line_ends`.
+template <class Options>
+void describe_decoding(OptionList& list, Options& o, const std::string& errors_help) {
+  list.text("encoding", o.encoding, "NAME", "Any of ICU's (default: UTF-8, or what a byte-order mark says)")
+      .recorded(kAlways);
+  list.choice("errors", o.errors, {"strict", "replace", "skip"}, errors_help).recorded(kAlways);
+  list.choice("line-ends", o.line_ends, {"any", "lf"},
+              "Whether a lone CR ends a line (default) or is a space")
+      .recorded(kAlways);
+}
+
+/// For a struct with `overwrite` and `sync`.
+template <class Options>
+void describe_publishing(OptionList& list, Options& o) {
+  list.toggle("overwrite", o.overwrite, "Replace outputs that are already there").recorded(kNever);
+  list.toggle("sync", o.sync, "Wait for the disk, so that the outputs survive a power loss").recorded(kNever);
+}
+
+}  // namespace lmprep

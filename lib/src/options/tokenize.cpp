@@ -1,0 +1,71 @@
+#include "lmprep/tokenize.hpp"
+
+#include "options/common.hpp"
+
+namespace lmprep {
+namespace {
+
+void describe_documents(OptionList& list, TokenizeOptions& o) {
+  list.group(kInputsHeading);
+  list.paths("input", o.input, "FILE", "The documents").input().required().recorded(kNever);
+  list.choice("input-format", o.input_format, {"jsonl", "lines", "text"},
+              "JSON Lines (default), a document a line, or a document a file")
+      .recorded(kAlways);
+  list.texts("json-keys", o.json_keys, "KEY", "A dataset for each; a.b is a nested key").recorded(kFactsOnly);
+  list.number("max-record-bytes", o.max_record_bytes, "Refuse longer records (default: 256M)")
+      .counted_in(Option::Unit::bytes)
+      .within({1, 1 << 30})
+      .recorded(kNever);
+  describe_decoding(list, o, "On a bad record: stop (default), mend its UTF-8, or drop it");
+}
+
+void describe_tokenizer(OptionList& list, TokenizeOptions& o) {
+  list.group("Tokenizer");
+  list.path("tokenizer-model", o.tokenizer_model, "FILE|DIR",
+            "A tokenizer.json, a SentencePiece .model, or a folder")
+      .recorded(kNever);
+  list.path("vocab-file", o.vocab_file, "FILE", "Or a vocabulary like GPT-2's").recorded(kAlways);
+  list.path("merge-file", o.merge_file, "FILE", "And its merges").recorded(kAlways);
+  list.text("tokenizer-type", o.tokenizer_type, "NAME", "Megatron's name for it; only checked")
+      .recorded(kNever);
+  list.toggle("append-eod", o.append_eod, "End each document with the delimiter").recorded(kAlways);
+  list.text("eod-token", o.eod_token, "TOKEN", "The delimiter (default: the tokenizer's EOS)")
+      .recorded(kAlways);
+  list.toggle("tokenizer-hf-no-include-special-tokens", o.tokenizer_hf_no_include_special_tokens,
+              "Leave out the BOS and EOS that the tokenizer puts around a text")
+      .recorded(kAlways);
+}
+
+void describe_datasets(OptionList& list, TokenizeOptions& o) {
+  list.group("Outputs");
+  list.path("output-prefix", o.output_prefix, "PREFIX", "Write PREFIX_KEY_document.bin and .idx")
+      .required()
+      .recorded(kNever);
+  list.choice("format", o.format, {"megatron", "nanogpt", "llmc"},
+              "The flat formats write PREFIX_train.bin or its shards")
+      .recorded(kAlways);
+  list.choice("dtype", o.dtype, {"auto", "uint16", "int32"},
+              "How ids are stored (default: as the format's own tool would)");
+  list.number("shard-tokens", o.shard_tokens, "Tokens in each of llm.c's files (default: 100M)")
+      .counted_in(Option::Unit::items)
+      .within({1, INT32_MAX})
+      .recorded(kAlways);
+  list.number("valid-fraction", o.valid_fraction, "Hold out about this share of the documents")
+      .within({.least = 0, .most = 1, .excludes_most = true})
+      .recorded(kAlways);
+  list.number("seed", o.seed, "Decides which (default: 0)").recorded(kAlways);
+  list.choice("hold-out-by", o.hold_out_by, {"record", "text"},
+              "Decide by the whole record (default), or keep equal texts together");
+  describe_publishing(list, o);
+}
+
+}  // namespace
+
+void describe(OptionList& list, TokenizeOptions& options) {
+  describe_documents(list, options);
+  describe_tokenizer(list, options);
+  describe_datasets(list, options);
+  describe(list, options.resources);
+}
+
+}  // namespace lmprep

@@ -1,0 +1,17 @@
+#include "lmprep/writer.hpp"
+
+#include "options/common.hpp"
+
+namespace lmprep {
+
+// `dictionary` is an object, which no words can stand for.
+void describe(OptionList& list, WriterOptions& options) {
+  list.path("prefix", options.prefix, "PREFIX", "The new dataset, without .bin or .idx")
+      .positional()
+      .required();
+  list.number("vocab-size", options.vocab_size, "Bounds the ids where there is no dictionary");
+  list.choice("layout", options.layout, {"mmap", "lazy", "megatron"}, "The layout");
+  describe_publishing(list, options);
+}
+
+}  // namespace lmprep

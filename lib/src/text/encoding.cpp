@@ -5,6 +5,7 @@
 #include <unicode/utf16.h>
 #include <unicode/utf8.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/bytes.hpp"
@@ -59,6 +60,47 @@ std::optional<bool> unmarked_utf16_is_big_endian(std::string_view head) {
   return std::nullopt;
 }
 
+bool is_utf32(std::string_view head, bool big_endian) {
+  for (; head.size() >= 4; head.remove_prefix(4)) {
+    std::uint32_t unit = 0;
+    for (std::size_t i = 0; i < 4; ++i)
+      unit = unit << 8 | static_cast<unsigned char>(head[big_endian ? i : 3 - i]);
+    if (unit > 0x10FFFF) return false;
+  }
+  return true;
+}
+
+/// The byte order in which alone the text is valid, if there is one.
+std::optional<bool> unmarked_utf32_is_big_endian(std::string_view head) {
+  const bool big_endian = is_utf32(head, true);
+  return big_endian != is_utf32(head, false) ? std::optional(big_endian) : std::nullopt;
+}
+
+/// For a name such as utf-16 or ucs-4, which leaves the byte order to a mark that the file lacks.
+Encoding unmarked_wide_encoding(std::string_view head, std::size_t unit_bytes) {
+  const bool is_utf16 = unit_bytes == 2;
+  const auto shown = is_utf16 ? unmarked_utf16_is_big_endian(head) : unmarked_utf32_is_big_endian(head);
+  const bool big_endian = shown.value_or(is_utf16 || head.starts_with('\0'));
+  Encoding encoding = wide_encoding(unit_bytes, big_endian, false);
+  if (shown || head.empty()) return encoding;
+  encoding.doubt = fmt::format(
+      "there is no byte-order mark, so the byte order is not known and {0}-endian is assumed; pass "
+      "--encoding "
+      "utf-{1}le or utf-{1}be",
+      big_endian ? "big" : "little", 8 * unit_bytes);
+  return encoding;
+}
+
+/// Whether most spaces and LFs form a 16-bit unit with a NUL. Such text can well be valid UTF-8.
+bool has_wide_separators(std::string_view head) {
+  const auto is_separator = [](char c) { return c == ' ' || c == '\n'; };
+  std::array<std::ptrdiff_t, 2> beside_nul{};
+  for (std::size_t i = 0; i < head.size() / 2 * 2; ++i) {
+    if (is_separator(head[i]) && head[i ^ 1] == '\0') ++beside_nul[i % 2];
+  }
+  return 2 * std::ranges::max(beside_nul) > std::ranges::count_if(head, is_separator);
+}
+
 // No multi-byte encoding without shift states uses these bytes inside a character. EBCDIC gives
 // them other meanings.
 bool keeps_ascii_separators(const std::string& name) {
@@ -72,12 +114,12 @@ Encoding declared_encoding(std::string_view head, const std::string& name) {
     case UCNV_UTF8:
       return {};
     case UCNV_UTF16:
-      return wide_encoding(2, unmarked_utf16_is_big_endian(head).value_or(true), false);
+      return unmarked_wide_encoding(head, 2);
     case UCNV_UTF16_BigEndian:
     case UCNV_UTF16_LittleEndian:
       return wide_encoding(2, type == UCNV_UTF16_BigEndian, false);
     case UCNV_UTF32:
-      return wide_encoding(4, head.starts_with('\0'), false);
+      return unmarked_wide_encoding(head, 4);
     case UCNV_UTF32_BigEndian:
     case UCNV_UTF32_LittleEndian:
       return wide_encoding(4, type == UCNV_UTF32_BigEndian, false);
@@ -123,7 +165,10 @@ Encoding detect_encoding(std::string_view head, const std::string& declared, boo
                 fmt::format("this looks like UTF-16 without a byte-order mark; pass --encoding utf-16{}",
                             *big_endian ? "be" : "le"));
   }
-  return {};
+  if (as_fairseq || !has_wide_separators(head)) return {};
+  return {.doubt =
+              "this is read as UTF-8, but has NULs as UTF-16 or UTF-32 without a byte-order mark does; pass "
+              "--encoding with utf-16le, utf-16be, utf-32le, utf-32be or utf-8"};
 }
 
 Transcoder::Transcoder(const std::string& name) : converter_(open_converter(name)) {}

@@ -20,6 +20,8 @@ struct Encoding {
 
   /// For messages: what the text was before it reached the chunks as UTF-8.
   std::string converted_from = {};
+  /// A warning for the user, if the file does not show that this is its encoding.
+  std::string doubt = {};
 };
 
 /// Throws if ICU has no such converter.

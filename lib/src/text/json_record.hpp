@@ -5,23 +5,41 @@
 #include <string_view>
 #include <vector>
 
+#include "lmprep/text.hpp"
+
 namespace lmprep {
+
+/// `cat` leaves each file's byte-order mark at the start of a line.
+inline std::string_view without_byte_order_marks(std::string_view record) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  while (record.starts_with(kMark)) record.remove_prefix(kMark.size());
+  return record;
+}
 
 /// Reads the texts of one JSON Lines record at a time. Its errors carry no path or line.
 class JsonRecordReader {
  public:
-  /// A key with dots that a record lacks is a path through nested objects.
-  explicit JsonRecordReader(std::vector<std::string> keys);
+  /// A key with dots that a record lacks is a path through nested objects. A lone surrogate in a text is an
+  /// error, unless `errors` says to replace it.
+  explicit JsonRecordReader(std::vector<std::string> keys, InvalidText errors = InvalidText::strict);
   ~JsonRecordReader();
 
   /// For each key its string, or the strings of its list; valid until the next call. `record` is
   /// part of a Buffer, whose padding may be read.
   const std::vector<std::vector<std::string_view>>& read(std::string_view record);
+  /// The lone surrogates that became U+FFFD in the texts of the latest record.
+  std::size_t replaced() const { return replaced_; }
 
  private:
   struct Parser;
 
+  void read_as_python_does(std::string_view record);
+  void take_texts();
+  std::string joined_texts() const;
+
   std::vector<std::string> keys_;
+  InvalidText errors_;
+  std::size_t replaced_ = 0;
   std::vector<std::vector<std::string_view>> texts_;
   std::unique_ptr<Parser> parser_;
 };

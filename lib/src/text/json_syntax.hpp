@@ -1,0 +1,25 @@
+// For the JSON that simdjson has refused: what Python's json would make of it, or where it goes wrong.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "lmprep/error.hpp"
+
+namespace lmprep {
+
+/// A record that simdjson accepts if Python's json, which Megatron uses, accepts the original. Every byte
+/// keeps its offset.
+struct SimplerJson {
+  std::string text;
+  std::size_t lone_surrogates = 0;
+};
+
+/// Puts 0 for each number, and the escape `stand_in`, such as \uFFFD, for each lone surrogate.
+SimplerJson simplify_json(std::string_view record, std::string_view stand_in);
+
+/// Says what is wrong with a record that is not one JSON object, and at which byte.
+Error invalid_json_error(std::string_view record, const SimplerJson& simpler);
+
+}  // namespace lmprep

@@ -5,7 +5,7 @@
 
 #include "dataset/writer.hpp"
 #include "io/decompress.hpp"
-#include "io/input.hpp"
+#include "io/find/finder.hpp"
 #include "lmprep/preprocess.hpp"
 #include "run/job.hpp"
 #include "scan/word_encoder.hpp"

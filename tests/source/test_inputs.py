@@ -13,15 +13,10 @@ import unicodedata
 import zipfile
 
 import pytest
+from source.forms import RUN, TINY_CHUNKS, flip, read, tar, zip_of, zstd
 from support import SAMPLES, read_words
 
 TEXT = (SAMPLES / "wiki.train.tokens").read_bytes()
-RUN = "--only-source --destdir out --overwrite --trainpref"
-TINY_CHUNKS = "--chunk-bytes 16 --workers 3 --oversubscribe"
-
-
-def zstd(data, *flags):
-    return subprocess.run(["zstd", "-q", *flags], input=data, capture_output=True, check=True).stdout
 
 
 def named_gzip(data):
@@ -33,33 +28,8 @@ def named_gzip(data):
 CODECS = {"gz": named_gzip, "zst": zstd, "xz": lzma.compress, "bz2": bz2.compress}
 
 
-def tar(members):
-    with tarfile.open(fileobj=(out := io.BytesIO()), mode="w") as archive:
-        for name, data in members:
-            entry = tarfile.TarInfo(name)
-            entry.size = len(data)
-            archive.addfile(entry, io.BytesIO(data))
-    return out.getvalue()
-
-
-def zip_of(members, method=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(out := io.BytesIO(), "w", method) as archive:
-        for name, data in members:
-            archive.writestr(name, data)
-    return out.getvalue()
-
-
-def flip(data, at):
-    return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
-
-
 def lines_of(text):
     return [" ".join(line.split()) for line in io.StringIO(text, newline=None)]
-
-
-def read(lmprep, arguments, **options):
-    lmprep(f"{RUN} {arguments}", **options)
-    return read_words(lmprep.folder / "out")
 
 
 CLEAN = lines_of(TEXT.decode())
@@ -323,7 +293,6 @@ def test_replacing_and_skipping(lmprep):
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("d/x", "", "directory"),
         ("d", b"PAR1\x15\x04\x15\x00", "Parquet"),
         ("d", b"\x04\x22\x4d\x18\x64\x40\xa7", "LZ4"),
         ("d.bin", b"\x04\x00\x05\x00\x02\x00", "binary dataset"),
@@ -333,7 +302,7 @@ def test_replacing_and_skipping(lmprep):
 )
 def test_what_is_not_text_is_named(lmprep, name, content, words):
     lmprep.write({name: content, "train": "a\n"})
-    lmprep.fails(f"{RUN} train --testpref {name.split('/')[0]}", words)
+    lmprep.fails(f"{RUN} train --testpref {name}", words)
     assert not (lmprep.folder / "out").exists()
 
 

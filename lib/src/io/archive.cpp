@@ -263,6 +263,7 @@ Archive::Archive(std::string path, std::stop_token stop) : path_(std::move(path)
     }
   }
   cursor.check_end();
+  is_zip_ = cursor.is_zip();
   window_bytes_ = std::max<std::uint64_t>(cursor.window_bytes(), 64 * kKiB);
   for (auto& [name, member] : by_name) {
     member.name = name;
@@ -275,6 +276,11 @@ Archive::~Archive() = default;
 const Archive::Member* Archive::find(const std::string& name) const {
   const auto found = std::ranges::lower_bound(members_, name, {}, &Member::name);
   return found != members_.end() && found->name == name ? &*found : nullptr;
+}
+
+// On the way through a zip file, each entry costs about as much as decoding a KiB.
+bool Archive::is_cheap_to_reach(const Member& member) const {
+  return member.offset || (is_zip_ && member.size / kKiB >= members_.size());
 }
 
 std::unique_ptr<Archive::Cursor> Archive::cursor_before(std::size_t position) {

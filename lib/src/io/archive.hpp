@@ -28,7 +28,7 @@ class Archive {
     std::string link_target = {};
   };
 
-  /// Lists all but the folders. A compressed tar is read to its end for that, which verifies its checksums.
+  /// Lists all but the folders. A compressed tar is read to its end for that, which verifies any checksums.
   Archive(std::string path, std::stop_token stop);
   ~Archive();
 
@@ -40,6 +40,9 @@ class Archive {
   bool has_nameless_members() const { return has_nameless_members_; }
   /// The memory that decoding a member takes.
   std::uint64_t window_bytes() const { return window_bytes_; }
+  /// Whether reaching the member from the archive's start costs no more than reading it does.
+  bool is_cheap_to_reach(const Member& member) const;
+  /// Quick for one member after another in the order of their positions. For other orders, see Unpacker.
   BufferedStream open(const Member& member, std::string name);
 
  private:
@@ -52,6 +55,7 @@ class Archive {
   std::stop_token stop_;
   std::vector<Member> members_;
   bool has_nameless_members_ = false;
+  bool is_zip_ = false;
   std::uint64_t window_bytes_ = 0;
   std::mutex mutex_;
   /// Kept so that reading many members in order does not start from the top for each.

@@ -8,7 +8,8 @@
 
 namespace lmprep {
 
-/// One compression library's streaming decoder. It verifies the format's checksums.
+/// One compression library's streaming decoder. It verifies the checksums that a stream has:
+/// zstd and xz can be written without any.
 class Decoder {
  public:
   struct Step {

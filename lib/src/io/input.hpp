@@ -1,10 +1,8 @@
-// From what a user typed to files, and from a file to its bytes.
+// The files of a text, and the way from a file to its bytes.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +10,8 @@
 #include "io/byte_stream.hpp"
 
 namespace lmprep {
+
+class Unpacker;
 
 /// The lines of a file that one shard reads.
 struct Portion {
@@ -36,6 +36,8 @@ struct InputFile {
   /// Whether a codec's suffix on the name promises that codec.
   bool trust_suffix = true;
   Portion portion = {};
+  /// The pass over its archive that it shares with other members: see read_archives_once().
+  std::shared_ptr<Unpacker> unpacker = nullptr;
 
   bool can_reopen() const { return status.type == os::FileType::regular; }
   /// 0 if unknown.
@@ -53,31 +55,6 @@ struct Input {
   bool partial = false;
 
   std::uint64_t stored_size() const;
-};
-
-/// Resolves the inputs of one run. It lists each archive once, and gives out each pipe once.
-class InputFinder {
- public:
-  explicit InputFinder(std::stop_token stop) : stop_(std::move(stop)) {}
-
-  /// `prefix` names a file, "-", a member as `ARCHIVE/MEMBER`, or many of these by a glob. With a
-  /// `language`, the name is `prefix.language`, perhaps with a codec's suffix. Throws if there is none.
-  Input find(const std::string& prefix, const std::string& language = "");
-  /// For a dictionary, which cannot be many files.
-  InputFile find_one(const std::string& path);
-  bool exists(const std::string& prefix, const std::string& language = "");
-
- private:
-  std::vector<InputFile> search(const std::string& prefix, const std::string& language);
-  std::vector<InputFile> named(const std::string& path);
-  std::vector<InputFile> matching(const std::string& pattern);
-  /// The archive that `path` leads into, as a file without a member, and the rest of the path.
-  std::optional<std::pair<InputFile, std::string>> enter_archive(const std::string& path);
-  [[noreturn]] void fail_missing(const std::string& path);
-
-  std::stop_token stop_;
-  std::map<std::string, std::shared_ptr<Archive>> archives_;
-  std::set<std::pair<std::uint64_t, std::uint64_t>> pipes_;
 };
 
 /// A file's bytes, decompressed.

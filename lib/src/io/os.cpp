@@ -230,6 +230,17 @@ std::optional<Status> status(const std::string& path) {
   fail("examine", path);
 }
 
+Entry look_at(const std::string& path) {
+  struct stat raw {};
+  int result = attempt(Call::status, path, [&] { return ::lstat(path.c_str(), &raw); });
+  const bool is_link = result == 0 && S_ISLNK(raw.st_mode);
+  if (is_link) result = attempt(Call::status, path, [&] { return ::stat(path.c_str(), &raw); });
+  if (result == 0) return {to_status(raw), is_link};
+  if (errno == EACCES) return {std::nullopt, is_link, Entry::Obstacle::forbidden};
+  if (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG && errno != ELOOP) fail("examine", path);
+  return {std::nullopt, is_link, is_link ? Entry::Obstacle::broken_link : Entry::Obstacle::none};
+}
+
 std::vector<std::string> list(const std::string& directory) {
   std::unique_ptr<DIR, int (*)(DIR*)> stream(nullptr, ::closedir);
   const auto open = [&] { return stream.reset(::opendir(directory.c_str())), stream ? 0 : -1; };

@@ -104,6 +104,17 @@ inline bool is_directory(const std::string& path) {
   const auto found = status(path);
   return found && found->type == FileType::directory;
 }
+
+/// What a search meets under a name.
+struct Entry {
+  enum class Obstacle { none, broken_link, forbidden };
+
+  std::optional<Status> status = {};  ///< Of what it leads to. Nothing if that is absent or out of reach.
+  bool is_link = false;
+  Obstacle obstacle = Obstacle::none;
+};
+Entry look_at(const std::string& path);
+
 /// The names in a directory, in byte order.
 std::vector<std::string> list(const std::string& directory);
 /// NFS remembers for a while that a name was absent. Opening its directory makes it ask again.

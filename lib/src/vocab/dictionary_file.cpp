@@ -2,20 +2,21 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <charconv>
 #include <numeric>
+#include <utility>
 
-#include "base/stop.hpp"
+#include "base/bytes.hpp"
 #include "base/utf8.hpp"
-#include "text/encoding.hpp"
-#include "text/not_text.hpp"
+#include "text/json_record.hpp"
 #include "text/separators.hpp"
-#include "vocab/word_cache.hpp"
+#include "vocab/dictionary_rows.hpp"
 
 namespace lmprep {
 namespace {
 
 constexpr std::string_view kOverwriteFlag = "#fairseq:overwrite";
-constexpr std::size_t kLargestDictionary = 16 * kGiB;
 
 /// Removes the last field and the space before it from `row`. A tab serves where fairseq would fail.
 std::optional<std::string_view> take_last_field(std::string_view& row) {
@@ -36,21 +37,21 @@ bool is_sentencepiece_vocab(std::string_view text) {
   return false;
 }
 
+/// Takes the rows of one file apart.
 class RowParser {
  public:
-  RowParser(std::string_view text, const std::string& path, Vocabulary& vocabulary, const Warn& warn)
-      : text_(text), path_(path), vocabulary_(vocabulary), warn_(warn) {}
+  struct Fields {
+    std::string_view word;
+    std::int64_t count;
+    bool overwrite;
+  };
 
-  void parse(const std::stop_token& stop) {
-    for (std::string_view rest = text_; !rest.empty(); ++line_) {
-      throw_if_stopped(stop);
-      if (const std::string_view row = trim_end(take_line(rest)); !row.empty()) parse_row(row);
-    }
-  }
+  explicit RowParser(const DictionaryRows& rows) : rows_(rows) {}
 
- private:
-  void parse_row(const std::string_view row) {
-    if (row.size() > kLongestWord + kKiB) fail("the row is longer than the limit of 16 MiB");
+  /// Nothing for a blank row.
+  std::optional<Fields> parse(std::string_view row) {
+    row = trim_end(row);
+    if (row.empty()) return std::nullopt;
     if (!is_utf8(row)) fail(fmt::format("invalid UTF-8 in {}; save the dictionary as UTF-8", excerpt(row)));
     std::string_view word = row;
     auto field = take_last_field(word);
@@ -58,21 +59,24 @@ class RowParser {
     if (overwrite) field = take_last_field(word);
     const auto count = field ? parse_decimal<std::int64_t>(*field) : std::nullopt;
     if (!count) fail_count(row, field);
-    if (const auto id = vocabulary_.find(word); id && !overwrite) fail_duplicate(word, *id);
-    if (separator_at_end(word) != 0 && warn_ && !std::exchange(warned_, true)) {
-      warn_({fmt::format(
-                 "the word {} ends in a space, so no token can match it; leave one space before the count",
-                 excerpt(word)),
-             path_, line_});
-    }
-    vocabulary_.add_row(word, *count, overwrite);
+    is_first_row_ = false;
+    return Fields{word, *count, overwrite};
   }
 
+  [[noreturn]] void fail(std::string cause) const {
+    if (is_sentencepiece_vocab(rows_.head())) {
+      cause =
+          "this is a SentencePiece .vocab file, not a fairseq dictionary; turn it into one with 'lmprep dict "
+          "convert'";
+    }
+    throw Error(ErrorKind::data, std::move(cause), rows_.path(), rows_.line());
+  }
+
+ private:
   [[noreturn]] void fail_count(std::string_view row, std::optional<std::string_view> field) const {
-    const bool first_row = vocabulary_.size() == vocabulary_.specials();
-    if (first_row && (row == "{" || row.starts_with("{\"")))
+    if (is_first_row_ && (row == "{" || row.starts_with("{\"")))
       fail("this is JSON, not a fairseq dictionary of 'WORD COUNT' rows");
-    if (first_row && !field) {
+    if (is_first_row_ && !field) {
       fail(
           "this is a word list without counts, not a fairseq dictionary; turn it into one with 'lmprep dict "
           "convert'");
@@ -81,29 +85,46 @@ class RowParser {
     fail(fmt::format("the count {} is not a 64-bit decimal integer; expected 'WORD COUNT'", excerpt(*field)));
   }
 
-  [[noreturn]] void fail_duplicate(std::string_view word, TokenId id) const {
-    fail(fmt::format(
-        "{} {}; remove the row, or end it with {} to give the word a new id", excerpt(word),
-        id < vocabulary_.specials() ? "is a special symbol, which is not listed" : "is a duplicate",
-        kOverwriteFlag));
-  }
-
-  [[noreturn]] void fail(std::string cause) const {
-    if (is_sentencepiece_vocab(text_)) {
-      cause =
-          "this is a SentencePiece .vocab file, not a fairseq dictionary; turn it into one with 'lmprep dict "
-          "convert'";
-    }
-    throw Error(ErrorKind::data, std::move(cause), path_, line_);
-  }
-
-  std::string_view text_;
-  const std::string& path_;
-  Vocabulary& vocabulary_;
-  const Warn& warn_;
-  std::uint64_t line_ = 1;
-  bool warned_ = false;
+  const DictionaryRows& rows_;
+  bool is_first_row_ = true;
 };
+
+std::string duplicate_row_cause(std::string_view word, bool is_special) {
+  return fmt::format("{} {}; remove the row, or end it with {} to give the word a new id", excerpt(word),
+                     is_special ? "is a special symbol, which is not listed" : "is a duplicate",
+                     kOverwriteFlag);
+}
+
+void add_rows(DictionaryRows rows, Vocabulary& vocabulary, const Warn& warn) {
+  RowParser parser(rows);
+  bool warned_of_space = false;
+  bool warned_of_special = false;
+  const auto warn_once = [&](bool& warned, std::string text) {
+    if (warn && !std::exchange(warned, true)) warn({std::move(text), rows.path(), rows.line()});
+  };
+  while (const auto row = rows.next()) {
+    const auto fields = parser.parse(row->text);
+    if (!fields) continue;
+    const std::string_view word = fields->word;
+    const auto old_id = vocabulary.find(word);
+    const bool is_special = old_id && *old_id < vocabulary.specials();
+    if (old_id && !fields->overwrite) parser.fail(duplicate_row_cause(word, is_special));
+    if (is_special) {
+      warn_once(warned_of_special,
+                fmt::format(
+                    "the row overwrites the special symbol {}: as in fairseq, that word gets the id {} in a "
+                    "text, while the symbol's role stays with the id {}",
+                    excerpt(word), vocabulary.size(), *old_id));
+    }
+    if (separator_at_end(word) != 0) {
+      warn_once(warned_of_space,
+                fmt::format(
+                    "the word {} ends in a space, so no token can match it; leave one space before the count",
+                    excerpt(word)));
+    }
+    vocabulary.add_row(word, fields->count, fields->overwrite);
+  }
+}
 
 /// Passes the text of the rows in a slice to `put`, piece by piece.
 template <class Put>
@@ -123,45 +144,33 @@ void spell_rows(const Vocabulary& vocabulary, bool keep_flags, const Slices& sli
 
 }  // namespace
 
-std::string read_dictionary_text(const InputFile& file, bool as_fairseq, const std::stop_token& stop) {
-  const auto refuse = [&](std::string cause) { return Error(ErrorKind::data, std::move(cause), file.name); };
-  BufferedStream stream = open_input(file, stop).stream;
-  const std::string_view head = stream.peek(kKiB);
-  if (const auto what = describe_non_text(head, file.name)) throw refuse(*what);
-  if (is_archive(head)) throw refuse("this is an archive; name its member as ARCHIVE/MEMBER");
-  Encoding encoding;
-  try {
-    encoding = detect_encoding(head, "", as_fairseq);
-  } catch (const Error&) {
-    throw refuse(
-        "this looks like UTF-16 without a byte-order mark, and --encoding is for texts only; save the "
-        "dictionary as UTF-8");
-  }
-  stream.consume(encoding.mark_bytes);
+void read_dictionary(const InputFile& file, bool as_fairseq, Vocabulary& vocabulary, const Warn& warn,
+                     const std::stop_token& stop) {
+  add_rows(DictionaryRows(file, as_fairseq, stop), vocabulary, warn);
+}
 
+std::string read_dictionary_text(const InputFile& file, bool as_fairseq, const std::stop_token& stop) {
+  DictionaryRows rows(file, as_fairseq, stop);
+  RowParser parser(rows);
   std::string text;
-  for (std::string_view block; !(block = stream.next_block()).empty(); stream.consume(block.size())) {
-    if (std::max<std::uint64_t>(text.size(), file.stored_size()) > kLargestDictionary) {
-      throw refuse("a dictionary may hold at most 16 GiB; is this the corpus?");
-    }
-    text += block;
+  while (const auto row = rows.next()) {
+    // A mark that is kept must not make a row of a blank line.
+    parser.parse(rows.line() == 1 ? without_byte_order_marks(row->text) : row->text);
+    text.append(row->text).append(row->ending);
   }
-  if (encoding.name.empty()) return text;
-  Buffer<char> converted;
-  Transcoder(encoding.name).convert(text, true, converted);
-  return std::string(bytes_of(converted));
+  return text;
 }
 
 void parse_dictionary(std::string_view text, const std::string& path, Vocabulary& vocabulary,
                       const Warn& warn, const std::stop_token& stop) {
-  RowParser(text, path, vocabulary, warn).parse(stop);
+  add_rows(DictionaryRows(text, path, stop), vocabulary, warn);
 }
 
 std::unique_ptr<Vocabulary> load_dictionary(const std::string& path,
                                             std::span<const std::string> extra_specials) {
   const InputFile file = InputFinder({}).find_one(path);
   auto vocabulary = std::make_unique<Vocabulary>(extra_specials);
-  parse_dictionary(read_dictionary_text(file, false, {}), file.name, *vocabulary);
+  read_dictionary(file, false, *vocabulary, {}, {});
   return vocabulary;
 }
 

@@ -6,14 +6,18 @@
 #include <vector>
 
 #include "base/require.hpp"
-#include "io/input.hpp"
+#include "io/find/finder.hpp"
 #include "io/output_file.hpp"
 #include "lmprep/error.hpp"
 #include "vocab/vocabulary.hpp"
 
 namespace lmprep {
 
-/// A dictionary file's content as UTF-8, whatever it was saved as. `as_fairseq` keeps a UTF-8 mark.
+/// Adds the rows of a file as it reads them. `as_fairseq` keeps a UTF-8 mark. `warn` may be empty.
+void read_dictionary(const InputFile& file, bool as_fairseq, Vocabulary& vocabulary, const Warn& warn,
+                     const std::stop_token& stop);
+
+/// A dictionary file's content as UTF-8, whatever it was saved as. Throws at the first malformed row.
 std::string read_dictionary_text(const InputFile& file, bool as_fairseq, const std::stop_token& stop);
 
 /// Adds the rows of `text`, which messages call `path`. `warn` may be empty.

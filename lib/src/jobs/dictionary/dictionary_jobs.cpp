@@ -1,13 +1,17 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <optional>
+#include <utility>
+
 #include "base/hash.hpp"
-#include "base/stop.hpp"
 #include "base/utf8.hpp"
 #include "io/path.hpp"
 #include "lmprep/merge.hpp"
 #include "store/destination.hpp"
 #include "text/separators.hpp"
 #include "vocab/dictionary_file.hpp"
+#include "vocab/dictionary_rows.hpp"
 
 namespace lmprep {
 namespace {
@@ -53,6 +57,55 @@ std::string_view word_of_row(std::string_view row, bool scored, const std::strin
   return word;
 }
 
+/// Adds the words of a word list or the pieces of a `.vocab`.
+///
+/// SentencePiece writes the CR of a piece as it is. No dictionary can hold one, and no token does, but the
+/// row must stay for the sake of the later ids. So it gets a visible sign in the CR's place.
+void add_listed_words(Job& job, DictionaryRows rows, Vocabulary& vocabulary) {
+  const std::string_view start = trim_start(rows.head());
+  if (start.starts_with('{') && trim_start(start.substr(1)).starts_with('"')) {
+    throw Error(ErrorKind::data,
+                "this is JSON; a tokenizer's files go to --subword or 'lmprep tokenize' as they are",
+                rows.path());
+  }
+  const bool rows_end_at_lf = rows.head().find('\n') != std::string_view::npos;
+  std::optional<bool> scored;
+  std::string piece_so_far;
+  bool warned = false;
+  while (const auto row = rows.next()) {
+    const bool lacks_score = scored.value_or(false) && row->text.find('\t') == std::string_view::npos;
+    if (lacks_score && row->ending == "\r" && rows_end_at_lf && piece_so_far.size() < kKiB) {
+      piece_so_far.append(row->text).append("\u240D");
+      if (std::exchange(warned, true)) continue;
+      job.warn(
+          {"a piece holds a carriage return (CR), which no dictionary can; U+240D stands in for each, so "
+           "that "
+           "all rows keep their ids",
+           rows.path(), rows.line()});
+      continue;
+    }
+    const std::string whole_row = std::exchange(piece_so_far, {}).append(row->text);
+    const std::string_view text = trim_end(whole_row);
+    if (text.empty()) continue;
+    if (!scored) scored = trim_start(text).find('\t') != std::string_view::npos;
+    const std::string_view word = word_of_row(text, *scored, rows.path(), rows.line());
+    const auto id = vocabulary.find(word);
+    if (id && *id >= vocabulary.specials())
+      throw Error(ErrorKind::data, excerpt(word) + " is a duplicate; remove it", rows.path(), rows.line());
+    if (!id) vocabulary.add_row(word, 1);
+  }
+  if (!piece_so_far.empty())
+    throw Error(ErrorKind::data, "the last piece has no score", rows.path(), rows.line());
+  if (!scored) job.warn({"the input is empty", rows.path()});
+}
+
+/// Sums need no order, and an archive is read most quickly in its own.
+std::vector<InputFile> in_stored_order(std::vector<InputFile> files) {
+  std::ranges::stable_sort(
+      files, {}, [](const InputFile& file) { return file.member != nullptr ? file.member->position : 0; });
+  return files;
+}
+
 }  // namespace
 
 std::uint64_t merge_dictionaries(const MergeDictionariesOptions& options, const Monitor& monitor) {
@@ -60,15 +113,13 @@ std::uint64_t merge_dictionaries(const MergeDictionariesOptions& options, const 
   limits.check();
   if (options.inputs.empty()) throw Error(ErrorKind::usage, "there are no dictionaries to merge");
   return run_job(options.resources, monitor, [&](Job& job) {
-    InputFinder finder(job.stop());
+    InputFinder finder(job.stop(), job.warner());
     Vocabulary merged;
     WordTable::Supply& supply = merged.table().new_supply();
     for (const std::string& input : options.inputs) {
-      for (const InputFile& file : finder.find(input).files) {
+      for (const InputFile& file : in_stored_order(finder.find(input).files)) {
         Vocabulary part;
-        parse_dictionary(
-            read_dictionary_text(file, false, job.stop()), file.name, part,
-            [&](const Message& message) { job.warn(message); }, job.stop());
+        read_dictionary(file, false, part, job.warner(), job.stop());
         add_counts(part, file.name, merged.table(), supply);
       }
     }
@@ -79,29 +130,9 @@ std::uint64_t merge_dictionaries(const MergeDictionariesOptions& options, const 
 
 std::uint64_t convert_dictionary(const ConvertDictionaryOptions& options, const Monitor& monitor) {
   return run_job(options.resources, monitor, [&](Job& job) {
-    const InputFile file = InputFinder(job.stop()).find_one(options.input);
-    const std::string text = read_dictionary_text(file, false, job.stop());
-    if (const std::string_view start = trim_start(text);
-        start.starts_with('{') && trim_start(start.substr(1)).starts_with('"')) {
-      throw Error(ErrorKind::data,
-                  "this is JSON; a tokenizer's files go to --subword or 'lmprep tokenize' as they are",
-                  file.name);
-    }
+    const InputFile file = InputFinder(job.stop(), job.warner()).find_one(options.input);
     Vocabulary vocabulary;
-    std::optional<bool> scored;
-    std::string_view rest = text;
-    for (std::uint64_t line = 1; !rest.empty(); ++line) {
-      throw_if_stopped(job.stop());
-      const std::string_view row = trim_end(take_line(rest));
-      if (row.empty()) continue;
-      if (!scored) scored = trim_start(row).find('\t') != std::string_view::npos;
-      const std::string_view word = word_of_row(row, *scored, file.name, line);
-      const auto id = vocabulary.find(word);
-      if (id && *id >= vocabulary.specials())
-        throw Error(ErrorKind::data, excerpt(word) + " is a duplicate; remove it", file.name, line);
-      if (!id) vocabulary.add_row(word, 1);
-    }
-    if (!scored) job.warn({"the input is empty", file.name});
+    add_listed_words(job, DictionaryRows(file, false, job.stop()), vocabulary);
     return publish(job, vocabulary, options.output, {options.overwrite, options.sync});
   });
 }

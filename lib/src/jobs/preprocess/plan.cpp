@@ -5,6 +5,7 @@
 #include "base/require.hpp"
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
+#include "io/find/finder.hpp"
 #include "io/path.hpp"
 #include "scan/subword_rewriter.hpp"
 
@@ -72,7 +73,7 @@ class Planner {
       : job_(job),
         options_(options),
         thorough_(thorough),
-        finder_(job.stop()),
+        finder_(job.stop(), job.warner()),
         pair_name_(spelled(options.source_lang) + "-" + spelled(options.target_lang)) {}
 
   Plan run() && {

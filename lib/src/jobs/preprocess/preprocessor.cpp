@@ -96,9 +96,7 @@ void Preprocessor::load(Dictionary& dictionary) {
   job_.begin_phase("dictionary");
   const InputFile& file = *dictionary.plan.supplied;
   dictionary.vocabulary = std::make_unique<Vocabulary>(plan_.task.specials_when_loaded);
-  parse_dictionary(
-      read_dictionary_text(file, options_.exact_fairseq, job_.stop()), file.name, *dictionary.vocabulary,
-      [&](const Message& message) { job_.warn(message); }, job_.stop());
+  read_dictionary(file, options_.exact_fairseq, *dictionary.vocabulary, job_.warner(), job_.stop());
   if (plan_.task.appends_mask_when_loaded) dictionary.vocabulary->add_occurrence("<mask>");
   save(dictionary);
 }

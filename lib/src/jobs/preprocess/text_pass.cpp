@@ -1,6 +1,7 @@
 #include "jobs/preprocess/text_pass.hpp"
 
 #include "base/utf8.hpp"
+#include "io/unpacker.hpp"
 
 namespace lmprep {
 
@@ -21,7 +22,9 @@ void TextPass::scan(PerWorker<ChunkEncoder>::Make make_encoder, const std::optio
     if (copy_ != nullptr) copy_->write_at(place.start.text_bytes, text);
     if (builder_) builder_->add(place, ids);
   };
-  scanned_ = lmprep::scan(job_, {plan_.input, plan_.reading, std::move(make_encoder), sink, files_in_turn},
+  const Input input =
+      read_archives_once(plan_.input, [&] { return destination_.staging().create_temporary(); });
+  scanned_ = lmprep::scan(job_, {input, plan_.reading, std::move(make_encoder), sink, files_in_turn},
                           plan_.window_bytes);
 }
 

@@ -6,6 +6,7 @@
 #include "base/require.hpp"
 #include "base/strings.hpp"
 #include "base/utf8.hpp"
+#include "io/find/finder.hpp"
 #include "io/path.hpp"
 #include "jobs/tokenize/tokenization.hpp"
 #include "jobs/tokenize/tokenizer_choice.hpp"
@@ -115,7 +116,7 @@ TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options) {
 
 Input find_documents(Job& job, const TokenizeOptions& options) {
   require(!options.input.empty(), "--input needs a file");
-  InputFinder finder(job.stop());
+  InputFinder finder(job.stop(), job.warner());
   Input all{list_some(options.input, 1)};
   for (const std::string& name : options.input)
     std::ranges::move(finder.find(name).files, std::back_inserter(all.files));

@@ -9,6 +9,7 @@
 #include "dataset/flat_files.hpp"
 #include "dataset/names.hpp"
 #include "io/path.hpp"
+#include "io/unpacker.hpp"
 #include "store/dataset_builder.hpp"
 
 namespace lmprep {
@@ -152,7 +153,7 @@ TokenizeReport Tokenization::scan_into(const Input& input, std::span<const Stage
                                 options_.format == OutputFormat::megatron, job_.stop()};
   const ScanResult scanned = scan(
       job_,
-      {.input = input,
+      {.input = read_archives_once(input, [&] { return destination_.staging().create_temporary(); }),
        .options = plan_.reading,
        .make_encoder =
            [&] {

@@ -12,7 +12,7 @@ void fuzz(std::string_view input) {
   testing::error_of([&] { parse_manifest(input, index); });
   const auto error = testing::error_of([&] {
     const DatasetReader reader(index, data);
-    if (reader.shape().format.layout == Layout::megatron) {
+    if (reader.lists_documents()) {
       expect(reader.read_document_bounds(0, reader.documents()).back() == reader.sentences(),
              "the documents hold all sequences");
     }

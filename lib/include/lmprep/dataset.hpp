@@ -1,12 +1,14 @@
-// Random access to datasets, whether lmprep, fairseq or Megatron wrote them.
+// Random access to datasets, whether lmprep, fairseq, Megatron, nanoGPT or llm.c wrote them.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lmprep/error.hpp"
@@ -38,26 +40,43 @@ struct IntView {
   std::vector<std::int64_t> to_vector() const;
 };
 
-/// The sentences of one or more shards, each a `PREFIX.idx` with its `PREFIX.bin`, mapped into memory.
+struct DatasetOptions {
+  /// The id that divides a flat file without a manifest into documents. Unset, such a file is one document.
+  std::optional<std::uint32_t> delimiter = {};
+};
+
+/// The sentences of one or more shards, each a `PREFIX.bin` with its `PREFIX.idx` or a flat file, mapped into
+/// memory. A prefix without files of its own stands for `PREFIX_000000`, `PREFIX_000001`, ...
 ///
 /// It never changes, so any number of threads may use it, and so may a forked process. Copies are cheap
 /// and share the mappings. Files may be replaced or removed meanwhile, but not rewritten in place.
 class Dataset {
  public:
-  /// Reads only the header and the ends of each index. A damaged entry throws when it is used.
-  explicit Dataset(const std::vector<std::string>& prefixes);
+  /// Reads only the header and the ends of each index. A damaged entry throws when it is used. A flat file
+  /// is read once, to find its documents. Throws if the shards do not belong together.
+  explicit Dataset(const std::vector<std::string>& prefixes) : Dataset(prefixes, DatasetOptions()) {}
+  Dataset(const std::vector<std::string>& prefixes, const DatasetOptions& options);
   explicit Dataset(const std::string& prefix) : Dataset(std::vector{prefix}) {}
 
-  /// `PREFIX`, `PREFIX1`, `PREFIX2`, ... up to the first gap: what fairseq joins for training.
+  /// `PREFIX`, `PREFIX1`, `PREFIX2`, ... up to the first gap: what fairseq joins for training. It also
+  /// finds a pair's `train1.de-en.de`, and `STEM_000001` after `STEM_000000`. Throws if the manifests show
+  /// that a shard is missing.
   static std::vector<std::string> numbered_shards(const std::string& prefix);
 
   std::uint64_t size() const;
   std::uint64_t tokens() const;
   std::vector<std::string> prefixes() const;
-  /// Of the first shard. Either all shards have Megatron's, or none has.
+  /// These two are the first shard's. Only fairseq's layouts can be mixed.
   Layout layout() const;
+  /// "mmap", "lazy", "megatron", "nanogpt" or "llmc".
+  std::string_view family() const;
+  /// The id that ends or begins each document, if a manifest or the options name it.
+  std::optional<std::uint32_t> delimiter() const;
+  /// Reasons to doubt that the shards belong together.
+  const std::vector<Message>& warnings() const;
 
-  /// Only Megatron's layout groups its sentences ("sequences"). In the others, each is a document.
+  /// Megatron's layout groups its sentences ("sequences"), and a document of llm.c's has a sentence in each
+  /// shard that it reaches into. Otherwise each sentence is a document.
   std::uint64_t documents() const;
   /// It may be empty. Throws if there is no such document.
   SentenceRange document(std::uint64_t number) const;

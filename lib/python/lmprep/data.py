@@ -3,33 +3,47 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, SupportsIndex
 
 from . import _native
 from ._sequences import position_of
 from ._types import Ids, Int64Array, Path, StoredArray
-from .errors import DataError
+from .errors import DataError, DataWarning, UsageError
 from .reports import DatasetReport
 
 Layout = Literal["mmap", "lazy", "megatron"]
-_LAYOUTS: tuple[Layout, ...] = ("mmap", "lazy", "megatron")
+Family = Literal["mmap", "lazy", "megatron", "nanogpt", "llmc"]
 
 
 class Dataset:
-    """The sentences of `PREFIX.idx` and `PREFIX.bin`, or of several such shards, mapped into memory.
+    """The sentences of a dataset in any format, or of several shards, mapped into memory.
 
-    `combine` also takes `PREFIX1`, `PREFIX2`, ... up to the first gap. Items are read-only arrays of the
-    stored type, which keep their mapping alive. A pickle holds the paths, not the data.
+    A prefix without files of its own stands for `PREFIX_000000`, `PREFIX_000001`, ... `combine` also takes
+    the shards after a first one, such as `train1`, `train2`, ... Shards that do not belong together are
+    refused. `delimiter` is the id that divides a flat file without a manifest into documents.
+
+    Items are read-only arrays of the stored type, which keep their mapping alive. A pickle holds the paths,
+    not the data.
     """
 
-    def __init__(self, prefixes: Path | Iterable[Path], *, combine: bool = False) -> None:
+    def __init__(
+        self, prefixes: Path | Iterable[Path], *, combine: bool = False, delimiter: int | None = None
+    ) -> None:
         given = [prefixes] if isinstance(prefixes, str | os.PathLike) else prefixes
         paths = [os.path.join(os.getcwd(), prefix) for prefix in given]
-        self.prefixes = [s for path in paths for s in _native.numbered_shards(path)] if combine else paths
-        self._native = _native.Dataset.open(self.prefixes)
+        if combine:
+            paths = [shard for path in paths for shard in _native.numbered_shards(path)]
+        if delimiter is not None and not 0 <= delimiter < 2**32:
+            raise UsageError(f"delimiter takes an id, not {delimiter}")
+        self._given_delimiter = delimiter
+        self._native = _native.Dataset.open(paths, delimiter)
+        self.prefixes = self._native.prefixes()
+        for message in self._native.warnings():
+            warnings.warn(str(message), DataWarning, stacklevel=2)
 
     def __len__(self) -> int:
         return self._native.size()
@@ -46,12 +60,17 @@ class Dataset:
         return self._native.tokens()
 
     @property
-    def layout(self) -> Layout:
-        return _LAYOUTS[self._native.layout()]
+    def layout(self) -> Family:
+        return self._native.family()
+
+    @property
+    def delimiter(self) -> int | None:
+        """The id that ends or begins each document, if a manifest or the argument names it."""
+        return self._native.delimiter()
 
     @property
     def documents(self) -> int:
-        """Only Megatron's layout groups its sentences. In the others, each counts as a document."""
+        """Each sentence is one, unless Megatron's index groups them or llm.c's shards cut a document."""
         return self._native.documents()
 
     def document(self, number: SupportsIndex) -> range:
@@ -72,7 +91,10 @@ class Dataset:
         return f"<lmprep.Dataset {' + '.join(self.prefixes)}: {len(self)} sentences, {self.tokens} tokens>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.prefixes,), (len(self), self.tokens)
+        reopen: Callable[..., Dataset] = type(self)
+        if self._given_delimiter is not None:
+            reopen = partial(reopen, delimiter=self._given_delimiter)
+        return reopen, (self.prefixes,), (len(self), self.tokens)
 
     def __setstate__(self, counts: tuple[int, int]) -> None:
         if counts != (len(self), self.tokens):

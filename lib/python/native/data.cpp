@@ -16,15 +16,20 @@ void bind_dataset(nb::module_& module) {
   module.def("numbered_shards",
              [](nb::handle prefix) { return to_python(Dataset::numbered_shards(to_bytes(prefix))); });
   nb::class_<Dataset>(module, "Dataset")
-      .def_static("open",
-                  [](nb::handle given) {
-                    const std::vector<std::string> prefixes = to_list_of_bytes(given);
-                    const nb::gil_scoped_release unlocked;
-                    return Dataset(prefixes);
-                  })
+      .def_static(
+          "open",
+          [](nb::handle given, std::optional<std::uint32_t> delimiter) {
+            const std::vector<std::string> prefixes = to_list_of_bytes(given);
+            const nb::gil_scoped_release unlocked;
+            return Dataset(prefixes, {.delimiter = delimiter});
+          },
+          nb::arg(), nb::arg().none())
+      .def("prefixes", [](const Dataset& self) { return to_python(self.prefixes()); })
+      .def("warnings", [](const Dataset& self) { return to_python(self.warnings()); })
+      .def("delimiter", &Dataset::delimiter)
       .def("size", &Dataset::size)
       .def("tokens", &Dataset::tokens)
-      .def("layout", [](const Dataset& self) { return static_cast<int>(self.layout()); })
+      .def("family", &Dataset::family)
       .def("documents", &Dataset::documents)
       .def("document",
            [](const Dataset& self, std::uint64_t number) {

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/stop.hpp"
+#include "dataset/belonging.hpp"
 #include "dataset/mapped_shard.hpp"
+#include "dataset/series.hpp"
 
 namespace lmprep {
 namespace {
@@ -25,6 +28,13 @@ void copy_as(const IntView& view, std::int64_t* __restrict out) {
 /// The part that holds `position`, where part i is [starts[i], starts[i + 1]).
 std::size_t part_holding(const std::vector<std::uint64_t>& starts, std::uint64_t position) {
   return static_cast<std::size_t>(std::ranges::upper_bound(starts, position) - starts.begin()) - 1;
+}
+
+void check_given_delimiter(std::optional<std::uint32_t> given, std::uint32_t recorded,
+                           const std::string& prefix) {
+  if (!given || *given == recorded) return;
+  throw Error(ErrorKind::usage, fmt::format("the dataset's delimiter is {}, not {}", recorded, *given),
+              prefix);
 }
 
 }  // namespace
@@ -59,39 +69,49 @@ std::vector<std::int64_t> IntView::to_vector() const {
 }
 
 struct Dataset::Shards {
+  /// Whether a shard's first sentence belongs to the last document of the shards before it.
+  bool continues(std::size_t shard) const {
+    return first_documents[shard] != 0 && all[shard].begins_within_document();
+  }
+
+  void add(DatasetFiles files, std::optional<std::uint32_t> assumed_delimiter) {
+    const MappedShard& shard = all.emplace_back(std::move(files), assumed_delimiter);
+    const std::uint64_t new_documents = shard.documents() - (continues(all.size() - 1) ? 1 : 0);
+    first_sentences.push_back(first_sentences.back() + shard.sentences());
+    first_tokens.push_back(first_tokens.back() + shard.ids().size);
+    first_documents.push_back(first_documents.back() + new_documents);
+  }
+
   std::deque<MappedShard> all;
   /// Where each shard starts, and then the total.
   std::vector<std::uint64_t> first_sentences = {0};
   std::vector<std::uint64_t> first_tokens = {0};
   std::vector<std::uint64_t> first_documents = {0};
+  std::optional<std::uint32_t> delimiter;
+  std::vector<Message> warnings;
 };
 
-Dataset::Dataset(const std::vector<std::string>& prefixes) {
+Dataset::Dataset(const std::vector<std::string>& prefixes, const DatasetOptions& options) {
   if (prefixes.empty()) throw Error(ErrorKind::usage, "a dataset needs at least one prefix");
   auto shards = std::make_shared<Shards>();
-  for (const std::string& prefix : prefixes) {
-    const MappedShard& shard = shards->all.emplace_back(prefix);
-    shards->first_sentences.push_back(shards->first_sentences.back() + shard.sentences());
-    shards->first_tokens.push_back(shards->first_tokens.back() + shard.ids().size);
-    shards->first_documents.push_back(shards->first_documents.back() + shard.documents());
-    if ((shard.layout() == Layout::megatron) != (shards->all.front().layout() == Layout::megatron)) {
-      throw Error(ErrorKind::data,
-                  fmt::format("its layout is {}, but that of {} is {}", family_of(shard.layout()).name,
-                              prefixes.front(), family_of(shards->all.front().layout()).name),
-                  prefix);
+  shards->delimiter = options.delimiter;
+  Company company(Bond::read_as_one, [&](const Message& warning) { shards->warnings.push_back(warning); });
+  for (const std::string& name : prefixes) {
+    for (const std::string& prefix : own_shards(name)) {
+      DatasetFiles files = DatasetFiles::open(prefix);
+      company.add(files.facts);
+      if (const auto recorded = files.facts.delimiter()) {
+        check_given_delimiter(options.delimiter, *recorded, prefix);
+        shards->delimiter = recorded;
+      }
+      shards->add(std::move(files), shards->delimiter);
     }
   }
   shards_ = std::move(shards);
 }
 
 std::vector<std::string> Dataset::numbered_shards(const std::string& prefix) {
-  std::vector<std::string> prefixes = {prefix};
-  for (;;) {
-    const std::string next = prefix + std::to_string(prefixes.size());
-    // A .bin without its index is a broken shard, which must not pass for the end.
-    if (!os::exists(next + ".idx") && !os::exists(next + ".bin")) return prefixes;
-    prefixes.push_back(next);
-  }
+  return with_later_shards(prefix);
 }
 
 std::uint64_t Dataset::size() const { return shards_->first_sentences.back(); }
@@ -99,19 +119,30 @@ std::uint64_t Dataset::tokens() const { return shards_->first_tokens.back(); }
 
 std::vector<std::string> Dataset::prefixes() const {
   std::vector<std::string> prefixes;
-  for (const MappedShard& shard : shards_->all) prefixes.push_back(shard.prefix());
+  for (const MappedShard& shard : shards_->all) prefixes.push_back(shard.facts().prefix);
   return prefixes;
 }
 
-Layout Dataset::layout() const { return shards_->all.front().layout(); }
+Layout Dataset::layout() const { return shards_->all.front().facts().family().layout; }
+std::string_view Dataset::family() const { return shards_->all.front().facts().family().name; }
+std::optional<std::uint32_t> Dataset::delimiter() const { return shards_->delimiter; }
+const std::vector<Message>& Dataset::warnings() const { return shards_->warnings; }
 std::uint64_t Dataset::documents() const { return shards_->first_documents.back(); }
 
 SentenceRange Dataset::document(std::uint64_t number) const {
   if (number >= documents())
     throw Error(ErrorKind::usage, fmt::format("there is no document {} among {}", number, documents()));
   const std::size_t shard = part_holding(shards_->first_documents, number);
-  const SentenceRange own = shards_->all[shard].document(number - shards_->first_documents[shard]);
-  return {shards_->first_sentences[shard] + own.begin, shards_->first_sentences[shard] + own.end};
+  const std::uint64_t own_number =
+      number - shards_->first_documents[shard] + (shards_->continues(shard) ? 1 : 0);
+  const SentenceRange own = shards_->all[shard].document(own_number);
+  const std::uint64_t first = shards_->first_sentences[shard];
+  SentenceRange range{first + own.begin, first + own.end};
+  for (std::size_t next = shard + 1; next < shards_->all.size(); ++next) {
+    if (range.end != shards_->first_sentences[next] || !shards_->continues(next)) break;
+    ++range.end;
+  }
+  return range;
 }
 
 IntView Dataset::operator[](std::uint64_t sentence) const {

@@ -49,6 +49,12 @@ Format Family::format_for(std::uint64_t symbols, Dtype dtype) const {
 
 std::span<const Family* const> families() { return kFamilies; }
 
+std::set<std::string> file_suffixes() {
+  std::set<std::string> suffixes = {".idx"};
+  for (const Family* family : kFamilies) suffixes.emplace(family->data_suffix);
+  return suffixes;
+}
+
 const Family* family_named(std::string_view name) {
   for (const Family* family : kFamilies) {
     if (family->name == name) return family;

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -105,6 +106,8 @@ struct Family {
 
 /// In the order in which they are asked to recognise a file.
 std::span<const Family* const> families();
+/// What the names of their files end in.
+std::set<std::string> file_suffixes();
 /// Null if there is none.
 const Family* family_named(std::string_view name);
 const Family& family_of(OutputFormat format);

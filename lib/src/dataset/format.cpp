@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -43,6 +44,8 @@ Format Format::for_symbols(Layout layout, std::uint64_t symbols) {
   return family_of(layout).format_for(symbols);
 }
 
+std::uint64_t Format::ids_at() const { return family->flat != nullptr ? family->flat->header_bytes : 0; }
+
 std::uint64_t Format::offset_step() const {
   return family->index->offsets_count_tokens ? 1 : size_of(id_type);
 }
@@ -63,19 +66,25 @@ void check_document_bound(const IndexShape& shape, std::uint64_t entry, std::uin
       path);
 }
 
-Extent checked_extent(Format format, std::uint64_t size, std::uint64_t offset, std::uint64_t tokens,
-                      std::uint64_t sentence, const std::string& path) {
-  const std::uint64_t step = format.offset_step();
-  const std::uint64_t start = offset >> std::countr_zero(step);
-  if (size <= kLongestSentence && start * step == offset && start <= tokens && size <= tokens - start) {
-    return {start, static_cast<std::uint32_t>(size)};
+Extent checked_extent(const IndexEntry& entry, std::uint64_t step, std::uint64_t tokens,
+                      const std::string& path) {
+  const auto refuse = [&](std::string_view fault) {
+    return Error(ErrorKind::data,
+                 fmt::format("sentence {} {}; 'lmprep verify' tells more", entry.sentence, fault), path);
+  };
+  const std::uint64_t start = entry.offset >> std::countr_zero(step);
+  const bool starts_inside = start * step == entry.offset && start <= tokens;
+  if (!starts_inside || entry.size > std::min(kLongestSentence, tokens - start)) {
+    throw refuse(fmt::format("(size {}, offset {}) lies outside the .bin's {} tokens",
+                             static_cast<std::int64_t>(entry.size), static_cast<std::int64_t>(entry.offset),
+                             tokens));
   }
-  throw Error(
-      ErrorKind::data,
-      fmt::format(
-          "sentence {} (size {}, offset {}) lies outside the .bin's {} tokens; 'lmprep verify' tells more",
-          sentence, static_cast<std::int64_t>(size), static_cast<std::int64_t>(offset), tokens),
-      path);
+  if (entry.sentence == 0 && start != 0) throw refuse("does not begin where the .bin does");
+  const Extent extent{start, static_cast<std::uint32_t>(entry.size)};
+  if (entry.next_offset && extent.end() * step != *entry.next_offset)
+    throw refuse("does not end where the next begins");
+  if (!entry.next_offset && extent.end() != tokens) throw refuse("does not end where the .bin does");
+  return extent;
 }
 
 }  // namespace lmprep

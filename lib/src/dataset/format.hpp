@@ -37,6 +37,8 @@ struct Format {
   Format(Layout layout, IdType id_type);
   static Format for_symbols(Layout layout, std::uint64_t symbols);
 
+  /// Where the ids begin in the data file.
+  std::uint64_t ids_at() const;
   /// What one token adds to an offset in the index.
   std::uint64_t offset_step() const;
   bool operator==(const Format&) const = default;
@@ -74,14 +76,25 @@ struct IndexShape {
 struct Extent {
   std::uint64_t start = 0;
   std::uint32_t size = 0;
+
+  std::uint64_t end() const { return start + size; }
+};
+
+/// The same as the index stores it.
+struct IndexEntry {
+  std::uint64_t sentence = 0;
+  std::uint64_t size = 0;
+  std::uint64_t offset = 0;
+  std::optional<std::uint64_t> next_offset = {};  ///< Absent for the last sentence.
 };
 
 /// Throws unless `value`, which is this entry of a document index, lies from `previous` to the last sentence.
 void check_document_bound(const IndexShape& shape, std::uint64_t entry, std::uint64_t value,
                           std::uint64_t previous, const std::string& path);
 
-/// Reads one entry from its stored size and offset. Throws unless it lies within `tokens`.
-Extent checked_extent(Format format, std::uint64_t size, std::uint64_t offset, std::uint64_t tokens,
-                      std::uint64_t sentence, const std::string& path);
+/// Throws unless the sentence lies within `tokens`, and ends where the next one begins. An index holds each
+/// bound twice, in a size and in an offset, so this finds damage to either. `step` is Format::offset_step().
+Extent checked_extent(const IndexEntry& entry, std::uint64_t step, std::uint64_t tokens,
+                      const std::string& path);
 
 }  // namespace lmprep

@@ -89,11 +89,6 @@ Digest digest_from_json(const Json& json) {
   return {count_at(json, "bytes"), hash_from_json(json.at("xxh3"))};
 }
 
-bool is_known_suffix(const std::string& suffix) {
-  const auto is_of_family = [&](const Family* family) { return family->data_suffix == suffix; };
-  return suffix.empty() || suffix == ".idx" || std::ranges::any_of(families(), is_of_family);
-}
-
 Manifest manifest_from_json(const Json& json) {
   Manifest manifest{json.at("command").get<std::string>()};
   for (const auto& input : json.value("inputs", Json::array()))
@@ -108,7 +103,7 @@ Manifest manifest_from_json(const Json& json) {
   manifest.replaced = count_at(json, "replaced");
   for (const auto& file : json.at("files")) {
     const auto suffix = file.at("suffix").get<std::string>();
-    if (!is_known_suffix(suffix)) throw std::invalid_argument("unknown suffix");
+    if (!suffix.empty() && !file_suffixes().contains(suffix)) throw std::invalid_argument("unknown suffix");
     manifest.files[suffix] = digest_from_json(file);
   }
   if (manifest.files.empty()) throw std::invalid_argument("it lists no files");
@@ -200,6 +195,15 @@ std::optional<Manifest> read_manifest(const std::string& prefix) {
   std::string json(std::min<std::uint64_t>(file.size(), kLargestManifest), '\0');
   file.read_at(0, json);
   return parse_manifest(json, path);
+}
+
+void check_digest(const Digest& found, const Digest& listed, const std::string& path) {
+  if (found == listed) return;
+  throw Error(
+      ErrorKind::data,
+      "the digest differs from the manifest's: the file is damaged, or another tool has rewritten it (if so, "
+      "remove its manifest from .lmprep)",
+      path);
 }
 
 }  // namespace lmprep

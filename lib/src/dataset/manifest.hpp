@@ -75,7 +75,7 @@ struct Manifest {
     const auto found = options.find(name);
     return found == options.end() ? nullptr : std::get_if<T>(&found->second);
   }
-  bool is_flat() const { return files.contains(".bin") && !files.contains(".idx"); }
+  bool is_flat() const { return !files.contains("") && !files.contains(".idx"); }
 };
 
 /// What a kept shard's manifest has for a command.
@@ -88,5 +88,8 @@ std::string to_json(const Manifest& manifest);
 Manifest parse_manifest(std::string_view json, const std::string& path);
 /// The manifest of the dataset at `prefix`, if it has one.
 std::optional<Manifest> read_manifest(const std::string& prefix);
+
+/// Throws unless the file at `path` has the digest that a manifest lists.
+void check_digest(const Digest& found, const Digest& listed, const std::string& path);
 
 }  // namespace lmprep

@@ -1,79 +1,94 @@
 #include "dataset/mapped_shard.hpp"
 
-#include <fmt/core.h>
+#include <utility>
 
 #include "base/bytes.hpp"
+#include "dataset/reader.hpp"
 
 namespace lmprep {
 namespace {
 
-os::File open_index(const std::string& prefix) {
-  if (os::exists(prefix + ".idx")) return os::File::open(prefix + ".idx");
-  const auto status = os::status(prefix);
-  std::string_view cause = "no such dataset";
-  if (status) cause = "a dataset is named by its prefix, such as data-bin/train for data-bin/train.idx";
-  if (os::exists(prefix + ".bin"))
-    cause = "the .bin has no .idx; it is a flat file, which NumPy can map, or a run was interrupted";
-  throw Error(ErrorKind::not_found, std::string(cause), prefix);
-}
-
-IntView view_of_ids(std::string_view bytes, Format format) {
-  const std::size_t width = size_of(format.id_type);
-  return {bytes.data(), bytes.size() / width, static_cast<std::uint8_t>(width),
-          !name_of(format.id_type).starts_with('u'), static_cast<std::uint8_t>(format.family->id_bias)};
+IntView view_of_ids(std::string_view file, const DatasetFacts& facts) {
+  const Format format = facts.shape.format;
+  if (file.size() < format.ids_at() + facts.tokens * size_of(format.id_type))
+    throw Error(ErrorKind::data, "the file has shrunk while it was opened", facts.prefix);
+  return {.data = file.data() + format.ids_at(),
+          .size = facts.tokens,
+          .width = static_cast<std::uint8_t>(size_of(format.id_type)),
+          .is_signed = !name_of(format.id_type).starts_with('u'),
+          .bias = static_cast<std::uint8_t>(format.family->id_bias)};
 }
 
 }  // namespace
 
-MappedShard::MappedShard(const std::string& prefix) : MappedShard(prefix, open_index(prefix)) {}
+MappedShard::MappedShard(DatasetFiles files, std::optional<std::uint32_t> delimiter)
+    : facts_(files.facts), data_(files.data), ids_(view_of_ids(data_.bytes(), facts_)) {
+  if (files.index) {
+    map_index(*files.index);
+  } else {
+    find_documents(std::move(files), delimiter);
+  }
+}
 
-MappedShard::MappedShard(const std::string& prefix, const os::File& index)
-    : prefix_(prefix),
-      index_path_(index.name()),
-      index_(index),
-      shape_(recognise_index(
-          {index_path_, std::string(index_.bytes().substr(0, FileHead::kBytes)), index_.bytes().size()})),
-      data_(os::File::open(prefix + ".bin")),
-      ids_(view_of_ids(data_.bytes(), shape_.format)),
-      sizes_{index_.bytes().data() + shape_.arrays().sizes_at, shape_.sentences,
-             static_cast<std::uint8_t>(shape_.size_width()), true} {
-  // Publishing removes the old index first, so if that is still there, the .bin is the one that it describes.
-  const auto now = os::status(index_path_);
-  if (!now || now->identity != index.status().identity)
-    throw Error(ErrorKind::data, "the dataset was replaced while it was opened; try again", prefix);
+void MappedShard::map_index(const os::File& index) {
+  index_path_ = index.name();
+  const std::string_view bytes = index_.emplace(index).bytes();
+  const IndexShape& shape = facts_.shape;
+  const IndexArrays arrays = shape.arrays();
+  if (bytes.size() != arrays.file_bytes)
+    throw Error(ErrorKind::data, "the file has changed its size while it was opened", index_path_);
+  sizes_ = {bytes.data() + arrays.sizes_at, shape.sentences, static_cast<std::uint8_t>(shape.size_width()),
+            true};
+  offsets_ = bytes.data() + arrays.offsets_at;
+  if (arrays.documents_at) bounds_ = bytes.data() + *arrays.documents_at;
+  offset_step_ = shape.format.offset_step();
 
-  const bool starts_at_zero = sentences() == 0 ? ids_.size == 0 : stored_offset(0) == 0;
-  if (!starts_at_zero || ids_.size * ids_.width != data_.bytes().size()) {
+  const bool starts_at_zero = sentences() == 0 ? ids_.size == 0 : load<std::uint64_t>(offsets_) == 0;
+  if (!starts_at_zero) {
     throw Error(ErrorKind::data, "the .bin and the .idx do not fit each other; 'lmprep verify' tells more",
-                prefix);
+                facts_.prefix);
   }
   if (sentences() != 0) extent(sentences() - 1);  // finds a truncated .bin now, not hours into training
 }
 
-std::uint64_t MappedShard::stored_offset(std::uint64_t sentence) const {
-  return load<std::uint64_t>(index_.bytes().data() + shape_.arrays().offsets_at + 8 * sentence);
+void MappedShard::find_documents(DatasetFiles files, std::optional<std::uint32_t> delimiter) {
+  DatasetReader reader(std::move(files));
+  reader.assume_delimiter(delimiter);
+  for (SentenceCursor cursor(reader); !cursor.done();) {
+    found_sizes_.push_back(cursor.next());
+    found_offsets_.push_back(cursor.extent().start);
+  }
+  if (!found_sizes_.empty()) sizes_ = {found_sizes_.data(), found_sizes_.size(), 4, true};
+  offsets_ = bytes_of(found_offsets_).data();
+  begins_within_document_ = reader.begins_within_document();
+}
+
+// An entry that is damaged and still ascends moves a sentence into another document, and only the digest
+// shows it.
+void MappedShard::check_index_digest() const {
+  if (facts_.record() == nullptr || index_digest_checked_) return;
+  Digester digester;
+  digester.add(0, index_->bytes());
+  check_digest(digester.finish(), facts_.record()->files.at(".idx"), index_path_);
+  index_digest_checked_ = true;
 }
 
 SentenceRange MappedShard::document(std::uint64_t number) const {
-  if (layout() != Layout::megatron) return {number, number + 1};
-  const char* entries = index_.bytes().data() + *shape_.arrays().documents_at + 8 * number;
+  if (bounds_ == nullptr) return {number, number + 1};
+  const char* entries = bounds_ + 8 * number;
   const SentenceRange range{load<std::uint64_t>(entries), load<std::uint64_t>(entries + 8)};
-  check_document_bound(shape_, number, range.begin, 0, index_path_);
-  check_document_bound(shape_, number + 1, range.end, range.begin, index_path_);
+  check_document_bound(facts_.shape, number, range.begin, 0, index_path_);
+  check_document_bound(facts_.shape, number + 1, range.end, range.begin, index_path_);
+  check_index_digest();
   return range;
 }
 
 Extent MappedShard::extent(std::uint64_t sentence) const {
-  const Extent extent = checked_extent(shape_.format, static_cast<std::uint64_t>(sizes_[sentence]),
-                                       stored_offset(sentence), ids_.size, sentence, index_path_);
-  const std::uint64_t end = extent.start + extent.size;
-  const bool last = sentence + 1 == sentences();
-  if (last ? end == ids_.size : end * shape_.format.offset_step() == stored_offset(sentence + 1))
-    return extent;
-  throw Error(ErrorKind::data,
-              fmt::format("sentence {} does not end where {}; 'lmprep verify' tells more", sentence,
-                          last ? "the .bin does" : "the next begins"),
-              index_path_);
+  IndexEntry entry{.sentence = sentence,
+                   .size = static_cast<std::uint64_t>(sizes_[sentence]),
+                   .offset = load<std::uint64_t>(offsets_ + 8 * sentence)};
+  if (sentence + 1 != sentences()) entry.next_offset = load<std::uint64_t>(offsets_ + 8 * (sentence + 1));
+  return checked_extent(entry, offset_step_, ids_.size, index_path_);
 }
 
 }  // namespace lmprep

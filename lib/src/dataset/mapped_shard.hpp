@@ -1,40 +1,56 @@
 #pragma once
 
+#include <atomic>
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "dataset/family.hpp"
+#include "dataset/files.hpp"
 #include "io/os.hpp"
 #include "lmprep/dataset.hpp"
 
 namespace lmprep {
 
-/// One `.idx` with its `.bin`, mapped. It trusts nothing in the index. Thread-safe.
+/// One dataset's files, mapped. It trusts nothing in the index. A flat file is read once, to find its
+/// documents and keep an index of them in memory. Thread-safe.
 class MappedShard {
  public:
-  explicit MappedShard(const std::string& prefix);
+  /// `delimiter` serves a flat file whose manifest names none.
+  MappedShard(DatasetFiles files, std::optional<std::uint32_t> delimiter);
 
-  const std::string& prefix() const { return prefix_; }
-  std::uint64_t sentences() const { return shape_.sentences; }
-  Layout layout() const { return shape_.format.layout; }
-  std::uint64_t documents() const { return layout() == Layout::megatron ? shape_.documents : sentences(); }
+  const DatasetFacts& facts() const { return facts_; }
+  std::uint64_t sentences() const { return sizes_.size; }
+  std::uint64_t documents() const { return bounds_ != nullptr ? facts_.shape.documents : sentences(); }
+  /// Whether the first sentence is the rest of a document that began in the shard before.
+  bool begins_within_document() const { return begins_within_document_; }
   const IntView& ids() const { return ids_; }
   const IntView& sizes() const { return sizes_; }
-  /// Throws unless the sentence lies within the `.bin`, and ends where the next one begins.
+  /// Throws unless the sentence lies within the data, and ends where the next one begins.
   Extent extent(std::uint64_t sentence) const;
   SentenceRange document(std::uint64_t number) const;
 
  private:
-  MappedShard(const std::string& prefix, const os::File& index);
+  void map_index(const os::File& index);
+  void find_documents(DatasetFiles files, std::optional<std::uint32_t> delimiter);
+  void check_index_digest() const;
 
-  std::uint64_t stored_offset(std::uint64_t sentence) const;
-
-  std::string prefix_;
-  std::string index_path_;
-  os::Mapping index_;
-  IndexShape shape_;
+  DatasetFacts facts_;
   os::Mapping data_;
   IntView ids_;
+
+  std::string index_path_;
+  std::optional<os::Mapping> index_;
+  std::vector<std::uint32_t> found_sizes_;
+  std::vector<std::uint64_t> found_offsets_;
+
+  /// These point into the index, or into what was found.
   IntView sizes_;
+  const char* offsets_ = nullptr;
+  const char* bounds_ = nullptr;  ///< Null unless the index lists documents.
+  std::uint64_t offset_step_ = 1;
+
+  bool begins_within_document_ = false;
+  mutable std::atomic<bool> index_digest_checked_ = false;
 };
 
 }  // namespace lmprep

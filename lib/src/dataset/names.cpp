@@ -7,6 +7,10 @@
 
 namespace lmprep {
 
+bool is_stem(std::string_view name) {
+  return !name.empty() && !name.starts_with('.') && !name.ends_with(".bin") && !name.ends_with(".idx");
+}
+
 std::string dictionary_name(const std::string& language) {
   return language.empty() ? "dict.txt" : "dict." + language + ".txt";
 }

@@ -8,6 +8,9 @@
 
 namespace lmprep {
 
+/// Whether a dataset may be given this name.
+bool is_stem(std::string_view name);
+
 /// `dict.txt`, or `dict.LANGUAGE.txt`.
 std::string dictionary_name(const std::string& language);
 

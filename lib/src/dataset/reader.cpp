@@ -2,11 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+#include <utility>
+
 #include "base/bytes.hpp"
 #include "lmprep/error.hpp"
 
 namespace lmprep {
 namespace {
+
+constexpr std::uint64_t kIdsReadAhead = 65536;
+constexpr std::uint64_t kExtentsReadAhead = 16384;
 
 template <class Stored>
 void widen(const char* stored, std::uint32_t bias, std::span<std::uint32_t> ids) {
@@ -19,61 +26,57 @@ void widen(const char* stored, std::uint32_t bias, std::span<std::uint32_t> ids)
   }
 }
 
-IndexShape read_shape(const FileRange& index, const std::string& path) {
-  std::string head(std::min<std::uint64_t>(FileHead::kBytes, index.size()), '\0');
-  index.read_at(0, head);
-  return recognise_index({path, head, index.size()});
+/// Turns stored ids into ids as models see them.
+void widen_ids(IdType type, std::uint32_t bias, const char* stored, std::span<std::uint32_t> ids) {
+  switch (type) {
+    case IdType::uint8:
+      return widen<std::uint8_t>(stored, bias, ids);
+    case IdType::int8:
+      return widen<std::int8_t>(stored, bias, ids);
+    case IdType::uint16:
+      return widen<std::uint16_t>(stored, bias, ids);
+    case IdType::int16:
+      return widen<std::int16_t>(stored, bias, ids);
+    case IdType::uint32:
+      return widen<std::uint32_t>(stored, bias, ids);
+    case IdType::int32:
+      return widen<std::int32_t>(stored, bias, ids);
+    case IdType::uint64:
+    case IdType::int64:
+      return widen<std::int64_t>(stored, bias, ids);
+  }
 }
 
 }  // namespace
 
-void widen_ids(Format format, const char* stored, std::span<std::uint32_t> ids) {
-  switch (format.id_type) {
-    case IdType::uint8:
-      return widen<std::uint8_t>(stored, format.family->id_bias, ids);
-    case IdType::int8:
-      return widen<std::int8_t>(stored, format.family->id_bias, ids);
-    case IdType::uint16:
-      return widen<std::uint16_t>(stored, format.family->id_bias, ids);
-    case IdType::int16:
-      return widen<std::int16_t>(stored, format.family->id_bias, ids);
-    case IdType::uint32:
-      return widen<std::uint32_t>(stored, format.family->id_bias, ids);
-    case IdType::int32:
-      return widen<std::int32_t>(stored, format.family->id_bias, ids);
-    case IdType::uint64:
-    case IdType::int64:
-      return widen<std::int64_t>(stored, format.family->id_bias, ids);
-  }
+DatasetReader::DatasetReader(DatasetFiles files)
+    : facts_(std::move(files.facts)),
+      data_path_(files.data.name()),
+      data_(std::move(files.data)),
+      delimiter_(facts_.delimiter()) {
+  if (!files.index) return;
+  index_path_ = files.index->name();
+  index_.emplace(std::move(*files.index));
+  arrays_ = shape().arrays();
 }
 
-DatasetReader::DatasetReader(const std::string& index_path, const std::string& data_path)
-    : index_path_(index_path),
-      data_path_(data_path),
-      index_(os::File::open(index_path)),
-      data_(os::File::open(data_path)),
-      shape_(read_shape(index_, index_path)),
-      tokens_(data_.size() / size_of(shape_.format.id_type)) {
-  if (data_.size() % size_of(shape_.format.id_type) != 0) {
-    throw Error(ErrorKind::data,
-                fmt::format("the file is truncated or damaged: {} bytes are no whole number of {} ids",
-                            data_.size(), name_of(shape_.format.id_type)),
-                data_path);
-  }
+void DatasetReader::check_not_replaced() const {
+  if (index_) return lmprep::check_not_replaced(index_path_, index_->identity());
+  lmprep::check_not_replaced(data_path_, data_.identity());
 }
 
 std::vector<std::uint64_t> DatasetReader::read_entries(std::uint64_t array_at, std::uint64_t first,
                                                        std::size_t count) const {
   std::vector<std::uint64_t> entries(count);
-  index_.read_at(array_at + 8 * first, writable_bytes_of(entries));
+  index_.value().read_at(array_at + 8 * first, writable_bytes_of(entries));
   return entries;
 }
 
 std::vector<std::uint32_t> DatasetReader::read_sizes(std::uint64_t first, std::size_t count) const {
   std::vector<std::uint32_t> sizes(count);
-  std::vector<char> stored(count * shape_.size_width());
-  index_.read_at(shape_.arrays().sizes_at + first * shape_.size_width(), stored);
-  widen_ids({Layout::mmap, shape_.size_width() == 8 ? IdType::int64 : IdType::int32}, stored.data(), sizes);
+  std::vector<char> stored(count * shape().size_width());
+  index_.value().read_at(arrays_.sizes_at + first * shape().size_width(), stored);
+  widen_ids(shape().size_width() == 8 ? IdType::int64 : IdType::int32, 0, stored.data(), sizes);
   const auto wrong = std::ranges::find_if(sizes, [](std::uint32_t size) { return size > kLongestSentence; });
   if (wrong == sizes.end()) return sizes;
   throw Error(ErrorKind::data,
@@ -84,51 +87,108 @@ std::vector<std::uint32_t> DatasetReader::read_sizes(std::uint64_t first, std::s
 
 std::vector<Extent> DatasetReader::read_extents(std::uint64_t first, std::size_t count) const {
   const std::vector<std::uint32_t> sizes = read_sizes(first, count);
-  const std::vector<std::uint64_t> offsets = read_entries(shape_.arrays().offsets_at, first, count);
+  const std::size_t with_next = std::min<std::uint64_t>(count + 1, sentences() - first);
+  const std::vector<std::uint64_t> offsets = read_entries(arrays_.offsets_at, first, with_next);
+  const std::uint64_t step = shape().format.offset_step();
   std::vector<Extent> extents(count);
   for (std::size_t i = 0; i < count; ++i) {
-    extents[i] = checked_extent(shape_.format, sizes[i], offsets[i], tokens_, first + i, index_path_);
+    IndexEntry entry{.sentence = first + i, .size = sizes[i], .offset = offsets[i]};
+    if (i + 1 < with_next) entry.next_offset = offsets[i + 1];
+    extents[i] = checked_extent(entry, step, tokens(), index_path_);
   }
   return extents;
 }
 
 std::vector<std::uint64_t> DatasetReader::read_document_bounds(std::uint64_t first, std::size_t count) const {
-  std::vector<std::uint64_t> bounds = read_entries(*shape_.arrays().documents_at, first, count + 1);
+  std::vector<std::uint64_t> bounds = read_entries(arrays_.documents_at.value(), first, count + 1);
   for (std::size_t i = 0; i <= count; ++i)
-    check_document_bound(shape_, first + i, bounds[i], i == 0 ? 0 : bounds[i - 1], index_path_);
+    check_document_bound(shape(), first + i, bounds[i], i == 0 ? 0 : bounds[i - 1], index_path_);
   return bounds;
 }
 
 void DatasetReader::read_ids(std::uint64_t first, std::size_t count, Buffer<std::uint32_t>& ids) const {
-  const std::size_t width = size_of(shape_.format.id_type);
+  const Format format = shape().format;
+  const std::size_t width = size_of(format.id_type);
   std::array<char, 64 * kKiB> stored;
   ids.resize(count);
   for (std::size_t done = 0; done < count;) {
     const std::size_t piece = std::min(count - done, stored.size() / width);
-    data_.read_at((first + done) * width, std::span(stored).first(piece * width));
-    widen_ids(shape_.format, stored.data(), std::span(ids).subspan(done, piece));
+    data_.read_at(format.ids_at() + (first + done) * width, std::span(stored).first(piece * width));
+    widen_ids(format.id_type, format.family->id_bias, stored.data(), std::span(ids).subspan(done, piece));
     done += piece;
   }
 }
 
+void DatasetReader::assume_delimiter(std::optional<std::uint32_t> delimiter) {
+  if (facts_.tokenizer() == nullptr) delimiter_ = delimiter;
+}
+
+std::vector<Extent> DatasetReader::find_extents(std::uint64_t start) const {
+  const std::uint64_t limit = std::min(tokens(), start + kLongestSentence);
+  const std::uint64_t past_delimiter = facts_.family().tokenizing->delimiter_leads ? 0 : 1;
+  std::vector<Extent> extents;
+  const auto close_at = [&](std::uint64_t end) {
+    if (end != start) extents.push_back({start, static_cast<std::uint32_t>(end - start)});
+    start = end;
+  };
+  Buffer<std::uint32_t> ids;
+  for (std::uint64_t at = start; delimiter_ && extents.empty() && at < limit; at += ids.size()) {
+    read_ids(at, std::min(kIdsReadAhead, limit - at), ids);
+    const std::uint32_t* const first = ids.data();
+    const std::uint32_t* const last = first + ids.size();
+    for (const auto* id = std::find(first, last, *delimiter_); id != last;
+         id = std::find(id + 1, last, *delimiter_))
+      close_at(at + static_cast<std::uint64_t>(id - first) + past_delimiter);
+  }
+  if (extents.empty()) close_at(limit);
+  return extents;
+}
+
+bool DatasetReader::begins_within_document() const {
+  const TokenizeRules* rules = facts_.family().tokenizing;
+  if (rules == nullptr || !rules->cut_by_tokens || !rules->delimiter_leads) return false;
+  if (!delimiter_ || tokens() == 0) return false;
+  Buffer<std::uint32_t> first;
+  read_ids(0, 1, first);
+  return first[0] != *delimiter_;
+}
+
+SentenceCursor::SentenceCursor(const DatasetReader& reader, std::uint64_t first) : reader_(reader) {
+  if (reader.index()) {
+    extents_read_ = first;
+    return;
+  }
+  for (std::uint64_t skipped = 0; skipped < first; ++skipped) next();
+}
+
+bool SentenceCursor::done() const {
+  if (used_ != extents_.size()) return false;
+  return reader_.index() ? extents_read_ == reader_.sentences() : tokens_read() == reader_.tokens();
+}
+
 std::uint32_t SentenceCursor::next() {
   if (used_ == extents_.size()) {
-    extents_ = reader_.read_extents(extents_read_,
-                                    std::min<std::uint64_t>(16384, reader_.sentences() - extents_read_));
+    if (reader_.index()) {
+      const std::uint64_t count = std::min(kExtentsReadAhead, reader_.sentences() - extents_read_);
+      extents_ = reader_.read_extents(extents_read_, count);
+    } else {
+      extents_ = reader_.find_extents(tokens_read());
+    }
     extents_read_ += extents_.size();
     used_ = 0;
   }
   return extents_.at(used_++).size;
 }
 
-std::span<const std::uint32_t> SentenceCursor::ids() {
-  const Extent extent = this->extent();
-  if (extent.start < ids_start_ || extent.start + extent.size > ids_start_ + ids_.size()) {
-    ids_start_ = extent.start;
-    const std::uint64_t ahead = std::min<std::uint64_t>(65536, reader_.tokens() - extent.start);
-    reader_.read_ids(extent.start, std::max<std::uint64_t>(extent.size, ahead), ids_);
+std::span<const std::uint32_t> SentenceCursor::last_ids(std::uint32_t count) {
+  const std::uint64_t size = std::min(count, extent().size);
+  const std::uint64_t start = extent().end() - size;
+  if (start < ids_start_ || start + size > ids_start_ + ids_.size()) {
+    ids_start_ = start;
+    const std::uint64_t ahead = std::min(kIdsReadAhead, reader_.tokens() - start);
+    reader_.read_ids(start, std::max(size, ahead), ids_);
   }
-  return std::span(ids_).subspan(extent.start - ids_start_, extent.size);
+  return std::span(ids_).subspan(start - ids_start_, size);
 }
 
 }  // namespace lmprep

@@ -5,10 +5,6 @@
 namespace lmprep {
 namespace {
 
-DatasetPart part_of(const std::string& prefix, const DatasetReader& reader) {
-  return {prefix, reader.sentences(), reader.tokens(), reader.data().identity(), reader.documents()};
-}
-
 void add_counts(const DatasetPart& part, DatasetPart& total) {
   total.sentences += part.sentences;
   total.tokens += part.tokens;
@@ -17,7 +13,12 @@ void add_counts(const DatasetPart& part, DatasetPart& total) {
 
 }  // namespace
 
-DatasetPart DatasetPart::at(const std::string& prefix) { return part_of(prefix, DatasetReader(prefix)); }
+DatasetPart DatasetPart::at(const std::string& prefix) { return of(DatasetReader(prefix)); }
+
+DatasetPart DatasetPart::of(const DatasetReader& reader) {
+  return {reader.facts().prefix, reader.sentences(), reader.tokens(), reader.data().identity(),
+          reader.documents()};
+}
 
 void concatenate(Job& job, std::span<const DatasetPart> parts, Format format, const StagedDataset& output) {
   DatasetPart total;
@@ -29,7 +30,7 @@ void concatenate(Job& job, std::span<const DatasetPart> parts, Format format, co
   DatasetPart done;
   for (const DatasetPart& part : parts) {
     const DatasetReader reader(part.prefix);
-    if (part_of(part.prefix, reader) != part)
+    if (DatasetPart::of(reader) != part)
       throw Error(ErrorKind::data, "the dataset was replaced during the merge", part.prefix);
     IndexWalk(job, reader).rewrite(index, done.sentences, done.tokens, done.documents);
     copy_into(output.bin, done.tokens * width, reader.data(), job.workers().loop());

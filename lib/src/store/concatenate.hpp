@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "dataset/format.hpp"
+#include "dataset/reader.hpp"
 #include "store/destination.hpp"
 
 namespace lmprep {
@@ -17,6 +17,7 @@ struct DatasetPart {
   std::uint64_t documents = 0;
 
   static DatasetPart at(const std::string& prefix);
+  static DatasetPart of(const DatasetReader& reader);
   bool operator==(const DatasetPart&) const = default;
 };
 

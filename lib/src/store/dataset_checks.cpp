@@ -2,7 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <atomic>
+#include <mutex>
 #include <numeric>
+
+#include "base/stop.hpp"
 
 namespace lmprep {
 namespace {
@@ -22,20 +27,24 @@ class FirstFault {
   std::optional<std::pair<std::uint64_t, Detail>> first_;
 };
 
-void check_lazy_extras(const DatasetReader& reader, const IndexWalk& walk) {
-  const auto expect = [&](bool condition) {
-    if (!condition)
-      throw Error(ErrorKind::data, "the index's dimensions or its last offset are damaged",
-                  reader.index_path());
+constexpr std::size_t kSentencesAtOnce = 32768;
+
+/// The entries of an index that no reader needs.
+void check_spare_entries(const DatasetReader& reader, const IndexWalk& walk) {
+  const auto expect = [&](std::uint64_t array_at, std::uint64_t first, std::vector<std::uint64_t> entries) {
+    if (reader.read_entries(array_at, first, entries.size()) == entries) return;
+    throw Error(ErrorKind::data, "the index's dimensions or its last offset are damaged",
+                reader.index_path());
   };
-  expect(reader.read_entries(reader.shape().arrays().offsets_at, reader.sentences(), 1)[0] ==
-         reader.tokens());
-  expect(reader.read_entries(*reader.shape().arrays().numbers_at, reader.sentences(), 1)[0] ==
-         reader.sentences());
+  const IndexArrays arrays = reader.shape().arrays();
+  if (arrays.end_offset_at)
+    expect(*arrays.end_offset_at, 0, {reader.tokens() * reader.shape().format.offset_step()});
+  if (!arrays.numbers_at) return;
+  expect(*arrays.numbers_at, reader.sentences(), {reader.sentences()});
   walk.for_each([&](std::uint64_t first, std::uint64_t /*start*/, std::span<const std::uint32_t> sizes) {
-    for (const std::uint64_t entry :
-         reader.read_entries(*reader.shape().arrays().numbers_at, first, sizes.size()))
-      expect(entry == first++);
+    std::vector<std::uint64_t> numbers(sizes.size());
+    std::iota(numbers.begin(), numbers.end(), first);
+    expect(*arrays.numbers_at, first, std::move(numbers));
   });
 }
 
@@ -43,18 +52,75 @@ void check_lazy_extras(const DatasetReader& reader, const IndexWalk& walk) {
 void for_each_document_bounds(
     Job& job, const DatasetReader& reader,
     const std::function<void(std::uint64_t first, std::span<std::uint64_t>)>& visit) {
-  if (reader.shape().format.layout != Layout::megatron) return;
-  const Slices slices{reader.documents(), 32768};
+  if (!reader.lists_documents()) return;
+  const Slices slices{reader.documents(), kSentencesAtOnce};
   job.workers().for_each(std::max<std::size_t>(slices.count(), 1), [&](std::size_t slice) {
     std::vector<std::uint64_t> bounds = reader.read_document_bounds(slices.begin(slice), slices.size(slice));
     if (visit) visit(slices.begin(slice), bounds);
   });
 }
 
+std::string describe_offset(std::uint64_t sentence, std::uint64_t stored, std::uint64_t expected) {
+  const bool wrapped =
+      static_cast<std::uint32_t>(stored) == static_cast<std::uint32_t>(expected) && expected > INT32_MAX;
+  return fmt::format(
+      "sentence {} has the offset {} where the sizes give {}{}; if the sizes are sound, 'lmprep verify "
+      "--repair' rebuilds the offsets",
+      sentence, static_cast<std::int64_t>(stored), expected,
+      wrapped ? ", which is fairseq's overflow past 2 GiB" : "");
+}
+
+void check_index(Job& job, const DatasetReader& reader) {
+  const IndexWalk walk(job, reader);
+  if (const auto wrong = walk.find_wrong_offset()) throw Error(ErrorKind::data, wrong->text, wrong->path);
+  check_spare_entries(reader, walk);
+  for_each_document_bounds(job, reader, {});
+}
+
+// A crash or a broken copy leaves zeros, which are valid ids. fairseq ends every sentence in </s>, but a
+// Writer's sentences may end in anything, so only a file in which all end in </s> or in zeros is certainly
+// damaged.
+void check_sentence_ends(Job& job, const StoredDataset& dataset) {
+  const SentenceEnds ends = survey_sentence_ends(job, dataset.reader, kEos);
+  const std::string& path = dataset.reader.data_path();
+  const bool mixed = !dataset.has_documents() && ends.marked != 0 && ends.unmarked != 0;
+  if (mixed && ends.in_two_zeros != 0 && ends.in_zero == ends.unmarked) {
+    throw Error(
+        ErrorKind::data,
+        fmt::format("{} sentence(s) end in </s> and {} in zeros: the file is damaged, as by a crash or a "
+                    "broken copy; make it again",
+                    ends.marked, ends.in_zero),
+        path);
+  }
+  if (mixed) {
+    job.warn(
+        {fmt::format("{} sentence(s) end in </s> and {} do not; if fairseq wrote the file, it is damaged",
+                     ends.marked, ends.unmarked),
+         path});
+  } else if (ends.in_two_zeros != 0) {
+    job.warn({fmt::format("{} sentence(s) end in zeros; the file may be damaged", ends.in_two_zeros), path});
+  }
+}
+
+void check_open_file(Job& job, const DatasetReader& reader, const FileRange& file,
+                     const std::string& suffix) {
+  const std::optional<Manifest>& manifest = reader.facts().manifest;
+  if (!manifest) return;
+  Digester digester;
+  file.for_each_piece(job.workers().loop(),
+                      [&](std::uint64_t offset, std::string_view bytes) { digester.add(offset, bytes); });
+  const auto listed = manifest->files.find(suffix);
+  const Digest expected = listed != manifest->files.end() ? listed->second : Digest();
+  check_digest(digester.finish(), expected, reader.facts().prefix + suffix);
+}
+
 }  // namespace
 
 IndexWalk::IndexWalk(Job& job, const DatasetReader& reader)
-    : job_(job), reader_(reader), slices_{reader.sentences(), 32768}, starts_(slices_.count() + 1) {
+    : job_(job),
+      reader_(reader),
+      slices_{reader.sentences(), kSentencesAtOnce},
+      starts_(slices_.count() + 1) {
   job.workers().for_each(slices_.count(), [&](std::size_t slice) {
     const std::vector<std::uint32_t> sizes = reader.read_sizes(slices_.begin(slice), slices_.size(slice));
     starts_[slice + 1] = std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0});
@@ -83,18 +149,31 @@ std::optional<Message> IndexWalk::find_wrong_offset() const {
   for_each([&](std::uint64_t first, std::uint64_t start, std::span<const std::uint32_t> sizes) {
     const std::vector<std::uint64_t> offsets =
         reader_.read_entries(reader_.shape().arrays().offsets_at, first, sizes.size());
-    for (std::size_t i = 0; i < sizes.size(); start += sizes[i++]) {
-      if (offsets[i] == start * step) continue;
-      const bool wrapped =
-          static_cast<std::uint32_t>(offsets[i]) == static_cast<std::uint32_t>(start * step) &&
-          start * step > INT32_MAX;
-      return fault.note(first + i, fmt::format("sentence {} has the offset {} where the sizes give {}{}; "
-                                               "'lmprep verify --repair' rebuilds the offsets",
-                                               first + i, static_cast<std::int64_t>(offsets[i]), start * step,
-                                               wrapped ? ", which is fairseq's overflow past 2 GiB" : ""));
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      if (offsets[i] != start * step)
+        return fault.note(first + i, describe_offset(first + i, offsets[i], start * step));
+      start += sizes[i];
     }
   });
-  return fault.get() ? std::optional(Message{fault.get()->second, reader_.index_path()}) : std::nullopt;
+  if (!fault.get()) return std::nullopt;
+  return Message{fault.get()->second, reader_.index_path()};
+}
+
+bool IndexWalk::offsets_are_possible() const {
+  const std::uint64_t step = reader_.shape().format.offset_step();
+  const std::uint64_t offsets_at = reader_.shape().arrays().offsets_at;
+  const auto is_bound = [&](std::uint64_t offset) {
+    return offset % step == 0 && offset / step <= reader_.tokens();
+  };
+  std::atomic<bool> possible = true;
+  job_.workers().for_each(slices_.count(), [&](std::size_t slice) {
+    const std::uint64_t first = slices_.begin(slice);
+    const std::size_t with_next = std::min(slices_.size(slice) + 1, slices_.total - first);
+    const std::vector<std::uint64_t> offsets = reader_.read_entries(offsets_at, first, with_next);
+    if (first == 0 && offsets[0] != 0) possible = false;
+    if (!std::ranges::is_sorted(offsets) || !std::ranges::all_of(offsets, is_bound)) possible = false;
+  });
+  return possible;
 }
 
 void IndexWalk::rewrite(const IndexWriter& writer, std::uint64_t first, std::uint64_t start,
@@ -130,24 +209,70 @@ void for_each_ids(Job& job, const StoredDataset& dataset, std::uint64_t bound,
   if (fault.get()) throw id_out_of_range_error(dataset, fault.get()->first, fault.get()->second);
 }
 
-void check_digests(Job& job, const std::string& prefix, const Manifest& manifest) {
-  for (const auto& [suffix, digest] : manifest.files) {
-    if (digest_file(prefix + suffix, job.workers().loop()) == digest) continue;
-    throw Error(
-        ErrorKind::data,
-        "the digest differs from the manifest's: the file is damaged, or another tool has rewritten it",
-        prefix + suffix);
+std::uint64_t count_sentences(Job& job, const DatasetReader& reader, std::uint64_t most) {
+  if (reader.index()) return reader.sentences();
+  std::uint64_t count = 0;
+  for (SentenceCursor cursor(reader); count < most && !cursor.done(); ++count) {
+    throw_if_stopped(job.stop());
+    cursor.next();
   }
+  return count;
+}
+
+std::optional<std::uint64_t> count_documents(const DatasetReader& reader, std::uint64_t sentences) {
+  if (!reader.facts().family().has_documents()) return std::nullopt;
+  if (reader.lists_documents()) return reader.documents();
+  return sentences - (reader.begins_within_document() ? 1 : 0);
+}
+
+SentenceEnds survey_sentence_ends(Job& job, const DatasetReader& reader, std::uint32_t mark) {
+  const Slices slices{reader.sentences(), kSentencesAtOnce};
+  SentenceEnds all;
+  std::mutex mutex;
+  job.workers().for_each(slices.count(), [&](std::size_t slice) {
+    SentenceEnds own;
+    SentenceCursor cursor(reader, slices.begin(slice));
+    for (std::size_t i = 0; i < slices.size(slice); ++i) {
+      if (cursor.next() == 0) continue;
+      const std::span<const std::uint32_t> end = cursor.last_ids(2);
+      if (end.back() == mark) {
+        ++own.marked;
+        continue;
+      }
+      ++own.unmarked;
+      if (end.back() == 0) ++own.in_zero;
+      if (end.size() == 2 && end[0] == 0 && end[1] == 0) ++own.in_two_zeros;
+    }
+    const std::scoped_lock lock(mutex);
+    all.marked += own.marked;
+    all.unmarked += own.unmarked;
+    all.in_zero += own.in_zero;
+    all.in_two_zeros += own.in_two_zeros;
+  });
+  return all;
+}
+
+void check_digests(Job& job, const std::string& prefix, const Manifest& manifest) {
+  for (const auto& [suffix, digest] : manifest.files)
+    check_digest(digest_file(prefix + suffix, job.workers().loop()), digest, prefix + suffix);
+}
+
+void check_index_digest(Job& job, const DatasetReader& reader) {
+  if (reader.index()) check_open_file(job, reader, *reader.index(), ".idx");
+}
+
+void check_data_digest(Job& job, const DatasetReader& reader) {
+  check_open_file(job, reader, reader.data(), std::string(reader.facts().family().data_suffix));
 }
 
 void check_dataset(Job& job, const StoredDataset& dataset) {
-  const IndexWalk walk(job, dataset.reader);
-  if (const auto wrong = walk.find_wrong_offset()) throw Error(ErrorKind::data, wrong->text, wrong->path);
-  if (dataset.reader.shape().format.layout == Layout::lazy) check_lazy_extras(dataset.reader, walk);
-  for_each_document_bounds(job, dataset.reader, {});
+  const DatasetReader& reader = dataset.reader;
+  if (reader.index()) check_index(job, reader);
   dataset.check_dictionary_digest(job);
   for_each_ids(job, dataset, dataset.symbols().value_or(kImpossibleId));
-  if (dataset.manifest) check_digests(job, dataset.prefix, *dataset.manifest);
+  check_data_digest(job, reader);
+  check_index_digest(job, reader);
+  if (!dataset.manifest() && reader.index() && !dataset.alignments) check_sentence_ends(job, dataset);
 }
 
 }  // namespace lmprep

@@ -2,52 +2,62 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
+#include "dataset/series.hpp"
 #include "io/path.hpp"
-#include "io/staging.hpp"
 #include "vocab/dictionary_file.hpp"
 #include "vocab/task.hpp"
 
 namespace lmprep {
 namespace {
 
-std::vector<std::string> stems_with_manifests(const std::string& directory) {
-  const std::string hidden = join_path(directory, kHiddenFolder);
-  return os::exists(hidden) ? stems_in(hidden, ".json") : std::vector<std::string>();
+bool has_data(const std::string& directory, const std::string& stem) {
+  const std::string prefix = join_path(directory, stem);
+  return os::exists(prefix) || has_files(prefix);
 }
 
-bool has_data(const std::string& directory, const std::string& stem) {
-  return os::exists(join_path(directory, stem)) || os::exists(join_path(directory, stem + ".bin"));
+/// Such a file counts even if it is damaged or has lost its index.
+bool is_named_as_dataset(const std::string& stem) {
+  const std::optional<ShardName> shard = parse_suffixed_shard(stem);
+  const std::string whole = shard ? shard->stem : stem;
+  return whole.starts_with("train") || whole.starts_with("valid") || whole.starts_with("test") ||
+         whole.ends_with("_document") || whole.ends_with("_train") || whole.ends_with("_val");
 }
 
 std::set<std::string> stems_of_datasets(const std::string& directory) {
   std::set<std::string> stems;
   for (const std::string& stem : stems_in(directory)) stems.insert(stem);
-  for (const std::string& stem : stems_in(directory, ".bin")) {
-    if (stem.starts_with("train") || stem.starts_with("valid") || stem.starts_with("test") ||
-        stem.ends_with("_document"))
-      stems.insert(stem);
-  }
   for (const std::string& stem : stems_with_manifests(directory)) {
     if (has_data(directory, stem)) stems.insert(stem);
+  }
+  for (const std::string& suffix : file_suffixes()) {
+    for (const std::string& stem : stems_in(directory, suffix)) {
+      if (stems.contains(stem)) continue;
+      if (is_named_as_dataset(stem) || facts_unless_damaged(join_path(directory, stem))) stems.insert(stem);
+    }
   }
   return stems;
 }
 
-DatasetReader open_reader(const std::string& prefix) {
-  if (os::exists(prefix + ".idx")) return DatasetReader(prefix);
-  if (const auto manifest = read_manifest(prefix); manifest && manifest->is_flat())
-    throw Error(ErrorKind::data, "this is a flat file, which has no index; only 'lmprep verify' reads it",
-                prefix + ".bin");
-  if (!os::exists(prefix + ".bin"))
-    throw Error(ErrorKind::data, "this is a raw text, which has no ids", prefix);
-  throw Error(ErrorKind::not_found,
-              "the index is missing beside its .bin; unless that is a flat file, a run was interrupted: make "
-              "it again",
-              prefix + ".idx");
+/// Whether `name` is the dataset, its split, its pair, or the whole of which it is a shard.
+bool is_meant_by(const std::string& name, const std::string& stem) {
+  const std::optional<ShardName> shard = parse_suffixed_shard(stem);
+  return stem == name || stem.starts_with(name + ".") || (shard && shard->stem == name);
+}
+
+/// llm.c begins Llama's documents with the BOS. All others end or begin theirs with the EOS.
+std::optional<std::uint32_t> likely_delimiter(const DatasetReader& reader,
+                                              const LoadedTokenizer::Traits& traits) {
+  const bool leads = reader.facts().family().tokenizing->delimiter_leads;
+  if (!leads || traits.frame_before.size() != 1 || reader.tokens() == 0) return traits.end_of_document;
+  Buffer<std::uint32_t> ids;
+  reader.read_ids(0, std::min<std::uint64_t>(reader.tokens(), kMiB), ids);
+  const bool has_bos = std::ranges::find(ids, traits.frame_before[0]) != ids.end();
+  return has_bos ? traits.frame_before[0] : traits.end_of_document;
 }
 
 }  // namespace
@@ -56,8 +66,10 @@ std::vector<std::string> find_datasets(const std::string& path) {
   if (os::exists(path + ".idx")) return {path};
   const auto status = os::status(path);
   const bool whole_directory = status && status->type == os::FileType::directory;
-  if (!whole_directory && status && (path.ends_with(".idx") || path.ends_with(".bin")))
-    return {path.substr(0, path.size() - 4)};
+  for (const std::string& suffix : file_suffixes()) {
+    if (status && !whole_directory && path.ends_with(suffix))
+      return {path.substr(0, path.size() - suffix.size())};
+  }
 
   const std::string name = whole_directory ? "" : file_name_of(path);
   const std::string directory = whole_directory ? path : path.substr(0, path.size() - name.size());
@@ -65,17 +77,15 @@ std::vector<std::string> find_datasets(const std::string& path) {
   std::vector<std::string> near;
   if (os::exists(join_path(directory, "."))) {
     for (const std::string& stem : stems_of_datasets(join_path(directory, "."))) {
-      if (whole_directory || stem == name || stem.starts_with(name + "."))
-        prefixes.push_back(join_path(directory, stem));
+      if (whole_directory || is_meant_by(name, stem)) prefixes.push_back(join_path(directory, stem));
       if (stem.starts_with(name)) near.push_back(join_path(directory, stem));
     }
   }
   if (!prefixes.empty()) return prefixes;
+  if (!whole_directory && has_files(path)) return {path};
   if (!near.empty()) throw Error(ErrorKind::not_found, "no such dataset; there is " + list_some(near), path);
-  throw Error(
-      ErrorKind::not_found,
-      whole_directory ? "the directory holds no dataset (.bin with .idx)" : "no such dataset or directory",
-      path);
+  throw Error(ErrorKind::not_found,
+              whole_directory ? "the directory holds no dataset" : "no such dataset or directory", path);
 }
 
 std::vector<std::string> lost_datasets(const std::string& directory) {
@@ -84,9 +94,13 @@ std::vector<std::string> lost_datasets(const std::string& directory) {
   return stems;
 }
 
-std::string find_dataset(const std::string& path) {
-  const std::vector<std::string> prefixes = find_datasets(path);
-  if (prefixes.size() == 1) return prefixes[0];
+std::vector<std::string> find_one_dataset(const std::string& path) {
+  if (!os::exists(path)) {
+    std::vector<std::string> shards = own_shards(path);
+    if (has_files(shards.front())) return shards;
+  }
+  std::vector<std::string> prefixes = find_datasets(path);
+  if (prefixes.size() == 1) return prefixes;
   throw Error(ErrorKind::usage, "name one dataset: " + list_some(prefixes), path);
 }
 
@@ -100,35 +114,53 @@ std::shared_ptr<const Vocabulary> DictionaryCache::get(const std::string& path,
   return last_;
 }
 
+std::shared_ptr<const LoadedTokenizer> DictionaryCache::get_tokenizer(const std::string& path) {
+  if (!tokenizer_ || tokenizer_path_ != path) {
+    tokenizer_ = load_tokenizer(path);
+    tokenizer_path_ = path;
+  }
+  return tokenizer_;
+}
+
 StoredDataset::StoredDataset(const std::string& prefix, const DictionaryChoice& choice,
                              DictionaryCache& cache)
     : prefix(prefix),
-      reader(open_reader(prefix)),
-      manifest(read_manifest(prefix)),
-      alignments(!has_documents() && is_alignment_stem(file_name_of(prefix))),
+      reader(prefix),
+      alignments(facts().holds_alignments()),
       dictionary_was_chosen(!choice.dict.empty()) {
-  if (has_documents() ? dictionary_was_chosen : !choice.tokenizer_model.empty())
-    throw Error(ErrorKind::usage, "Megatron's layout takes --tokenizer-model, and fairseq's take --dict",
-                prefix);
-  if (!choice.tokenizer_model.empty()) tokenizer = load_tokenizer(dictionary_path = choice.tokenizer_model);
-  if (alignments || has_documents()) return;
+  if (facts().manifest_fault) throw Error(*facts().manifest_fault);
+  const bool tokenizer_was_chosen = !choice.tokenizer_model.empty();
+  if (has_documents() ? dictionary_was_chosen : tokenizer_was_chosen) {
+    const std::string_view right_flag = has_documents() ? "--tokenizer-model" : "--dict";
+    const std::string_view wrong_flag = has_documents() ? "--dict" : "--tokenizer-model";
+    throw Error(ErrorKind::usage,
+                fmt::format("{} takes {}, not {}", facts().family().title, right_flag, wrong_flag), prefix);
+  }
+  if (tokenizer_was_chosen) open_chosen_tokenizer(choice.tokenizer_model, cache);
+  if (!has_documents() && !alignments) open_dictionary(choice, cache);
+}
+
+void StoredDataset::open_dictionary(const DictionaryChoice& choice, DictionaryCache& cache) {
   dictionary_path =
       dictionary_was_chosen ? choice.dict : sibling_of(prefix, *dictionary_name_for(file_name_of(prefix)));
   std::vector<std::string> specials = task_named(choice.task).specials_when_loaded;
-  if (choice.task.empty() && manifest && manifest->dictionary)
-    specials = manifest->dictionary->extra_specials;
+  if (choice.task.empty() && manifest() && manifest()->dictionary)
+    specials = manifest()->dictionary->extra_specials;
   if (dictionary_was_chosen || os::exists(dictionary_path)) vocabulary = cache.get(dictionary_path, specials);
+  reader.check_not_replaced();  // or this may be the next run's dictionary
 }
 
-const Manifest::TokenizerRecord* StoredDataset::tokenizer_record() const {
-  return manifest && manifest->tokenizer ? &*manifest->tokenizer : nullptr;
+void StoredDataset::open_chosen_tokenizer(const std::string& path, DictionaryCache& cache) {
+  dictionary_path = path;
+  tokenizer = cache.get_tokenizer(path);
+  reader.assume_delimiter(likely_delimiter(reader, tokenizer->traits()));
 }
 
-void StoredDataset::find_tokenizer() {
-  const Manifest::TokenizerRecord* record = tokenizer_record();
+void StoredDataset::find_tokenizer(DictionaryCache& cache) {
+  const Manifest::TokenizerRecord* record = facts().tokenizer();
   if (tokenizer || record == nullptr || record->path.empty()) return;
   try {
-    auto found = load_tokenizer(record->path);
+    auto found = cache.get_tokenizer(record->path);
     if (found->traits().digest != record->digest) return;
     tokenizer = std::move(found);
     dictionary_path = record->path;
@@ -140,16 +172,17 @@ void StoredDataset::find_tokenizer() {
 std::optional<std::uint64_t> StoredDataset::symbols() const {
   if (vocabulary) return vocabulary->size();
   if (tokenizer) return tokenizer->traits().size;
-  return tokenizer_record() != nullptr ? std::optional(tokenizer_record()->symbols) : std::nullopt;
+  if (facts().tokenizer() != nullptr) return facts().tokenizer()->symbols;
+  return std::nullopt;
 }
 
 void StoredDataset::check_dictionary_digest(Job& job) const {
-  const Manifest::TokenizerRecord* record = tokenizer_record();
+  const Manifest::TokenizerRecord* record = facts().tokenizer();
   // Digests would tell a tokenizer's file from its folder.
   if (tokenizer && record != nullptr && record->symbols != tokenizer->traits().size)
     job.warn({fmt::format("{} was made with a tokenizer of another size", prefix), dictionary_path});
-  if (!manifest || !manifest->dictionary || !vocabulary) return;
-  if (digest_file(dictionary_path) == manifest->dictionary->digest) return;
+  if (!manifest() || !manifest()->dictionary || !vocabulary) return;
+  if (digest_file(dictionary_path) == manifest()->dictionary->digest) return;
   if (dictionary_was_chosen)
     return job.warn({fmt::format("{} was made with another dictionary, by its manifest's digest", prefix),
                      dictionary_path});
@@ -160,6 +193,15 @@ void StoredDataset::check_dictionary_digest(Job& job) const {
           "or make the dataset again",
           prefix),
       dictionary_path);
+}
+
+void warn_of_unknown_delimiter(Job& job, const StoredDataset& dataset) {
+  if (dataset.reader.index() || dataset.reader.delimiter()) return;
+  job.warn({fmt::format(
+                "the file is read as {}, and as one document, since no manifest or --tokenizer-model names "
+                "its delimiter",
+                dataset.facts().family().title),
+            dataset.reader.data_path()});
 }
 
 Error id_out_of_range_error(const StoredDataset& dataset, std::uint64_t position, std::uint32_t id) {

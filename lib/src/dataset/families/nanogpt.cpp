@@ -1,21 +1,28 @@
 // nanoGPT's files are bare 16-bit ids, with the delimiter after each document.
+#include <array>
 #include <filesystem>
+#include <string_view>
 
 #include "dataset/families/families.hpp"
 #include "dataset/names.hpp"
 #include "io/os.hpp"
 #include "io/path.hpp"
+#include "io/staging.hpp"
 
 namespace lmprep {
 namespace {
 
+constexpr std::array<std::string_view, 5> kSignsOfFairseq = {"dict.txt", "train1.idx", "valid.idx",
+                                                             "test.idx", kHiddenFolder};
+
 // Only its name marks such a file, and fairseq has a train.bin too. One that has lost its index must not
-// be read as nanoGPT's, so nothing else of fairseq's may lie beside it.
+// be read as nanoGPT's, so unless val.bin lies beside it, nothing of fairseq's or lmprep's may.
 bool is_named_as_nanogpts(const std::string& path) {
   const std::string stem = std::filesystem::path(path).stem();
   if (stem == "val" || stem.ends_with("_val") || stem.ends_with("_train")) return true;
   if (stem != "train") return false;
-  for (const char* name : {"dict.txt", "train1.idx", "valid.idx", "test.idx"}) {
+  if (os::exists(sibling_of(path, "val.bin"))) return true;
+  for (const std::string_view name : kSignsOfFairseq) {
     if (os::exists(sibling_of(path, name))) return false;
   }
   return true;

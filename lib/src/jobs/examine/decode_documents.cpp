@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "base/stop.hpp"
 #include "base/utf8.hpp"
 
@@ -25,83 +28,129 @@ void append_json_string(std::string_view text, std::string& out) {
   out += '"';
 }
 
-class DocumentDecoder {
- public:
-  DocumentDecoder(const StoredDataset& dataset, const LoadedTokenizer& tokenizer,
-                  std::uint64_t first_sequence)
-      : dataset_(dataset),
-        tokenizer_(tokenizer),
-        delimiter_(dataset.tokenizer_record() != nullptr ? dataset.tokenizer_record()->delimiter
-                                                         : tokenizer.traits().end_of_document),
-        cursor_(dataset.reader, first_sequence) {}
+using IdSpan = std::span<const std::uint32_t>;
 
-  void append_document(std::uint64_t sequences, std::string& out) {
-    out += sequences == 1 ? R"({"text": )" : R"({"text": [)";
-    for (std::uint64_t i = 0; i < sequences; ++i) {
-      if (i != 0) out += ", ";
-      text_.clear();
-      tokenizer_.decode(without_frame(next_sequence(), i + 1 == sequences), text_);
-      append_json_string(text_, out);
-    }
-    out += sequences == 1 ? "}\n" : "]}\n";
+IdSpan next_sequence(SentenceCursor& cursor, const StoredDataset& shard) {
+  cursor.next();
+  const IdSpan ids = cursor.ids();
+  const std::uint32_t symbols = shard.tokenizer->traits().size;
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (ids[i] >= symbols) throw id_out_of_range_error(shard, cursor.extent().start + i, ids[i]);
+  }
+  return ids;
+}
+
+IdSpan without_delimiter(IdSpan ids, const DatasetReader& reader) {
+  if (ids.empty()) return ids;
+  if (reader.facts().family().tokenizing->delimiter_leads)
+    return ids.subspan(ids.front() == reader.delimiter() ? 1 : 0);
+  return ids.first(ids.size() - (ids.back() == reader.delimiter() ? 1 : 0));
+}
+
+Manifest::Frame frame_of(const StoredDataset& shard) {
+  const Manifest::TokenizerRecord* record = shard.facts().tokenizer();
+  if (record != nullptr && record->frame) return *record->frame;
+  return {shard.tokenizer->traits().frame_before, shard.tokenizer->traits().frame_after};
+}
+
+IdSpan without_frame(IdSpan ids, const Manifest::Frame& frame) {
+  const std::size_t added = frame.before.size() + frame.after.size();
+  const bool framed = ids.size() >= added &&
+                      std::ranges::equal(ids.first(frame.before.size()), frame.before) &&
+                      std::ranges::equal(ids.last(frame.after.size()), frame.after);
+  return framed ? ids.subspan(frame.before.size(), ids.size() - added) : ids;
+}
+
+/// Notices a damaged entry of a document index that has no digest. Such an entry may still ascend, and then
+/// shows only where a delimiter ends an inner sequence.
+class DelimiterWatch {
+ public:
+  DelimiterWatch(Job& job, const StoredDataset& shard, const Manifest::Frame& frame)
+      : job_(job), shard_(shard), watching_(shard.facts().record() == nullptr && frame.after.empty()) {}
+
+  void see(IdSpan sequence, bool ends_document, std::uint64_t document) {
+    const bool delimited = !sequence.empty() && sequence.back() == shard_.reader.delimiter();
+    if (!watching_ || ends_document || !delimited) return;
+    watching_ = false;
+    job_.warn(
+        {fmt::format("document {} goes on after a delimiter; the document index may be damaged", document),
+         shard_.reader.index_path()});
   }
 
  private:
-  using Ids = std::span<const std::uint32_t>;
-
-  Ids next_sequence() {
-    cursor_.next();
-    const Ids ids = cursor_.ids();
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      if (ids[i] >= tokenizer_.traits().size)
-        throw id_out_of_range_error(dataset_, cursor_.extent().start + i, ids[i]);
-    }
-    return ids;
-  }
-
-  Ids without_frame(Ids ids, bool ends_document) const {
-    const Ids before = tokenizer_.traits().frame_before;
-    const Ids after = tokenizer_.traits().frame_after;
-    if (ends_document && !ids.empty() && ids.back() == delimiter_) ids = ids.first(ids.size() - 1);
-    const bool framed = ids.size() >= before.size() + after.size() &&
-                        std::ranges::equal(ids.first(before.size()), before) &&
-                        std::ranges::equal(ids.last(after.size()), after);
-    return framed ? ids.subspan(before.size(), ids.size() - before.size() - after.size()) : ids;
-  }
-
-  const StoredDataset& dataset_;
-  const LoadedTokenizer& tokenizer_;
-  std::optional<std::uint32_t> delimiter_;
-  SentenceCursor cursor_;
-  std::string text_;
+  Job& job_;
+  const StoredDataset& shard_;
+  bool watching_;
 };
 
 }  // namespace
 
-void decode_documents(Job& job, StoredDataset& dataset, std::uint64_t begin, std::uint64_t end,
-                      const std::function<void(std::string_view)>& write) {
-  dataset.find_tokenizer();
-  if (!dataset.tokenizer) {
-    const Manifest::TokenizerRecord* record = dataset.tokenizer_record();
-    const bool named = record != nullptr && !record->path.empty();
-    throw Error(ErrorKind::not_found,
-                fmt::format("the tokenizer {}; pass --tokenizer-model or --ids",
-                            named ? record->path + " is gone or has changed" : "is not known"),
-                dataset.prefix);
-  }
-  const DatasetReader& reader = dataset.reader;
-  DocumentDecoder decoder(dataset, *dataset.tokenizer, reader.read_document_bounds(begin, 0)[0]);
-  const Slices slices{end - begin, 16384};
-  std::string lines;
-  for (std::size_t slice = 0; slice < slices.count(); ++slice) {
-    const auto bounds = reader.read_document_bounds(begin + slices.begin(slice), slices.size(slice));
-    for (std::size_t i = 0; i + 1 < bounds.size(); ++i) {
-      throw_if_stopped(job.stop());
-      decoder.append_document(bounds[i + 1] - bounds[i], lines);
-      if (lines.size() >= 64 * kKiB) write(std::exchange(lines, {}));
+void DocumentPrinter::print(const StoredDataset& shard, std::uint64_t begin, std::uint64_t end) {
+  tokenizer_ = shard.tokenizer;
+  if (shard.reader.lists_documents()) return print_listed(shard, begin, end);
+  print_delimited(shard, begin, end);
+}
+
+void DocumentPrinter::finish() {
+  print_open_document();
+  if (!lines_.empty()) write_(lines_);
+}
+
+void DocumentPrinter::print_listed(const StoredDataset& shard, std::uint64_t begin, std::uint64_t end) {
+  const DatasetReader& reader = shard.reader;
+  const Manifest::Frame frame = frame_of(shard);
+  DelimiterWatch watch(job_, shard, frame);
+  SentenceCursor cursor(reader, reader.read_document_bounds(begin, 0)[0]);
+  const auto print_document = [&](std::uint64_t document, std::uint64_t sequences) {
+    lines_ += sequences == 1 ? R"({"text": )" : R"({"text": [)";
+    for (std::uint64_t i = 0; i < sequences; ++i) {
+      const bool ends_document = i + 1 == sequences;
+      const Ids ids = next_sequence(cursor, shard);
+      watch.see(ids, ends_document, document);
+      append_text(without_frame(ends_document ? without_delimiter(ids, reader) : ids, frame));
+      if (!ends_document) lines_ += ", ";
     }
+    end_line(sequences == 1 ? "}" : "]}");
+  };
+
+  const Slices slices{end - begin, 16384};
+  for (std::size_t slice = 0; slice < slices.count(); ++slice) {
+    const std::uint64_t first = begin + slices.begin(slice);
+    const std::vector<std::uint64_t> bounds = reader.read_document_bounds(first, slices.size(slice));
+    for (std::size_t i = 0; i < slices.size(slice); ++i) print_document(first + i, bounds[i + 1] - bounds[i]);
   }
-  if (!lines.empty()) write(lines);
+}
+
+void DocumentPrinter::print_delimited(const StoredDataset& shard, std::uint64_t begin, std::uint64_t end) {
+  SentenceCursor cursor(shard.reader, begin);
+  for (std::uint64_t document = begin; document < end; ++document) {
+    const bool continues = document == 0 && shard.reader.begins_within_document();
+    if (!continues) print_open_document();
+    if (!open_document_) open_document_.emplace();
+    const Ids ids = without_delimiter(next_sequence(cursor, shard), shard.reader);
+    open_document_->insert(open_document_->end(), ids.begin(), ids.end());
+  }
+}
+
+void DocumentPrinter::print_open_document() {
+  if (!open_document_) return;
+  lines_ += R"({"text": )";
+  append_text(*open_document_);
+  end_line("}");
+  open_document_.reset();
+}
+
+void DocumentPrinter::append_text(Ids ids) {
+  text_.clear();
+  tokenizer_->decode(ids, text_);
+  append_json_string(text_, lines_);
+}
+
+void DocumentPrinter::end_line(std::string_view closing) {
+  throw_if_stopped(job_.stop());
+  lines_ += closing;
+  lines_ += '\n';
+  if (lines_.size() >= 64 * kKiB) write_(std::exchange(lines_, {}));
 }
 
 }  // namespace lmprep

@@ -3,6 +3,7 @@
 #include <bit>
 #include <map>
 
+#include "base/stop.hpp"
 #include "store/dataset_checks.hpp"
 
 namespace lmprep {
@@ -14,7 +15,17 @@ constexpr std::uint64_t kMostIdsWithoutDictionary = 1 << 24;
 /// Sentences by length. A `.bin` of N tokens has at most sqrt(2N) distinct lengths.
 using LengthCounts = std::map<std::uint64_t, std::uint64_t>;
 
+LengthCounts count_flat_lengths(Job& job, const DatasetReader& reader) {
+  LengthCounts counts;
+  for (SentenceCursor cursor(reader); !cursor.done();) {
+    throw_if_stopped(job.stop());
+    ++counts[cursor.next()];
+  }
+  return counts;
+}
+
 LengthCounts count_lengths(Job& job, const DatasetReader& reader) {
+  if (!reader.index()) return count_flat_lengths(job, reader);
   const IndexWalk walk(job, reader);
   if (const auto wrong = walk.find_wrong_offset()) job.warn(*wrong);
   LengthCounts counts;
@@ -22,7 +33,13 @@ LengthCounts count_lengths(Job& job, const DatasetReader& reader) {
   walk.for_each([&](std::uint64_t /*first*/, std::uint64_t /*start*/, std::span<const std::uint32_t> sizes) {
     std::array<std::uint32_t, 1024> common{};
     LengthCounts own;
-    for (const std::uint32_t size : sizes) size < common.size() ? void(++common[size]) : void(++own[size]);
+    for (const std::uint32_t size : sizes) {
+      if (size < common.size()) {
+        ++common[size];
+      } else {
+        ++own[size];
+      }
+    }
     for (std::size_t size = 0; size < common.size(); ++size) {
       if (common[size] != 0) own[size] = common[size];
     }
@@ -34,6 +51,7 @@ LengthCounts count_lengths(Job& job, const DatasetReader& reader) {
 
 void describe_lengths(const LengthCounts& counts, DatasetProfile& profile) {
   constexpr std::array<std::uint64_t, 8> kPerMille = {0, 250, 500, 750, 900, 990, 999, 1000};
+  for (const auto& [length, count] : counts) profile.sentences += count;
   std::uint64_t seen = 0;
   for (const auto& [length, count] : counts) {
     seen += count;
@@ -61,8 +79,13 @@ std::vector<std::atomic<std::uint64_t>> count_ids(Job& job, const StoredDataset&
   PerWorker<Common> common(job.workers());
   for_each_ids(job, dataset, bound, [&](std::span<const std::uint32_t> ids) {
     Common& own = common.local();
-    for (const std::uint32_t id : ids)
-      id < own.size() ? ++own[id] : counts[id].fetch_add(1, std::memory_order_relaxed);
+    for (const std::uint32_t id : ids) {
+      if (id < own.size()) {
+        ++own[id];
+      } else {
+        counts[id].fetch_add(1, std::memory_order_relaxed);
+      }
+    }
   });
   common.drain(job.workers(), [&](const Common& own) {
     for (std::size_t id = 0; id < std::min<std::uint64_t>(own.size(), bound); ++id) counts[id] += own[id];
@@ -108,20 +131,29 @@ void describe_ids(Job& job, const StoredDataset& dataset, std::size_t top, Datas
   profile.unknown = counts[kUnk];
 }
 
-DatasetProfile profile_of(Job& job, StoredDataset dataset, std::size_t top) {
-  dataset.find_tokenizer();
-  dataset.check_dictionary_digest(job);
-  const Format format = dataset.reader.shape().format;
+/// Someone who inspects a damaged dataset still wants the figures, but must know what they are worth.
+void warn_of_wrong_digests(Job& job, const DatasetReader& reader) {
+  try {
+    check_index_digest(job, reader);
+    check_data_digest(job, reader);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::data) throw;
+    job.warn(error.message());
+  }
+}
+
+DatasetProfile profile_of(Job& job, const StoredDataset& dataset, std::size_t top) {
+  const DatasetReader& reader = dataset.reader;
+  const Format format = reader.shape().format;
   DatasetProfile profile{.prefix = dataset.prefix,
                          .layout = std::string(format.family->name),
                          .dtype = std::string(name_of(format.id_type)),
                          .dictionary = dataset.vocabulary || dataset.tokenizer ? dataset.dictionary_path : "",
                          .symbols = dataset.symbols().value_or(0),
-                         .sentences = dataset.reader.sentences(),
-                         .tokens = dataset.reader.tokens(),
+                         .tokens = reader.tokens(),
                          .alignments = dataset.alignments};
-  if (dataset.has_documents()) profile.documents = dataset.reader.documents();
-  describe_lengths(count_lengths(job, dataset.reader), profile);
+  describe_lengths(count_lengths(job, reader), profile);
+  profile.documents = count_documents(reader, profile.sentences);
   if (!dataset.alignments) describe_ids(job, dataset, top, profile);
   return profile;
 }
@@ -134,8 +166,12 @@ std::vector<DatasetProfile> inspect(const InspectOptions& options, const Monitor
     std::vector<DatasetProfile> profiles;
     DictionaryCache dictionaries;
     for (const std::string& prefix : find_datasets(options.path)) {
-      profiles.push_back(
-          profile_of(job, StoredDataset(prefix, options.dictionary, dictionaries), options.top));
+      StoredDataset dataset(prefix, options.dictionary, dictionaries);
+      dataset.find_tokenizer(dictionaries);
+      dataset.check_dictionary_digest(job);
+      warn_of_unknown_delimiter(job, dataset);
+      profiles.push_back(profile_of(job, dataset, options.top));
+      warn_of_wrong_digests(job, dataset.reader);
     }
     return profiles;
   });

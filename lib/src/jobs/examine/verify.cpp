@@ -1,8 +1,13 @@
 #include <fmt/core.h>
 
+#include <map>
+#include <set>
+
+#include "dataset/belonging.hpp"
 #include "dataset/names.hpp"
+#include "dataset/series.hpp"
 #include "io/path.hpp"
-#include "io/staging.hpp"
+#include "jobs/examine/repair.hpp"
 #include "store/dataset_checks.hpp"
 
 namespace lmprep {
@@ -27,101 +32,156 @@ std::vector<std::string> partners_of(const std::string& prefix) {
 
 void check_partners(const StoredDataset& dataset) {
   for (const std::string& partner : partners_of(dataset.prefix)) {
-    std::uint64_t sentences = 0;
-    try {
-      sentences = DatasetReader(partner).sentences();
-    } catch (const Error&) {  // absent, as after --only-source, or with a verdict of its own
-      continue;
-    }
-    if (sentences == dataset.reader.sentences()) continue;
+    // It may be absent, as after --only-source, or have a fault of its own.
+    const std::optional<DatasetFacts> facts = facts_unless_damaged(partner);
+    if (!facts || facts->shape.sentences == dataset.reader.sentences()) continue;
     throw Error(ErrorKind::data,
                 fmt::format("{} sentence(s), but {} has {}: the pairs are shifted",
-                            dataset.reader.sentences(), partner, sentences),
+                            dataset.reader.sentences(), partner, facts->shape.sentences),
                 dataset.prefix);
   }
 }
 
-// Published by itself first, so that no crash during the repair can lose the only copy of the sizes.
-std::string keep_old_index(Job& job, const std::string& index_path) {
-  std::string kept = index_path + ".orig";
-  for (int number = 1; os::exists(kept); ++number) kept = fmt::format("{}.orig{}", index_path, number);
-  Staging staging(directory_of(kept), true, job.stop());
-  OutputFile& copy = staging.create(file_name_of(kept), Staging::Role::content);
-  copy_into(copy, 0, FileRange(os::File::open(index_path)), job.workers().loop());
-  copy.close();
-  staging.publish([] {});
-  return kept;
-}
-
-/// Returns where the old index is, or nothing if its offsets were right.
-std::string repair_offsets(Job& job, const std::string& prefix) {
-  const auto examined = os::status(prefix + ".idx");
-  const DatasetReader reader(prefix);
-  const IndexWalk walk(job, reader);
-  if (!walk.find_wrong_offset()) return "";
-  std::string kept = keep_old_index(job, reader.index_path());
-  Staging staging(directory_of(prefix), true, job.stop());
-  OutputFile& index = staging.create(file_name_of(reader.index_path()), Staging::Role::marker);
-  walk.rewrite(IndexWriter(index, reader.shape(), reader.tokens()));
-  index.close();
-  staging.publish([&] {
-    const auto now = os::status(reader.index_path());
-    if (now && examined && now->identity == examined->identity) return;
-    throw Error(ErrorKind::exists, "another run replaced the dataset during the repair", reader.index_path());
-  });
-  return kept;
-}
-
-void examine(Job& job, const VerifyOptions& options, DictionaryCache& dictionaries, Verdict& verdict) {
-  const std::string& prefix = verdict.prefix;
-  if (const auto raw = read_manifest(prefix);
-      raw && !raw->files.contains(".idx") && !os::exists(prefix + ".idx")) {
-    check_digests(job, prefix, *raw);
-    verdict = {prefix, raw->sentences, raw->tokens, true};
-    return;
-  }
-  if (options.repair && os::exists(prefix + ".idx")) verdict.old_index = repair_offsets(job, prefix);
-  const StoredDataset dataset(prefix, options.dictionary, dictionaries);
-  verdict.sentences = dataset.reader.sentences();
-  verdict.tokens = dataset.reader.tokens();
-  if (dataset.has_documents()) verdict.documents = dataset.reader.documents();
-  check_dataset(job, dataset);
-  verdict.digests_checked = dataset.manifest.has_value();
-  if (!dataset.has_documents()) check_partners(dataset);
+/// Throws or warns if nothing told how many symbols there are.
+void check_ids_were_bounded(Job& job, const StoredDataset& dataset) {
   if (dataset.alignments || dataset.symbols()) return;
-  if (dataset.has_documents())
-    return job.warn(
-        {"no manifest names the tokenizer, so the ids are not checked; pass --tokenizer-model", prefix});
-  if (dataset.manifest && dataset.manifest->dictionary) {
-    throw Error(ErrorKind::not_found, fmt::format("the dictionary of {} is missing", prefix),
+  if (dataset.has_documents()) {
+    return job.warn({"no manifest names the tokenizer, so the ids are not checked; pass --tokenizer-model",
+                     dataset.prefix});
+  }
+  if (dataset.manifest() && dataset.manifest()->dictionary) {
+    throw Error(ErrorKind::not_found, fmt::format("the dictionary of {} is missing", dataset.prefix),
                 dataset.dictionary_path);
   }
   job.warn({fmt::format("there is no {}, so the ids are not checked; pass --dict", dataset.dictionary_path),
-            prefix});
+            dataset.prefix});
 }
+
+/// Returns whether the dataset is a raw text, of which only the digest can be checked.
+bool verify_raw_text(Job& job, Verdict& verdict) {
+  if (has_files(verdict.prefix)) return false;
+  const std::optional<Manifest> manifest = read_manifest(verdict.prefix);
+  if (!manifest || !manifest->files.contains("")) return false;
+  check_digests(job, verdict.prefix, *manifest);
+  verdict.sentences = manifest->sentences;
+  verdict.tokens = manifest->tokens;
+  verdict.digests_checked = true;
+  return true;
+}
+
+/// Runs a check, and makes what it throws the verdict's fault, unless that has one.
+template <class Check>
+void judge(Verdict& verdict, Check check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::stopped || error.kind() == ErrorKind::usage) throw;
+    if (!verdict.fault) verdict.fault = error.message();
+  }
+}
+
+/// The prefix of the whole of which this dataset is a shard, if its manifest shows that there is one.
+std::optional<std::string> whole_of(const DatasetFacts& dataset) {
+  const Manifest* manifest = dataset.record();
+  if (manifest == nullptr) return std::nullopt;
+  const Family& family = dataset.family();
+  const bool is_cut = family.has_documents() && family.tokenizing->cut_by_tokens;
+  if (manifest->command != kKeptShardCommand && !is_cut) return std::nullopt;
+  const std::string stem = file_name_of(dataset.prefix);
+  if (const auto shard = parse_suffixed_shard(stem)) return sibling_of(dataset.prefix, shard->stem);
+  if (!manifest->shard) return dataset.prefix;
+  const bool has_its_name = family.shard_stem(manifest->shard->stem, manifest->shard->number) == stem;
+  if (!has_its_name) return std::nullopt;
+  return sibling_of(dataset.prefix, manifest->shard->stem);
+}
+
+/// Throws if a shard is missing, or does not belong with the others.
+void check_whole(const std::string& whole) {
+  Company company(Bond::read_as_one, [](const Message& /*given for the neighbours*/) {});
+  for (const std::string& prefix : with_later_shards(whole)) {
+    if (!has_files(prefix)) throw Error(ErrorKind::not_found, "the first shard is missing", prefix);
+    if (const auto facts = facts_unless_damaged(prefix)) company.add(*facts);
+  }
+}
+
+/// Verifies the datasets of one folder, each by itself and then together.
+class Verifier {
+ public:
+  Verifier(Job& job, const VerifyOptions& options) : job_(job), options_(options) {}
+
+  void verify_each(const std::vector<std::string>& prefixes) {
+    for (const std::string& prefix : prefixes) {
+      Verdict& verdict = verdicts_.emplace_back(Verdict{prefix});
+      judge(verdict, [&] {
+        if (!verify_raw_text(job_, verdict)) verify_dataset(verdict);
+      });
+    }
+  }
+
+  void verify_wholes() {
+    for (const auto& whole : wholes_) {
+      Verdict& verdict = verdicts_[whole.second];
+      // One shard that was asked for by its own name answers only for itself.
+      const bool asked_alone = verdict.prefix != whole.first && options_.path.starts_with(verdict.prefix);
+      if (!asked_alone) judge(verdict, [&] { check_whole(whole.first); });
+    }
+  }
+
+  void compare_neighbours() const {
+    const std::string directory = sibling_of(verdicts_.front().prefix, "");
+    warn_of_strange_neighbours(directory, manifests_, {}, job_.warner());
+  }
+
+  void warn_of_lost_datasets() const {
+    if (!os::is_directory(options_.path)) return;
+    for (const std::string& stem : lost_datasets(options_.path)) {
+      job_.warn({"this manifest's dataset is gone; if that is meant, remove the manifest too",
+                 join_path(options_.path, manifest_name(stem))});
+    }
+  }
+
+  const std::vector<Verdict>& verdicts() const { return verdicts_; }
+
+ private:
+  void verify_dataset(Verdict& verdict) {
+    const StoredDataset dataset(verdict.prefix, options_.dictionary, dictionaries_);
+    verdict.sentences = count_sentences(job_, dataset.reader);
+    verdict.documents = count_documents(dataset.reader, verdict.sentences);
+    verdict.tokens = dataset.reader.tokens();
+
+    if (options_.repair) verdict.old_index = repair_offsets(job_, dataset).value_or("");
+    if (verdict.old_index.empty()) check_dataset(job_, dataset);
+    verdict.digests_checked = dataset.manifest().has_value();
+    if (!dataset.has_documents()) check_partners(dataset);
+    check_ids_were_bounded(job_, dataset);
+    warn_of_unknown_delimiter(job_, dataset);
+    if (verdict.tokens == 0)
+      job_.warn({"the dataset has no tokens, and trainers cannot map an empty file", dataset.prefix});
+
+    if (dataset.manifest()) manifests_[file_name_of(dataset.prefix)] = *dataset.manifest();
+    if (const auto whole = whole_of(dataset.facts())) wholes_.try_emplace(*whole, verdicts_.size() - 1);
+  }
+
+  Job& job_;
+  const VerifyOptions& options_;
+  DictionaryCache dictionaries_;
+  std::vector<Verdict> verdicts_;
+  std::map<std::string, Manifest> manifests_;  ///< Of the sound datasets, by stem.
+  /// For each dataset in shards, the verdict of its first sound shard, which takes the whole's fault.
+  std::map<std::string, std::size_t> wholes_;
+};
 
 }  // namespace
 
 std::vector<Verdict> verify(const VerifyOptions& options, const Monitor& monitor) {
   return run_job(options.resources, monitor, [&](Job& job) {
     job.begin_phase("verify");
-    std::vector<Verdict> verdicts;
-    DictionaryCache dictionaries;
-    for (const std::string& prefix : find_datasets(options.path)) {
-      try {
-        examine(job, options, dictionaries, verdicts.emplace_back(Verdict{prefix}));
-      } catch (const Error& error) {
-        if (error.kind() == ErrorKind::stopped || error.kind() == ErrorKind::usage) throw;
-        verdicts.back().fault = error.message();
-      }
-    }
-    if (os::is_directory(options.path)) {
-      for (const std::string& stem : lost_datasets(options.path)) {
-        job.warn({"this manifest's dataset is gone; if that is meant, remove the manifest too",
-                  join_path(options.path, manifest_name(stem))});
-      }
-    }
-    return verdicts;
+    Verifier verifier(job, options);
+    verifier.verify_each(find_datasets(options.path));
+    verifier.verify_wholes();
+    verifier.compare_neighbours();
+    verifier.warn_of_lost_datasets();
+    return verifier.verdicts();
   });
 }
 

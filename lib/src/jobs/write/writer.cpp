@@ -17,13 +17,13 @@ constexpr std::size_t kSizesPerWrite = 64 * kKiB;
 
 std::string checked_stem(const std::string& prefix) {
   std::string stem = file_name_of(prefix);
-  if (stem.empty() || stem.starts_with('.') || stem.ends_with(".bin") || stem.ends_with(".idx"))
+  if (!is_stem(stem))
     throw Error(ErrorKind::usage, "a dataset is named by its prefix, such as data-bin/train", prefix);
   return stem;
 }
 
 std::optional<Dictionary> dictionary_for(const WriterOptions& options) {
-  if (options.layout == Layout::megatron) {
+  if (family_of(options.layout).has_documents()) {
     if (options.dictionary)
       throw Error(ErrorKind::usage, "Megatron's layout has no dictionary; set vocab_size");
     return std::nullopt;
@@ -44,7 +44,7 @@ std::uint64_t id_bound(const WriterOptions& options, const std::optional<Diction
                             options.vocab_size, dictionary->size()),
                 options.prefix);
   }
-  const std::uint64_t most = options.layout == Layout::mmap ? UINT32_MAX : INT32_MAX;
+  const std::uint64_t most = family_of(options.layout).most_symbols();
   if (options.vocab_size > most)
     throw Error(ErrorKind::usage, fmt::format("vocab_size is above this layout's limit of {}", most));
   if (dictionary) return dictionary->size();
@@ -60,7 +60,7 @@ class Writer::Draft {
         stem_(checked_stem(prefix_)),
         dictionary_(dictionary_for(options)),
         bound_(id_bound(options, dictionary_)),
-        format_(Format::for_symbols(options.layout, bound_)),
+        format_(family_of(options.layout).format_for(bound_)),
         monitor_(std::move(monitor)),
         job_({.workers = 1}, monitor_),
         destination_(job_, directory_of(prefix_), {options.overwrite, options.sync}),
@@ -88,6 +88,7 @@ class Writer::Draft {
     files_.bin.close();
     write_index();
     manifest_.sentences = sizes_.size();
+    manifest_.family = format_.family->name;
     manifest_.files = files_.digests();
     destination_.add_manifest(stem_, manifest_);
     destination_.publish([&] { destination_.refuse_existing(stem_ + ".idx"); });
@@ -102,7 +103,7 @@ class Writer::Draft {
     throw Error(ErrorKind::data, fmt::format("sentence {} {}", sizes_.size(), cause), prefix_);
   }
 
-  bool has_documents() const { return format_.layout == Layout::megatron; }
+  bool has_documents() const { return format_.family->has_documents(); }
 
   void add_sentence(std::span<const std::int64_t> ids) {
     if (ids.size() > kLongestSentence)

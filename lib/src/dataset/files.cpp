@@ -1,0 +1,155 @@
+#include "dataset/files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "dataset/names.hpp"
+#include "io/path.hpp"
+
+namespace lmprep {
+namespace {
+
+FileHead head_of(const os::File& file) {
+  FileHead head{file.name(), "", file.status().size};
+  head.bytes.resize(std::min<std::uint64_t>(FileHead::kBytes, head.file_bytes));
+  file.read_at(0, head.bytes);
+  return head;
+}
+
+void load_manifest(DatasetFacts& facts) {
+  try {
+    facts.manifest = read_manifest(facts.prefix);
+  } catch (const Error& error) {  // readers can do without it, and the jobs report it
+    facts.manifest_fault = error;
+  }
+}
+
+bool is_listed_with_its_size(const Manifest& manifest, std::string_view suffix, const os::File& file) {
+  const auto listed = manifest.files.find(std::string(suffix));
+  return listed != manifest.files.end() && listed->second.bytes == file.status().size;
+}
+
+std::uint64_t count_tokens(const os::File& data, Format format) {
+  const std::uint64_t bytes = data.status().size - format.ids_at();
+  if (bytes % size_of(format.id_type) == 0) return bytes / size_of(format.id_type);
+  throw Error(ErrorKind::data,
+              fmt::format("the file is truncated or damaged: {} bytes are no whole number of {} ids", bytes,
+                          name_of(format.id_type)),
+              data.name());
+}
+
+DatasetFiles open_indexed(const std::string& prefix) {
+  os::File index = os::File::open(prefix + ".idx");
+  DatasetFacts facts{prefix, recognise_index(head_of(index))};
+  const std::string_view suffix = facts.family().data_suffix;
+  os::File data = os::File::open(prefix + std::string(suffix));
+  load_manifest(facts);
+  check_not_replaced(index.name(), index.status().identity);
+
+  facts.tokens = count_tokens(data, facts.shape.format);
+  if (facts.manifest) {
+    facts.manifest_is_stale = !is_listed_with_its_size(*facts.manifest, ".idx", index) ||
+                              !is_listed_with_its_size(*facts.manifest, suffix, data);
+  }
+  return {std::move(facts), std::move(index), std::move(data)};
+}
+
+/// Nothing if the dataset is not of this family.
+std::optional<DatasetFiles> open_flat(const std::string& prefix, const Family& family) {
+  const std::string path = prefix + std::string(family.data_suffix);
+  if (!os::exists(path)) return std::nullopt;
+  os::File data = os::File::open(path);
+  DatasetFacts facts{.prefix = prefix, .manifest = read_manifest(prefix)};
+  check_not_replaced(path, data.status().identity);
+
+  if (facts.manifest && facts.manifest->family != family.name) return std::nullopt;
+  // Nothing else would show that a file without a header has lost its end.
+  if (facts.manifest && !is_listed_with_its_size(*facts.manifest, family.data_suffix, data)) {
+    throw Error(
+        ErrorKind::data,
+        "the size and the digest differ from the manifest's: the file is truncated, or another tool has "
+        "rewritten it",
+        path);
+  }
+  const std::optional<IdType> type = family.flat->recognise(head_of(data), facts.manifest.has_value());
+  if (!type) return std::nullopt;
+  facts.shape.format = {family, *type};
+  facts.tokens = count_tokens(data, facts.shape.format);
+  return DatasetFiles{std::move(facts), std::nullopt, std::move(data)};
+}
+
+Error no_dataset_error(const std::string& prefix) {
+  if (has_files(prefix)) {
+    return {
+        ErrorKind::not_found,
+        "the .bin has no .idx; if the index is missing after an interrupted run, make the dataset again, and "
+        "if this is nanoGPT's format, name the file NAME_train.bin or NAME_val.bin",
+        prefix};
+  }
+  if (!os::exists(prefix)) return {ErrorKind::not_found, "no such dataset", prefix};
+  const std::optional<Manifest> manifest = read_sound_manifest(prefix);
+  if (manifest && manifest->files.contains(""))
+    return {ErrorKind::data, "this is a raw text, which has no ids", prefix};
+  return {ErrorKind::not_found,
+          "a dataset is named by its prefix, such as data-bin/train for data-bin/train.idx", prefix};
+}
+
+}  // namespace
+
+const Manifest::TokenizerRecord* DatasetFacts::tokenizer() const {
+  return record() != nullptr && record()->tokenizer ? &*record()->tokenizer : nullptr;
+}
+
+std::optional<std::uint32_t> DatasetFacts::delimiter() const {
+  return tokenizer() != nullptr ? tokenizer()->delimiter : std::nullopt;
+}
+
+bool DatasetFacts::holds_alignments() const {
+  return !family().has_documents() && is_alignment_stem(file_name_of(prefix));
+}
+
+DatasetFiles DatasetFiles::open(const std::string& prefix) {
+  if (os::exists(prefix + ".idx")) return open_indexed(prefix);
+  for (const Family* family : families()) {
+    if (family->flat == nullptr) continue;
+    if (auto files = open_flat(prefix, *family)) return std::move(*files);
+  }
+  throw no_dataset_error(prefix);
+}
+
+DatasetFiles DatasetFiles::open(const std::string& index_path, const std::string& data_path) {
+  os::File index = os::File::open(index_path);
+  os::File data = os::File::open(data_path);
+  DatasetFacts facts{"", recognise_index(head_of(index))};
+  facts.tokens = count_tokens(data, facts.shape.format);
+  return {std::move(facts), std::move(index), std::move(data)};
+}
+
+void check_not_replaced(const std::string& marker, std::pair<std::uint64_t, std::uint64_t> identity) {
+  const auto now = os::status(marker);
+  if (now && now->identity == identity) return;
+  throw Error(ErrorKind::data, "the dataset was replaced while it was in use; try again", marker);
+}
+
+bool has_files(const std::string& prefix) {
+  const auto is_there = [&](const std::string& suffix) { return os::exists(prefix + suffix); };
+  return std::ranges::any_of(file_suffixes(), is_there);
+}
+
+std::optional<DatasetFacts> facts_unless_damaged(const std::string& prefix) {
+  try {
+    return DatasetFiles::open(prefix).facts;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<Manifest> read_sound_manifest(const std::string& prefix) {
+  DatasetFacts facts{prefix};
+  load_manifest(facts);
+  return std::move(facts.manifest);
+}
+
+}  // namespace lmprep

@@ -1,0 +1,62 @@
+// Opening a dataset of any family: its files, its manifest, and what their headers say.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "dataset/family.hpp"
+#include "dataset/manifest.hpp"
+#include "io/os.hpp"
+
+namespace lmprep {
+
+/// What is known of a dataset without reading its ids. It keeps no file open.
+struct DatasetFacts {
+  std::string prefix;
+  /// A flat file has only its format here.
+  IndexShape shape = {};
+  /// As many as the data file holds.
+  std::uint64_t tokens = 0;
+  std::optional<Manifest> manifest = {};
+  /// The files have other sizes than the manifest says: they are damaged, or another tool has rewritten them.
+  bool manifest_is_stale = false;
+  /// Why a manifest that is there could not be read.
+  std::optional<Error> manifest_fault = {};
+
+  const Family& family() const { return *shape.format.family; }
+  /// The manifest, unless it is stale. These two give null if there is none.
+  const Manifest* record() const { return manifest && !manifest_is_stale ? &*manifest : nullptr; }
+  const Manifest::TokenizerRecord* tokenizer() const;
+  /// What the manifest says that each document ends or begins with.
+  std::optional<std::uint32_t> delimiter() const;
+  /// Word positions, not ids.
+  bool holds_alignments() const;
+};
+
+/// A dataset's open files, all from the same run. Publishing takes the marker away first and puts it in place
+/// last, so whatever was opened while one marker stayed in place belongs to it.
+struct DatasetFiles {
+  /// Throws if there is no such dataset, its headers are damaged, or it was replaced meanwhile.
+  static DatasetFiles open(const std::string& prefix);
+  /// For files that are not published, and so have no manifest.
+  static DatasetFiles open(const std::string& index_path, const std::string& data_path);
+
+  DatasetFacts facts;
+  std::optional<os::File> index;  ///< Absent for a flat file.
+  os::File data;
+};
+
+/// Throws unless the file at `marker`, which is an index or a flat file, is still the one that was opened.
+void check_not_replaced(const std::string& marker, std::pair<std::uint64_t, std::uint64_t> identity);
+
+/// Whether the dataset is there, even in part: a broken shard must not pass for a missing one.
+bool has_files(const std::string& prefix);
+
+/// Nothing if the dataset is absent, or cannot be opened.
+std::optional<DatasetFacts> facts_unless_damaged(const std::string& prefix);
+
+/// The manifest of the dataset at `prefix`, if it has one that can be read.
+std::optional<Manifest> read_sound_manifest(const std::string& prefix);
+
+}  // namespace lmprep

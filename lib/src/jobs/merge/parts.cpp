@@ -1,0 +1,147 @@
+#include "jobs/merge/parts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "base/hash.hpp"
+#include "store/dataset_checks.hpp"
+
+namespace lmprep {
+namespace {
+
+/// A shell's glob names each dataset twice, by its two files.
+std::vector<std::string> without_second_files(std::vector<std::string> paths) {
+  const std::set<std::string> given(paths.begin(), paths.end());
+  std::erase_if(paths, [&](const std::string& path) {
+    return path.ends_with(".idx") && given.contains(path.substr(0, path.size() - 4) + ".bin");
+  });
+  return paths;
+}
+
+/// Stands for a part in later merges: its name, with its digest or else its size.
+std::uint64_t key_of_part(const StoredDataset& part) {
+  const std::string name = std::filesystem::path(part.prefix).lexically_normal();
+  const std::string suffix(part.facts().family().data_suffix);
+  const std::uint64_t content =
+      part.manifest() ? part.manifest()->files.at(suffix).hash : part.reader.data().size();
+  return hash_block(name, content);
+}
+
+void warn_of_unknown_ids(Job& job, const StoredDataset& part) {
+  if (part.alignments || part.symbols() || (part.manifest() && part.manifest()->dictionary)) return;
+  const std::string cause =
+      part.has_documents() ? "no manifest names its tokenizer" : "there is no " + part.dictionary_path;
+  job.warn({cause + ", so nothing shows that its ids mean the same", part.prefix});
+}
+
+}  // namespace
+
+MergeParts::MergeParts(Job& job, const std::vector<std::string>& paths, const std::string& output)
+    : company_(Bond::merged, job.warner()) {
+  DictionaryCache dictionaries;
+  for (const std::string& path : without_second_files(paths)) {
+    for (const std::string& prefix : find_one_dataset(path)) {
+      const StoredDataset part(prefix, {}, dictionaries);
+      admit(job, part);
+      check_dataset(job, part);
+      record(part);
+    }
+  }
+  refuse_merging_again(job, output);
+}
+
+bool MergeParts::include(const std::string& prefix) const {
+  const auto data = os::status(prefix + std::string(format_.family->data_suffix));
+  return data && std::ranges::count(parts_, data->identity, &DatasetPart::identity) != 0;
+}
+
+void MergeParts::admit(Job& job, const StoredDataset& part) {
+  const Format own = part.reader.shape().format;
+  if (!part.reader.index()) {
+    throw Error(ErrorKind::data,
+                fmt::format("{} has no index, and cannot be merged; tokenize all of the inputs in one run",
+                            own.family->title),
+                part.prefix);
+  }
+  if (parts_.empty()) {
+    format_ = own;
+    alignments_ = part.alignments;
+  }
+  if (own != format_) {
+    throw Error(
+        ErrorKind::data,
+        fmt::format(
+            "its layout is {} with {} ids, but that of {} is {} with {}; make all parts with the same flags",
+            own.family->name, name_of(own.id_type), parts_[0].prefix, format_.family->name,
+            name_of(format_.id_type)),
+        part.prefix);
+  }
+  company_.add(part.facts());
+  warn_of_unknown_ids(job, part);
+}
+
+void MergeParts::record(const StoredDataset& part) {
+  parts_.push_back(DatasetPart::of(part.reader));
+  keys_.push_back(key_of_part(part));
+  if (!vocabulary_) vocabulary_ = part.vocabulary;
+
+  merged_.family = format_.family->name;
+  merged_.inputs.push_back({part.prefix, part.reader.data().size()});
+  merged_.parts.push_back(keys_.back());
+  merged_.sentences += part.reader.sentences();
+  merged_.tokens += part.reader.tokens();
+  const std::optional<Manifest>& own = part.manifest();
+  merged_.held_out = merged_.held_out && own && own->held_out;
+  if (!own) return;
+  merged_.replaced += own->replaced;
+  merged_.parts.insert(merged_.parts.end(), own->parts.begin(), own->parts.end());
+  if (own->dictionary) dictionary_digests_[part.prefix] = own->dictionary->digest;
+  keep_what_is_common(*own);
+}
+
+// The result may be joined with other data in its turn, and that check needs to know how it was made.
+void MergeParts::keep_what_is_common(const Manifest& own) {
+  if (!has_seen_manifest_) {
+    has_seen_manifest_ = true;
+    merged_.options = own.options;
+    merged_.subword = own.subword;
+  }
+  std::erase_if(merged_.options, [&](const auto& option) {
+    const auto found = own.options.find(option.first);
+    return found == own.options.end() || found->second != option.second;
+  });
+  if (merged_.subword != own.subword) merged_.subword.reset();
+  if (!own.tokenizer) return;
+  if (!merged_.tokenizer) merged_.tokenizer = own.tokenizer;
+  if (merged_.tokenizer->frame != own.tokenizer->frame) merged_.tokenizer->frame.reset();
+}
+
+// The second time that a command runs, its glob may also match the first time's output.
+void MergeParts::refuse_merging_again(Job& job, const std::string& output) const {
+  const std::optional<Manifest> earlier = include(output) ? read_manifest(output) : std::nullopt;
+  if (!earlier || earlier->command != merged_.command) return;
+  const std::set<std::uint64_t> held(earlier->parts.begin(), earlier->parts.end());
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const bool listed = std::ranges::count(earlier->inputs, merged_.inputs[i]) != 0;
+    if (!listed && !held.contains(keys_[i])) continue;
+    throw Error(ErrorKind::exists,
+                fmt::format("the output is among the parts, and holds {} already; leave one of them out",
+                            parts_[i].prefix),
+                output);
+  }
+  // The first release listed only the first inputs.
+  if (earlier->parts.size() >= earlier->inputs.size() + earlier->unlisted_inputs ||
+      earlier->unlisted_inputs == 0)
+    return;
+  job.warn(
+      {fmt::format(
+           "the output is among the parts, and its manifest leaves {} of its own parts unnamed; make sure "
+           "that none of them is merged again",
+           earlier->unlisted_inputs),
+       output});
+}
+
+}  // namespace lmprep

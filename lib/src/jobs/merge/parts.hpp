@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dataset/belonging.hpp"
+#include "store/concatenate.hpp"
+#include "store/stored_dataset.hpp"
+
+namespace lmprep {
+
+/// The inputs of a merge, verified and found to belong together. They are opened one at a time, since there
+/// may be thousands.
+class MergeParts {
+ public:
+  /// Throws for a damaged part, for one that does not belong, and for one that `output` holds already.
+  MergeParts(Job& job, const std::vector<std::string>& paths, const std::string& output);
+
+  const std::vector<DatasetPart>& all() const { return parts_; }
+  bool include(const std::string& prefix) const;
+  Format format() const { return format_; }
+  bool are_alignments() const { return alignments_; }
+  /// Null if no part has its dictionary.
+  const Vocabulary* vocabulary() const { return vocabulary_.get(); }
+  /// By prefix, for the parts whose manifests have one.
+  const std::map<std::string, Digest>& dictionary_digests() const { return dictionary_digests_; }
+  /// All of the result's manifest but its files and its dictionary.
+  const Manifest& manifest() const { return merged_; }
+
+ private:
+  void admit(Job& job, const StoredDataset& part);
+  void record(const StoredDataset& part);
+  void keep_what_is_common(const Manifest& own);
+  void refuse_merging_again(Job& job, const std::string& output) const;
+
+  Company company_;
+  std::vector<DatasetPart> parts_;
+  std::vector<std::uint64_t> keys_;  ///< For each part, as Manifest::parts has them.
+  Format format_;
+  bool alignments_ = false;
+  std::shared_ptr<const Vocabulary> vocabulary_;
+  std::map<std::string, Digest> dictionary_digests_;
+  Manifest merged_{.command = "merge", .held_out = true};
+  bool has_seen_manifest_ = false;
+};
+
+}  // namespace lmprep

@@ -30,7 +30,7 @@ struct LoaderOptions {
   std::uint32_t rank = 0;
   std::uint32_t world_size = 1;
 
-  /// Unset means fairseq's, 1 and 2. Megatron's layout needs both.
+  /// Unset means fairseq's, 1 and 2. A tokenizer's ids need both, and `eos` must be their delimiter.
   std::optional<std::int64_t> pad;
   std::optional<std::int64_t> eos;
 };
@@ -38,7 +38,7 @@ struct LoaderOptions {
 enum class BreakMode {
   none,          ///< Every `tokens_per_sample` tokens.
   complete,      ///< As many whole lines as fit.
-  complete_doc,  ///< The same, but never across a blank line.
+  complete_doc,  ///< The same, but never across a blank line or the end of a document.
   eos,           ///< A line each.
 };
 
@@ -86,7 +86,7 @@ struct LoaderState {
   std::uint32_t version = kVersion;
   std::uint32_t epoch = 1;
   std::uint64_t batches_done = 0;  ///< In this epoch, by all ranks together.
-  std::uint64_t fingerprint = 0;   ///< Of the samples' lengths, their batches and the batches' order.
+  std::uint64_t fingerprint = 0;   ///< Of the samples' ids and lengths, their batches and the batches' order.
 };
 
 /// One rank's batches of one epoch, or of what is left of it. Each is made when it is asked for.
@@ -102,6 +102,8 @@ class Epoch {
 
   /// Samples that no rank gets, because they are too long.
   std::uint64_t skipped() const;
+  /// Reasons to doubt that this epoch's datasets belong together, and with those of the first directory.
+  const std::vector<Message>& warnings() const;
   /// The place after `steps` of these batches.
   LoaderState state_after(std::size_t steps) const;
 
@@ -125,6 +127,8 @@ class Loader {
   /// The rest of an epoch, without making the batches before it. Throws if the data or the options would
   /// give other batches than when the state was taken.
   Epoch resume(const LoaderState& state, const std::stop_token& stop = {}) const;
+  /// Those of the first epoch, which are known from the start.
+  const std::vector<Message>& warnings() const;
 
  protected:
   explicit Loader(std::shared_ptr<BatchPlanner> planner) : planner_(std::move(planner)) {}

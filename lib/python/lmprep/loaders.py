@@ -12,6 +12,7 @@ from . import _native
 from ._sequences import position_of
 from ._types import Int64Array, Path
 from .errors import DataError, DataWarning
+from .reports import Message
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -114,6 +115,14 @@ class Loader:
         self._loaded: LoaderState | None = None  # until its epoch is finished
         self._place: LoaderState | None = None  # once an epoch is counted
         self._skipped: int | None = None  # once an epoch is asked for
+        self._warned: set[str] = set()
+        self._warn_once(self._native.warnings(), stacklevel=4)
+
+    def _warn_once(self, messages: Iterable[Message], stacklevel: int) -> None:
+        for text in map(str, messages):
+            if text not in self._warned:
+                self._warned.add(text)
+                warnings.warn(text, DataWarning, stacklevel=stacklevel)
 
     def epoch(self, number: int) -> Epoch:
         """Counted from 1. After `load_state_dict`, that state's epoch has only its remaining batches."""
@@ -121,6 +130,7 @@ class Loader:
             epoch = self._rest_after(self._loaded)
         else:
             epoch = Epoch(self, self._native.start(epoch=number))
+        self._warn_once(epoch._native.warnings(), stacklevel=3)
         if epoch.skipped and epoch.skipped != self._skipped:
             message = f"{epoch.skipped} samples are too long for max_tokens or the task, and are skipped"
             warnings.warn(message, DataWarning, stacklevel=2)
@@ -153,6 +163,7 @@ class Loader:
         return {name: value for name, value in vars(self).items() if name != "_native"}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self._warned = set()  # which a pickle of the first release lacks
         vars(self).update(attributes)
         self._native = self._open(self._flags)
 

@@ -1,6 +1,7 @@
 // The loaders, and their batches as fairseq's dictionaries.
 #include "keywords.hpp"
 #include "lmprep/loader.hpp"
+#include "reports.hpp"
 #include "watch.hpp"
 
 namespace lmprep::python {
@@ -106,9 +107,13 @@ void bind_loaders(nb::module_& module) {
   nb::class_<Epoch>(module, "Epoch")
       .def("size", &Epoch::size)
       .def("skipped", &Epoch::skipped)
+      .def("warnings", [](const Epoch& self) { return to_python(self.warnings()); })
       .def("batch", make_batch)
       .def("state_after", state_after);
-  nb::class_<Loader>(module, "Loader").def("start", start_epoch).def("resume", resume_epoch);
+  nb::class_<Loader>(module, "Loader")
+      .def("start", start_epoch)
+      .def("resume", resume_epoch)
+      .def("warnings", [](const Loader& self) { return to_python(self.warnings()); });
   module.def("language_model_loader", make_loader<LanguageModelLoader, LanguageModelOptions>);
   module.def("translation_loader", make_loader<TranslationLoader, TranslationOptions>);
 }

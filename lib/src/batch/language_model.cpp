@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/stop.hpp"
 #include "batch/planner.hpp"
-#include "dataset/names.hpp"
 #include "io/path.hpp"
 #include "lmprep/dataset.hpp"
 
@@ -34,22 +34,59 @@ TokenBlocks cut_evenly(std::span<const std::uint32_t> lines, std::uint64_t token
   return blocks;
 }
 
-/// A line above the limit stands alone. A blank one, which is only its `</s>`, ends a document.
-TokenBlocks pack_lines(std::span<const std::uint32_t> lines, std::uint64_t limit, bool by_document) {
-  TokenBlocks blocks;
-  std::uint64_t start = 0;
-  std::uint64_t length = 0;
-  const auto close = [&] {
-    if (length != 0) blocks.add(start, length);
-    start += std::exchange(length, 0);
-  };
-  for (const std::uint32_t line : lines) {
-    const bool ends_document = by_document && line == 1;
-    if (ends_document || length + line > limit) close();
-    (ends_document ? start : length) += line;
+/// Packs whole lines into blocks. A line above the limit stands alone.
+class LinePacker {
+ public:
+  explicit LinePacker(std::uint64_t limit) : limit_(limit) {}
+
+  void add(std::uint32_t line) {
+    if (length_ + line > limit_) close();
+    length_ += line;
   }
-  close();
-  return blocks;
+  void skip(std::uint32_t line) {
+    close();
+    start_ += line;
+  }
+  void close() {
+    if (length_ != 0) blocks_.add(start_, length_);
+    start_ += std::exchange(length_, 0);
+  }
+  TokenBlocks finish() {
+    close();
+    return std::move(blocks_);
+  }
+
+ private:
+  std::uint64_t limit_;
+  TokenBlocks blocks_;
+  std::uint64_t start_ = 0;
+  std::uint64_t length_ = 0;
+};
+
+/// In fairseq's data a blank line, which is only its `</s>`, ends a document.
+TokenBlocks pack_lines(std::span<const std::uint32_t> lines, std::uint64_t limit, bool by_document) {
+  LinePacker packer(limit);
+  for (const std::uint32_t line : lines) {
+    if (by_document && line == 1) {
+      packer.skip(line);
+    } else {
+      packer.add(line);
+    }
+  }
+  return packer.finish();
+}
+
+/// Where a dataset has documents of its own, a line of one token is text like any other.
+TokenBlocks pack_documents(const Dataset& dataset, std::span<const std::uint32_t> lines, std::uint64_t limit,
+                           const std::stop_token& stop) {
+  LinePacker packer(limit);
+  for (std::uint64_t number = 0; number < dataset.documents(); ++number) {
+    throw_if_stopped(stop);
+    const SentenceRange document = dataset.document(number);
+    for (std::uint64_t line = document.begin; line < document.end; ++line) packer.add(lines[line]);
+    packer.close();
+  }
+  return packer.finish();
 }
 
 TokenBlocks take_each_line(std::span<const std::uint32_t> lines) {
@@ -65,14 +102,16 @@ TokenBlocks cut_blocks(const Dataset& dataset, const LanguageModelOptions& task,
   if (task.sample_break_mode == BreakMode::none)
     return cut_evenly(lines, dataset.tokens(), task.tokens_per_sample);
   if (task.sample_break_mode == BreakMode::eos) return take_each_line(lines);
-  return pack_lines(lines, task.tokens_per_sample, task.sample_break_mode == BreakMode::complete_doc);
+  const bool by_document = task.sample_break_mode == BreakMode::complete_doc;
+  if (by_document && family_of(dataset).has_documents())
+    return pack_documents(dataset, lines, task.tokens_per_sample, stop);
+  return pack_lines(lines, task.tokens_per_sample, by_document);
 }
 
 Dataset open_split(const std::string& directory, const LoaderOptions& options) {
   const std::string prefix = join_path(directory, options.split);
-  Dataset dataset = combines_shards(options) ? Dataset(Dataset::numbered_shards(prefix)) : Dataset(prefix);
-  check_special_ids(dataset, options);
-  return dataset;
+  return open_for_loader(combines_shards(options) ? Dataset::numbered_shards(prefix) : std::vector{prefix},
+                         options);
 }
 
 class BlockSamples : public Samples {
@@ -84,6 +123,7 @@ class BlockSamples : public Samples {
         limit_(task.tokens_per_sample),
         blocks_(cut_blocks(dataset_, task, stop)) {}
 
+  std::vector<Dataset> datasets() const override { return {dataset_}; }
   std::span<const std::uint32_t> lengths() const override { return blocks_.lengths; }
 
   // fairseq breaks ties by the permutation's values, so its inverse is the order among equals.
@@ -130,11 +170,11 @@ class BlockSamples : public Samples {
 std::shared_ptr<BatchPlanner> block_planner(const LoaderOptions& options, const LanguageModelOptions& task) {
   if (task.tokens_per_sample == 0) throw Error(ErrorKind::usage, "tokens_per_sample must be at least 1");
   const std::vector<std::string> directories = checked_directories(options);
-  open_split(directories[0], options);  // to fail early
+  const std::vector first = {open_split(directories[0], options)};
   const auto open = [options, task](const std::string& directory, const std::stop_token& stop) {
     return std::make_unique<BlockSamples>(open_split(directory, options), options, task, stop);
   };
-  return std::make_shared<BatchPlanner>(options, directories, std::vector{dictionary_name("")}, open);
+  return std::make_shared<BatchPlanner>(options, directories, first, open);
 }
 
 }  // namespace

@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/hash.hpp"
+#include "base/stop.hpp"
 #include "base/strings.hpp"
-#include "io/digest.hpp"
+#include "dataset/belonging.hpp"
 #include "io/os.hpp"
-#include "io/path.hpp"
-#include "lmprep/dictionary.hpp"
 
 namespace lmprep {
 namespace {
@@ -42,6 +43,46 @@ std::vector<std::uint32_t> cut_into_batches(const Order& order, std::span<const 
   return bounds;
 }
 
+// By the ids and not by the files' digests, so that it stays the same if the data is copied without its
+// manifests, merged, or stored in another layout. A bounded number of runs keeps the first batch quick.
+std::uint64_t hash_ids(const Dataset& dataset, std::uint64_t hash, const std::stop_token& stop) {
+  constexpr std::uint64_t kRuns = 256;
+  constexpr std::uint64_t kRunTokens = 16384;
+  const std::uint64_t stride = std::max(kRunTokens, divide_up(dataset.tokens(), kRuns));
+  std::vector<std::int64_t> ids;
+  for (std::uint64_t start = 0; start < dataset.tokens(); start += stride) {
+    throw_if_stopped(stop);
+    ids.resize(std::min(kRunTokens, dataset.tokens() - start));
+    dataset.read_tokens(start, ids);
+    hash = hash_block(bytes_of(ids), hash);
+  }
+  return hash;
+}
+
+DatasetFacts first_facts_of(const Dataset& dataset) {
+  return DatasetFiles::open(dataset.prefixes().front()).facts;
+}
+
+void append_warnings(const Dataset& dataset, std::vector<Message>& warnings) {
+  warnings.insert(warnings.end(), dataset.warnings().begin(), dataset.warnings().end());
+}
+
+void check_special_ids(const Dataset& dataset, const LoaderOptions& options) {
+  const Family& family = family_of(dataset);
+  if (!family.has_documents()) return;
+  const std::string prefix = dataset.prefixes().front();
+  // fairseq's special ids are ordinary tokens to a tokenizer.
+  if (!options.pad || !options.eos)
+    throw Error(ErrorKind::usage,
+                fmt::format("this is {}; set pad and eos to ids of its tokenizer", family.title), prefix);
+  const std::optional<std::uint32_t> delimiter = dataset.delimiter();
+  if (!delimiter || *options.eos == *delimiter) return;
+  throw Error(
+      ErrorKind::data,
+      fmt::format("eos is {}, but the dataset's delimiter is {}; set eos to that", *options.eos, *delimiter),
+      prefix);
+}
+
 }  // namespace
 
 std::vector<std::string> checked_directories(const LoaderOptions& options) {
@@ -64,12 +105,22 @@ std::vector<std::string> checked_directories(const LoaderOptions& options) {
   return directories;
 }
 
+Dataset open_for_loader(const std::vector<std::string>& prefixes, const LoaderOptions& options) {
+  Dataset dataset(prefixes);
+  check_special_ids(dataset, options);
+  const bool needs_delimiter = family_of(dataset).flat != nullptr && !dataset.delimiter();
+  if (!needs_delimiter) return dataset;
+  return {prefixes, {.delimiter = static_cast<std::uint32_t>(eos_of(options))}};
+}
+
 BatchPlanner::BatchPlanner(LoaderOptions options, std::vector<std::string> directories,
-                           std::vector<std::string> dictionaries, Open open)
-    : options_(std::move(options)),
-      directories_(std::move(directories)),
-      dictionaries_(std::move(dictionaries)),
-      open_(std::move(open)) {}
+                           const std::vector<Dataset>& first, Open open)
+    : options_(std::move(options)), directories_(std::move(directories)), open_(std::move(open)) {
+  for (const Dataset& dataset : first) {
+    first_facts_.push_back(first_facts_of(dataset));
+    append_warnings(dataset, warnings_);
+  }
+}
 
 // The lock is not held while planning, so that a fork at that time cannot leave it locked in the child.
 std::shared_ptr<const BatchPlan> BatchPlanner::plan_for(std::uint32_t epoch, const std::stop_token& stop) {
@@ -79,29 +130,29 @@ std::shared_ptr<const BatchPlan> BatchPlanner::plan_for(std::uint32_t epoch, con
     if (last_ && last_->directory == directory) return last_;
     last_.reset();
   }
-  check_dictionaries(directory, stop);
   auto plan = std::make_shared<const BatchPlan>(make_plan(directory, stop));
   const std::scoped_lock lock(mutex_);
   return last_ = plan;
 }
 
-// fairseq reads only the first directory's, and would train on ids that mean other words.
-void BatchPlanner::check_dictionaries(const std::string& directory, const std::stop_token& stop) const {
-  if (directory == directories_[0]) return;
-  for (const std::string& name : dictionaries_) {
-    const std::string first = join_path(directories_[0], name);
-    const std::string own = join_path(directory, name);
-    if (!os::exists(first) || !os::exists(own) || digest_file(first) == digest_file(own)) continue;
-    if (Dictionary::load(first, {}, stop) == Dictionary::load(own, {}, stop)) continue;
-    throw Error(
-        ErrorKind::data,
-        fmt::format("this dictionary differs from {}; make all directories with the same --srcdict", first),
-        own);
+// fairseq reads only the first directory's dictionaries, and would train on ids that mean other words.
+void BatchPlanner::compare_with_first_directory(BatchPlan& plan) const {
+  if (plan.directory == directories_[0]) return;
+  const std::vector<Dataset> datasets = plan.samples->datasets();
+  for (std::size_t side = 0; side < std::min(datasets.size(), first_facts_.size()); ++side) {
+    Company company(Bond::read_as_one, [&](const Message& warning) { plan.warnings.push_back(warning); });
+    company.add(first_facts_[side]);
+    company.add(first_facts_of(datasets[side]));
   }
 }
 
 BatchPlan BatchPlanner::make_plan(const std::string& directory, const std::stop_token& stop) const {
   BatchPlan plan{directory, open_(directory, stop)};
+  compare_with_first_directory(plan);
+  for (const Dataset& dataset : plan.samples->datasets()) {
+    append_warnings(dataset, plan.warnings);
+    plan.ids_fingerprint = hash_ids(dataset, plan.ids_fingerprint, stop);
+  }
   const std::span<const std::uint32_t> lengths = plan.samples->lengths();
   plan.order = plan.samples->order(stop);
   if (options_.max_tokens != 0)

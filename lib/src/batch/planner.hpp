@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "batch/samples.hpp"
+#include "dataset/files.hpp"
 
 namespace lmprep {
 
@@ -17,7 +18,11 @@ struct BatchPlan {
   Order order;
   /// Batch i is `order[bounds[i]]` up to `order[bounds[i + 1]]`.
   std::vector<std::uint32_t> bounds;
+  /// Of the samples' lengths and their batches.
   std::uint64_t fingerprint = 0;
+  /// Of the ids, or of evenly spaced runs of them in a large dataset.
+  std::uint64_t ids_fingerprint = 0;
+  std::vector<Message> warnings;
 
   std::size_t batches() const { return bounds.size() - 1; }
   std::uint64_t skipped() const { return samples->lengths().size() - order.size(); }
@@ -29,6 +34,10 @@ struct BatchPlan {
 /// The directories in `options.data`. Throws for options that no data can satisfy.
 std::vector<std::string> checked_directories(const LoaderOptions& options);
 
+/// Throws if the loader would put ids among the dataset's that have another meaning there. `eos` divides a
+/// flat file that has no manifest.
+Dataset open_for_loader(const std::vector<std::string>& prefixes, const LoaderOptions& options);
+
 inline bool combines_shards(const LoaderOptions& options) {
   return options.combine.value_or(options.split == "train");
 }
@@ -38,20 +47,23 @@ class BatchPlanner {
  public:
   using Open = std::function<std::unique_ptr<Samples>(const std::string& directory, const std::stop_token&)>;
 
-  /// `dictionaries` are the names of the files that must agree between the directories.
-  BatchPlanner(LoaderOptions options, std::vector<std::string> directories,
-               std::vector<std::string> dictionaries, Open open);
+  /// `first` are the datasets of the first directory, with which those of the others must belong together.
+  BatchPlanner(LoaderOptions options, std::vector<std::string> directories, const std::vector<Dataset>& first,
+               Open open);
 
+  /// Those of the first directory.
+  const std::vector<Message>& warnings() const { return warnings_; }
   const LoaderOptions& options() const { return options_; }
   std::shared_ptr<const BatchPlan> plan_for(std::uint32_t epoch, const std::stop_token& stop);
 
  private:
-  void check_dictionaries(const std::string& directory, const std::stop_token& stop) const;
+  void compare_with_first_directory(BatchPlan& plan) const;
   BatchPlan make_plan(const std::string& directory, const std::stop_token& stop) const;
 
   LoaderOptions options_;
   std::vector<std::string> directories_;
-  std::vector<std::string> dictionaries_;
+  std::vector<DatasetFacts> first_facts_;
+  std::vector<Message> warnings_;
   Open open_;
   std::mutex mutex_;
   std::shared_ptr<const BatchPlan> last_;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "batch/order.hpp"
+#include "dataset/family.hpp"
 #include "lmprep/dataset.hpp"
 #include "lmprep/dictionary.hpp"
 #include "lmprep/loader.hpp"
@@ -14,6 +16,8 @@ class Samples {
  public:
   virtual ~Samples() = default;
 
+  /// The text, or the source and then the target.
+  virtual std::vector<Dataset> datasets() const = 0;
   /// What each sample counts towards `max_tokens`.
   virtual std::span<const std::uint32_t> lengths() const = 0;
   /// The samples in the order in which batches take them, less those that the task finds too long.
@@ -24,12 +28,7 @@ class Samples {
 inline std::int64_t pad_of(const LoaderOptions& options) { return options.pad.value_or(Dictionary::kPad); }
 inline std::int64_t eos_of(const LoaderOptions& options) { return options.eos.value_or(Dictionary::kEos); }
 
-/// Throws if fairseq's special ids would be put among a tokenizer's, where they are ordinary tokens.
-inline void check_special_ids(const Dataset& dataset, const LoaderOptions& options) {
-  if (dataset.layout() != Layout::megatron || (options.pad && options.eos)) return;
-  throw Error(ErrorKind::usage, "this is Megatron's layout; set pad and eos to ids of its tokenizer",
-              dataset.prefixes()[0]);
-}
+inline const Family& family_of(const Dataset& dataset) { return *family_named(dataset.family()); }
 
 inline TokenMatrix padded_matrix(std::size_t rows, std::size_t columns, std::int64_t pad) {
   return {rows, columns, std::vector<std::int64_t>(rows * columns, pad)};

@@ -6,7 +6,7 @@
 
 #include "batch/planner.hpp"
 #include "dataset/names.hpp"
-#include "io/os.hpp"
+#include "dataset/series.hpp"
 #include "io/path.hpp"
 #include "lmprep/dataset.hpp"
 
@@ -16,6 +16,8 @@ namespace {
 struct ParallelText {
   Dataset source;
   std::optional<Dataset> target;
+
+  std::vector<Dataset> sides() const { return target ? std::vector{source, *target} : std::vector{source}; }
 };
 
 void infer_languages(const std::string& directory, TranslationOptions& task) {
@@ -38,11 +40,6 @@ void infer_languages(const std::string& directory, TranslationOptions& task) {
   std::tie(task.source_lang, task.target_lang) = *pairs.begin();
 }
 
-/// Even in part: a broken shard must not pass for a missing one.
-bool is_present(const std::string& prefix) {
-  return os::exists(prefix + ".idx") || os::exists(prefix + ".bin");
-}
-
 /// The prefixes of the source and the target. A pair that was made for the other direction serves too.
 std::pair<std::string, std::string> find_sides(const std::string& directory, const std::string& split,
                                                const TranslationOptions& task) {
@@ -52,7 +49,7 @@ std::pair<std::string, std::string> find_sides(const std::string& directory, con
   };
   const auto forward = sides({split, task.source_lang, task.target_lang});
   const auto backward = sides({split, task.target_lang, task.source_lang});
-  return !is_present(forward.first) && is_present(backward.first) ? backward : forward;
+  return !has_files(forward.first) && has_files(backward.first) ? backward : forward;
 }
 
 ParallelText open_pair(const std::string& directory, const LoaderOptions& options,
@@ -62,19 +59,19 @@ ParallelText open_pair(const std::string& directory, const LoaderOptions& option
   for (std::size_t shard = 0; shard == 0 || combines_shards(options); ++shard) {
     const auto [source, target] =
         find_sides(directory, options.split + (shard == 0 ? "" : std::to_string(shard)), task);
-    if (shard != 0 && !is_present(source) && !is_present(target)) break;
+    if (shard != 0 && !has_files(source) && !has_files(target)) break;
     sources.push_back(source);
     targets.push_back(target);
   }
+  if (combines_shards(options)) check_no_shard_is_lost(sources[0], sources.size());
   if (sources.size() > 1) {
     sources.insert(sources.begin(), task.upsample_primary - 1, std::string(sources[0]));
     targets.insert(targets.begin(), task.upsample_primary - 1, std::string(targets[0]));
   }
 
-  ParallelText text{Dataset(sources)};
-  check_special_ids(text.source, options);
-  if (std::ranges::none_of(targets, is_present)) return text;
-  text.target.emplace(targets);
+  ParallelText text{open_for_loader(sources, options)};
+  if (std::ranges::none_of(targets, has_files)) return text;
+  text.target = open_for_loader(targets, options);
   for (std::size_t shard = 0; shard < sources.size(); ++shard) {
     const std::size_t lines = text.source.stored_sizes(shard).size;
     const std::size_t other_lines = text.target->stored_sizes(shard).size;
@@ -99,6 +96,7 @@ class PairSamples : public Samples {
     std::ranges::transform(source_sizes_, target_sizes_, lengths_.begin(), std::ranges::max);
   }
 
+  std::vector<Dataset> datasets() const override { return text_.sides(); }
   std::span<const std::uint32_t> lengths() const override { return lengths_; }
 
   Order order(const std::stop_token& stop) const override {
@@ -187,12 +185,11 @@ std::shared_ptr<BatchPlanner> pair_planner(const LoaderOptions& options, Transla
   std::vector<std::string> directories = checked_directories(options);
   if (options.split != "train") directories.resize(1);  // as fairseq does, in this task only
   infer_languages(directories[0], task);
-  open_pair(directories[0], options, task);  // to fail early
+  const std::vector<Dataset> first = open_pair(directories[0], options, task).sides();
   const auto open = [options, task](const std::string& directory, const std::stop_token& stop) {
     return std::make_unique<PairSamples>(open_pair(directory, options, task), options, task, stop);
   };
-  const std::vector dictionaries = {dictionary_name(task.source_lang), dictionary_name(task.target_lang)};
-  return std::make_shared<BatchPlanner>(options, directories, dictionaries, open);
+  return std::make_shared<BatchPlanner>(options, directories, first, open);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@ project(lmprep VERSION 0.1.0 DESCRIPTION "Turns text corpora into training data"
 
 option(LMPREP_BUILD_TOOL "Build the lmprep command" ${PROJECT_IS_TOP_LEVEL})
 option(LMPREP_BUILD_PYTHON "Build the Python module (needs nanobind in Python_EXECUTABLE)" OFF)
+option(LMPREP_BUILD_ARROW "Build the module for Parquet and Arrow files, if Arrow is found" ON)
 option(LMPREP_INSTALL "Define what cmake --install and CPack install" ${PROJECT_IS_TOP_LEVEL})
 option(LMPREP_BUILD_TESTS "Build the tests" OFF)
 option(LMPREP_BUILD_BENCHMARKS "Build the benchmarks" OFF)
@@ -30,6 +31,9 @@ add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
 
 include(cmake/dependencies.cmake)
 add_subdirectory(lib)
+if(LMPREP_BUILD_ARROW)
+  add_subdirectory(lib/arrow)
+endif()
 if(LMPREP_BUILD_TOOL)
   add_subdirectory(tools/lmprep)
 endif()

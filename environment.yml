@@ -18,6 +18,7 @@ dependencies:
   - libarchive
   - libhwy
   - liblzma-devel
+  - libparquet>=21
   - libsentencepiece<0.2.2  # later ones break ties otherwise than Debian's
   - nlohmann_json
   - pcre2

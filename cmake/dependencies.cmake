@@ -11,4 +11,4 @@ pkg_check_modules(LMPREP_C_LIBRARIES REQUIRED IMPORTED_TARGET libhwy libxxhash l
                   libpcre2-8 sentencepiece)
 
 set(LMPREP_DEPENDENCIES Threads::Threads TBB::tbb fmt::fmt nlohmann_json::nlohmann_json ICU::uc ICU::data
-                        BZip2::BZip2 simdjson::simdjson PkgConfig::LMPREP_C_LIBRARIES)
+                        BZip2::BZip2 simdjson::simdjson PkgConfig::LMPREP_C_LIBRARIES ${CMAKE_DL_LIBS})

@@ -6,6 +6,7 @@ if(LMPREP_BUILD_TESTS)
   target_link_libraries(lmprep_tests PRIVATE lmprep_internals doctest::doctest Threads::Threads)
   target_compile_definitions(lmprep_tests PRIVATE LMPREP_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                   DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+  target_compile_definitions(lmprep_tests PRIVATE $<$<TARGET_EXISTS:lmprep_arrow>:LMPREP_HAS_ARROW>)
   target_compile_options(lmprep_tests PRIVATE -O1)  # they take longer to optimise than to run
   set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   add_test(NAME unit COMMAND lmprep_tests --test-case-exclude=threads:*)

@@ -1,0 +1,136 @@
+#include <arrow/c/bridge.h>
+#include <arrow/util/byte_size.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/file_reader.h>
+
+#include <algorithm>
+#include <set>
+
+#include "support.hpp"
+
+namespace lmprep::arrow_module {
+namespace {
+
+using Footer = std::shared_ptr<parquet::FileMetaData>;
+
+// By default Arrow reads a row group whole before it decodes any of it, and passes over page checksums.
+std::unique_ptr<parquet::arrow::FileReader> open_file_reader(const Bytes& bytes, Footer footer) {
+  parquet::ReaderProperties pages(bounded_pool());
+  pages.enable_buffered_stream();
+  pages.set_buffer_size(std::int64_t{1} << 16);
+  pages.set_page_checksum_verification(true);
+  parquet::ArrowReaderProperties columns;
+  columns.set_pre_buffer(false);
+  columns.set_use_threads(false);
+  parquet::arrow::FileReaderBuilder builder;
+  check(builder.Open(make_cursor(bytes), pages, std::move(footer)));
+  return value_of(builder.memory_pool(bounded_pool())->properties(columns)->Build());
+}
+
+void add_leaves(const parquet::arrow::SchemaField& field, std::set<int>& leaves) {
+  if (field.is_leaf()) leaves.insert(field.column_index);
+  for (const parquet::arrow::SchemaField& child : field.children) add_leaves(child, leaves);
+}
+
+std::vector<int> leaves_of(const parquet::arrow::SchemaManifest& manifest,
+                           const std::vector<ColumnPath>& paths) {
+  std::set<int> leaves;
+  for (const ColumnPath& path : paths) {
+    const parquet::arrow::SchemaField* field = &manifest.schema_fields.at(path.at(0));
+    for (const int child : std::span(path).subspan(1)) field = &field->children.at(child);
+    add_leaves(*field, leaves);
+  }
+  return {leaves.begin(), leaves.end()};
+}
+
+/// Reads a run of row groups, one at a time.
+///
+/// Arrow counts a batch in rows, and a footer does not tell how large rows are once a dictionary's codes
+/// have become strings. So batches start with few rows, and each one's size sets the rows of the next.
+class GroupReader {
+ public:
+  GroupReader(const Bytes& bytes, Footer footer, const Selection& selection)
+      : footer_(std::move(footer)),
+        file_(open_file_reader(bytes, footer_)),
+        leaves_(leaves_of(file_->manifest(), selection.columns)),
+        next_group_(selection.first_group),
+        end_group_(std::min<std::size_t>(selection.end_group, footer_->num_row_groups())),
+        batch_bytes_(static_cast<std::int64_t>(selection.batch_bytes)),
+        group_(value_of(file_->GetRecordBatchReader({}, leaves_))) {}
+
+  std::shared_ptr<arrow::Schema> schema() const { return group_->schema(); }
+
+  Batch next() {
+    while (rows_left_ == 0) {
+      if (next_group_ >= end_group_) return nullptr;
+      const auto group = static_cast<int>(next_group_++);
+      group_.reset();
+      group_ = value_of(file_->GetRecordBatchReader({group}, leaves_));
+      rows_left_ = footer_->RowGroup(group)->num_rows();
+    }
+    file_->set_batch_size(batch_rows_);
+    Batch batch = value_of(group_->Next());
+    if (!batch || batch->num_rows() == 0) throw_failure("a row group has fewer rows than the footer says");
+    rows_left_ -= batch->num_rows();
+    const std::int64_t row_bytes = arrow::util::TotalBufferSize(*batch) / batch->num_rows() + 1;
+    batch_rows_ = std::clamp<std::int64_t>(batch_bytes_ / row_bytes, 1, std::min(4 * batch_rows_, kMostRows));
+    return batch;
+  }
+
+ private:
+  /// Bounds a batch in which long rows follow short ones.
+  static constexpr std::int64_t kMostRows = 2048;
+
+  Footer footer_;
+  std::unique_ptr<parquet::arrow::FileReader> file_;
+  std::vector<int> leaves_;
+  std::size_t next_group_;
+  std::size_t end_group_;
+  std::int64_t batch_bytes_;
+  std::int64_t batch_rows_ = 1;
+  std::int64_t rows_left_ = 0;
+  std::unique_ptr<arrow::RecordBatchReader> group_;
+};
+
+class ParquetReader : public Reader {
+ public:
+  explicit ParquetReader(Bytes bytes) : bytes_(std::move(bytes)) {
+    const auto file = open_file_reader(bytes_, nullptr);
+    footer_ = file->parquet_reader()->metadata();
+    check(file->GetSchema(&schema_));
+    // The footer has no checksum, but it counts the rows twice.
+    std::uint64_t total = 0;
+    for (int group = 0; group < footer_->num_row_groups(); ++group) {
+      const std::int64_t rows = footer_->RowGroup(group)->num_rows();
+      if (rows < 0) throw_failure("a row group has a negative number of rows");
+      total += group_rows_.emplace_back(rows);
+    }
+    if (total != static_cast<std::uint64_t>(footer_->num_rows()))
+      throw_failure("the footer's counts of rows differ");
+  }
+
+  void get_schema(ArrowSchema* out) const override { check(arrow::ExportSchema(*schema_, out)); }
+  std::vector<std::uint64_t> group_rows() const override { return group_rows_; }
+
+  void read(const Selection& selection, ArrowArrayStream* out) const override {
+    const auto groups =
+        translating_failures([&] { return std::make_shared<GroupReader>(bytes_, footer_, selection); });
+    export_batches(
+        groups->schema(), [groups] { return groups->next(); }, out);
+  }
+
+ private:
+  Bytes bytes_;
+  Footer footer_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<std::uint64_t> group_rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_parquet(Bytes bytes) {
+  return std::make_unique<ParquetReader>(std::move(bytes));
+}
+
+}  // namespace lmprep::arrow_module

@@ -1,0 +1,58 @@
+// What the module's readers and its writer share.
+#pragma once
+
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+#include <arrow/result.h>
+
+#include <functional>
+#include <memory>
+
+#include "io/arrow/module.hpp"
+
+namespace lmprep::arrow_module {
+
+/// Throws one of the three exceptions of io/arrow/module.hpp, by what Arrow's message shows.
+[[noreturn]] void throw_failure(const std::string& message);
+
+inline void check(const arrow::Status& status) {
+  if (!status.ok()) throw_failure(status.message());
+}
+
+/// For Parquet's code, which also throws exceptions of its own.
+template <class Call>
+auto translating_failures(Call call) {
+  try {
+    return call();
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw_failure(error.what());
+  }
+}
+
+template <class T>
+T value_of(arrow::Result<T> result) {
+  check(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+/// Takes from malloc, which the library's limits count, and refuses a block past kLargestBlock.
+arrow::MemoryPool* bounded_pool();
+
+/// A cursor over `bytes`. Arrow reads at an offset under a cursor's lock, so each thread gets its own.
+std::shared_ptr<arrow::io::RandomAccessFile> make_cursor(Bytes bytes);
+std::shared_ptr<arrow::io::InputStream> make_stream(Bytes bytes);
+
+using Batch = std::shared_ptr<arrow::RecordBatch>;
+
+/// `next` gives null at the end, and may throw. Each batch is validated, apart from its UTF-8.
+void export_batches(std::shared_ptr<arrow::Schema> schema, std::function<Batch()> next,
+                    ArrowArrayStream* out);
+
+std::unique_ptr<Reader> open_parquet(Bytes bytes);
+std::unique_ptr<Reader> open_ipc_file(Bytes bytes);
+std::unique_ptr<Reader> open_ipc_stream(Bytes bytes);
+std::unique_ptr<Writer> create_parquet(ArrowSchema* schema, WriteBytes write);
+
+}  // namespace lmprep::arrow_module

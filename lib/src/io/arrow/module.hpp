@@ -1,0 +1,77 @@
+// The seam between the library and the module in lib/arrow, which alone links Apache Arrow.
+//
+// The module is loaded when it is first needed. It opens no file: all bytes pass through the callbacks here,
+// so the library's checks, stops and messages hold for them. Columns cross as Arrow's C structs. The module
+// throws std::bad_alloc, std::length_error for a block past the limit, and else std::runtime_error.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/arrow/c_data.hpp"
+
+namespace lmprep::arrow_module {
+
+/// The most that one Parquet page or one IPC batch may take in memory.
+inline constexpr std::int64_t kLargestBlock = std::int64_t{1} << 30;
+
+enum class Container { parquet, ipc_file, ipc_stream };
+
+struct Bytes {
+  std::uint64_t size = 0;  ///< Unknown for a stream, which is read in order.
+  /// Fills `out`, or returns false. Neither callback may throw.
+  std::function<bool(std::uint64_t offset, std::span<char> out)> read;
+};
+using WriteBytes = std::function<bool(std::string_view bytes)>;
+
+/// From a table to a column, or on to a field of a struct: the number of a child at each step.
+using ColumnPath = std::vector<int>;
+
+struct Selection {
+  std::vector<ColumnPath> columns;
+  /// Parquet's row groups. IPC has none, and is read whole.
+  std::size_t first_group = 0;
+  std::size_t end_group = SIZE_MAX;
+  /// What a batch from Parquet should take.
+  std::size_t batch_bytes = std::size_t{1} << 18;
+};
+
+class Reader {
+ public:
+  virtual ~Reader() = default;
+  virtual void get_schema(ArrowSchema* out) const = 0;
+  /// The rows in each of Parquet's row groups.
+  virtual std::vector<std::uint64_t> group_rows() const = 0;
+  /// The batches may have further columns, and their offsets have been checked. Thread-safe, but an IPC
+  /// stream can be read only once.
+  virtual void read(const Selection& selection, ArrowArrayStream* out) const = 0;
+};
+
+class Writer {
+ public:
+  virtual ~Writer() = default;
+  /// Moves the rows out, and writes them as one row group.
+  virtual void write_group(ArrowArray* rows) = 0;
+  virtual void finish() = 0;
+};
+
+struct Module {
+  const char* version;  ///< lmprep's.
+  std::unique_ptr<Reader> (*open)(Container container, Bytes bytes);
+  /// Moves the schema out.
+  std::unique_ptr<Writer> (*create_parquet)(ArrowSchema* schema, WriteBytes write);
+};
+
+/// The module's one exported symbol, which is a Module.
+inline constexpr const char* kSymbol = "lmprep_arrow_module";
+
+/// Thread-safe. If there is no module, the error names `path` and says how to get one.
+const Module& load(const std::string& path);
+
+}  // namespace lmprep::arrow_module

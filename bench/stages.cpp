@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 #include <zlib.h>
 
+#include "commands/synthetic_corpus.hpp"
 #include "dataset/writer.hpp"
 #include "io/decompress.hpp"
 #include "io/find/finder.hpp"
@@ -11,7 +12,6 @@
 #include "scan/word_encoder.hpp"
 #include "store/remap.hpp"
 #include "support.hpp"
-#include "synthetic_corpus.hpp"
 #include "text/separators.hpp"
 
 namespace lmprep {

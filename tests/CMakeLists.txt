@@ -12,6 +12,10 @@ if(LMPREP_BUILD_TESTS)
   add_test(NAME unit COMMAND lmprep_tests --test-case-exclude=threads:*)
   add_test(NAME threads COMMAND lmprep_tests --test-case=threads:*)
 
+  add_executable(release_program release/program.cpp)
+  target_link_libraries(release_program PRIVATE lmprep::lmprep)
+  target_compile_options(release_program PRIVATE -O0)
+
   add_executable(lmprep_faulty faulty.cpp)
   target_link_libraries(lmprep_faulty PRIVATE lmprep_tool_objects lmprep_internals)
 endif()

@@ -24,6 +24,9 @@ MAY_INCLUDE = {
     "lib/src/jobs": "base options io text vocab tokenizer dataset run source scan store shards jobs",
     "lib/python/native": "",
     "tools/lmprep": "cli commands console slurm",
+    "tools/lmprep/console": "console",
+    "tools/lmprep/slurm": "console slurm",
+    "tools/lmprep/cli": "console slurm cli",
 }
 
 
@@ -60,7 +63,7 @@ def test_no_job_includes_another():
 def test_no_folder_holds_more_than_25_files():
     files = [path for top in ["lib", "tools"] for path in (ROOT / top).rglob("*") if path.is_file()]
     sizes = Counter(str(path.parent.relative_to(ROOT)) for path in files if path.suffix != ".pyc")
-    assert {folder for folder, size in sizes.items() if size > 25} <= {"tools/lmprep"}
+    assert not [folder for folder, size in sizes.items() if size > 25]
 
 
 def test_public_headers_need_only_the_standard_library():
@@ -70,3 +73,11 @@ def test_public_headers_need_only_the_standard_library():
 def test_one_file_uses_tbb():
     users = {path for top in ["lib", "tools"] for path, name in includes(top, "<") if "tbb" in name}
     assert users == {"lib/src/run/workers.cpp"}
+
+
+def test_every_options_struct_is_checked_for_undescribed_members():
+    headers = "".join(path.read_text() for path in (ROOT / "lib/include/lmprep").iterdir())
+    checked = (ROOT / "tests/unit/options/options_test.cpp").read_text()
+    structs = set(re.findall(r"^struct (\w+Options) \{", headers, re.MULTILINE))
+    members_of_others = set(re.findall(r"^  (\w+Options) \w+( = \{\})?;", headers, re.MULTILINE))
+    assert {name for name in structs if name not in checked} <= {name for name, _ in members_of_others}

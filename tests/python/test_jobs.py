@@ -97,12 +97,13 @@ def test_the_other_jobs():
     ("flags", "raised", "words"),
     [
         ({"trainpref": "missing"}, FileNotFoundError, "missing"),
-        ({"destdir": "taken"}, FileExistsError, "overwrite"),
+        ({"destdir": "taken"}, FileExistsError, "pass overwrite=True"),
         ({"destdir": "text/below"}, OSError, "cannot create"),
-        ({"trainpref": "latin"}, ValueError, "latin:2: invalid UTF-8"),
+        ({"trainpref": "latin"}, ValueError, "latin:2: invalid UTF-8.* pass encoding='latin1'"),
         ({"normalize": "nfx"}, ValueError, "normalize takes one of 'none', 'nfc'"),
         ({"workers": 2**40}, ValueError, "workers takes an integer from"),
         ({"workers": 1.5}, TypeError, "workers takes an integer, not 1.5"),
+        ({"memory": "much"}, ValueError, "^memory takes .* 128M or 2G, not 'much'"),
         ({"lowercase": "no"}, TypeError, "lowercase takes True or False"),
         ({"srcdict": 3}, TypeError, "srcdict takes a string or a path"),
         ({"train_pref": "text"}, TypeError, "unexpected keyword argument 'train_pref'"),
@@ -127,13 +128,43 @@ def test_an_error_keeps_its_place_through_a_pickle():
 def test_warnings_point_at_the_caller_and_progress_comes_on_its_thread():
     write_files(Path(), {"text": "a\rb\n"})
     threads = set()
-    with pytest.warns(lmprep.DataWarning, match="text:1") as caught:
+    with pytest.warns(lmprep.DataWarning, match="text:1.* line_ends='lf'") as caught:
         report = lmprep.preprocess(
             trainpref="text", only_source=True, on_progress=lambda _: threads.add(threading.get_ident())
         )
     assert caught[0].filename == __file__
     assert (report.warnings[0].path, report.warnings[0].line) == ("text", 1)
     assert threads == {threading.get_ident()}
+
+
+@pytest.mark.filterwarnings("error::lmprep.DataWarning")
+def test_a_warning_that_is_an_error_stops_even_a_short_job():
+    write_files(Path(), {"text": "a\rb\n"})
+    with pytest.raises(lmprep.DataWarning):
+        lmprep.preprocess(trainpref="text", destdir="out", only_source=True)
+    assert visible_files(Path("out")) == {}
+
+
+def test_an_exception_means_that_nothing_was_published(monkeypatch):
+    write_files(Path(), {"text": "a b\n"})
+    phases, too_late = {}, []
+    monkeypatch.setattr(sys, "unraisablehook", too_late.append)
+    job = {"trainpref": "text", "only_source": True}
+    lmprep.preprocess(**job, on_progress=lambda progress: phases.setdefault(progress.phase))
+    stopped = []
+    for phase in phases:
+
+        def fail(progress, phase=phase):
+            if progress.phase == phase:
+                raise KeyError(phase)
+
+        try:
+            lmprep.preprocess(**job, destdir=phase, on_progress=fail)
+        except KeyError:
+            stopped.append(phase)
+        assert bool(visible_files(Path(phase))) == (phase not in stopped)
+    assert stopped
+    assert len(stopped) + len(too_late) == len(phases)
 
 
 def test_other_threads_run_during_a_job():

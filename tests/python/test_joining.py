@@ -66,7 +66,7 @@ def test_shards_with_different_dictionaries_are_refused(tool):
 def test_a_doubt_is_a_warning(tool):
     tool("--only-source --trainpref t.de --destdir a")
     tool("--only-source --trainpref t.de --srcdict a/dict.txt --lowercase --destdir b")
-    with pytest.warns(lmprep.DataWarning, match="--lowercase"):
+    with pytest.warns(lmprep.DataWarning, match="lowercase"):
         assert len(lmprep.Dataset(["a/train", "b/train"])) == 18
 
 

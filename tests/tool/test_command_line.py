@@ -1,11 +1,13 @@
+import json
 import os
 import pty
 import time
 
 import pytest
-from support import Tool
+from support import ROOT, Tool
 
 RUN = "--only-source --trainpref train --destdir out"
+GPT2 = ROOT / "tests/subwords/models/gpt2.json"
 
 
 def test_the_summary_has_fairseqs_lines_and_goes_to_the_log(lmprep):
@@ -27,12 +29,29 @@ def test_help_and_version(lmprep):
     text = lmprep("--help").stdout
     assert "Example:" in text and "--trainpref" in text and "--fp16" not in text
     assert "--repair" in lmprep("verify --help").stdout
+    assert "--srcdict" not in text and "Work with datasets:\n  decode" in text
+    assert lmprep("help").stdout == text
+    assert lmprep("help dict merge").stdout == lmprep("dict merge --help").stdout
+    assert "dict convert" in lmprep("help dict").stdout
+
+
+def test_an_older_megatrons_flags_are_taken(lmprep):
+    lmprep.write({"in": '{"content": "Hello"}\n'})
+    job = f"tokenize --input in --tokenizer-model {GPT2} --output-prefix out/p"
+    lmprep(f"{job} --dataset-impl mmap --chunk-size 25 --json-key content")
+    assert "p_content_document.bin" in lmprep.files()
+    lmprep.fails(f"{job} --dataset-impl lazy", "use mmap", status=2)
+    lmprep.fails(f"{job} --vocab v.json", "write '--vocab-file'", status=2)
 
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("--train train", "unknown flag '--train'"),
+        ("--train train", "unknown flag '--train'; write '--trainpref'"),
+        ("--nwords 5", "write '--nwordssrc' or '--nwordstgt'"),
+        (f"{RUN} --thresholdsrc +-5", "--thresholdsrc takes a whole number"),
+        (f"{RUN} --memory 128", "128M"),
+        (f"{RUN} --memory 1X", "128M"),
         (f"{RUN} --workers many", "whole number"),
         (f"{RUN} extra", "quotes"),
         (f"{RUN} --kernel sparc", "portable"),
@@ -116,3 +135,15 @@ def test_bench_sweeps_workers_and_leaves_nothing(lmprep):
     ).stdout.splitlines()
     assert [line.split()[0] for line in lines[-4:]] == ["workers", "1", "2", "3"]
     assert not list(lmprep.folder.iterdir())
+
+
+@pytest.mark.parametrize(("flags", "job"), [("", "preprocess"), (f"--tokenizer-model {GPT2}", "tokenize")])
+def test_bench_says_what_limits_the_node(lmprep, flags, job):
+    lmprep.write({"a.jsonl": '{"text": "a b"}\n' * 1000})
+    result = json.loads(lmprep(f"bench '*.jsonl' --runs 2 --workers 1 --json --memory 128M {flags}").stdout)
+    assert (result["job"], result["text_bytes"]) == (job, 16_000)
+    (row,) = result["results"]
+    shares = {part: result[f"{part}_seconds"] for part in ["reading", "writing"]}
+    shares["cores"] = row["best_seconds"] - sum(shares.values())
+    assert result["limited_by"] == max(shares, key=shares.get)
+    assert 0 < row["best_seconds"] <= row["median_seconds"]

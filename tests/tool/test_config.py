@@ -21,7 +21,21 @@ def test_a_bare_command_reads_lmprep_toml(lmprep):
     lmprep("")
     assert read_words(lmprep.folder / "out") == ["<unk> y y"]
     assert "valid1.idx" in lmprep.files()
-    lmprep.fails("--overwrite", "add --config lmprep.toml", status=2)
+    lmprep.fails("", "pass --overwrite")
+    lmprep("--overwrite --nwordssrc 9")
+    assert read_words(lmprep.folder / "out") == ["x y y"]
+    assert "lmprep.toml" in lmprep("--help").stdout
+    assert "lmprep.toml" in lmprep("tokenize --help").stdout
+
+
+def test_lmprep_toml_is_read_only_if_no_input_is_named(lmprep):
+    lmprep.write({"lmprep.toml": CONFIG, "other.toml": "only-source = true"})
+    lmprep("--only-source --trainpref v")
+    assert read_words(lmprep.folder / "data-bin") == ["y"]
+    lmprep("verify data-bin")
+    lmprep.fails("--config other.toml", "--trainpref", status=2)
+    lmprep("cluster --shards 2 --local preprocess")
+    assert read_words(lmprep.folder / "out") == ["<unk> y y"]
 
 
 def test_the_command_line_wins(lmprep):

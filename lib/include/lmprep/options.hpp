@@ -190,6 +190,7 @@ void describe(OptionList& list, struct DecodeOptions& options);
 void describe(OptionList& list, struct MergeOptions& options);
 void describe(OptionList& list, struct MergeDictionariesOptions& options);
 void describe(OptionList& list, struct ConvertDictionaryOptions& options);
+void describe(OptionList& list, struct DatasetOptions& options);
 void describe(OptionList& list, struct WriterOptions& options);
 void describe(OptionList& list, struct LoaderOptions& options);
 void describe(OptionList& list, struct LanguageModelOptions& options);

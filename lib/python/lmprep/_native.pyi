@@ -1,6 +1,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ._keywords import Keyword
 from ._types import Ids, Int64Array, Path, StoredArray
 from .data import Family
 from .loaders import Batch, LoaderState
@@ -15,6 +16,7 @@ from .reports import (
 )
 
 version: str
+keywords: dict[str, list[Keyword]]
 
 def preprocess(**flags: Any) -> PreprocessReport: ...
 def tokenize(**flags: Any) -> TokenizeReport: ...

@@ -1,135 +1,203 @@
-"""The tool's commands as functions. A flag `--some-name` is the keyword `some_name`, with its default."""
+"""The tool's commands as functions. A flag `--some-name` is the keyword `some_name`, with its default.
 
-from __future__ import annotations
+tools/generate writes the keywords that follow each comment in a signature, from the options' descriptions.
+"""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from . import _native
 from ._types import Path
 from .reports import DatasetProfile, MergeReport, PreprocessReport, Progress, TokenizeReport, Verdict
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+OnProgress: TypeAlias = Callable[[Progress], object] | None
 
 
-class JobFlags(TypedDict, total=False):
-    workers: int
-    kernel: str
-    memory_bytes: int
-    on_progress: Callable[[Progress], object] | None
-
-
-class PublishingFlags(JobFlags, total=False):
-    overwrite: bool
-    sync: bool
-
-
-class DecodingFlags(TypedDict, total=False):
-    encoding: str | None
-    errors: Literal["strict", "replace", "skip"]
-    line_ends: Literal["any", "lf"]
-
-
-class TextFlags(DecodingFlags, total=False):
-    normalize: Literal["none", "nfc", "nfd", "nfkc", "nfkd"]
-    lowercase: bool
-    segment: Literal["spaces", "words"]
-
-
-class LimitFlags(PublishingFlags, total=False):
-    thresholdsrc: int
-    nwordssrc: int
-    padding_factor: int
-
-
-class PreprocessFlags(LimitFlags, TextFlags, total=False):
-    trainpref: Path | None
-    validpref: Path | None
-    testpref: Path | None
-    destdir: Path
-    source_lang: str | None
-    target_lang: str | None
-    only_source: bool
-    srcdict: Path | None
-    tgtdict: Path | None
-    joined_dictionary: bool
-    thresholdtgt: int
-    nwordstgt: int
-    task: str
-    dict_only: bool
-    dataset_impl: Literal["mmap", "lazy", "cached", "raw"]
-    align_suffix: str | None
-    alignfile: Path | None
-    exact_fairseq: bool
-    subword: Path | None
-
-
-class TokenizeFlags(PublishingFlags, DecodingFlags, total=False):
-    input: Path | Iterable[Path]
-    input_format: Literal["jsonl", "lines", "text"]
-    json_keys: str | Iterable[str]
-    max_record_bytes: int
-    tokenizer_model: Path | None
-    vocab_file: Path | None
-    merge_file: Path | None
-    tokenizer_type: str | None
-    tokenizer_hf_no_include_special_tokens: bool
-    append_eod: bool
-    eod_token: str | None
-    output_prefix: Path
-    format: Literal["megatron", "nanogpt", "llmc"]
-    shard_tokens: int
-    valid_fraction: float
-    seed: int
-    dtype: Literal["auto", "uint16", "int32"]
-    hold_out_by: Literal["record", "text"]
-
-
-class ReadingFlags(JobFlags, total=False):
-    dict: Path | None
-    task: str | None
-    tokenizer_model: Path | None
-
-
-class VerifyFlags(ReadingFlags, total=False):
-    repair: bool
-
-
-class InspectFlags(ReadingFlags, total=False):
-    top: int
-
-
-def preprocess(**flags: Unpack[PreprocessFlags]) -> PreprocessReport:
+def preprocess(
+    *,
+    on_progress: OnProgress = None,
+    # Generated from the options of preprocess:
+    trainpref: Path | None = None,
+    validpref: Path | None = None,
+    testpref: Path | None = None,
+    only_source: bool = False,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    align_suffix: str | None = None,
+    alignfile: Path | None = None,
+    srcdict: Path | None = None,
+    tgtdict: Path | None = None,
+    joined_dictionary: bool = False,
+    thresholdsrc: int = 0,
+    thresholdtgt: int = 0,
+    nwordssrc: int = -1,
+    nwordstgt: int = -1,
+    padding_factor: int = 8,
+    task: str = "translation",
+    destdir: Path = "data-bin",
+    dataset_impl: Literal["mmap", "lazy", "cached", "raw"] = "mmap",
+    dict_only: bool = False,
+    overwrite: bool = False,
+    sync: bool = False,
+    exact_fairseq: bool = False,
+    encoding: str | None = None,
+    errors: Literal["strict", "replace", "skip"] = "strict",
+    line_ends: Literal["any", "lf"] = "any",
+    normalize: Literal["none", "nfc", "nfd", "nfkc", "nfkd"] = "none",
+    lowercase: bool = False,
+    segment: Literal["spaces", "words"] = "spaces",
+    subword: Path | None = None,
+    workers: int = 0,
+    kernel: str | None = None,
+    memory: int | str = 0,
+    memory_bytes: int | str | None = None,
+) -> PreprocessReport:
     """Turns text into a dictionary and datasets, as fairseq-preprocess does."""
-    return _native.preprocess(**flags)
+    return _native.preprocess(**locals())
 
 
-def tokenize(**flags: Unpack[TokenizeFlags]) -> TokenizeReport:
+def tokenize(
+    *,
+    on_progress: OnProgress = None,
+    # Generated from the options of tokenize:
+    input: Path | Iterable[Path] | None = None,
+    input_format: Literal["jsonl", "lines", "text"] = "jsonl",
+    json_keys: str | Iterable[str] = "text",
+    max_record_bytes: int | str = 268435456,
+    encoding: str | None = None,
+    errors: Literal["strict", "replace", "skip"] = "strict",
+    line_ends: Literal["any", "lf"] = "any",
+    tokenizer_model: Path | None = None,
+    vocab_file: Path | None = None,
+    merge_file: Path | None = None,
+    tokenizer_type: str | None = None,
+    append_eod: bool = False,
+    eod_token: str | None = None,
+    tokenizer_hf_no_include_special_tokens: bool = False,
+    output_prefix: Path | None = None,
+    format: Literal["megatron", "nanogpt", "llmc"] = "megatron",
+    dtype: Literal["auto", "uint16", "int32"] = "auto",
+    shard_tokens: int | str = 100000000,
+    valid_fraction: float = 0,
+    seed: int = 0,
+    hold_out_by: Literal["record", "text"] = "record",
+    overwrite: bool = False,
+    sync: bool = False,
+    workers: int = 0,
+    kernel: str | None = None,
+    memory: int | str = 0,
+    memory_bytes: int | str | None = None,
+) -> TokenizeReport:
     """Turns documents into subword ids, as Megatron's preprocess_data.py does."""
-    return _native.tokenize(**flags)
+    return _native.tokenize(**locals())
 
 
-def verify(path: Path, **flags: Unpack[VerifyFlags]) -> list[Verdict]:
+def verify(
+    path: Path,
+    *,
+    on_progress: OnProgress = None,
+    # Generated from the options of verify:
+    repair: bool = False,
+    dict: Path | None = None,
+    task: str | None = None,
+    tokenizer_model: Path | None = None,
+    workers: int = 0,
+    kernel: str | None = None,
+    memory: int | str = 0,
+    memory_bytes: int | str | None = None,
+) -> list[Verdict]:
     """Checks a dataset, a pair or a directory. Damage is a verdict's `fault`, not an exception."""
-    return _native.verify(path=path, **flags)
+    return _native.verify(**locals())
 
 
-def inspect(path: Path, **flags: Unpack[InspectFlags]) -> list[DatasetProfile]:
+def inspect(
+    path: Path,
+    *,
+    on_progress: OnProgress = None,
+    # Generated from the options of inspect:
+    top: int = 10,
+    dict: Path | None = None,
+    task: str | None = None,
+    tokenizer_model: Path | None = None,
+    workers: int = 0,
+    kernel: str | None = None,
+    memory: int | str = 0,
+    memory_bytes: int | str | None = None,
+) -> list[DatasetProfile]:
     """Counts the lengths and the tokens of a dataset, a pair or a directory."""
-    return _native.inspect(path=path, **flags)
+    return _native.inspect(**locals())
 
 
-def merge(prefixes: Iterable[Path], output: Path, **flags: Unpack[PublishingFlags]) -> MergeReport:
+def merge(
+    prefixes: Iterable[Path],
+    output: Path,
+    *,
+    on_progress: OnProgress = None,
+    # Generated from the options of merge:
+    overwrite: bool = False,
+    sync: bool = False,
+    workers: int = 0,
+    kernel: str | None = None,
+    memory: int | str = 0,
+    memory_bytes: int | str | None = None,
+) -> MergeReport:
     """Concatenates datasets. The folder of `output` also gets their dictionary."""
-    return _native.merge(prefixes=prefixes, output=output, **flags)
+    return _native.merge(**locals())
 
 
-def merge_dictionaries(inputs: Iterable[Path], output: Path, **flags: Unpack[LimitFlags]) -> int:
+def merge_dictionaries(
+    inputs: Iterable[Path],
+    output: Path,
+    *,
+    on_progress: OnProgress = None,
+    # Generated from the options of merge_dictionaries:
+    thresholdsrc: int = 0,
+    nwordssrc: int = -1,
+    padding_factor: int = 8,
+    overwrite: bool = False,
+    sync: bool = False,
+    workers: int = 0,
+    kernel: str | None = None,
+    memory: int | str = 0,
+    memory_bytes: int | str | None = None,
+) -> int:
     """Sums the counts, then sorts, cuts and pads. Returns the number of symbols."""
-    return _native.merge_dictionaries(inputs=inputs, output=output, **flags)
+    return _native.merge_dictionaries(**locals())
 
 
-def convert_dictionary(input: Path, output: Path, **flags: Unpack[PublishingFlags]) -> int:
+def convert_dictionary(
+    input: Path,
+    output: Path,
+    *,
+    on_progress: OnProgress = None,
+    # Generated from the options of convert_dictionary:
+    overwrite: bool = False,
+    sync: bool = False,
+    workers: int = 0,
+    kernel: str | None = None,
+    memory: int | str = 0,
+    memory_bytes: int | str | None = None,
+) -> int:
     """Makes a dictionary of a SentencePiece `.vocab` or a word list. Returns the number of symbols."""
-    return _native.convert_dictionary(input=input, output=output, **flags)
+    return _native.convert_dictionary(**locals())
+
+
+def _keywords_of(*jobs: Callable[..., object], only: str = "") -> Any:
+    """The keywords that all of `jobs` take, as a TypedDict."""
+    names = set.intersection(*(set(job.__kwdefaults__ or ()) for job in jobs))
+    names &= set(only.split() or names)
+    types = {name: kind for name, kind in jobs[0].__annotations__.items() if name in names}
+    return TypedDict("Flags", types, total=False)  # type: ignore[operator]
+
+
+# For programs that annotate the keywords which they pass on.
+PreprocessFlags: Any = _keywords_of(preprocess)
+TokenizeFlags: Any = _keywords_of(tokenize)
+VerifyFlags: Any = _keywords_of(verify)
+InspectFlags: Any = _keywords_of(inspect)
+ReadingFlags: Any = _keywords_of(verify, inspect)
+LimitFlags: Any = _keywords_of(merge_dictionaries)
+PublishingFlags: Any = _keywords_of(merge, convert_dictionary)
+JobFlags: Any = _keywords_of(merge, verify)
+DecodingFlags: Any = _keywords_of(preprocess, only="encoding errors line_ends")
+TextFlags: Any = _keywords_of(preprocess, only="encoding errors line_ends normalize lowercase segment")

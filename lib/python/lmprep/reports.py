@@ -1,6 +1,6 @@
 """What the jobs return. The fields are those of the C++ structs, in the order of native/reports.hpp."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -8,6 +8,10 @@ class Message:
     text: str
     path: str  # empty if no file is concerned
     line: int  # from 1; 0 if no line is concerned
+
+    def __str__(self) -> str:
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        return f"{place}: {self.text}" if place else self.text
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class DictionaryReport:
     language: str
     path: str
     symbols: int  # special and padding symbols included
+    specials: int = field(default=0, compare=False)
+    padding: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,7 @@ class PreprocessReport:
     text_bytes: int
     text_tokens: int
     timings: Timings
+    input_files: int = 0
 
 
 @dataclass(frozen=True)
@@ -73,12 +80,22 @@ class TokenizedDataset:
 
 
 @dataclass(frozen=True)
+class SpecialToken:
+    id: int
+    text: str
+
+
+@dataclass(frozen=True)
 class TokenizeReport:
     datasets: list[TokenizedDataset]
     warnings: list[Message]
     skipped_records: int
     text_bytes: int
     timings: Timings
+    input_files: int = 0
+    text_start: list[SpecialToken] = field(default_factory=list)  # before each text, such as a BOS
+    text_end: list[SpecialToken] = field(default_factory=list)
+    delimiter: SpecialToken | None = None
 
 
 @dataclass(frozen=True)

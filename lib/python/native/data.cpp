@@ -67,12 +67,8 @@ void bind_dictionary(nb::module_& module) {
 WriterOptions read_writer_options(const nb::kwargs& given) {
   Keywords keywords(given);
   WriterOptions options;
-  keywords.read("prefix", options.prefix);
+  keywords.read(options);
   options.dictionary = nb::cast<std::optional<Dictionary>>(keywords.take("dictionary"));
-  keywords.read("vocab_size", options.vocab_size);
-  keywords.choose("layout", options.layout, {"mmap", "lazy", "megatron"});
-  keywords.read("overwrite", options.overwrite);
-  keywords.read("sync", options.sync);
   keywords.finish();
   return options;
 }
@@ -94,7 +90,7 @@ class WatchedWriter {
 
   nb::object finish() {
     Writer taken = std::move(writer_);  // while the GIL still keeps other threads from it
-    return to_python(watch_.run([&] { return taken.finish(); }));
+    return to_python(watch_.run([&] { return taken.finish(); }, Effect::publishes));
   }
 
  private:
@@ -107,6 +103,7 @@ class WatchedWriter {
 void bind_data(nb::module_& module) {
   bind_dataset(module);
   bind_dictionary(module);
+  publish_keywords<WriterOptions>(module, "Writer");
   nb::class_<WatchedWriter>(module, "Writer")
       .def(nb::init<const nb::kwargs&>())
       .def("add", &WatchedWriter::add, nb::arg().none())

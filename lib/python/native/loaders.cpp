@@ -7,44 +7,13 @@
 namespace lmprep::python {
 namespace {
 
-LoaderOptions read_loader_options(Keywords& keywords) {
-  LoaderOptions options{.max_tokens = 0};  // which is what None means
-  keywords.read("data", options.data);
-  keywords.read("split", options.split);
-  keywords.read("combine", options.combine);
-  keywords.read("max_tokens", options.max_tokens);
-  keywords.read("max_sentences", options.max_sentences);
-  keywords.read("required_batch_size_multiple", options.required_batch_size_multiple);
-  keywords.read("seed", options.seed);
-  keywords.read("shuffle", options.shuffle);
-  keywords.read("rank", options.rank);
-  keywords.read("world_size", options.world_size);
-  keywords.read("pad", options.pad);
-  keywords.read("eos", options.eos);
-  return options;
-}
-
-void read_task(Keywords& keywords, LanguageModelOptions& task) {
-  keywords.read("tokens_per_sample", task.tokens_per_sample);
-  keywords.choose("sample_break_mode", task.sample_break_mode, {"none", "complete", "complete_doc", "eos"});
-}
-
-void read_task(Keywords& keywords, TranslationOptions& task) {
-  keywords.read("source_lang", task.source_lang);
-  keywords.read("target_lang", task.target_lang);
-  keywords.read("max_source_positions", task.max_source_positions);
-  keywords.read("max_target_positions", task.max_target_positions);
-  keywords.read("left_pad_source", task.left_pad_source);
-  keywords.read("left_pad_target", task.left_pad_target);
-  keywords.read("upsample_primary", task.upsample_primary);
-}
-
 template <class TaskLoader, class TaskOptions>
 Loader make_loader(const nb::dict& given) {
   Keywords keywords(given);
-  const LoaderOptions options = read_loader_options(keywords);
+  LoaderOptions options{.max_tokens = 0};  // which is what None means
+  keywords.read(options);
   TaskOptions task;
-  read_task(keywords, task);
+  keywords.read(task);
   keywords.finish();
   const nb::gil_scoped_release unlocked;
   return TaskLoader(options, task);
@@ -52,18 +21,21 @@ Loader make_loader(const nb::dict& given) {
 
 Epoch start_epoch(const Loader& loader, const nb::kwargs& given) {
   std::uint32_t number = 0;
-  Keywords(given).read("epoch", number);
+  OptionList list;
+  list.number("epoch", number, "");
+  Keywords(given).read_all(list);
   Watch watch;
   return watch.run([&] { return loader.epoch(number, watch.monitor().stop); });
 }
 
 Epoch resume_epoch(const Loader& loader, const nb::dict& given) {
-  Keywords keywords(given);
   LoaderState state;
-  keywords.read("version", state.version);
-  keywords.read("epoch", state.epoch);
-  keywords.read("batches_done", state.batches_done);
-  keywords.read("fingerprint", state.fingerprint);
+  OptionList list;
+  list.number("version", state.version, "");
+  list.number("epoch", state.epoch, "");
+  list.number("batches-done", state.batches_done, "");
+  list.number("fingerprint", state.fingerprint, "");
+  Keywords(given).read_all(list);
   Watch watch;
   return watch.run([&] { return loader.resume(state, watch.monitor().stop); });
 }
@@ -104,6 +76,9 @@ nb::dict make_batch(const Epoch& epoch, std::size_t step) {
 }  // namespace
 
 void bind_loaders(nb::module_& module) {
+  publish_keywords<LoaderOptions>(module, "Loader");
+  publish_keywords<LanguageModelOptions>(module, "LanguageModelLoader");
+  publish_keywords<TranslationOptions>(module, "TranslationLoader");
   nb::class_<Epoch>(module, "Epoch")
       .def("size", &Epoch::size)
       .def("skipped", &Epoch::skipped)

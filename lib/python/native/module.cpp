@@ -1,7 +1,7 @@
 // lmprep._native, which the package's Python files wrap with signatures, documentation and pickling.
 #include "module.hpp"
 
-#include "convert.hpp"
+#include "keywords.hpp"
 #include "lmprep/job.hpp"
 
 namespace lmprep::python {
@@ -32,8 +32,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const nb::object raised =
-        nb::module_::import_("lmprep.errors").attr(class_for(error.kind()))(error.what());
+    const nb::object kind = nb::module_::import_("lmprep.errors").attr(class_for(error.kind()));
+    const nb::object raised = kind(to_string(with_keywords(error.message())).c_str());
     raised.attr("path") = to_str(error.message().path);
     raised.attr("line") = error.message().line;
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
@@ -48,6 +48,7 @@ NB_MODULE(_native, module) {  // NOLINT: nanobind's macro
   nb::set_leak_warnings(false);  // a daemon thread or a traceback may hold a dataset to the end
   nb::register_exception_translator(translate);
   module.attr("version") = to_str(lmprep::version());
+  module.attr("keywords") = nb::dict();
   bind_jobs(module);
   bind_data(module);
   bind_loaders(module);

@@ -3,7 +3,7 @@
 
 #include <tuple>
 
-#include "convert.hpp"
+#include "keywords.hpp"
 #include "lmprep/examine.hpp"
 #include "lmprep/merge.hpp"
 #include "lmprep/preprocess.hpp"
@@ -12,7 +12,7 @@
 namespace lmprep::python {
 
 // Each gives the name of the dataclass, and then its fields in order.
-inline auto fields(const Message& r) { return std::tie("Message", r.text, r.path, r.line); }
+inline auto fields(const Message& r) { return std::tuple("Message", with_keywords(r).text, r.path, r.line); }
 inline auto fields(const PhaseTime& r) {
   return std::tie("PhaseTime", r.name, r.wall_seconds, r.cpu_seconds);
 }
@@ -20,7 +20,7 @@ inline auto fields(const Timings& r) {
   return std::tie("Timings", r.workers, r.kernel, r.phases, r.wall_seconds, r.serial_seconds);
 }
 inline auto fields(const DictionaryReport& r) {
-  return std::tie("DictionaryReport", r.language, r.path, r.symbols);
+  return std::tie("DictionaryReport", r.language, r.path, r.symbols, r.specials, r.padding);
 }
 inline auto fields(const DatasetReport& r) {
   return std::tie("DatasetReport", r.language, r.input, r.prefix, r.alignments, r.sentences, r.tokens,
@@ -28,13 +28,15 @@ inline auto fields(const DatasetReport& r) {
 }
 inline auto fields(const PreprocessReport& r) {
   return std::tie("PreprocessReport", r.dictionaries, r.datasets, r.warnings, r.text_bytes, r.text_tokens,
-                  r.timings);
+                  r.timings, r.input_files);
 }
 inline auto fields(const TokenizedDataset& r) {
   return std::tie("TokenizedDataset", r.key, r.held_out, r.prefixes, r.documents, r.sentences, r.tokens);
 }
+inline auto fields(const SpecialToken& r) { return std::tie("SpecialToken", r.id, r.text); }
 inline auto fields(const TokenizeReport& r) {
-  return std::tie("TokenizeReport", r.datasets, r.warnings, r.skipped_records, r.text_bytes, r.timings);
+  return std::tie("TokenizeReport", r.datasets, r.warnings, r.skipped_records, r.text_bytes, r.timings,
+                  r.input_files, r.text_start, r.text_end, r.delimiter);
 }
 inline auto fields(const MergeReport& r) { return std::tie("MergeReport", r.sentences, r.tokens); }
 inline auto fields(const Verdict& r) {

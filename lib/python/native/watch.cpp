@@ -1,58 +1,103 @@
 #include "watch.hpp"
 
+#include <chrono>
 #include <utility>
 
-#include "convert.hpp"
+#include "keywords.hpp"
 
 namespace lmprep::python {
 
 Watch::Watch(nb::object on_progress) : on_progress_(std::move(on_progress)) {
   monitor_.stop = stop_.get_token();
   monitor_.on_warning = [this](const Message& warning) {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     news_.warnings.push_back(warning);
+    wait_until_heard(lock);
   };
-  if (on_progress_.is_none()) return;
-  monitor_.on_progress = [this](const Progress& progress) {
-    const std::scoped_lock lock(mutex_);
-    news_ = {std::move(news_.warnings), std::string(progress.phase), std::string(progress.path),
-             progress.done_bytes, progress.total_bytes};
-  };
+  if (!on_progress_.is_none())
+    monitor_.on_progress = [this](const Progress& progress) { note_progress(progress); };
 }
 
-void Watch::supervise(const std::function<bool()>& wait) {
-  const auto has_ended = [&] {
-    const nb::gil_scoped_release unlocked;
-    return wait();
-  };
-  try {
-    while (!has_ended()) {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      deliver_news();
+Watch::Ending::~Ending() {
+  watch.has_failed_ = std::uncaught_exceptions() != 0;
+  watch.set_running(false);
+}
+
+void Watch::set_running(bool is_running) {
+  const std::scoped_lock lock(mutex_);
+  is_running_ = is_running;
+  changed_.notify_all();
+}
+
+void Watch::note_progress(const Progress& progress) {
+  std::unique_lock lock(mutex_);
+  news_.phase = progress.phase;
+  news_.path = progress.path;
+  news_.done_bytes = progress.done_bytes;
+  news_.total_bytes = progress.total_bytes;
+  if (progress.phase == last_phase_) return;
+  last_phase_ = progress.phase;
+  wait_until_heard(lock);
+}
+
+// Outside run(), as in Writer.add(), nobody listens, and the news keeps until the next run().
+void Watch::wait_until_heard(std::unique_lock<std::mutex>& lock) {
+  if (!is_running_) return;
+  awaits_hearing_ = true;
+  changed_.notify_all();
+  changed_.wait(lock, [this] { return !awaits_hearing_; });
+}
+
+std::exception_ptr Watch::supervise() {
+  constexpr std::chrono::milliseconds kPatience{50};
+  std::exception_ptr raised;
+  for (bool has_ended = false; !has_ended;) {
+    News news;
+    bool is_awaited = false;
+    {
+      const nb::gil_scoped_release unlocked;
+      std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, kPatience, [this] { return awaits_hearing_ || !is_running_; });
+      news = std::exchange(news_, {});
+      is_awaited = awaits_hearing_;
+      has_ended = !is_running_;
     }
-  } catch (const std::exception&) {
-    stop_.request_stop();
-    while (!has_ended()) {
+
+    try {
+      if (!raised) deliver(news);
+    } catch (const std::exception&) {
+      raised = std::current_exception();
+      stop_.request_stop();
     }
-    throw;
+
+    if (!is_awaited) continue;
+    const std::scoped_lock lock(mutex_);
+    awaits_hearing_ = false;
+    changed_.notify_all();
   }
-  deliver_news();
+  return raised;
 }
 
-void Watch::deliver_news() {
-  const News news = [&] {
-    const std::scoped_lock lock(mutex_);
-    return std::exchange(news_, {});
-  }();
+void Watch::deliver(const News& news) const {
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
   for (const Message& warning : news.warnings) {
     constexpr int kTheWrappersCaller = 2;
     const nb::object category = nb::module_::import_("lmprep.errors").attr("DataWarning");
-    if (PyErr_WarnEx(category.ptr(), to_string(warning).c_str(), kTheWrappersCaller) != 0)
+    if (PyErr_WarnEx(category.ptr(), to_string(with_keywords(warning)).c_str(), kTheWrappersCaller) != 0)
       throw nb::python_error();
   }
   if (news.phase.empty()) return;
   const nb::object progress = nb::module_::import_("lmprep.reports").attr("Progress");
   on_progress_(progress(to_str(news.phase), to_str(news.path), news.done_bytes, news.total_bytes));
+}
+
+void Watch::report_too_late(const std::exception_ptr& raised) {
+  try {
+    std::rethrow_exception(raised);
+  } catch (nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    error.discard_as_unraisable("lmprep, whose job had published its outputs already");
+  }
 }
 
 }  // namespace lmprep::python

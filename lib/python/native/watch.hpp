@@ -1,6 +1,7 @@
 #pragma once
 
-#include <chrono>
+#include <condition_variable>
+#include <exception>
 #include <future>
 #include <mutex>
 #include <string>
@@ -11,9 +12,17 @@
 
 namespace lmprep::python {
 
+/// Whether a call that succeeds leaves files behind.
+enum class Effect { reads, publishes };
+
 /// Runs long calls on another thread, without the GIL. The calling thread meanwhile does all that needs
 /// Python: it runs signal handlers, issues warnings and reports progress. If one of these raises, as Ctrl-C
 /// does, the call is stopped and has cleaned up before the exception goes on.
+///
+/// An Exception must mean that nothing was published. So the call waits while Python hears of a warning or of
+/// a new phase, which lets even a short job be stopped in time. What is raised once a job can no longer be
+/// stopped goes to sys.unraisablehook, and the job returns its report. Only a request to leave the program,
+/// such as KeyboardInterrupt, always goes on.
 class Watch {
  public:
   explicit Watch(nb::object on_progress = nb::none());
@@ -22,15 +31,19 @@ class Watch {
 
   /// `call` must not touch Python.
   template <class Call>
-  auto run(Call call) {
-    auto result = std::async(std::launch::async, std::move(call));
-    supervise([&] { return result.wait_for(kPatience) == std::future_status::ready; });
+  auto run(Call call, Effect effect = Effect::reads) {
+    set_running(true);
+    auto result = std::async(std::launch::async, [&] {
+      const Ending ending{*this};
+      return call();
+    });
+    const std::exception_ptr raised = supervise();
+    if (raised && (effect == Effect::reads || has_failed_)) std::rethrow_exception(raised);
+    if (raised) report_too_late(raised);
     return result.get();
   }
 
  private:
-  static constexpr std::chrono::milliseconds kPatience{50};
-
   struct News {
     std::vector<Message> warnings;
     std::string phase;  ///< Empty if there was no progress.
@@ -39,15 +52,33 @@ class Watch {
     std::uint64_t total_bytes = 0;
   };
 
-  /// `wait` returns whether the call has ended.
-  void supervise(const std::function<bool()>& wait);
-  void deliver_news();
+  /// Tells the calling thread that the call has returned or thrown.
+  struct Ending {
+    Watch& watch;
+    ~Ending();
+  };
+
+  void set_running(bool is_running);
+  // These two are called by the job's threads.
+  void note_progress(const Progress& progress);
+  void wait_until_heard(std::unique_lock<std::mutex>& lock);
+
+  /// Returns when the call has ended, with the first exception that Python raised meanwhile.
+  std::exception_ptr supervise();
+  void deliver(const News& news) const;
+  static void report_too_late(const std::exception_ptr& raised);
 
   nb::object on_progress_;
   std::stop_source stop_;
   Monitor monitor_;
-  std::mutex mutex_;
+
+  std::mutex mutex_;  ///< Guards all below.
+  std::condition_variable changed_;
   News news_;
+  std::string last_phase_;
+  bool is_running_ = false;
+  bool has_failed_ = false;
+  bool awaits_hearing_ = false;
 };
 
 }  // namespace lmprep::python

@@ -29,7 +29,7 @@ std::string Option::Range::text() const {
 }
 
 std::string Option::explanation() const {
-  const bool is_explained = type == Type::toggle || help.find("default") != std::string::npos;
+  const bool is_explained = type == Type::toggle || is_required || help.find("default") != std::string::npos;
   if (is_explained || preset.size() != 1) return help;
   const bool means_none = preset[0] == "0" || preset[0] == "-1";
   return means_none ? help : fmt::format("{} (default: {})", help, preset[0]);

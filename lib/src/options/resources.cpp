@@ -14,7 +14,8 @@ void describe(OptionList& list, Resources& resources) {
       .offered(Offer::tool_only);
   list.text("kernel", resources.kernel, "avx512|avx2|neon|portable",
             "Force a SIMD kernel (default: the best)")
-      .recorded(kNever);
+      .recorded(kNever)
+      .choices = {"avx512", "avx2", "neon", "portable"};
   list.number("chunk-bytes", resources.chunk_bytes, "").recorded(kNever).offered(Offer::tool_only);
   list.number("memory", resources.memory_bytes,
               "Fit buffers and workers to this, such as 128M or 2G (default: the process's limits)")

@@ -4,6 +4,11 @@
 
 namespace lmprep {
 
+void describe(OptionList& list, DatasetOptions& options) {
+  list.number("delimiter", options.delimiter,
+              "The id that divides a flat file without a manifest into documents");
+}
+
 // `dictionary` is an object, which no words can stand for.
 void describe(OptionList& list, WriterOptions& options) {
   list.path("prefix", options.prefix, "PREFIX", "The new dataset, without .bin or .idx")

@@ -49,7 +49,8 @@ std::size_t count_described() {
 
 TEST_CASE_TEMPLATE("options: every member is described", Options, PreprocessOptions, TokenizeOptions,
                    VerifyOptions, InspectOptions, DecodeOptions, MergeOptions, MergeDictionariesOptions,
-                   ConvertDictionaryOptions, LoaderOptions, LanguageModelOptions, TranslationOptions) {
+                   ConvertDictionaryOptions, DatasetOptions, LoaderOptions, LanguageModelOptions,
+                   TranslationOptions) {
   CHECK(count_described<Options>() == count_leaves<Options>());
 }
 

@@ -1,0 +1,134 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "cli/job_command.hpp"
+#include "lmprep/examine.hpp"
+
+namespace lmprep::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+double share(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+std::string describe_lengths(const DatasetProfile& profile) {
+  constexpr double kBarWidth = 40;
+  if (profile.sentences == 0) return "";
+  std::string text = fmt::format("\n  Lengths: mean {:.1f}", share(profile.tokens, profile.sentences));
+  for (const auto& [percent, length] : profile.length_percentiles) {
+    text += fmt::format(
+        ", {} {}", percent == 0 ? "min" : (percent == 100 ? "max" : fmt::format("p{}", percent)), length);
+  }
+  const std::uint64_t fullest =
+      std::ranges::max(profile.length_histogram, {}, &DatasetProfile::LengthBin::sentences).sentences;
+  for (const auto& bin : profile.length_histogram) {
+    const std::string range = bin.shortest == bin.longest ? std::to_string(bin.shortest)
+                                                          : fmt::format("{}-{}", bin.shortest, bin.longest);
+    const std::string bar(static_cast<std::size_t>(std::ceil(kBarWidth * share(bin.sentences, fullest))),
+                          '#');
+    text += fmt::format("\n  {:>13} {:>14}{}{}", range, format_count(bin.sentences), bar.empty() ? "" : "  ",
+                        bar);
+  }
+  return text + "\n";
+}
+
+std::string describe_ids(const DatasetProfile& profile) {
+  if (profile.alignments || profile.tokens == 0) return "";
+  std::string text = "\n  Commonest tokens (id, count, share, word):\n";
+  for (const auto& token : profile.commonest) {
+    text += fmt::format("  {:>13} {:>14} {:>7.2f}%  {}\n", token.id, format_count(token.count),
+                        100 * share(token.count, profile.tokens), printable(token.word));
+  }
+  if (!profile.coverage.empty()) text += "\n  Coverage (--nwordssrc, tokens that are not <unk>):\n";
+  for (const auto& [symbols, known] : profile.coverage)
+    text += fmt::format("  {:>13} {:>7.2f}%\n", symbols, 100 * share(known, profile.tokens));
+  return text;
+}
+
+std::string describe_profile(const DatasetProfile& profile) {
+  std::string text = fmt::format("{}\n  layout      {}, {}\n  sentences   {}\n  tokens      {}\n",
+                                 printable(profile.prefix), profile.layout, profile.dtype,
+                                 format_count(profile.sentences), format_count(profile.tokens));
+  const std::string words =
+      profile.dictionary.empty()
+          ? "none found"
+          : fmt::format("{}, {} symbols", printable(profile.dictionary), format_count(profile.symbols));
+  if (profile.documents) {
+    text += fmt::format("  documents   {}\n  tokenizer   {}\n", format_count(*profile.documents), words);
+  } else if (!profile.alignments) {
+    text += fmt::format("  unknown     {} ({:.2f}%)\n  dictionary  {}\n", format_count(profile.unknown),
+                        100 * share(profile.unknown, profile.tokens), words);
+  }
+  return text + describe_lengths(profile) + describe_ids(profile);
+}
+
+Json to_json(const DatasetProfile& profile) {
+  Json json = {{"prefix", profile.prefix},
+               {"layout", profile.layout},
+               {"dtype", profile.dtype},
+               {"alignments", profile.alignments},
+               {"sentences", profile.sentences},
+               {"tokens", profile.tokens},
+               {"length_percentiles", Json::object()},
+               {"length_histogram", Json::array()}};
+  for (const auto& [percent, length] : profile.length_percentiles)
+    json["length_percentiles"][fmt::format("{}", percent)] = length;
+  for (const auto& bin : profile.length_histogram) {
+    json["length_histogram"].push_back(
+        {{"shortest", bin.shortest}, {"longest", bin.longest}, {"sentences", bin.sentences}});
+  }
+  if (profile.alignments) return json;
+  const bool has_words = !profile.dictionary.empty();
+  json.update({{"dictionary", has_words ? Json(profile.dictionary) : Json()},
+               {"symbols", has_words ? Json(profile.symbols) : Json()},
+               {"unknown", profile.unknown},
+               {"unknown_rate", share(profile.unknown, profile.tokens)},
+               {"commonest", Json::array()},
+               {"coverage", Json::array()}});
+  for (const auto& token : profile.commonest) {
+    json["commonest"].push_back(
+        {{"id", token.id}, {"word", has_words ? Json(token.word) : Json()}, {"count", token.count}});
+  }
+  for (const auto& [symbols, known] : profile.coverage)
+    json["coverage"].push_back(
+        {{"symbols", symbols}, {"known_tokens", known}, {"share", share(known, profile.tokens)}});
+  if (!profile.documents) return json;
+  json.update({{"documents", *profile.documents}, {"tokenizer", json["dictionary"]}});
+  for (const char* key : {"dictionary", "unknown", "unknown_rate", "coverage"}) json.erase(key);
+  return json;
+}
+
+class InspectCommand : public JobCommand<InspectOptions> {
+  void declare_own(OptionList& flags) override { flags.toggle("json", wants_json_, "Print JSON"); }
+
+  void run() override {
+    const std::vector<DatasetProfile> profiles = supervise(inspect);
+    if (wants_json_) {
+      Json datasets = Json::array();
+      for (const DatasetProfile& profile : profiles) datasets.push_back(to_json(profile));
+      print(Json{{"datasets", datasets}}.dump(2, ' ', true, Json::error_handler_t::replace) + "\n");
+      return;
+    }
+    for (const DatasetProfile& profile : profiles) {
+      if (&profile != profiles.data()) print("\n");
+      print(describe_profile(profile));
+    }
+  }
+
+  bool wants_json_ = false;
+};
+
+const Registration<InspectCommand> kInspectCommand({
+    .name = "inspect",
+    .purpose = Purpose::use_data,
+    .summary = "Show datasets' counts, lengths, commonest tokens and coverage",
+    .example = "lmprep inspect data-bin/train",
+});
+
+}  // namespace
+}  // namespace lmprep::cli

@@ -1,0 +1,25 @@
+#include <fmt/core.h>
+
+#include "cli/job_command.hpp"
+#include "lmprep/merge.hpp"
+
+namespace lmprep::cli {
+namespace {
+
+class MergeCommand : public JobCommand<MergeOptions> {
+  void run() override {
+    const MergeReport report = supervise(merge);
+    tell(fmt::format("{}: {} sentences, {} tokens\n", printable(options.output), report.sentences,
+                     report.tokens));
+  }
+};
+
+const Registration<MergeCommand> kMergeCommand({
+    .name = "merge",
+    .purpose = Purpose::use_data,
+    .summary = "Concatenate datasets",
+    .example = "lmprep merge part1/train part2/train --output data-bin/train",
+});
+
+}  // namespace
+}  // namespace lmprep::cli

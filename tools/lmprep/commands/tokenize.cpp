@@ -1,0 +1,63 @@
+#include <fmt/core.h>
+
+#include "cli/foreign_flags.hpp"
+#include "cli/job_command.hpp"
+
+namespace lmprep::cli {
+namespace {
+
+std::string describe_dataset(const TokenizedDataset& dataset) {
+  std::string name = printable(dataset.prefixes[0]);
+  if (dataset.prefixes.size() > 1) name += fmt::format(" and {} more", dataset.prefixes.size() - 1);
+  return fmt::format("{}: {} documents, {} sentences, {} tokens\n", name, dataset.documents,
+                     dataset.sentences, dataset.tokens);
+}
+
+std::string describe_tokens(const std::vector<SpecialToken>& tokens) {
+  std::vector<std::string> each;
+  each.reserve(tokens.size());
+  for (const SpecialToken& token : tokens)
+    each.push_back(fmt::format("{} ({})", printable(token.text), token.id));
+  return each.empty() ? "none" : joined(each, " ");
+}
+
+/// A wrong BOS or delimiter shows nowhere else before training.
+std::string describe_framing(const TokenizeReport& report) {
+  std::string text = "BOS: " + describe_tokens(report.text_start);
+  if (!report.text_end.empty()) text += "; EOS: " + describe_tokens(report.text_end);
+  return text + "; delimiter: " + (report.delimiter ? describe_tokens({*report.delimiter}) : "none") + "\n";
+}
+
+class TokenizeCommand : public ShardableCommand<TokenizeOptions, TokenizeReport, tokenize> {
+  void declare_own(OptionList& flags) override {
+    ShardableCommand::declare_own(flags);
+    declare_megatron_flags(flags);
+  }
+
+  std::string destination() const override { return folder_of(options.output_prefix); }
+
+  std::string summary(const TokenizeReport& report) const override {
+    std::string text;
+    for (const TokenizedDataset& dataset : report.datasets) text += describe_dataset(dataset);
+    if (report.skipped_records != 0)
+      text += fmt::format("Skipped {} invalid record(s)\n", report.skipped_records);
+    return text + describe_framing(report) + "Read " + counted(report.input_files, "input file") + "\n";
+  }
+
+  std::string throughput(const TokenizeReport& report) const override {
+    std::uint64_t tokens = 0;
+    for (const TokenizedDataset& dataset : report.datasets) tokens += dataset.tokens;
+    return format_throughput(report.text_bytes, tokens, report.timings);
+  }
+};
+
+const Registration<TokenizeCommand> kTokenizeCommand({
+    .name = "tokenize",
+    .purpose = Purpose::make_data,
+    .summary = "Turn documents into subword ids, as Megatron's preprocess_data.py does",
+    .example = "lmprep tokenize --input 'corpus/*.jsonl.zst' --tokenizer-model gpt2 --append-eod \\\n"
+               "      --output-prefix data/web",
+});
+
+}  // namespace
+}  // namespace lmprep::cli

@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include "cli/job_command.hpp"
+#include "lmprep/examine.hpp"
+
+namespace lmprep::cli {
+namespace {
+
+std::string describe_counts(const Verdict& verdict) {
+  std::string text = verdict.documents ? fmt::format("{} documents, ", *verdict.documents) : "";
+  // llm.c's files are cut by tokens, and have no count of sentences.
+  if (verdict.sentences != 0 || verdict.tokens == 0) text += fmt::format("{} sentences, ", verdict.sentences);
+  return text + fmt::format("{} tokens", verdict.tokens);
+}
+
+class VerifyCommand : public JobCommand<VerifyOptions> {
+  void run() override {
+    const std::vector<Verdict> verdicts = supervise(verify);
+    std::size_t faults = 0;
+    for (const Verdict& verdict : verdicts) {
+      const std::string name = printable(verdict.prefix);
+      if (!verdict.old_index.empty())
+        print(fmt::format("{}: repaired; the old index is {}\n", name, printable(verdict.old_index)));
+      if (verdict.fault) {
+        complain(*verdict.fault, "error");
+        ++faults;
+      } else {
+        tell(fmt::format("{}: ok, {}, {}\n", name, describe_counts(verdict),
+                         verdict.digests_checked ? "digests match" : "no manifest"));
+      }
+    }
+    if (faults != 0)
+      throw Error(ErrorKind::data, fmt::format("{} of {} dataset(s) failed", faults, verdicts.size()));
+  }
+};
+
+const Registration<VerifyCommand> kVerifyCommand({
+    .name = "verify",
+    .purpose = Purpose::use_data,
+    .summary = "Check datasets' structure, ids, pairs and digests",
+    .example = "lmprep verify data-bin",
+});
+
+}  // namespace
+}  // namespace lmprep::cli

@@ -1,0 +1,156 @@
+#include "console/console.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <set>
+#include <system_error>
+#include <utility>
+
+namespace lmprep::cli {
+namespace {
+
+void write_to_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+std::string format_duration(double seconds) {
+  const auto whole = static_cast<std::uint64_t>(std::min(seconds + 0.5, 1e9));
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+bool stderr_is_terminal() {
+  const char* kind = std::getenv("TERM");
+  return ::isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
+  throw Error(ErrorKind::io, "cannot write: " + std::generic_category().message(errno), "<stdout>");
+}
+
+bool stdout_is_terminal() { return ::isatty(STDOUT_FILENO) != 0; }
+
+void complain(const Message& message, std::string_view severity) noexcept {
+  try {
+    write_to_stderr(
+        to_string({message.text, message.path.empty() ? "lmprep" : message.path, message.line}, severity) +
+        "\n");
+  } catch (const std::bad_alloc&) {
+    write_to_stderr("lmprep: error: out of memory\n");
+  }
+}
+
+void warn_once(const Message& message) {
+  static std::mutex mutex;
+  static std::set<std::string> given;
+  const std::scoped_lock lock(mutex);
+  if (given.insert(to_string(message)).second) complain(message, "warning");
+}
+
+std::string joined(const std::vector<std::string>& words, std::string_view separator) {
+  std::string text;
+  for (const std::string& word : words) {
+    if (&word != words.data()) text += separator;
+    text += word;
+  }
+  return text;
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string format_bytes(double bytes) {
+  if (bytes < 1000) return fmt::format("{:.0f} B", bytes);
+  std::string_view units = "kMGTP";
+  for (; (bytes /= 1000) >= 1000 && units.size() > 1;) units.remove_prefix(1);
+  return fmt::format("{:.1f} {}B", bytes, units[0]);
+}
+
+std::string format_count(std::uint64_t count) {
+  return count < 1000 ? std::to_string(count)
+                      : fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
+}
+
+std::string format_throughput(std::uint64_t text_bytes, std::uint64_t tokens, const Timings& timings) {
+  const auto bytes = static_cast<double>(text_bytes);
+  return fmt::format("{} in {:.2f} s: {}/s, {:.1f} million tokens/s ({}, {})\n", format_bytes(bytes),
+                     timings.wall_seconds, format_bytes(bytes / timings.wall_seconds),
+                     static_cast<double>(tokens) / timings.wall_seconds / 1e6,
+                     counted(timings.workers, "worker"), timings.kernel);
+}
+
+std::string format_timings(const Timings& timings) {
+  std::string text = fmt::format("{:<12}{:>10}{:>10}\n", "phase", "wall s", "CPU s");
+  double cpu = 0;
+  for (const PhaseTime& phase : timings.phases) {
+    text += fmt::format("{:<12}{:>10.3f}{:>10.3f}\n", phase.name, phase.wall_seconds, phase.cpu_seconds);
+    cpu += phase.cpu_seconds;
+  }
+  text += fmt::format("{:<12}{:>10.3f}{:>10.3f}\n", "total", timings.wall_seconds, cpu);
+  return text + fmt::format("{:<12}{:>10.3f}  ({:.2f}% of the wall time)\n", "serial", timings.serial_seconds,
+                            100 * timings.serial_seconds / timings.wall_seconds);
+}
+
+ProgressDisplay::ProgressDisplay() : terminal_(stderr_is_terminal()) {}
+
+ProgressDisplay::~ProgressDisplay() { erase(); }
+
+void ProgressDisplay::update(const Progress& progress) {
+  const std::scoped_lock lock(mutex_);
+  if (progress.phase != phase_ || progress.path != path_) {
+    phase_ = progress.phase;
+    path_ = progress.path;
+    began_ = Clock::now();
+  }
+  done_ = progress.done_bytes;
+  total_ = progress.total_bytes;
+}
+
+std::string ProgressDisplay::describe(Clock::time_point now) const {
+  const auto done = static_cast<double>(done_);
+  const double rate = done / std::max(std::chrono::duration<double>(now - began_).count(), 1e-3);
+  std::string text = phase_;
+  if (done_ != 0 && total_ != 0) {
+    constexpr std::size_t kBarWidth = 20;
+    const double share = std::min(done / static_cast<double>(total_), 1.0);
+    if (terminal_)
+      text +=
+          fmt::format(" [{:<{}}]", std::string(static_cast<std::size_t>(share * kBarWidth), '#'), kBarWidth);
+    text += fmt::format(" {:3.0f}%, {}/s, {} left", 100 * share, format_bytes(rate),
+                        format_duration(done / rate * (1 - share) / share));
+  } else if (done_ != 0) {
+    text += fmt::format(" {}, {}/s", format_bytes(done), format_bytes(rate));
+  }
+  return path_.empty() ? text : text + "  " + printable(path_);
+}
+
+void ProgressDisplay::tick() {
+  using namespace std::chrono_literals;
+  const std::scoped_lock lock(mutex_);
+  const auto now = Clock::now();
+  if (phase_.empty() || now - drawn_ < (terminal_ ? 100ms : 10s)) return;
+  drawn_ = now;
+  visible_ = terminal_;
+  // Wrapping is off while the bar is drawn, so that a long path cannot spill into a second row.
+  write_to_stderr(terminal_ ? "\r\x1B[K\x1B[?7l" + describe(now) + "\x1B[?7h"
+                            : "lmprep: " + describe(now) + "\n");
+}
+
+void ProgressDisplay::warn(const Message& message) {
+  const std::scoped_lock lock(mutex_);
+  erase();
+  warn_once(message);
+}
+
+void ProgressDisplay::erase() {
+  if (std::exchange(visible_, false)) write_to_stderr("\r\x1B[K");
+}
+
+}  // namespace lmprep::cli

@@ -1,0 +1,70 @@
+// All that knows a terminal.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lmprep/job.hpp"
+
+namespace lmprep::cli {
+
+/// To standard output. Throws if the write fails.
+void print(std::string_view text);
+bool stdout_is_terminal();
+/// `FILE:LINE: severity: text` to standard error.
+void complain(const Message& message, std::string_view severity) noexcept;
+
+/// Unless the process has given this very warning already, as each stage of a job would. Thread-safe.
+void warn_once(const Message& message);
+
+/// Ends the tool with this status and no message, because another process gives it.
+struct SilentExit {
+  int status;
+};
+
+std::string joined(const std::vector<std::string>& words, std::string_view separator);
+/// "1 file", "2 files"
+std::string counted(std::uint64_t count, std::string_view noun);
+/// "539.2 MB"
+std::string format_bytes(double bytes);
+/// "103,227,021"
+std::string format_count(std::uint64_t count);
+/// The line "539.2 MB in 0.75 s: ..."
+std::string format_throughput(std::uint64_t text_bytes, std::uint64_t tokens, const Timings& timings);
+std::string format_timings(const Timings& timings);
+
+/// Progress on standard error: a bar on a terminal, and else a line every ten seconds. Thread-safe.
+class ProgressDisplay {
+ public:
+  ProgressDisplay();
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+  ~ProgressDisplay();
+
+  void update(const Progress& progress);
+  /// Draws if it is time to.
+  void tick();
+  void warn(const Message& message);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string describe(Clock::time_point now) const;
+  void erase();
+
+  bool terminal_;
+  std::mutex mutex_;
+  std::string phase_;
+  std::string path_;
+  std::uint64_t done_ = 0;
+  std::uint64_t total_ = 0;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point drawn_ = began_;
+  bool visible_ = false;
+};
+
+}  // namespace lmprep::cli

@@ -1,0 +1,35 @@
+// Hands a sharded job's stages to Slurm, which places, orders and retries them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lmprep/shards.hpp"
+#include "slurm/environment.hpp"
+
+namespace lmprep::cli {
+
+/// A sharded job, as the command that its tasks run.
+struct ClusterJob {
+  Sharding sharding;
+  std::vector<std::string> command;  ///< `preprocess` and its flags.
+};
+
+/// The srun command for a stage's unfinished shards: a task on each node of the allocation.
+std::vector<std::string> step_command(const ClusterJob& job, const StageStatus& stage,
+                                      const SlurmEnvironment& slurm);
+
+struct Submission {
+  std::vector<std::string> sbatch_flags;
+  bool wait = false;
+  bool dry_run = false;  ///< Prints the scripts instead.
+};
+
+/// Submits a job or an array for each unfinished stage, chained by afterok, and prints their ids.
+void submit_stages(const ClusterJob& job, const ShardStatus& status, const Submission& submission);
+
+/// Throws if jobs that submit_stages() made for this job are still at work. Those that merely wait for
+/// a stage that will never end are cancelled.
+void refuse_live_jobs(const ShardStatus& status);
+
+}  // namespace lmprep::cli

@@ -40,7 +40,7 @@ def corpus(build, tmp_path_factory):
     tool = Tool(build / "bin/lmprep", tmp_path_factory.mktemp("corpus"))
     folder = Path(os.environ.get("LMPREP_WIKITEXT", tool.folder))
     if folder == tool.folder:
-        for split, megabytes in [("train", 64), ("valid", 1), ("test", 1)]:
+        for split, megabytes in [("train", 8), ("valid", 1), ("test", 1)]:
             tool(f"bench --megabytes {megabytes} --write-corpus wiki.{split}.tokens")
     prefixes = {f"{split}pref": f"{folder}/wiki.{split}.tokens" for split in ["train", "valid", "test"]}
     flags = "preprocess --only-source " + " ".join(f"--{k} {shlex.quote(v)}" for k, v in prefixes.items())
@@ -89,6 +89,17 @@ def test_the_bare_command_takes_the_whole_node(shell):
     assert f"widened from 1 to {CPUS} CPUs" in done.stderr
     assert f"({CPUS} workers" in done.stdout
     shell.assert_result()
+
+
+def test_it_takes_the_node_where_slurm_counts_fewer_cpus_than_the_kernel(shell):
+    shell.write_config()
+    shell(f"cc -shared -fPIC -o more_cpus.so {ROOT}/tests/tool/more_cpus.c")
+    task = "env LD_PRELOAD=./more_cpus.so lmprep --overwrite"
+    assert f"({CPUS} workers" in shell(f"srun --exclusive -n 1 {task}").stdout
+    # Here the job has as many CPUs, but nothing says that the others are not another job's.
+    assert "(1 worker," in shell(f"salloc -Q -N 1 -n {CPUS} srun -n 1 --exact {task}").stdout
+    unanswered = shell(f"srun --exclusive -n 1 env PATH=$(dirname $(which lmprep)) /usr/bin/{task}")
+    assert f"srun -c {CPUS}" in unanswered.stderr
 
 
 @pytest.mark.parametrize(
@@ -143,7 +154,7 @@ def test_the_manuals_scripts(shell, script, launch):
 def test_job_arrays_with_an_awkward_destination(shell):
     name = "o u't %j $(touch owned)"
     job = f"{shell.job} --destdir {shlex.quote(name)}"
-    done = shell(f"lmprep cluster --shards 4 --wait --sbatch '--time=10 -c 1' {job}")
+    done = shell(f"lmprep cluster --shards 4 --wait --sbatch '--time=10 -Qc 1' {job}")
     assert [line.split(":")[0] for line in done.stdout.splitlines()[:4]] == [
         "count",
         "reduce",
@@ -167,6 +178,15 @@ def test_scancel_and_rerun(shell, stage):
     assert not (shell.folder / "out/train.idx").exists()
     assert shell(f"lmprep cluster --wait {command.removeprefix('cluster')}").stdout.startswith(stage)
     shell.assert_result()
+
+
+@pytest.mark.parametrize("requeue", ["requeue", "requeuehold State=SpecialExit"])
+def test_a_requeued_job_is_not_submitted_again(shell, requeue):
+    command = f"cluster --shards 1 {shell.job} --destdir out"
+    shell(f"LMPREP_FAULT=hang-after:count-0/attempt.json lmprep_faulty {command}")
+    wait_until((shell.folder / "out/.lmprep/cluster/train/count-0/attempt.json").exists, 120)
+    again = shell.run(f"scontrol {requeue} $(squeue -h -t R -o %i); lmprep {command}")
+    assert "still queued or running" in again.stderr
 
 
 def test_a_failed_stage_leaves_no_job_pending(shell):

@@ -9,6 +9,7 @@
 #include "console/shard_status.hpp"
 #include "slurm/child_process.hpp"
 #include "slurm/launch.hpp"
+#include "slurm/queue.hpp"
 
 namespace lmprep::cli {
 namespace {
@@ -46,7 +47,7 @@ class ClusterCommand : public Command {
 
     flags.group("Where (default: as srun steps in an allocation, and else as job arrays)");
     flags.action("sbatch", "\"FLAGS\"", "Submit job arrays with these flags, from an allocation too",
-                 [this](const std::string& text) { sbatch_flags_ = shell_split(text); });
+                 [this](const std::string& text) { sbatch_flags_ = parse_sbatch_flags(text); });
     flags.toggle("wait", wait_, "Return only when the submitted jobs have ended");
     flags.toggle("dry-run", planning_.dry_run, "Print the scripts, and neither run nor write anything");
     flags.toggle("local", local_, "Run the shards here in turn, without Slurm");
@@ -73,8 +74,7 @@ class ClusterCommand : public Command {
     if (local_) refuse_identical_tasks(command_->destination());
     if (!local_ && slurm && slurm->task != 0) return;  // under `srun -n 4`, the first task drives all nodes
     const bool submits = !local_ && (!slurm || sbatch_flags_);
-    if (submits && !planning_.dry_run)
-      refuse_live_jobs(command_->plan(job_.sharding, {planning_.restart, true}));
+    if (submits && !planning_.dry_run) refuse_earlier_submission();
 
     const ShardStatus status = command_->plan(job_.sharding, planning_);
     if (status.finished()) return tell("this job has finished already, and its outputs are in place");
@@ -105,10 +105,6 @@ class ClusterCommand : public Command {
     refuse(by_hand_ && (sbatch_flags_ || planning_.dry_run || planning_.restart),
            "--stage runs one stage here, so --sbatch, --dry-run and --restart do not go with it");
     refuse(!by_hand_ && (!shards_.empty() || share_.of != 1), "--shard and --share need --stage");
-    for (const std::string& flag : sbatch_flags_.value_or(std::vector<std::string>())) {
-      for (const std::string_view own : {"--array", "-a", "--dependency", "-d", "--job-name", "-J", "--wrap"})
-        refuse(flag.starts_with(own), fmt::format("lmprep sets {} itself, so --sbatch cannot", own));
-    }
   }
 
   /// Returns false if it printed the job's help instead.
@@ -149,9 +145,14 @@ class ClusterCommand : public Command {
     require_done(status.folder, stage.stage);
   }
 
+  /// Before the plan is stored, since --restart would discard the work of running tasks.
+  void refuse_earlier_submission() {
+    const ShardStatus status = command_->plan(job_.sharding, {.restart = planning_.restart, .dry_run = true});
+    refuse_live_jobs(job_names(status), clusters_meant_by(sbatch_flags_.value_or(SbatchFlags())));
+  }
+
   void submit(const ShardStatus& status) {
-    submit_stages(job_, status,
-                  {sbatch_flags_.value_or(std::vector<std::string>()), wait_, planning_.dry_run});
+    submit_stages(job_, status, {sbatch_flags_.value_or(SbatchFlags()), wait_, planning_.dry_run});
     if (planning_.dry_run) return;
     if (!wait_)
       return tell("follow them with: lmprep cluster status " + shell_quote(command_->destination()));
@@ -172,7 +173,7 @@ class ClusterCommand : public Command {
 
   ClusterJob job_;
   ShardPlanning planning_;
-  std::optional<std::vector<std::string>> sbatch_flags_;
+  std::optional<SbatchFlags> sbatch_flags_;
   bool wait_ = false;
   bool local_ = false;
   bool by_hand_ = false;

@@ -8,6 +8,7 @@
 #include "console/console.hpp"
 #include "console/shard_status.hpp"
 #include "slurm/child_process.hpp"
+#include "slurm/queue.hpp"
 
 namespace lmprep::cli {
 namespace {
@@ -29,18 +30,10 @@ std::string task_line(const ClusterJob& job, const StageStatus& stage, std::stri
                      share, shell_join(job.command));
 }
 
-/// The same for each submission of one job, so that squeue finds the earlier ones.
 std::string job_name(const ShardStatus& status, Stage stage) {
   const std::size_t hash =
       std::hash<std::string>()(std::filesystem::weakly_canonical(std::filesystem::absolute(status.folder)));
   return fmt::format("lmprep-{}-{:08x}", to_string(stage), hash & 0xFFFFFFFF);
-}
-
-bool chooses_cpus(const std::vector<std::string>& flags) {
-  return std::ranges::any_of(flags, [](const std::string& flag) {
-    return flag.starts_with("-c") || flag.starts_with("--cpus-per-task") || flag.starts_with("--exclusive") ||
-           flag.starts_with("--oversubscribe");
-  });
 }
 
 /// Slurm expands `%` in a log's name, and cannot be given a backslash at all.
@@ -59,41 +52,38 @@ struct BatchJob {
 
 // The user's flags come after the defaults that they may override, and before those that the chain needs.
 BatchJob batch_job(const ClusterJob& job, const ShardStatus& status, const StageStatus& stage,
-                   const Submission& submission, const std::string& after) {
+                   const Submission& submission, const SlurmJob& after) {
   const bool array = stage.stage == Stage::count || stage.stage == Stage::encode;
   const std::size_t tasks = std::min(stage.unfinished().size(), kLargestArray);
   std::vector<std::string> command = {"sbatch", "--parsable", "--job-name=" + job_name(status, stage.stage),
                                       "--output=" + log_pattern(status, stage.stage, array)};
-  command.insert(command.end(), submission.sbatch_flags.begin(), submission.sbatch_flags.end());
-  if (!after.empty()) command.push_back("--dependency=afterok:" + after);
+  command.insert(command.end(), submission.sbatch.words.begin(), submission.sbatch.words.end());
+  if (!after.id.empty()) command.push_back("--dependency=afterok:" + after.id);
+  // Given several clusters, sbatch would choose anew, and an id means nothing on another one.
+  if (!after.cluster.empty()) command.push_back("--clusters=" + after.cluster);
   if (submission.wait && stage.stage == Stage::finish) command.emplace_back("--wait");
 
   std::string script =
       "#!/bin/bash\n#SBATCH --nodes=1\n#SBATCH --ntasks=1\n#SBATCH --kill-on-invalid-dep=yes\n";
-  if (!chooses_cpus(submission.sbatch_flags)) script += "#SBATCH --exclusive\n";
+  if (!submission.sbatch.chooses_cpus) script += "#SBATCH --exclusive\n";
   if (array) script += fmt::format("#SBATCH --array=0-{}\n", tasks - 1);
   script += "unset \"${!SLURM_STEP_@}\"  # inherited, if a step submitted this\n";
   return {command, script + task_line(job, stage, "SLURM_ARRAY_TASK_ID", tasks) + "\n"};
 }
 
-/// Returns the job's id, or "" if Slurm refused it.
-std::string submit(const BatchJob& batch, const StageStatus& stage) {
-  std::string id;
+/// The id is empty if Slurm refused the job.
+SlurmJob submit(const BatchJob& batch, const StageStatus& stage) {
+  SlurmJob job;
   const auto take_id = [&](const std::string& line) {
-    const std::string number = line.substr(0, line.find(';'));  // a cluster's name may follow
+    const std::size_t semicolon = line.find(';');
+    const std::string number = line.substr(0, semicolon);
     if (number.empty() || number.find_first_not_of("0123456789") != std::string::npos) return;
-    id = number;
-    print(fmt::format("{}: job {}, {} task(s)\n", to_string(stage.stage), id,
+    job = {number, semicolon == std::string::npos ? "" : line.substr(semicolon + 1)};
+    print(fmt::format("{}: job {}, {} task(s)\n", to_string(stage.stage), job.id,
                       std::min(stage.unfinished().size(), kLargestArray)));
   };
   run_child(batch.command, {batch.script, take_id});
-  return id;
-}
-
-void cancel(std::vector<std::string> ids) {
-  if (ids.empty()) return;
-  ids.insert(ids.begin(), {"scancel", "--quiet"});
-  run_child(ids);
+  return job;
 }
 
 }  // namespace
@@ -119,45 +109,32 @@ std::vector<std::string> step_command(const ClusterJob& job, const StageStatus& 
 }
 
 void submit_stages(const ClusterJob& job, const ShardStatus& status, const Submission& submission) {
-  std::vector<std::string> ids;
+  std::vector<SlurmJob> chain;
   for (const StageStatus& stage : status.stages) {
     if (stage.unfinished().empty()) continue;
-    const BatchJob batch = batch_job(job, status, stage, submission, ids.empty() ? "" : ids.back());
+    const BatchJob batch =
+        batch_job(job, status, stage, submission, chain.empty() ? SlurmJob() : chain.back());
     if (submission.dry_run) {
       print(fmt::format("{} <<'END'\n{}END\n\n", shell_join(batch.command), batch.script));
-      ids.push_back(fmt::format("ID_OF_{}", to_string(stage.stage)));
-    } else if (std::string id = submit(batch, stage); !id.empty()) {
-      ids.push_back(std::move(id));
-    } else {
-      cancel(ids);
+      chain.push_back({fmt::format("ID_OF_{}", to_string(stage.stage))});
+      continue;
+    }
+    const SlurmJob submitted = submit(batch, stage);
+    if (submitted.id.empty()) {
+      cancel_jobs(chain);
       throw Error(ErrorKind::io,
                   fmt::format("sbatch refused the stage '{}', so no job is left queued; check --sbatch",
                               to_string(stage.stage)));
     }
+    chain.push_back(submitted);
   }
 }
 
-void refuse_live_jobs(const ShardStatus& status) {
-  std::string names;
-  for (const StageStatus& stage : status.stages)
-    names += (names.empty() ? "" : ",") + job_name(status, stage.stage);
-  std::vector<std::string> ids;
-  bool live = false;
-  const auto take_job = [&](const std::string& line) {
-    const std::string id = line.substr(0, line.find(' '));
-    if (std::ranges::count(ids, id) == 0) ids.push_back(id);
-    live |= line.find(" Dependency") == std::string::npos;
-  };
-  const bool answered = run_child(
-      {"squeue", "--all", "--noheader", "--states=PD,R,S,CF", "--format=%F %r", "--name=" + names},
-      {.on_line = take_job,
-       .unset = {"SQUEUE_ACCOUNT", "SQUEUE_LICENSES", "SQUEUE_PARTITION", "SQUEUE_QOS", "SQUEUE_USERS"}});
-  if (!answered) throw Error(ErrorKind::io, "squeue failed, so this job may be queued already; try again");
-  if (live)
-    throw Error(ErrorKind::exists,
-                fmt::format("this job is still queued or running; wait for it, or end it with: scancel {}",
-                            shell_join(ids)));
-  cancel(ids);
+std::vector<std::string> job_names(const ShardStatus& status) {
+  std::vector<std::string> names;
+  names.reserve(status.stages.size());
+  for (const StageStatus& stage : status.stages) names.push_back(job_name(status, stage.stage));
+  return names;
 }
 
 }  // namespace lmprep::cli

@@ -6,6 +6,7 @@
 
 #include "lmprep/shards.hpp"
 #include "slurm/environment.hpp"
+#include "slurm/sbatch_flags.hpp"
 
 namespace lmprep::cli {
 
@@ -20,7 +21,7 @@ std::vector<std::string> step_command(const ClusterJob& job, const StageStatus& 
                                       const SlurmEnvironment& slurm);
 
 struct Submission {
-  std::vector<std::string> sbatch_flags;
+  SbatchFlags sbatch;
   bool wait = false;
   bool dry_run = false;  ///< Prints the scripts instead.
 };
@@ -28,8 +29,7 @@ struct Submission {
 /// Submits a job or an array for each unfinished stage, chained by afterok, and prints their ids.
 void submit_stages(const ClusterJob& job, const ShardStatus& status, const Submission& submission);
 
-/// Throws if jobs that submit_stages() made for this job are still at work. Those that merely wait for
-/// a stage that will never end are cancelled.
-void refuse_live_jobs(const ShardStatus& status);
+/// What submit_stages() calls this job's stages, at each submission, so that squeue finds the earlier ones.
+std::vector<std::string> job_names(const ShardStatus& status);
 
 }  // namespace lmprep::cli

@@ -15,18 +15,34 @@
 
 #include "console/console.hpp"
 #include "slurm/environment.hpp"
+#include "slurm/queue.hpp"
 
 namespace lmprep::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
+int kernel_cpus() { return static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)); }
+
+/// The job's CPUs on a node. Even for a whole node, Slurm may count fewer than the kernel: it can be set to
+/// count cores, or to keep some for the system.
+int job_cpus(const SlurmEnvironment& slurm) {
+  if (slurm.cpus_by_node.empty()) return 0;
+  return static_cast<int>(std::min<std::uint64_t>(std::ranges::min(slurm.cpus_by_node), kernel_cpus()));
+}
+
 // `srun --exclusive -n 1` holds a node but binds its task to one CPU. Later steps are left alone, since the
 // same words are also the idiom for packing many one-CPU steps into an allocation.
-bool is_meant_to_have_node(const SlurmEnvironment& slurm, int node_cpus) {
-  const auto holds_node = [&](std::uint64_t cpus) { return std::cmp_greater_equal(cpus, node_cpus); };
-  return slurm.step == 0 && slurm.step_tasks == 1 && !slurm.cpus_per_task && !slurm.cpus_by_node.empty() &&
-         std::ranges::all_of(slurm.cpus_by_node, holds_node);
+bool is_meant_to_have_node(const SlurmEnvironment& slurm) {
+  if (slurm.step != 0 || slurm.step_tasks != 1 || slurm.cpus_per_task) return false;
+  if (job_cpus(slurm) == kernel_cpus()) return true;
+  if (job_cpus(slurm) <= available_cpus()) return false;
+  static const std::optional<bool> is_exclusive = is_exclusive_job(slurm.job);
+  if (is_exclusive) return *is_exclusive;
+  warn_once(
+      {fmt::format("the job has {0} CPUs here, but this task is bound to {1}; start it with srun -c {0}",
+                   job_cpus(slurm), available_cpus())});
+  return false;
 }
 
 void widen_to_node(int node_cpus, bool quiet) {
@@ -81,9 +97,10 @@ void fit_to_allocation(const TaskFlags& flags, Resources& resources) {
     const std::uint64_t share = *slurm->memory_bytes / slurm->most_tasks_on_a_node;
     if (resources.memory_bytes == 0 || resources.memory_bytes > share) resources.memory_bytes = share;
   }
-  const auto node_cpus = static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN));
-  if (!flags.keep_affinity && is_meant_to_have_node(*slurm, node_cpus)) {
+  if (!flags.keep_affinity && is_meant_to_have_node(*slurm)) {
+    const int node_cpus = job_cpus(*slurm);
     if (available_cpus() < node_cpus) widen_to_node(node_cpus, flags.quiet);
+    if (resources.workers == 0) resources.workers = node_cpus;
   } else if (const int cpus = available_cpus(); resources.workers > cpus && !resources.oversubscribe) {
     warn_once({fmt::format(
         "--workers {} asks for more than the {} CPU(s) that Slurm gave this task; start it with srun -c {}",

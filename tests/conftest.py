@@ -27,6 +27,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     for name, cost in OPT_IN.items():
         config.addinivalue_line("markers", f"{name}: opt-in, {cost}")
+    config.addinivalue_line("markers", "rebuilds: compiles the library once more, for which CI has no time")
     sys.path.insert(0, str(python_folder(config)))
 
 

@@ -60,6 +60,11 @@ def test_the_cpp_example(build, tmp_path):
     check_consumer(build / "bin/consumer", tmp_path)
 
 
+def test_the_demos_sample_needs_no_warning(lmprep):
+    inputs = [f"--{split}pref={SAMPLES}/wiki.{split}.tokens" for split in ["train", "valid", "test"]]
+    assert lmprep(["--only-source", *inputs]).stderr == ""
+
+
 def test_the_man_page_has_each_command_and_flag_of_the_help(lmprep):
     page = re.sub(r"\\&|\\f.|\\", "", lmprep("manual").stdout)
     commands = re.findall(r"^  (\w+(?: \w+)?)  ", lmprep("--help").stdout.split("\n\n")[0], re.MULTILINE)
@@ -103,14 +108,24 @@ def test_cmake_install_and_find_package(build, tmp_path):
 
 
 @pytest.mark.packaging
+@pytest.mark.rebuilds
+def test_cmake_install_after_the_demo_alone(tmp_path):
+    run("git", "clone", ROOT, tmp_path / "checkout")
+    run("tools/demo", cwd=tmp_path / "checkout")
+    run("cmake", "--install", tmp_path / "checkout/build/release", "--prefix", tmp_path / "prefix")
+    check_tool(tmp_path / "prefix/bin/lmprep", tmp_path)
+
+
+@pytest.mark.packaging
+@pytest.mark.rebuilds
 def test_plain_cmake(tmp_path):
-    """File by file. The presets' unity builds hide a missing include."""
     run("cmake", "-S", ROOT, "-B", tmp_path / "build")
     run("cmake", "--build", tmp_path / "build", "--parallel", str(len(os.sched_getaffinity(0))))
     check_tool(tmp_path / "build/bin/lmprep", tmp_path)
 
 
 @pytest.mark.packaging
+@pytest.mark.rebuilds
 def test_add_subdirectory(tmp_path):
     check_consumer(build_consumer(tmp_path, f"-DLMPREP_SOURCE={ROOT}", "-DCMAKE_UNITY_BUILD=ON"), tmp_path)
 
@@ -125,6 +140,7 @@ def test_the_debian_package(build, tmp_path):
 
 
 @pytest.mark.packaging
+@pytest.mark.rebuilds
 @pytest.mark.parametrize("source", [".", f"git+file://{ROOT}"], ids=["folder", "git"])
 def test_pip_install(source, tmp_path):
     environment = pip_install(source, tmp_path)
@@ -133,7 +149,10 @@ def test_pip_install(source, tmp_path):
 
 @pytest.mark.packaging
 def test_the_wheel_carries_its_libraries_and_its_types(tmp_path):
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    """It is built file by file, since a unity build hides a missing include, and at -O0 to save time."""
+    settings = ["cmake.define.CMAKE_UNITY_BUILD=OFF", "cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0"]
+    flags = [f"--config-settings={setting}" for setting in settings]
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, *flags, ROOT)
     environment = pip_install(next(tmp_path.glob("lmprep-*.whl")), tmp_path)
     (package,) = environment.glob("lib/*/site-packages/lmprep")
     for binary in package / "bin/lmprep", *package.glob("_native*.so"):

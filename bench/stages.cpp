@@ -34,7 +34,7 @@ struct Corpus {
     }
     WordEncoder encoder(vocabulary.table(), choose_kernel(""), plan_budget({}).cache_bytes);
     for (const Buffer<char>& chunk : chunks) {
-      encoder.encode(bytes_of(chunk), encoded.emplace_back());
+      encoder.encode_padded(bytes_of(chunk), encoded.emplace_back());
       first_tokens.push_back(tokens);
       tokens += encoded.back().ids.size() + encoded.back().line_ends.size();
     }
@@ -90,7 +90,7 @@ void split_and_count(benchmark::State& state) {
     workers.for_each(input.chunks.size(), [&](std::size_t i) {
       outputs.local().ids.clear();
       outputs.local().line_ends.clear();
-      encoders.local().encode(bytes_of(input.chunks[i]), outputs.local());
+      encoders.local().encode_padded(bytes_of(input.chunks[i]), outputs.local());
     });
     encoders.drain(workers, [](WordEncoder& encoder) { encoder.finish(); });
   });
@@ -106,7 +106,7 @@ void merge_and_sort(benchmark::State& state) {
     });
     workers.for_each(input.chunks.size(), [&](std::size_t i) {
       IdChunk unused;
-      encoders.local().encode(bytes_of(input.chunks[i]), unused);
+      encoders.local().encode_padded(bytes_of(input.chunks[i]), unused);
     });
     state.ResumeTiming();
     encoders.drain(workers, [](WordEncoder& encoder) { encoder.finish(); });

@@ -46,6 +46,13 @@ def corpus(lmprep):
     return lmprep
 
 
+FINISHED_LEDGER = ["done.json", "plan.json", "schedule.json", "shares"]
+
+
+def ledger_files(tool):
+    return sorted(path.name for path in stage_folder(tool).glob("[!.]*"))
+
+
 def stage_folder(tool):
     (folder,) = (tool.folder / "out/.lmprep/cluster").iterdir()
     return folder
@@ -123,7 +130,7 @@ def test_resume_redoes_only_what_is_missing(corpus):
     assert "count: 1 of 3 task(s) to run" in corpus(f"cluster --shards 3 --local {job}").stdout
     corpus(f"{LM} --destdir whole")
     assert corpus.files() == corpus.files("whole")
-    assert sorted(p.name for p in stage_folder(corpus).glob("[!.]*")) == ["done.json", "plan.json"]
+    assert ledger_files(corpus) == FINISHED_LEDGER
 
     assert "finished already" in corpus(f"cluster --shards 3 --local {job}").stdout
     (corpus.folder / "out/train.bin").unlink()
@@ -152,10 +159,12 @@ def test_mending_the_validation_text_keeps_the_shards(corpus):
     assert corpus(f"cluster --shards 3 --local {LM} --destdir out").stdout.startswith("finish: 1 of 1")
 
 
-@pytest.mark.parametrize("victim", ["count-1/dict.0.txt", "reduce-0/dict.0.txt", "encode-1/train.bin"])
+@pytest.mark.parametrize(
+    "victim", ["count-1/counts.0", "sum-2/counts.0", "reduce-0/dict.0.txt", "encode-1/train.bin"]
+)
 def test_a_damaged_stage_file_is_found_and_made_again(corpus, victim):
     job = f"{LM} --destdir out"
-    for stage in ["count", "reduce", "encode"]:
+    for stage in ["count", "sum", "reduce", "encode"]:
         corpus(f"cluster --shards 3 --stage {stage} {job}")
         if victim.startswith(stage):
             break
@@ -216,7 +225,7 @@ def test_a_kill_at_any_point_is_resumed(faulty, sanitized, keep):
     faulty.write({"train": "a b\nb c\nc c\n", "valid": "a\n"})
     command = f"cluster --shards 2 --local {keep} {LM} --workers 1 --destdir"
     calls = len(faulty(f"{command} whole", env={"LMPREP_FAULT": "trace"}).stderr.splitlines())
-    for nth in range(1, calls, 61 if sanitized else 7):
+    for nth in range(1, calls, 97 if sanitized else 13):
         faulty.run(f"{command} out", env={"LMPREP_FAULT": f"kill:{nth}"})
         if "train.idx" in faulty.files():
             assert all(
@@ -226,6 +235,7 @@ def test_a_kill_at_any_point_is_resumed(faulty, sanitized, keep):
             )
         faulty(f"{command} out")
         assert faulty.files() == faulty.files("whole"), nth
+        assert ledger_files(faulty) == FINISHED_LEDGER, nth
         shutil.rmtree(faulty.folder / "out")
 
 
@@ -236,7 +246,7 @@ def test_the_printed_scripts_keep_names_as_text(lmprep):
     scripts = lmprep(["cluster", "--shards", "2", "--dry-run", "--sbatch", "--comment='x y'", *job]).stdout
     assert not (lmprep.folder / name).exists()
     assert "\x1b" not in scripts
-    assert scripts.count("'--comment=x y'") == 4
+    assert scripts.count("'--comment=x y'") == 6
     assert "--dependency=afterok:ID_OF_count" in scripts
     sbatch = 'sbatch() { s=$(cat); for i in 0 1; do SLURM_ARRAY_TASK_ID=$i bash -c "$s" || exit; done; }\n'
     subprocess.run(["bash", "-c", sbatch + scripts], cwd=lmprep.folder, check=True)

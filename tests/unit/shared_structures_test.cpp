@@ -34,7 +34,7 @@ TEST_CASE("threads: caches that evict all the time count exactly, and rank in or
   std::vector<IdChunk> chunks(kThreads);
   on_threads(kThreads, [&](std::size_t thread) {
     const auto encoder = std::make_unique<WordEncoder>(table, choose_kernel(""), 4096);
-    encoder->encode(bytes_of(text), chunks[thread]);
+    encoder->encode_padded(bytes_of(text), chunks[thread]);
     encoder->finish();
   });
   for (const IdChunk& chunk : chunks) CHECK(bytes_of(chunk.ids) == bytes_of(chunks[0].ids));

@@ -13,9 +13,13 @@
 
 namespace lmprep {
 
-/// In order. `count` and `encode` have a task for each shard, and the others have one.
-enum class Stage { count, reduce, encode, finish };
+/// They run in the order of all_stages(). The last three only spread the work of a later stage over more
+/// tasks, or do it once for all of them. If they are left out, that stage runs them itself.
+enum class Stage { count, reduce, encode, finish, match, sum, join };
 
+std::vector<Stage> all_stages();
+/// `count` and `encode` have a task for each shard, `sum` and `join` up to a few dozen, and the others one.
+std::size_t tasks_of(Stage stage, std::size_t shards);
 std::string_view to_string(Stage stage);
 
 struct Sharding {
@@ -77,7 +81,8 @@ ShardStatus plan_shards(const TokenizeOptions& options, const Sharding& sharding
                         const ShardPlanning& planning = {}, const Monitor& monitor = {});
 
 /// Runs one task, unless it is done or the job does not need it. The stage before it must be done.
-/// It stores or checks the plan as plan_shards() does. Only the task that finishes the job has a report.
+/// It stores the plan if that is missing. `finish` checks all of it as plan_shards() does; another task
+/// checks the options and its own inputs. Only the task that finishes the job has a report.
 std::optional<PreprocessReport> run_stage(const PreprocessOptions& options, const Sharding& sharding,
                                           const StageTask& task, const Monitor& monitor = {});
 std::optional<TokenizeReport> run_stage(const TokenizeOptions& options, const Sharding& sharding,

@@ -40,10 +40,6 @@ Format::Format() : Format(kFairseqMmapFamily, IdType::uint32) {}
 Format::Format(const Family& family, IdType id_type)
     : family(&family), layout(family.layout), id_type(id_type) {}
 Format::Format(Layout layout, IdType id_type) : Format(family_of(layout), id_type) {}
-Format Format::for_symbols(Layout layout, std::uint64_t symbols) {
-  return family_of(layout).format_for(symbols);
-}
-
 std::uint64_t Format::ids_at() const { return family->flat != nullptr ? family->flat->header_bytes : 0; }
 
 std::uint64_t Format::offset_step() const {

@@ -35,7 +35,6 @@ struct Format {
   Format();
   Format(const Family& family, IdType id_type);
   Format(Layout layout, IdType id_type);
-  static Format for_symbols(Layout layout, std::uint64_t symbols);
 
   /// Where the ids begin in the data file.
   std::uint64_t ids_at() const;

@@ -40,6 +40,7 @@ class Archive {
   bool has_nameless_members() const { return has_nameless_members_; }
   /// The memory that decoding a member takes.
   std::uint64_t window_bytes() const { return window_bytes_; }
+  bool is_zip() const { return is_zip_; }
   /// Whether reaching the member from the archive's start costs no more than reading it does.
   bool is_cheap_to_reach(const Member& member) const;
   /// Quick for one member after another in the order of their positions. For other orders, see Unpacker.

@@ -48,6 +48,13 @@ Digest Digester::finish() const {
   return digest;
 }
 
+std::uint64_t hash_of_blocks(std::uint64_t offset, std::string_view bytes) {
+  std::uint64_t sum = 0;
+  for (std::size_t at = 0; at < bytes.size(); at += kDigestBlockBytes)
+    sum += hash_block(bytes.substr(at, kDigestBlockBytes), (offset + at) / kDigestBlockBytes);
+  return sum;
+}
+
 Digest digest_file(const std::string& path, const ParallelFor& parallel_for) {
   Digester digester;
   FileRange(os::File::open(path))

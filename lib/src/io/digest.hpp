@@ -43,6 +43,9 @@ class Digester {
   std::map<std::uint64_t, PartialBlock> partial_;
 };
 
+/// What a run of bytes adds to its file's hash. It must begin a block, and end one or the file.
+std::uint64_t hash_of_blocks(std::uint64_t offset, std::string_view bytes);
+
 Digest digest_file(const std::string& path, const ParallelFor& parallel_for = serial_for);
 
 }  // namespace lmprep

@@ -86,9 +86,11 @@ File::File(const std::string& path, int flags, std::string name, std::string_vie
   if (descriptor_ < 0) fail(action, name_);
 }
 
-File File::open(const std::string& path) {
+File File::open(const std::string& path) { return open(path, path); }
+
+File File::open(const std::string& path, std::string name) {
   // Without O_NONBLOCK, opening a named pipe would wait for its writer, deaf to a stop.
-  File file(path, O_RDONLY | O_NONBLOCK, path, "open");
+  File file(path, O_RDONLY | O_NONBLOCK, std::move(name), "open");
   enlarge_pipe(file.descriptor_);
   return file;
 }
@@ -104,6 +106,8 @@ File File::standard_input() {
 File File::create(const std::string& path, std::string name) {
   return {path, O_RDWR | O_CREAT | O_EXCL, std::move(name), "create"};
 }
+
+File File::open_shared(const std::string& path) { return {path, O_RDWR | O_CREAT, path, "create"}; }
 
 File File::open_for_locking(const std::string& path) {
   File file(path, O_RDWR | O_CREAT, path, "open");

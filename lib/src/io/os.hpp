@@ -46,9 +46,13 @@ enum class Lock { taken, busy, unsupported };
 class File {
  public:
   static File open(const std::string& path);
+  /// Messages call the file `name`.
+  static File open(const std::string& path, std::string name);
   static File standard_input();
   /// Fails if `path` exists. Messages call the file `name`.
   static File create(const std::string& path, std::string name);
+  /// For a file that several processes fill. Creates it if need be.
+  static File open_shared(const std::string& path);
   /// Creates the file if need be.
   static File open_for_locking(const std::string& path);
 

@@ -107,17 +107,28 @@ void Staging::with_lock(const std::function<void()>& body) const {
 
 std::string Staging::next_path() { return join_path(folder_, std::to_string(files_made_++)); }
 
-OutputFile& Staging::create(const std::string& name, Role role) {
+void Staging::refuse_directory(const std::string& name) const {
   const std::string target = join_path(destination_, name);
-  if (const auto old = os::status(target);
-      old && old->type == os::FileType::directory && role != Role::scratch) {
+  if (os::is_directory(target))
     throw Error(ErrorKind::exists, "a directory has the name of an output; move it away", target);
-  }
+}
+
+OutputFile& Staging::create(const std::string& name, Role role) {
+  if (role != Role::scratch) refuse_directory(name);
+  const std::string target = join_path(destination_, name);
   return entries_.emplace_back(name, role, next_path(), target, sync_ && role != Role::scratch).file;
 }
 
-void Staging::adopt(const std::string& name, Role role, const std::string& source, Digest digest,
-                    const ParallelFor& parallel_for) {
+std::string Staging::adopt(const std::string& name, Role role, const std::string& source, Digest digest,
+                           const ParallelFor& parallel_for) {
+  if (source.starts_with(folder_)) {
+    Entry& own = *std::ranges::find(entries_, source, [](const Entry& entry) { return entry.file.path(); });
+    refuse_directory(name);
+    if (sync_) os::File::open(source, own.file.name()).sync();
+    own.name = name;
+    own.role = role;
+    return source;
+  }
   OutputFile& file = create(name, role);
   const std::string link = next_path();
   const bool linked = os::try_link(source, link);
@@ -126,6 +137,7 @@ void Staging::adopt(const std::string& name, Role role, const std::string& sourc
   if (linked && !os::rename(link, file.path()))
     throw Error(ErrorKind::io, "the staged file was removed during the run", file.name());
   entries_.back().adopted = digest;
+  return file.path();
 }
 
 void Staging::retire(const std::string& name, Role role) {
@@ -146,6 +158,10 @@ void Staging::withdraw(const std::string& name) {
   for (Entry& entry : entries_) {
     if (entry.name == name) entry.role = Role::scratch;
   }
+}
+
+void Staging::withdraw_all() {
+  for (Entry& entry : entries_) entry.role = Role::scratch;
 }
 
 os::File Staging::create_temporary() {

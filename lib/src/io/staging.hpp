@@ -20,7 +20,12 @@ inline constexpr std::string_view kHiddenFolder = ".lmprep";
 void remove_tree(const std::string& path) noexcept;
 
 /// A run's private folder in a destination, and the way from there into the destination.
-/// Whatever is not published goes when this does.
+///
+/// Files are written here in full, and then renamed into place under the destination's lock, in four waves:
+/// old markers out, old content out, new content in, new markers in. A reader looks for the marker first, so
+/// at each instant it finds the old dataset whole, none, or the new one whole. Old files are only moved
+/// aside, so a failure can walk the renames back, and a trainer that has them mapped keeps its bytes.
+/// Whatever is not published goes when this does, or after a kill, when the next run on this host begins.
 class Staging {
  public:
   /// What a file is to a reader, which decides when it appears.
@@ -40,15 +45,17 @@ class Staging {
 
   /// `name` is relative to the destination. The caller closes the file. Not thread-safe.
   OutputFile& create(const std::string& name, Role role);
-  /// Stages the file `source`, which is left as it is: by a link, or else by a copy.
-  void adopt(const std::string& name, Role role, const std::string& source, Digest digest,
-             const ParallelFor& parallel_for);
+  /// Stages the file `source`, and returns its staged path. One of this run's scratch files just changes its
+  /// name and role. Any other is left as it is, and linked or else copied.
+  std::string adopt(const std::string& name, Role role, const std::string& source, Digest digest,
+                    const ParallelFor& parallel_for);
   /// Removes the destination's file of this name when the others are published.
   void retire(const std::string& name, Role role);
   /// Of the files to be published, by name. They must all be closed.
   std::map<std::string, Digest> digests() const;
   /// Leaves the destination's file of this name as it is after all.
   void withdraw(const std::string& name);
+  void withdraw_all();
   /// A temporary file without a name. Thread-safe.
   os::File create_temporary();
 
@@ -75,6 +82,7 @@ class Staging {
   };
 
   os::File lock_destination() const;
+  void refuse_directory(const std::string& name) const;
   void move_all(Role role, bool inwards, std::vector<Move>& done) const;
   void sync_directories() const;
   void undo(const std::vector<Move>& done) const noexcept;

@@ -3,16 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "run/machine.hpp"
-
 namespace lmprep {
 namespace {
-
-constexpr std::size_t kChunkBytes = 256 * kKiB;
-constexpr std::size_t kLargestChunk = 64 * kMiB;
-constexpr std::uint64_t kLeastMemoryPerWorker = 16 * kMiB;
-/// A thread's stack and malloc arena take addresses too, and oneTBB aborts if it cannot start one.
-constexpr std::uint64_t kAddressesPerWorker = 192 * kMiB;
 
 double seconds(Clock::duration time) { return std::chrono::duration<double>(time).count(); }
 
@@ -20,33 +12,11 @@ double seconds(Clock::duration time) { return std::chrono::duration<double>(time
 
 std::string_view version() { return LMPREP_VERSION; }
 
-Budget plan_budget(const Resources& resources) {
-  const std::uint64_t addresses = address_space_left().value_or(UINT64_MAX);
-  const std::uint64_t memory = std::min({resources.memory_bytes != 0 ? resources.memory_bytes : UINT64_MAX,
-                                         cgroup_limits().memory_bytes.value_or(UINT64_MAX), addresses});
-  const bool uncapped = resources.oversubscribe && resources.workers > 0;
-  const int cpus = uncapped ? resources.workers : available_cpus();
-  const int wanted = std::min({resources.workers > 0 ? resources.workers : cpus, cpus, Workers::allowed()});
-  const std::uint64_t affordable = std::min(memory / kLeastMemoryPerWorker, addresses / kAddressesPerWorker);
-  const auto workers = std::clamp<std::uint64_t>(affordable, 1, static_cast<std::uint64_t>(wanted));
-
-  // Caches, spills and decoders get an eighth each; the rest is for the vocabulary.
-  const std::uint64_t share = memory / 8;
-  return {
-      .workers = static_cast<int>(workers),
-      .chunk_bytes =
-          resources.chunk_bytes != 0 ? std::min(resources.chunk_bytes, kLargestChunk) : kChunkBytes,
-      .cache_bytes = std::min<std::uint64_t>(workers <= 16 ? 8 * kMiB : 4 * kMiB, share / workers),
-      .spill_bytes = std::min<std::uint64_t>(32 * kMiB, std::min<std::uint64_t>(256 * kMiB, share) / workers),
-      .decoder_bytes =
-          std::min<std::uint64_t>(std::max<std::uint64_t>(256 * kMiB, workers * 32 * kMiB), share),
-  };
-}
-
 Job::Job(const Resources& resources, const Monitor& monitor)
     : monitor_(monitor),
       kernel_(choose_kernel(resources.kernel)),
       budget_(plan_budget(resources)),
+      spill_room_(budget_.spill_bytes),
       workers_(budget_.workers, monitor.stop) {}
 
 void Job::begin_phase(std::string name) {

@@ -8,20 +8,11 @@
 #include "base/kernel.hpp"
 #include "base/require.hpp"
 #include "lmprep/job.hpp"
+#include "run/budget.hpp"
+#include "run/spill_room.hpp"
 #include "run/workers.hpp"
 
 namespace lmprep {
-
-/// How a job divides the memory that does not depend on its vocabulary.
-struct Budget {
-  int workers;
-  std::size_t chunk_bytes;
-  std::size_t cache_bytes;    ///< For each worker.
-  std::size_t spill_bytes;    ///< For each worker: ids that wait in memory, not on disk.
-  std::size_t decoder_bytes;  ///< For all decoders together, unless one alone needs more.
-};
-
-Budget plan_budget(const Resources& resources);
 
 /// What every pass of a job needs: threads, sizes, and the way to the caller.
 class Job {
@@ -30,6 +21,7 @@ class Job {
 
   Workers& workers() { return workers_; }
   const Budget& budget() const { return budget_; }
+  SpillRoom& spill_room() { return spill_room_; }
   Kernel kernel() const { return kernel_; }
   const std::stop_token& stop() const { return monitor_.stop; }
 
@@ -55,6 +47,7 @@ class Job {
   const Monitor& monitor_;
   Kernel kernel_;
   Budget budget_;
+  SpillRoom spill_room_;
   Workers workers_;
 
   std::mutex mutex_;
@@ -76,6 +69,17 @@ auto run_job(const Resources& resources, const Monitor& monitor, Body body) {
     throw Error(ErrorKind::memory,
                 "out of memory; give the job more (ulimit -v, srun --mem), or lower --workers");
   }
+}
+
+/// run_job() for a body whose report has warnings and timings. Its cleaning up is part of the time.
+template <class Body>
+auto run_timed_job(const Resources& resources, const Monitor& monitor, Body body) {
+  return run_job(resources, monitor, [&](Job& job) {
+    auto report = body(job);
+    report.warnings = job.warnings();
+    report.timings = job.finish();
+    return report;
+  });
 }
 
 }  // namespace lmprep

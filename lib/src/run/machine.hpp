@@ -19,6 +19,8 @@ CgroupLimits cgroup_limits(const std::string& root = "");
 /// What `ulimit -v` and `ulimit -d` leave, if either is set.
 std::optional<std::uint64_t> address_space_left();
 
+std::uint64_t physical_memory();
+
 /// The soft limit on open files.
 std::uint64_t open_file_limit();
 

@@ -108,7 +108,10 @@ void Workers::run(const Stages& stages) {
     count_as_ordered(start);
     return seat;
   };
-  const auto work = [&](std::size_t seat) { return stages.work(seat), seat; };
+  const auto work = [&](std::size_t seat) {
+    stages.work(seat);
+    return seat;
+  };
   const auto order = [&](std::size_t seat) {
     const auto start = Clock::now();
     stages.order(seat);

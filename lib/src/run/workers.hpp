@@ -74,6 +74,9 @@ class PerWorker {
     return *value;
   }
 
+  /// Frees the calling worker's value. It gets a new one when it next asks.
+  void drop_local() { values_[Workers::current()].reset(); }
+
   template <class Visit>
   void visit(Visit visit) const {
     for (const auto& value : values_) {

@@ -10,7 +10,10 @@
 
 namespace lmprep {
 
-void AlignmentEncoder::encode(std::string_view text, IdChunk& out) {
+void AlignmentEncoder::encode(TextChunk& chunk, EncodedChunk& encoded) {
+  pad_with_spaces(chunk.buffer);
+  const std::string_view text = chunk.text();
+  IdChunk& out = encoded.outputs[0];
   Splitter splitter(kernel_, text, out.line_ends);
   while (!splitter.done()) {
     const std::span<const std::uint32_t> edges = splitter.next_batch();
@@ -31,7 +34,7 @@ void AlignmentEncoder::encode(std::string_view text, IdChunk& out) {
     }
   }
   for (std::uint32_t& end : out.line_ends) end *= 2;
-  out.first_lone_cr = splitter.first_lone_cr();
+  encoded.lines = {out.line_ends.size(), splitter.first_lone_cr()};
 }
 
 }  // namespace lmprep

@@ -10,7 +10,7 @@ class AlignmentEncoder : public ChunkEncoder {
  public:
   explicit AlignmentEncoder(Kernel kernel) : kernel_(kernel) {}
 
-  void encode(std::string_view text, IdChunk& out) override;
+  void encode(TextChunk& chunk, EncodedChunk& encoded) override;
 
  private:
   Kernel kernel_;

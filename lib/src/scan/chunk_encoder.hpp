@@ -1,46 +1,46 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string_view>
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "io/chunk_reader.hpp"
+#include "source/documents.hpp"
 
 namespace lmprep {
 
-/// A chunk of text as ids. Its first line may have begun in an earlier chunk, and its last may go on.
+/// A chunk's share of one dataset. Its first sentence may have begun in an earlier chunk, and its last may
+/// go on.
 struct IdChunk {
   Buffer<std::uint32_t> ids;
-  /// For each line that ends here, the number of ids before that end.
+  /// For each sentence that ends here, the number of ids before that end.
   Buffer<std::uint32_t> line_ends;
-  /// The index in `line_ends` of the first line that a CR ends alone.
-  std::optional<std::size_t> first_lone_cr;
-
-  /// If lines are records, their ids go to these instead, whose own lines are sequences.
-  std::vector<IdChunk> datasets;
-  /// In such a dataset: for each document, the number of sequences before its end.
+  /// For each document, the number of sentences before its end.
   Buffer<std::uint32_t> document_ends;
-  /// The records that were left out as invalid, counted from 1.
-  std::vector<std::uint32_t> skipped_lines;
 
   void clear() {
     ids.clear();
     line_ends.clear();
-    first_lone_cr.reset();
-    for (IdChunk& dataset : datasets) dataset.clear();
     document_ends.clear();
-    skipped_lines.clear();
   }
 };
 
-/// What plugs into the pipeline. Each worker has its own.
+struct EncodedChunk {
+  /// One for each of the scan's outputs.
+  std::vector<IdChunk> outputs;
+  ChunkLines lines;
+  /// How much of the chunk's text the sinks get. An encoder that rewrites the text changes it.
+  std::size_t text_bytes = 0;
+};
+
+/// What turns text into ids in a scan. Each worker has its own.
 class ChunkEncoder {
  public:
   virtual ~ChunkEncoder() = default;
-  /// `text` is padded with spaces, and `out` is empty. An Error's line counts from the chunk's first.
-  virtual void encode(std::string_view text, IdChunk& out) = 0;
-  /// After the last chunk.
+
+  /// The outputs are empty. An Error's line counts from the chunk's first.
+  virtual void encode(TextChunk& chunk, EncodedChunk& out) = 0;
+  /// After its last chunk.
   virtual void finish() {}
 };
 

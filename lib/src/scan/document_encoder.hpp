@@ -1,23 +1,27 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "lmprep/error.hpp"
 #include "scan/chunk_encoder.hpp"
-#include "text/json_record.hpp"
 #include "tokenizer/tokenizer.hpp"
 
 namespace lmprep {
 
-/// How lines become documents, and documents become sequences of ids.
-struct DocumentRules {
-  /// Empty if each line is a text as it stands.
-  std::vector<std::string> json_keys;
-  std::size_t longest_record = 0;
-  bool skips_invalid = false;
+/// Which records are held out. That depends on each record alone, so no division of the work can change it.
+struct HoldOut {
+  double fraction = 0;
+  std::uint64_t seed = 0;
+  HoldOutBy by = HoldOutBy::record;
 
+  /// `texts` are those of the record's first field, each followed by kMarkByte.
+  bool takes(std::string_view record, std::string_view texts) const;
+};
+
+/// How a record's texts become sequences of ids.
+struct DocumentRules {
+  /// Of each record. Each goes to an output of its own.
+  std::size_t fields = 1;
   /// Around each text.
   std::vector<std::uint32_t> frame_before;
   std::vector<std::uint32_t> frame_after;
@@ -27,43 +31,33 @@ struct DocumentRules {
   /// Megatron's way: a sequence for each text that has ids, and no delimiter in a document without any.
   /// Otherwise each document is one sequence.
   bool sequence_per_text = true;
+  HoldOut hold_out;
 
-  double valid_fraction = 0;
-  std::uint64_t seed = 0;
-
-  std::size_t keys() const { return std::max<std::size_t>(json_keys.size(), 1); }
-  /// Those of the training documents by key, then those of the held-out ones.
-  std::size_t datasets() const { return keys() * (valid_fraction > 0 ? 2 : 1); }
-  /// By the record's bytes alone, so that no division of the work can change it.
-  bool holds_out(std::string_view record) const;
+  /// Those of the training documents by field, then those of the held-out ones.
+  std::size_t outputs() const { return fields * (hold_out.fraction > 0 ? 2 : 1); }
 };
 
-/// Gives each record of a chunk of whole lines to the chunk's `datasets`.
+/// Reads a chunk's records, and gives each of their fields to its output as a document.
 class DocumentEncoder : public ChunkEncoder {
  public:
-  DocumentEncoder(const DocumentRules& rules, std::unique_ptr<TextEncoder> encoder);
+  DocumentEncoder(const DocumentRules& rules, std::unique_ptr<DocumentReader> reader,
+                  std::unique_ptr<TextEncoder> encoder)
+      : rules_(rules), reader_(std::move(reader)), encoder_(std::move(encoder)) {}
 
-  void encode(std::string_view text, IdChunk& out) override;
+  void encode(TextChunk& chunk, EncodedChunk& out) override;
 
  private:
-  struct Document {
-    std::uint32_t dataset;
-    std::uint32_t texts;
-    std::uint32_t line;
-  };
-
-  void read_record(std::string_view record, std::uint32_t line);
-  std::uint64_t line_of_text(std::uint64_t number) const;
+  void choose_outputs();
+  void encode_texts();
   void append_document(std::size_t first_text, std::size_t texts, IdChunk& out) const;
 
   const DocumentRules& rules_;
+  std::unique_ptr<DocumentReader> reader_;
   std::unique_ptr<TextEncoder> encoder_;
-  JsonRecordReader json_;
-  Buffer<Document> documents_;
-  MarkedText texts_;
+  DocumentBatch batch_;
+  /// For each field of the batch.
+  Buffer<std::uint32_t> outputs_;
   EncodedTexts encoded_;
 };
-
-Error record_too_long_error(std::size_t limit, std::uint64_t line);
 
 }  // namespace lmprep

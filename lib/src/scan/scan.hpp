@@ -1,83 +1,51 @@
-// The pipeline: files, chunks of text, chunks of ids, a sink. Every text goes through here once.
+// The pipeline from a source through encoders to sinks. Every text goes through here once.
+//
+// Each chunk passes four stages. It is *claimed* in turn, which for a plain file only counts. It is
+// *encoded* in parallel: read, cleaned and turned into ids. It is *placed* in the order of the claims,
+// where running sums give it its position in each output, and an error its line. It is *delivered* to the
+// sinks in parallel. Each strand of the source has such a pipeline of its own.
+//
+// What always holds: the two stages that run in turn do a fixed amount of work for a chunk of a plain file;
+// a chunk's ids depend on its text alone, so no output depends on the workers or on where chunks are cut;
+// and the chunks under way are bounded in number, and the long ones also in bytes.
 #pragma once
 
 #include <functional>
 #include <optional>
-#include <vector>
 
-#include "io/input.hpp"
+#include "io/staging.hpp"
 #include "run/job.hpp"
-#include "scan/chunk_encoder.hpp"
-#include "source/text_source.hpp"
+#include "scan/sink.hpp"
+#include "source/source.hpp"
 
 namespace lmprep {
 
-/// An amount of text, or a position in one.
-struct Amount {
-  std::uint64_t text_bytes = 0;
-  std::uint64_t ids = 0;
-  std::uint64_t lines = 0;
-  std::uint64_t documents = 0;
-
-  Amount& operator+=(const Amount& other) {
-    text_bytes += other.text_bytes;
-    ids += other.ids;
-    lines += other.lines;
-    documents += other.documents;
-    return *this;
-  }
-};
-
-/// A chunk's place in its text.
-struct ChunkPlace {
-  std::size_t file = 0;
-  /// To be added to Placement::origins[file], which is zero if the files are read in turn.
-  Amount start;
-  /// The ids that its first line has in earlier chunks.
-  std::uint32_t carried_ids = 0;
-};
-
 struct ScanRequest {
-  const Input& input;
-  const ReadOptions& options;
-  PerWorker<ChunkEncoder>::Make make_encoder;
-  /// Called in parallel with each chunk's clean text and ids. May be empty.
-  std::function<void(const ChunkPlace&, std::string_view text, const IdChunk&)> sink;
-  /// One file at a time, so that the sink knows each chunk's place in the whole.
-  bool files_in_turn = false;
-  /// How many IdChunk::datasets the encoders fill, and the sink of each.
-  std::size_t datasets = 0;
-  std::function<void(std::size_t dataset, const ChunkPlace&, const IdChunk&)> dataset_sink = {};
+  /// The token asks the encoder to give up within a long record.
+  using MakeEncoder = std::function<std::unique_ptr<ChunkEncoder>(const std::stop_token&)>;
+
+  const Source& source;
+  /// Where an archive's members can wait for their turn.
+  Staging& staging;
+  MakeEncoder make_encoder;
+  /// For each output that the encoders fill, the sinks that get it, if any.
+  std::vector<std::vector<Sink*>> sinks = {};
 };
 
-/// Where the files' shares of a text or a dataset lie in the whole.
-struct Placement {
-  Amount total;
-  std::vector<Amount> origins;
-};
-
-struct ScanResult : Placement {
-  std::vector<Placement> datasets;
+struct ScanResult {
+  std::vector<Placement> outputs;
   /// Sequences replaced, or lines skipped.
   std::uint64_t repairs = 0;
-  /// Of `total.text_bytes` before subwords took their place.
+  /// Of clean text, before any encoder rewrote it.
   std::uint64_t bytes_read = 0;
   /// The number of lines before each file.
   std::vector<std::uint64_t> first_lines;
+  /// Lines without a word. Counted only in a text whose lines are paired.
+  std::uint64_t blank_lines = 0;
   std::optional<Message> first_lone_cr;
-
-  /// A message about the line of this index in the whole input, with its file and its line there.
-  Message at_line(const Input& input, std::uint64_t index, std::string text) const;
 };
 
-/// Opens each file that can be opened again, so that a wrong one is refused before any work.
-/// Returns the largest decoder window.
-std::uint64_t probe(Job& job, const Input& input, const ReadOptions& options);
-
-/// A small text cannot fill a large cache, whose pages would still have to be cleared.
-std::size_t cache_bytes_for(const Input& input, std::uint64_t window_bytes, std::size_t most);
-
-/// Of several errors in the input, throws the first. `window_bytes` comes from probe().
-ScanResult scan(Job& job, const ScanRequest& request, std::uint64_t window_bytes);
+/// Of several errors in a file, throws the first. FirstFailure says which file's is thrown.
+ScanResult scan(Job& job, const ScanRequest& request);
 
 }  // namespace lmprep

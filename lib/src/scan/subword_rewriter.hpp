@@ -13,8 +13,6 @@ class SubwordRewriter {
  public:
   /// Special strings are ordinary text, whatever `options` says.
   SubwordRewriter(const LoadedTokenizer& tokenizer, EncoderOptions options);
-  SubwordRewriter(const LoadedTokenizer& tokenizer, Kernel kernel, std::size_t cache_bytes)
-      : SubwordRewriter(tokenizer, EncoderOptions{kernel, cache_bytes}) {}
 
   /// Replaces the whole lines in `buffer` from `begin` on. Returns the index of the first that a CR
   /// ended alone.

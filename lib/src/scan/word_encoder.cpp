@@ -7,14 +7,18 @@
 
 namespace lmprep {
 
-Error word_too_long_error(std::uint64_t line) {
+Unit word_unit() {
   return {
-      ErrorKind::data,
-      "a token is longer than the limit of 16 MiB; check that this is text, with spaces between its tokens",
-      "", line};
+      Unit::Kind::word, kLongestWord,
+      "a token is longer than the limit of 16 MiB; check that this is text, with spaces between its tokens"};
 }
 
-void WordEncoder::encode(std::string_view text, IdChunk& out) {
+void WordEncoder::encode(TextChunk& chunk, EncodedChunk& encoded) {
+  pad_with_spaces(chunk.buffer);
+  encoded.lines = encode_padded(chunk.text(), encoded.outputs[0]);
+}
+
+ChunkLines WordEncoder::encode_padded(std::string_view text, IdChunk& out) {
   Splitter splitter(kernel_, text, out.line_ends);
   try {
     while (!splitter.done()) {
@@ -23,10 +27,11 @@ void WordEncoder::encode(std::string_view text, IdChunk& out) {
     }
   } catch (const BadWord& bad) {
     const auto offset = static_cast<std::size_t>(bad.word.data() - text.data());
-    if (bad.word.size() > kLongestWord) throw word_too_long_error(line_at(text, offset));
+    if (bad.word.size() > kLongestWord)
+      throw Error(ErrorKind::data, word_unit().too_long, "", line_at(text, offset));
     throw invalid_text_error(text, offset + find_invalid_utf8(bad.word), {});
   }
-  out.first_lone_cr = splitter.first_lone_cr();
+  return {out.line_ends.size(), splitter.first_lone_cr()};
 }
 
 void WordEncoder::finish() {

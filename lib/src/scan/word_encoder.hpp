@@ -15,16 +15,18 @@ class WordEncoder : public ChunkEncoder {
               const std::uint32_t* final_ids = nullptr)
       : kernel_(kernel), cache_(table, cache_bytes, final_ids) {}
 
-  void encode(std::string_view text, IdChunk& out) override;
+  void encode(TextChunk& chunk, EncodedChunk& encoded) override;
   void finish() override;
+
+  /// `text` is followed by the spaces of pad_with_spaces().
+  ChunkLines encode_padded(std::string_view text, IdChunk& out);
 
  private:
   Kernel kernel_;
-
   WordCache cache_;
 };
 
-/// For a token past kLongestWord.
-Error word_too_long_error(std::uint64_t line);
+/// For a text that may be cut between any two words.
+Unit word_unit();
 
 }  // namespace lmprep

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include "io/path.hpp"
+#include "shards/exchange.hpp"
+#include "shards/stage_table.hpp"
 
 namespace lmprep {
 namespace {
 
-constexpr std::string_view kPlanFile = "plan.json";
 constexpr std::string_view kAttemptFile = "attempt.json";
+constexpr std::string_view kRecordFile = "done.json";
 
 /// Relative to the destination.
 std::string ledger_folder(const std::string& name) {
@@ -17,33 +19,22 @@ std::string ledger_folder(const std::string& name) {
 
 /// Relative to where the task publishes.
 std::string record_name(const std::string& job, Stage stage) {
-  return stage == Stage::finish ? join_path(ledger_folder(job), "done.json") : "done.json";
+  return stage == Stage::finish ? join_path(ledger_folder(job), kRecordFile) : std::string(kRecordFile);
 }
 
-void stage_text(Staging& staging, const std::string& name, std::string_view text) {
-  OutputFile& file = staging.create(name, Staging::Role::marker);
-  file.write_at(0, text);
-  file.close();
-}
-
-std::string describe_difference(RunPlan before, RunPlan now) {
-  before.facts.merge(before.late_facts);
-  now.facts.merge(now.late_facts);
-  const auto value_in = [](const RunPlan& plan, const std::string& name) {
-    const auto fact = plan.facts.find(name);
-    return fact != plan.facts.end() ? fact->second : "absent";
-  };
-  for (const RunPlan* plan : {&before, &now}) {
-    for (const auto& fact : plan->facts) {
-      if (value_in(before, fact.first) == value_in(now, fact.first)) continue;
-      return fmt::format("{} was {} and is now {}", fact.first, value_in(before, fact.first),
-                         value_in(now, fact.first));
-    }
-  }
-  return fmt::format("--shards was {} and is now {}", before.shards, now.shards);
+bool is_task_folder(std::string_view name) {
+  const std::size_t dash = name.find('-');
+  if (dash == std::string_view::npos) return false;
+  return stage_named(name.substr(0, dash)) && parse_decimal<std::size_t>(name.substr(dash + 1));
 }
 
 }  // namespace
+
+void stage_text(Staging& staging, std::string_view name, Staging::Role role, std::string_view text) {
+  OutputFile& file = staging.create(std::string(name), role);
+  file.write_at(0, text);
+  file.close();
+}
 
 std::vector<std::size_t> StageStatus::unfinished() const {
   std::vector<std::size_t> shards;
@@ -53,163 +44,178 @@ std::vector<std::size_t> StageStatus::unfinished() const {
   return shards;
 }
 
-Ledger::Ledger(std::string destination, std::string name, RunPlan plan)
-    : destination_(std::move(destination)),
-      name_(std::move(name)),
-      folder_(join_path(destination_, ledger_folder(name_))),
-      plan_(std::move(plan)),
-      checksum_(checksum_of(plan_)) {}
+std::string LedgerPlace::folder() const { return join_path(destination, ledger_folder(name)); }
 
-std::vector<std::string> Ledger::names_in(const std::string& destination) {
-  const std::string all = join_path(destination, ledger_folder(""));
-  return os::exists(all) ? os::list(all) : std::vector<std::string>();
+std::string LedgerPlace::path_of(std::string_view file) const { return join_path(folder(), file); }
+
+std::optional<Ledger> Ledger::open(const LedgerPlace& place) {
+  if (auto schedule = read_schedule(place.path_of(kScheduleFile))) return Ledger(place, std::move(*schedule));
+  // The first release stored only the plan.
+  const std::optional<RunPlan> plan = read_run_plan(place.path_of(kPlanFile));
+  if (!plan) return std::nullopt;
+  return Ledger(place, {.plan = checksum_of(*plan), .shards = plan->shards, .stages = plan->stages});
 }
 
-std::optional<Ledger> Ledger::open(const std::string& destination, const std::string& name) {
-  auto plan = read_run_plan(join_path(join_path(destination, ledger_folder(name)), kPlanFile));
-  return plan ? std::optional(Ledger(destination, name, std::move(*plan))) : std::nullopt;
+void Ledger::discard(const LedgerPlace& place) {
+  remove_tree(place.folder());
+  if (os::exists(place.path_of(kPlanFile)) || os::exists(place.path_of(kScheduleFile)))
+    throw Error(ErrorKind::io, "cannot remove the old plan", place.folder());
 }
 
-void Ledger::discard(const std::string& destination, const std::string& name) {
-  const std::string folder = join_path(destination, ledger_folder(name));
-  remove_tree(folder);
-  if (os::exists(join_path(folder, kPlanFile)))
-    throw Error(ErrorKind::io, "cannot remove the old plan", folder);
+std::size_t Ledger::tasks(Stage stage) const {
+  return std::ranges::count(schedule_.stages, stage) == 0 ? 0 : tasks_of(stage, schedule_.shards);
 }
 
-std::string Ledger::task_folder(Stage stage, std::size_t shard) const {
-  return join_path(folder_, fmt::format("{}-{}", to_string(stage), shard));
+std::string Ledger::task_folder(Stage stage, std::size_t task) const {
+  return place_.path_of(fmt::format("{}-{}", to_string(stage), task));
 }
 
-std::string Ledger::output_of(Stage stage, std::size_t shard) const {
-  return stage == Stage::finish ? destination_ : task_folder(stage, shard);
+std::string Ledger::output_of(Stage stage, std::size_t task) const {
+  return stage == Stage::finish ? place_.destination : task_folder(stage, task);
 }
 
-std::string Ledger::record_path(Stage stage, std::size_t shard) const {
-  return join_path(output_of(stage, shard), record_name(name_, stage));
+// Named after the plan, so that a straggler from another one cannot write into these files.
+std::string Ledger::joined_folder() const {
+  return place_.path_of(fmt::format("joined-{:016x}", schedule_.plan));
 }
 
-void Ledger::store_plan(bool sync, const std::stop_token& stop) const {
-  Staging staging(folder_, sync, stop);
-  stage_text(staging, std::string(kPlanFile), to_json(plan_));
-  staging.publish([&] {
-    if (const auto stored = open(destination_, name_)) {
-      require_same_plan(*stored);
-      if (stored->plan_ == plan_) staging.withdraw(std::string(kPlanFile));
-    }
-  });
-}
-
-void Ledger::require_same_plan(const Ledger& stored) const {
-  if (stored.plan_ == plan_) return;
-  const auto finish = read_attempt(join_path(task_folder(Stage::finish, 0), kAttemptFile));
-  if (stored.checksum_ == checksum_ && finish && finish->state == TaskStatus::State::failed) return;
-  throw Error(ErrorKind::exists,
-              fmt::format("the job has changed since it was planned here: {}; undo that to resume, or pass "
-                          "'lmprep cluster --restart' to discard its work",
-                          describe_difference(stored.plan_, plan_)),
-              destination_);
+std::string Ledger::record_path(Stage stage, std::size_t task) const {
+  return join_path(output_of(stage, task), record_name(place_.name, stage));
 }
 
 // Manifests are small, and differ whenever their datasets do.
 bool Ledger::outputs_are_intact(const TaskRecord& finish) const {
   return std::ranges::all_of(finish.files, [&](const auto& file) {
-    const std::string path = join_path(destination_, file.first);
+    const std::string path = join_path(place_.destination, file.first);
     const auto found = os::status(path);
-    return found && found->size == file.second.bytes &&
-           (found->size > kMiB || digest_file(path) == file.second);
+    if (!found || found->size != file.second.bytes) return false;
+    return found->size > kMiB || digest_file(path) == file.second;
   });
 }
 
-std::optional<TaskRecord> Ledger::find_record(Stage stage, std::size_t shard) const {
-  // Another node may have written it since this one last looked.
-  os::refresh(folder_);
-  os::refresh(task_folder(stage, shard));
-  auto record = read_task_record(record_path(stage, shard));
-  // A straggler from a discarded plan may have left it.
-  if (!record || record->plan != checksum_) return std::nullopt;
+std::optional<TaskRecord> Ledger::find_record(Stage stage, std::size_t task) const {
+  const std::string path = record_path(stage, task);
+  if (!os::exists(path)) {  // another node may have written it since this one last looked
+    os::refresh(place_.folder());
+    os::refresh(task_folder(stage, task));
+  }
+  std::optional<TaskRecord> record = read_task_record(path);
+  if (!record || record->plan != schedule_.plan) return std::nullopt;
   if (stage == Stage::finish && !outputs_are_intact(*record)) return std::nullopt;
   return record;
 }
 
-bool Ledger::is_done(Stage stage, std::size_t shard) const { return find_record(stage, shard).has_value(); }
+bool Ledger::is_done(Stage stage, std::size_t task) const { return find_record(stage, task).has_value(); }
 
-TaskRecord Ledger::record(Stage stage, std::size_t shard) const {
-  if (auto found = find_record(stage, shard)) return std::move(*found);
+TaskRecord Ledger::record(Stage stage, std::size_t task) const {
+  if (auto found = find_record(stage, task)) return std::move(*found);
   throw Error(ErrorKind::not_found,
-              fmt::format("shard {} of the stage '{}' is not done; run it first", shard, to_string(stage)),
-              destination_);
+              fmt::format("shard {} of the stage '{}' is not done; run it first", task, to_string(stage)),
+              place_.destination);
 }
 
-std::vector<TaskRecord> Ledger::records(Stage stage) const {
+std::vector<TaskRecord> Ledger::records(Job& job, Stage stage) const {
+  std::vector<std::optional<TaskRecord>> found(tasks(stage));
+  job.workers().for_each(found.size(), [&](std::size_t task) { found[task] = find_record(stage, task); });
   std::vector<TaskRecord> all;
-  if (std::ranges::count(plan_.stages, stage) == 0) return all;
-  for (std::size_t shard = 0; shard < plan_.tasks_of(stage); ++shard) all.push_back(record(stage, shard));
+  for (std::optional<TaskRecord>& one : found)
+    all.push_back(one ? std::move(*one) : record(stage, all.size()));
   return all;
 }
 
-std::string Ledger::checked_file(Job& job, Stage stage, std::size_t shard, const TaskRecord& record,
-                                 const std::string& name) const {
-  std::string path = join_path(output_of(stage, shard), name);
-  if (os::exists(path) && digest_file(path, job.workers().loop()) == record.files.at(name)) return path;
-  os::try_remove(record_path(stage, shard));
+void Ledger::forget(Stage stage, std::size_t task) const { os::try_remove(record_path(stage, task)); }
+
+void Ledger::fail_damaged(Stage stage, std::size_t task, const std::string& path) const {
+  forget(stage, task);
   throw Error(ErrorKind::data, "the stage file is missing or damaged; run the job again to redo its shard",
               path);
 }
 
+std::string Ledger::checked_file(Job& job, Stage stage, std::size_t task, const TaskRecord& record,
+                                 const std::string& name) const {
+  std::string path = join_path(output_of(stage, task), name);
+  if (os::exists(path) && digest_file(path, job.workers().loop()) == record.files.at(name)) return path;
+  fail_damaged(stage, task, path);
+}
+
+std::string Ledger::checked_parcel(Stage stage, std::size_t task, const std::string& name,
+                                   std::size_t parcel) const {
+  const std::string path = join_path(output_of(stage, task), name);
+  if (std::optional<std::string> found = read_parcel(path, parcel)) return std::move(*found);
+  fail_damaged(stage, task, path);
+}
+
 void Ledger::note_attempt(const StageTask& task, const std::string& failure) const {
   Staging staging(task_folder(task.stage, task.shard), false, {});
-  stage_text(staging, std::string(kAttemptFile),
-             to_json(TaskStatus{.runner = task.runner, .failure = failure}));
+  const TaskStatus attempt{.runner = task.runner, .failure = failure};
+  stage_text(staging, kAttemptFile, Staging::Role::marker, to_json(attempt));
   staging.publish([] {});
+}
+
+bool Ledger::has_failed(Stage stage, std::size_t task) const {
+  return status_of(stage, task).state == TaskStatus::State::failed;
 }
 
 void Ledger::commit(const StageTask& task, Destination& output, TaskRecord record,
                     const std::function<void()>& check) const {
-  record.plan = checksum_;
+  record.plan = schedule_.plan;
   record.files = output.staging().digests();
-  stage_text(output.staging(), record_name(name_, task.stage), to_json(record));
+  stage_text(output.staging(), record_name(place_.name, task.stage), Staging::Role::marker, to_json(record));
   output.publish([&] {
-    const auto stored = open(destination_, name_);
-    if (!stored) throw Error(ErrorKind::not_found, "the job's plan was discarded meanwhile", destination_);
-    require_same_plan(*stored);
+    const std::optional<Ledger> stored = open(place_);
+    if (!stored || stored->schedule_.plan != schedule_.plan)
+      throw Error(ErrorKind::not_found, "the job's plan was discarded meanwhile", place_.destination);
     if (check) check();
+    // A twin was quicker, and others may be reading its files by now.
+    if (task.stage != Stage::finish && is_done(task.stage, task.shard)) output.staging().withdraw_all();
   });
-  if (task.stage != Stage::finish) return;
-  for (const Stage stage : plan_.stages) {
-    for (std::size_t shard = 0; shard < plan_.tasks_of(stage); ++shard) {
-      if (stage != Stage::finish) os::try_remove(record_path(stage, shard));
-      remove_tree(task_folder(stage, shard));
-    }
+}
+
+void Ledger::clear_work() const {
+  remove_tree(joined_folder());  // first: its files are the published ones, and no task may write them again
+  for (const std::string& name : os::list(place_.folder())) {
+    if (!is_task_folder(name)) continue;
+    os::try_remove(join_path(place_.path_of(name), kRecordFile));
+    remove_tree(place_.path_of(name));
   }
 }
 
+TaskStatus Ledger::status_of(Stage stage, std::size_t task) const {
+  TaskStatus status;
+  if (is_done(stage, task)) {
+    status.state = TaskStatus::State::done;
+    return status;
+  }
+  return read_attempt(join_path(task_folder(stage, task), kAttemptFile)).value_or(status);
+}
+
 ShardStatus Ledger::fresh_status() const {
-  ShardStatus status{name_, folder_};
-  for (const Stage stage : plan_.stages)
-    status.stages.push_back({stage, std::vector<TaskStatus>(plan_.tasks_of(stage))});
+  ShardStatus status{place_.name, place_.folder()};
+  for (const Stage stage : schedule_.stages)
+    status.stages.push_back({stage, std::vector<TaskStatus>(tasks(stage))});
   return status;
 }
 
 ShardStatus Ledger::status() const {
   ShardStatus status = fresh_status();
   const bool finished = is_done(Stage::finish, 0);
-  for (auto& [stage, tasks] : status.stages) {
-    for (std::size_t shard = 0; shard < tasks.size(); ++shard) {
-      if (finished || is_done(stage, shard)) {
-        tasks[shard].state = TaskStatus::State::done;
-      } else if (auto attempt = read_attempt(join_path(task_folder(stage, shard), kAttemptFile))) {
-        tasks[shard] = std::move(*attempt);
-      }
-    }
+  bool next_is_done = finished;
+  for (auto stage = status.stages.rbegin(); stage != status.stages.rend(); ++stage) {
+    // The first release got past a helper without it.
+    const bool is_past = finished || (is_helper(stage->stage) && next_is_done);
+    for (std::size_t task = 0; task < stage->tasks.size(); ++task)
+      stage->tasks[task] = is_past ? TaskStatus{TaskStatus::State::done} : status_of(stage->stage, task);
+    if (!is_helper(stage->stage)) next_is_done = stage->unfinished().empty();
   }
   return status;
 }
 
 std::vector<ShardStatus> shard_status(const std::string& destination) {
+  const std::string folder = join_path(destination, ledger_folder(""));
   std::vector<ShardStatus> all;
-  for (const std::string& name : Ledger::names_in(destination)) {
-    if (const auto ledger = Ledger::open(destination, name)) all.push_back(ledger->status());
+  if (!os::exists(folder)) return all;
+  for (const std::string& name : os::list(folder)) {
+    if (const auto ledger = Ledger::open({destination, name})) all.push_back(ledger->status());
   }
   return all;
 }

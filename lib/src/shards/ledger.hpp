@@ -1,3 +1,11 @@
+// The folder in a destination where a sharded job keeps its plan and its tasks' results.
+//
+// Tasks share nothing else, and any of them may be killed, run twice, or run late. So a task publishes its
+// files and its record in one step, into a folder of its own, and is done exactly when that record is there.
+// A record carries the checksum of the plan that it followed, so a straggler from a discarded plan counts for
+// nothing. It also carries its files' digests: whoever finds such a file damaged removes the record, and the
+// next run does that task again. `finish` publishes into the destination itself, and is done for as long as
+// its outputs are there.
 #pragma once
 
 #include <string>
@@ -8,59 +16,80 @@
 
 namespace lmprep {
 
-/// The folder in a destination where a sharded job keeps its plan, and a folder for each task.
-/// A task is done when its record is there, which is published with its files.
+/// Which job of a destination.
+struct LedgerPlace {
+  std::string destination;
+  std::string name;
+
+  std::string folder() const;
+  std::string path_of(std::string_view file) const;
+};
+
+inline constexpr std::string_view kPlanFile = "plan.json";
+inline constexpr std::string_view kScheduleFile = "schedule.json";
+/// A parcel for each shard.
+inline constexpr std::string_view kSharesFile = "shares";
+
+/// Thread-safe.
 class Ledger {
  public:
-  Ledger(std::string destination, std::string name, RunPlan plan);
+  Ledger(LedgerPlace place, Schedule schedule) : place_(std::move(place)), schedule_(std::move(schedule)) {}
 
-  /// The names of the jobs in a destination.
-  static std::vector<std::string> names_in(const std::string& destination);
   /// The ledger as it is stored, if it is.
-  static std::optional<Ledger> open(const std::string& destination, const std::string& name);
+  static std::optional<Ledger> open(const LedgerPlace& place);
   /// Removes all of a job's files.
-  static void discard(const std::string& destination, const std::string& name);
+  static void discard(const LedgerPlace& place);
 
-  const RunPlan& plan() const { return plan_; }
-  const std::string& destination() const { return destination_; }
+  const LedgerPlace& place() const { return place_; }
+  const Schedule& schedule() const { return schedule_; }
+  /// 0 if the job does not need the stage.
+  std::size_t tasks(Stage stage) const;
   /// Where a task publishes: a folder of its own, or the destination for `finish`.
-  std::string output_of(Stage stage, std::size_t shard) const;
+  std::string output_of(Stage stage, std::size_t task) const;
+  /// Where the tasks of `join` write side by side.
+  std::string joined_folder() const;
 
-  /// Throws if another plan is there, as require_same_plan() does.
-  void store_plan(bool sync, const std::stop_token& stop) const;
-  /// Throws, naming a difference, unless `stored` has this plan, or this one only mends what failed `finish`.
-  void require_same_plan(const Ledger& stored) const;
-
-  bool is_done(Stage stage, std::size_t shard) const;
+  bool is_done(Stage stage, std::size_t task) const;
   /// Throws unless the task is done.
-  TaskRecord record(Stage stage, std::size_t shard) const;
-  /// The records of all of a stage's tasks. None if the job does not need the stage.
-  std::vector<TaskRecord> records(Stage stage) const;
-  /// The path of a task's file, after checking its digest. If that fails, the task is no longer done.
-  std::string checked_file(Job& job, Stage stage, std::size_t shard, const TaskRecord& record,
+  TaskRecord record(Stage stage, std::size_t task) const;
+  /// The records of all of a stage's tasks.
+  std::vector<TaskRecord> records(Job& job, Stage stage) const;
+  /// Makes the task undone.
+  void forget(Stage stage, std::size_t task) const;
+  /// Forgets the task, and throws for its file at `path`.
+  [[noreturn]] void fail_damaged(Stage stage, std::size_t task, const std::string& path) const;
+  /// The path of a task's file, after checking its digest.
+  std::string checked_file(Job& job, Stage stage, std::size_t task, const TaskRecord& record,
                            const std::string& name) const;
+  /// One parcel of a task's file, checked likewise.
+  std::string checked_parcel(Stage stage, std::size_t task, const std::string& name,
+                             std::size_t parcel) const;
 
   /// `failure` is empty at the start.
   void note_attempt(const StageTask& task, const std::string& failure) const;
-  /// Publishes what the task has staged in `output`, with its record.
+  bool has_failed(Stage stage, std::size_t task) const;
+  /// Publishes what the task has staged in `output`, with its record. `check` runs under its lock.
   void commit(const StageTask& task, Destination& output, TaskRecord record,
               const std::function<void()>& check) const;
+  /// Removes what the tasks of a finished job have left, or the rest of it if a kill cut that short.
+  void clear_work() const;
 
   ShardStatus status() const;
   /// As it is before any task has run.
   ShardStatus fresh_status() const;
 
  private:
-  std::string task_folder(Stage stage, std::size_t shard) const;
-  std::string record_path(Stage stage, std::size_t shard) const;
-  std::optional<TaskRecord> find_record(Stage stage, std::size_t shard) const;
+  std::string task_folder(Stage stage, std::size_t task) const;
+  std::string record_path(Stage stage, std::size_t task) const;
+  std::optional<TaskRecord> find_record(Stage stage, std::size_t task) const;
   bool outputs_are_intact(const TaskRecord& finish) const;
+  TaskStatus status_of(Stage stage, std::size_t task) const;
 
-  std::string destination_;
-  std::string name_;
-  std::string folder_;
-  RunPlan plan_;
-  std::uint64_t checksum_;
+  LedgerPlace place_;
+  Schedule schedule_;
 };
+
+/// Stages a small file.
+void stage_text(Staging& staging, std::string_view name, Staging::Role role, std::string_view text);
 
 }  // namespace lmprep

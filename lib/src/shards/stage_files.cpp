@@ -1,45 +1,10 @@
 #include "shards/stage_files.hpp"
 
-#include <fmt/core.h>
-
-#include <array>
-#include <nlohmann/json.hpp>
-
-#include "base/hash.hpp"
-#include "io/byte_stream.hpp"
+#include "shards/sealed_json.hpp"
+#include "shards/stage_table.hpp"
 
 namespace lmprep {
 namespace {
-
-using SortedJson = nlohmann::json;  // sorted, since a plan can list a million inputs
-
-constexpr std::uint64_t kStageFileVersion = 1;
-constexpr std::array<std::string_view, 4> kStageNames = {"count", "reduce", "encode", "finish"};
-
-std::string to_hex(std::uint64_t value) { return fmt::format("{:016x}", value); }
-std::uint64_t from_hex(const SortedJson& text) { return std::stoull(text.get<std::string>(), nullptr, 16); }
-
-// Names need not be UTF-8, so each byte is stored as the character of its value.
-std::string widen_bytes(std::string_view bytes) {
-  std::string text;
-  for (const char c : bytes) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte >= 0x80) text += static_cast<char>(0xC0 | byte >> 6);
-    text += static_cast<char>(byte >= 0x80 ? byte & 0xBF : byte);
-  }
-  return text;
-}
-
-std::string narrow_bytes(const SortedJson& json) {
-  std::string bytes;
-  unsigned high = 0;
-  for (const char c : json.get<std::string>()) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte < 0xC0) bytes += static_cast<char>(byte | high);
-    high = byte >= 0xC0 ? (byte & 1U) << 6 : 0;
-  }
-  return bytes;
-}
 
 SortedJson message_to_json(const Message& message) {
   return {{"text", widen_bytes(message.text)}, {"path", widen_bytes(message.path)}, {"line", message.line}};
@@ -58,6 +23,7 @@ SortedJson tally_to_json(const std::string& stem, const Tally& tally) {
       {"replaced", tally.replaced},
       {"documents", tally.documents},
       {"skipped", tally.skipped},
+      {"blank_lines", tally.blank_lines},
       {"first_lines", tally.first_lines},
       {"unknown_words", SortedJson::array()},
       {"first_lone_cr", tally.first_lone_cr ? message_to_json(*tally.first_lone_cr) : SortedJson()}};
@@ -73,53 +39,56 @@ Tally tally_from_json(const SortedJson& json) {
   json.at("replaced").get_to(tally.replaced);
   json.at("documents").get_to(tally.documents);
   json.at("skipped").get_to(tally.skipped);
+  tally.blank_lines = json.value("blank_lines", std::uint64_t{0});
   json.at("first_lines").get_to(tally.first_lines);
   for (const SortedJson& word : json.at("unknown_words")) tally.unknown_words.push_back(narrow_bytes(word));
   if (!json.at("first_lone_cr").is_null()) tally.first_lone_cr = message_from_json(json.at("first_lone_cr"));
   return tally;
 }
 
-SortedJson plan_to_json(const RunPlan& plan) {
-  SortedJson json = {{"shards", plan.shards},
-                     {"stages", SortedJson::array()},
-                     {"facts", plan.facts},
-                     {"late_facts", plan.late_facts}};
-  for (const Stage stage : plan.stages) json["stages"].push_back(std::string(to_string(stage)));
-
-  return json;
+SortedJson stages_to_json(const std::vector<Stage>& stages) {
+  SortedJson names = SortedJson::array();
+  for (const Stage stage : stages) names.push_back(std::string(to_string(stage)));
+  return names;
 }
 
-std::uint64_t checksum_of_content(const SortedJson& content) {
-  return hash_block(content.dump(-1, ' ', true), 0);
-}
-
-std::string seal(const SortedJson& content) {
-  const SortedJson file = {
-      {"version", kStageFileVersion}, {"xxh3", to_hex(checksum_of_content(content))}, {"content", content}};
-  return file.dump(1, ' ', true) + "\n";
-}
-
-template <class Parse>
-auto unseal(const std::string& path, Parse parse) -> std::optional<decltype(parse(SortedJson()))> {
-  if (!os::exists(path)) return std::nullopt;
-  const auto limit_depth = [](int depth, SortedJson::parse_event_t /*event*/, const SortedJson& /*value*/) {
-    return depth < 16 ? true : throw std::invalid_argument("nested too deeply");
-  };
-  try {
-    const SortedJson file = SortedJson::parse(read_file(path), limit_depth);
-    if (file.at("version") != kStageFileVersion)
-      throw Error(ErrorKind::data, "the stage file has a version that needs a newer lmprep", path);
-    if (from_hex(file.at("xxh3")) == checksum_of_content(file.at("content")))
-      return parse(file.at("content"));
-  } catch (const SortedJson::exception&) {  // reported below
-  } catch (const std::logic_error&) {
+std::vector<Stage> stages_from_json(const SortedJson& names, const std::string& path) {
+  std::vector<Stage> stages;
+  for (const SortedJson& name : names) {
+    const std::optional<Stage> stage = stage_named(name.get<std::string>());
+    if (!stage) throw Error(ErrorKind::data, "the job has a stage that needs a newer lmprep", path);
+    stages.push_back(*stage);
   }
-  throw Error(ErrorKind::data, "the stage file is damaged; remove it, and run the job again", path);
+  if (stages.empty()) throw std::invalid_argument("no stages");
+  return stages;
+}
+
+SortedJson plan_to_json(const RunPlan& plan) {
+  return {{"shards", plan.shards},
+          {"stages", stages_to_json(plan.stages)},
+          {"facts", plan.facts},
+          {"late_facts", plan.late_facts}};
+}
+
+SortedJson range_to_json(const JoinedRange& range) {
+  return {{"file", range.file},         {"begin", range.begin},           {"end", range.end},
+          {"xxh3", to_hex(range.hash)}, {"sample", to_hex(range.sample)}, {"modified_ns", range.modified_ns}};
+}
+
+JoinedRange range_from_json(const SortedJson& json) {
+  return {json.at("file"),
+          json.at("begin"),
+          json.at("end"),
+          from_hex(json.at("xxh3")),
+          from_hex(json.at("sample")),
+          json.at("modified_ns")};
 }
 
 }  // namespace
 
-std::string_view to_string(Stage stage) { return kStageNames.at(static_cast<std::size_t>(stage)); }
+Error damaged_stage_file_error(const std::string& path) {
+  return {ErrorKind::data, "the stage file is damaged; remove it, and run the job again", path};
+}
 
 std::uint64_t checksum_of(RunPlan plan) {
   plan.late_facts.clear();
@@ -129,16 +98,25 @@ std::uint64_t checksum_of(RunPlan plan) {
 std::string to_json(const RunPlan& plan) { return seal(plan_to_json(plan)); }
 
 std::optional<RunPlan> read_run_plan(const std::string& path) {
-  return unseal(path, [](const SortedJson& json) {
-    RunPlan plan{json.at("shards").get<std::size_t>()};
-    for (const SortedJson& name : json.at("stages")) {
-      const auto* found = std::ranges::find(kStageNames, name.get<std::string>());
-      plan.stages.push_back(static_cast<Stage>(found - kStageNames.begin()));
-    }
-    if (plan.stages.empty()) throw std::invalid_argument("no stages");
+  return unseal(path, [&](const SortedJson& json) {
+    RunPlan plan{json.at("shards"), stages_from_json(json.at("stages"), path)};
     json.at("facts").get_to(plan.facts);
     json.at("late_facts").get_to(plan.late_facts);
     return plan;
+  });
+}
+
+std::string to_json(const Schedule& schedule) {
+  return seal({{"plan", to_hex(schedule.plan)},
+               {"outline", to_hex(schedule.outline)},
+               {"shards", schedule.shards},
+               {"stages", stages_to_json(schedule.stages)}});
+}
+
+std::optional<Schedule> read_schedule(const std::string& path) {
+  return unseal(path, [&](const SortedJson& json) {
+    return Schedule{from_hex(json.at("plan")), from_hex(json.at("outline")), json.at("shards"),
+                    stages_from_json(json.at("stages"), path)};
   });
 }
 
@@ -150,6 +128,7 @@ std::string to_json(const TaskRecord& record) {
         {{"name", widen_bytes(name)}, {"bytes", digest.bytes}, {"xxh3", to_hex(digest.hash)}});
   for (const auto& [stem, tally] : record.texts) json["texts"].push_back(tally_to_json(stem, tally));
   for (const Message& warning : record.warnings) json["warnings"].push_back(message_to_json(warning));
+  for (const JoinedRange& range : record.ranges) json["ranges"].push_back(range_to_json(range));
   return seal(json);
 }
 
@@ -163,6 +142,8 @@ std::optional<TaskRecord> read_task_record(const std::string& path) {
       record.texts[narrow_bytes(text.at("stem"))] = tally_from_json(text);
     for (const SortedJson& warning : json.at("warnings"))
       record.warnings.push_back(message_from_json(warning));
+    for (const SortedJson& range : json.value("ranges", SortedJson::array()))
+      record.ranges.push_back(range_from_json(range));
     return record;
   });
 }

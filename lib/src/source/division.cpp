@@ -1,5 +1,11 @@
 #include "source/division.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
 namespace lmprep {
 namespace {
 
@@ -45,21 +51,56 @@ std::vector<Input> split_input(const Input& input, const ReadOptions& reading, s
   return result;
 }
 
-Input select_line_range(const std::vector<Input>& shards, const std::vector<std::uint64_t>& first_lines,
-                        std::uint64_t lines, std::uint64_t begin, std::uint64_t end) {
-  Input selected{.name = shards.front().name, .partial = true};
-  std::size_t index = 0;
+std::vector<Input> split_at_lines(const std::vector<Input>& shards,
+                                  std::span<const std::uint64_t> first_lines,
+                                  std::span<const std::uint64_t> ends) {
+  std::vector<Input> result(ends.size(), {.name = shards.front().name, .partial = true});
+  std::size_t next_portion = 0;
   for (const Input& shard : shards) {
-    for (InputFile file : shard.files) {
-      const std::uint64_t first = first_lines.at(index++);
-      const std::uint64_t last = index < first_lines.size() ? first_lines[index] : lines;
-      if (std::max(first, begin) >= std::min(last, end)) continue;
-      file.portion.skipped_lines = std::max(first, begin) - first;
-      if (end < last) file.portion.most_lines = end - std::max(first, begin);
-      selected.files.push_back(std::move(file));
+    for (const InputFile& file : shard.files) {
+      const std::uint64_t first = first_lines[next_portion++];
+      const std::uint64_t last = next_portion < first_lines.size() ? first_lines[next_portion] : ends.back();
+      for (std::uint64_t line = first; line < last;) {
+        const auto end = std::ranges::upper_bound(ends, line);
+        InputFile& selected = result[static_cast<std::size_t>(end - ends.begin())].files.emplace_back(file);
+        selected.portion.skipped_lines = line - first;
+        if (*end < last) selected.portion.most_lines = *end - line;
+        line = *end;
+      }
     }
   }
-  return selected;
+  return result;
+}
+
+void warn_of_idle_shards(const std::vector<Input>& shards, const Warn& warn) {
+  const auto is_idle = [](const Input& shard) { return shard.files.empty(); };
+  const auto idle = static_cast<std::size_t>(std::ranges::count_if(shards, is_idle));
+  if (4 * idle <= shards.size()) return;
+  warn({fmt::format("{} of the {} shards get no text, since only a plain file can be divided; use fewer "
+                    "shards, or more and smaller files",
+                    idle, shards.size()),
+        shards.front().name});
+}
+
+void refuse_repeated_unpacking(const std::vector<Input>& shards) {
+  constexpr std::size_t kMostReaders = 4;
+  constexpr std::uint64_t kHarmlessBytes = 256 * kKiB;
+  std::map<std::string, std::set<const Input*>> readers;
+  for (const Input& shard : shards) {
+    for (const InputFile& file : shard.files) {
+      const bool is_costly = file.member != nullptr && !file.member->offset && !file.archive->is_zip();
+      if (is_costly && file.status.size > kHarmlessBytes) readers[file.path].insert(&shard);
+    }
+  }
+  for (const auto& [path, sharing] : readers) {
+    if (sharing.size() <= kMostReaders) continue;
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("each of {} shards would decompress all of this archive; unpack it, make it a plain "
+                    ".tar or a .zip, or run the job without shards",
+                    sharing.size()),
+        path);
+  }
 }
 
 }  // namespace lmprep

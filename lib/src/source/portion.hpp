@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/input.hpp"
-#include "lmprep/preprocess.hpp"
+#include "lmprep/text.hpp"
 #include "text/encoding.hpp"
 
 namespace lmprep {

@@ -31,22 +31,37 @@ void append_sizes(std::span<const std::uint32_t> line_ends, std::uint32_t carrie
 
 }  // namespace
 
-DatasetBuilder::DatasetBuilder(Job& job, Staging& staging, OutputFile& bin, OutputFile& index,
-                               std::size_t spill_bytes)
+Tally tally_of(const ScanResult& scanned, std::size_t output, bool sentences) {
+  const Amount& total = scanned.outputs[output].total;
+  return {.text_bytes = scanned.bytes_read,
+          .lines = total.lines,
+          .tokens = total.ids + (sentences ? total.lines : 0),
+          .first_lines = scanned.first_lines,
+          .first_lone_cr = scanned.first_lone_cr,
+          .documents = total.documents,
+          .blank_lines = scanned.blank_lines};
+}
+
+DatasetBuilder::DatasetBuilder(Job& job, Destination& destination, const std::string& stem,
+                               const std::optional<IdMapping>& known)
     : job_(job),
-      bin_(bin),
-      index_(index),
-      workers_(job.workers(), [&staging, spill_bytes, kernel = job.kernel()] {
-        return std::make_unique<Worker>(staging, spill_bytes, kernel);
+      files_(destination.add_dataset(stem, false)),
+      through_(known),
+      workers_(job.workers(), [&job, &destination] {
+        return std::make_unique<Worker>(destination.staging(), job.spill_room(), job.kernel());
       }) {}
 
-void DatasetBuilder::add(const ChunkPlace& place, const IdChunk& chunk) {
+void DatasetBuilder::begin(bool one_strand) {
+  if (!one_strand) through_.reset();
+}
+
+void DatasetBuilder::add(const ChunkPlace& place, std::string_view /*text*/, const IdChunk& chunk) {
   Worker& worker = workers_.local();
   PackedShape shape;
   if (through_) {
     worker.tokens.clear();
     append_tokens(chunk.ids, chunk.line_ends, *through_, worker.remapper, worker.tokens);
-    write_ids(bin_, through_->format, tokens_in(place.start, *through_), worker.tokens);
+    write_ids(files_.bin, through_->format, tokens_in(place.start, *through_), worker.tokens);
   } else {
     shape = worker.packer.measure(chunk.ids);
   }
@@ -67,7 +82,7 @@ std::vector<DatasetBuilder::Record> DatasetBuilder::records_in_order(const Place
   workers_.visit([&](Worker& worker) {
     worker.spill.finish_writing();
     for (Record& record : std::exchange(worker.records, {})) {
-      record.place.start += scanned.origins[record.place.file];
+      record.place.start += scanned.origins[record.place.strand];
       records.push_back(record);
     }
   });
@@ -75,22 +90,25 @@ std::vector<DatasetBuilder::Record> DatasetBuilder::records_in_order(const Place
   return records;
 }
 
-DatasetBuilder::Result DatasetBuilder::finish(const Placement& scanned, const IdMapping& mapping) {
-  const std::vector<Record> records = records_in_order(scanned);
-  const std::uint64_t tokens = tokens_in(scanned.total, mapping);
-  const std::uint64_t bytes = tokens * size_of(mapping.format.id_type);
-  job_.begin_progress(bin_.name(), through_ ? 0 : bytes);
-  if (!through_) bin_.reserve(bytes);
-  const IndexWriter index(index_, {mapping.format, scanned.total.lines, scanned.total.documents}, tokens);
+EncodedPart DatasetBuilder::finish(const ScanResult& scanned, std::size_t output, const IdMapping& mapping) {
+  job_.begin_phase("write");
+  const std::vector<Record> records = records_in_order(scanned.outputs[output]);
+  Tally tally = tally_of(scanned, output, mapping.sentences);
+  const std::uint64_t bytes = tally.tokens * size_of(mapping.format.id_type);
+  job_.begin_progress(files_.bin.name(), through_ ? 0 : bytes);
+  if (!through_) files_.bin.reserve(bytes);
+  const IndexWriter index(files_.index, {mapping.format, tally.lines, tally.documents}, tally.tokens);
   const Slices slices{records.size(), through_ ? 16 * kRecordsAtOnce : kRecordsAtOnce};
   job_.workers().for_each(slices.count(), [&](std::size_t slice) {
     write_records(std::span(records).subspan(slices.begin(slice), slices.size(slice)), mapping, index);
   });
-  Result result = collect_result(tokens);
+  tally.replaced = collect_replaced();
   workers_.drain(job_.workers(), [](Worker& /*freed*/) {});  // dropping a spill's pages takes a while
-  bin_.close();
-  index_.close();
-  return result;
+  files_.bin.close();
+  files_.index.close();
+  return {std::move(tally),
+          {files_.bin.path(), files_.bin.digest()},
+          {files_.index.path(), files_.index.digest()}};
 }
 
 void DatasetBuilder::write_records(std::span<const Record> records, const IdMapping& mapping,
@@ -112,24 +130,24 @@ void DatasetBuilder::write_records(std::span<const Record> records, const IdMapp
   }
   const ChunkPlace& first = records.front().place;
   const std::uint64_t first_token = tokens_in(first.start, mapping);
-  write_ids(bin_, mapping.format, first_token, worker.tokens);
+  write_ids(files_.bin, mapping.format, first_token, worker.tokens);
   index.write(first.start.lines, first_token - first.carried_ids, worker.sizes, worker.offsets);
   if (!worker.document_ends.empty()) index.write_documents(first.start.documents, worker.document_ends);
   job_.advance(worker.tokens.size() * size_of(mapping.format.id_type));
 }
 
-DatasetBuilder::Result DatasetBuilder::collect_result(std::uint64_t tokens) const {
-  Result result{.tokens = tokens};
+std::uint64_t DatasetBuilder::collect_replaced() {
+  std::uint64_t replaced = 0;
   std::map<WordId, std::uint64_t> counts;
   workers_.visit([&](const Worker& worker) {
-    result.replaced += worker.remapper.replaced();
+    replaced += worker.remapper.replaced();
     for (const Remapper::Tally& tally : worker.remapper.often_replaced()) {
       if (tally.count != 0) counts[tally.word] += tally.count;
     }
   });
-  for (const auto& entry : counts) result.often_replaced.push_back(entry.first);
-  std::ranges::stable_sort(result.often_replaced, std::greater(), [&](WordId word) { return counts[word]; });
-  return result;
+  for (const auto& entry : counts) often_replaced_.push_back(entry.first);
+  std::ranges::stable_sort(often_replaced_, std::greater(), [&](WordId word) { return counts[word]; });
+  return replaced;
 }
 
 }  // namespace lmprep

@@ -4,10 +4,11 @@
 #include <vector>
 
 #include "dataset/writer.hpp"
-#include "io/spill.hpp"
 #include "scan/scan.hpp"
+#include "store/assembly.hpp"
 #include "store/packed_ids.hpp"
 #include "store/remap.hpp"
+#include "store/spill.hpp"
 
 namespace lmprep {
 
@@ -20,24 +21,25 @@ struct IdMapping {
   bool sentences = true;
 };
 
-/// The sink that makes a `.bin` and an `.idx`. Ids wait in spills until their final values and
-/// their place are known; line lengths always wait, since an index starts with their number.
-class DatasetBuilder {
+/// What a scan found for one of its outputs. Each line counts as ending in `</s>` if they are `sentences`.
+Tally tally_of(const ScanResult& scanned, std::size_t output, bool sentences);
+
+/// The sink that makes a part: a `.bin` and an `.idx`, staged but not to be published as they are. Ids wait
+/// in spills until their final values and their place are known; line lengths always wait, since an index
+/// starts with their number.
+class DatasetBuilder : public Sink {
  public:
-  struct Result {
-    std::uint64_t tokens = 0;
-    std::uint64_t replaced = 0;
-    std::vector<WordId> often_replaced;  ///< Commonest first, from a sample.
-  };
+  /// With a `known` mapping, the ids of a single strand go straight to the `.bin`.
+  DatasetBuilder(Job& job, Destination& destination, const std::string& stem,
+                 const std::optional<IdMapping>& known);
 
-  DatasetBuilder(Job& job, Staging& staging, OutputFile& bin, OutputFile& index, std::size_t spill_bytes);
+  void begin(bool one_strand) override;
+  void add(const ChunkPlace& place, std::string_view text, const IdChunk& chunk) override;
 
-  /// Sends ids straight to the `.bin`. For a scan of files in turn.
-  void write_through(const IdMapping& mapping) { through_ = mapping; }
-  /// Thread-safe.
-  void add(const ChunkPlace& place, const IdChunk& chunk);
-  /// Writes all that has waited, and closes both files.
-  Result finish(const Placement& scanned, const IdMapping& mapping);
+  /// Writes all that has waited, and closes both files. This sink had that `output` of the scan.
+  EncodedPart finish(const ScanResult& scanned, std::size_t output, const IdMapping& mapping);
+  /// After finish(): words that became `<unk>`, commonest first, from a sample.
+  const std::vector<WordId>& often_replaced() const { return often_replaced_; }
 
  private:
   struct Record {
@@ -49,8 +51,7 @@ class DatasetBuilder {
     Spill::Place stored;
   };
   struct alignas(64) Worker {
-    Worker(Staging& staging, std::size_t spill_bytes, Kernel kernel)
-        : spill(staging, spill_bytes), packer(kernel) {}
+    Worker(Staging& staging, SpillRoom& room, Kernel kernel) : spill(staging, room), packer(kernel) {}
     Spill spill;
     IdPacker packer;
     std::vector<Record> records;
@@ -65,13 +66,13 @@ class DatasetBuilder {
 
   std::vector<Record> records_in_order(const Placement& scanned);
   void write_records(std::span<const Record> records, const IdMapping& mapping, const IndexWriter& index);
-  Result collect_result(std::uint64_t tokens) const;
+  std::uint64_t collect_replaced();
 
   Job& job_;
-  OutputFile& bin_;
-  OutputFile& index_;
+  StagedDataset files_;
   std::optional<IdMapping> through_;
   PerWorker<Worker> workers_;
+  std::vector<WordId> often_replaced_;
 };
 
 }  // namespace lmprep

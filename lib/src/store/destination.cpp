@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/strings.hpp"
+#include "dataset/belonging.hpp"
 #include "dataset/names.hpp"
 #include "dataset/reader.hpp"
 #include "io/path.hpp"
@@ -75,11 +76,13 @@ Manifest::DictionaryRecord Destination::adopt_dictionary(const std::string& name
   return {digest, vocabulary.size(), vocabulary.extra_specials()};
 }
 
-void Destination::retire_dataset(const std::string& stem) {
+void Destination::retire_dataset(const std::string& stem, const Manifest& proof) {
   expect_dataset(stem);
   staging_.retire(manifest_name(stem), Role::content);
-  staging_.retire(stem + ".bin", Role::content);
-  staging_.retire(stem + ".idx", Role::marker);
+  for (const auto& [suffix, digest] : proof.files) {
+    const bool is_marker = suffix == ".idx" || proof.files.size() == 1;
+    staging_.retire(stem + suffix, is_marker ? Role::marker : Role::content);
+  }
 }
 
 StagedDataset Destination::add_dataset(const std::string& stem, bool published) {
@@ -89,6 +92,8 @@ StagedDataset Destination::add_dataset(const std::string& stem, bool published) 
 
 void Destination::add_manifest(const std::string& stem, const Manifest& manifest) {
   add_file(manifest_name(stem), to_json(manifest));
+  expect_dataset(stem);
+  if (!manifest.shard || manifest.shard->number == 0) manifests_[stem] = manifest;
 }
 
 void Destination::add_file(const std::string& name, std::string_view content) {
@@ -143,7 +148,20 @@ bool Destination::check_dictionary(const StagedDictionary& dictionary, bool warn
   return false;
 }
 
+// Megatron finds its cached indices by the dataset's path, whatever the dataset now holds.
+void Destination::warn_of_stale_caches() const {
+  for (const std::string& stem : replaced_) {
+    const std::string cache = join_path(path_of(stem), "cache");
+    if (!os::is_directory(cache)) continue;
+    job_.warn({"Megatron would use this cache of the earlier dataset for the new one; remove it", cache});
+  }
+}
+
 void Destination::publish(const std::function<void()>& check) {
+  job_.begin_phase("publish");
+  warn_of_stale_caches();
+  if (!manifests_.empty())
+    warn_of_strange_neighbours(staging_.destination(), manifests_, replaced_, job_.warner());
   staging_.publish([&] {
     if (check) check();
     for (const StagedDictionary& dictionary : dictionaries_) {

@@ -33,15 +33,19 @@ class Destination {
 
   Destination(Job& job, const std::string& directory, Policy policy);
 
+  const Policy& policy() const { return policy_; }
   Staging& staging() { return staging_; }
+  const std::string& directory() const { return staging_.destination(); }
+  std::string path_of(const std::string& name) const;
 
   /// Throws if the file exists, unless the policy is to overwrite.
   void refuse_existing(const std::string& name) const;
   /// Announces a dataset that this run will replace. Call it before add_dictionary().
   void expect_dataset(const std::string& stem) { replaced_.insert(stem); }
 
-  /// Announces a dataset that this run will remove. Call it before add_dictionary().
-  void retire_dataset(const std::string& stem);
+  /// Announces a dataset that this run will remove, with the files that its `proof_of_origin()` lists. Call
+  /// it before add_dictionary().
+  void retire_dataset(const std::string& stem, const Manifest& proof);
 
   /// Stages a dictionary and checks it against the folder. One that is `built` needs the policy's
   /// leave to replace another. `vocabulary` must live until publish().
@@ -65,7 +69,7 @@ class Destination {
     bool staged = true;  ///< If not, the run relies on the file that is there.
   };
 
-  std::string path_of(const std::string& name) const;
+  void warn_of_stale_caches() const;
   /// Returns whether the folder holds this very dictionary already.
   bool check_dictionary(const StagedDictionary& dictionary, bool warn) const;
   std::vector<std::string> bystanders_of(const std::string& dictionary_name) const;
@@ -74,6 +78,8 @@ class Destination {
   Policy policy_;
   Staging staging_;
   std::set<std::string> replaced_;
+  /// Of the staged datasets, with the first shard standing for all.
+  std::map<std::string, Manifest> manifests_;
   std::deque<StagedDictionary> dictionaries_;
 };
 

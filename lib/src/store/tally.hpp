@@ -24,6 +24,8 @@ struct Tally {
   /// Of a text of records, whose `lines` are sequences.
   std::uint64_t documents = 0;
   std::uint64_t skipped = 0;
+  /// Counted only in a text whose lines are paired.
+  std::uint64_t blank_lines = 0;
 
   /// Adds the shard that follows.
   Tally& operator+=(const Tally& next) {
@@ -34,6 +36,7 @@ struct Tally {
     replaced += next.replaced;
     documents += next.documents;
     skipped += next.skipped;
+    blank_lines += next.blank_lines;
     if (unknown_words.empty()) unknown_words = next.unknown_words;
     if (!first_lone_cr) first_lone_cr = next.first_lone_cr;
     return *this;

@@ -53,8 +53,9 @@ class ClusterCommand : public Command {
     flags.toggle("local", local_, "Run the shards here in turn, without Slurm");
 
     flags.group("One stage by hand, for another scheduler");
-    Option& stage =
-        flags.choice("stage", stage_, {"count", "reduce", "encode", "finish"}, "Run this stage here");
+    Option::Words stage_names;
+    for (const Stage stage : all_stages()) stage_names.emplace_back(to_string(stage));
+    Option& stage = flags.choice("stage", stage_place_, stage_names, "Run this stage here");
     stage.preset.clear();
     stage.set = [this, set = stage.set](const Option::Words& name) {
       set(name);
@@ -122,14 +123,13 @@ class ClusterCommand : public Command {
   }
 
   void run_stage_here() {
-    const bool sharded = stage_ == Stage::count || stage_ == Stage::encode;
+    const Stage stage = all_stages().at(stage_place_);
+    const std::size_t tasks = tasks_of(stage, std::clamp<std::size_t>(job_.sharding.shards, 1, UINT16_MAX));
     std::vector<std::size_t> listed = shards_;
-    if (listed.empty())
-      listed = parse_shards(fmt::format(
-          "0-{}", sharded ? std::clamp<std::size_t>(job_.sharding.shards, 1, UINT16_MAX) - 1 : 0));
+    if (listed.empty()) listed = parse_shards(fmt::format("0-{}", tasks - 1));
     std::vector<std::size_t> own;
     for (std::size_t i = share_.index; i < listed.size(); i += share_.of) own.push_back(listed[i]);
-    run_here(stage_, own);
+    run_here(stage, own);
   }
 
   void run_here(Stage stage, const std::vector<std::size_t>& shards) {
@@ -177,7 +177,7 @@ class ClusterCommand : public Command {
   bool wait_ = false;
   bool local_ = false;
   bool by_hand_ = false;
-  Stage stage_ = Stage::count;
+  std::size_t stage_place_ = 0;  ///< In all_stages().
   std::vector<std::size_t> shards_;
   Share share_;
   std::optional<DeclaredCommand> nested_;

@@ -53,7 +53,7 @@ struct BatchJob {
 // The user's flags come after the defaults that they may override, and before those that the chain needs.
 BatchJob batch_job(const ClusterJob& job, const ShardStatus& status, const StageStatus& stage,
                    const Submission& submission, const SlurmJob& after) {
-  const bool array = stage.stage == Stage::count || stage.stage == Stage::encode;
+  const bool array = tasks_of(stage.stage, SIZE_MAX) > 1;
   const std::size_t tasks = std::min(stage.unfinished().size(), kLargestArray);
   std::vector<std::string> command = {"sbatch", "--parsable", "--job-name=" + job_name(status, stage.stage),
                                       "--output=" + log_pattern(status, stage.stage, array)};

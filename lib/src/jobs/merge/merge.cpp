@@ -6,7 +6,7 @@
 #include "io/path.hpp"
 #include "jobs/merge/parts.hpp"
 #include "store/destination.hpp"
-#include "store/encoded_shards.hpp"
+#include "store/provenance.hpp"
 
 namespace lmprep {
 namespace {

@@ -5,9 +5,11 @@
 #include "base/require.hpp"
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
-#include "io/find/finder.hpp"
 #include "io/path.hpp"
+#include "jobs/preprocess/option_checks.hpp"
+#include "options/described.hpp"
 #include "scan/subword_rewriter.hpp"
+#include "scan/word_encoder.hpp"
 
 namespace lmprep {
 namespace {
@@ -19,70 +21,43 @@ struct Split {
   std::string prefix;
 };
 
-void check_options(const PreprocessOptions& o) {
-  const bool joined_is_supplied = o.joined_dictionary && !(o.srcdict.empty() && o.tgtdict.empty());
-  const bool builds_source = o.srcdict.empty() && !joined_is_supplied;
-  const bool builds_target = o.tgtdict.empty() && !o.joined_dictionary && !o.only_source;
-  require(!o.joined_dictionary || o.srcdict.empty() || o.tgtdict.empty(),
-          "--joined-dictionary means one dictionary; pass only one of --srcdict and --tgtdict");
-  require(!o.trainpref.empty() || !builds_source,
-          "there is no text to build a dictionary from; pass --trainpref or --srcdict");
-  require(
-      !o.trainpref.empty() || !builds_target,
-      "there is no text to build the target's dictionary from; pass --trainpref, --tgtdict or --only-source");
-  require(!o.destdir.empty(), "--destdir is empty");
-  require((o.source_lang + o.target_lang).find('/') == std::string::npos,
-          "a language is part of file names, and cannot hold '/'");
-  if (!o.alignfile.empty() && !o.dict_only) {
-    require(!o.trainpref.empty(), "--alignfile aligns the training text; pass --trainpref");
-    require(!o.only_source || o.joined_dictionary,
-            "--alignfile needs the target's dictionary; drop --only-source");
-  }
-  VocabularyLimits{.padding_factor = o.padding_factor}.check();
-  check_encoding_name(o.text.encoding);
+/// A step that needs whole lines holds no longer one than this.
+constexpr std::size_t kLongestHeldLine = 256 * kMiB;
+
+Unit unit_for(const TextOptions& text, bool has_subword) {
+  if (has_subword)
+    return {Unit::Kind::line, kLongestHeldLine,
+            "the line is longer than the 256 MiB that --subword can hold"};
+  if (text.errors != InvalidText::skip) return word_unit();
+  return {Unit::Kind::line, kLongestHeldLine,
+          "the line is longer than the 256 MiB that --errors skip can hold; use --errors replace"};
 }
 
-void warn_of_idle_options(Job& job, const PreprocessOptions& o) {
-  const auto idle = [&](bool given, std::string_view flag, std::string_view reason) {
-    if (given) job.warn({fmt::format("{} has no effect {}, as in fairseq", flag, reason)});
-  };
-  const bool source_supplied = !o.srcdict.empty() || (o.joined_dictionary && !o.tgtdict.empty());
-  idle(source_supplied && o.thresholdsrc > 1, "--thresholdsrc", "on a supplied dictionary");
-  idle(source_supplied && o.nwordssrc > 0, "--nwordssrc", "on a supplied dictionary");
-  std::string_view reason = o.tgtdict.empty() ? "" : "on a supplied dictionary";
-  if (o.only_source) reason = "with --only-source";
-  if (o.joined_dictionary) reason = "with --joined-dictionary, which takes the source's limits";
-  idle(!reason.empty() && o.thresholdtgt > 1, "--thresholdtgt", reason);
-  idle(!reason.empty() && o.nwordstgt > 0, "--nwordstgt", reason);
-  idle(o.only_source && !o.joined_dictionary && !o.tgtdict.empty(), "--tgtdict", "with --only-source");
-  idle(source_supplied && !reason.empty() && o.padding_factor > 1 &&
-           o.padding_factor != PreprocessOptions().padding_factor,
-       "--padding-factor", "on a supplied dictionary");
-  idle(o.dict_only && !o.alignfile.empty(), "--alignfile", "with --dict-only");
-  idle(o.dict_only && !o.align_suffix.empty(), "--align-suffix", "with --dict-only");
-  if (!o.only_source && !o.dict_only && o.source_lang.empty() && o.target_lang.empty()) {
-    job.warn(
-        {"without languages, the datasets get fairseq's names SPLIT.None-None; for a language model, pass "
-         "--only-source"});
+void refuse_copy_over_input(const TextPlan& text, const std::string& destdir) {
+  const auto copy = os::status(join_path(destdir, text.stem));
+  for (const InputFile& file : text.input().files) {
+    if (!copy || copy->identity != file.status.identity) continue;
+    throw Error(ErrorKind::exists, "the raw copy would replace this input; choose another --destdir",
+                file.name);
   }
 }
 
 class Planner {
  public:
-  Planner(Job& job, const PreprocessOptions& options, bool thorough)
-      : job_(job),
-        options_(options),
-        thorough_(thorough),
-        finder_(job.stop(), job.warner()),
-        pair_name_(spelled(options.source_lang) + "-" + spelled(options.target_lang)) {}
+  Planner(Job& job, const PreprocessOptions& options, std::shared_ptr<const LoadedTokenizer> subword)
+      : options_(options),
+        pair_name_(spelled(options.source_lang) + "-" + spelled(options.target_lang)),
+        plan_{InputFinder(job.stop(), job.warner()), std::move(subword)} {}
 
   Plan run() && {
+    plan_.warnings = option_warnings(options_);
     plan_.task = task_named(options_.task);
     if (!options_.subword.empty()) load_subword();
     list_splits();
     plan_dictionaries();
-    if (!options_.dict_only) plan_pairs(), plan_alignments();
-    for (TextPlan& text : plan_.texts) check(text);
+    if (options_.dict_only) return std::move(plan_);
+    plan_pairs();
+    plan_alignments();
     return std::move(plan_);
   }
 
@@ -99,8 +74,8 @@ class Planner {
   }
 
   void load_subword() {
-    plan_.subword = load_tokenizer(options_.subword);
-    if (thorough_) std::ranges::for_each(plan_.subword->traits().warnings, job_.warner());
+    if (!plan_.subword) plan_.subword = load_tokenizer(options_.subword);
+    std::ranges::copy(plan_.subword->traits().warnings, std::back_inserter(plan_.warnings));
     if (!has_dictionary_ids(*plan_.subword, !options_.srcdict.empty() || !options_.tgtdict.empty())) return;
     throw Error(
         ErrorKind::usage,
@@ -110,11 +85,11 @@ class Planner {
   }
 
   ReadOptions reading() const {
-    ReadOptions reading{options_.text, options_.exact_fairseq};
+    ReadOptions reading{options_.text, unit_for(options_.text, plan_.subword != nullptr),
+                        options_.exact_fairseq};
     // Naming both languages says that the other side exists, even if another run makes it.
     reading.lines_are_paired =
         !options_.target_lang.empty() && options_.source_lang != options_.target_lang && !options_.dict_only;
-    reading.subword = plan_.subword.get();
     if (plan_.subword && plan_.subword->traits().family == LoadedTokenizer::Family::sentencepiece)
       reading.text.line_ends = LineEnds::lf;  // as in spm_encode
     return reading;
@@ -126,7 +101,7 @@ class Planner {
       if (list.empty() || options_.dict_only) continue;
       std::vector<std::string> prefixes = split_at(list, ',');
       const auto exists = [&](const std::string& prefix) {
-        return finder_.exists(prefix, options_.source_lang);
+        return plan_.finder.exists(prefix, options_.source_lang);
       };
       // A comma may also be part of a name.
       if (prefixes.size() > 1 && !std::ranges::all_of(prefixes, exists) && exists(list)) prefixes = {list};
@@ -160,7 +135,7 @@ class Planner {
   DictionaryPlan& add_dictionary(const std::string& path, const VocabularyLimits& limits) {
     DictionaryPlan& dictionary = plan_.dictionaries.emplace_back();
     dictionary.limits = limits;
-    if (!path.empty()) dictionary.supplied = finder_.find_one(path);
+    if (!path.empty()) dictionary.supplied = plan_.finder.find_one(path);
     return dictionary;
   }
 
@@ -170,7 +145,8 @@ class Planner {
     std::vector<TextPlan*> side;
     for (const Split& split : splits_) {
       TextPlan text{.split = split.name,
-                    .language = language,
+                    .prefix = split.prefix,
+                    .suffix = language,
                     .reading = reading(),
                     .stem = stem_of(split.name, language, is_raw())};
       if (published && !options_.dict_only) text.output = is_raw() ? Output::copy : Output::dataset;
@@ -178,7 +154,6 @@ class Planner {
       text.aligned = split.name == "train" && has_lexicon();
       side.push_back(nullptr);
       if (text.output == Output::none && !text.counted && !text.aligned) continue;
-      text.input = finder_.find(split.prefix, language);
       side.back() = &plan_.texts.emplace_back(std::move(text));
       dictionary.texts.push_back(side.back());
     }
@@ -192,16 +167,21 @@ class Planner {
     }
   }
 
-  AlignmentPlan alignment_of(std::size_t split, Input input, std::string stem, bool checked) {
+  AlignmentPlan alignment_of(std::size_t split, std::string prefix, std::string suffix, std::string stem,
+                             bool checked) {
     TextPlan* target = target_.empty() ? nullptr : target_[split];
     TextPlan* source = source_.empty() || source_[split] == nullptr ? target : source_[split];
     for (TextPlan* side : {source, target}) {
-      if (side != nullptr && checked) side->aligned = side->reading.lines_are_paired = true;
+      if (side == nullptr || !checked) continue;
+      side->aligned = true;
+      side->reading.lines_are_paired = true;
+      side->reading.words_are_aligned = !plan_.subword && options_.text.segment == Segmentation::spaces;
     }
     const TextOptions reading{.encoding = options_.text.encoding, .line_ends = options_.text.line_ends};
     return {{.split = splits_[split].name,
-             .input = std::move(input),
-             .reading = {reading, options_.exact_fairseq},
+             .prefix = std::move(prefix),
+             .suffix = std::move(suffix),
+             .reading = {reading, word_unit(), options_.exact_fairseq},
              .stem = std::move(stem),
              .aligned = true},
             {source, target}};
@@ -209,47 +189,28 @@ class Planner {
 
   void plan_alignments() {
     if (has_lexicon()) {
-      plan_.lexicon =
-          alignment_of(0, finder_.find(options_.alignfile), "alignment." + pair_name_ + ".txt", true);
-      check(plan_.lexicon->text);
+      plan_.lexicon = alignment_of(0, options_.alignfile, "", "alignment." + pair_name_ + ".txt", true);
     }
     if (options_.align_suffix.empty()) return;
     for (const auto& [name, prefix] : {Split{"train", options_.trainpref}, Split{"valid", options_.validpref},
                                        Split{"test", options_.testpref}}) {
       if (prefix.empty()) continue;
       // fairseq does not split the list at commas here.
-      if (prefix == "-" || !finder_.exists(prefix, options_.align_suffix)) {
-        if (thorough_)
-          job_.warn({"there is no such file, so this split gets no alignments",
-                     prefix + "." + options_.align_suffix});
+      if (prefix == "-" || !plan_.finder.exists(prefix, options_.align_suffix)) {
+        plan_.warnings.push_back({"there is no such file, so this split gets no alignments",
+                                  prefix + "." + options_.align_suffix});
         continue;
       }
       const auto split =
           static_cast<std::size_t>(std::ranges::find(splits_, name, &Split::name) - splits_.begin());
-      AlignmentPlan alignment = alignment_of(split, finder_.find(prefix, options_.align_suffix),
+      AlignmentPlan alignment = alignment_of(split, prefix, options_.align_suffix,
                                              stem_of(name + ".align", "", false), !options_.exact_fairseq);
       alignment.text.output = Output::dataset;
-      check(alignment.text);
       plan_.alignments.push_back(std::move(alignment));
     }
   }
 
-  void check(TextPlan& text) {
-    if (thorough_) text.window_bytes = probe(job_, text.input, text.reading);
-    if (text.output != Output::copy) return;
-    const auto copy = os::status(join_path(options_.destdir, text.stem));
-    for (const InputFile& file : text.input.files) {
-      if (copy && copy->identity == file.status.identity) {
-        throw Error(ErrorKind::exists, "the raw copy would replace this input; choose another --destdir",
-                    file.name);
-      }
-    }
-  }
-
-  Job& job_;
   const PreprocessOptions& options_;
-  bool thorough_;
-  InputFinder finder_;
   std::string pair_name_;
   std::vector<Split> splits_;
   std::vector<TextPlan*> source_;
@@ -259,10 +220,27 @@ class Planner {
 
 }  // namespace
 
-Plan plan_preprocessing(Job& job, const PreprocessOptions& options, bool thorough) {
+std::vector<TextPlan*> Plan::all_texts() {
+  std::vector<TextPlan*> all;
+  for (TextPlan& text : texts) all.push_back(&text);
+  if (lexicon) all.push_back(&lexicon->text);
+  for (AlignmentPlan& alignment : alignments) all.push_back(&alignment.text);
+  return all;
+}
+
+Plan plan_outputs(Job& job, const PreprocessOptions& options,
+                  std::shared_ptr<const LoadedTokenizer> subword) {
   check_options(options);
-  if (thorough) warn_of_idle_options(job, options);
-  return Planner(job, options, thorough).run();
+  check_combination(options);
+  return Planner(job, options, std::move(subword)).run();
+}
+
+void open_inputs(Job& job, const PreprocessOptions& options, Plan& plan) {
+  for (const Message& warning : plan.warnings) job.warn(warning);
+  for (TextPlan* text : plan.all_texts()) {
+    text->source.emplace(job, plan.finder.find(text->prefix, text->suffix), text->reading);
+    if (text->output == Output::copy) refuse_copy_over_input(*text, options.destdir);
+  }
 }
 
 }  // namespace lmprep

@@ -6,11 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "io/input.hpp"
+#include "io/find/finder.hpp"
 #include "lmprep/preprocess.hpp"
-#include "scan/scan.hpp"
-#include "store/encoded_shards.hpp"
+#include "source/source.hpp"
+#include "tokenizer/tokenizer.hpp"
 #include "vocab/task.hpp"
+#include "vocab/vocabulary.hpp"
 
 namespace lmprep {
 
@@ -23,17 +24,20 @@ struct TextPlan {
   };
 
   std::string split;
-  std::string language;
-  Input input;
+  /// Its files are `prefix.suffix`, or `prefix` if the suffix is empty. A text's suffix is its language.
+  std::string prefix;
+  std::string suffix;
   ReadOptions reading;
-  std::uint64_t window_bytes = 0;
   std::string stem;
   Output output = Output::none;
   bool counted = false;
   /// Alignments refer to its sentences, so its ids are staged even if they are not published.
   bool aligned = false;
-  /// If there are any, they take the place of a scan.
-  std::vector<EncodedShard> shards;
+  /// Once its files are found.
+  std::optional<Source> source = {};
+
+  const Input& input() const { return source->input(); }
+  bool is_training_text() const { return split == "train"; }
 };
 
 struct DictionaryPlan {
@@ -42,8 +46,6 @@ struct DictionaryPlan {
   std::optional<InputFile> supplied;
   VocabularyLimits limits;
   std::vector<TextPlan*> texts;
-  /// If set, it makes a dictionary that is not supplied, in place of counting the texts.
-  std::function<void(Vocabulary&)> fill;
 };
 
 struct PairPlan {
@@ -57,21 +59,29 @@ struct AlignmentPlan {
 };
 
 struct Plan {
-  Task task;
+  InputFinder finder;
   std::shared_ptr<const LoadedTokenizer> subword;
-  std::deque<TextPlan> texts;
-  std::vector<DictionaryPlan> dictionaries;
+  Task task = {};
+  std::deque<TextPlan> texts = {};
+  std::vector<DictionaryPlan> dictionaries = {};
   /// Those whose line counts must agree.
-  std::vector<PairPlan> pairs;
-  std::vector<AlignmentPlan> alignments;
+  std::vector<PairPlan> pairs = {};
+  std::vector<AlignmentPlan> alignments = {};
   /// --alignfile. Its stem is the name of the word list that it gives.
-  std::optional<AlignmentPlan> lexicon;
-  /// Whether texts' shards are published apart.
-  bool keep_shards = false;
+  std::optional<AlignmentPlan> lexicon = {};
+  /// What the user should know of the options. open_inputs() passes it on.
+  std::vector<Message> warnings = {};
+
+  /// With the alignments.
+  std::vector<TextPlan*> all_texts();
 };
 
-/// Makes every refusal that needs no more than the first bytes of the inputs. Unless `thorough`, it
-/// opens no text and gives no warning: one task of many has no need to.
-Plan plan_preprocessing(Job& job, const PreprocessOptions& options, bool thorough = true);
+/// Makes every refusal that needs no text. It looks for none either, so one task of many can afford it.
+/// `subword` saves loading the tokenizer of --subword again.
+Plan plan_outputs(Job& job, const PreprocessOptions& options,
+                  std::shared_ptr<const LoadedTokenizer> subword = nullptr);
+
+/// Finds and opens every text, and makes the refusals that need no more than their first bytes.
+void open_inputs(Job& job, const PreprocessOptions& options, Plan& plan);
 
 }  // namespace lmprep

@@ -4,48 +4,38 @@
 
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
-#include "io/path.hpp"
-#include "jobs/preprocess/pair_checks.hpp"
+#include "jobs/preprocess/alignments.hpp"
+#include "options/described.hpp"
 #include "scan/alignment_encoder.hpp"
+#include "scan/subword_encoder.hpp"
 #include "scan/word_encoder.hpp"
+#include "store/provenance.hpp"
 #include "vocab/dictionary_file.hpp"
 
 namespace lmprep {
+namespace {
 
-Manifest manifest_of(const PreprocessOptions& o) {
-  return {.command = "preprocess",
-          .options = {{"source-lang", o.source_lang},
-                      {"target-lang", o.target_lang},
-                      {"only-source", o.only_source},
-                      {"srcdict", o.srcdict},
-                      {"tgtdict", o.tgtdict},
-                      {"joined-dictionary", o.joined_dictionary},
-                      {"thresholdsrc", o.thresholdsrc},
-                      {"thresholdtgt", o.thresholdtgt},
-                      {"nwordssrc", o.nwordssrc},
-                      {"nwordstgt", o.nwordstgt},
-                      {"padding-factor", o.padding_factor},
-                      {"task", o.task},
-                      {"dataset-impl", spelled(o.dataset_impl, "mmap lazy cached raw")},
-                      {"exact-fairseq", o.exact_fairseq},
-                      {"subword", o.subword},
-                      {"encoding", o.text.encoding},
-                      {"errors", spelled(o.text.errors, "strict replace skip")},
-                      {"line-ends", spelled(o.text.line_ends, "any lf")},
-                      {"normalize", spelled(o.text.normalize, "none nfc nfd nfkc nfkd")},
-                      {"lowercase", o.text.lowercase},
-                      {"segment", spelled(o.text.segment, "spaces words")}}};
+std::uint64_t count_padding(const Vocabulary& vocabulary) {
+  const auto is_padding = [&](std::size_t id) {
+    const auto token = static_cast<TokenId>(id);
+    return vocabulary.count(token) == 0 && vocabulary.word(token).starts_with(kPaddingWord);
+  };
+  std::size_t words_end = vocabulary.size();
+  while (words_end > vocabulary.specials() && is_padding(words_end - 1)) --words_end;
+  return vocabulary.size() - words_end;
 }
 
+}  // namespace
+
 Destination::Policy policy_of(const PreprocessOptions& options) {
-  return {options.overwrite, options.sync, options.exact_fairseq};
+  return {.overwrite = options.overwrite, .sync = options.sync, .exact_fairseq = options.exact_fairseq};
 }
 
 void refuse_existing_dictionaries(const Plan& plan, const Destination& destination) {
   for (const DictionaryPlan& dictionary : plan.dictionaries) {
-    for (const std::string& language : dictionary.languages) {
-      if (!dictionary.supplied && !dictionary.fill) destination.refuse_existing(dictionary_name(language));
-    }
+    if (dictionary.supplied) continue;
+    for (const std::string& language : dictionary.languages)
+      destination.refuse_existing(dictionary_name(language));
   }
 }
 
@@ -58,162 +48,176 @@ Preprocessor::Preprocessor(Job& job, const PreprocessOptions& options, const Pla
   }
 }
 
-PreprocessReport Preprocessor::run() {
-  refuse_existing_dictionaries(plan_, destination_);
-  expect_datasets();
-  for (Dictionary& dictionary : dictionaries_) {
-    if (dictionary.plan.supplied) load(dictionary);
-  }
-  for (Dictionary& dictionary : dictionaries_) {
-    if (!dictionary.plan.supplied) build(dictionary);
-    for (const TextPlan* text : dictionary.plan.texts) encode(*text, dictionary);
-  }
-  for (const PairPlan& pair : plan_.pairs)
-    check_equal_lines(passes_.at(pair.source), passes_.at(pair.target));
-  for (const AlignmentPlan& alignment : plan_.alignments) parse_alignments(alignment);
-  if (plan_.lexicon) write_lexicon(*plan_.lexicon);
-  return std::move(report_);
-}
-
-std::map<std::string, Tally> Preprocessor::tallies() const {
-  std::map<std::string, Tally> all;
-  for (const auto& [text, pass] : passes_) all[text->stem] = pass.tally();
-  return all;
-}
-
-void Preprocessor::expect_datasets() {
+void Preprocessor::claim_datasets(std::size_t kept_shards) {
   for (const auto& [text, pass] : passes_) {
     if (text->output != TextPlan::Output::dataset) continue;
     destination_.expect_dataset(text->stem);
-    if (text->split == "train")
-      expect_shards(job_, text->stem,
-                    plan_.keep_shards ? std::span(text->shards) : std::span<const EncodedShard>(),
-                    destination_);
+    if (text->is_training_text()) expect_shards(job_, text->stem, kept_shards, destination_);
   }
 }
 
-void Preprocessor::load(Dictionary& dictionary) {
+void Preprocessor::load_dictionaries() {
   job_.begin_phase("dictionary");
-  const InputFile& file = *dictionary.plan.supplied;
-  dictionary.vocabulary = std::make_unique<Vocabulary>(plan_.task.specials_when_loaded);
-  read_dictionary(file, options_.exact_fairseq, *dictionary.vocabulary, job_.warner(), job_.stop());
-  if (plan_.task.appends_mask_when_loaded) dictionary.vocabulary->add_occurrence("<mask>");
-  save(dictionary);
+  const Task& task = plan_.task;
+  for (auto& [plan, vocabulary, record] : dictionaries_) {
+    vocabulary =
+        std::make_unique<Vocabulary>(plan.supplied ? task.specials_when_loaded : task.specials_when_built);
+    if (!plan.supplied) continue;
+    read_dictionary(*plan.supplied, options_.exact_fairseq, *vocabulary, job_.warner(), job_.stop());
+    if (task.appends_mask_when_loaded) vocabulary->add_occurrence("<mask>");
+  }
 }
 
-void Preprocessor::build(Dictionary& dictionary) {
-  dictionary.vocabulary = std::make_unique<Vocabulary>(plan_.task.specials_when_built);
-  const auto counted =
-      static_cast<std::size_t>(std::ranges::count(dictionary.plan.texts, true, &TextPlan::counted));
-  for (const TextPlan* text : dictionary.plan.texts) {
-    if (text->counted)
-      passes_.at(text).scan(word_encoders(*dictionary.vocabulary, *text), std::nullopt, counted);
+void Preprocessor::count_words() {
+  for (Dictionary& dictionary : dictionaries_) {
+    for (const TextPlan* text : dictionary.plan.texts) {
+      if (text->counted) pass_of(*text).scan(word_encoders(*dictionary.vocabulary, *text), std::nullopt);
+    }
   }
+}
+
+void Preprocessor::rank_words() {
   job_.begin_phase("dictionary");
-  if (dictionary.plan.fill) {
-    dictionary.plan.fill(*dictionary.vocabulary);
-  } else {
-    dictionary.vocabulary->rank(dictionary.plan.limits, job_.workers().loop());
-  }
-  save(dictionary);
-}
-
-void Preprocessor::save(Dictionary& dictionary) {
-  for (const std::string& language : dictionary.plan.languages) {
-    const std::string name = dictionary_name(language);
-    dictionary.record = destination_.add_dictionary(name, *dictionary.vocabulary, !dictionary.plan.supplied);
-    report_.dictionaries.push_back(
-        {language, join_path(options_.destdir, name), dictionary.vocabulary->size()});
+  for (Dictionary& dictionary : dictionaries_) {
+    if (!dictionary.plan.supplied) dictionary.vocabulary->rank(dictionary.plan.limits, job_.workers().loop());
   }
 }
 
-PerWorker<ChunkEncoder>::Make Preprocessor::word_encoders(Vocabulary& vocabulary,
-                                                          const TextPlan& text) const {
-  const std::size_t bytes = cache_bytes_for(text.input, text.window_bytes, job_.budget().cache_bytes);
-  return [&vocabulary, kernel = job_.kernel(), bytes,
-          final_ids = text.counted ? nullptr : vocabulary.final_ids()] {
-    return std::make_unique<WordEncoder>(vocabulary.table(), kernel, bytes, final_ids);
+void Preprocessor::save_dictionaries() {
+  job_.begin_phase("dictionary");
+  for (auto& [plan, vocabulary, record] : dictionaries_) {
+    for (const std::string& language : plan.languages) {
+      const std::string name = dictionary_name(language);
+      record = destination_.add_dictionary(name, *vocabulary, !plan.supplied);
+      report_.dictionaries.push_back({language, destination_.path_of(name), vocabulary->size(),
+                                      vocabulary->specials(), count_padding(*vocabulary)});
+    }
+  }
+}
+
+void Preprocessor::encode_texts() {
+  for (Dictionary& dictionary : dictionaries_) {
+    Vocabulary& vocabulary = *dictionary.vocabulary;
+    for (const TextPlan* text : dictionary.plan.texts) {
+      TextPass& pass = pass_of(*text);
+      if (pass.is_written()) continue;
+      IdMapping mapping{format_of(dictionary.plan)};
+      if (text->counted) {
+        mapping.final_ids = vocabulary.final_ids();
+      } else {
+        vocabulary.admit_text();
+        pass.scan(word_encoders(vocabulary, *text), mapping);
+      }
+      pass.write(mapping, &vocabulary);
+    }
+  }
+}
+
+void Preprocessor::check_pairs() {
+  for (const PairPlan& pair : plan_.pairs) {
+    const TextLines& source = pass_of(*pair.source).lines();
+    const TextLines& target = pass_of(*pair.target).lines();
+    check_equal_totals(source, target, true);
+    check_file_by_file(source, target, job_.warner());
+  }
+}
+
+void Preprocessor::stage_datasets() {
+  for (const Dictionary& dictionary : dictionaries_) {
+    Manifest manifest = common_manifest();
+    manifest.dictionary = dictionary.record;
+    for (const TextPlan* text : dictionary.plan.texts) {
+      TextPass& pass = pass_of(*text);
+      pass.stage(manifest);
+      add_to_report(pass, false);
+      if (text->output == TextPlan::Output::dataset) warn_of_unknown_words(pass);
+    }
+  }
+}
+
+void Preprocessor::encode_alignments() {
+  for (const AlignmentPlan& alignment : plan_.alignments) encode_alignment(alignment);
+  if (!plan_.lexicon) return;
+  const AlignmentPlan& lexicon = *plan_.lexicon;
+  const TextPass& pass = encode_alignment(lexicon);
+  const AlignedSide source{pass_of(*lexicon.sides.source), *dictionaries_.front().vocabulary};
+  const AlignedSide target{pass_of(*lexicon.sides.target), *dictionaries_.back().vocabulary};
+  OutputFile& file = destination_.staging().create(lexicon.text.stem, Staging::Role::content);
+  write_aligned_words(job_, pass, source, target, file);
+}
+
+Preprocessor::Dictionary& Preprocessor::dictionary_of(const DictionaryPlan& plan) {
+  return dictionaries_[static_cast<std::size_t>(&plan - plan_.dictionaries.data())];
+}
+
+const Family& Preprocessor::family() const {
+  return family_of(options_.dataset_impl == DatasetImpl::mmap ? Layout::mmap : Layout::lazy);
+}
+
+Format Preprocessor::format_of(const DictionaryPlan& plan) {
+  return family().format_for(vocabulary_of(plan).size());
+}
+
+ScanRequest::MakeEncoder Preprocessor::word_encoders(Vocabulary& vocabulary, const TextPlan& text) const {
+  const std::size_t cache_bytes = text.source->useful_cache_bytes(job_.budget().cache_bytes);
+  const TokenId* final_ids = text.counted ? nullptr : vocabulary.final_ids();
+  return [this, &vocabulary, cache_bytes,
+          final_ids](const std::stop_token& stop) -> std::unique_ptr<ChunkEncoder> {
+    auto words = std::make_unique<WordEncoder>(vocabulary.table(), job_.kernel(), cache_bytes, final_ids);
+    if (!plan_.subword) return words;
+    const EncoderOptions encoding{.kernel = job_.kernel(),
+                                  .cache_bytes = cache_bytes,
+                                  .stop = stop,
+                                  .memory_bytes = job_.budget().total_bytes};
+    return std::make_unique<SubwordEncoder>(SubwordRewriter(*plan_.subword, encoding), std::move(words));
   };
 }
 
-Layout Preprocessor::layout() const {
-  return options_.dataset_impl == DatasetImpl::mmap ? Layout::mmap : Layout::lazy;
-}
-
-void Preprocessor::encode(const TextPlan& text, Dictionary& dictionary) {
-  Vocabulary& vocabulary = *dictionary.vocabulary;
-  Manifest manifest = manifest_of(options_);
-  manifest.dictionary = dictionary.record;
-  TextPass& pass = passes_.at(&text);
-  if (text.shards.empty()) {
-    if (!text.counted) vocabulary.admit_text();
-    const IdMapping mapping{Format::for_symbols(layout(), vocabulary.size()),
-                            text.counted ? vocabulary.final_ids() : nullptr};
-    if (!text.counted) pass.scan(word_encoders(vocabulary, text), mapping);
-    pass.finish(mapping, manifest, &vocabulary);
-  } else {
-    pass.assemble(manifest, plan_.keep_shards);
-  }
-  record(pass, false);
-  if (text.output == TextPlan::Output::dataset && !text.input.partial) warn_of_unknown_words(pass);
+Manifest Preprocessor::common_manifest() const {
+  Manifest manifest{.command = "preprocess", .options = manifest_options(options_)};
+  if (plan_.subword) manifest.subword = plan_.subword->traits().digest;
+  return manifest;
 }
 
 void Preprocessor::warn_of_unknown_words(const TextPass& pass) {
   const Tally& tally = pass.tally();
   if (20 * tally.replaced <= tally.tokens) return;
+  const double percent = 100.0 * static_cast<double>(tally.replaced) / static_cast<double>(tally.tokens);
   job_.warn({fmt::format("{:.1f}% of the tokens are unknown{}{}; check that the text is tokenized as the "
                          "dictionary's was, and its limits",
-                         100.0 * static_cast<double>(tally.replaced) / static_cast<double>(tally.tokens),
-                         tally.unknown_words.empty() ? "" : ", most often ", list_some(tally.unknown_words)),
-             pass.plan().input.name});
+                         percent, tally.unknown_words.empty() ? "" : ", most often ",
+                         list_some(tally.unknown_words)),
+             pass.plan().input().name});
 }
 
-const TextPass& Preprocessor::parse_alignments(const AlignmentPlan& alignment) {
+const TextPass& Preprocessor::encode_alignment(const AlignmentPlan& alignment) {
   TextPass& pass = passes_.try_emplace(&alignment.text, job_, destination_, alignment.text).first->second;
-  const IdMapping mapping{Format::for_symbols(layout(), UINT32_MAX), nullptr, false};
-  pass.scan([&] { return std::make_unique<AlignmentEncoder>(job_.kernel()); }, mapping);
-  pass.finish(mapping, manifest_of(options_), nullptr);
-  record(pass, true);
+  const IdMapping mapping{.format = family().format_for(INT32_MAX), .sentences = false};
+  const auto make_encoder = [&](const std::stop_token& /*stop*/) {
+    return std::make_unique<AlignmentEncoder>(job_.kernel());
+  };
+  pass.scan(make_encoder, mapping);
+  pass.write(mapping, nullptr);
+  pass.stage(common_manifest());
+  add_to_report(pass, true);
+  if (options_.exact_fairseq) return pass;
   job_.begin_phase("alignments");
-  if (const PairPlan& sides = alignment.sides; !options_.exact_fairseq) {
-    check_alignments(job_, pass, passes_.at(sides.source),
-                     sides.target != nullptr ? &passes_.at(sides.target) : nullptr);
-  }
+  const PairPlan& sides = alignment.sides;
+  check_alignments(job_, pass, pass_of(*sides.source),
+                   sides.target != nullptr ? &pass_of(*sides.target) : nullptr);
   return pass;
 }
 
-void Preprocessor::write_lexicon(const AlignmentPlan& lexicon) {
-  const TextPass& pass = parse_alignments(lexicon);
-  write_aligned_words(job_, pass, {passes_.at(lexicon.sides.source), *dictionaries_.front().vocabulary},
-                      {passes_.at(lexicon.sides.target), *dictionaries_.back().vocabulary},
-                      destination_.staging().create(lexicon.text.stem, Staging::Role::content));
-}
-
-void Preprocessor::record(const TextPass& pass, bool alignments) {
+void Preprocessor::add_to_report(const TextPass& pass, bool alignments) {
   const TextPlan& text = pass.plan();
   const Tally& tally = pass.tally();
   report_.text_bytes += tally.text_bytes;
   report_.text_tokens += tally.tokens;
+  report_.input_files += text.input().files.size();
   if (text.output == TextPlan::Output::none) return;
-  report_.datasets.push_back({text.language, text.input.name, join_path(options_.destdir, text.stem),
-                              alignments, tally.lines, tally.tokens, tally.replaced});
-}
-
-PreprocessReport preprocess(const PreprocessOptions& options, const Monitor& monitor) {
-  return run_job(options.resources, monitor, [&](Job& job) {
-    PreprocessReport report;
-    {
-      const Plan plan = plan_preprocessing(job, options);
-      Destination destination(job, options.destdir, policy_of(options));
-      Preprocessor preprocessor(job, options, plan, destination);
-      report = preprocessor.run();
-      job.begin_phase("publish");
-      destination.publish();
-    }  // cleaning up is part of the time
-    report.warnings = job.warnings();
-    report.timings = job.finish();
-    return report;
-  });
+  report_.datasets.push_back({alignments ? "" : text.suffix, text.input().name,
+                              destination_.path_of(text.stem), alignments, tally.lines, tally.tokens,
+                              tally.replaced});
 }
 
 }  // namespace lmprep

@@ -9,22 +9,35 @@
 
 namespace lmprep {
 
-/// With the options that decide bytes, by their flags' names.
-Manifest manifest_of(const PreprocessOptions& o);
 Destination::Policy policy_of(const PreprocessOptions& options);
 
 /// Throws if a dictionary that is to be counted is there already, unless the policy is to overwrite.
 void refuse_existing_dictionaries(const Plan& plan, const Destination& destination);
 
-/// Carries out a Plan: the whole job, or one task's share of it.
+/// The passes of preprocess, in their order. The whole job runs them all, and a task of a sharded job runs
+/// some on a plan that is cut down to its share. The caller publishes the outputs while this still lives.
 class Preprocessor {
  public:
   Preprocessor(Job& job, const PreprocessOptions& options, const Plan& plan, Destination& destination);
 
-  /// Stages all outputs. The caller publishes them while this still lives.
-  PreprocessReport run();
-  /// By stem.
-  std::map<std::string, Tally> tallies() const;
+  /// Tells the destination which datasets will be replaced. A training text has so many `kept_shards`.
+  void claim_datasets(std::size_t kept_shards = 0);
+  /// Those that are supplied. The others begin empty.
+  void load_dictionaries();
+  void count_words();
+  void rank_words();
+  void save_dictionaries();
+  /// Those that are not written or adopted yet.
+  void encode_texts();
+  void check_pairs();
+  void stage_datasets();
+  void encode_alignments();
+  PreprocessReport report() && { return std::move(report_); }
+
+  TextPass& pass_of(const TextPlan& text) { return passes_.at(&text); }
+  Vocabulary& vocabulary_of(const DictionaryPlan& plan) { return *dictionary_of(plan).vocabulary; }
+  /// Of the datasets that use the dictionary, once that is complete.
+  Format format_of(const DictionaryPlan& plan);
 
  private:
   struct Dictionary {
@@ -33,17 +46,13 @@ class Preprocessor {
     std::optional<Manifest::DictionaryRecord> record = std::nullopt;
   };
 
-  void expect_datasets();
-  void load(Dictionary& dictionary);
-  void build(Dictionary& dictionary);
-  void save(Dictionary& dictionary);
-  PerWorker<ChunkEncoder>::Make word_encoders(Vocabulary& vocabulary, const TextPlan& text) const;
-  Layout layout() const;
-  void encode(const TextPlan& text, Dictionary& dictionary);
+  Dictionary& dictionary_of(const DictionaryPlan& plan);
+  const Family& family() const;
+  ScanRequest::MakeEncoder word_encoders(Vocabulary& vocabulary, const TextPlan& text) const;
+  Manifest common_manifest() const;
   void warn_of_unknown_words(const TextPass& pass);
-  const TextPass& parse_alignments(const AlignmentPlan& alignment);
-  void write_lexicon(const AlignmentPlan& lexicon);
-  void record(const TextPass& pass, bool alignments);
+  const TextPass& encode_alignment(const AlignmentPlan& alignment);
+  void add_to_report(const TextPass& pass, bool alignments);
 
   Job& job_;
   const PreprocessOptions& options_;

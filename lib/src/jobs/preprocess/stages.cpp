@@ -1,11 +1,12 @@
-// The stages of preprocess. Each is the ordinary job, run on a plan cut down to its share.
+// The main job in shards. Each stage runs some passes of the whole job, on a plan cut down to its share.
 #include <fmt/core.h>
 
 #include "dataset/names.hpp"
-#include "io/path.hpp"
-#include "jobs/preprocess/count_files.hpp"
-#include "jobs/preprocess/pair_checks.hpp"
 #include "jobs/preprocess/preprocessor.hpp"
+#include "jobs/preprocess/word_counts.hpp"
+#include "options/described.hpp"
+#include "shards/exchange.hpp"
+#include "shards/joining.hpp"
 #include "shards/sharded_job.hpp"
 #include "source/division.hpp"
 #include "vocab/dictionary_file.hpp"
@@ -17,16 +18,38 @@ namespace {
 /// less has to be read to find that line.
 constexpr std::size_t kPiecesOfKeptTarget = 16;
 
-bool is_training_text(const TextPlan* text) { return text->split == "train"; }
 /// The rest is small or a mere copy, and is left to `finish`.
-bool is_encoded_in_shards(const TextPlan* text) {
-  return is_training_text(text) && text->output == TextPlan::Output::dataset;
+bool is_encoded_in_shards(const TextPlan& text) {
+  return text.is_training_text() && text.output == TextPlan::Output::dataset;
 }
 
-Tally sum_of(const std::vector<TaskRecord>& records, const TextPlan& text) {
-  Tally sum;
-  for (const TaskRecord& record : records) sum += record.texts.at(text.stem);
-  return sum;
+void check_keeping(const PreprocessOptions& o, const Plan& plan) {
+  require(!o.dict_only && o.dataset_impl != DatasetImpl::raw,
+          "--keep-shards needs datasets; drop it, --dict-only or --dataset-impl raw");
+  require(o.align_suffix.empty() && o.alignfile.empty(),
+          "--keep-shards cannot keep alignments, which are one file; drop it");
+  require(!o.only_source || !plan.texts.front().reading.lines_are_paired,
+          "--keep-shards can align a pair's shards only if it makes both sides; drop --only-source");
+}
+
+/// The job's training texts, which are what is divided.
+std::vector<TextPlan*> divided_texts(Plan& plan) {
+  std::vector<TextPlan*> texts;
+  for (TextPlan& text : plan.texts) {
+    if (text.is_training_text()) texts.push_back(&text);
+  }
+  return texts;
+}
+
+/// Gives the training texts their share, and drops those that are not `wanted` and all other texts.
+void narrow_to_share(Job& job, Plan& plan, Share share, const std::function<bool(const TextPlan&)>& wanted) {
+  const std::vector<TextPlan*> texts = divided_texts(plan);
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    texts[i]->aligned = false;
+    if (wanted(*texts[i])) texts[i]->source.emplace(job, std::move(share.at(i)), texts[i]->reading);
+  }
+  for (DictionaryPlan& dictionary : plan.dictionaries)
+    std::erase_if(dictionary.texts, [](const TextPlan* text) { return !text->source; });
 }
 
 class ShardedPreprocess : public ShardedJob {
@@ -34,264 +57,303 @@ class ShardedPreprocess : public ShardedJob {
   ShardedPreprocess(const PreprocessOptions& options, const Sharding& sharding)
       : options_(options), sharding_(sharding) {}
 
-  Outline outline(Job& job, bool thorough) override {
-    RunPlan run = new_run_plan(sharding_);
-    if (options_.trainpref.empty())
-      throw Error(ErrorKind::usage, "shards divide the training text; pass --trainpref");
-    plan_ = plan_preprocessing(job, options_, thorough);
-    if (plan_.texts.empty())
-      throw Error(ErrorKind::usage, "there is no text to divide; run the job without shards");
-    if (sharding_.keep_shards) check_keeping();
+  Outline outline(Job& job) override {
+    require(!options_.trainpref.empty(), "shards divide the training text; pass --trainpref");
+    Plan plan = plan_training(job);
+    require(!plan.texts.empty(), "there is no text to divide; run the job without shards");
+    if (sharding_.keep_shards) check_keeping(options_, plan);
+    const auto encoded = std::ranges::count_if(plan.texts, is_encoded_in_shards);
+    is_pair_ = encoded == 2 && (sharding_.keep_shards || !options_.exact_fairseq);
 
-    Outline outline{options_.destdir, plan_.texts.front().stem, policy_of(options_), std::move(run)};
-    outline.plan.stages = needed_stages();
-    outline.add_options(manifest_of(options_), manifest_of({}));
-    add_other_options(outline);
-    if (plan_.subword) outline.add_content(options_.subword, std::to_string(plan_.subword->traits().digest));
-    for (const DictionaryPlan& dictionary : plan_.dictionaries) {
-      if (dictionary.supplied) add_dictionary(outline, *dictionary.supplied, job.stop());
+    Outline outline{options_.destdir, plan.texts.front().stem, policy_of(options_), option_facts(options_)};
+    outline.facts["the command"] = "preprocess";
+    if (plan.subword)
+      add_content(outline.facts, options_.subword, std::to_string(plan.subword->traits().digest));
+    bool builds = false;
+    for (const DictionaryPlan& dictionary : plan.dictionaries) {
+      builds |= !dictionary.supplied;
+      if (dictionary.supplied) add_dictionary(outline.facts, *dictionary.supplied, job.stop());
     }
-    for (const TextPlan& text : plan_.texts) add_text(outline, text, !is_training_text(&text));
-    for (const AlignmentPlan& alignment : plan_.alignments) add_text(outline, alignment.text, true);
-    if (plan_.lexicon) add_text(outline, plan_.lexicon->text, true);
-    if (thorough) warn_of_idle_shards(job, shards_of(job, plan_.texts.front()));
+
+    const auto add_stage = [&](bool needed, Stage stage, auto run, std::vector<Stage> needs = {}) {
+      if (needed) outline.stages.push_back({stage, std::bind_front(run, this), std::move(needs)});
+    };
+    add_stage(builds || is_pair_, Stage::count, &ShardedPreprocess::count);
+    add_stage(is_pair_, Stage::match, &ShardedPreprocess::match);
+    add_stage(builds, Stage::sum, &ShardedPreprocess::sum);
+    add_stage(builds, Stage::reduce, &ShardedPreprocess::reduce, {Stage::match, Stage::sum});
+    add_stage(encoded != 0, Stage::encode, &ShardedPreprocess::encode, {Stage::match});
+    add_stage(encoded != 0, Stage::join, &ShardedPreprocess::join);
+    add_stage(true, Stage::finish, &ShardedPreprocess::finish, {Stage::join});
     return outline;
   }
 
-  void check_destination(Job& /*job*/, Destination& destination) override {
-    refuse_existing_dictionaries(plan_, destination);
+  Survey survey(Job& job) override {
+    Plan& plan = whole_.emplace(plan_outputs(job, options_, subword_));
+    open_inputs(job, options_, plan);
+    Survey survey;
+    const std::vector<TextPlan*> divided = divided_texts(plan);
+    for (const TextPlan* text : plan.all_texts())
+      survey.add_input(text->input(), std::ranges::count(divided, text) == 0);
+    for (const TextPlan* text : divided) {
+      const std::size_t pieces = keeps_pair() && text == divided.back() ? kPiecesOfKeptTarget : 1;
+      divided_.push_back(split_input(text->input(), text->reading, sharding_.shards, pieces, job.stop()));
+    }
+    survey.divided = divided_;
+    return survey;
   }
 
-  void run(const RunningTask& running) override {
-    switch (running.task.stage) {
-      case Stage::count:
-        narrow_to_count(running);
-        break;
-      case Stage::reduce:
-        narrow_to_reduce(running);
-        break;
-      case Stage::encode:
-        narrow_to_encode(running);
-        break;
-      case Stage::finish:
-        narrow_to_finish(running);
-        break;
-    }
-    Preprocessor preprocessor(running.job, options_, plan_, running.output);
-    report = preprocessor.run();
-    if (running.task.stage == Stage::encode) check_selected_lines(preprocessor.tallies());
-    running.commit(preprocessor.tallies());
+  void check_destination(Job& /*job*/, Destination& destination) override {
+    refuse_existing_dictionaries(*whole_, destination);
   }
 
   PreprocessReport report;
 
  private:
-  void check_keeping() const {
-    const PreprocessOptions& o = options_;
-    const auto refuse = [](bool condition, std::string_view cause) {
-      if (condition) throw Error(ErrorKind::usage, fmt::format("--keep-shards {}", cause));
+  /// Counts a shard's words, and the lines of both sides of a pair.
+  void count(const RunningTask& running) {
+    Plan plan = plan_training(running.job);
+    const auto wanted = [&](const TextPlan& text) { return text.counted || is_pair_; };
+    narrow_to_share(running.job, plan, running.share(running.task.shard), wanted);
+    for (TextPlan& text : plan.texts) text.output = TextPlan::Output::none;
+    for (DictionaryPlan& dictionary : plan.dictionaries) dictionary.limits = {.padding_factor = 1};
+
+    Preprocessor passes(running.job, options_, plan, running.output);
+    passes.load_dictionaries();
+    passes.count_words();
+    passes.rank_words();
+    passes.encode_texts();
+    for (const auto& [dictionary, name] : built_dictionaries(plan))
+      save_counts(running, passes.vocabulary_of(*dictionary), name, running.ledger.tasks(Stage::sum));
+    TaskRecord record;
+    for (const TextPlan& text : plan.texts) {
+      if (text.source) record.texts[text.stem] = passes.pass_of(text).tally();
+    }
+    running.commit(std::move(record));
+  }
+
+  /// Checks that a pair's lines agree. For kept shards, it cuts the target at the source's lines.
+  void match(const RunningTask& running) {
+    const Plan plan = plan_training(running.job);
+    const std::vector<TaskRecord> counts = running.records(Stage::count);
+    std::vector<std::vector<Input>> sides = running.all_shares();
+    const auto lines_of = [&](std::size_t side) {
+      Tally sum;
+      for (const TaskRecord& record : counts) sum += record.texts.at(plan.texts[side].stem);
+      return TextLines::of(sides[side], plan.texts[side].suffix, std::move(sum));
     };
-    refuse(o.dict_only || o.dataset_impl == DatasetImpl::raw,
-           "needs datasets; drop it, --dict-only or --dataset-impl raw");
-    refuse(!o.align_suffix.empty() || !o.alignfile.empty(),
-           "cannot keep alignments, which are one file; drop it");
-    refuse(o.only_source && plan_.texts.front().reading.lines_are_paired,
-           "can align a pair's shards only if it makes both sides; drop --only-source");
-  }
-
-  /// The two sides of the training text, if their lines must agree.
-  std::optional<PairPlan> training_pair() const {
-    std::vector<const TextPlan*> sides;
-    for (const TextPlan& text : plan_.texts) {
-      if (is_encoded_in_shards(&text)) sides.push_back(&text);
+    const TextLines source = lines_of(0);
+    const TextLines target = lines_of(1);
+    check_equal_totals(source, target, !sharding_.keep_shards);
+    if (!options_.exact_fairseq) check_file_by_file(source, target, running.job.warner());
+    if (keeps_pair()) {
+      std::vector<std::uint64_t> ends;
+      for (const TaskRecord& record : counts)
+        ends.push_back((ends.empty() ? 0 : ends.back()) + record.texts.at(plan.texts[0].stem).lines);
+      sides[1] = split_at_lines(sides[1], target.tally.first_lines, ends);
+      write_parcels(running.create(std::string(kSharesFile)), pack_shares(sides));
     }
-    const bool checked = sides.size() == 2 && (sharding_.keep_shards || !options_.exact_fairseq);
-    return checked ? std::optional<PairPlan>({sides[0], sides[1]}) : std::nullopt;
+    running.commit();
   }
 
-  bool is_kept_target(const TextPlan& text) const {
-    const auto pair = training_pair();
-    return sharding_.keep_shards && pair && pair->target == &text;
-  }
-
-  std::vector<Stage> needed_stages() const {
-    const bool builds =
-        std::ranges::any_of(plan_.dictionaries, [](const auto& plan) { return !plan.supplied; });
-    std::vector<Stage> stages;
-    if (builds || training_pair()) stages.push_back(Stage::count);
-    if (builds) stages.push_back(Stage::reduce);
-    if (std::ranges::any_of(plan_.texts, [](const TextPlan& text) { return is_encoded_in_shards(&text); }))
-      stages.push_back(Stage::encode);
-    stages.push_back(Stage::finish);
-    return stages;
-  }
-
-  void add_other_options(Outline& outline) const {
-    const auto others = [](const PreprocessOptions& o) {
-      return Manifest{.command = "preprocess",
-                      .options = {{"trainpref", o.trainpref},
-                                  {"validpref", o.validpref},
-                                  {"testpref", o.testpref},
-                                  {"align-suffix", o.align_suffix},
-                                  {"alignfile", o.alignfile},
-                                  {"dict-only", o.dict_only}}};
-    };
-    outline.add_options(others(options_), others({}));
-  }
-
-  static void add_text(Outline& outline, const TextPlan& text, bool late) {
-    for (const InputFile& file : text.input.files) outline.add_input(file, late);
-  }
-
-  // By content, since it may be the destination's own, which a run may put there anew.
-  static void add_dictionary(Outline& outline, const InputFile& file, const std::stop_token& stop) {
-    refuse_unshareable(file);
-    outline.add_content(file.name, read_dictionary_text(file, true, stop));
-  }
-
-  std::vector<Input> shards_of(Job& job, const TextPlan& text) const {
-    return split_input(text.input, text.reading, sharding_.shards,
-                       is_kept_target(text) ? kPiecesOfKeptTarget : 1, job.stop());
-  }
-
-  static void read_only(Job& job, TextPlan& text, Input shard) {
-    text.input = std::move(shard);
-    text.window_bytes = probe(job, text.input, text.reading);
-    text.aligned = false;
-  }
-
-  /// Drops the texts that `wanted` does not pick, and all that needs whole texts.
-  template <class Wanted>
-  void keep_texts(Wanted wanted) {
-    for (DictionaryPlan& dictionary : plan_.dictionaries)
-      std::erase_if(dictionary.texts, std::not_fn(wanted));
-    plan_.pairs.clear();
-    plan_.alignments.clear();
-    plan_.lexicon.reset();
-  }
-
-  /// What `count` and `reduce` save their dictionaries as. A side that is not published has no language.
-  std::string private_name(const DictionaryPlan& dictionary) const {
-    return std::to_string(&dictionary - plan_.dictionaries.data());
-  }
-
-  void save_only_built_dictionaries() {
-    for (DictionaryPlan& dictionary : plan_.dictionaries) {
-      dictionary.languages.clear();
-      if (!dictionary.supplied) dictionary.languages = {private_name(dictionary)};
-    }
-  }
-
-  void narrow_to_count(const RunningTask& running) {
-    const auto pair = training_pair();
-    keep_texts([&](const TextPlan* text) { return text->counted || (pair && is_encoded_in_shards(text)); });
-    save_only_built_dictionaries();
-    for (DictionaryPlan& dictionary : plan_.dictionaries) {
-      dictionary.limits = {.padding_factor = 1};
-      for (TextPlan* text : dictionary.texts)
-        read_only(running.job, *text, shards_of(running.job, *text)[running.task.shard]);
-    }
-    for (TextPlan& text : plan_.texts) text.output = TextPlan::Output::none;
-  }
-
-  void check_pair(const std::vector<TaskRecord>& counts) const {
-    const auto pair = training_pair();
-    if (!pair) return;
-    check_equal_lines(pair->source->input.name, sum_of(counts, *pair->source), pair->target->input.name,
-                      sum_of(counts, *pair->target), !sharding_.keep_shards);
-  }
-
-  void narrow_to_reduce(const RunningTask& running) {
-    const std::vector<TaskRecord> counts = running.ledger.records(Stage::count);
-    check_pair(counts);
-    keep_texts([](const TextPlan* /*text*/) { return false; });
-    save_only_built_dictionaries();
-    for (DictionaryPlan& dictionary : plan_.dictionaries) {
-      dictionary.fill = [&running, counts, name = dictionary_name(private_name(dictionary)),
-                         limits = dictionary.limits](Vocabulary& vocabulary) {
-        CountSummer summer(running.job, vocabulary.table());
-        for (std::size_t shard = 0; shard < counts.size(); ++shard)
-          summer.add(running.ledger.checked_file(running.job, Stage::count, shard, counts[shard], name));
-        vocabulary.rank(limits, running.job.workers().loop());
+  /// Adds up one parcel of every shard's counts.
+  void sum(const RunningTask& running) {
+    const Plan plan = plan_training(running.job);
+    const std::vector<TaskRecord> counts = running.records(Stage::count);
+    for (const auto& built : built_dictionaries(plan)) {
+      Vocabulary sums(plan.task.specials_when_built);
+      const auto read = [&](std::size_t shard) {
+        return counts_of(running, shard, counts[shard], built.name);
       };
+      add_word_counts(running.job, counts.size(), read, sums.table());
+      sums.rank({.padding_factor = 1}, running.job.workers().loop());
+      save_counts(running, sums, built.name, 1);
     }
+    running.commit();
   }
 
-  void use_reduced_dictionaries(const RunningTask& running) {
-    for (TextPlan& text : plan_.texts) text.counted = false;
-    for (DictionaryPlan& dictionary : plan_.dictionaries) {
-      dictionary.fill = [&running, name = dictionary_name(private_name(dictionary))](Vocabulary& vocabulary) {
-        const std::string path = running.ledger.checked_file(running.job, Stage::reduce, 0,
-                                                             running.ledger.record(Stage::reduce, 0), name);
-        parse_dictionary(read_file(path), path, vocabulary, {}, running.job.stop());
+  /// Ranks the sums.
+  void reduce(const RunningTask& running) {
+    Plan plan = plan_training(running.job);
+    Preprocessor passes(running.job, options_, plan, running.output);
+    passes.load_dictionaries();
+    for (const auto& built : built_dictionaries(plan)) {
+      const auto read = [&](std::size_t task) {
+        return running.ledger.checked_parcel(Stage::sum, task, counts_name(built.name), 0);
       };
+      add_word_counts(running.job, running.ledger.tasks(Stage::sum), read,
+                      passes.vocabulary_of(*built.plan).table());
     }
+    passes.rank_words();
+    for (const auto& [dictionary, name] : built_dictionaries(plan))
+      running.output.add_dictionary(dictionary_name(name), passes.vocabulary_of(*dictionary), true);
+    running.commit();
   }
 
-  void narrow_to_encode(const RunningTask& running) {
-    const auto pair = training_pair();
-    const std::vector<TaskRecord> counts =
-        pair ? running.ledger.records(Stage::count) : std::vector<TaskRecord>();
-    check_pair(counts);
-    keep_texts(is_encoded_in_shards);
-    use_reduced_dictionaries(running);
-    const std::size_t shard = running.task.shard;
-    for (DictionaryPlan& dictionary : plan_.dictionaries) {
-      dictionary.languages.clear();
-      for (TextPlan* text : dictionary.texts) {
-        std::vector<Input> shards = shards_of(running.job, *text);
-        if (is_kept_target(*text)) {
-          std::uint64_t begin = 0;
-          for (std::size_t before = 0; before < shard; ++before)
-            begin += counts[before].texts.at(pair->source->stem).lines;
-          const Tally whole = sum_of(counts, *text);
-          shards[shard] = select_line_range(shards, whole.first_lines, whole.lines, begin,
-                                            begin + counts[shard].texts.at(pair->source->stem).lines);
-        }
-        read_only(running.job, *text, std::move(shards[shard]));
-      }
+  void encode(const RunningTask& running) {
+    Plan plan = plan_training(running.job);
+    narrow_to_share(running.job, plan, share_to_encode(running), is_encoded_in_shards);
+    Preprocessor passes(running.job, options_, plan, running.output);
+    load_all_dictionaries(running, plan, passes);
+    passes.encode_texts();
+    TaskRecord record;
+    for (const TextPlan& text : plan.texts) {
+      if (text.source) stage_part(running, text.stem, passes.pass_of(text).part(), record);
     }
+    if (keeps_pair() && record.texts.begin()->second.lines != record.texts.rbegin()->second.lines) {
+      throw Error(ErrorKind::data,
+                  "the text has changed since its lines were counted; run 'lmprep cluster --restart'",
+                  options_.trainpref);
+    }
+    running.commit(std::move(record));
   }
 
-  void check_selected_lines(const std::map<std::string, Tally>& tallies) const {
-    const auto pair = training_pair();
-    if (!pair || !sharding_.keep_shards ||
-        tallies.at(pair->source->stem).lines == tallies.at(pair->target->stem).lines)
-      return;
-    throw Error(ErrorKind::data,
-                "the text has changed since its lines were counted; run 'lmprep cluster --restart'",
-                options_.trainpref);
+  void join(const RunningTask& running) {
+    Plan plan = plan_training(running.job);
+    Preprocessor passes(running.job, options_, plan, running.output);
+    load_all_dictionaries(running, plan, passes);
+    Joining(running, arrangements(plan, passes)).write_range();
   }
 
-  void narrow_to_finish(const RunningTask& running) {
-    const std::vector<TaskRecord> encoded = running.ledger.records(Stage::encode);
-    running.repeat_warnings(encoded.empty() ? running.ledger.records(Stage::count) : encoded);
-    plan_.keep_shards = sharding_.keep_shards;
-    for (DictionaryPlan& dictionary : plan_.dictionaries)
+  /// The whole job, but for the work that the other stages have done.
+  void finish(const RunningTask& running) {
+    Plan& plan = *whole_;
+    for (DictionaryPlan& dictionary : plan.dictionaries) {
       std::erase_if(dictionary.texts, [](const TextPlan* text) {
         return text->output == TextPlan::Output::none && !text->aligned;
       });
-    use_reduced_dictionaries(running);
-    for (TextPlan& text : plan_.texts) {
-      if (is_encoded_in_shards(&text)) text.shards = running.encoded_shards(encoded, text.stem);
     }
+    Preprocessor passes(running.job, options_, plan, running.output);
+    load_all_dictionaries(running, plan, passes);
+    passes.claim_datasets(adopt_shards(running, plan, passes));
+    passes.save_dictionaries();
+    passes.encode_texts();
+    passes.check_pairs();
+    passes.stage_datasets();
+    passes.encode_alignments();
+    running.commit();
+    report = std::move(passes).report();
+  }
+
+  struct BuiltDictionary {
+    const DictionaryPlan* plan;
+    /// In stage files. A side that is not published has no language.
+    std::string name;
+  };
+
+  static std::vector<BuiltDictionary> built_dictionaries(const Plan& plan) {
+    std::vector<BuiltDictionary> built;
+    for (std::size_t i = 0; i < plan.dictionaries.size(); ++i) {
+      if (!plan.dictionaries[i].supplied) built.push_back({&plan.dictionaries[i], std::to_string(i)});
+    }
+    return built;
+  }
+
+  static std::string counts_name(const std::string& dictionary) { return "counts." + dictionary; }
+
+  static void save_counts(const RunningTask& running, const Vocabulary& counted,
+                          const std::string& dictionary, std::size_t parcels) {
+    write_word_counts(running.job, counted, parcels, running.create(counts_name(dictionary)));
+  }
+
+  /// The rows of one shard that are this task's to add.
+  static std::string counts_of(const RunningTask& running, std::size_t shard, const TaskRecord& record,
+                               const std::string& dictionary) {
+    const Ledger& ledger = running.ledger;
+    if (record.files.contains(counts_name(dictionary)))
+      return ledger.checked_parcel(Stage::count, shard, counts_name(dictionary), running.task.shard);
+    // The first release wrote all of a shard's counts as one dictionary.
+    const std::string path =
+        ledger.checked_file(running.job, Stage::count, shard, record, dictionary_name(dictionary));
+    return select_word_counts(read_file(path), running.task.shard, ledger.tasks(Stage::sum));
+  }
+
+  // By content, since it may be the destination's own, which a run may put there anew.
+  static void add_dictionary(Facts& facts, const InputFile& file, const std::stop_token& stop) {
+    refuse_unshareable(file);
+    add_content(facts, file.name, read_dictionary_text(file, true, stop));
+  }
+
+  /// The supplied ones, and those that `reduce` has built, so that no text is left to count.
+  static void load_all_dictionaries(const RunningTask& running, Plan& plan, Preprocessor& passes) {
+    passes.load_dictionaries();
+    for (TextPlan& text : plan.texts) text.counted = false;
+    for (const auto& [dictionary, name] : built_dictionaries(plan)) {
+      const TaskRecord record = running.ledger.record(Stage::reduce, 0);
+      const std::string path =
+          running.ledger.checked_file(running.job, Stage::reduce, 0, record, dictionary_name(name));
+      parse_dictionary(read_file(path), path, passes.vocabulary_of(*dictionary), {}, running.job.stop());
+    }
+  }
+
+  bool keeps_pair() const { return is_pair_ && sharding_.keep_shards; }
+
+  /// Without the other splits, which only `finish` reads.
+  Plan plan_training(Job& job) {
+    PreprocessOptions training = options_;
+    training.validpref.clear();
+    training.testpref.clear();
+    Plan plan = plan_outputs(job, training, subword_);
+    subword_ = plan.subword;
+    return plan;
+  }
+
+  Share share_to_encode(const RunningTask& running) const {
+    if (!keeps_pair()) return running.share(running.task.shard);
+    const std::string parcel =
+        running.ledger.checked_parcel(Stage::match, 0, std::string(kSharesFile), running.task.shard);
+    return ShareFinder(running.job.stop()).find(parcel);
+  }
+
+  std::vector<Arrangement> arrangements(const Plan& plan, Preprocessor& passes) const {
+    std::vector<Arrangement> all;
+    for (const DictionaryPlan& dictionary : plan.dictionaries) {
+      for (const TextPlan* text : dictionary.texts) {
+        if (is_encoded_in_shards(*text))
+          all.push_back({text->stem, passes.format_of(dictionary), sharding_.keep_shards});
+      }
+    }
+    return all;
+  }
+
+  /// Returns the number of shards that are kept.
+  std::size_t adopt_shards(const RunningTask& running, Plan& plan, Preprocessor& passes) const {
+    Joining joining(running, arrangements(plan, passes));
+    running.repeat_warnings(joining.encoded().empty() ? running.records(Stage::count) : joining.encoded());
+    std::vector<Assembly> assemblies = std::move(joining).collect();
+    const std::size_t kept = sharding_.keep_shards ? assemblies.front().datasets.size() : 0;
+    const std::vector<TextPlan*> texts = divided_texts(plan);
+    auto next = assemblies.begin();
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      if (!is_encoded_in_shards(*texts[i])) continue;
+      // A kept target was cut at other places than the plan's, so its files' lines are not known here.
+      if (keeps_pair()) next->total.first_lines.clear();
+      passes.pass_of(*texts[i]).adopt(std::move(*next++), divided_[i]);
+    }
+    return kept;
   }
 
   const PreprocessOptions& options_;
   const Sharding& sharding_;
-  Plan plan_;
+  std::shared_ptr<const LoadedTokenizer> subword_;
+  /// Whether the training text has two sides, whose lines must agree.
+  bool is_pair_ = false;
+  // After survey().
+  std::optional<Plan> whole_;
+  std::vector<std::vector<Input>> divided_;
 };
 
 }  // namespace
 
 ShardStatus plan_shards(const PreprocessOptions& options, const Sharding& sharding,
                         const ShardPlanning& planning, const Monitor& monitor) {
-  return plan_sharded_job(ShardedPreprocess(options, sharding), options.resources, planning, monitor);
+  return plan_sharded_job(ShardedPreprocess(options, sharding), options.resources, sharding, planning,
+                          monitor);
 }
 
 std::optional<PreprocessReport> run_stage(const PreprocessOptions& options, const Sharding& sharding,
                                           const StageTask& task, const Monitor& monitor) {
-  return run_and_report(ShardedPreprocess(options, sharding), options.resources, task, monitor);
+  return run_and_report(ShardedPreprocess(options, sharding), options.resources, sharding, task, monitor);
 }
 
 }  // namespace lmprep

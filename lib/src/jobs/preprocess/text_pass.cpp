@@ -1,80 +1,59 @@
 #include "jobs/preprocess/text_pass.hpp"
 
 #include "base/utf8.hpp"
-#include "io/unpacker.hpp"
 
 namespace lmprep {
 
-void TextPass::scan(PerWorker<ChunkEncoder>::Make make_encoder, const std::optional<IdMapping>& known,
-                    std::size_t sharers) {
+void TextPass::scan(ScanRequest::MakeEncoder make_encoder, const std::optional<IdMapping>& known) {
   using Output = TextPlan::Output;
-  job_.begin_phase("scan");
-  if (plan_.output == Output::copy) copy_ = &destination_.staging().create(plan_.stem, Staging::Role::marker);
-  if (plan_.output == Output::dataset || plan_.aligned) {
-    dataset_.emplace(destination_.add_dataset(plan_.stem, plan_.output == Output::dataset));
-    builder_.emplace(job_, destination_.staging(), dataset_->bin, dataset_->index,
-                     job_.budget().spill_bytes / sharers);
-  }
-  const bool files_in_turn = copy_ != nullptr || plan_.input.files.size() == 1;
-  if (builder_ && known && files_in_turn) builder_->write_through(*known);
-
-  const auto sink = [&](const ChunkPlace& place, std::string_view text, const IdChunk& ids) {
-    if (copy_ != nullptr) copy_->write_at(place.start.text_bytes, text);
-    if (builder_) builder_->add(place, ids);
-  };
-  const Input input =
-      read_archives_once(plan_.input, [&] { return destination_.staging().create_temporary(); });
-  scanned_ = lmprep::scan(job_, {input, plan_.reading, std::move(make_encoder), sink, files_in_turn},
-                          plan_.window_bytes);
+  Staging& staging = destination_.staging();
+  std::vector<Sink*> sinks;
+  if (plan_.output == Output::copy)
+    sinks.push_back(&copy_.emplace(staging.create(plan_.stem, Staging::Role::marker)));
+  if (plan_.output == Output::dataset || plan_.aligned)
+    sinks.push_back(&builder_.emplace(job_, destination_, plan_.stem, known));
+  scanned_ = lmprep::scan(job_, {*plan_.source, staging, std::move(make_encoder), {sinks}});
 }
 
-void TextPass::finish(const IdMapping& mapping, Manifest manifest, const Vocabulary* vocabulary) {
+void TextPass::write(const IdMapping& mapping, const Vocabulary* vocabulary) {
   constexpr std::size_t kUnknownWordsShown = 8;
-  job_.begin_phase("write");
-  DatasetBuilder::Result written{.tokens = scanned_.total.ids + scanned_.total.lines};
-  if (builder_) written = builder_->finish(scanned_, mapping);
-  if (copy_ != nullptr) copy_->close();
-  tally_ = {scanned_.bytes_read,   scanned_.total.lines, written.tokens,
-            written.replaced,      scanned_.first_lines, {},
-            scanned_.first_lone_cr};
-  for (const WordId word : written.often_replaced) {
-    if (vocabulary != nullptr && tally_.unknown_words.size() < kUnknownWordsShown)
-      tally_.unknown_words.push_back(excerpt(vocabulary->table().word(word)));
+  Tally tally = tally_of(*scanned_, 0, mapping.sentences);
+  if (builder_) {
+    part_ = builder_->finish(*scanned_, 0, mapping);
+    std::vector<std::string>& unknown_words = part_->tally.unknown_words;
+    for (const WordId word : builder_->often_replaced()) {
+      if (vocabulary == nullptr || unknown_words.size() == kUnknownWordsShown) break;
+      unknown_words.push_back(excerpt(vocabulary->table().word(word)));
+    }
+    tally = part_->tally;
+    assembly_ = arrange({&*part_, 1}, {plan_.stem, mapping.format});
   }
-  if (plan_.output != TextPlan::Output::none) add_manifest(std::move(manifest));
+  lines_ = TextLines::of({&plan_.input(), 1}, plan_.suffix, std::move(tally));
 }
 
-void TextPass::assemble(Manifest manifest, bool keep) {
-  job_.begin_phase("write");
-  for (const EncodedShard& shard : plan_.shards) tally_ += shard.tally;
-  if (tally_.lines == 0) job_.warn({"the input is empty", plan_.input.name});
-  if (keep) {
-    list_inputs(manifest);
-    keep_shards(job_, plan_.shards, std::bind_front(numbered_stem, plan_.stem), std::move(manifest),
-                destination_);
-    return;
-  }
-  dataset_.emplace(destination_.add_dataset(plan_.stem));
-  join_shards(job_, plan_.shards, *dataset_);
-  add_manifest(std::move(manifest));
+void TextPass::adopt(Assembly assembly, const std::vector<Input>& shards) {
+  lines_ = TextLines::of(shards, plan_.suffix, assembly.total);
+  assembly_ = std::move(assembly);
+  if (tally().lines == 0) job_.warn({"the input is empty", plan_.input().name});
 }
 
-void TextPass::list_inputs(Manifest& manifest) const {
-  for (const InputFile& file : plan_.input.files) manifest.inputs.push_back({file.name, file.stored_size()});
-}
-
-void TextPass::add_manifest(Manifest manifest) {
-  if (copy_ != nullptr) {
-    manifest.files = {{"", copy_->digest()}};
+void TextPass::stage(Manifest manifest) {
+  list_inputs(plan_.input(), manifest);
+  if (plan_.output == TextPlan::Output::dataset) {
+    stage_assembly(job_, *assembly_, std::move(manifest), destination_);
+  } else if (copy_) {
+    manifest.files = {{"", copy_->close()}};
     manifest.dictionary.reset();  // text suits any
-  } else {
-    manifest.files = dataset_->digests();
+    manifest.sentences = tally().lines;
+    manifest.tokens = tally().tokens;
+    manifest.replaced = tally().replaced;
+    destination_.add_manifest(plan_.stem, manifest);
   }
-  list_inputs(manifest);
-  manifest.sentences = tally_.lines;
-  manifest.tokens = tally_.tokens;
-  manifest.replaced = tally_.replaced;
-  destination_.add_manifest(plan_.stem, manifest);
+}
+
+DatasetReader TextPass::read_back() const {
+  const std::vector<FileRecipe>& files = assembly_->datasets.front().files;
+  return {files[1].existing->path, files[0].existing->path};
 }
 
 }  // namespace lmprep

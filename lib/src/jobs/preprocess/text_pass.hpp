@@ -3,45 +3,46 @@
 #include <optional>
 
 #include "dataset/reader.hpp"
+#include "jobs/preprocess/file_lines.hpp"
 #include "jobs/preprocess/plan.hpp"
 #include "store/dataset_builder.hpp"
-#include "store/destination.hpp"
+#include "store/text_copy.hpp"
 
 namespace lmprep {
 
-/// Takes one planned text to its staged outputs, in two steps between which a dictionary can be built.
+/// Takes one planned text to its staged outputs: scan(), write(), stage(). A dictionary can be built between
+/// the first two.
 class TextPass {
  public:
   TextPass(Job& job, Destination& destination, const TextPlan& plan)
       : job_(job), destination_(destination), plan_(plan) {}
 
-  /// With a `known` mapping, a single file goes straight to the `.bin`. `sharers` is the number of
-  /// texts whose ids wait in memory together.
-  void scan(PerWorker<ChunkEncoder>::Make make_encoder, const std::optional<IdMapping>& known,
-            std::size_t sharers = 1);
-  /// `manifest` holds what is common to the run. `vocabulary` names unknown words, and may be null.
-  void finish(const IdMapping& mapping, Manifest manifest, const Vocabulary* vocabulary);
-  /// In place of both steps, for a text whose shards are encoded.
-  void assemble(Manifest manifest, bool keep);
+  void scan(ScanRequest::MakeEncoder make_encoder, const std::optional<IdMapping>& known);
+  /// `vocabulary` names unknown words, and may be null.
+  void write(const IdMapping& mapping, const Vocabulary* vocabulary);
+  /// In place of both, for a text that `shards` have encoded.
+  void adopt(Assembly assembly, const std::vector<Input>& shards);
+  /// `manifest` holds what is common to the run.
+  void stage(Manifest manifest);
 
   const TextPlan& plan() const { return plan_; }
-  const ScanResult& scanned() const { return scanned_; }
-  const Tally& tally() const { return tally_; }
-  /// After finish(), for a text with a dataset or with alignments.
-  DatasetReader read_back() const { return {dataset_->index.path(), dataset_->bin.path()}; }
+  bool is_written() const { return lines_.has_value(); }
+  /// These four are for a text that is written, and the last two for one with a dataset or with alignments.
+  const Tally& tally() const { return lines_->tally; }
+  const TextLines& lines() const { return *lines_; }
+  const EncodedPart& part() const { return *part_; }
+  DatasetReader read_back() const;
 
  private:
-  void list_inputs(Manifest& manifest) const;
-  void add_manifest(Manifest manifest);
-
   Job& job_;
   Destination& destination_;
   const TextPlan& plan_;
-  OutputFile* copy_ = nullptr;
-  std::optional<StagedDataset> dataset_;
+  std::optional<TextCopy> copy_;
   std::optional<DatasetBuilder> builder_;
-  ScanResult scanned_;
-  Tally tally_;
+  std::optional<ScanResult> scanned_;
+  std::optional<TextLines> lines_;
+  std::optional<EncodedPart> part_;
+  std::optional<Assembly> assembly_;
 };
 
 }  // namespace lmprep

@@ -1,3 +1,5 @@
+#include "jobs/tokenize/plan.hpp"
+
 #include <fmt/core.h>
 
 #include <filesystem>
@@ -8,8 +10,9 @@
 #include "base/utf8.hpp"
 #include "io/find/finder.hpp"
 #include "io/path.hpp"
-#include "jobs/tokenize/tokenization.hpp"
 #include "jobs/tokenize/tokenizer_choice.hpp"
+#include "options/described.hpp"
+#include "text/encoding.hpp"
 
 namespace lmprep {
 namespace {
@@ -24,93 +27,76 @@ void check_tokenize_options(const TokenizeOptions& o) {
     require(!key.empty() && key.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos,
             fmt::format("the key {} cannot be part of a file's name", excerpt(key)));
   }
-  require(o.input_format == InputFormat::jsonl || o.json_keys == TokenizeOptions().json_keys,
-          "--json-keys has no meaning with --input-format lines");
-  require(o.valid_fraction >= 0 && o.valid_fraction < 1, "--valid-fraction must be from 0 to below 1");
-  require(o.max_record_bytes >= 1 && o.max_record_bytes <= kGiB,
-          "--max-record-bytes must be from 1 to 1073741824 (1 GiB)");
-  require(o.shard_tokens >= 1 && o.shard_tokens <= INT32_MAX, "--shard-tokens must be from 1 to 2147483647");
-  require(o.eod_token.empty() || o.append_eod || o.format != OutputFormat::megatron,
+  require(document_format(o.input_format).has_keys || o.json_keys == TokenizeOptions().json_keys,
+          "--json-keys has no meaning with this --input-format, whose records have no keys");
+  require(o.eod_token.empty() || o.append_eod || family_of(o.format).tokenizing->needs_delimiter,
           "--eod-token has no effect without --append-eod");
   check_encoding_name(o.encoding);
 }
 
 DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
-  const bool megatron = o.format == OutputFormat::megatron;
-  DocumentRules rules{.longest_record = o.max_record_bytes,
-                      .skips_invalid = o.errors == InvalidText::skip,
-                      .sequence_per_text = megatron,
-                      .valid_fraction = o.valid_fraction,
-                      .seed = o.seed};
-  if (o.input_format == InputFormat::jsonl) rules.json_keys = o.json_keys;
-  if (megatron && !o.tokenizer_hf_no_include_special_tokens) {
+  const Family& family = family_of(o.format);
+  const TokenizeRules& customs = *family.tokenizing;
+  DocumentRules rules{.fields = o.json_keys.size(),
+                      .sequence_per_text = family.index != nullptr,
+                      .hold_out = {o.valid_fraction, o.seed, o.hold_out_by}};
+  if (customs.frames_texts && !o.tokenizer_hf_no_include_special_tokens) {
     rules.frame_before = tokenizer.traits().frame_before;
     rules.frame_after = tokenizer.traits().frame_after;
   }
-  if (!megatron || o.append_eod)
-    (o.format == OutputFormat::llmc ? rules.delimiter_before : rules.delimiter_after) =
-        choose_delimiter(o, tokenizer);
+  if (!customs.needs_delimiter && !o.append_eod) return rules;
+  auto& delimiter = customs.delimiter_leads ? rules.delimiter_before : rules.delimiter_after;
+  delimiter = choose_delimiter(o, tokenizer);
   return rules;
 }
 
-Format stored_format(OutputFormat format, std::uint32_t symbols) {
-  if (format == OutputFormat::megatron) return Format::for_symbols(Layout::megatron, symbols);
-  const bool narrow = symbols <= UINT16_MAX + 1;
-  require(narrow || format == OutputFormat::llmc,
-          fmt::format("nanoGPT's files hold 16-bit ids, but the tokenizer has {} tokens; choose "
-                      "another --format",
-                      symbols));
-  return {Layout::megatron, narrow ? IdType::uint16 : IdType::int32};
+std::vector<TokenizePlan::Dataset> plan_datasets(const TokenizeOptions& o, const TokenizePlan& plan,
+                                                 bool keep_shards) {
+  const auto stem_of = [&](const std::string& key, bool held_out) {
+    return plan.format.family->tokenizing->stem(
+        {file_name_of(o.output_prefix), key, o.json_keys.size(), held_out});
+  };
+  std::vector<TokenizePlan::Dataset> datasets;
+  std::set<std::string> stems;
+  for (std::size_t output = 0; output < plan.rules.outputs(); ++output) {
+    const std::string& key = o.json_keys[output % plan.rules.fields];
+    const bool held_out = output >= plan.rules.fields;
+    const std::string stem = stem_of(key, held_out);
+    require(stems.insert(stem).second, fmt::format("two datasets would be named {}", stem));
+    datasets.push_back({key, held_out, {stem, plan.format, keep_shards, o.shard_tokens}});
+    if (o.valid_fraction == 0) datasets.back().unused_held_out_stem = stem_of(key, true);
+  }
+  return datasets;
 }
 
-std::string dataset_stem(const TokenizeOptions& o, const std::string& key, bool held_out) {
-  const std::string name = file_name_of(o.output_prefix);
-  if (o.format == OutputFormat::megatron)
-    return fmt::format("{}_{}{}_document", name, held_out ? "valid_" : "", key);
-  return fmt::format("{}_{}{}", name, o.json_keys.size() > 1 ? key + "_" : "", held_out ? "val" : "train");
+Manifest common_manifest(const TokenizeOptions& o, const TokenizePlan& plan) {
+  const LoadedTokenizer::Traits& traits = plan.tokenizer->traits();
+  const DocumentRules& rules = plan.rules;
+  std::error_code no_path;  // for a vocabulary and merges
+  Manifest manifest{.command = "tokenize", .options = manifest_options(o)};
+  manifest.tokenizer = {.path = std::filesystem::absolute(o.tokenizer_model, no_path).string(),
+                        .digest = traits.digest,
+                        .symbols = traits.size,
+                        .delimiter = rules.delimiter_before ? rules.delimiter_before : rules.delimiter_after,
+                        .frame = Manifest::Frame{rules.frame_before, rules.frame_after}};
+  return manifest;
 }
 
 }  // namespace
 
-Manifest manifest_of(const TokenizeOptions& o) {
-  return {.command = "tokenize",
-          .options = {{"input-format", spelled(o.input_format, "jsonl lines text")},
-                      {"encoding", o.encoding},
-                      {"errors", spelled(o.errors, "strict replace skip")},
-                      {"line-ends", spelled(o.line_ends, "any lf")},
-                      {"vocab-file", o.vocab_file},
-                      {"merge-file", o.merge_file},
-                      {"tokenizer-hf-no-include-special-tokens", o.tokenizer_hf_no_include_special_tokens},
-                      {"append-eod", o.append_eod},
-                      {"eod-token", o.eod_token},
-                      {"format", spelled(o.format, "megatron nanogpt llmc")},
-                      {"shard-tokens", static_cast<std::int64_t>(o.shard_tokens)},
-                      {"valid-fraction", fmt::format("{}", o.valid_fraction)},
-                      {"seed", std::to_string(o.seed)}}};
-}
-
-TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options) {
+TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep_shards) {
+  check_options(options);
   check_tokenize_options(options);
+  const Family& family = family_of(options.format);
+  require(!keep_shards || family.index != nullptr, "--keep-shards needs --format megatron");
   TokenizePlan plan{directory_of(options.output_prefix), load_chosen_tokenizer(options, job.warner())};
-  plan.reading = {.text = {options.encoding, options.errors, options.line_ends},
-                  .longest_record = options.max_record_bytes};
+  plan.input_format = document_format(options.input_format);
+  plan.records = {
+      options.json_keys, options.max_record_bytes, {options.encoding, options.errors, options.line_ends}};
   plan.rules = document_rules(options, *plan.tokenizer);
-  plan.format = stored_format(options.format, plan.tokenizer->traits().size);
-  std::set<std::string> stems;
-  for (std::size_t i = 0; i < plan.rules.datasets(); ++i) {
-    const std::string& key = options.json_keys[i % plan.rules.keys()];
-    const bool held_out = i >= plan.rules.keys();
-    plan.datasets.push_back({key, held_out, dataset_stem(options, key, held_out),
-                             options.valid_fraction == 0 ? dataset_stem(options, key, true) : ""});
-    require(stems.insert(plan.datasets.back().stem).second,
-            fmt::format("two datasets would be named {}", plan.datasets.back().stem));
-  }
-  const LoadedTokenizer::Traits& traits = plan.tokenizer->traits();
-  plan.manifest = manifest_of(options);
-  std::error_code no_path;  // for a vocabulary and merges
-  plan.manifest.tokenizer = {
-      std::filesystem::absolute(options.tokenizer_model, no_path).string(), traits.digest, traits.size,
-      plan.rules.delimiter_before ? plan.rules.delimiter_before : plan.rules.delimiter_after};
+  plan.format = family.format_for(plan.tokenizer->traits().size, options.dtype);
+  plan.datasets = plan_datasets(options, plan, keep_shards);
+  plan.manifest = common_manifest(options, plan);
   return plan;
 }
 

@@ -6,10 +6,11 @@
 #include "base/arena.hpp"
 #include "base/buffer.hpp"
 #include "io/staging.hpp"
+#include "run/spill_room.hpp"
 
 namespace lmprep {
 
-/// One worker's records, kept for a later pass: in memory up to a budget, then in a temporary
+/// One worker's records, kept for a later pass: in memory while there is room, then in a temporary
 /// file. A file of its own, because writes to a shared one take turns.
 class Spill {
  public:
@@ -19,14 +20,17 @@ class Spill {
     std::size_t size = 0;
   };
 
-  Spill(Staging& staging, std::size_t memory_bytes) : staging_(staging), memory_left_(memory_bytes) {}
+  Spill(Staging& staging, SpillRoom& room) : staging_(staging), room_(room) {}
+  Spill(const Spill&) = delete;
+  Spill& operator=(const Spill&) = delete;
+  ~Spill() { room_.give_back(memory_taken_); }
 
   /// Stores the `size` bytes that `fill` writes to the address it gets, which is 8-byte aligned.
   template <class Fill>
   Place add(std::size_t size, Fill fill) {
     size = divide_up(size, 8) * 8;
-    if (size <= memory_left_) {
-      memory_left_ -= size;
+    if (room_.take(size)) {
+      memory_taken_ += size;
       char* memory = arena_.allocate(size);
       fill(memory);
       return {memory, 0, size};
@@ -54,7 +58,8 @@ class Spill {
 
  private:
   Staging& staging_;
-  std::size_t memory_left_;
+  SpillRoom& room_;
+  std::size_t memory_taken_ = 0;
   Arena arena_;
   Buffer<char> outgoing_;
   std::optional<os::File> file_;

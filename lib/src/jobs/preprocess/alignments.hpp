@@ -1,4 +1,4 @@
-// What ties a source, its target and their alignments together.
+// Word alignments, held against the sentences that they link.
 #pragma once
 
 #include <string>
@@ -6,11 +6,6 @@
 #include "jobs/preprocess/text_pass.hpp"
 
 namespace lmprep {
-
-/// Throws unless the two texts have as many lines.
-void check_equal_lines(const std::string& first_name, const Tally& first, const std::string& second_name,
-                       const Tally& second, bool exact_would_pass);
-void check_equal_lines(const TextPass& first, const TextPass& second, bool exact_would_pass = true);
 
 /// Throws unless there is a line of alignments for each sentence, with positions inside it.
 /// `target` may be null.

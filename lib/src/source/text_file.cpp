@@ -1,11 +1,10 @@
-#include "source/text_source.hpp"
+#include "source/text_file.hpp"
 
 #include <fmt/core.h>
 
 #include "base/strings.hpp"
 #include "source/portion.hpp"
 #include "text/not_text.hpp"
-#include "vocab/word_cache.hpp"
 
 namespace lmprep {
 namespace {
@@ -56,13 +55,14 @@ void refuse_non_text(std::string_view head, const InputFile& file, const std::st
 }
 
 CutRule cut_rule(const Encoding& encoding, const ReadOptions& options) {
-  Cuts cuts = *encoding.cuts;
-  if (options.needs_whole_lines()) {
-    cuts.after = options.text.line_ends == LineEnds::lf ? Cuts::After::line_feed : Cuts::After::line_end;
-    return {cuts, options.longest_record.value_or(kLongestWholeLine)};
-  }
   // A byte of UTF-8 can take four in another encoding.
-  return {cuts, encoding.name.empty() ? kLongestWord : 4 * kLongestWord};
+  const std::size_t longest = options.unit.longest * (encoding.name.empty() ? 1 : 4);
+  if (options.unit.kind == Unit::Kind::file)
+    return {[](std::string_view /*text*/, std::size_t /*from*/) { return std::string_view::npos; }, longest};
+  Cuts cuts = *encoding.cuts;
+  if (options.unit.kind == Unit::Kind::word) return {cuts, longest};
+  cuts.after = options.text.line_ends == LineEnds::lf ? Cuts::After::line_feed : Cuts::After::line_end;
+  return {cuts, options.unit.longest};
 }
 
 /// A file's bytes after its byte-order mark.
@@ -105,8 +105,8 @@ RawText open_raw_text(const InputFile& file, const ReadOptions& options, const s
 
 }  // namespace
 
-TextSource open_text(const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes,
-                     const std::stop_token& stop) {
+TextFile open_text(const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes,
+                   const std::stop_token& stop) {
   RawText raw = open_raw_text(file, options, stop);
   const std::uint64_t window_bytes = raw.input.stream.source().window_bytes();
   if (file.portion.divides()) raw.narrow(file.portion, file, stop);
@@ -116,10 +116,11 @@ TextSource open_text(const InputFile& file, const ReadOptions& options, std::siz
   const CutRule rule = cut_rule(raw.encoding, options);
   return {raw.input.range ? read_chunks(*raw.input.range, rule, chunk_bytes)
                           : read_chunks(std::move(raw.input.stream), rule, chunk_bytes),
-          raw.encoding, window_bytes};
+          raw.encoding, window_bytes, raw.input.range.has_value()};
 }
 
 bool is_divisible(const InputFile& file, const ReadOptions& options, const std::stop_token& stop) {
+  if (options.unit.kind == Unit::Kind::file) return false;
   const bool in_place = file.member == nullptr || file.member->offset;
   return file.can_reopen() && in_place && open_raw_text(file, options, stop).is_divisible();
 }

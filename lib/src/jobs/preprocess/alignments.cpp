@@ -1,4 +1,4 @@
-#include "jobs/preprocess/pair_checks.hpp"
+#include "jobs/preprocess/alignments.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@ namespace lmprep {
 namespace {
 
 [[noreturn]] void fail_at(const TextPass& alignments, std::uint64_t sentence, std::string cause) {
-  const Message place = alignments.scanned().at_line(alignments.plan().input, sentence, std::move(cause));
+  const Message place = alignments.lines().at_sentence(sentence, std::move(cause));
   throw Error(ErrorKind::data, place.text, place.path, place.line);
 }
 
@@ -19,7 +19,7 @@ namespace {
       fmt::format(
           "position {} is out of range: the sentence in {} has {} word(s), counted from 0; align the same "
           "tokenized text, with the source first",
-          position, side.plan().input.name, tokens - 1));
+          position, side.plan().input().name, tokens - 1));
 }
 
 void check_alignment_lines(const TextPass& alignments, const TextPass& text) {
@@ -28,29 +28,10 @@ void check_alignment_lines(const TextPass& alignments, const TextPass& text) {
   if (have == need) return;
   fail_at(alignments, std::min(have, need),
           fmt::format("{} line(s) of alignments for the {} of {}; each sentence needs one", have, need,
-                      text.plan().input.name));
+                      text.plan().input().name));
 }
 
 }  // namespace
-
-void check_equal_lines(const std::string& first_name, const Tally& first, const std::string& second_name,
-                       const Tally& second, bool exact_would_pass) {
-  if (first.lines == second.lines) return;
-  std::string cause = fmt::format("{} has {} line(s) but {} has {}, so the pairs would be shifted; ",
-                                  first_name, first.lines, second_name, second.lines);
-  const bool first_is_longer = first.lines > second.lines;
-  auto lone_cr = (first_is_longer ? first : second).first_lone_cr;
-  if (!lone_cr) lone_cr = (first_is_longer ? second : first).first_lone_cr;
-  cause +=
-      lone_cr ? "a lone CR ends a line here: pass --line-ends lf to read it as a space" : "mend the files";
-  if (exact_would_pass) cause += ", or pass --exact-fairseq to write them as they are";
-  throw Error(ErrorKind::data, cause, lone_cr ? lone_cr->path : "", lone_cr ? lone_cr->line : 0);
-}
-
-void check_equal_lines(const TextPass& first, const TextPass& second, bool exact_would_pass) {
-  check_equal_lines(first.plan().input.name, first.tally(), second.plan().input.name, second.tally(),
-                    exact_would_pass);
-}
 
 void check_alignments(Job& job, const TextPass& alignments, const TextPass& source, const TextPass* target) {
   const std::array sides = {&source, target};
@@ -61,6 +42,7 @@ void check_alignments(Job& job, const TextPass& alignments, const TextPass& sour
     check_alignment_lines(alignments, *side);
     readers.push_back(side->read_back());
   }
+  check_file_by_file(source.lines(), alignments.lines(), job.warner());
   SentenceCursor line(positions);
   std::vector<SentenceCursor> sentences(readers.begin(), readers.end());
   for (std::uint64_t sentence = 0; sentence < positions.sentences(); ++sentence) {
@@ -78,7 +60,7 @@ void check_alignments(Job& job, const TextPass& alignments, const TextPass& sour
 
 void write_aligned_words(Job& job, const TextPass& alignments, AlignedSide source, AlignedSide target,
                          OutputFile& file) {
-  check_equal_lines(source.text, target.text, false);
+  check_equal_totals(source.text.lines(), target.text.lines(), false);
   check_alignment_lines(alignments, source.text);
   const std::array readers = {alignments.read_back(), source.text.read_back(), target.text.read_back()};
   std::vector<SentenceCursor> cursors(readers.begin(), readers.end());

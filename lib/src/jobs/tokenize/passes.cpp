@@ -1,0 +1,99 @@
+#include "jobs/tokenize/passes.hpp"
+
+#include <deque>
+
+#include "io/path.hpp"
+#include "jobs/tokenize/earlier_outputs.hpp"
+#include "store/dataset_builder.hpp"
+
+namespace lmprep {
+namespace {
+
+ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, const Source& source) {
+  const EncoderOptions common{.kernel = job.kernel(),
+                              .cache_bytes = source.useful_cache_bytes(2 * job.budget().cache_bytes),
+                              .finds_special_tokens = plan.format.family->tokenizing->finds_special_tokens,
+                              .memory_bytes = job.budget().total_bytes};
+  return [&plan, common](const std::stop_token& stop) {
+    EncoderOptions encoding = common;
+    encoding.stop = stop;
+    return std::make_unique<DocumentEncoder>(plan.rules, plan.input_format.make_reader(plan.records),
+                                             plan.tokenizer->make_encoder(encoding));
+  };
+}
+
+std::vector<SpecialToken> spell_tokens(const LoadedTokenizer& tokenizer,
+                                       const std::vector<std::uint32_t>& ids) {
+  std::vector<SpecialToken> tokens;
+  for (const std::uint32_t id : ids) tokens.push_back({id, tokenizer.token_of(id)});
+  return tokens;
+}
+
+}  // namespace
+
+std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, const Source& source,
+                                          Destination& destination) {
+  const IdMapping mapping{.format = indexed_format(plan.format), .sentences = false};
+  ScanRequest request{source, destination.staging(), document_encoders(job, plan, source)};
+  std::deque<DatasetBuilder> builders;
+  for (const TokenizePlan::Dataset& dataset : plan.datasets)
+    request.sinks.push_back({&builders.emplace_back(job, destination, dataset.stem(), mapping)});
+  const ScanResult scanned = scan(job, request);
+
+  std::vector<EncodedPart> parts;
+  for (DatasetBuilder& builder : builders) {
+    EncodedPart part = builder.finish(scanned, parts.size(), mapping);
+    if (plan.records.text.errors == InvalidText::skip) part.tally.skipped = scanned.repairs;
+    part.tally.first_lines.clear();  // only pairs need them, and there may be a million files
+    parts.push_back(std::move(part));
+  }
+  return parts;
+}
+
+void refuse_all_invalid(const std::vector<Assembly>& assemblies, const Input& input) {
+  const auto has_documents = [](const Assembly& assembly) { return assembly.total.documents != 0; };
+  if (assemblies.front().total.skipped == 0 || std::ranges::any_of(assemblies, has_documents)) return;
+  throw Error(ErrorKind::data, "every record is invalid; run without --errors skip to see why", input.name);
+}
+
+std::vector<std::string> stage_datasets(Job& job, const TokenizePlan& plan, const Input& input,
+                                        std::vector<Assembly>& assemblies, Destination& destination) {
+  Manifest manifest = plan.manifest;
+  list_inputs(input, manifest);
+  std::vector<std::string> all_stems;
+  for (std::size_t i = 0; i < assemblies.size(); ++i) {
+    const TokenizePlan::Dataset& dataset = plan.datasets[i];
+    manifest.options["json-keys"] = dataset.key;
+    manifest.held_out = dataset.held_out;
+    stage_assembly(job, assemblies[i], manifest, destination);
+    const std::vector<std::string> stems = assemblies[i].stems();
+    supersede_earlier_outputs(job, plan, dataset, stems, destination);
+    all_stems.insert(all_stems.end(), stems.begin(), stems.end());
+    const Tally& total = assemblies[i].total;
+    if (total.tokens == 0 && total.text_bytes != 0)
+      job.warn({"the dataset has no tokens", destination.path_of(stems.front())});
+  }
+  return all_stems;
+}
+
+TokenizeReport make_report(const TokenizeOptions& options, const TokenizePlan& plan, const Input& input,
+                           const std::vector<Assembly>& assemblies) {
+  TokenizeReport report{.skipped_records = assemblies.front().total.skipped,
+                        .text_bytes = assemblies.front().total.text_bytes,
+                        .input_files = input.files.size(),
+                        .text_start = spell_tokens(*plan.tokenizer, plan.rules.frame_before),
+                        .text_end = spell_tokens(*plan.tokenizer, plan.rules.frame_after)};
+  if (const std::optional<std::uint32_t> id = plan.manifest.tokenizer->delimiter)
+    report.delimiter = {*id, plan.tokenizer->token_of(*id)};
+  for (std::size_t i = 0; i < assemblies.size(); ++i) {
+    const Tally& total = assemblies[i].total;
+    TokenizedDataset dataset{
+        plan.datasets[i].key, plan.datasets[i].held_out, {}, total.documents, total.lines, total.tokens};
+    for (const std::string& stem : assemblies[i].stems())
+      dataset.prefixes.push_back(sibling_of(options.output_prefix, stem));
+    report.datasets.push_back(std::move(dataset));
+  }
+  return report;
+}
+
+}  // namespace lmprep

@@ -1,0 +1,45 @@
+// From options to what tokenize reads and writes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lmprep/tokenize.hpp"
+#include "scan/document_encoder.hpp"
+#include "store/assembly.hpp"
+
+namespace lmprep {
+
+/// What follows from the options and the tokenizer.
+struct TokenizePlan {
+  struct Dataset {
+    std::string key;
+    bool held_out = false;
+    Arrangement arrangement;
+    /// Where --valid-fraction puts documents, if this run holds out none.
+    std::string unused_held_out_stem = {};
+
+    const std::string& stem() const { return arrangement.stem; }
+  };
+
+  std::string directory;
+  std::unique_ptr<LoadedTokenizer> tokenizer;
+  DocumentFormat input_format = {};
+  RecordOptions records = {};
+  DocumentRules rules = {};
+  Format format = {};
+  /// In the order of the rules' outputs.
+  std::vector<Dataset> datasets = {};
+  /// What all manifests of the run have in common.
+  Manifest manifest = {};
+
+  ReadOptions reading() const { return input_format.reading(records); }
+};
+
+/// Makes every refusal that needs nothing but the tokenizer's files.
+TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep_shards = false);
+
+/// All the inputs as one.
+Input find_documents(Job& job, const TokenizeOptions& options);
+
+}  // namespace lmprep

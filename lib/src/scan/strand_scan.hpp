@@ -1,0 +1,51 @@
+// The four stages of scan.hpp, for one strand.
+#pragma once
+
+#include "run/memory_gate.hpp"
+#include "scan/first_failure.hpp"
+#include "scan/scan.hpp"
+#include "text/cleaner.hpp"
+
+namespace lmprep {
+
+/// What all strands of a scan share.
+struct ScanContext {
+  struct Tools {
+    Cleaner cleaner;
+    std::unique_ptr<ChunkEncoder> encoder;
+  };
+
+  ScanContext(Job& job, const ScanRequest& request);
+
+  Job& job;
+  const ScanRequest& request;
+  /// The source's, to be read once.
+  Input input;
+  FirstFailure failure;
+  MemoryGate long_chunks;
+  PerWorker<Tools> tools;
+  /// By file. Each strand counts its own.
+  std::vector<std::uint64_t> lines;
+};
+
+/// A line of a file's portion, from 1.
+struct Spot {
+  std::size_t file = 0;
+  std::uint64_t line = 0;
+};
+
+struct StrandSummary {
+  std::vector<Amount> outputs;
+  std::uint64_t bytes_read = 0;
+  std::uint64_t blank_lines = 0;
+  std::uint64_t repairs = 0;
+  std::optional<Spot> first_repair;
+  std::optional<Spot> first_lone_cr;
+  std::optional<Spot> first_odd_space;
+};
+
+/// Reads the strand of this number, with at most `seats` chunks under way. A failure is noted in the
+/// context instead of thrown.
+StrandSummary scan_strand(ScanContext& context, std::size_t number, Strand strand, std::size_t seats);
+
+}  // namespace lmprep

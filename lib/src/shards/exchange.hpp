@@ -1,0 +1,23 @@
+// How one task hands something different to each of many others: a file of numbered parcels. Each can be read
+// and checked alone, so no task reads what is meant for another. docs/formats.md describes the bytes.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "io/output_file.hpp"
+
+namespace lmprep {
+
+/// Closes the file.
+void write_parcels(OutputFile& file, std::span<const std::string> parcels);
+
+/// Nothing if the file is missing or damaged, or has no such parcel.
+std::optional<std::string> read_parcel(const std::string& path, std::size_t number);
+
+/// Which of so many parcels a record with this key goes into, on any machine.
+std::size_t parcel_of(std::string_view key, std::size_t parcels);
+
+}  // namespace lmprep

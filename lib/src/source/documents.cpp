@@ -1,0 +1,47 @@
+#include "source/documents.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace lmprep {
+
+DocumentFormat document_format(InputFormat format) {
+  // In the order of the enumeration.
+  constexpr std::array kFormats = {json_lines_format, lines_format, whole_text_format};
+  return kFormats.at(static_cast<std::size_t>(format))();
+}
+
+void DocumentBatch::add_field(std::span<const std::string_view> field_texts) {
+  const std::size_t first_byte = texts.bytes.size();
+  for (const std::string_view text : field_texts) texts.add(text);
+  fields.push_back({static_cast<std::uint32_t>(field_texts.size()), static_cast<std::uint32_t>(first_byte),
+                    static_cast<std::uint32_t>(texts.bytes.size() - first_byte)});
+}
+
+void DocumentBatch::clear() {
+  records.clear();
+  fields.clear();
+  texts.clear();
+  lines = {};
+}
+
+ReadOptions DocumentFormat::reading(const RecordOptions& options) const {
+  ReadOptions reading{.text = options.text,
+                      .unit = {unit, options.longest, record_too_long(unit, options.longest)},
+                      .skipped_things = "invalid record(s)"};
+  // Within a document, line ends are its reader's business.
+  if (unit == Unit::Kind::file) reading.text.line_ends = LineEnds::any;
+  return reading;
+}
+
+std::string record_too_long(Unit::Kind unit, std::size_t limit) {
+  const std::string shown =
+      limit % kMiB == 0 ? fmt::format("{} MiB", limit / kMiB) : fmt::format("{} bytes", limit);
+  const std::string_view remedy =
+      unit == Unit::Kind::file ? "split the file" : "check that each record has a line of its own";
+  return fmt::format("the record is longer than the limit of {}; {}, or raise --max-record-bytes", shown,
+                     remedy);
+}
+
+}  // namespace lmprep

@@ -1,0 +1,87 @@
+// Chunks of text as documents. Each input format is a file in formats/ and a row in documents.cpp.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lmprep/tokenize.hpp"
+#include "source/read_options.hpp"
+#include "text/marked_text.hpp"
+
+namespace lmprep {
+
+/// What a reader of a chunk has learnt of its lines.
+struct ChunkLines {
+  std::size_t count = 0;  ///< Of those that end in it.
+  /// The index of the first line that a CR ends alone.
+  std::optional<std::size_t> first_lone_cr;
+  /// The records that were left out as invalid, counted from 1.
+  std::vector<std::uint32_t> skipped;
+};
+
+/// A chunk's records. Each has the same fields, and each field has any number of texts.
+struct DocumentBatch {
+  struct Record {
+    std::string_view raw;  ///< As the input has it.
+    std::uint32_t line;    ///< In the chunk, from 1.
+  };
+  struct Field {
+    std::uint32_t texts;
+    std::uint32_t first_byte;  ///< Where its texts lie among the batch's, with their marks.
+    std::uint32_t bytes;
+  };
+
+  Buffer<Record> records;
+  Buffer<Field> fields;  ///< Those of the first record, then those of the second, and so on.
+  MarkedText texts;
+  ChunkLines lines;
+
+  void add_field(std::span<const std::string_view> field_texts);
+  void clear();
+};
+
+/// How records are read, whatever their format.
+struct RecordOptions {
+  std::vector<std::string> keys;
+  std::size_t longest = 0;
+  TextOptions text;
+};
+
+/// One worker's parser for a format.
+class DocumentReader {
+ public:
+  virtual ~DocumentReader() = default;
+  /// `text` is whole units of the format, and `batch` is empty. An Error's line counts from the chunk's
+  /// first.
+  virtual void read(std::string_view text, DocumentBatch& batch) = 0;
+};
+
+template <class Reader>
+std::unique_ptr<DocumentReader> make_document_reader(const RecordOptions& options) {
+  return std::make_unique<Reader>(options);
+}
+
+struct DocumentFormat {
+  Unit::Kind unit = Unit::Kind::line;
+  /// Whether records have named fields. If not, each is one text.
+  bool has_keys = false;
+  /// `options` must outlive the reader.
+  std::unique_ptr<DocumentReader> (*make_reader)(const RecordOptions& options) = nullptr;
+
+  /// How a source must be read for this format.
+  ReadOptions reading(const RecordOptions& options) const;
+};
+
+DocumentFormat document_format(InputFormat format);
+
+DocumentFormat json_lines_format();
+DocumentFormat lines_format();
+DocumentFormat whole_text_format();
+
+/// The message for a record past `limit`.
+std::string record_too_long(Unit::Kind unit, std::size_t limit);
+
+}  // namespace lmprep

@@ -1,0 +1,33 @@
+// What the formats with a record on each line share.
+#pragma once
+
+#include "lmprep/error.hpp"
+#include "source/documents.hpp"
+#include "text/line_reader.hpp"
+
+namespace lmprep {
+
+/// Calls `add_fields` with each line that is not blank. If that throws, it must have added nothing.
+template <class AddFields>
+void read_line_records(std::string_view text, const RecordOptions& options, DocumentBatch& batch,
+                       AddFields add_fields) {
+  LineReader lines(text);
+  while (!lines.done()) {
+    const std::string_view record = lines.next();
+    const auto line = static_cast<std::uint32_t>(lines.count());
+    if (record.size() > options.longest)
+      throw Error(ErrorKind::data, record_too_long(Unit::Kind::line, options.longest), "", line);
+    if (trim_start(record).empty()) continue;
+    try {
+      add_fields(record);
+      batch.records.push_back({record, line});
+    } catch (const Error& error) {
+      if (options.text.errors != InvalidText::skip) throw Error(error.kind(), error.message().text, "", line);
+      batch.lines.skipped.push_back(line);
+    }
+  }
+  batch.lines.count = lines.count();
+  batch.lines.first_lone_cr = lines.first_lone_cr();
+}
+
+}  // namespace lmprep

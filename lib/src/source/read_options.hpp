@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "lmprep/text.hpp"
+
+namespace lmprep {
+
+/// What one worker must see whole, so that no chunk may end within it.
+struct Unit {
+  enum class Kind { word, line, file };
+
+  Kind kind = Kind::line;
+  std::size_t longest = 0;  ///< In bytes of UTF-8.
+  std::string too_long;     ///< The message for a longer one.
+};
+
+/// How an input's bytes become chunks of clean text.
+struct ReadOptions {
+  TextOptions text;
+  Unit unit;
+  bool exact_fairseq = false;
+  /// Its lines match those of another text, so none may be dropped.
+  bool lines_are_paired = false;
+  /// Another tool has numbered its words, and may have split them otherwise.
+  bool words_are_aligned = false;
+  /// For messages: what `--errors skip` leaves out.
+  std::string skipped_things = "line(s) with invalid text";
+};
+
+}  // namespace lmprep

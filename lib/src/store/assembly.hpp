@@ -1,0 +1,64 @@
+// From the ids that scans collected to the datasets that are published.
+//
+// Every scan leaves a *part*: a `.bin` and an `.idx`. A job that runs whole has one part for each text, and a
+// sharded job has one for each shard. arrange() says how a text's parts make up the files of its family,
+// without reading any of them, and stage_assembly() writes whichever of those files do not exist yet.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dataset/family.hpp"
+#include "io/input.hpp"
+#include "store/destination.hpp"
+#include "store/recipe.hpp"
+#include "store/tally.hpp"
+
+namespace lmprep {
+
+/// A text or one shard of it, in the indexed_format() of its dataset's format.
+struct EncodedPart {
+  Tally tally;
+  ExistingFile bin;
+  ExistingFile index;
+};
+
+/// What is to become of a text's parts.
+struct Arrangement {
+  std::string stem;
+  Format format;
+  /// Each part stays a dataset of its own. Only for a family with an index.
+  bool keeps_parts = false;
+  /// For a family that is cut by tokens.
+  std::uint64_t shard_tokens = UINT64_MAX;
+};
+
+struct DatasetRecipe {
+  std::string stem;
+  std::uint64_t sentences = 0;
+  std::uint64_t tokens = 0;
+  std::uint64_t replaced = 0;
+  std::vector<FileRecipe> files = {};
+};
+
+struct Assembly {
+  Arrangement arrangement;
+  Tally total = {};
+  /// One, or the shards in order.
+  std::vector<DatasetRecipe> datasets = {};
+  bool is_sharded = false;
+
+  std::vector<std::string> stems() const;
+};
+
+/// `parts` is not empty.
+Assembly arrange(std::span<const EncodedPart> parts, Arrangement arrangement);
+
+void list_inputs(const Input& input, Manifest& manifest);
+
+/// Stages the files, each dataset with a manifest that adds its own figures to `manifest`. Afterwards each
+/// recipe names its staged file as existing.
+void stage_assembly(Job& job, Assembly& assembly, Manifest manifest, Destination& destination);
+
+}  // namespace lmprep

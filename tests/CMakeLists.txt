@@ -7,7 +7,7 @@ if(LMPREP_BUILD_TESTS)
   target_compile_definitions(lmprep_tests PRIVATE LMPREP_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                   DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
   target_compile_definitions(lmprep_tests PRIVATE $<$<TARGET_EXISTS:lmprep_arrow>:LMPREP_HAS_ARROW>)
-  target_compile_options(lmprep_tests PRIVATE -O1)  # they take longer to optimise than to run
+  target_compile_options(lmprep_tests PRIVATE $<$<CONFIG:Release>:-O1>)  # they take longer to optimise than to run
   set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   add_test(NAME unit COMMAND lmprep_tests --test-case-exclude=threads:*)
   add_test(NAME threads COMMAND lmprep_tests --test-case=threads:*)
@@ -35,6 +35,7 @@ foreach(source IN LISTS fuzzers)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   else()
     target_link_libraries(${name} PRIVATE lmprep_replay)
+    target_compile_options(${name} PRIVATE -O0)
     string(REPLACE _fuzzer "" subject ${name})
     add_test(NAME ${name} COMMAND ${name} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs/${subject})
   endif()

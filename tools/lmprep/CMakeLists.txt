@@ -9,6 +9,8 @@ add_library(lmprep_tool_objects OBJECT ${sources})
 target_link_libraries(lmprep_tool_objects PUBLIC lmprep::lmprep CLI11::CLI11 fmt::fmt
                                                  nlohmann_json::nlohmann_json Threads::Threads)
 
+# The work is done in the library, and the parsers here take long to optimise.
+target_compile_options(lmprep_tool_objects PRIVATE $<$<CONFIG:Release>:-O1>)
 target_include_directories(lmprep_tool_objects PRIVATE .)
 target_include_directories(lmprep_tool_objects SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 

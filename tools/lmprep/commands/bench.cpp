@@ -171,18 +171,28 @@ class BenchCommand : public Command {
     fs::remove_all(output_);
     Resources resources = resources_;
     resources.workers = workers;
-    if (tokenizer_model_.empty()) {
-      const PreprocessReport report = preprocess(
-          {.trainpref = input_, .destdir = output_, .only_source = true, .resources = resources}, monitor);
-      return {report.text_bytes, report.text_tokens, report.timings};
-    }
+    return tokenizer_model_.empty() ? run_preprocess(resources, monitor) : run_tokenize(resources, monitor);
+  }
+
+  BenchRun run_preprocess(const Resources& resources, const Monitor& monitor) const {
+    PreprocessOptions options;
+    options.trainpref = input_;
+    options.destdir = output_;
+    options.only_source = true;
+    options.resources = resources;
+    const PreprocessReport report = preprocess(options, monitor);
+    return {report.text_bytes, report.text_tokens, report.timings};
+  }
+
+  BenchRun run_tokenize(const Resources& resources, const Monitor& monitor) const {
     const bool is_json = fs::path(input_).filename().string().find(".json") != std::string::npos;
-    const TokenizeReport report = tokenize({.input = {input_},
-                                            .input_format = is_json ? InputFormat::jsonl : InputFormat::lines,
-                                            .tokenizer_model = tokenizer_model_,
-                                            .output_prefix = output_ + "/bench",
-                                            .resources = resources},
-                                           monitor);
+    TokenizeOptions options;
+    options.input = {input_};
+    options.input_format = is_json ? InputFormat::jsonl : InputFormat::lines;
+    options.tokenizer_model = tokenizer_model_;
+    options.output_prefix = output_ + "/bench";
+    options.resources = resources;
+    const TokenizeReport report = tokenize(options, monitor);
     return {report.text_bytes, report.datasets[0].tokens, report.timings};
   }
 

@@ -1,7 +1,9 @@
 """Files that are given as a dictionary, or converted into one."""
 
 import contextlib
+import gzip
 
+import pytest
 from source.forms import RUN
 from support import read_ids
 
@@ -27,3 +29,25 @@ def test_pieces_with_a_carriage_return_keep_their_ids(lmprep):
     lmprep.write({"spm.vocab": "<unk>\t0\n<s>\t0\n</s>\t0\n▁a\t-1\n;\r\t-2\n\r\t-3\n▁b\t-4\n"})
     assert "carriage return" in lmprep("dict convert spm.vocab --output out/dict.txt").stderr
     assert lmprep.files()["dict.txt"].decode() == "▁a 1\n;\u240d 1\n\u240d 1\n▁b 1\n"
+
+
+@pytest.mark.parametrize("form", ["utf-8", "utf-16", "gzip"])
+def test_a_long_dictionary_keeps_its_order_and_its_lines(lmprep, form):
+    """Some megabytes, so that it is loaded in several rounds of many parts."""
+    words = [f"w{i}" + "x" * (i % 17) for i in range(120_000)]
+    rows = [f"{word} {i}" for i, word in enumerate(words)]
+
+    def run(check, rows, *expected):
+        text = "\r\n\n".join(rows)
+        lmprep.write({"dict": gzip.compress(text.encode(), 1) if form == "gzip" else text.encode(form)})
+        check(f"{RUN} text --srcdict dict --workers 3 --oversubscribe", *expected)
+
+    lmprep.write({"text": f"{words[0]} {words[70_001]} {words[-1]} {words[5]} unknown\n"})
+    rows.append(f"{words[5]} 7 #fairseq:overwrite")
+    run(lmprep, rows)
+    assert read_ids(lmprep.folder / "out/train") == [[4, 70_005, 120_003, 120_004, 3, 2]]
+    assert lmprep.files()["dict.txt"].decode() == "\n".join(rows) + "\n"
+    rows[110_000] = "bad row"
+    run(lmprep.fails, rows, "dict:220001: error: the count")
+    rows[100_000] = rows[105_000] = rows[99_000]
+    run(lmprep.fails, rows, "dict:200001: error", "is a duplicate")

@@ -28,6 +28,22 @@ class RangeStream : public ByteStream {
   std::uint64_t position_ = 0;
 };
 
+class MemoryStream : public ByteStream {
+ public:
+  explicit MemoryStream(std::string_view bytes) : bytes_(bytes) {}
+
+  std::size_t read_some(std::span<char> out) override {
+    const std::size_t got = bytes_.copy(out.data(), out.size(), position_);
+    position_ += got;
+    return got;
+  }
+  std::uint64_t stored_bytes_read() const override { return position_; }
+
+ private:
+  std::string_view bytes_;
+  std::size_t position_ = 0;
+};
+
 class PipeStream : public ByteStream {
  public:
   PipeStream(os::File file, std::stop_token stop) : file_(std::move(file)), stop_(std::move(stop)) {}
@@ -123,6 +139,10 @@ std::string read_file(const std::string& path) {
   std::string bytes(file.size(), '\0');
   file.read_at(0, bytes);
   return bytes;
+}
+
+BufferedStream stream_memory(std::string_view bytes) {
+  return BufferedStream(std::make_unique<MemoryStream>(bytes));
 }
 
 BufferedStream stream_range(FileRange range, std::stop_token stop) {

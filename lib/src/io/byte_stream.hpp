@@ -73,6 +73,8 @@ class FileRange {
 /// All of a regular file.
 std::string read_file(const std::string& path);
 
+/// `bytes` must outlive the stream.
+BufferedStream stream_memory(std::string_view bytes);
 BufferedStream stream_range(FileRange range, std::stop_token stop);
 BufferedStream stream_pipe(os::File file, std::stop_token stop);
 

@@ -41,7 +41,7 @@ std::optional<TokenId> Vocabulary::find(std::string_view word) const {
                                                                   : std::nullopt;
 }
 
-void Vocabulary::add_row(std::string_view word, std::int64_t count, bool overwrite_flag) {
+void Vocabulary::add_row(std::string_view word, std::int64_t count) {
   const WordId found = table_.add(word, hash_word(word), supply_);
   cover_ids(found + 1);
   const WordId row = final_ids_[found] >= kReplacedFlag ? found : table_.add_duplicate(word, supply_);
@@ -49,7 +49,29 @@ void Vocabulary::add_row(std::string_view word, std::int64_t count, bool overwri
   table_.count(row) = count;
   final_ids_[found] = id;
   rows_.push_back(row);
-  if (overwrite_flag) flagged_.insert(id);
+}
+
+std::vector<Vocabulary::RepeatedRow> Vocabulary::add_rows(std::span<const WordTable::WordList> lists,
+                                                          const ParallelFor& parallel_for) {
+  const WordTable::Appended appended = table_.append(lists, parallel_for);
+  const auto first_row = static_cast<TokenId>(rows_.size());
+  const Slices added{table_.id_bound() - appended.first_id, 16384};
+  cover_ids(appended.first_id);
+  const std::span<TokenId> final_ids = final_ids_.extend(added.total);
+  const std::span<WordId> rows = rows_.extend(added.total);
+  parallel_for(added.count(), [&](std::size_t slice) {
+    for (auto i = static_cast<std::uint32_t>(added.begin(slice)); i < added.end(slice); ++i) {
+      rows[i] = appended.first_id + i;
+      final_ids[i] = first_row + i;
+    }
+  });
+  std::vector<RepeatedRow> repeated;
+  for (const WordTable::Repeat& repeat : appended.repeats) {
+    const TokenId id = final_ids_[repeat.id];
+    const TokenId old_id = std::exchange(final_ids_[repeat.known], id);
+    if (old_id < kReplacedFlag) repeated.push_back({id, old_id});
+  }
+  return repeated;
 }
 
 void Vocabulary::add_occurrence(std::string_view word) {

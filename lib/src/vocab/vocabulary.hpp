@@ -47,7 +47,16 @@ class Vocabulary {
   /// Gives the counted words their ids. Once, and not after add_row().
   void rank(const VocabularyLimits& limits, const ParallelFor& parallel_for);
   /// Gives `word` the next id, even if it has one.
-  void add_row(std::string_view word, std::int64_t count, bool overwrite_flag = false);
+  void add_row(std::string_view word, std::int64_t count);
+  /// A row whose word had an id before.
+  struct RepeatedRow {
+    TokenId id;
+    TokenId old_id;
+  };
+  /// add_row() for all words of the lists in turn. Returns those that were repeated, in order.
+  std::vector<RepeatedRow> add_rows(std::span<const WordTable::WordList> lists,
+                                    const ParallelFor& parallel_for);
+  void set_overwrite_flag(TokenId id) { flagged_.insert(id); }
   /// Adds 1 to the count of `word`, giving it the next id if it has none.
   void add_occurrence(std::string_view word);
 

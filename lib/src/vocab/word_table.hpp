@@ -6,10 +6,12 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "base/arena.hpp"
+#include "base/parallel_for.hpp"
 
 namespace lmprep {
 
@@ -31,6 +33,21 @@ class WordTable {
     Arena bytes_;
   };
 
+  struct CountedWord {
+    std::string_view word;
+    std::int64_t count = 0;
+  };
+  using WordList = std::vector<CountedWord>;
+  /// An appended word that the table had already. find() goes on giving the `known` id.
+  struct Repeat {
+    WordId id;
+    WordId known;
+  };
+  struct Appended {
+    WordId first_id = 0;
+    std::vector<Repeat> repeats;  ///< By id.
+  };
+
   /// One bit stays free for a flag.
   static constexpr WordId kMostIds = (1U << 31) - 1024;
 
@@ -48,6 +65,8 @@ class WordTable {
   WordId add(std::string_view word, std::uint64_t hash, Supply& supply);
   /// An entry that find() never returns, for a word that a dictionary lists twice.
   WordId add_duplicate(std::string_view word, Supply& supply);
+  /// Gives all words of the lists consecutive ids. Not thread-safe, and not after limit_growth().
+  Appended append(std::span<const WordList> lists, const ParallelFor& parallel_for);
 
   /// From now on, takes only about `words` more words, and only short ones. Returns a bound on all ids.
   /// Not thread-safe.
@@ -100,8 +119,21 @@ class WordTable {
     const Index& index = index_of(hash);
     return index.slots.as<Slot>() + (hash >> 32 & index.mask);
   }
+  /// The slots of one list's words, grouped by shard.
+  struct ListSlots {
+    std::vector<std::uint64_t> slots;
+    std::array<std::uint32_t, kShards + 1> starts{};
+  };
+
+  /// Only the high half of `hash` matters.
+  template <class IsWord>
+  static WordId find_in(const Index& index, std::uint64_t hash, IsWord is_word);
   static void place(const Index& index, std::uint64_t slot);
-  void grow(std::size_t shard);
+  void make_room(std::size_t shard);
+  WordId take_ids(std::size_t count);
+  void store_word(WordId id, std::string_view word, Arena& long_words);
+  ListSlots store_list(const WordList& list, WordId first_id, Arena& long_words);
+  std::vector<Repeat> index_lists(std::size_t shard, const std::vector<ListSlots>& lists);
   bool refill(Supply& supply);
 
   // Read on every lookup, and kept apart from what inserts write.
@@ -115,6 +147,7 @@ class WordTable {
   std::mutex mutex_;
   std::vector<Pages> segment_memory_;
   std::deque<Supply> supplies_;
+  std::vector<Arena> appended_bytes_;
 };
 
 }  // namespace lmprep

@@ -11,7 +11,7 @@
 #include "store/destination.hpp"
 #include "text/separators.hpp"
 #include "vocab/dictionary_file.hpp"
-#include "vocab/dictionary_rows.hpp"
+#include "vocab/dictionary_text.hpp"
 
 namespace lmprep {
 namespace {
@@ -119,7 +119,7 @@ std::uint64_t merge_dictionaries(const MergeDictionariesOptions& options, const 
     for (const std::string& input : options.inputs) {
       for (const InputFile& file : in_stored_order(finder.find(input).files)) {
         Vocabulary part;
-        read_dictionary(file, false, part, job.warner(), job.stop());
+        read_dictionary(file, false, part, job.warner(), job.stop(), job.workers().loop());
         add_counts(part, file.name, merged.table(), supply);
       }
     }
@@ -132,7 +132,7 @@ std::uint64_t convert_dictionary(const ConvertDictionaryOptions& options, const 
   return run_job(options.resources, monitor, [&](Job& job) {
     const InputFile file = InputFinder(job.stop(), job.warner()).find_one(options.input);
     Vocabulary vocabulary;
-    add_listed_words(job, DictionaryRows(file, false, job.stop()), vocabulary);
+    add_listed_words(job, DictionaryRows({file, false, job.stop()}), vocabulary);
     return publish(job, vocabulary, options.output, {options.overwrite, options.sync});
   });
 }

@@ -81,3 +81,11 @@ def fairseq_prefix():
             [conda, "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", *packages], check=True
         )
     return prefix
+
+
+@pytest.fixture(scope="session")
+def arrow_module(build):
+    path = build / "lib/lmprep/liblmprep_arrow.so"
+    if not path.exists():
+        pytest.skip("this build has no Arrow module")
+    return path

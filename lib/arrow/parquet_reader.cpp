@@ -44,6 +44,12 @@ std::vector<int> leaves_of(const parquet::arrow::SchemaManifest& manifest,
   return {leaves.begin(), leaves.end()};
 }
 
+bool has_dictionary(const arrow::FieldVector& fields) {
+  return std::ranges::any_of(fields, [](const auto& field) {
+    return field->type()->id() == arrow::Type::DICTIONARY || has_dictionary(field->type()->fields());
+  });
+}
+
 /// Reads a run of row groups, one at a time.
 ///
 /// Arrow counts a batch in rows, and a footer does not tell how large rows are once a dictionary's codes
@@ -69,7 +75,8 @@ class GroupReader {
       group_ = value_of(file_->GetRecordBatchReader({group}, leaves_));
       rows_left_ = footer_->RowGroup(group)->num_rows();
     }
-    file_->set_batch_size(batch_rows_);
+    // A column of Arrow's dictionary type gets a copy of its dictionary in each batch, and few bytes a row.
+    file_->set_batch_size(has_dictionary(schema()->fields()) ? kCodedRows : batch_rows_);
     Batch batch = value_of(group_->Next());
     if (!batch || batch->num_rows() == 0) throw_failure("a row group has fewer rows than the footer says");
     rows_left_ -= batch->num_rows();
@@ -81,6 +88,7 @@ class GroupReader {
  private:
   /// Bounds a batch in which long rows follow short ones.
   static constexpr std::int64_t kMostRows = 2048;
+  static constexpr std::int64_t kCodedRows = 1 << 20;
 
   Footer footer_;
   std::unique_ptr<parquet::arrow::FileReader> file_;

@@ -311,3 +311,11 @@ def test_a_dictionary_from_a_spreadsheet_loads_as_the_clean_one(lmprep, encoding
     lmprep.write({"text": "fox red\n", "dict": "red\t2\r\n\r\nfox\t1\r\n".encode(encoding)})
     lmprep(f"{RUN} text --srcdict dict")
     assert lmprep.files()["dict.txt"] == b"red 2\nfox 1\n"
+
+
+def test_an_unknown_byte_order_is_warned_of(lmprep):
+    data = "привет мир\nмир\n".encode("utf-16-le")
+    lmprep.write({"text": data})
+    for source in "text", "-":
+        assert "utf-16le" in lmprep(f"{RUN} {source} --encoding utf-16", stdin=data).stderr
+    assert "warning" not in lmprep(f"{RUN} text --encoding utf-16le").stderr

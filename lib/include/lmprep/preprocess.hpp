@@ -7,6 +7,7 @@
 
 #include "lmprep/job.hpp"
 #include "lmprep/text.hpp"
+#include "lmprep/texts.hpp"
 
 namespace lmprep {
 
@@ -46,6 +47,16 @@ struct PreprocessOptions {
   std::string subword;
   TextOptions text;
   Resources resources;
+
+  /// `lines` or `jsonl`.
+  InputFormat input_format = InputFormat::lines;
+  /// Of a table or JSON Lines: one key, or a pair's two. Empty means `text`, or `translation.LANG`.
+  std::vector<std::string> json_keys = {};
+  std::uint64_t max_record_bytes = std::uint64_t{256} << 20;
+  /// In place of `trainpref`, `validpref` and `testpref`.
+  Texts texts = {};
+  Texts valid_texts = {};
+  Texts test_texts = {};
 };
 
 struct DictionaryReport {

@@ -5,6 +5,12 @@
 
 namespace lmprep {
 
+/// Of the files that are not Parquet or Arrow, which are recognised by their content.
+enum class InputFormat {
+  jsonl,
+  lines,
+  text,  ///< A file is one document, with its line ends.
+};
 enum class LineEnds { any, lf };
 enum class Normalization { none, nfc, nfd, nfkc, nfkd };
 enum class Segmentation { spaces, words };

@@ -8,14 +8,10 @@
 
 #include "lmprep/job.hpp"
 #include "lmprep/text.hpp"
+#include "lmprep/texts.hpp"
 
 namespace lmprep {
 
-enum class InputFormat {
-  jsonl,
-  lines,
-  text,  ///< A file is one document, with its line ends.
-};
 enum class OutputFormat { megatron, nanogpt, llmc };
 /// How ids are stored. `automatic` is what the format's own tool would choose.
 enum class Dtype { automatic, uint16, int32 };
@@ -58,6 +54,8 @@ struct TokenizeOptions {
   Resources resources;
   Dtype dtype = Dtype::automatic;
   HoldOutBy hold_out_by = HoldOutBy::record;
+  /// In place of `input`.
+  Texts texts = {};
 };
 
 struct TokenizedDataset {

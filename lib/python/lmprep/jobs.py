@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from . import _native
+from ._texts import Texts, adapted
 from ._types import Path
 from .reports import DatasetProfile, MergeReport, PreprocessReport, Progress, TokenizeReport, Verdict
 
@@ -16,6 +17,9 @@ OnProgress: TypeAlias = Callable[[Progress], object] | None
 def preprocess(
     *,
     on_progress: OnProgress = None,
+    texts: Texts | None = None,
+    valid_texts: Texts | None = None,
+    test_texts: Texts | None = None,
     # Generated from the options of preprocess:
     trainpref: Path | None = None,
     validpref: Path | None = None,
@@ -23,6 +27,10 @@ def preprocess(
     only_source: bool = False,
     source_lang: str | None = None,
     target_lang: str | None = None,
+    input_format: Literal["jsonl", "lines"] = "lines",
+    json_keys: str | Iterable[str] | None = None,
+    columns: str | Iterable[str] | None = None,
+    max_record_bytes: int | str = 268435456,
     align_suffix: str | None = None,
     alignfile: Path | None = None,
     srcdict: Path | None = None,
@@ -53,16 +61,19 @@ def preprocess(
     memory_bytes: int | str | None = None,
 ) -> PreprocessReport:
     """Turns text into a dictionary and datasets, as fairseq-preprocess does."""
-    return _native.preprocess(**locals())
+    with adapted(locals()) as keywords:
+        return _native.preprocess(**keywords)
 
 
 def tokenize(
     *,
     on_progress: OnProgress = None,
+    texts: Texts | None = None,
     # Generated from the options of tokenize:
     input: Path | Iterable[Path] | None = None,
     input_format: Literal["jsonl", "lines", "text"] = "jsonl",
     json_keys: str | Iterable[str] = "text",
+    columns: str | Iterable[str] | None = None,
     max_record_bytes: int | str = 268435456,
     encoding: str | None = None,
     errors: Literal["strict", "replace", "skip"] = "strict",
@@ -89,7 +100,8 @@ def tokenize(
     memory_bytes: int | str | None = None,
 ) -> TokenizeReport:
     """Turns documents into subword ids, as Megatron's preprocess_data.py does."""
-    return _native.tokenize(**locals())
+    with adapted(locals()) as keywords:
+        return _native.tokenize(**keywords)
 
 
 def verify(

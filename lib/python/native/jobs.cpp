@@ -1,10 +1,22 @@
 // The jobs, which lmprep/jobs.py gives their signatures.
 #include "keywords.hpp"
 #include "reports.hpp"
+#include "texts.hpp"
 #include "watch.hpp"
 
 namespace lmprep::python {
 namespace {
+
+/// Keywords that are no flags. The call's arguments keep their objects alive.
+template <class Options>
+void take_texts(Keywords& keywords, Options& options, Watch& watch) {
+  const auto take = [&](const char* keyword) { return to_texts(keywords.take(keyword), keyword, watch); };
+  if constexpr (requires { options.texts; }) options.texts = take("texts");
+  if constexpr (requires { options.valid_texts; }) {
+    options.valid_texts = take("valid_texts");
+    options.test_texts = take("test_texts");
+  }
+}
 
 template <class Options, class Report>
 void bind_job(nb::module_& module, const char* name, Report (*job)(const Options&, const Monitor&),
@@ -15,6 +27,7 @@ void bind_job(nb::module_& module, const char* name, Report (*job)(const Options
     Options options;
     keywords.read(options);
     Watch watch(keywords.take("on_progress"));
+    take_texts(keywords, options, watch);
     keywords.finish();
     return to_python(watch.run([&] { return job(options, watch.monitor()); }, effect));
   });

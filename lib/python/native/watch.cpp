@@ -48,31 +48,43 @@ void Watch::wait_until_heard(std::unique_lock<std::mutex>& lock) {
   changed_.wait(lock, [this] { return !awaits_hearing_; });
 }
 
+void Watch::on_calling_thread(const std::function<void()>& errand) {
+  std::unique_lock lock(mutex_);
+  errand_ = &errand;
+  changed_.notify_all();
+  changed_.wait(lock, [this] { return errand_ == nullptr; });
+  if (stop_.stop_requested()) throw Error(ErrorKind::stopped, "stopped");
+}
+
 std::exception_ptr Watch::supervise() {
   constexpr std::chrono::milliseconds kPatience{50};
   std::exception_ptr raised;
   for (bool has_ended = false; !has_ended;) {
     News news;
     bool is_awaited = false;
+    const std::function<void()>* errand = nullptr;
     {
       const nb::gil_scoped_release unlocked;
       std::unique_lock lock(mutex_);
-      changed_.wait_for(lock, kPatience, [this] { return awaits_hearing_ || !is_running_; });
+      changed_.wait_for(lock, kPatience,
+                        [this] { return awaits_hearing_ || errand_ != nullptr || !is_running_; });
       news = std::exchange(news_, {});
       is_awaited = awaits_hearing_;
+      errand = errand_;
       has_ended = !is_running_;
     }
 
     try {
       if (!raised) deliver(news);
+      if (!raised && errand != nullptr) (*errand)();
     } catch (const std::exception&) {
       raised = std::current_exception();
       stop_.request_stop();
     }
 
-    if (!is_awaited) continue;
     const std::scoped_lock lock(mutex_);
-    awaits_hearing_ = false;
+    if (is_awaited) awaits_hearing_ = false;
+    if (errand != nullptr) errand_ = nullptr;
     changed_.notify_all();
   }
   return raised;

@@ -43,6 +43,10 @@ class Watch {
     return result.get();
   }
 
+  /// For the job's threads, one at a time: has the calling thread run `errand` with the GIL, and waits. If
+  /// that raises, the call is stopped, and so this throws.
+  void on_calling_thread(const std::function<void()>& errand);
+
  private:
   struct News {
     std::vector<Message> warnings;
@@ -79,6 +83,7 @@ class Watch {
   bool is_running_ = false;
   bool has_failed_ = false;
   bool awaits_hearing_ = false;
+  const std::function<void()>* errand_ = nullptr;
 };
 
 }  // namespace lmprep::python

@@ -20,6 +20,8 @@ struct CutRule {
   static constexpr std::size_t kLookBehind = 4;
 };
 
+struct Rows;
+
 /// A piece of a file, from one cut to another. It may be empty.
 struct TextChunk {
   Buffer<char> buffer;
@@ -28,7 +30,11 @@ struct TextChunk {
   bool overlong = false;   ///< It stops short of a cut, past the rule's limit.
   std::uint64_t number = 0;
   std::uint64_t stored_bytes = 0;  ///< Its share of the file as stored, for progress.
+  /// A table's chunk has rows in place of a text. Their texts take `row_bytes`.
+  std::shared_ptr<const Rows> rows = nullptr;
+  std::size_t row_bytes = 0;
 
+  std::size_t bytes() const { return rows ? row_bytes : text().size(); }
   std::string_view text() const { return {buffer.data() + begin, buffer.size() - begin}; }
 };
 

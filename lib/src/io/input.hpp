@@ -6,16 +6,18 @@
 #include <string>
 #include <vector>
 
-#include "io/archive.hpp"
 #include "io/byte_stream.hpp"
+#include "io/packed/archive.hpp"
 
 namespace lmprep {
 
 class Unpacker;
+struct Texts;
 
 /// The lines of a file that one shard reads.
 struct Portion {
-  /// Those that start in this range of stored bytes. Only a plain file can be divided so.
+  /// Those that start in this range of stored bytes. A compressed file is divided only between frames, and a
+  /// table between row groups.
   std::uint64_t begin = 0;
   std::uint64_t end = UINT64_MAX;
   /// Of these, a run.
@@ -38,8 +40,12 @@ struct InputFile {
   Portion portion = {};
   /// The pass over its archive that it shares with other members: see read_archives_once().
   std::shared_ptr<Unpacker> unpacker = nullptr;
+  /// If set, there is no file: the caller gives the texts.
+  const Texts* texts = nullptr;
 
   bool can_reopen() const { return status.type == os::FileType::regular; }
+  /// Whether its stored bytes can be read by offset.
+  bool is_read_in_place() const { return can_reopen() && (member == nullptr || member->offset); }
   /// 0 if unknown.
   std::uint64_t stored_size() const {
     if (portion.divides()) return portion.end - portion.begin;
@@ -62,6 +68,8 @@ struct OpenInput {
   BufferedStream stream;
   /// The same bytes, if they can also be read by offset.
   std::optional<FileRange> range;
+  /// Else the compressed bytes, if those can.
+  std::optional<FileRange> packed = {};
 };
 
 OpenInput open_input(const InputFile& file, const std::stop_token& stop);

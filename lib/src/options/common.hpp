@@ -33,4 +33,11 @@ void describe_publishing(OptionList& list, Options& o) {
   list.toggle("sync", o.sync, "Wait for the disk, so that the outputs survive a power loss").recorded(kNever);
 }
 
+inline void describe_record_limit(OptionList& list, std::uint64_t& bytes) {
+  list.number("max-record-bytes", bytes, "Refuse longer records (default: 256M)")
+      .counted_in(Option::Unit::bytes)
+      .within({1, 1 << 30})
+      .recorded(kNever);
+}
+
 }  // namespace lmprep

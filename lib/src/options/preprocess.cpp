@@ -20,6 +20,12 @@ void describe_texts(OptionList& list, PreprocessOptions& o) {
   list.text("target-lang", o.target_lang, "LANG", "Read PREFIX.LANG as the target")
       .short_flag('t')
       .recorded(kAlways);
+  list.choice("input-format", o.input_format, {"jsonl", "lines"},
+              "JSON Lines, or a sentence a line (default)");
+  list.texts("json-keys", o.json_keys, "KEY",
+             "The key or column, or a pair's two (default: text, or translation.LANG)")
+      .alias("columns");
+  describe_record_limit(list, o.max_record_bytes);
   list.text("align-suffix", o.align_suffix, "SUFFIX", "Also store the word alignments in PREFIX.SUFFIX")
       .recorded(kFactsOnly);
   list.path("alignfile", o.alignfile, "FILE", "List the word pairs that these alignments link")

@@ -11,11 +11,10 @@ void describe_documents(OptionList& list, TokenizeOptions& o) {
   list.choice("input-format", o.input_format, {"jsonl", "lines", "text"},
               "JSON Lines (default), a document a line, or a document a file")
       .recorded(kAlways);
-  list.texts("json-keys", o.json_keys, "KEY", "A dataset for each; a.b is a nested key").recorded(kFactsOnly);
-  list.number("max-record-bytes", o.max_record_bytes, "Refuse longer records (default: 256M)")
-      .counted_in(Option::Unit::bytes)
-      .within({1, 1 << 30})
-      .recorded(kNever);
+  list.texts("json-keys", o.json_keys, "KEY", "A dataset for each key or column; a.b is a nested one")
+      .alias("columns")
+      .recorded(kFactsOnly);
+  describe_record_limit(list, o.max_record_bytes);
   describe_decoding(list, o, "On a bad record: stop (default), mend its UTF-8, or drop it");
 }
 

@@ -51,6 +51,13 @@ void Job::warn(Message message) {
   warnings_.push_back(std::move(message));
 }
 
+void Job::warn_once(Message message) {
+  std::unique_lock lock(mutex_);
+  if (!said_once_.insert(message.text).second) return;
+  lock.unlock();
+  warn(std::move(message));
+}
+
 Timings Job::finish() {
   begin_phase("");
   const Clock::duration wall = phase_start_ - start_;

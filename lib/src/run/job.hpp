@@ -3,6 +3,7 @@
 #include <ctime>
 #include <mutex>
 #include <new>
+#include <set>
 #include <string>
 
 #include "base/kernel.hpp"
@@ -32,6 +33,8 @@ class Job {
   /// Thread-safe, as is warn().
   void advance(std::uint64_t bytes);
   void warn(Message message);
+  /// Unless the job has given a warning with this text already, perhaps about another file.
+  void warn_once(Message message);
   /// warn(), for the lower layers, which know no Job.
   Warn warner() {
     return [this](const Message& message) { warn(message); };
@@ -57,6 +60,7 @@ class Job {
   std::uint64_t total_bytes_ = 0;
   std::vector<PhaseTime> phases_;
   std::vector<Message> warnings_;
+  std::set<std::string> said_once_;
 };
 
 /// Runs `body` with a new Job. A lack of memory becomes an Error like any other failure.

@@ -98,7 +98,7 @@ ParallelFor Workers::loop() {
 void Workers::run(const Stages& stages) {
   FreeSeats free(stages.seats);
   const auto count_as_ordered = [&](Clock::time_point start) {
-    ordered_ticks_ += (Clock::now() - start).count();
+    if (stages.is_longest) ordered_ticks_ += (Clock::now() - start).count();
   };
   const auto claim = [&](tbb::flow_control& flow) {
     throw_if_stopped(stop_);

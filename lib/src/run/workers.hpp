@@ -23,6 +23,8 @@ struct Stages {
   std::function<void(std::size_t seat)> work;    ///< In parallel.
   std::function<void(std::size_t seat)> order;   ///< One at a time, in the order of the claims.
   std::function<void(std::size_t seat)> finish;  ///< In parallel. May be empty.
+  /// False if a longer pipeline runs beside this one, whose ordered stages alone count as serial time.
+  bool is_longest = true;
 };
 
 /// A job's threads. Loops and pipelines may nest. The first exception cancels the rest and is rethrown.

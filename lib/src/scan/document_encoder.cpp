@@ -7,13 +7,12 @@ namespace lmprep {
 
 bool HoldOut::takes(std::string_view record, std::string_view texts) const {
   if (fraction == 0) return false;
-  const std::uint64_t hash = hash_block(by == HoldOutBy::text ? texts : record, seed);
+  const std::uint64_t hash = hash_block(by == HoldOutBy::text || record.empty() ? texts : record, seed);
   return static_cast<double>(hash >> 11) < fraction * 0x1p53;  // a double holds 53 bits exactly
 }
 
 void DocumentEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
-  batch_.clear();
-  reader_->read(chunk.text(), batch_);
+  reader_.read(chunk, batch_);
   out.lines = batch_.lines;
   choose_outputs();  // first, since encoding may change the texts
   encode_texts();

@@ -14,7 +14,8 @@ struct HoldOut {
   std::uint64_t seed = 0;
   HoldOutBy by = HoldOutBy::record;
 
-  /// `texts` are those of the record's first field, each followed by kMarkByte.
+  /// `texts` are those of the record's first field, each followed by kMarkByte. They also stand in
+  /// for a table's row, which has no `record`.
   bool takes(std::string_view record, std::string_view texts) const;
 };
 
@@ -40,8 +41,7 @@ struct DocumentRules {
 /// Reads a chunk's records, and gives each of their fields to its output as a document.
 class DocumentEncoder : public ChunkEncoder {
  public:
-  DocumentEncoder(const DocumentRules& rules, std::unique_ptr<DocumentReader> reader,
-                  std::unique_ptr<TextEncoder> encoder)
+  DocumentEncoder(const DocumentRules& rules, RecordReader reader, std::unique_ptr<TextEncoder> encoder)
       : rules_(rules), reader_(std::move(reader)), encoder_(std::move(encoder)) {}
 
   void encode(TextChunk& chunk, EncodedChunk& out) override;
@@ -52,7 +52,7 @@ class DocumentEncoder : public ChunkEncoder {
   void append_document(std::size_t first_text, std::size_t texts, IdChunk& out) const;
 
   const DocumentRules& rules_;
-  std::unique_ptr<DocumentReader> reader_;
+  RecordReader reader_;
   std::unique_ptr<TextEncoder> encoder_;
   DocumentBatch batch_;
   /// For each field of the batch.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <numeric>
 
 #include "run/machine.hpp"
 #include "scan/strand_scan.hpp"
@@ -15,11 +14,11 @@ namespace {
 /// Enough chunks under way that a slow one leaves no worker idle.
 constexpr std::size_t kSeatsPerWorker = 3;
 
-std::vector<Strand> begin_strands(const ScanRequest& request) {
+std::vector<Strand> begin_strands(Job& job, const ScanRequest& request) {
   bool in_order = false;
   for (const std::vector<Sink*>& sinks : request.sinks)
     in_order |= std::ranges::any_of(sinks, &Sink::needs_order);
-  std::vector<Strand> strands = request.source.strands(in_order);
+  std::vector<Strand> strands = request.source.strands(job, in_order);
   for (const std::vector<Sink*>& sinks : request.sinks) {
     for (Sink* sink : sinks) sink->begin(strands.size() == 1);
   }
@@ -38,6 +37,8 @@ std::vector<StrandSummary> scan_strands(ScanContext& context, const std::vector<
   const std::size_t lanes = strands_at_once(context.job, context.request.source, strands.size());
   const std::size_t seats = divide_up(kSeatsPerWorker * workers.size(), lanes);
   std::vector<StrandSummary> summaries(strands.size());
+  context.longest_strand = static_cast<std::size_t>(
+      std::ranges::max_element(strands, {}, &Strand::stored_bytes) - strands.begin());
   std::atomic<std::size_t> next = 0;
   workers.for_each(lanes, [&](std::size_t /*lane*/) {
     while (!context.failure.has_failed()) {
@@ -54,8 +55,8 @@ std::vector<StrandSummary> scan_strands(ScanContext& context, const std::vector<
 ScanResult add_up(const ScanContext& context, const std::vector<StrandSummary>& summaries) {
   ScanResult result{.outputs = std::vector<Placement>(context.request.sinks.size()),
                     .first_lines = std::vector<std::uint64_t>(context.lines.size())};
-  std::exclusive_scan(context.lines.begin(), context.lines.end(), result.first_lines.begin(),
-                      std::uint64_t{0});
+  for (std::size_t file = 1; file < context.lines.size(); ++file)
+    result.first_lines[file] = result.first_lines[file - 1] + context.lines[file - 1];
   for (const StrandSummary& summary : summaries) {
     for (std::size_t output = 0; output < result.outputs.size(); ++output) {
       Placement& placement = result.outputs[output];
@@ -75,8 +76,29 @@ std::string describe_repairs(const ReadOptions& options, std::uint64_t count) {
   return fmt::format("replaced {} invalid sequence(s) by U+FFFD, the first of them here", count);
 }
 
-void warn_of_sightings(ScanContext& context, const std::vector<StrandSummary>& summaries,
-                       ScanResult& result) {
+/// For a stream whose decoding takes well over one worker's share of the work, and long enough to matter.
+void warn_of_serial_decoding(ScanContext& context, const Strand& strand,
+                             const std::vector<StrandSummary>& summaries) {
+  const Clock::duration decoding = summaries[context.longest_strand].claim_time;
+  Clock::duration all_work{};
+  for (const StrandSummary& summary : summaries) all_work += summary.claim_time + summary.encode_time;
+  const auto workers = static_cast<Clock::rep>(context.job.workers().size());
+  const bool holds_back = 2 * workers * decoding > 3 * all_work && decoding > std::chrono::milliseconds(250);
+  const Source& source = context.request.source;
+  if (!holds_back || source.window_bytes() == 0 || strand.end != strand.begin + 1 || strand.piece) return;
+  const InputFile& file = source.input().files[strand.begin];
+  if (!file.can_reopen()) return;  // a pipe's writer may be what is slow
+  const std::string_view remedy =
+      source.is_table(strand.begin)
+          ? "write it as Parquet with row groups of 100 MB or less"
+          : "split it into several files, or compress it in frames with pzstd or bgzip";
+  context.job.warn_once(
+      {fmt::format("only one worker can decode this file, and the others waited for it; {}", remedy),
+       file.name});
+}
+
+void warn_of_sightings(ScanContext& context, const std::vector<Strand>& strands,
+                       const std::vector<StrandSummary>& summaries, ScanResult& result) {
   const Source& source = context.request.source;
   const auto warn_at = [&](std::optional<Spot> StrandSummary::*kind,
                            std::string text) -> std::optional<Message> {
@@ -84,7 +106,8 @@ void warn_of_sightings(ScanContext& context, const std::vector<StrandSummary>& s
         std::ranges::find_if(summaries, [&](const auto& summary) { return bool(summary.*kind); });
     if (first == summaries.end()) return std::nullopt;
     const Spot spot = *((*first).*kind);
-    const InputFile& file = source.input().files[spot.file];
+    const Strand& strand = strands[static_cast<std::size_t>(first - summaries.begin())];
+    const InputFile file = strand.narrowed(source.input().files[spot.file]);
     Message message = locate(file, source.options(), spot.line, std::move(text), context.job.stop());
     context.job.warn(message);
     return message;
@@ -106,9 +129,11 @@ ScanResult scan(Job& job, const ScanRequest& request) {
   job.begin_phase("scan");
   job.begin_progress(request.source.input().name, request.source.input().stored_size());
   ScanContext context(job, request);
-  const std::vector<StrandSummary> summaries = scan_strands(context, begin_strands(request));
+  const std::vector<Strand> strands = begin_strands(job, request);
+  const std::vector<StrandSummary> summaries = scan_strands(context, strands);
   ScanResult result = add_up(context, summaries);
-  warn_of_sightings(context, summaries, result);
+  warn_of_sightings(context, strands, summaries, result);
+  warn_of_serial_decoding(context, strands[context.longest_strand], summaries);
   return result;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dataset/format.hpp"
-#include "io/unpacker.hpp"
+#include "io/packed/unpacker.hpp"
 #include "text/separators.hpp"
 
 namespace lmprep {
@@ -20,6 +20,8 @@ struct alignas(64) Item {
   MemoryGate::Lease lease;
   Repairs repairs;
   std::size_t bytes_read = 0;
+  Clock::duration claim_time{};
+  Clock::duration encode_time{};
   EncodedChunk encoded;
   std::uint64_t blank_lines = 0;  ///< Without its first, which may have begun earlier.
   std::optional<std::uint64_t> first_odd_space;
@@ -46,13 +48,15 @@ std::uint64_t count_later_blank_lines(const Buffer<std::uint32_t>& line_ends) {
 
 class StrandScan {
  public:
-  StrandScan(ScanContext& context, std::size_t number, Strand strand)
+  StrandScan(ScanContext& context, std::size_t number, const Strand& strand)
       : context_(context),
         files_(context.request.source.input().files),
         options_(context.request.source.options()),
         sinks_(context.request.sinks),
         number_(number),
-        reader_(context.request.source, context.input.files, strand, context.failure.stop()),
+        strand_(strand),
+        reader_(context.request.source, context.input.files, strand,
+                std::bind_front(&Job::warn_once, &context.job), context.failure.stop()),
         summary_{std::vector<Amount>(sinks_.size())},
         open_ids_(sinks_.size()) {}
 
@@ -76,6 +80,7 @@ class StrandScan {
         .work = stage(&StrandScan::encode),
         .order = stage(&StrandScan::place),
         .finish = stage(&StrandScan::deliver),
+        .is_longest = number_ == context_.longest_strand,
     });
     return std::move(summary_);
   }
@@ -83,14 +88,16 @@ class StrandScan {
  private:
   bool claim(Item& item) {
     if (context_.failure.has_failed()) extra_bytes_ += context_.job.budget().chunk_bytes;
+    const auto start = Clock::now();
     if (!context_.failure.may_go_on(number_, extra_bytes_) || !reader_.claim(item.chunk)) return false;
+    item.claim_time = Clock::now() - start;
     admit_if_long(item);  // a stream's chunk is here already, and waiting now holds back the next ones
     return true;
   }
 
   void admit_if_long(Item& item) const {
     const Budget& budget = context_.job.budget();
-    const std::size_t bytes = item.chunk.text().size();
+    const std::size_t bytes = item.chunk.bytes();
     const std::uint64_t memory = kMemoryPerChunkByte * bytes;
     const bool fits_own_share = memory <= budget.record_bytes / static_cast<std::size_t>(budget.workers);
     if (item.is_long || fits_own_share || bytes <= kMiB) return;
@@ -99,6 +106,7 @@ class StrandScan {
   }
 
   void encode(Item& item) {
+    const auto start = Clock::now();
     reader_.load(item.chunk);
     admit_if_long(item);
     ScanContext::Tools& tools = context_.tools.local();
@@ -110,6 +118,8 @@ class StrandScan {
       item.failure = error;
     }
     item.chunk.opened.reset();
+    item.chunk.rows.reset();
+    item.encode_time = Clock::now() - start;
     if (!item.is_long) return;
     tools.encoder->finish();
     context_.tools.drop_local();
@@ -119,6 +129,8 @@ class StrandScan {
   void clean(Item& item, Cleaner& cleaner) const {
     SourceChunk& chunk = item.chunk;
     item.repairs = {};
+    item.bytes_read = chunk.bytes();
+    if (chunk.rows) return;  // whoever reads the rows checks their texts
     if (chunk.overlong) throw overlong_error(chunk);
     cleaner.clean(chunk.buffer, chunk.begin, chunk.opened->encoding, item.repairs);
     item.bytes_read = chunk.text().size();
@@ -144,7 +156,8 @@ class StrandScan {
     encoded.lines = {};
     encoded.text_bytes = item.bytes_read;
     encoder.encode(item.chunk, encoded);
-    item.repairs.add_skipped(encoded.lines.skipped);
+    item.repairs.add_later(encoded.lines.skipped);
+    item.repairs.add_later(encoded.lines.replaced);
     if (options_.lines_are_paired) item.blank_lines = count_later_blank_lines(encoded.outputs[0].line_ends);
     if (options_.words_are_aligned) item.first_odd_space = find_odd_space(item.chunk.text());
   }
@@ -173,6 +186,8 @@ class StrandScan {
       item.places.push_back(append_to_output(output, item.encoded));
     summary_.repairs += item.repairs.count;
     summary_.bytes_read += item.bytes_read;
+    summary_.claim_time += item.claim_time;
+    summary_.encode_time += item.encode_time;
     context_.lines[file_] += item.encoded.lines.count;
     lines_read_ += item.encoded.lines.count + item.repairs.dropped_lines.size();
     context_.job.advance(item.chunk.stored_bytes);
@@ -184,7 +199,8 @@ class StrandScan {
   }
 
   [[noreturn]] void fail(ErrorKind kind, std::string cause, std::uint64_t line) const {
-    const Message at = locate(files_[file_], options_, line, std::move(cause), context_.job.stop());
+    const Message at =
+        locate(strand_.narrowed(files_[file_]), options_, line, std::move(cause), context_.job.stop());
     throw Error(kind, at.text, at.path, at.line);
   }
 
@@ -235,7 +251,7 @@ class StrandScan {
 
   void deliver(Item& item) {  // NOLINT(readability-make-member-function-const): one of the four stages
     const std::string_view text = item.chunk.text();
-    for (std::size_t output = 0; output < sinks_.size() && !text.empty(); ++output) {
+    for (std::size_t output = 0; output < sinks_.size() && item.bytes_read != 0; ++output) {
       for (Sink* sink : sinks_[output])
         sink->add(item.places[output], text.substr(0, item.encoded.text_bytes), item.encoded.outputs[output]);
     }
@@ -247,6 +263,7 @@ class StrandScan {
   const ReadOptions& options_;
   const std::vector<std::vector<Sink*>>& sinks_;
   std::size_t number_;
+  const Strand& strand_;
 
   // Of the stage that claims.
   Source::Reader reader_;
@@ -278,7 +295,7 @@ ScanContext::ScanContext(Job& job, const ScanRequest& request)
             }),
       lines(request.source.input().files.size()) {}
 
-StrandSummary scan_strand(ScanContext& context, std::size_t number, Strand strand, std::size_t seats) {
+StrandSummary scan_strand(ScanContext& context, std::size_t number, const Strand& strand, std::size_t seats) {
   const auto files = std::span(context.request.source.input().files).subspan(strand.begin);
   if (!files.empty() && files.front().can_reopen()) context.failure.enter(number);
   StrandSummary summary;

@@ -24,11 +24,13 @@ struct ScanContext {
   FirstFailure failure;
   MemoryGate long_chunks;
   PerWorker<Tools> tools;
-  /// By file. Each strand counts its own.
-  std::vector<std::uint64_t> lines;
+  /// By file.
+  std::vector<std::atomic<std::uint64_t>> lines;
+  /// The number of the strand with the most stored bytes.
+  std::size_t longest_strand = 0;
 };
 
-/// A line of a file's portion, from 1.
+/// A line of what a strand reads of a file, from 1.
 struct Spot {
   std::size_t file = 0;
   std::uint64_t line = 0;
@@ -42,10 +44,13 @@ struct StrandSummary {
   std::optional<Spot> first_repair;
   std::optional<Spot> first_lone_cr;
   std::optional<Spot> first_odd_space;
+  /// Spent in the first stage, which decodes a stream, and in the second.
+  Clock::duration claim_time{};
+  Clock::duration encode_time{};
 };
 
 /// Reads the strand of this number, with at most `seats` chunks under way. A failure is noted in the
 /// context instead of thrown.
-StrandSummary scan_strand(ScanContext& context, std::size_t number, Strand strand, std::size_t seats);
+StrandSummary scan_strand(ScanContext& context, std::size_t number, const Strand& strand, std::size_t seats);
 
 }  // namespace lmprep

@@ -4,7 +4,16 @@
 
 #include <array>
 
+#include "source/tables/rows.hpp"
+
 namespace lmprep {
+namespace {
+
+std::string describe_record_limit(std::size_t limit) {
+  return limit % kMiB == 0 ? fmt::format("{} MiB", limit / kMiB) : fmt::format("{} bytes", limit);
+}
+
+}  // namespace
 
 DocumentFormat document_format(InputFormat format) {
   // In the order of the enumeration.
@@ -29,19 +38,29 @@ void DocumentBatch::clear() {
 ReadOptions DocumentFormat::reading(const RecordOptions& options) const {
   ReadOptions reading{.text = options.text,
                       .unit = {unit, options.longest, record_too_long(unit, options.longest)},
-                      .skipped_things = "invalid record(s)"};
+                      .skipped_things = "invalid record(s)",
+                      .columns = options.keys};
   // Within a document, line ends are its reader's business.
   if (unit == Unit::Kind::file) reading.text.line_ends = LineEnds::any;
   return reading;
 }
 
+void RecordReader::read(const TextChunk& chunk, DocumentBatch& batch) {
+  batch.clear();
+  if (chunk.rows) return read_rows(*chunk.rows, options_, batch);
+  text_reader_->read(chunk.text(), batch);
+}
+
+std::string row_too_long(std::size_t limit) {
+  return fmt::format("the row is longer than the limit of {}; raise --max-record-bytes",
+                     describe_record_limit(limit));
+}
+
 std::string record_too_long(Unit::Kind unit, std::size_t limit) {
-  const std::string shown =
-      limit % kMiB == 0 ? fmt::format("{} MiB", limit / kMiB) : fmt::format("{} bytes", limit);
   const std::string_view remedy =
       unit == Unit::Kind::file ? "split the file" : "check that each record has a line of its own";
-  return fmt::format("the record is longer than the limit of {}; {}, or raise --max-record-bytes", shown,
-                     remedy);
+  return fmt::format("the record is longer than the limit of {}; {}, or raise --max-record-bytes",
+                     describe_record_limit(limit), remedy);
 }
 
 }  // namespace lmprep

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "io/chunk_reader.hpp"
 #include "lmprep/tokenize.hpp"
 #include "source/read_options.hpp"
 #include "text/marked_text.hpp"
@@ -20,12 +21,14 @@ struct ChunkLines {
   std::optional<std::size_t> first_lone_cr;
   /// The records that were left out as invalid, counted from 1.
   std::vector<std::uint32_t> skipped;
+  /// For each invalid sequence that became U+FFFD, its record likewise.
+  std::vector<std::uint32_t> replaced;
 };
 
 /// A chunk's records. Each has the same fields, and each field has any number of texts.
 struct DocumentBatch {
   struct Record {
-    std::string_view raw;  ///< As the input has it.
+    std::string_view raw;  ///< As the input has it. Empty for a table's row.
     std::uint32_t line;    ///< In the chunk, from 1.
   };
   struct Field {
@@ -75,6 +78,21 @@ struct DocumentFormat {
   ReadOptions reading(const RecordOptions& options) const;
 };
 
+/// One worker's reader of any chunk: a table's rows, or else a text in the format.
+class RecordReader {
+ public:
+  /// `options` must outlive it.
+  RecordReader(const DocumentFormat& format, const RecordOptions& options)
+      : options_(options), text_reader_(format.make_reader(options)) {}
+
+  /// Replaces the content of `batch`. An Error's line counts from the chunk's first.
+  void read(const TextChunk& chunk, DocumentBatch& batch);
+
+ private:
+  const RecordOptions& options_;
+  std::unique_ptr<DocumentReader> text_reader_;
+};
+
 DocumentFormat document_format(InputFormat format);
 
 DocumentFormat json_lines_format();
@@ -83,5 +101,6 @@ DocumentFormat whole_text_format();
 
 /// The message for a record past `limit`.
 std::string record_too_long(Unit::Kind unit, std::size_t limit);
+std::string row_too_long(std::size_t limit);
 
 }  // namespace lmprep

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "lmprep/text.hpp"
 
@@ -27,6 +28,8 @@ struct ReadOptions {
   bool words_are_aligned = false;
   /// For messages: what `--errors skip` leaves out.
   std::string skipped_things = "line(s) with invalid text";
+  /// What is read of a table. Without any, tables are refused.
+  std::vector<std::string> columns = {"text"};
 };
 
 }  // namespace lmprep

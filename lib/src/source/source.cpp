@@ -9,8 +9,16 @@ namespace {
 constexpr std::size_t kChunksInSmallFile = 4;
 /// A generous guess at how much text grows when it is decompressed.
 constexpr std::uint64_t kUsualExpansion = 8;
+/// Enough that the workers end together, and few enough that opening one costs nothing to speak of.
+constexpr std::size_t kPiecesPerWorker = 4;
+constexpr std::size_t kFewestPieces = 32;
 
 }  // namespace
+
+InputFile Strand::narrowed(InputFile file) const {
+  if (piece) file.portion = *piece;
+  return file;
+}
 
 Source::Source(Job& job, Input input, ReadOptions options)
     : input_(std::move(input)),
@@ -20,22 +28,33 @@ Source::Source(Job& job, Input input, ReadOptions options)
   job.workers().for_each(probes_.size(),
                          [&](std::size_t file) { probes_[file] = probe(input_.files[file], job.stop()); });
   for (const Probe& probe : probes_) window_bytes_ = std::max(window_bytes_, probe.window_bytes);
+  if (std::ranges::any_of(probes_, &Probe::is_table)) options_.skipped_things = "invalid record(s)";
 }
 
 Source::Probe Source::probe(InputFile file, const std::stop_token& stop) const {
-  if (!file.can_reopen()) return {};
+  if (!file.can_reopen()) return {.is_table = file.texts != nullptr};
   // Reaching such a member can take as long as reading it.
-  if (file.member != nullptr && !file.member->offset) return {.window_bytes = file.archive->window_bytes()};
+  if (!file.is_read_in_place()) return {.window_bytes = file.archive->window_bytes()};
   file.portion = {};  // finding its bounds would only be done again
   const TextFile opened = open_text(file, options_, chunk_bytes_, stop);
-  return {opened.plain, opened.window_bytes, file.stored_size() == 0};
+  return {opened.plain, opened.window_bytes, file.stored_size() == 0, opened.is_table};
 }
 
-std::vector<Strand> Source::strands(bool in_order) const {
+std::vector<Strand> Source::strands(Job& job, bool in_order) const {
   const auto is_stream = [](const Probe& probe) { return !probe.plain && !probe.is_empty; };
   if (in_order || std::ranges::none_of(probes_, is_stream)) return {{0, probes_.size()}};
-  std::vector<Strand> strands(probes_.size());
-  for (std::size_t file = 0; file < strands.size(); ++file) strands[file] = {file, file + 1};
+  const std::uint64_t wanted_pieces = std::max(kPiecesPerWorker * job.workers().size(), kFewestPieces);
+  const std::uint64_t piece_bytes =
+      std::max(input_.stored_size() / wanted_pieces, kChunksInSmallFile * chunk_bytes_);
+  std::vector<Strand> strands;
+  for (std::size_t file = 0; file < probes_.size(); ++file) {
+    const InputFile& stored = input_.files[file];
+    std::vector<Portion> pieces;
+    if (is_stream(probes_[file]))
+      pieces = find_pieces(stored, options_, piece_bytes, job.workers().loop(), job.stop());
+    if (pieces.empty()) strands.push_back({file, file + 1, std::nullopt, stored.stored_size()});
+    for (const Portion& piece : pieces) strands.push_back({file, file + 1, piece, piece.end - piece.begin});
+  }
   return strands;
 }
 
@@ -52,16 +71,23 @@ bool Source::is_claimed_whole(std::size_t file) const {
   return stored.stored_size() <= (is_one_unit ? options_.unit.longest : kChunksInSmallFile * chunk_bytes_);
 }
 
+std::shared_ptr<const TextFile> Source::Reader::open(std::size_t file, std::size_t chunk_bytes) const {
+  auto opened = std::make_shared<TextFile>(
+      open_text(strand_.narrowed(files_[file]), source_.options_, chunk_bytes, stop_));
+  if (!opened->doubt.empty()) doubt_({opened->doubt, files_[file].name});
+  return opened;
+}
+
 bool Source::Reader::claim(SourceChunk& chunk) {
+  chunk.rows.reset();
   chunk.buffer.clear();
   chunk.begin = 0;
   while (!current_ || !current_->chunks->claim(chunk)) {
     current_.reset();
-    if (next_file_ == end_) return false;
+    if (next_file_ == strand_.end) return false;
     const std::size_t file = next_file_++;
     if (source_.is_claimed_whole(file)) break;
-    current_ =
-        std::make_shared<TextFile>(open_text(files_[file], source_.options_, source_.chunk_bytes_, stop_));
+    current_ = open(file, source_.chunk_bytes_);
   }
   chunk.file = next_file_ - 1;
   chunk.opened = current_;
@@ -71,7 +97,7 @@ bool Source::Reader::claim(SourceChunk& chunk) {
 void Source::Reader::load(SourceChunk& chunk) const {
   if (chunk.opened) return chunk.opened->chunks->load(chunk);
   const InputFile& file = files_[chunk.file];
-  chunk.opened = std::make_shared<TextFile>(open_text(file, source_.options_, file.stored_size(), stop_));
+  chunk.opened = open(chunk.file, file.stored_size());
   ChunkReader& reader = *chunk.opened->chunks;
   if (!reader.claim(chunk)) {  // it holds only a byte-order mark
     static_cast<TextChunk&>(chunk) = {.ends_file = true};

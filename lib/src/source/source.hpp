@@ -4,6 +4,7 @@
 // strands can be read at the same time. Plain files make up one strand, since claiming a piece of one costs
 // nothing and the reading happens in parallel afterwards. A stream (a compressed file, a pipe) is read
 // while it is claimed, so only several strands at once keep all workers busy, and each file then is one.
+// A large stream that has frames or row groups is cut into pieces, which are a strand each.
 #pragma once
 
 #include <memory>
@@ -26,6 +27,12 @@ struct SourceChunk : TextChunk {
 struct Strand {
   std::size_t begin = 0;
   std::size_t end = 0;
+  /// If set, there is one file, and this takes the place of its portion.
+  std::optional<Portion> piece = {};
+  std::uint64_t stored_bytes = 0;
+
+  /// As this strand reads it.
+  InputFile narrowed(InputFile file) const;
 };
 
 class Source {
@@ -37,31 +44,37 @@ class Source {
   const ReadOptions& options() const { return options_; }
   /// The most memory that decoding one of its files takes.
   std::uint64_t window_bytes() const { return window_bytes_; }
+  bool is_table(std::size_t file) const { return probes_[file].is_table; }
 
   /// One, if it must be read `in_order`.
-  std::vector<Strand> strands(bool in_order) const;
+  std::vector<Strand> strands(Job& job, bool in_order) const;
   /// A small text cannot fill a large cache, whose pages would still have to be cleared.
   std::size_t useful_cache_bytes(std::size_t most) const;
 
   /// Reads one strand, in the two steps of a ChunkReader. `files` are the source's, or copies that
-  /// share their archives' passes. Both must outlive it.
+  /// share their archives' passes. Both must outlive it. `doubt` hears of files that may be misread.
   class Reader {
    public:
-    Reader(const Source& source, std::span<const InputFile> files, Strand strand, std::stop_token stop)
+    Reader(const Source& source, std::span<const InputFile> files, const Strand& strand, Warn doubt,
+           std::stop_token stop)
         : source_(source),
           files_(files),
+          strand_(strand),
           next_file_(strand.begin),
-          end_(strand.end),
+          doubt_(std::move(doubt)),
           stop_(std::move(stop)) {}
 
     bool claim(SourceChunk& chunk);
     void load(SourceChunk& chunk) const;
 
    private:
+    std::shared_ptr<const TextFile> open(std::size_t file, std::size_t chunk_bytes) const;
+
     const Source& source_;
     std::span<const InputFile> files_;
+    Strand strand_;
     std::size_t next_file_;
-    std::size_t end_;
+    Warn doubt_;
     std::stop_token stop_;
     std::shared_ptr<const TextFile> current_;
   };
@@ -71,6 +84,7 @@ class Source {
     bool plain = false;
     std::uint64_t window_bytes = 0;
     bool is_empty = false;
+    bool is_table = false;
   };
 
   Probe probe(InputFile file, const std::stop_token& stop) const;

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/strings.hpp"
+#include "io/packed/frames.hpp"
 #include "source/portion.hpp"
+#include "source/tables/row_groups.hpp"
+#include "source/tables/table_text.hpp"
 #include "text/not_text.hpp"
 
 namespace lmprep {
@@ -65,14 +68,25 @@ CutRule cut_rule(const Encoding& encoding, const ReadOptions& options) {
   return {cuts, options.unit.longest};
 }
 
-/// A file's bytes after its byte-order mark.
+/// A file's bytes after its byte-order mark, unless it is a table.
 struct RawText {
   OpenInput input;
-  Encoding encoding;
+  Encoding encoding = {};
+  std::optional<TableContainer> container = {};
 
   bool is_divisible() const { return input.range && encoding.cuts; }
+  /// Whether an LF in its decoded frames can be known for one.
+  bool may_have_frames() const { return input.packed && encoding.cuts && encoding.cuts->unit_bytes == 1; }
+
+  TableFile take_table(const InputFile& file) { return {*container, std::move(input), file.name}; }
 
   void narrow(const Portion& portion, const InputFile& file, const std::stop_token& stop) {
+    if (may_have_frames()) {
+      input.stream = lines_in_frames(*input.packed, portion, file.name, stop);
+      if (portion.begin != 0) return;
+      input.stream.peek(encoding.mark_bytes);
+      return input.stream.consume(encoding.mark_bytes);
+    }
     if (!is_divisible()) throw Error(ErrorKind::data, "the file has changed since it was divided", file.name);
     const FileRange range = lines_in(*input.range, encoding, portion, stop);
     input = {stream_range(range, stop), range};
@@ -91,6 +105,8 @@ RawText open_raw_text(const InputFile& file, const ReadOptions& options, const s
   lenient.trust_suffix = file.trust_suffix && !options.exact_fairseq;
   RawText raw{open_input(lenient, stop)};
   const std::string_view head = raw.input.stream.peek(kKiB).substr(0, kKiB);
+  raw.container = table_container(head);
+  if (raw.container) return raw;
   if (!options.exact_fairseq) refuse_non_text(head, file, stop);
   try {
     raw.encoding = detect_encoding(head, options.text.encoding, options.exact_fairseq);
@@ -103,26 +119,79 @@ RawText open_raw_text(const InputFile& file, const ReadOptions& options, const s
   return raw;
 }
 
+std::string doubt_about(const InputFile& file, const Encoding& encoding) {
+  if (!file.name.ends_with(".parquet") && !file.name.ends_with(".arrow")) return encoding.doubt;
+  return "despite its name this is no Parquet or Arrow file, so it is read as text; check the download";
+}
+
+/// The first place in [begin, end) where a piece can start.
+using FindStart = std::function<std::optional<std::uint64_t>(std::uint64_t begin, std::uint64_t end)>;
+
+FindStart starts_of_pieces(const InputFile& file, const ReadOptions& options, const std::stop_token& stop) {
+  RawText raw = open_raw_text(file, options, stop);
+  if (raw.container == TableContainer::parquet)
+    return std::bind_front(&RowGroups::find, RowGroups(raw.take_table(file)));
+  if (raw.container || options.unit.kind == Unit::Kind::file || !raw.may_have_frames()) return nullptr;
+  const FileRange packed = *raw.input.packed;
+  if (!has_frames(packed, file.name, stop)) return nullptr;
+  return
+      [packed, stop](std::uint64_t begin, std::uint64_t end) { return find_frame(packed, begin, end, stop); };
+}
+
 }  // namespace
 
 TextFile open_text(const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes,
                    const std::stop_token& stop) {
+  if (file.texts != nullptr) return open_given_text(file, options, chunk_bytes, stop);
   RawText raw = open_raw_text(file, options, stop);
+  if (raw.container) return open_table_text(raw.take_table(file), file, options, chunk_bytes);
+  std::string doubt = doubt_about(file, raw.encoding);
   const std::uint64_t window_bytes = raw.input.stream.source().window_bytes();
   if (file.portion.divides()) raw.narrow(file.portion, file, stop);
   if (!raw.encoding.cuts || file.portion.selects_lines()) raw.make_utf8_stream();
   if (file.portion.selects_lines())
     raw.input.stream = select_lines(std::move(raw.input.stream), file.portion, options.text.line_ends);
   const CutRule rule = cut_rule(raw.encoding, options);
-  return {raw.input.range ? read_chunks(*raw.input.range, rule, chunk_bytes)
-                          : read_chunks(std::move(raw.input.stream), rule, chunk_bytes),
-          raw.encoding, window_bytes, raw.input.range.has_value()};
+  return {.chunks = raw.input.range ? read_chunks(*raw.input.range, rule, chunk_bytes)
+                                    : read_chunks(std::move(raw.input.stream), rule, chunk_bytes),
+          .encoding = raw.encoding,
+          .window_bytes = window_bytes,
+          .plain = raw.input.range.has_value(),
+          .doubt = std::move(doubt)};
 }
 
+bool is_table(const InputFile& file, const std::stop_token& stop) {
+  return file.can_reopen() && table_container(open_input(file, stop).stream.peek(kKiB).substr(0, kKiB));
+}
+
+std::vector<Portion> find_pieces(const InputFile& file, const ReadOptions& options, std::uint64_t piece_bytes,
+                                 const ParallelFor& parallel_for, const std::stop_token& stop) {
+  const Slices slices{file.stored_size(), piece_bytes};
+  if (slices.count() < 2 || !file.is_read_in_place() || file.portion.selects_lines()) return {};
+  const FindStart find_start = starts_of_pieces(file, options, stop);
+  if (!find_start) return {};
+  const std::uint64_t begin = file.portion.begin;
+  std::vector<std::optional<std::uint64_t>> starts(slices.count());
+  parallel_for(slices.count(), [&](std::size_t slice) {
+    starts[slice] = find_start(begin + slices.begin(slice), begin + slices.end(slice));
+  });
+  std::erase(starts, std::nullopt);
+  if (starts.size() < 2) return {};
+
+  std::vector<Portion> pieces(starts.size());
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    pieces[i].begin = i == 0 ? begin : *starts[i];
+    pieces[i].end = i + 1 == pieces.size() ? begin + slices.total : *starts[i + 1];
+  }
+  return pieces;
+}
+
+// Frames do not count: a job that an earlier release has begun must find the shards that it had there.
 bool is_divisible(const InputFile& file, const ReadOptions& options, const std::stop_token& stop) {
-  if (options.unit.kind == Unit::Kind::file) return false;
-  const bool in_place = file.member == nullptr || file.member->offset;
-  return file.can_reopen() && in_place && open_raw_text(file, options, stop).is_divisible();
+  if (!file.is_read_in_place()) return false;
+  RawText raw = open_raw_text(file, options, stop);
+  if (raw.container) return raw.take_table(file).group_rows().size() > 1;
+  return options.unit.kind != Unit::Kind::file && raw.is_divisible();
 }
 
 Message locate(const InputFile& file, const ReadOptions& options, std::uint64_t line, std::string text,
@@ -131,10 +200,13 @@ Message locate(const InputFile& file, const ReadOptions& options, std::uint64_t 
   line += portion.skipped_lines;
   if (portion.begin == 0) return {std::move(text), file.name, line};
   RawText before = open_raw_text(file, options, stop);
+  if (before.container)
+    return {std::move(text), file.name, line + RowGroups(before.take_table(file)).rows_before(portion.begin)};
   const std::size_t mark = before.encoding.mark_bytes;
   before.narrow({0, portion.begin}, file, stop);
   // Counting the lines of a terabyte would take longer than the shard's own work.
-  if (const std::uint64_t offset = mark + before.input.range->size(); offset > kGiB)
+  const std::uint64_t offset = before.input.range ? mark + before.input.range->size() : portion.begin;
+  if (offset > (before.input.range ? kGiB : kGiB / 4))
     return {fmt::format("in line {} after byte {}: {}", line, offset, text), file.name};
   before.make_utf8_stream();
   return {std::move(text), file.name,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "io/chunk_reader.hpp"
 #include "io/input.hpp"
@@ -13,17 +14,28 @@ namespace lmprep {
 /// A file, opened as text.
 struct TextFile {
   std::unique_ptr<ChunkReader> chunks;
-  Encoding encoding;  ///< Of the chunks.
+  Encoding encoding = {};  ///< Of the chunks.
   std::uint64_t window_bytes = 0;
   /// Whether its chunks are read by offset, and so in parallel.
   bool plain = false;
+  bool is_table = false;
+  /// A warning, if the file may not be what it is read as.
+  std::string doubt = {};
 };
 
 /// Throws if the file's start shows that it is not text.
 TextFile open_text(const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes,
                    const std::stop_token& stop);
 
-/// Whether portions of the file can be read without all that precedes them.
+/// Whether it is Parquet or Arrow. For a file that can be opened again.
+bool is_table(const InputFile& file, const std::stop_token& stop);
+
+/// Parts of a file's portion that can be decoded at the same time, of about `piece_bytes` each: runs of row
+/// groups, or of compressed frames. Empty if it has no such parts.
+std::vector<Portion> find_pieces(const InputFile& file, const ReadOptions& options, std::uint64_t piece_bytes,
+                                 const ParallelFor& parallel_for, const std::stop_token& stop);
+
+/// Whether shards may divide the file, because portions of it can be read without all that precedes them.
 bool is_divisible(const InputFile& file, const ReadOptions& options, const std::stop_token& stop);
 
 /// A message about a line of the file's portion, counted from 1, with its line in the whole file.

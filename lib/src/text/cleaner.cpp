@@ -71,7 +71,7 @@ std::uint64_t Repairs::original_line(std::uint64_t line) const {
   return line;
 }
 
-void Repairs::add_skipped(const std::vector<std::uint32_t>& lines) {
+void Repairs::add_later(const std::vector<std::uint32_t>& lines) {
   if (lines.empty()) return;
   first_line = std::min(count != 0 ? first_line : UINT64_MAX, original_line(lines[0]));
   count += lines.size();
@@ -89,6 +89,17 @@ Error invalid_text_error(std::string_view text, std::size_t offset, const Encodi
 
 void require_utf8(std::string_view text) {
   if (!is_long_utf8(text)) throw invalid_text_error(text, find_invalid_utf8(text), {});
+}
+
+std::size_t append_mended(std::string_view text, Buffer<char>& out) {
+  std::size_t replaced = 0;
+  for (std::size_t invalid = 0; (invalid = find_invalid_utf8(text)) != kAllValid; ++replaced) {
+    out.append(text.substr(0, invalid));
+    out.append(std::string_view("\uFFFD"));
+    text.remove_prefix(invalid + first_code_point(text.substr(invalid)).size);
+  }
+  out.append(text);
+  return replaced;
 }
 
 Cleaner::Cleaner(TextOptions options) : options_(std::move(options)) {
@@ -133,12 +144,7 @@ void Cleaner::transcode(std::string_view text, const std::string& encoding) {
 }
 
 void Cleaner::replace_invalid(std::string_view text, Repairs& repairs) {
-  for (std::size_t invalid = 0; (invalid = find_invalid_utf8(text)) != kAllValid; ++repairs.count) {
-    out_.append(text.substr(0, invalid));
-    out_.append(std::string_view("\uFFFD"));
-    text.remove_prefix(invalid + first_code_point(text.substr(invalid)).size);
-  }
-  out_.append(text);
+  repairs.count += append_mended(text, out_);
 }
 
 void Cleaner::skip_invalid(std::string_view text, Repairs& repairs) {

@@ -21,8 +21,8 @@ struct Repairs {
 
   /// The line that a line of the cleaned chunk had before.
   std::uint64_t original_line(std::uint64_t line) const;
-  /// Counts these lines of the cleaned chunk, which a later stage left out.
-  void add_skipped(const std::vector<std::uint32_t>& lines);
+  /// Counts these lines of the cleaned chunk, which a later stage left out or mended.
+  void add_later(const std::vector<std::uint32_t>& lines);
 };
 
 /// The error for the invalid sequence at `offset`, with its line in `text` and no path.
@@ -30,6 +30,9 @@ Error invalid_text_error(std::string_view text, std::size_t offset, const Encodi
 
 /// Throws that error if there is an invalid sequence.
 void require_utf8(std::string_view text);
+
+/// Appends the text with U+FFFD for each invalid sequence, and returns their number.
+std::size_t append_mended(std::string_view text, Buffer<char>& out);
 
 /// Applies TextOptions to chunks. One per worker.
 class Cleaner {

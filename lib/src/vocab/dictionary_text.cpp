@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/stop.hpp"
+#include "io/arrow/table_file.hpp"
 #include "text/encoding.hpp"
 #include "text/not_text.hpp"
 #include "text/separators.hpp"
@@ -21,6 +22,7 @@ void check_dictionary_size(std::uint64_t bytes, const std::string& path) {
 Encoding dictionary_encoding(std::string_view head, const std::string& path, bool as_fairseq) {
   const auto refuse = [&](std::string cause) { return Error(ErrorKind::data, std::move(cause), path); };
   if (const auto what = describe_non_text(head, path)) throw refuse(*what);
+  if (table_container(head)) throw refuse("this is a Parquet or Arrow file; a dictionary is text");
   if (is_archive(head)) throw refuse("this is an archive; name its member as ARCHIVE/MEMBER");
   try {
     return detect_encoding(head, "", as_fairseq);

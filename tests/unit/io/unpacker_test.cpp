@@ -1,4 +1,4 @@
-#include "io/unpacker.hpp"
+#include "io/packed/unpacker.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>

@@ -47,11 +47,16 @@ std::size_t count_described() {
   return members.size();
 }
 
-TEST_CASE_TEMPLATE("options: every member is described", Options, PreprocessOptions, TokenizeOptions,
-                   VerifyOptions, InspectOptions, DecodeOptions, MergeOptions, MergeDictionariesOptions,
-                   ConvertDictionaryOptions, DatasetOptions, LoaderOptions, LanguageModelOptions,
-                   TranslationOptions) {
+TEST_CASE_TEMPLATE("options: every member is described", Options, VerifyOptions, InspectOptions,
+                   DecodeOptions, MergeOptions, MergeDictionariesOptions, ConvertDictionaryOptions,
+                   DatasetOptions, LoaderOptions, LanguageModelOptions, TranslationOptions) {
   CHECK(count_described<Options>() == count_leaves<Options>());
+}
+
+TEST_CASE("options: every member of a job that reads text is described, but for a caller's texts") {
+  CHECK(count_described<TokenizeOptions>() + count_leaves<Texts>() == count_leaves<TokenizeOptions>());
+  CHECK(count_described<PreprocessOptions>() + 3 * count_leaves<Texts>() ==
+        count_leaves<PreprocessOptions>());
 }
 
 TEST_CASE("options: every member of a writer's is described, but for the dictionary") {

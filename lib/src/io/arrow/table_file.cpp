@@ -139,7 +139,7 @@ TableFile::TableFile(TableContainer container, OpenInput input, std::string name
   };
   access_->guarded([&] {
     reader_ = module.open(container, {access_->size(), read});
-    reader_->get_schema(schema_.get());
+    reader_->get_schema(schema_->get());
     group_rows_ = reader_->group_rows();
   });
 }
@@ -160,6 +160,8 @@ Batches TableFile::read(const TableSelection& selection) const {
   };
   return batches;
 }
+
+std::uint64_t TableFile::size() const { return access_->size(); }
 
 std::uint64_t TableFile::stored_bytes_read() const { return access_->stored_bytes_read(); }
 

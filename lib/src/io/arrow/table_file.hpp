@@ -20,7 +20,7 @@ using arrow_module::ColumnPath;
 /// What a file's first KiB shows it to be, if it is a table.
 std::optional<TableContainer> table_container(std::string_view head);
 
-/// An open table. All errors name the file. Thread-safe.
+/// An open table. All errors name the file. Copies share it, and all is thread-safe.
 class TableFile {
  public:
   /// Nothing of `input` has been consumed. Only an IPC stream can do without its range.
@@ -29,12 +29,14 @@ class TableFile {
   explicit TableFile(const std::string& path);
 
   /// A struct of all columns.
-  const ArrowSchema& schema() const { return *schema_; }
+  const ArrowSchema& schema() const { return **schema_; }
   /// The rows in each of Parquet's row groups. IPC has none.
   const std::vector<std::uint64_t>& group_rows() const { return group_rows_; }
   /// The batches may outlive this. They may have further columns, so look for the wanted ones by name. An
   /// IPC stream can be read only once.
   Batches read(const TableSelection& selection) const;
+  /// 0 for a stream.
+  std::uint64_t size() const;
   /// How far an IPC stream has been read, in the bytes as stored; for other files, all reads so far.
   std::uint64_t stored_bytes_read() const;
 
@@ -42,8 +44,8 @@ class TableFile {
   class Access;
 
   std::shared_ptr<Access> access_;
-  std::unique_ptr<arrow_module::Reader> reader_;
-  Owned<ArrowSchema> schema_;
+  std::shared_ptr<const arrow_module::Reader> reader_;
+  std::shared_ptr<Owned<ArrowSchema>> schema_ = std::make_shared<Owned<ArrowSchema>>();
   std::vector<std::uint64_t> group_rows_;
 };
 

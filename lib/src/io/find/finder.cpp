@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
-#include "io/codecs.hpp"
 #include "io/find/file_kinds.hpp"
 #include "io/find/on_disk.hpp"
+#include "io/find/saved_dataset.hpp"
+#include "io/find/url.hpp"
+#include "io/packed/codecs.hpp"
 #include "io/path.hpp"
-#include "io/url.hpp"
 #include "lmprep/error.hpp"
 
 namespace lmprep {
@@ -81,8 +82,13 @@ void InputFinder::doubt(const Message& message) {
 std::vector<InputFile> InputFinder::matching(const std::string& pattern, const Endings& endings) {
   if (const auto inside = enter_archive(pattern))
     return match_in_archive(inside->outer, "", Glob(inside->inner, endings));
-  return match_on_disk(
+  std::vector<InputFile> files = match_on_disk(
       "", Glob(pattern, endings), [&](const Message& message) { doubt(message); }, stop_);
+  const auto cache = std::ranges::find_if(files, is_cache_of_saved_dataset, &InputFile::path);
+  if (cache != files.end())
+    doubt({"the glob takes this cache of a saved dataset, which may repeat its rows; name the folder instead",
+           cache->name});
+  return files;
 }
 
 std::vector<InputFile> InputFinder::below(const std::string& folder, const Endings& endings) {
@@ -94,7 +100,18 @@ std::vector<InputFile> InputFinder::below(const std::string& folder, const Endin
 }
 
 std::vector<InputFile> InputFinder::whole_folder(const std::string& folder) {
-  std::vector<InputFile> files = below(folder, {""});
+  std::vector<InputFile> files;
+  if (const auto paths = files_of_saved_dataset(folder)) {
+    for (const std::string& path : *paths) {
+      std::optional<InputFile> file = file_named(path);
+      if (!file)
+        throw Error(ErrorKind::not_found, "the dataset's state.json lists this file, but it is missing",
+                    path);
+      files.push_back(std::move(*file));
+    }
+    return files;
+  }
+  files = below(folder, {""});
   for (const InputFile& file : files) {
     // Nobody may ever write to a pipe that merely lies there.
     if (!file.can_reopen())
@@ -139,10 +156,22 @@ bool InputFinder::exists(const std::string& prefix, const std::string& language)
   return !search(prefix, language).empty();
 }
 
+std::optional<InputFile> InputFinder::first_match(const std::string& path) {
+  if (auto file = file_named(path)) return file;
+  std::vector<InputFile> files;
+  if (is_folder(path)) {
+    const auto saved = files_of_saved_dataset(path);
+    if (saved) return file_named(saved->front());
+    files = below(path, {""});
+  } else if (has_wildcards(path)) {
+    files = matching(path, {""});
+  }
+  return files.empty() ? std::nullopt : std::optional(files.front());
+}
+
 Input InputFinder::find(const std::string& prefix, const std::string& language) {
   Input input{with_language(prefix, language), search(prefix, language)};
   if (input.files.empty()) fail_missing(prefix, language);
-  std::ranges::sort(input.files, {}, &InputFile::name);
   for (const InputFile& file : input.files) {
     if (file.status.type == os::FileType::pipe && !pipes_.insert(file.status.identity).second) {
       throw Error(ErrorKind::usage, "a pipe can be read only once, but it is given for two inputs",

@@ -29,6 +29,8 @@ class InputFinder {
   Input find(const std::string& prefix, const std::string& language = "");
   /// For a dictionary, which cannot be many files.
   InputFile find_one(const std::string& path);
+  /// Whatever comes first under this very name, glob or folder. It refuses no mixture.
+  std::optional<InputFile> first_match(const std::string& path);
   bool exists(const std::string& prefix, const std::string& language = "");
 
  private:

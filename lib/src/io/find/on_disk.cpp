@@ -24,6 +24,7 @@ class DiskSearch {
     search_folder(folder, glob_.start());
     behind_link_ = true;
     for (; !links_.empty(); links_.pop_front()) visit(links_.front());
+    std::ranges::sort(files_, {}, &InputFile::name);
     return std::move(files_);
   }
 

@@ -9,21 +9,25 @@
 namespace lmprep {
 
 void check_combination(const PreprocessOptions& o) {
+  require(!o.texts || o.trainpref.empty(), "give either --trainpref or texts");
+  require(!o.valid_texts || o.validpref.empty(), "give either --validpref or valid_texts");
+  require(!o.test_texts || o.testpref.empty(), "give either --testpref or test_texts");
+  const bool has_training_text = o.texts || !o.trainpref.empty();
   const bool joined_is_supplied = o.joined_dictionary && !(o.srcdict.empty() && o.tgtdict.empty());
   const bool builds_source = o.srcdict.empty() && !joined_is_supplied;
   const bool builds_target = o.tgtdict.empty() && !o.joined_dictionary && !o.only_source;
   require(!o.joined_dictionary || o.srcdict.empty() || o.tgtdict.empty(),
           "--joined-dictionary means one dictionary; pass only one of --srcdict and --tgtdict");
-  require(!o.trainpref.empty() || !builds_source,
+  require(has_training_text || !builds_source,
           "there is no text to build a dictionary from; pass --trainpref or --srcdict");
   require(
-      !o.trainpref.empty() || !builds_target,
+      has_training_text || !builds_target,
       "there is no text to build the target's dictionary from; pass --trainpref, --tgtdict or --only-source");
   require(!o.destdir.empty(), "--destdir is empty");
   require((o.source_lang + o.target_lang).find('/') == std::string::npos,
           "a language is part of file names, and cannot hold '/'");
   if (!o.alignfile.empty() && !o.dict_only) {
-    require(!o.trainpref.empty(), "--alignfile aligns the training text; pass --trainpref");
+    require(has_training_text, "--alignfile aligns the training text; pass --trainpref");
     require(!o.only_source || o.joined_dictionary,
             "--alignfile needs the target's dictionary; drop --only-source");
   }

@@ -7,9 +7,11 @@
 #include "dataset/names.hpp"
 #include "io/path.hpp"
 #include "jobs/preprocess/option_checks.hpp"
+#include "jobs/preprocess/records.hpp"
 #include "options/described.hpp"
 #include "scan/subword_rewriter.hpp"
 #include "scan/word_encoder.hpp"
+#include "source/tables/texts.hpp"
 
 namespace lmprep {
 namespace {
@@ -19,6 +21,7 @@ using Output = TextPlan::Output;
 struct Split {
   std::string name;
   std::string prefix;
+  const Texts* given = nullptr;
 };
 
 /// A step that needs whole lines holds no longer one than this.
@@ -97,7 +100,10 @@ class Planner {
 
   void list_splits() {
     if (!options_.trainpref.empty()) splits_.push_back({"train", options_.trainpref});
-    for (const auto& [name, list] : {Split{"valid", options_.validpref}, Split{"test", options_.testpref}}) {
+    if (options_.texts) splits_.push_back({"train", "<texts>", &options_.texts});
+    for (const auto& [name, list, given] : {Split{"valid", options_.validpref, &options_.valid_texts},
+                                            Split{"test", options_.testpref, &options_.test_texts}}) {
+      if (*given && !options_.dict_only) splits_.push_back({name, "<" + name + "_texts>", given});
       if (list.empty() || options_.dict_only) continue;
       std::vector<std::string> prefixes = split_at(list, ',');
       const auto exists = [&](const std::string& prefix) {
@@ -148,7 +154,9 @@ class Planner {
                     .prefix = split.prefix,
                     .suffix = language,
                     .reading = reading(),
-                    .stem = stem_of(split.name, language, is_raw())};
+                    .stem = stem_of(split.name, language, is_raw()),
+                    .given = split.given};
+      text.record_lines = plan_records(options_, language, text.reading);
       if (published && !options_.dict_only) text.output = is_raw() ? Output::copy : Output::dataset;
       text.counted = split.name == "train" && !dictionary.supplied;
       text.aligned = split.name == "train" && has_lexicon();
@@ -175,13 +183,17 @@ class Planner {
       if (side == nullptr || !checked) continue;
       side->aligned = true;
       side->reading.lines_are_paired = true;
+      side->record_lines.may_skip = false;
       side->reading.words_are_aligned = !plan_.subword && options_.text.segment == Segmentation::spaces;
     }
     const TextOptions reading{.encoding = options_.text.encoding, .line_ends = options_.text.line_ends};
     return {{.split = splits_[split].name,
              .prefix = std::move(prefix),
              .suffix = std::move(suffix),
-             .reading = {reading, word_unit(), options_.exact_fairseq},
+             .reading = {.text = reading,
+                         .unit = word_unit(),
+                         .exact_fairseq = options_.exact_fairseq,
+                         .columns = {}},
              .stem = std::move(stem),
              .aligned = true},
             {source, target}};
@@ -192,8 +204,9 @@ class Planner {
       plan_.lexicon = alignment_of(0, options_.alignfile, "", "alignment." + pair_name_ + ".txt", true);
     }
     if (options_.align_suffix.empty()) return;
-    for (const auto& [name, prefix] : {Split{"train", options_.trainpref}, Split{"valid", options_.validpref},
-                                       Split{"test", options_.testpref}}) {
+    for (const auto& [name, prefix, given] :
+         {Split{"train", options_.trainpref}, Split{"valid", options_.validpref},
+          Split{"test", options_.testpref}}) {
       if (prefix.empty()) continue;
       // fairseq does not split the list at commas here.
       if (prefix == "-" || !plan_.finder.exists(prefix, options_.align_suffix)) {
@@ -232,13 +245,17 @@ Plan plan_outputs(Job& job, const PreprocessOptions& options,
                   std::shared_ptr<const LoadedTokenizer> subword) {
   check_options(options);
   check_combination(options);
+  check_record_options(options);
   return Planner(job, options, std::move(subword)).run();
 }
 
 void open_inputs(Job& job, const PreprocessOptions& options, Plan& plan) {
   for (const Message& warning : plan.warnings) job.warn(warning);
   for (TextPlan* text : plan.all_texts()) {
-    text->source.emplace(job, plan.finder.find(text->prefix, text->suffix), text->reading);
+    Input input = text->given != nullptr
+                      ? input_of(*text->given, text->prefix)
+                      : find_side(plan.finder, text->prefix, text->suffix, text->record_lines, job.stop());
+    text->source.emplace(job, std::move(input), text->reading);
     if (text->output == Output::copy) refuse_copy_over_input(*text, options.destdir);
   }
 }

@@ -8,6 +8,7 @@
 
 #include "io/find/finder.hpp"
 #include "lmprep/preprocess.hpp"
+#include "scan/record_line_encoder.hpp"
 #include "source/source.hpp"
 #include "tokenizer/tokenizer.hpp"
 #include "vocab/task.hpp"
@@ -33,6 +34,10 @@ struct TextPlan {
   bool counted = false;
   /// Alignments refer to its sentences, so its ids are staged even if they are not published.
   bool aligned = false;
+  /// If set, these take the place of files.
+  const Texts* given = nullptr;
+  /// Not for alignments.
+  RecordLines record_lines = {};
   /// Once its files are found.
   std::optional<Source> source = {};
 

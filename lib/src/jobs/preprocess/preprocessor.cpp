@@ -63,7 +63,8 @@ void Preprocessor::load_dictionaries() {
     vocabulary =
         std::make_unique<Vocabulary>(plan.supplied ? task.specials_when_loaded : task.specials_when_built);
     if (!plan.supplied) continue;
-    read_dictionary(*plan.supplied, options_.exact_fairseq, *vocabulary, job_.warner(), job_.stop());
+    read_dictionary(*plan.supplied, options_.exact_fairseq, *vocabulary, job_.warner(), job_.stop(),
+                    job_.workers().loop());
     if (task.appends_mask_when_loaded) vocabulary->add_occurrence("<mask>");
   }
 }
@@ -161,15 +162,17 @@ Format Preprocessor::format_of(const DictionaryPlan& plan) {
 ScanRequest::MakeEncoder Preprocessor::word_encoders(Vocabulary& vocabulary, const TextPlan& text) const {
   const std::size_t cache_bytes = text.source->useful_cache_bytes(job_.budget().cache_bytes);
   const TokenId* final_ids = text.counted ? nullptr : vocabulary.final_ids();
-  return [this, &vocabulary, cache_bytes,
+  return [this, &vocabulary, &text, cache_bytes,
           final_ids](const std::stop_token& stop) -> std::unique_ptr<ChunkEncoder> {
-    auto words = std::make_unique<WordEncoder>(vocabulary.table(), job_.kernel(), cache_bytes, final_ids);
-    if (!plan_.subword) return words;
+    std::unique_ptr<ChunkEncoder> words =
+        std::make_unique<WordEncoder>(vocabulary.table(), job_.kernel(), cache_bytes, final_ids);
     const EncoderOptions encoding{.kernel = job_.kernel(),
                                   .cache_bytes = cache_bytes,
                                   .stop = stop,
                                   .memory_bytes = job_.budget().total_bytes};
-    return std::make_unique<SubwordEncoder>(SubwordRewriter(*plan_.subword, encoding), std::move(words));
+    if (plan_.subword)
+      words = std::make_unique<SubwordEncoder>(SubwordRewriter(*plan_.subword, encoding), std::move(words));
+    return std::make_unique<RecordLineEncoder>(text.record_lines, std::move(words));
   };
 }
 

@@ -32,6 +32,11 @@ void check_keeping(const PreprocessOptions& o, const Plan& plan) {
           "--keep-shards can align a pair's shards only if it makes both sides; drop --only-source");
 }
 
+/// Sides that come from the same records are divided alike, with no need to count their lines.
+bool has_same_files(const Input& a, const Input& b) {
+  return std::ranges::equal(a.files, b.files, {}, &InputFile::name, &InputFile::name);
+}
+
 /// The job's training texts, which are what is divided.
 std::vector<TextPlan*> divided_texts(Plan& plan) {
   std::vector<TextPlan*> texts;
@@ -96,7 +101,8 @@ class ShardedPreprocess : public ShardedJob {
     for (const TextPlan* text : plan.all_texts())
       survey.add_input(text->input(), std::ranges::count(divided, text) == 0);
     for (const TextPlan* text : divided) {
-      const std::size_t pieces = keeps_pair() && text == divided.back() ? kPiecesOfKeptTarget : 1;
+      const bool is_cut_again = keeps_pair() && !has_same_files(text->input(), divided.front()->input());
+      const std::size_t pieces = is_cut_again ? kPiecesOfKeptTarget : 1;
       divided_.push_back(split_input(text->input(), text->reading, sharding_.shards, pieces, job.stop()));
     }
     survey.divided = divided_;
@@ -150,7 +156,8 @@ class ShardedPreprocess : public ShardedJob {
       std::vector<std::uint64_t> ends;
       for (const TaskRecord& record : counts)
         ends.push_back((ends.empty() ? 0 : ends.back()) + record.texts.at(plan.texts[0].stem).lines);
-      sides[1] = split_at_lines(sides[1], target.tally.first_lines, ends);
+      if (!std::ranges::equal(sides[0], sides[1], has_same_files))
+        sides[1] = split_at_lines(sides[1], target.tally.first_lines, ends);
       write_parcels(running.create(std::string(kSharesFile)), pack_shares(sides));
     }
     running.commit();
@@ -282,7 +289,8 @@ class ShardedPreprocess : public ShardedJob {
       const TaskRecord record = running.ledger.record(Stage::reduce, 0);
       const std::string path =
           running.ledger.checked_file(running.job, Stage::reduce, 0, record, dictionary_name(name));
-      parse_dictionary(read_file(path), path, passes.vocabulary_of(*dictionary), {}, running.job.stop());
+      parse_dictionary(read_file(path), path, passes.vocabulary_of(*dictionary), {}, running.job.stop(),
+                       running.job.workers().loop());
     }
   }
 

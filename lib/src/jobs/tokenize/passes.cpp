@@ -17,7 +17,7 @@ ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, c
   return [&plan, common](const std::stop_token& stop) {
     EncoderOptions encoding = common;
     encoding.stop = stop;
-    return std::make_unique<DocumentEncoder>(plan.rules, plan.input_format.make_reader(plan.records),
+    return std::make_unique<DocumentEncoder>(plan.rules, RecordReader(plan.input_format, plan.records),
                                              plan.tokenizer->make_encoder(encoding));
   };
 }

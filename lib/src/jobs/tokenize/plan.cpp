@@ -12,6 +12,7 @@
 #include "io/path.hpp"
 #include "jobs/tokenize/tokenizer_choice.hpp"
 #include "options/described.hpp"
+#include "source/tables/texts.hpp"
 #include "text/encoding.hpp"
 
 namespace lmprep {
@@ -101,6 +102,8 @@ TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep
 }
 
 Input find_documents(Job& job, const TokenizeOptions& options) {
+  require(!options.texts || options.input.empty(), "give either --input or texts");
+  if (options.texts) return input_of(options.texts, "<texts>");
   require(!options.input.empty(), "--input needs a file");
   InputFinder finder(job.stop(), job.warner());
   Input all{list_some(options.input, 1)};

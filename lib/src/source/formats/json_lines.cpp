@@ -7,11 +7,13 @@ namespace {
 
 class JsonLinesReader : public DocumentReader {
  public:
-  explicit JsonLinesReader(const RecordOptions& options) : options_(options), json_(options.keys) {}
+  explicit JsonLinesReader(const RecordOptions& options)
+      : options_(options), json_(options.keys, options.text.errors) {}
 
   void read(std::string_view text, DocumentBatch& batch) override {
-    read_line_records(text, options_, batch, [&](std::string_view record) {
+    read_line_records(text, options_, batch, [&](std::string_view record, std::uint32_t line) {
       for (const std::vector<std::string_view>& texts : json_.read(record)) batch.add_field(texts);
+      batch.lines.replaced.insert(batch.lines.replaced.end(), json_.replaced(), line);
     });
   }
 

@@ -7,7 +7,8 @@
 
 namespace lmprep {
 
-/// Calls `add_fields` with each line that is not blank. If that throws, it must have added nothing.
+/// Calls `add_fields` with each line that is not blank, and its number. If that throws, it must have added
+/// nothing.
 template <class AddFields>
 void read_line_records(std::string_view text, const RecordOptions& options, DocumentBatch& batch,
                        AddFields add_fields) {
@@ -19,7 +20,7 @@ void read_line_records(std::string_view text, const RecordOptions& options, Docu
       throw Error(ErrorKind::data, record_too_long(Unit::Kind::line, options.longest), "", line);
     if (trim_start(record).empty()) continue;
     try {
-      add_fields(record);
+      add_fields(record, line);
       batch.records.push_back({record, line});
     } catch (const Error& error) {
       if (options.text.errors != InvalidText::skip) throw Error(error.kind(), error.message().text, "", line);

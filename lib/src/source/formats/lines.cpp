@@ -11,7 +11,9 @@ class LinesReader : public DocumentReader {
 
   void read(std::string_view text, DocumentBatch& batch) override {
     require_utf8(text);
-    read_line_records(text, options_, batch, [&](std::string_view line) { batch.add_field({&line, 1}); });
+    read_line_records(text, options_, batch, [&](std::string_view line, std::uint32_t /*number*/) {
+      batch.add_field({&line, 1});
+    });
   }
 
  private:

@@ -1,4 +1,4 @@
-#include "io/unpacker.hpp"
+#include "io/packed/unpacker.hpp"
 
 #include <algorithm>
 #include <utility>

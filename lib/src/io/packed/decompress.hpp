@@ -6,6 +6,11 @@
 
 namespace lmprep {
 
+bool is_compressed(BufferedStream& stream);
+
+/// Takes one codec off a stream that is compressed. Zeros may pad its end only if it `ends_file`.
+BufferedStream decode_layer(BufferedStream stream, const std::string& name, bool ends_file);
+
 /// If the content of `stream` is compressed, makes it give the content decompressed, and returns true.
 bool decompress(BufferedStream& stream, const std::string& name);
 

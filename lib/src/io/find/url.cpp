@@ -1,4 +1,4 @@
-#include "io/url.hpp"
+#include "io/find/url.hpp"
 
 #include <fmt/core.h>
 
@@ -46,6 +46,10 @@ void refuse_url(const std::string& path) {
   if (!has_two_slashes && known == kUrlSchemes.end()) return;
   if (scheme == "file")
     throw Error(ErrorKind::not_found, "lmprep takes paths, not URLs; leave out file://", path);
+
+  if (path.ends_with(".parquet"))
+    throw Error(ErrorKind::not_found, "lmprep reads no URLs, and Parquet cannot be piped in; download it",
+                path);
 
   const std::string url = scheme + "://" + path.substr(colon + (has_two_slashes ? 3 : 2));
   const std::string command = known != kUrlSchemes.end()

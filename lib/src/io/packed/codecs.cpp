@@ -1,4 +1,4 @@
-#include "io/codecs.hpp"
+#include "io/packed/codecs.hpp"
 
 #include <bzlib.h>
 #include <isa-l/igzip_lib.h>

@@ -1,9 +1,9 @@
-#include "io/decompress.hpp"
+#include "io/packed/decompress.hpp"
 
 #include <fmt/core.h>
 
 #include "base/bytes.hpp"
-#include "io/codecs.hpp"
+#include "io/packed/codecs.hpp"
 #include "lmprep/error.hpp"
 
 namespace lmprep {
@@ -11,8 +11,12 @@ namespace {
 
 class DecodedStream : public ByteStream {
  public:
-  DecodedStream(BufferedStream source, const Codec& codec, std::string name)
-      : source_(std::move(source)), codec_(codec), decoder_(codec.make_decoder()), name_(std::move(name)) {}
+  DecodedStream(BufferedStream source, const Codec& codec, std::string name, bool ends_file)
+      : source_(std::move(source)),
+        codec_(codec),
+        decoder_(codec.make_decoder()),
+        name_(std::move(name)),
+        ends_file_(ends_file) {}
 
   std::size_t read_some(std::span<char> out) override {
     out = out.first(std::min(out.size(), kGiB));
@@ -38,7 +42,8 @@ class DecodedStream : public ByteStream {
     std::string_view block = source_.next_block();
     if ((codec_.name != "gzip" && codec_.name != "bzip2") || !block.starts_with('\0')) return block.empty();
     for (; !block.empty(); block = source_.next_block()) {
-      if (block.find_first_not_of('\0') != std::string_view::npos) fail("damaged (zeros between members)");
+      if (!ends_file_ || block.find_first_not_of('\0') != std::string_view::npos)
+        fail("damaged (zeros between members)");
       source_.consume(block.size());
     }
     return true;
@@ -53,6 +58,7 @@ class DecodedStream : public ByteStream {
   const Codec& codec_;
   std::unique_ptr<Decoder> decoder_;
   std::string name_;
+  bool ends_file_;
   bool between_members_ = false;
 };
 
@@ -65,13 +71,21 @@ const Codec* codec_of(BufferedStream& stream) {
 
 }  // namespace
 
+bool is_compressed(BufferedStream& stream) { return codec_of(stream) != nullptr; }
+
+BufferedStream decode_layer(BufferedStream stream, const std::string& name, bool ends_file) {
+  const Codec* codec = codec_of(stream);
+  if (codec == nullptr) throw Error(ErrorKind::data, "the file has changed since it was divided", name);
+  return BufferedStream(std::make_unique<DecodedStream>(std::move(stream), *codec, name, ends_file));
+}
+
 bool decompress(BufferedStream& stream, const std::string& name) {
   constexpr int kMostLayers = 4;  // web servers gzip what is already gzipped, but a file can also hold itself
   int layers = 0;
-  for (const Codec* codec = nullptr; (codec = codec_of(stream)) != nullptr; ++layers) {
+  for (; is_compressed(stream); ++layers) {
     if (layers == kMostLayers)
       throw Error(ErrorKind::data, "compressed more than 4 times over; unpack it first", name);
-    stream = BufferedStream(std::make_unique<DecodedStream>(std::move(stream), *codec, name));
+    stream = decode_layer(std::move(stream), name, true);
   }
   return layers > 0;
 }

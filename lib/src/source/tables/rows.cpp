@@ -1,0 +1,145 @@
+#include "source/tables/rows.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/utf8.hpp"
+#include "text/cleaner.hpp"
+#include "text/json_record.hpp"
+
+namespace lmprep {
+namespace {
+
+class RowChunkReader : public ChunkReader {
+ public:
+  RowChunkReader(Batches batches, std::vector<TextColumn> columns, std::size_t chunk_bytes,
+                 std::function<std::uint64_t()> stored_bytes_read)
+      : batches_(std::move(batches)),
+        rows_{std::make_shared<const std::vector<TextColumn>>(std::move(columns))},
+        chunk_bytes_(chunk_bytes),
+        stored_bytes_read_(std::move(stored_bytes_read)) {}
+
+  bool claim(TextChunk& chunk) override {
+    if (!find_rows()) return false;
+    const ArrowArray& batch = **rows_.batch;
+    chunk.row_bytes = 0;
+    // Batches are made to be about a chunk, and those that turn out a little larger should stay whole.
+    for (rows_.begin = rows_.end; rows_.end < batch.length && chunk.row_bytes < 2 * chunk_bytes_;
+         ++rows_.end) {
+      for (const TextColumn& column : *rows_.columns) chunk.row_bytes += column.bytes_in(batch, rows_.end);
+    }
+    chunk.rows = std::make_shared<const Rows>(rows_);
+    chunk.ends_file = chunk.overlong = false;
+    const std::uint64_t stored = stored_bytes_read_ ? stored_bytes_read_() : stored_bytes_ + chunk.row_bytes;
+    chunk.stored_bytes = stored - std::exchange(stored_bytes_, stored);
+    return true;
+  }
+
+  void load(TextChunk& /*chunk*/) const override {}
+
+ private:
+  bool find_rows() {
+    while (!rows_.batch || rows_.end == (*rows_.batch)->length) {
+      rows_.batch.reset();
+      Owned<ArrowArray> next = batches_.next();
+      if (!next) return false;
+      rows_.batch = std::make_shared<const Owned<ArrowArray>>(std::move(next));
+      rows_.end = 0;
+    }
+    return true;
+  }
+
+  Batches batches_;
+  Rows rows_;
+  std::size_t chunk_bytes_;
+  std::function<std::uint64_t()> stored_bytes_read_;
+  std::uint64_t stored_bytes_ = 0;
+};
+
+/// The texts of one row at a time, by column, as valid UTF-8.
+class RowTexts {
+ public:
+  RowTexts(const Rows& rows, InvalidText errors)
+      : rows_(rows), errors_(errors), fields_(rows.columns->size()) {}
+
+  void read(std::int64_t row) {
+    mended_.clear();
+    bytes_ = replaced_ = 0;
+    for (std::size_t field = 0; field < fields_.size(); ++field) {
+      const TextColumn& column = (*rows_.columns)[field];
+      fields_[field].clear();
+      column.append_texts(**rows_.batch, row, fields_[field]);
+      for (std::string_view& text : fields_[field]) {
+        bytes_ += text.size();
+        if (!is_long_utf8(text)) text = mend(text, column);
+      }
+    }
+  }
+
+  const std::vector<std::vector<std::string_view>>& fields() const { return fields_; }
+  std::size_t bytes() const { return bytes_; }
+  std::size_t replaced() const { return replaced_; }
+
+ private:
+  std::string_view mend(std::string_view text, const TextColumn& column) {
+    if (errors_ != InvalidText::replace) {
+      throw Error(
+          ErrorKind::data,
+          fmt::format("this row has invalid UTF-8 (byte 0x{:02X}) in the column {}; go on with --errors "
+                      "replace or --errors skip",
+                      text[find_invalid_utf8(text)] & 0xFF, excerpt(column.key())));
+    }
+    replaced_ += append_mended(text, mended_.emplace_back());
+    return bytes_of(mended_.back());
+  }
+
+  const Rows& rows_;
+  InvalidText errors_;
+  std::vector<std::vector<std::string_view>> fields_;
+  std::vector<Buffer<char>> mended_;
+  std::size_t bytes_ = 0;
+  std::size_t replaced_ = 0;
+};
+
+}  // namespace
+
+std::vector<TextColumn> find_columns(const ArrowSchema& table, const std::vector<std::string>& keys,
+                                     const std::string& name) {
+  std::vector<TextColumn> columns;
+  columns.reserve(keys.size());
+  try {
+    for (const std::string& key : keys) columns.emplace_back(table, key);
+  } catch (const Error& error) {
+    throw Error(error.kind(), error.message().text, name);
+  }
+  return columns;
+}
+
+std::unique_ptr<ChunkReader> read_chunks(Batches batches, std::vector<TextColumn> columns,
+                                         std::size_t chunk_bytes,
+                                         std::function<std::uint64_t()> stored_bytes_read) {
+  return std::make_unique<RowChunkReader>(std::move(batches), std::move(columns), chunk_bytes,
+                                          std::move(stored_bytes_read));
+}
+
+void read_rows(const Rows& rows, const RecordOptions& options, DocumentBatch& batch) {
+  RowTexts texts(rows, options.text.errors);
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    const auto line = static_cast<std::uint32_t>(++batch.lines.count);
+    try {
+      texts.read(row);
+    } catch (const Error& error) {
+      if (options.text.errors != InvalidText::skip) throw Error(error.kind(), error.message().text, "", line);
+      batch.lines.skipped.push_back(line);
+      continue;
+    }
+    if (texts.bytes() > options.longest)
+      throw Error(ErrorKind::data, row_too_long(options.longest), "", line);
+    for (const std::vector<std::string_view>& field : texts.fields()) batch.add_field(field);
+    batch.records.push_back({"", line});
+    batch.lines.replaced.insert(batch.lines.replaced.end(), texts.replaced(), line);
+  }
+}
+
+}  // namespace lmprep

@@ -1,0 +1,49 @@
+#include "source/tables/table_text.hpp"
+
+#include "base/bytes.hpp"
+#include "source/tables/row_groups.hpp"
+#include "source/tables/rows.hpp"
+#include "source/tables/texts.hpp"
+
+namespace lmprep {
+namespace {
+
+/// About what a page and its batch take. Nothing tells that before they are read.
+constexpr std::uint64_t kTableWindow = 16 * kMiB;
+
+TextFile text_of_batches(Batches batches, const InputFile& file, const ReadOptions& options,
+                         std::size_t chunk_bytes, std::function<std::uint64_t()> stored_bytes_read) {
+  std::vector<TextColumn> columns = find_columns(*batches.schema, options.columns, file.name);
+  return {.chunks =
+              read_chunks(std::move(batches), std::move(columns), chunk_bytes, std::move(stored_bytes_read)),
+          .window_bytes = kTableWindow,
+          .is_table = true};
+}
+
+}  // namespace
+
+TextFile open_table_text(const TableFile& table, const InputFile& file, const ReadOptions& options,
+                         std::size_t chunk_bytes) {
+  if (options.columns.empty())
+    throw Error(ErrorKind::data, "this must be plain text, not a table", file.name);
+  if (file.portion.selects_lines())
+    throw Error(ErrorKind::usage, "--keep-shards needs both sides of a pair in one table; drop it",
+                file.name);
+  const RowGroups groups(table);
+  TableSelection selection{.first_group = groups.groups_before(file.portion.begin),
+                           .end_group = groups.groups_before(file.portion.end),
+                           .batch_bytes = chunk_bytes};
+  for (const TextColumn& column : find_columns(table.schema(), options.columns, file.name))
+    selection.columns.push_back(column.path());
+  const auto progress = [table, most = file.stored_size()] {
+    return most != 0 ? std::min(most, table.stored_bytes_read()) : table.stored_bytes_read();
+  };
+  return text_of_batches(table.read(selection), file, options, chunk_bytes, progress);
+}
+
+TextFile open_given_text(const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes,
+                         const std::stop_token& stop) {
+  return text_of_batches(open_texts(file, chunk_bytes, stop), file, options, chunk_bytes, nullptr);
+}
+
+}  // namespace lmprep

@@ -1,0 +1,214 @@
+#include "source/tables/text_column.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <optional>
+#include <span>
+
+#include "base/bytes.hpp"
+#include "base/strings.hpp"
+#include "base/utf8.hpp"
+#include "lmprep/error.hpp"
+
+namespace lmprep {
+namespace {
+
+using arrow_module::ColumnPath;
+
+bool is_struct(const ArrowSchema& field) { return std::string_view(field.format) == "+s"; }
+std::string_view name_of_field(const ArrowSchema& field) { return field.name != nullptr ? field.name : ""; }
+
+// Of two columns with one name the later counts, as in a JSON object.
+std::optional<int> find_field(const ArrowSchema& parent, std::string_view name) {
+  std::optional<int> found;
+  for (int child = 0; is_struct(parent) && child < parent.n_children; ++child) {
+    if (name_of_field(*parent.children[child]) == name) found = child;
+  }
+  return found;
+}
+
+std::optional<ColumnPath> find_column(const ArrowSchema& parent, std::string_view key) {
+  if (const auto whole = find_field(parent, key)) return ColumnPath{*whole};
+  const std::size_t dot = key.find('.');
+  const auto outer = dot != std::string_view::npos ? find_field(parent, key.substr(0, dot)) : std::nullopt;
+  auto path = outer ? find_column(*parent.children[*outer], key.substr(dot + 1)) : std::nullopt;
+  if (path) path->insert(path->begin(), *outer);
+  return path;
+}
+
+void list_columns(const ArrowSchema& parent, const std::string& prefix, std::vector<std::string>& names) {
+  for (const ArrowSchema* field : std::span(parent.children, static_cast<std::size_t>(parent.n_children))) {
+    const std::string name = prefix + std::string(name_of_field(*field));
+    if (is_struct(*field)) {
+      list_columns(*field, name + ".", names);
+    } else {
+      names.push_back(excerpt(name));
+    }
+  }
+}
+
+ColumnPath require_column(const ArrowSchema& table, const std::string& key) {
+  std::vector<std::string> names;
+  if (is_struct(table)) {
+    if (const auto path = find_column(table, key)) return *path;
+    list_columns(table, "", names);
+  } else {
+    if (key == "text" || key == name_of_field(table)) return {};
+    names = {excerpt("text")};
+  }
+  throw Error(ErrorKind::data, fmt::format("there is no column {}; choose with --columns among {}",
+                                           excerpt(key), names.empty() ? "none" : list_some(names, 40)));
+}
+
+std::string describe_arrow_format(std::string_view format) {
+  if (format == "+s" || format == "+m") return "an object; name one of its fields after a dot";
+  if (format.starts_with('+')) return "a list within its list, or another nested value";
+  if (format == "b") return "a boolean";
+  if (format.starts_with('t')) return "a date or a time";
+  return format.starts_with('w') ? "bytes of a fixed size" : "a number";
+}
+
+// In all of these, `slot` is an index with the array's offset added.
+
+template <class T>
+T value_in(const ArrowArray& array, int buffer, std::int64_t slot) {
+  return load<T>(static_cast<const char*>(array.buffers[buffer]) +
+                 slot * static_cast<std::int64_t>(sizeof(T)));
+}
+
+bool is_null_slot(const ArrowArray& array, std::int64_t slot) {
+  if (array.null_count == 0 || array.buffers[0] == nullptr) return false;
+  return (value_in<std::uint8_t>(array, 0, slot / 8) >> (slot % 8) & 1) == 0;
+}
+
+struct Extent {
+  std::int64_t begin;
+  std::int64_t end;
+};
+
+template <class Offset>
+Extent extent_of_slot(const ArrowArray& array, std::int64_t slot) {
+  return {value_in<Offset>(array, 1, slot), value_in<Offset>(array, 1, slot + 1)};
+}
+
+std::string_view string_in(const void* buffer, Extent extent) {
+  if (extent.begin == extent.end) return "";  // there may be no buffer at all
+  return {static_cast<const char*>(buffer) + extent.begin,
+          static_cast<std::size_t>(extent.end - extent.begin)};
+}
+
+// A view is four 32-bit words: the length, and then either up to 12 bytes, or a prefix, a buffer and an
+// offset.
+std::string_view viewed_string(const ArrowArray& array, std::int64_t slot) {
+  const auto word = [&](int number) -> std::int64_t {
+    return value_in<std::int32_t>(array, 1, 4 * slot + number);
+  };
+  const std::int64_t length = word(0);
+  if (length <= 12) return string_in(array.buffers[1], {16 * slot + 4, 16 * slot + 4 + length});
+  return string_in(array.buffers[2 + word(2)], {word(3), word(3) + length});
+}
+
+// A code is never negative, so a signed one can be read as unsigned.
+std::int64_t code_in(const ArrowArray& array, char format, std::int64_t slot) {
+  if (format == 'c' || format == 'C') return value_in<std::uint8_t>(array, 1, slot);
+  if (format == 's' || format == 'S') return value_in<std::uint16_t>(array, 1, slot);
+  if (format == 'i' || format == 'I') return value_in<std::uint32_t>(array, 1, slot);
+  return value_in<std::int64_t>(array, 1, slot);
+}
+
+}  // namespace
+
+const TextColumn::Type TextColumn::kNull{Kind::null};
+
+TextColumn::TextColumn(const ArrowSchema& table, std::string key)
+    : key_(std::move(key)), path_(require_column(table, key_)) {
+  const ArrowSchema* field = &table;
+  for (const int child : path_) field = field->children[child];
+  type_ = type_of(*field, false);
+}
+
+TextColumn::Type TextColumn::type_of(const ArrowSchema& field, bool is_in_list) {
+  Type type{.format = field.format};
+  const std::string& format = type.format;
+  if (field.dictionary != nullptr) return {Kind::coded, format, 0, {type_of(*field.dictionary, is_in_list)}};
+  if (format == "u" || format == "z") type.kind = Kind::string;
+  if (format == "U" || format == "Z") type.kind = Kind::large_string;
+  if (format == "vu" || format == "vz") type.kind = Kind::string_view;
+  if (format == "n") type.kind = Kind::null;
+  if (is_in_list || type.kind != Kind::other) return type;
+
+  if (format == "+l") type.kind = Kind::list;
+  if (format == "+L") type.kind = Kind::large_list;
+  if (format.starts_with("+w:")) {
+    type.kind = Kind::fixed_list;
+    type.fixed_length = std::atoll(format.c_str() + 3);
+  }
+  if (type.kind != Kind::other) type.inner = {type_of(*field.children[0], true)};
+  return type;
+}
+
+template <class Visit>
+const TextColumn::Type* TextColumn::visit_value(const Type& type, const ArrowArray& array, std::int64_t index,
+                                                Visit& visit) {
+  const std::int64_t slot = array.offset + index;
+  const auto visit_items = [&](Extent items) {
+    const Type* obstacle = nullptr;
+    for (std::int64_t item = items.begin; item < items.end && obstacle == nullptr; ++item)
+      obstacle = visit_value(type.inner[0], *array.children[0], item, visit);
+    return obstacle;
+  };
+  // Some of these have no validity bitmap.
+  if (type.kind == Kind::null || type.kind == Kind::other) return &type;
+  if (is_null_slot(array, slot)) return &kNull;
+  switch (type.kind) {
+    case Kind::list:
+      return visit_items(extent_of_slot<std::int32_t>(array, slot));
+    case Kind::large_list:
+      return visit_items(extent_of_slot<std::int64_t>(array, slot));
+    case Kind::fixed_list:
+      return visit_items({slot * type.fixed_length, (slot + 1) * type.fixed_length});
+    case Kind::coded:
+      return visit_value(type.inner[0], *array.dictionary, code_in(array, type.format[0], slot), visit);
+    case Kind::string:
+      visit(string_in(array.buffers[2], extent_of_slot<std::int32_t>(array, slot)));
+      return nullptr;
+    case Kind::large_string:
+      visit(string_in(array.buffers[2], extent_of_slot<std::int64_t>(array, slot)));
+      return nullptr;
+    default:
+      visit(viewed_string(array, slot));
+      return nullptr;
+  }
+}
+
+template <class Visit>
+const TextColumn::Type* TextColumn::visit_row(const ArrowArray& batch, std::int64_t row, Visit visit) const {
+  const ArrowArray* array = &batch;
+  for (const int child : path_) {
+    row += array->offset;  // a struct's offset also holds for its children
+    if (is_null_slot(*array, row)) return &kNull;
+    array = array->children[child];
+  }
+  return visit_value(type_, *array, row, visit);
+}
+
+void TextColumn::append_texts(const ArrowArray& batch, std::int64_t row,
+                              std::vector<std::string_view>& texts) const {
+  const Type* obstacle = visit_row(batch, row, [&](std::string_view text) { texts.push_back(text); });
+  if (obstacle == nullptr) return;
+  throw Error(
+      ErrorKind::data,
+      fmt::format("the column {} must be a string or a list of strings, but this row holds {}; pass --errors "
+                  "skip to drop such rows",
+                  excerpt(key_),
+                  obstacle->kind == Kind::null ? "null" : describe_arrow_format(obstacle->format)));
+}
+
+std::size_t TextColumn::bytes_in(const ArrowArray& batch, std::int64_t row) const {
+  std::size_t bytes = 1;
+  visit_row(batch, row, [&](std::string_view text) { bytes += text.size() + 1; });
+  return bytes;
+}
+
+}  // namespace lmprep

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/arrow/c_data.hpp"
+#include "io/arrow/module.hpp"
+
+namespace lmprep {
+
+/// The way from a table's rows to the texts of one key, as JsonRecordReader finds them in a record: a string,
+/// or the strings of a list. It is made from a schema, and then reads any batch of that schema. Thread-safe.
+class TextColumn {
+ public:
+  /// A key with dots that the table lacks is a path through structs. If there is no such column, the error
+  /// lists those that there are. Errors carry no path or line.
+  TextColumn(const ArrowSchema& table, std::string key);
+
+  const std::string& key() const { return key_; }
+  const arrow_module::ColumnPath& path() const { return path_; }
+
+  /// Appends the row's texts, which may be invalid UTF-8. Throws for a null, or for a value of another type.
+  void append_texts(const ArrowArray& batch, std::int64_t row, std::vector<std::string_view>& texts) const;
+  /// About what they take.
+  std::size_t bytes_in(const ArrowArray& batch, std::int64_t row) const;
+
+ private:
+  enum class Kind { string, large_string, string_view, list, large_list, fixed_list, coded, null, other };
+
+  /// What a format string says, so that no row has to parse one.
+  struct Type {
+    Kind kind = Kind::other;
+    std::string format = {};
+    std::int64_t fixed_length = 0;
+    std::vector<Type> inner = {};  ///< A list's items, or a dictionary's values.
+  };
+
+  static Type type_of(const ArrowSchema& field, bool is_in_list);
+  /// Both return the type of what is no text, or null if all went well.
+  template <class Visit>
+  const Type* visit_row(const ArrowArray& batch, std::int64_t row, Visit visit) const;
+  template <class Visit>
+  static const Type* visit_value(const Type& type, const ArrowArray& array, std::int64_t index, Visit& visit);
+
+  static const Type kNull;
+
+  std::string key_;
+  arrow_module::ColumnPath path_;
+  Type type_;
+};
+
+}  // namespace lmprep

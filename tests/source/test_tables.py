@@ -1,0 +1,298 @@
+"""Parquet and Arrow, as pyarrow writes them, give what the same documents give as JSON Lines or as text."""
+
+import gzip
+import io
+import json
+import random
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from source.forms import RUN, TINY_CHUNKS, flip, read, tar, zip_of
+from subwords.texts import PROSE
+from support import ROOT, SAMPLES, read_words
+
+pytestmark = pytest.mark.usefixtures("arrow_module")
+
+TOKENIZE = f"tokenize --tokenizer-model {ROOT}/tests/subwords/models/gpt2.json --append-eod --overwrite"
+TEXTS = [*PROSE, "", "a\0b", "short", "line\r\nends\n"] * 6
+
+
+def parquet(table, **options):
+    pq.write_table(table, out := io.BytesIO(), **{"row_group_size": 7} | options)
+    return out.getvalue()
+
+
+def ipc(table, new=pa.ipc.new_stream, compression=None):
+    with new(
+        out := io.BytesIO(), table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)
+    ) as writer:
+        writer.write_table(table, max_chunksize=7)
+    return out.getvalue()
+
+
+def feather(table):
+    return ipc(table, pa.ipc.new_file, "lz4")
+
+
+def jsonl(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def tokens(lmprep, inputs, before="", **options):
+    lmprep(f"{before} {TOKENIZE} --output-prefix out/p --input {inputs}", **options)
+    return lmprep.files()
+
+
+def expected_tokens(lmprep, rows, flags=""):
+    lmprep.write({"same.jsonl": jsonl(rows)})
+    return tokens(lmprep, f"same.jsonl {flags}")
+
+
+@pytest.mark.parametrize("write", [parquet, ipc, feather])
+@pytest.mark.parametrize(
+    "kind",
+    [pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.dictionary(pa.int8(), pa.string())],
+    ids=str,
+)
+def test_every_kind_of_string(lmprep, write, kind):
+    lmprep.write({"a": write(pa.table({"id": range(len(TEXTS)), "text": pa.array(TEXTS, kind)}))})
+    expected = expected_tokens(lmprep, [{"text": text} for text in TEXTS])
+    assert tokens(lmprep, "a") == tokens(lmprep, f"a {TINY_CHUNKS}") == expected
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "brotli", "zstd", "lz4"])
+def test_every_codec(lmprep, codec):
+    table = pa.table({"text": ["a b", "c"] * 20})
+    lmprep.write({"a": parquet(table, compression=codec, data_page_version="2.0", write_page_checksum=True)})
+    assert read(lmprep, "a") == ["a b", "c"] * 20
+
+
+@pytest.mark.parametrize("write", [parquet, ipc, feather])
+@pytest.mark.parametrize("errors", ["strict", "skip"])
+def test_nested_columns_and_nulls_at_each_level(lmprep, write, errors):
+    pick = random.Random(1)
+
+    def maybe(value):
+        return None if errors == "skip" and pick.random() < 0.1 else value
+
+    rows = [
+        {
+            "meta": maybe({"n": 1, "deep": maybe({"title": maybe(text), "other": "no"})}),
+            "a.b": text[::-1],
+            "parts": maybe([maybe(part) for part in text.split(" ")[:3] if part]),
+        }
+        for text in TEXTS
+    ]
+    keys = f"meta.deep.title parts a.b --errors {errors}"
+    lmprep.write({"a": write(pa.Table.from_pylist(rows))})
+    assert tokens(lmprep, f"a --columns {keys}") == expected_tokens(lmprep, rows, f"--json-keys {keys}")
+
+
+def test_files_of_all_kinds_make_one_input(lmprep):
+    table = pa.table({"text": TEXTS})
+    rows = table.to_pylist()
+    empty = table.slice(0, 0)
+    lmprep.write({"1": parquet(table), "2": jsonl(rows), "3": gzip.compress(ipc(table)), "4": parquet(empty)})
+    lmprep.write({"5.tar": tar([("p", parquet(table))]), "6": ipc(empty), "7": feather(empty)})
+    assert tokens(lmprep, "1 2 3 4 5.tar/p 6 7 -", stdin=ipc(table)) == expected_tokens(lmprep, rows * 5)
+
+
+@pytest.mark.parametrize("shards", [2, 5, 40])
+def test_shards_divide_row_groups(lmprep, shards):
+    table = pa.table({"text": TEXTS})
+    lmprep.write({"a": parquet(table), "b": ipc(table)})
+    sharded = tokens(lmprep, "a b", before=f"cluster --local --shards {shards}")
+    assert sharded == expected_tokens(lmprep, table.to_pylist() * 2)
+    lmprep(f"cluster --local --shards 2 --keep-shards {TOKENIZE} --output-prefix kept/p --input a")
+    sizes = [len(data) for name, data in lmprep.files("kept").items() if name.endswith(".bin")]
+    assert len(sizes) == 2 and min(sizes) > max(sizes) / 2
+
+
+def test_rows_are_held_out_by_their_text(lmprep):
+    table = pa.table({"id": range(len(TEXTS)), "text": TEXTS})
+    lmprep.write({"a": parquet(table)})
+    expected = expected_tokens(lmprep, table.to_pylist(), "--valid-fraction 0.5 --hold-out-by text")
+    assert tokens(lmprep, "a --valid-fraction 0.5") == expected
+
+
+def test_other_columns_are_not_read(lmprep):
+    data = parquet(
+        pa.table({"other": ["ruined"], "text": ["kept"]}), compression="none", write_page_checksum=True
+    )
+    lmprep.write({"a": flip(data, data.index(b"ruined"))})
+    assert read(lmprep, "a") == ["kept"]
+    lmprep.fails(f"{RUN} a --columns other", "a: error", "checksum")
+
+
+def test_a_saved_dataset_is_read_in_the_order_of_its_state(lmprep):
+    state = {"_data_files": [{"filename": "z.arrow"}, {"filename": "a.arrow"}]}
+    files = {f"{name}.arrow": ipc(pa.table({"text": [name]})) for name in ("a", "z", "cache-0f")}
+    files |= {"state.json": json.dumps(state), "dataset_info.json": "{}"}
+    lmprep.write({f"all/train/{name}": data for name, data in files.items()})
+    lmprep.write({"all/dataset_dict.json": '{"splits": ["train"]}'})
+    assert read(lmprep, "all/train") == ["z", "a"]
+    assert "cache-0f.arrow: warning" in lmprep(f"{RUN} all/train/*.arrow").stderr
+    lmprep.fails(f"{RUN} all", "name one of its splits: all/train")
+    (lmprep.folder / "all/train/a.arrow").unlink()
+    lmprep.fails(f"{RUN} all/train", "a.arrow: error", "missing")
+
+
+@pytest.mark.parametrize("flags", ["", TINY_CHUNKS, "--lowercase --normalize nfd", "--dataset-impl raw"])
+def test_the_main_job_from_rows_as_the_hub_has_them(lmprep, flags):
+    lines = (SAMPLES / "wiki.train.tokens").read_text().splitlines(keepends=True)
+    rows = [line if line.strip() else "" for line in lines] + ["no newline", "two\nlines"]
+    lmprep.write({"text": "".join(row if row.endswith("\n") else row + "\n" for row in rows)})
+    lmprep.write({"rows.jsonl": jsonl({"text": row} for row in rows)})
+    for i, part in enumerate([rows[:20], rows[20:]]):
+        lmprep.write({f"train-{i}.parquet": parquet(pa.table({"text": part}))})
+    lmprep(f"{RUN} text {flags} --destdir plain")
+    for source in "train-*.parquet", "rows.jsonl --input-format jsonl":
+        lmprep(f"{RUN} {source} {flags}")
+        assert lmprep.files() == lmprep.files("plain")
+
+
+PAIRS = [{"de": f"Satz {i}" + "\nweiter\r" * (i % 3), "en": f"line {i}\n" * (i % 4)} for i in range(50)]
+PAIR = "preprocess -s de -t en --overwrite --trainpref"
+
+
+def write_pairs(lmprep, pairs):
+    rows = [{"translation": pair} for pair in pairs]
+    lmprep.write({"p.parquet": parquet(pa.Table.from_pylist(rows)), "p.jsonl": "\n" + jsonl(rows)})
+    whole = [pair for pair in pairs if None not in pair.values()]
+    for side in "de", "en":
+        lmprep.write({f"plain.{side}": "".join(" ".join(pair[side].split()) + "\n" for pair in whole)})
+
+
+@pytest.mark.parametrize("source", ["p.parquet", "p.jsonl --input-format jsonl"])
+@pytest.mark.parametrize("before", ["", "cluster --local --shards 3"])
+def test_a_pair_is_two_columns_and_a_bad_row_leaves_both(lmprep, source, before):
+    write_pairs(lmprep, [*PAIRS, {"de": None, "en": "lost"}, *PAIRS, {"de": "weg", "en": None}, *PAIRS])
+    lmprep(f"{PAIR} plain --destdir plain")
+    lmprep(f"{before} {PAIR} {source} --destdir out --errors skip")
+    assert lmprep.files() == lmprep.files("plain")
+    lmprep.fails(f"{PAIR} {source}", "translation.de", "null")
+
+
+@pytest.mark.parametrize("source", ["p.parquet", "p.jsonl --input-format jsonl"])
+def test_kept_shards_of_a_pair_have_the_same_rows(lmprep, source):
+    write_pairs(lmprep, PAIRS)
+    lmprep(f"cluster --local --shards 3 --keep-shards {PAIR} {source} --destdir out")
+    shards = [
+        [
+            read_words(lmprep.folder / "out", f"{split}.de-en.{side}", f"dict.{side}.txt")
+            for side in ("de", "en")
+        ]
+        for split in ("train", "train1", "train2")
+    ]
+    assert [pair for de, en in shards for pair in zip(de, en, strict=True)] == [
+        (" ".join(pair["de"].split()), " ".join(pair["en"].split())) for pair in PAIRS
+    ]
+
+
+def test_a_pairs_columns_can_be_named(lmprep):
+    write_pairs(lmprep, PAIRS)
+    lmprep.write({"flat/1.parquet": parquet(pa.Table.from_pylist(PAIRS))})
+    lmprep(f"{PAIR} plain --destdir plain")
+    lmprep(f"{PAIR} flat --columns de en --destdir out")
+    assert lmprep.files() == lmprep.files("plain")
+    lmprep.fails(f"{PAIR} flat", "no column 'translation.de'", "'de', 'en'")
+    lmprep.fails(f"{PAIR} flat --columns de", "and then the target's", status=2)
+    lmprep.write({"flat/2.parquet": "text\n"})
+    lmprep.fails(f"{PAIR} flat --columns de en", "2.parquet: error: this is no table")
+
+
+def test_skipping_never_shifts_alignments(lmprep):
+    write_pairs(lmprep, [{"de": "a", "en": "b"}, {"de": None, "en": "c"}])
+    lmprep.write({"p.parquet.align": "0-0\n"})
+    lmprep.fails(f"{PAIR} p.parquet --align-suffix align --errors skip", "p.parquet:2: error", "shift")
+
+
+def test_a_missing_column_lists_the_others(lmprep):
+    lmprep.write({"a": parquet(pa.Table.from_pylist([{"content": "a", "meta": {"url": "b"}}]))})
+    lmprep.fails(f"{RUN} a --errors skip", "a: error: there is no column 'text'", "'content', 'meta.url'")
+    assert not (lmprep.folder / "out").exists()
+
+
+@pytest.mark.parametrize("write", [parquet, ipc, feather])
+@pytest.mark.parametrize(("bad", "cause"), [(None, "null"), (b"a\xe9 b", "invalid UTF-8 (byte 0xE9)")])
+def test_a_bad_row_is_named_and_obeys_errors(lmprep, write, bad, cause):
+    column = pa.array([b"good"] * 150 + [bad] + [b"good"] * 20).view(pa.string())
+    lmprep.write({"a": write(pa.table({"text": column}))})
+    for command in f"{RUN} a", f"{RUN} a {TINY_CHUNKS}", f"cluster --local --shards 4 preprocess {RUN} a":
+        lmprep.fails(command, "a:151: error", cause)
+    assert "a:151: warning: skipped 1 invalid record" in lmprep(f"{RUN} a --errors skip {TINY_CHUNKS}").stderr
+    assert read_words(lmprep.folder / "out") == ["good"] * 170
+    if bad is not None:
+        assert "a:151: warning: replaced 1" in lmprep(f"{RUN} a --errors replace").stderr
+        assert read_words(lmprep.folder / "out")[150] == "a\ufffd b"
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [(3, "a number"), ({"a": "b"}, "an object"), ([["a"]], "a list within"), (None, "null")],
+)
+def test_a_wrong_type_is_named(lmprep, value, cause):
+    lmprep.write({"a": parquet(pa.table({"text": [value]}))})
+    lmprep.fails(f"{RUN} a", "a:1: error", cause)
+
+
+def test_messages_about_words_name_the_row(lmprep):
+    lmprep.write({"a": parquet(pa.table({"text": ["1\n2\n3\n", "4", "5\r6", "x" * 100]}))})
+    assert "a:3: warning: a lone CR" in lmprep(f"{RUN} a").stderr
+    lmprep.fails(f"{RUN} a --max-record-bytes 99", "a:4: error: the row is longer")
+
+
+@pytest.mark.parametrize("write", [parquet, ipc, feather])
+def test_a_cut_or_a_flipped_bit_is_never_a_crash(lmprep, write):
+    data = write(pa.table({"text": [["a b", "c"], []] * 8}))
+    for size in range(8, len(data), 40):
+        lmprep.write({"a": data[:size]})
+        lmprep.fails(f"{RUN} a", "a: error", "truncated")
+    lmprep.write({"a": data[:-8]})  # for a stream, exactly its end mark
+    lmprep.fails(f"{RUN} a", "truncated")
+    for at in random.Random(1).sample(range(len(data)), 40):
+        lmprep.write({"a": data[:at] + bytes([data[at] ^ 0x40]) + data[at + 1 :]})
+        assert lmprep.run(f"{RUN} a").returncode in (0, 1)
+
+
+def test_an_offset_out_of_bounds_is_an_error(lmprep):
+    data = ipc(pa.table({"text": ["a", "bc", "def"]}))
+    offsets = pa.array([0, 1, 3, 6], pa.int32()).buffers()[1].to_pybytes()
+    lmprep.write({"a": data.replace(offsets, offsets[:7] + b"\x10" + offsets[8:])})
+    lmprep.fails(f"{RUN} a", "a: error: the Arrow stream cannot be read")
+
+
+def test_a_batch_past_the_limit_is_refused_before_it_is_decoded(lmprep):
+    size = 123_456
+    data = ipc(pa.table({"text": ["a" * size]}), compression="zstd")
+    claim = size.to_bytes(8, "little") + b"\x28\xb5\x2f\xfd"
+    assert claim in data
+    lmprep.write({"a": data.replace(claim, (3 << 30).to_bytes(8, "little") + claim[8:])})
+    lmprep.fails(f"{RUN} a", "a: error: a batch takes more than the limit of 1 GiB")
+
+
+@pytest.mark.large
+def test_a_page_past_the_limit_is_refused(lmprep):
+    table = pa.table({"text": pa.repeat("a" * (1 << 20), 1100)})
+    options = {"row_group_size": 1100, "data_page_size": 1 << 31, "use_dictionary": False}
+    lmprep.write({"a": parquet(table, compression="zstd", **options)})
+    lmprep.fails(f"{RUN} a", "a: error: a page takes more than the limit of 1 GiB")
+
+
+def test_what_cannot_be_read_in_place_says_so(lmprep):
+    table = pa.table({"text": ["a"]})
+    lmprep.write({"z": zip_of([("p", parquet(table))]), "twice": ipc(table) * 2, "page.parquet": "<html>\n"})
+    lmprep.fails(f"{RUN} -", "as a file of its own", stdin=parquet(table))
+    lmprep.fails(f"{RUN} z/p", "as a file of its own")
+    lmprep.fails(f"{RUN} twice", "data follows the end")
+    assert "page.parquet: warning: despite its name" in lmprep(f"{RUN} page.parquet").stderr
+
+
+def test_the_module_is_loaded_only_for_a_table(lmprep):
+    lmprep.write({"text": "a\n", "a": parquet(pa.table({"text": ["a"]}))})
+    assert "libarrow" not in lmprep(f"{RUN} text", env={"LD_DEBUG": "files"}).stderr
+    assert "libarrow" in lmprep(f"{RUN} a", env={"LD_DEBUG": "files"}).stderr
+    lmprep.fails(
+        f"{RUN} a", "a: error", "tools/install-dependencies", env={"LMPREP_ARROW_MODULE": "/absent.so"}
+    )

@@ -14,6 +14,7 @@ OPT_IN = {
     "slurm": "installs and starts Slurm, as root",
     "large": "writes many gigabytes",
     "oracles": "installs tokenizers from PyPI and downloads models",
+    "torch": "installs torch from conda-forge, and the trainers' libraries from PyPI",
     "packaging": "builds and installs the packages",
 }
 
@@ -69,17 +70,32 @@ def faulty(build, tmp_path):
     return Tool(build / "bin/lmprep_faulty", tmp_path)
 
 
+def create_environment(prefix, *packages):
+    conda = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+    assert conda, f"installing {packages[0]} needs micromamba, mamba or conda"
+    subprocess.run([conda, "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", *packages], check=True)
+
+
+@pytest.fixture(scope="session")
+def torch_python():
+    """A Python with torch and torch-requirements.txt: in $LMPREP_TORCH, or installed under build/."""
+    given = os.environ.get("LMPREP_TORCH")
+    python = Path(given or ROOT / "build/torch") / "bin/python"
+    if not python.exists():
+        create_environment(python.parent.parent, "pytorch-cpu=2.13", "python=3.12", "pip")
+    elif given:
+        return python
+    requirements = ROOT / "tests/torch-requirements.txt"
+    subprocess.run([python, "-m", "pip", "install", "-q", "-r", requirements], check=True)
+    return python
+
+
 @pytest.fixture(scope="session")
 def fairseq_prefix():
     """A conda environment with fairseq 0.12.3: $LMPREP_FAIRSEQ, or one installed under build/."""
     prefix = Path(os.environ.get("LMPREP_FAIRSEQ", ROOT / "build/fairseq"))
     if not (prefix / "bin/fairseq-preprocess").exists():
-        conda = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
-        assert conda, "installing fairseq needs micromamba, mamba or conda"
-        packages = ["fairseq=0.12.3", "pytorch=*=cpu*"]
-        subprocess.run(
-            [conda, "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", *packages], check=True
-        )
+        create_environment(prefix, "fairseq=0.12.3", "pytorch=*=cpu*")
     return prefix
 
 

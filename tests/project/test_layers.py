@@ -9,7 +9,7 @@ from support import ROOT
 MAY_INCLUDE = {
     "lib/include/lmprep": "",
     "lib/src/base": "base",
-    "lib/src/options": "base options",
+    "lib/src/options": "base dataset options",
     "lib/src/io": "base io",
     "lib/src/text": "base text",
     "lib/src/vocab": "base io text vocab",

@@ -113,3 +113,32 @@ def test_a_document_reaches_across_llmcs_shards(tool):
     dataset = lmprep.Dataset("out/p_train")
     documents = [[i for s in dataset.document(n) for i in dataset[s]] for n in range(dataset.documents)]
     assert documents == [[0, *ids[:-1]] for ids in read_texts("whole/p_text_document")]
+
+
+@pytest.mark.parametrize("family", ["datatrove", "olmo"])
+def test_dataset_takes_all_shards_of_a_trainers_format(tool, family):
+    tool(f"{TOKENIZE} --output-prefix whole/p")
+    model = MODELS / "gpt2.json"
+    report = lmprep.tokenize(
+        input="in", tokenizer_model=model, output_prefix="out/p", format=family, shard_tokens=40
+    )
+    assert len(report.datasets[0].prefixes) > 1
+    dataset = lmprep.Dataset("out/p_train")
+    assert (dataset.layout, as_lists(dataset)) == (family, read_texts("whole/p_text_document"))
+    assert len(lmprep.Dataset(report.datasets[0].prefixes[0], combine=True)) == len(dataset)
+
+
+def test_dataset_reads_datatroves_own_folder():
+    write_files(
+        Path("out"), {f"0000{n}_unshuffled.ds": np.array([n, 7, 8], "uint32").tobytes() for n in (0, 1)}
+    )
+    for n in (0, 1):
+        np.array([1, 3], "uint64").tofile(f"out/0000{n}_unshuffled.ds.index")
+    assert as_lists(lmprep.Dataset("out")) == [[0], [7, 8], [1], [7, 8]]
+
+
+def test_parquet_is_refused_with_the_way_to_convert_it():
+    write_files(Path("out"), {"train-00000-of-00001.parquet": b"PAR1"})
+    for attempt in (lambda: lmprep.Dataset("out/train"), lambda: lmprep.LanguageModelLoader("out")):
+        with pytest.raises(lmprep.UsageError, match=r"for export.*convert.*megatron"):
+            attempt()

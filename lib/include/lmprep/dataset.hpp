@@ -1,4 +1,4 @@
-// Random access to datasets, whether lmprep, fairseq, Megatron, nanoGPT or llm.c wrote them.
+// Random access to datasets, whether lmprep or their trainer's own tool wrote them.
 #pragma once
 
 #include <cstddef>
@@ -53,7 +53,7 @@ struct DatasetOptions {
 class Dataset {
  public:
   /// Reads only the header and the ends of each index. A damaged entry throws when it is used. A flat file
-  /// is read once, to find its documents. Throws if the shards do not belong together.
+  /// is read once, to find its documents. Throws if the shards do not belong together, and for Parquet.
   explicit Dataset(const std::vector<std::string>& prefixes) : Dataset(prefixes, DatasetOptions()) {}
   Dataset(const std::vector<std::string>& prefixes, const DatasetOptions& options);
   explicit Dataset(const std::string& prefix) : Dataset(std::vector{prefix}) {}
@@ -68,7 +68,7 @@ class Dataset {
   std::vector<std::string> prefixes() const;
   /// These two are the first shard's. Only fairseq's layouts can be mixed.
   Layout layout() const;
-  /// "mmap", "lazy", "megatron", "nanogpt" or "llmc".
+  /// "mmap", "lazy", or a value of tokenize's --format.
   std::string_view family() const;
   /// The id that ends or begins each document, if a manifest or the options name it.
   std::optional<std::uint32_t> delimiter() const;

@@ -12,7 +12,7 @@
 
 namespace lmprep {
 
-enum class OutputFormat { megatron, nanogpt, llmc };
+enum class OutputFormat { megatron, nanogpt, llmc, datatrove, olmo, parquet };
 /// How ids are stored. `automatic` is what the format's own tool would choose.
 enum class Dtype { automatic, uint16, int32 };
 /// What decides whether a document is held out.
@@ -44,7 +44,7 @@ struct TokenizeOptions {
 
   std::string output_prefix;
   OutputFormat format = OutputFormat::megatron;
-  /// The most tokens in one of llm.c's files.
+  /// The most tokens in one file. The default holds only for llm.c's: see `shard_tokens_given`.
   std::uint64_t shard_tokens = 100'000'000;
   double valid_fraction = 0;
   std::uint64_t seed = 0;
@@ -56,12 +56,14 @@ struct TokenizeOptions {
   HoldOutBy hold_out_by = HoldOutBy::record;
   /// In place of `input`.
   Texts texts = {};
+  /// Divides datatrove's, OLMo's and Parquet's files even if `shard_tokens` has its default value.
+  bool shard_tokens_given = false;
 };
 
 struct TokenizedDataset {
   std::string key;
   bool held_out = false;
-  /// Paths without `.bin` or `.idx`: one, or one for each shard.
+  /// Paths without their suffixes: one, or one for each shard.
   std::vector<std::string> prefixes;
   std::uint64_t documents = 0;
   std::uint64_t sentences = 0;  ///< Megatron calls them sequences.

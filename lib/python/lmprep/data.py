@@ -16,7 +16,6 @@ from .errors import DataError, DataWarning, UsageError
 from .reports import DatasetReport
 
 Layout = Literal["mmap", "lazy", "megatron"]
-Family = Literal["mmap", "lazy", "megatron", "nanogpt", "llmc"]
 
 
 class Dataset:
@@ -60,7 +59,8 @@ class Dataset:
         return self._native.tokens()
 
     @property
-    def layout(self) -> Family:
+    def layout(self) -> str:
+        """`mmap`, `lazy`, or a value of tokenize's `format`."""
         return self._native.family()
 
     @property

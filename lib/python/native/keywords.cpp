@@ -126,8 +126,9 @@ void publish_keywords(nb::module_& module, const char* name, const OptionList& l
       fields["is_list"] = option.is_list;
       fields["has_unit"] = option.unit != Option::Unit::none;
       fields["choices"] = to_strings(option.choices);
-      // An alias must not override the name that it stands for.
-      fields["default"] = to_strings(keyword == names[0] ? option.preset : Option::Words());
+      // An alias must not override the name that it stands for, nor a default pass for a given value.
+      const bool shows_default = keyword == names[0] && option.given == nullptr;
+      fields["default"] = to_strings(shows_default ? option.preset : Option::Words());
       keywords.append(fields);
     }
   }

@@ -49,7 +49,7 @@ std::pair<std::string, std::string> find_sides(const std::string& directory, con
   };
   const auto forward = sides({split, task.source_lang, task.target_lang});
   const auto backward = sides({split, task.target_lang, task.source_lang});
-  return !has_files(forward.first) && has_files(backward.first) ? backward : forward;
+  return !has_bin_or_index(forward.first) && has_bin_or_index(backward.first) ? backward : forward;
 }
 
 ParallelText open_pair(const std::string& directory, const LoaderOptions& options,
@@ -59,7 +59,7 @@ ParallelText open_pair(const std::string& directory, const LoaderOptions& option
   for (std::size_t shard = 0; shard == 0 || combines_shards(options); ++shard) {
     const auto [source, target] =
         find_sides(directory, options.split + (shard == 0 ? "" : std::to_string(shard)), task);
-    if (shard != 0 && !has_files(source) && !has_files(target)) break;
+    if (shard != 0 && !has_bin_or_index(source) && !has_bin_or_index(target)) break;
     sources.push_back(source);
     targets.push_back(target);
   }
@@ -70,7 +70,7 @@ ParallelText open_pair(const std::string& directory, const LoaderOptions& option
   }
 
   ParallelText text{open_for_loader(sources, options)};
-  if (std::ranges::none_of(targets, has_files)) return text;
+  if (std::ranges::none_of(targets, has_bin_or_index)) return text;
   text.target = open_for_loader(targets, options);
   for (std::size_t shard = 0; shard < sources.size(); ++shard) {
     const std::size_t lines = text.source.stored_sizes(shard).size;

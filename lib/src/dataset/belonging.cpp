@@ -76,13 +76,17 @@ TraitValue delimiter_trait(const DatasetFacts& dataset) {
   return dataset.delimiter() ? fmt::to_string(*dataset.delimiter()) : "none";
 }
 
+std::string frame_as_text(const Manifest::Frame& frame) {
+  return fmt::format("{} {}{}", frame.before.size(), bytes_of(frame.before), bytes_of(frame.after));
+}
+
 TraitValue frame_trait(const DatasetFacts& dataset) {
   if (dataset.tokenizer() == nullptr) return std::nullopt;
-  std::optional<Manifest::Frame> frame = dataset.tokenizer()->frame;
   const bool* unframed = recorded_option<bool>(dataset, kUnframedOption);
-  if (unframed != nullptr && *unframed) frame = Manifest::Frame{};
+  if (unframed != nullptr && *unframed) return frame_as_text({});
+  const std::optional<Manifest::Frame>& frame = dataset.tokenizer()->frame;
   if (!frame) return std::nullopt;
-  return fmt::format("{} {}{}", frame->before.size(), bytes_of(frame->before), bytes_of(frame->after));
+  return frame_as_text(*frame);
 }
 
 /// The first release recorded only the flag, which does nothing to a tokenizer without a frame.
@@ -186,17 +190,31 @@ struct DictionaryEvidence {
 /// whose names differ only by a split or a shard's number.
 std::string group_by_dictionary(const std::string& stem) { return dictionary_name_for(stem).value_or(stem); }
 
+std::string whole_of_stem(const std::string& stem) {
+  std::string whole = stem;
+  for (const Family* family : families()) {
+    const std::optional<ShardName> shard = family->parse_shard(stem);
+    if (shard && shard->stem.size() < whole.size()) whole = shard->stem;
+  }
+  return whole;
+}
+
 std::string group_by_name(const std::string& stem) {
-  const std::optional<ShardName> shard = parse_suffixed_shard(stem);
   const std::set<std::string> splits = {"train", "valid", "validation", "val", "dev", "test"};
   std::string group;
-  for (const std::string& word : split_at(shard ? shard->stem : stem, '_')) {
+  for (const std::string& word : split_at(whole_of_stem(file_name_of(stem)), '_')) {
     if (!splits.contains(word)) group += "/" + word;
   }
   return group;
 }
 
+/// Of all whose trainer takes them for one dataset, whatever their names.
+constexpr const char* kFolderGroup = "//";
+
 std::string group_of(const std::string& stem, const Manifest& manifest) {
+  const Family* family = family_named(manifest.family);
+  const bool lies_here = file_name_of(stem) == stem;
+  if (family != nullptr && family->takes_whole_folders() && lies_here) return kFolderGroup;
   return manifest.tokenizer ? group_by_name(stem) : group_by_dictionary(stem);
 }
 
@@ -269,7 +287,9 @@ void warn_of_strange_neighbours(const std::string& directory, const std::map<std
   for (const std::string& stem : stems_with_manifests(directory)) {
     if (fresh.contains(stem) || retired.contains(stem)) continue;
     // By the name first, so as not to read every manifest of a large folder.
-    if (!groups.contains(group_by_name(stem)) && !groups.contains(group_by_dictionary(stem))) continue;
+    const bool is_named_alike =
+        groups.contains(group_by_name(stem)) || groups.contains(group_by_dictionary(stem));
+    if (!is_named_alike && !groups.contains(kFolderGroup)) continue;
     const std::string prefix = join_path(directory, stem);
     const std::optional<Manifest> manifest = read_sound_manifest(prefix);
     if (!manifest || !has_files(prefix)) continue;

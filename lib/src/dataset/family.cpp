@@ -2,22 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 
 #include "base/require.hpp"
 #include "dataset/families/families.hpp"
 
 namespace lmprep {
 namespace {
-
-// Megatron's index begins as fairseq's does, and nanoGPT's files have no mark at all.
-constexpr std::array kFamilies = {
-    &kMegatronFamily,     //
-    &kFairseqMmapFamily,  //
-    &kFairseqLazyFamily,  //
-    &kLlmcFamily,         //
-    &kNanogptFamily,      //
-};
 
 constexpr std::uint64_t kMostNarrowSymbols = UINT16_MAX + 1;
 
@@ -40,11 +31,17 @@ Format Family::format_for(std::uint64_t symbols, Dtype dtype) const {
     require(wide_type.has_value(), fmt::format("{} holds only 16-bit ids; leave out --dtype", title));
     return {*this, *wide_type};
   }
+  if (symbols < byte_below) return {*this, IdType::uint8};
   if (symbols < narrow_below) return {*this, IdType::uint16};
   require(wide_type.has_value(),
           fmt::format("{} holds 16-bit ids, but the tokenizer has {} tokens; choose another --format", title,
                       symbols));
   return {*this, *wide_type};
+}
+
+std::optional<ShardName> Family::parse_shard(std::string_view stem) const {
+  if (shards == nullptr || shards->parse == nullptr) return std::nullopt;
+  return shards->parse(stem);
 }
 
 std::span<const Family* const> families() { return kFamilies; }
@@ -53,6 +50,28 @@ std::set<std::string> file_suffixes() {
   std::set<std::string> suffixes = {".idx"};
   for (const Family* family : kFamilies) suffixes.emplace(family->data_suffix);
   return suffixes;
+}
+
+bool is_known_suffix(const std::string& suffix) {
+  const auto has_side_file = [&](const Family* family) {
+    return family->flat != nullptr &&
+           std::ranges::count(family->flat->side_files, suffix, &SideFile::suffix) != 0;
+  };
+  return file_suffixes().contains(suffix) || std::ranges::any_of(kFamilies, has_side_file);
+}
+
+bool is_shard_name(const std::string& stem, const std::string& whole) {
+  return std::ranges::any_of(kFamilies, [&](const Family* family) {
+    const std::optional<ShardName> shard = family->parse_shard(stem);
+    return shard && shard->stem == whole;
+  });
+}
+
+std::vector<std::string> output_format_names() {
+  std::vector<std::string> names(std::ranges::count_if(kFamilies, &Family::has_documents));
+  for (std::size_t format = 0; format < names.size(); ++format)
+    names[format] = family_of(static_cast<OutputFormat>(format)).name;
+  return names;
 }
 
 const Family* family_named(std::string_view name) {
@@ -78,8 +97,7 @@ const Family& family_of(Layout layout) {
 
 Format indexed_format(Format format) {
   if (format.family->index != nullptr) return format;
-  const bool narrow = format.id_type == IdType::uint16;
-  return {kMegatronFamily, narrow ? IdType::uint16 : IdType::int32};
+  return {kMegatronFamily, format.id_type == IdType::uint32 ? IdType::int32 : format.id_type};
 }
 
 IndexShape recognise_index(const FileHead& index) {

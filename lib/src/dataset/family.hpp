@@ -1,19 +1,23 @@
 // A family is one kind of dataset: all that lmprep knows of its files, as a constant in families/.
 //
 // Readers, writers and jobs ask the family and never which family it is. A family either has an index,
-// which lists the sentences of its data file, or is flat: ids end to end, in which only a delimiter shows
-// where a document ends. docs/formats.md describes the bytes.
+// which lists the sentences of its data file, or is flat: documents end to end, which a delimiter or a
+// list of their ends divides. docs/formats.md describes the bytes.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/require.hpp"
 #include "dataset/format.hpp"
+#include "dataset/manifest.hpp"
 #include "lmprep/tokenize.hpp"
 
 namespace lmprep {
@@ -40,30 +44,82 @@ struct IndexLayout {
   IndexArrays (*arrays)(const IndexShape& shape) = nullptr;
 };
 
+class OutputFile;
+struct ShardContent;
+
+/// Fills a file, which the caller closes.
+using WriteContent = void (*)(const ShardContent& content, OutputFile& file);
+
+/// A file that lies beside the data, and follows from the documents' sizes.
+struct SideFile {
+  std::string_view suffix;
+  WriteContent write = nullptr;
+};
+
+/// Documents in a file that must be decoded, and so cannot be mapped. Thread-safe.
+class IdTable {
+ public:
+  virtual ~IdTable() = default;
+  virtual std::uint64_t rows() const = 0;
+  /// Decodes all of the file.
+  virtual std::uint64_t count_tokens() = 0;
+  /// The tokens before the end of this row, which must exist, and of some that follow.
+  virtual std::vector<std::uint64_t> read_ends(std::uint64_t first_row) = 0;
+  virtual void read_ids(std::uint64_t first, std::span<std::uint32_t> out) = 0;
+};
+
 struct FlatLayout {
-  /// Where the ids begin.
-  std::size_t header_bytes = 0;
   /// The type of the file's ids, or nothing if the file is not this family's. Throws if it is and is
-  /// damaged. `certain` says that a manifest names this family.
-  std::optional<IdType> (*recognise)(const FileHead& data, bool certain) = nullptr;
+  /// damaged. `manifest` is null unless there is one, which then names this family.
+  std::optional<IdType> (*recognise)(const FileHead& data, const Manifest* manifest) = nullptr;
+  /// Set if something comes before the ids.
+  std::size_t header_bytes = 0;
   std::string (*header)(IdType type, std::uint64_t tokens) = nullptr;
+  /// Not for a family that is cut anywhere.
+  std::span<const SideFile> side_files = {};
+  /// Of the side file that lists where each document ends, as 64-bit counts of tokens.
+  std::string_view ends_suffix = {};
+  /// Its trainer reads every file in a folder that has the suffix.
+  bool folder_is_one_dataset = false;
+  /// Set if the data file is no array of ids.
+  WriteContent write_table = nullptr;
+  std::shared_ptr<IdTable> (*open_table)(const std::string& path) = nullptr;
+};
+
+struct ShardNaming {
+  std::string (*stem)(const ShardName& shard) = nullptr;
+  /// Null if a name does not show whether it is a shard's.
+  std::optional<ShardName> (*parse)(std::string_view stem) = nullptr;
 };
 
 /// What tells one of tokenize's datasets from the others.
 struct StemParts {
-  std::string name;  ///< The file name of --output-prefix.
+  std::string name;  ///< The file name of --output-prefix. Empty for `DIR/`.
   std::string key;
   std::size_t keys = 1;  ///< How many the run has.
   bool held_out = false;
+  bool holds_out = false;  ///< Whether the run has held-out datasets at all.
+};
+
+/// How --shard-tokens divides a dataset. A family that can be cut numbers its files, even if there is only
+/// one.
+enum class Cut {
+  never,
+  anywhere,           ///< By default too.
+  between_documents,  ///< Only if the flag is given.
 };
 
 /// How tokenize writes a family, which is how the family's own tool does.
 struct TokenizeRules {
   OutputFormat format = OutputFormat::megatron;
   std::string (*stem)(const StemParts& parts) = nullptr;
-  /// Into shards of --shard-tokens, which are numbered even if there is only one, and may end within a
-  /// document.
-  bool cut_by_tokens = false;
+  /// The dataset's own folder within the destination, or "", if its trainer would join it with the run's
+  /// others.
+  std::string (*folder)(const StemParts& parts) = nullptr;
+  /// Refuses or warns of a run whose files the trainer could not use.
+  void (*check)(const TokenizeOptions& options, const Manifest::TokenizerRecord& tokenizer,
+                const Warn& warn) = nullptr;
+  Cut cut = Cut::never;
   /// If not, --append-eod decides.
   bool needs_delimiter = false;
   /// If not, it ends the document.
@@ -81,7 +137,8 @@ struct Family {
   Layout layout = Layout::flat;
   std::string_view data_suffix = ".bin";
 
-  /// Vocabularies of fewer symbols get uint16. 0 if the family never has that type.
+  /// Vocabularies of fewer symbols get uint8, and uint16. 0 if the family never has that type.
+  std::uint64_t byte_below = 0;
   std::uint64_t narrow_below = 0;
   /// The type for the others, if they fit the family at all.
   std::optional<IdType> wide_type = {};
@@ -92,12 +149,20 @@ struct Family {
   /// one can be merged or kept as a cluster's shards.
   const IndexLayout* index = nullptr;
   const FlatLayout* flat = nullptr;
-  std::string (*shard_stem)(const std::string& stem, std::size_t number) = nullptr;
+  /// Null if it is never in shards.
+  const ShardNaming* shards = nullptr;
   /// Set for the families that hold documents.
   const TokenizeRules* tokenizing = nullptr;
 
   /// Documents of a tokenizer's ids, as against sentences of a dictionary's.
   bool has_documents() const { return tokenizing != nullptr; }
+  bool is_cut() const { return has_documents() && tokenizing->cut != Cut::never; }
+  bool is_table() const { return flat != nullptr && flat->open_table != nullptr; }
+  bool takes_whole_folders() const { return flat != nullptr && flat->folder_is_one_dataset; }
+  std::string shard_stem(const std::string& stem, std::uint64_t number, std::uint64_t count = 1) const {
+    return shards->stem({stem, number, count});
+  }
+  std::optional<ShardName> parse_shard(std::string_view stem) const;
   /// The size of the largest vocabulary whose ids it can store.
   std::uint64_t most_symbols() const;
   /// Throws if the family lacks the type, or the type cannot hold the vocabulary.
@@ -106,8 +171,14 @@ struct Family {
 
 /// In the order in which they are asked to recognise a file.
 std::span<const Family* const> families();
-/// What the names of their files end in.
+/// What the names of their indexes and data files end in.
 std::set<std::string> file_suffixes();
+/// One of those, or a side file's.
+bool is_known_suffix(const std::string& suffix);
+/// Whether `stem` is how some family names a shard of `whole`.
+bool is_shard_name(const std::string& stem, const std::string& whole);
+/// In the order of OutputFormat.
+std::vector<std::string> output_format_names();
 /// Null if there is none.
 const Family* family_named(std::string_view name);
 const Family& family_of(OutputFormat format);

@@ -73,15 +73,19 @@ std::optional<DatasetFiles> open_flat(const std::string& prefix, const Family& f
         "rewritten it",
         path);
   }
-  const std::optional<IdType> type = family.flat->recognise(head_of(data), facts.manifest.has_value());
+  const std::optional<IdType> type = family.flat->recognise(head_of(data), facts.record());
   if (!type) return std::nullopt;
   facts.shape.format = {family, *type};
-  facts.tokens = count_tokens(data, facts.shape.format);
-  return DatasetFiles{std::move(facts), std::nullopt, std::move(data)};
+  if (!family.is_table()) facts.tokens = count_tokens(data, facts.shape.format);
+  DatasetFiles files{std::move(facts), std::nullopt, std::move(data)};
+  const std::string ends = prefix + std::string(family.flat->ends_suffix);
+  if (ends != prefix && (files.facts.manifest || os::exists(ends))) files.ends = os::File::open(ends);
+  check_not_replaced(path, files.data.status().identity);
+  return files;
 }
 
 Error no_dataset_error(const std::string& prefix) {
-  if (has_files(prefix)) {
+  if (has_bin_or_index(prefix)) {
     return {
         ErrorKind::not_found,
         "the .bin has no .idx; if the index is missing after an interrupted run, make the dataset again, and "
@@ -136,6 +140,10 @@ void check_not_replaced(const std::string& marker, std::pair<std::uint64_t, std:
 bool has_files(const std::string& prefix) {
   const auto is_there = [&](const std::string& suffix) { return os::exists(prefix + suffix); };
   return std::ranges::any_of(file_suffixes(), is_there);
+}
+
+bool has_bin_or_index(const std::string& prefix) {
+  return os::exists(prefix + ".bin") || os::exists(prefix + ".idx");
 }
 
 std::optional<DatasetFacts> facts_unless_damaged(const std::string& prefix) {

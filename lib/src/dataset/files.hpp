@@ -16,7 +16,7 @@ struct DatasetFacts {
   std::string prefix;
   /// A flat file has only its format here.
   IndexShape shape = {};
-  /// As many as the data file holds.
+  /// As many as the data file holds. For a table, DatasetReader fills it in.
   std::uint64_t tokens = 0;
   std::optional<Manifest> manifest = {};
   /// The files have other sizes than the manifest says: they are damaged, or another tool has rewritten them.
@@ -45,6 +45,7 @@ struct DatasetFiles {
   DatasetFacts facts;
   std::optional<os::File> index;  ///< Absent for a flat file.
   os::File data;
+  std::optional<os::File> ends = {};  ///< A flat family's list of where its documents end.
 };
 
 /// Throws unless the file at `marker`, which is an index or a flat file, is still the one that was opened.
@@ -52,6 +53,8 @@ void check_not_replaced(const std::string& marker, std::pair<std::uint64_t, std:
 
 /// Whether the dataset is there, even in part: a broken shard must not pass for a missing one.
 bool has_files(const std::string& prefix);
+/// The same for a `.bin` or an `.idx` alone. A `.parquet` or `.npy` of that name may well be something else.
+bool has_bin_or_index(const std::string& prefix);
 
 /// Nothing if the dataset is absent, or cannot be opened.
 std::optional<DatasetFacts> facts_unless_damaged(const std::string& prefix);

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 
+#include "base/bytes.hpp"
 #include "dataset/families/families.hpp"
 #include "lmprep/error.hpp"
 
@@ -30,7 +31,38 @@ constexpr std::array<IdTypeTraits, 11> kIdTypes = {{{},
                                                     {"uint32", 4},
                                                     {"uint64", 8}}};
 
+template <class Stored>
+void widen(const char* stored, std::uint32_t bias, std::span<std::uint32_t> ids) {
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    // A negative id wraps to a huge one.
+    const auto id =
+        static_cast<std::uint64_t>(static_cast<std::int64_t>(load<Stored>(stored + i * sizeof(Stored)))) -
+        bias;
+    ids[i] = static_cast<std::uint32_t>(std::min<std::uint64_t>(id, kImpossibleId));
+  }
+}
+
 }  // namespace
+
+void widen_ids(IdType type, std::uint32_t bias, const char* stored, std::span<std::uint32_t> ids) {
+  switch (type) {
+    case IdType::uint8:
+      return widen<std::uint8_t>(stored, bias, ids);
+    case IdType::int8:
+      return widen<std::int8_t>(stored, bias, ids);
+    case IdType::uint16:
+      return widen<std::uint16_t>(stored, bias, ids);
+    case IdType::int16:
+      return widen<std::int16_t>(stored, bias, ids);
+    case IdType::uint32:
+      return widen<std::uint32_t>(stored, bias, ids);
+    case IdType::int32:
+      return widen<std::int32_t>(stored, bias, ids);
+    case IdType::uint64:
+    case IdType::int64:
+      return widen<std::int64_t>(stored, bias, ids);
+  }
+}
 
 bool is_id_type(std::uint64_t code) { return code < kIdTypes.size() && kIdTypes[code].size != 0; }
 std::string_view name_of(IdType type) { return kIdTypes[static_cast<std::size_t>(type)].name; }

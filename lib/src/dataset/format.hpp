@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,12 @@ enum class IdType : std::uint8_t {
 bool is_id_type(std::uint64_t code);
 std::string_view name_of(IdType type);
 std::size_t size_of(IdType type);
+
+/// Stands for a stored id that is negative or does not fit 32 bits.
+inline constexpr std::uint32_t kImpossibleId = UINT32_MAX;
+
+/// Turns stored ids into ids as models see them.
+void widen_ids(IdType type, std::uint32_t bias, const char* stored, std::span<std::uint32_t> ids);
 
 inline constexpr std::uint64_t kLongestSentence = INT32_MAX;
 

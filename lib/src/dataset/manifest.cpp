@@ -78,9 +78,8 @@ std::map<std::string, Manifest::Value> options_from_json(const Json& json) {
   return options;
 }
 
-Manifest::ShardRecord shard_from_json(const Json& json) {
-  Manifest::ShardRecord shard{json.at("stem").get<std::string>(), count_at(json, "number"),
-                              count_at(json, "count")};
+ShardName shard_from_json(const Json& json) {
+  ShardName shard{json.at("stem").get<std::string>(), count_at(json, "number"), count_at(json, "count")};
   if (shard.number >= shard.count) throw std::invalid_argument("the shard's number is not below the count");
   return shard;
 }
@@ -103,7 +102,7 @@ Manifest manifest_from_json(const Json& json) {
   manifest.replaced = count_at(json, "replaced");
   for (const auto& file : json.at("files")) {
     const auto suffix = file.at("suffix").get<std::string>();
-    if (!suffix.empty() && !file_suffixes().contains(suffix)) throw std::invalid_argument("unknown suffix");
+    if (!suffix.empty() && !is_known_suffix(suffix)) throw std::invalid_argument("unknown suffix");
     manifest.files[suffix] = digest_from_json(file);
   }
   if (manifest.files.empty()) throw std::invalid_argument("it lists no files");
@@ -125,7 +124,9 @@ Manifest manifest_from_json(const Json& json) {
 
 }  // namespace
 
-std::string manifest_name(const std::string& stem) { return join_path(kHiddenFolder, stem + ".json"); }
+std::string manifest_name(const std::string& stem) {
+  return sibling_of(stem, join_path(kHiddenFolder, file_name_of(stem) + ".json"));
+}
 
 std::string to_json(const Manifest& manifest) {
   Json json = {{"version", kManifestVersion},
@@ -189,7 +190,7 @@ Manifest parse_manifest(std::string_view json, const std::string& path) {
 }
 
 std::optional<Manifest> read_manifest(const std::string& prefix) {
-  const std::string path = sibling_of(prefix, manifest_name(file_name_of(prefix)));
+  const std::string path = manifest_name(prefix);
   if (!os::exists(path)) return std::nullopt;
   const FileRange file(os::File::open(path));
   std::string json(std::min<std::uint64_t>(file.size(), kLargestManifest), '\0');

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "dataset/names.hpp"
 #include "io/digest.hpp"
 
 namespace lmprep {
@@ -39,12 +40,6 @@ struct Manifest {
     std::optional<std::uint32_t> delimiter;  ///< If the documents have one.
     std::optional<Frame> frame = {};  ///< Empty lists if texts got none. The first release did not record it.
   };
-  /// The place of a dataset among those that one run wrote as the parts of a whole.
-  struct ShardRecord {
-    std::string stem;  ///< Of the whole, from which the family makes the shards' stems.
-    std::uint64_t number = 0;
-    std::uint64_t count = 0;
-  };
 
   std::string command;
   std::map<std::string, Value> options;
@@ -53,7 +48,7 @@ struct Manifest {
   std::uint64_t sentences = 0;
   std::uint64_t tokens = 0;
   std::uint64_t replaced = 0;
-  /// By suffix: ".bin" and ".idx", only ".bin" for a flat file, or "" for a raw text.
+  /// By suffix: ".bin" and ".idx", those of a flat family, or "" for a raw text.
   std::map<std::string, Digest> files;
   std::optional<DictionaryRecord> dictionary;
   std::optional<TokenizerRecord> tokenizer;
@@ -63,7 +58,7 @@ struct Manifest {
   std::string family = {};
   /// The digest of the tokenizer that --subword named.
   std::optional<std::uint64_t> subword = {};
-  std::optional<ShardRecord> shard = {};
+  std::optional<ShardName> shard = {};
   /// Of a merge: a hash for each dataset in it, also by way of earlier merges.
   std::vector<std::uint64_t> parts = {};
   /// Of a manifest that was read: the inputs beyond those that it lists.
@@ -75,13 +70,17 @@ struct Manifest {
     const auto found = options.find(name);
     return found == options.end() ? nullptr : std::get_if<T>(&found->second);
   }
+  /// That of an empty file if it is not listed.
+  Digest listed_digest(const std::string& suffix) const {
+    return files.contains(suffix) ? files.at(suffix) : Digest();
+  }
   bool is_flat() const { return !files.contains("") && !files.contains(".idx"); }
 };
 
 /// What a kept shard's manifest has for a command.
 inline constexpr std::string_view kKeptShardCommand = "cluster --keep-shards";
 
-/// Relative to the dataset's directory.
+/// Relative to the same directory as `stem`, which may begin with a folder.
 std::string manifest_name(const std::string& stem);
 
 std::string to_json(const Manifest& manifest);

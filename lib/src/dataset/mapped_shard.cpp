@@ -1,5 +1,7 @@
 #include "dataset/mapped_shard.hpp"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "base/bytes.hpp"
@@ -10,6 +12,14 @@ namespace {
 
 IntView view_of_ids(std::string_view file, const DatasetFacts& facts) {
   const Format format = facts.shape.format;
+  if (format.family->is_table()) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("{} is for export, and cannot be mapped; convert it with 'lmprep decode PREFIX | lmprep "
+                    "tokenize --input - --format megatron ...', or tokenize the text again in that format",
+                    format.family->title),
+        facts.prefix);
+  }
   if (file.size() < format.ids_at() + facts.tokens * size_of(format.id_type))
     throw Error(ErrorKind::data, "the file has shrunk while it was opened", facts.prefix);
   return {.data = file.data() + format.ids_at(),
@@ -60,6 +70,12 @@ void MappedShard::find_documents(DatasetFiles files, std::optional<std::uint32_t
   }
   if (!found_sizes_.empty()) sizes_ = {found_sizes_.data(), found_sizes_.size(), 4, true};
   offsets_ = bytes_of(found_offsets_).data();
+  if (reader.listed_sentences() && facts_.record() != nullptr) {
+    const std::string suffix(facts_.family().flat->ends_suffix);
+    const Digest found = digest_file(reader.index_path());
+    reader.check_not_replaced();
+    check_digest(found, facts_.record()->listed_digest(suffix), reader.index_path());
+  }
   begins_within_document_ = reader.begins_within_document();
 }
 
@@ -69,7 +85,7 @@ void MappedShard::check_index_digest() const {
   if (facts_.record() == nullptr || index_digest_checked_) return;
   Digester digester;
   digester.add(0, index_->bytes());
-  check_digest(digester.finish(), facts_.record()->files.at(".idx"), index_path_);
+  check_digest(digester.finish(), facts_.record()->listed_digest(".idx"), index_path_);
   index_digest_checked_ = true;
 }
 

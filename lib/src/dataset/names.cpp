@@ -56,13 +56,19 @@ std::string suffixed_shard_stem(const std::string& stem, std::size_t number) {
   return fmt::format("{}_{:06}", stem, number);
 }
 
+std::optional<ShardName> parse_numbered_stem(std::string_view stem, std::string_view mark,
+                                             std::size_t digits) {
+  const std::size_t at = stem.rfind(mark);
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string_view spelled = stem.substr(at + mark.size());
+  const auto number = parse_decimal<std::uint64_t>(spelled);
+  // Six digits at most: a longer number is more likely a date.
+  if (!number || spelled.size() > 6 || spelled != fmt::format("{:0{}}", *number, digits)) return std::nullopt;
+  return ShardName{std::string(stem.substr(0, at)), *number};
+}
+
 std::optional<ShardName> parse_suffixed_shard(std::string_view stem) {
-  const std::size_t mark = stem.rfind('_');
-  if (mark == std::string_view::npos) return std::nullopt;
-  const std::string_view digits = stem.substr(mark + 1);
-  const auto number = parse_decimal<std::size_t>(digits);
-  if (!number || digits.size() != 6 || digits.starts_with('+')) return std::nullopt;
-  return ShardName{std::string(stem.substr(0, mark)), *number};
+  return parse_numbered_stem(stem, "_", 6);
 }
 
 std::vector<std::string> stems_in(const std::string& directory, std::string_view suffix) {

@@ -1,6 +1,7 @@
 // What file names say. A stem is a dataset's file name without `.bin` or `.idx`.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,12 +40,17 @@ std::string split_shard_stem(const std::string& stem, std::size_t number);
 /// `STEM_000000`, `STEM_000001`, ...
 std::string suffixed_shard_stem(const std::string& stem, std::size_t number);
 
+/// The place of a dataset among those that one run wrote as the parts of a whole.
 struct ShardName {
-  std::string stem;
-  std::size_t number = 0;
+  std::string stem;  ///< Of the whole.
+  std::uint64_t number = 0;
+  std::uint64_t count = 0;  ///< 0 if it is not known.
 };
 
-/// The reverse of suffixed_shard_stem(), for numbers of six digits. A longer one is more likely a date.
+/// `STEM`, then `mark`, then a number that is padded to `digits`.
+std::optional<ShardName> parse_numbered_stem(std::string_view stem, std::string_view mark,
+                                             std::size_t digits);
+/// The reverse of suffixed_shard_stem().
 std::optional<ShardName> parse_suffixed_shard(std::string_view stem);
 
 /// The stems of the files in `directory` that end in `suffix`.

@@ -15,38 +15,6 @@ namespace {
 constexpr std::uint64_t kIdsReadAhead = 65536;
 constexpr std::uint64_t kExtentsReadAhead = 16384;
 
-template <class Stored>
-void widen(const char* stored, std::uint32_t bias, std::span<std::uint32_t> ids) {
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    // A negative id wraps to a huge one.
-    const auto id =
-        static_cast<std::uint64_t>(static_cast<std::int64_t>(load<Stored>(stored + i * sizeof(Stored)))) -
-        bias;
-    ids[i] = static_cast<std::uint32_t>(std::min<std::uint64_t>(id, kImpossibleId));
-  }
-}
-
-/// Turns stored ids into ids as models see them.
-void widen_ids(IdType type, std::uint32_t bias, const char* stored, std::span<std::uint32_t> ids) {
-  switch (type) {
-    case IdType::uint8:
-      return widen<std::uint8_t>(stored, bias, ids);
-    case IdType::int8:
-      return widen<std::int8_t>(stored, bias, ids);
-    case IdType::uint16:
-      return widen<std::uint16_t>(stored, bias, ids);
-    case IdType::int16:
-      return widen<std::int16_t>(stored, bias, ids);
-    case IdType::uint32:
-      return widen<std::uint32_t>(stored, bias, ids);
-    case IdType::int32:
-      return widen<std::int32_t>(stored, bias, ids);
-    case IdType::uint64:
-    case IdType::int64:
-      return widen<std::int64_t>(stored, bias, ids);
-  }
-}
-
 }  // namespace
 
 DatasetReader::DatasetReader(DatasetFiles files)
@@ -54,10 +22,25 @@ DatasetReader::DatasetReader(DatasetFiles files)
       data_path_(files.data.name()),
       data_(std::move(files.data)),
       delimiter_(facts_.delimiter()) {
-  if (!files.index) return;
-  index_path_ = files.index->name();
-  index_.emplace(std::move(*files.index));
-  arrays_ = shape().arrays();
+  if (files.index) {
+    index_path_ = files.index->name();
+    index_.emplace(std::move(*files.index));
+    arrays_ = shape().arrays();
+    return;
+  }
+  if (files.ends) {
+    index_path_ = files.ends->name();
+    ends_.emplace(std::move(*files.ends));
+  }
+  if (facts_.family().is_table()) {
+    index_path_ = data_path_;
+    table_ = facts_.family().flat->open_table(data_path_);
+    check_not_replaced();
+    facts_.tokens = facts_.manifest ? facts_.manifest->tokens : table_->count_tokens();
+  }
+  const bool is_cut_short = ends_ && ends_->size() % 8 != 0;
+  if (is_cut_short || (listed_sentences() == 0U && tokens() != 0))
+    throw Error(ErrorKind::data, "the list of documents is truncated", index_path_);
 }
 
 void DatasetReader::check_not_replaced() const {
@@ -107,10 +90,11 @@ std::vector<std::uint64_t> DatasetReader::read_document_bounds(std::uint64_t fir
 }
 
 void DatasetReader::read_ids(std::uint64_t first, std::size_t count, Buffer<std::uint32_t>& ids) const {
+  ids.resize(count);
+  if (table_) return table_->read_ids(first, ids);
   const Format format = shape().format;
   const std::size_t width = size_of(format.id_type);
   std::array<char, 64 * kKiB> stored;
-  ids.resize(count);
   for (std::size_t done = 0; done < count;) {
     const std::size_t piece = std::min(count - done, stored.size() / width);
     data_.read_at(format.ids_at() + (first + done) * width, std::span(stored).first(piece * width));
@@ -123,7 +107,42 @@ void DatasetReader::assume_delimiter(std::optional<std::uint32_t> delimiter) {
   if (facts_.tokenizer() == nullptr) delimiter_ = delimiter;
 }
 
-std::vector<Extent> DatasetReader::find_extents(std::uint64_t start) const {
+std::optional<std::uint64_t> DatasetReader::listed_sentences() const {
+  if (index_) return sentences();
+  if (ends_) return ends_->size() / 8;
+  if (table_) return table_->rows();
+  return std::nullopt;
+}
+
+std::vector<Extent> DatasetReader::read_listed_extents(std::uint64_t sentence, std::uint64_t start) const {
+  const std::uint64_t count = listed_sentences().value();
+  std::vector<std::uint64_t> ends;
+  if (table_) {
+    ends = table_->read_ends(sentence);
+  } else {
+    ends.resize(std::min(kExtentsReadAhead, count - sentence));
+    ends_->read_at(8 * sentence, writable_bytes_of(ends));
+  }
+  std::vector<Extent> extents;
+  for (const std::uint64_t end : ends) {
+    const std::uint64_t document = sentence + extents.size();
+    const std::uint64_t least = document + 1 == count ? tokens() : start;
+    if (end < least || end > std::min(tokens(), start + kLongestSentence)) {
+      throw Error(
+          ErrorKind::data,
+          fmt::format("the list of documents is truncated or damaged: document {} ends at token {}, but the "
+                      "ends must ascend to the {} tokens",
+                      document, end, tokens()),
+          index_path_);
+    }
+    extents.push_back({start, static_cast<std::uint32_t>(end - start)});
+    start = end;
+  }
+  return extents;
+}
+
+std::vector<Extent> DatasetReader::find_extents(std::uint64_t sentence, std::uint64_t start) const {
+  if (listed_sentences()) return read_listed_extents(sentence, start);
   const std::uint64_t limit = std::min(tokens(), start + kLongestSentence);
   const std::uint64_t past_delimiter = facts_.family().tokenizing->delimiter_leads ? 0 : 1;
   std::vector<Extent> extents;
@@ -146,7 +165,7 @@ std::vector<Extent> DatasetReader::find_extents(std::uint64_t start) const {
 
 bool DatasetReader::begins_within_document() const {
   const TokenizeRules* rules = facts_.family().tokenizing;
-  if (rules == nullptr || !rules->cut_by_tokens || !rules->delimiter_leads) return false;
+  if (rules == nullptr || rules->cut != Cut::anywhere || !rules->delimiter_leads) return false;
   if (!delimiter_ || tokens() == 0) return false;
   Buffer<std::uint32_t> first;
   read_ids(0, 1, first);
@@ -163,7 +182,8 @@ SentenceCursor::SentenceCursor(const DatasetReader& reader, std::uint64_t first)
 
 bool SentenceCursor::done() const {
   if (used_ != extents_.size()) return false;
-  return reader_.index() ? extents_read_ == reader_.sentences() : tokens_read() == reader_.tokens();
+  const std::optional<std::uint64_t> listed = reader_.listed_sentences();
+  return listed ? extents_read_ == *listed : tokens_read() == reader_.tokens();
 }
 
 std::uint32_t SentenceCursor::next() {
@@ -172,7 +192,7 @@ std::uint32_t SentenceCursor::next() {
       const std::uint64_t count = std::min(kExtentsReadAhead, reader_.sentences() - extents_read_);
       extents_ = reader_.read_extents(extents_read_, count);
     } else {
-      extents_ = reader_.find_extents(tokens_read());
+      extents_ = reader_.find_extents(extents_read_, tokens_read());
     }
     extents_read_ += extents_.size();
     used_ = 0;

@@ -11,9 +11,6 @@
 
 namespace lmprep {
 
-/// Stands for a stored id that is negative or does not fit 32 bits.
-inline constexpr std::uint32_t kImpossibleId = UINT32_MAX;
-
 /// Reads a dataset in pieces, so that memory stays bounded. It trusts nothing in the index. Thread-safe.
 class DatasetReader {
  public:
@@ -33,6 +30,7 @@ class DatasetReader {
 
   /// Absent for a flat file. The members down to read_entries() need it.
   const std::optional<FileRange>& index() const { return index_; }
+  /// Also that of a list of ends.
   const std::string& index_path() const { return index_path_; }
   /// Reads this file in place of the index, whose header it must have.
   void replace_index(os::File index) { index_.emplace(std::move(index)); }
@@ -55,13 +53,17 @@ class DatasetReader {
   std::optional<std::uint32_t> delimiter() const { return delimiter_; }
   /// For a dataset whose manifest does not tell.
   void assume_delimiter(std::optional<std::uint32_t> delimiter);
-  /// In a flat file: one or more sentences from token `start` on, where one must begin. Without a delimiter,
-  /// they end only at the limit of a sentence's length.
-  std::vector<Extent> find_extents(std::uint64_t start) const;
+  /// How many sentences the index or a list of ends has. Nothing if only the delimiter shows them.
+  std::optional<std::uint64_t> listed_sentences() const;
+  /// In a flat file: one or more sentences from this one on, which begins at token `start`. Without a list or
+  /// a delimiter, they end only at the limit of a sentence's length.
+  std::vector<Extent> find_extents(std::uint64_t sentence, std::uint64_t start) const;
   /// Whether this is a shard that was cut from the one before within a document.
   bool begins_within_document() const;
 
  private:
+  std::vector<Extent> read_listed_extents(std::uint64_t sentence, std::uint64_t start) const;
+
   DatasetFacts facts_;
   std::string data_path_;
   FileRange data_;
@@ -69,6 +71,8 @@ class DatasetReader {
   std::string index_path_;
   std::optional<FileRange> index_;
   IndexArrays arrays_;
+  std::optional<FileRange> ends_;
+  std::shared_ptr<IdTable> table_;
 };
 
 /// Walks a dataset's sentences in order, reading ahead.

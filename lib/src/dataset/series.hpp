@@ -5,14 +5,19 @@
 #include <string>
 #include <vector>
 
+#include "dataset/family.hpp"
+
 namespace lmprep {
 
-/// The prefixes that a name stands for: itself, or `PREFIX_000000`, `PREFIX_000001`, ... if it has no files
-/// of its own and those are there.
+/// The prefixes that a name stands for. Without files of its own, it is the whole of its numbered shards,
+/// such as `PREFIX_000000`, `PREFIX_000001`, ..., or a folder of them.
 std::vector<std::string> own_shards(const std::string& prefix);
 
-/// The same, with the shards that follow a first one: `train1`, `train2`, ... after `train` up to the first
-/// gap, as fairseq joins them, and `STEM_000001`, ... after `STEM_000000`.
+/// The shards that a family has of `whole`, if their names show that they are such.
+std::vector<std::string> shards_of(const std::string& whole, const Family& family);
+
+/// As own_shards(), with the shards that follow a first one: `train1`, `train2`, ... after `train` up to the
+/// first gap, as fairseq joins them, and `STEM_000001`, ... after `STEM_000000`.
 std::vector<std::string> with_later_shards(const std::string& prefix);
 
 /// Throws if the run that wrote `train`, which is `prefix`, kept more shards than the `found` ones.

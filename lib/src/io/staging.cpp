@@ -1,5 +1,7 @@
 #include "io/staging.hpp"
 
+#include <set>
+
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -16,6 +18,10 @@
 
 namespace lmprep {
 namespace {
+
+bool lies_in_own_folder(const std::string& name) {
+  return name.find('/') != std::string::npos && directory_of(name) != kHiddenFolder;
+}
 
 /// A run holds a lock on this file in its folder for as long as it lives.
 constexpr std::string_view kAliveFile = "alive";
@@ -194,6 +200,7 @@ void Staging::move_all(Role role, bool inwards, std::vector<Move>& done) const {
     const Entry& entry = entries_[inwards ? i : entries_.size() - 1 - i];  // what comes last goes first
     if (entry.role != role || (inwards && entry.retired)) continue;
     const std::string target = join_path(destination_, entry.name);
+    if (inwards && lies_in_own_folder(entry.name)) os::make_directories(directory_of(target));
     Move move = inwards ? Move{entry.file.path(), target} : Move{target, entry.file.path() + ".old"};
     if (os::rename(move.from, move.to)) {
       done.push_back(std::move(move));
@@ -206,6 +213,13 @@ void Staging::move_all(Role role, bool inwards, std::vector<Move>& done) const {
 
 void Staging::sync_directories() const {
   if (!sync_) return;
+  std::set<std::string> folders;
+  for (const Entry& entry : entries_) {
+    if (lies_in_own_folder(entry.name)) folders.insert(directory_of(join_path(destination_, entry.name)));
+  }
+  for (const std::string& folder : folders) {
+    if (os::exists(folder)) os::File::open(folder).sync();
+  }
   os::File::open(hidden_).sync();
   os::File::open(destination_).sync();
 }

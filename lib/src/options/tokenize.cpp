@@ -1,5 +1,6 @@
 #include "lmprep/tokenize.hpp"
 
+#include "dataset/family.hpp"
 #include "options/common.hpp"
 
 namespace lmprep {
@@ -37,15 +38,17 @@ void describe_tokenizer(OptionList& list, TokenizeOptions& o) {
 
 void describe_datasets(OptionList& list, TokenizeOptions& o) {
   list.group("Outputs");
-  list.path("output-prefix", o.output_prefix, "PREFIX", "Write PREFIX_KEY_document.bin and .idx")
+  list.path("output-prefix", o.output_prefix, "PREFIX",
+            "Write PREFIX_KEY_document.bin and .idx; other formats also take DIR/")
       .required()
       .recorded(kNever);
-  list.choice("format", o.format, {"megatron", "nanogpt", "llmc"},
-              "The flat formats write PREFIX_train.bin or its shards")
+  list.choice("format", o.format, output_format_names(), "Whose files to write (default: megatron)")
       .recorded(kAlways);
   list.choice("dtype", o.dtype, {"auto", "uint16", "int32"},
               "How ids are stored (default: as the format's own tool would)");
-  list.number("shard-tokens", o.shard_tokens, "Tokens in each of llm.c's files (default: 100M)")
+  list.number("shard-tokens", o.shard_tokens,
+              "The most tokens in a file (default: 100M for llmc, and else one file)")
+      .noted_in(o.shard_tokens_given)
       .counted_in(Option::Unit::items)
       .within({1, INT32_MAX})
       .recorded(kAlways);

@@ -43,12 +43,22 @@ void stage_part(const RunningTask& running, const std::string& stem, const Encod
 
 Joining::Joining(const RunningTask& running, const std::vector<Arrangement>& arrangements)
     : running_(running), encoded_(running.records(Stage::encode)) {
-  for (const Arrangement& arrangement : arrangements)
-    assemblies_.push_back(arrange(list_parts(arrangement.stem), arrangement));
+  for (const Arrangement& arrangement : arrangements) assemblies_.push_back(arrange_parts(arrangement));
   for (Assembly& assembly : assemblies_) {
     for (DatasetRecipe& dataset : assembly.datasets) {
       for (FileRecipe& file : dataset.files) files_.push_back(&file);
     }
+  }
+}
+
+// Cutting between documents reads parts that are not checked yet. The check has a damaged one made again.
+Assembly Joining::arrange_parts(const Arrangement& arrangement) {
+  const std::vector<EncodedPart> parts = list_parts(arrangement.stem);
+  try {
+    return arrange(parts, arrangement);
+  } catch (const Error&) {
+    for (const auto& part : part_files_) check_part(part.first);
+    throw;
   }
 }
 
@@ -89,7 +99,8 @@ void Joining::write_range() {
     const FileRecipe& file = *files_[number];
     const std::uint64_t first = std::exchange(last, last + cuts_in(file.bytes()));
     if (std::max(first, own_first) >= std::min(last, own_last)) continue;
-    if (file.existing && first < own_first) continue;  // it belongs to the task in whose range it begins
+    const bool is_indivisible = file.existing || file.generator;
+    if (is_indivisible && first < own_first) continue;  // it belongs to the task in whose range it begins
     const std::uint64_t begin = (std::max(first, own_first) - first) * kCutBytes;
     const std::uint64_t end = std::min((own_last - first) * kCutBytes, file.bytes());
     record.ranges.push_back(write(number, begin, end));
@@ -103,6 +114,8 @@ JoinedRange Joining::write(std::size_t number, std::uint64_t begin, std::uint64_
   const std::string path = recipe.existing ? recipe.existing->path : joined_path(number);
   if (recipe.existing) {
     check_part(path);
+  } else if (recipe.generator) {
+    generate(*recipe.generator, path, range);
   } else {
     Job& job = running_.job;
     os::make_directories(running_.ledger.joined_folder());
@@ -128,6 +141,20 @@ JoinedRange Joining::write(std::size_t number, std::uint64_t begin, std::uint64_
   return range;
 }
 
+// By way of a private file, since an earlier attempt at the task may still be running.
+void Joining::generate(const Generator& generator, const std::string& path, JoinedRange& range) {
+  for (const std::string& source : generator.sources) check_part(source);
+  OutputFile& file = running_.output.staging().create(file_name_of(path), Staging::Role::scratch);
+  generator.write(file, running_.job.stop());
+  file.close();
+  if (running_.output.policy().sync) os::File::open(file.path()).sync();
+  os::make_directories(running_.ledger.joined_folder());
+  if (!os::rename(file.path(), path))
+    throw Error(ErrorKind::io, "the staged file was removed during the run", path);
+  range.end = file.digest().bytes;
+  range.hash = file.digest().hash;
+}
+
 std::vector<Assembly> Joining::collect() && {
   running_.job.begin_phase("verify");
   std::vector<std::vector<JoinedRange>> ranges(files_.size());
@@ -146,7 +173,8 @@ ExistingFile Joining::collect_file(std::size_t number, const std::vector<JoinedR
     if (!looks_untouched(part->path, part->digest.bytes, ranges)) check_part(part->path);
     return *part;
   }
-  ExistingFile file{joined_path(number), {files_[number]->bytes()}};
+  const std::uint64_t bytes = files_[number]->generator ? ranges.at(0).end : files_[number]->bytes();
+  ExistingFile file{joined_path(number), {bytes}};
   for (const JoinedRange& range : ranges) file.digest.hash += range.hash;
   if (looks_untouched(file.path, file.digest.bytes, ranges)) return file;
   if (os::exists(file.path) && digest_file(file.path, running_.job.workers().loop()) == file.digest)

@@ -4,7 +4,8 @@
 // the digest of each part that its range draws on, and writes the range into the shared file. Cuts lie on
 // blocks of the digest, which is a sum over blocks, so `finish` gets each file's digest by adding up the
 // tasks' shares. They also lie on pages, so that nodes never write the same page of a network file. A part
-// that is published as it is, such as a kept shard, is only checked.
+// that is published as it is, such as a kept shard, is only checked. A file that a generator computes is
+// written whole, by the task in whose range it begins.
 //
 // `finish` then reads next to nothing: it looks at the end of each range, and reads a whole file only if that
 // has been modified since the last task saw it.
@@ -44,10 +45,12 @@ class Joining {
     bool is_checked = false;
   };
 
+  Assembly arrange_parts(const Arrangement& arrangement);
   std::vector<EncodedPart> list_parts(const std::string& stem);
   void check_part(const std::string& path);
   std::string joined_path(std::size_t file) const;
   JoinedRange write(std::size_t file, std::uint64_t begin, std::uint64_t end);
+  void generate(const Generator& generator, const std::string& path, JoinedRange& range);
   ExistingFile collect_file(std::size_t file, const std::vector<JoinedRange>& ranges);
 
   const RunningTask& running_;

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <memory>
+
+#include "dataset/shard_content.hpp"
+#include "io/path.hpp"
 
 namespace lmprep {
 namespace {
@@ -88,25 +92,68 @@ DatasetRecipe joined_dataset(std::span<const EncodedPart> parts, const Tally& to
   return dataset;
 }
 
+/// In such a shard, a document may lack its beginning or its end, so none are counted.
+std::vector<ShardContent> cut_anywhere(const ShardContent& whole, std::uint64_t most_tokens) {
+  const Slices slices{whole.tokens, most_tokens};
+  std::vector<ShardContent> shards;
+  for (std::size_t shard = 0; shard < std::max<std::size_t>(slices.count(), 1); ++shard)
+    shards.push_back({.format = whole.format, .tokens = slices.size(shard)});
+  return shards;
+}
+
+std::vector<ShardContent> flat_contents(std::span<const EncodedPart> parts, const Assembly& assembly) {
+  const Arrangement& arrangement = assembly.arrangement;
+  ShardContent whole{arrangement.format, arrangement.tokenizer_path, assembly.total.tokens,
+                     assembly.total.lines};
+  for (const EncodedPart& part : parts)
+    whole.runs.push_back({part.index.path, part.bin.path, 0, part.tally.lines});
+  const Cut cut = arrangement.format.family->tokenizing->cut;
+  if (cut == Cut::never) return {whole};
+  if (cut == Cut::anywhere) return cut_anywhere(whole, arrangement.shard_tokens);
+  return cut_between_documents(whole, arrangement.shard_tokens);
+}
+
+Generator generator_of(WriteContent write, const ShardContent& content, bool reads_ids) {
+  const auto write_file = [write, content](OutputFile& file, const std::stop_token& stop) {
+    ShardContent stoppable = content;
+    stoppable.stop = stop;
+    write(stoppable, file);
+  };
+  Generator generator{write_file, {}, 8 * (reads_ids ? content.tokens : content.documents)};
+  for (const DocumentRun& run : content.runs) {
+    generator.sources.push_back(run.index_path);
+    if (reads_ids) generator.sources.push_back(run.data_path);
+  }
+  return generator;
+}
+
 std::vector<DatasetRecipe> flat_datasets(std::span<const EncodedPart> parts, const Assembly& assembly) {
   const Format format = assembly.arrangement.format;
-  const Family& family = *format.family;
-  const std::size_t width = size_of(format.id_type);
+  const FlatLayout& layout = *format.family->flat;
   const FileRecipe all_ids = joined_ids(parts);
-  const Slices shards{assembly.total.tokens,
-                      assembly.is_sharded ? assembly.arrangement.shard_tokens : UINT64_MAX};
-  std::vector<DatasetRecipe> datasets(std::max<std::size_t>(shards.count(), 1));
-  for (std::size_t shard = 0; shard < datasets.size(); ++shard) {
-    DatasetRecipe& dataset = datasets[shard];
-    dataset.tokens = shards.size(shard);
-    dataset.sentences = assembly.is_sharded ? 0 : assembly.total.lines;  // a shard may end within a document
-    const std::uint64_t begin = shards.begin(shard) * width;
-    const std::string header = family.flat->header(format.id_type, dataset.tokens);
-    FileRecipe file = ids_recipe(all_ids, begin, begin + dataset.tokens * width, header);
-    if (parts.size() == 1 && datasets.size() == 1 && header.empty()) file = {.existing = parts.front().bin};
-    file.suffix = family.data_suffix;
-    file.role = Role::marker;
-    dataset.files = {std::move(file)};
+  const std::vector<ShardContent> contents = flat_contents(parts, assembly);
+  std::vector<DatasetRecipe> datasets;
+  std::uint64_t end = 0;
+  for (const ShardContent& content : contents) {
+    const std::uint64_t begin = std::exchange(end, end + content.tokens * size_of(format.id_type));
+    const std::string header = layout.header != nullptr ? layout.header(format.id_type, content.tokens) : "";
+    FileRecipe data;
+    if (layout.write_table != nullptr) {
+      data.generator = generator_of(layout.write_table, content, true);
+    } else if (parts.size() == 1 && contents.size() == 1 && header.empty()) {
+      data.existing = parts.front().bin;
+    } else {
+      data = ids_recipe(all_ids, begin, end, header);
+    }
+    data.suffix = format.family->data_suffix;
+    data.role = Role::marker;
+
+    DatasetRecipe dataset{"", content.documents, content.tokens};
+    dataset.files = {std::move(data)};
+    for (const SideFile& side : layout.side_files)
+      dataset.files.push_back(
+          {.suffix = std::string(side.suffix), .generator = generator_of(side.write, content, false)});
+    datasets.push_back(std::move(dataset));
   }
   return datasets;
 }
@@ -124,6 +171,50 @@ ExistingFile stage_file(Job& job, const FileRecipe& recipe, const std::string& n
                         });
   file.close();
   return {file.path(), file.digest()};
+}
+
+/// A generator runs on one thread, so several run at once. Only their files are open meanwhile.
+class GeneratorQueue {
+ public:
+  explicit GeneratorQueue(Job& job) : job_(job) {}
+
+  void add(FileRecipe& recipe, OutputFile& file) {
+    waiting_.emplace_back(&recipe, &file);
+    if (waiting_.size() == kFilesForEachWorker * job_.workers().size()) run();
+  }
+
+  void run() {
+    job_.workers().for_each(waiting_.size(), [&](std::size_t place) {
+      const auto [recipe, file] = waiting_[place];
+      recipe->generator->write(*file, job_.stop());
+      file->close();
+      recipe->existing = {file->path(), file->digest()};
+    });
+    waiting_.clear();
+  }
+
+ private:
+  static constexpr std::size_t kFilesForEachWorker = 2;
+
+  Job& job_;
+  std::vector<std::pair<FileRecipe*, OutputFile*>> waiting_;
+};
+
+// The first dataset goes last, so that a reader finds no `train` until all of its shards are there.
+void stage_files(Job& job, std::vector<DatasetRecipe>& datasets, Staging& staging) {
+  GeneratorQueue generators(job);
+  for (std::size_t number = datasets.size(); number-- > 0;) {
+    for (FileRecipe& file : datasets[number].files) {
+      const std::string name = datasets[number].stem + file.suffix;
+      if (file.generator && !file.existing) {
+        generators.add(file, staging.create(name, file.role));
+        continue;
+      }
+      file.existing = stage_file(job, file, name, staging);
+      file.segments.clear();
+    }
+  }
+  generators.run();
 }
 
 }  // namespace
@@ -145,12 +236,13 @@ Assembly arrange(std::span<const EncodedPart> parts, Arrangement arrangement) {
   } else if (family.index != nullptr) {
     assembly.datasets = {joined_dataset(parts, assembly.total, format)};
   } else {
-    assembly.is_sharded = family.tokenizing->cut_by_tokens;
+    assembly.is_sharded = family.is_cut();
     assembly.datasets = flat_datasets(parts, assembly);
   }
-  const std::string& stem = assembly.arrangement.stem;
-  for (std::size_t number = 0; number < assembly.datasets.size(); ++number)
-    assembly.datasets[number].stem = assembly.is_sharded ? family.shard_stem(stem, number) : stem;
+  const std::string stem = join_path(assembly.arrangement.folder, assembly.arrangement.stem);
+  const std::size_t count = assembly.datasets.size();
+  for (std::size_t number = 0; number < count; ++number)
+    assembly.datasets[number].stem = assembly.is_sharded ? family.shard_stem(stem, number, count) : stem;
   return assembly;
 }
 
@@ -163,15 +255,11 @@ void stage_assembly(Job& job, Assembly& assembly, Manifest manifest, Destination
   const Arrangement& arrangement = assembly.arrangement;
   manifest.family = arrangement.format.family->name;
   if (arrangement.keeps_parts) manifest.command = kKeptShardCommand;
-  // The first goes last, so that a reader finds no `train` until all of its shards are there.
-  for (std::size_t number = assembly.datasets.size(); number-- > 0;) {
-    DatasetRecipe& dataset = assembly.datasets[number];
+  stage_files(job, assembly.datasets, destination.staging());
+  for (std::size_t number = 0; number < assembly.datasets.size(); ++number) {
+    const DatasetRecipe& dataset = assembly.datasets[number];
     manifest.files.clear();
-    for (FileRecipe& file : dataset.files) {
-      file.existing = stage_file(job, file, dataset.stem + file.suffix, destination.staging());
-      file.segments.clear();
-      manifest.files[file.suffix] = file.existing->digest;
-    }
+    for (const FileRecipe& file : dataset.files) manifest.files[file.suffix] = file.existing->digest;
     manifest.sentences = dataset.sentences;
     manifest.tokens = dataset.tokens;
     manifest.replaced = dataset.replaced;

@@ -2,7 +2,8 @@
 //
 // Every scan leaves a *part*: a `.bin` and an `.idx`. A job that runs whole has one part for each text, and a
 // sharded job has one for each shard. arrange() says how a text's parts make up the files of its family,
-// without reading any of them, and stage_assembly() writes whichever of those files do not exist yet.
+// reading no more than it needs to cut between documents, and stage_assembly() writes whichever of those
+// files do not exist yet.
 #pragma once
 
 #include <span>
@@ -32,6 +33,10 @@ struct Arrangement {
   bool keeps_parts = false;
   /// For a family that is cut by tokens.
   std::uint64_t shard_tokens = UINT64_MAX;
+  /// Within the destination. The datasets' stems begin with it.
+  std::string folder = {};
+  /// For a family whose files name it.
+  std::string tokenizer_path = {};
 };
 
 struct DatasetRecipe {

@@ -109,9 +109,7 @@ void check_open_file(Job& job, const DatasetReader& reader, const FileRange& fil
   Digester digester;
   file.for_each_piece(job.workers().loop(),
                       [&](std::uint64_t offset, std::string_view bytes) { digester.add(offset, bytes); });
-  const auto listed = manifest->files.find(suffix);
-  const Digest expected = listed != manifest->files.end() ? listed->second : Digest();
-  check_digest(digester.finish(), expected, reader.facts().prefix + suffix);
+  check_digest(digester.finish(), manifest->listed_digest(suffix), reader.facts().prefix + suffix);
 }
 
 }  // namespace
@@ -258,7 +256,15 @@ void check_digests(Job& job, const std::string& prefix, const Manifest& manifest
 }
 
 void check_index_digest(Job& job, const DatasetReader& reader) {
-  if (reader.index()) check_open_file(job, reader, *reader.index(), ".idx");
+  if (reader.index()) return check_open_file(job, reader, *reader.index(), ".idx");
+  const DatasetFacts& facts = reader.facts();
+  if (!facts.manifest) return;
+  for (const SideFile& side : facts.family().flat->side_files) {
+    const std::string suffix(side.suffix);
+    const Digest found = digest_file(facts.prefix + suffix, job.workers().loop());
+    reader.check_not_replaced();
+    check_digest(found, facts.manifest->listed_digest(suffix), facts.prefix + suffix);
+  }
 }
 
 void check_data_digest(Job& job, const DatasetReader& reader) {

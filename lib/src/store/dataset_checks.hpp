@@ -56,7 +56,7 @@ SentenceEnds survey_sentence_ends(Job& job, const DatasetReader& reader, std::ui
 
 /// Throws unless the files at `prefix` have the digests in `manifest`.
 void check_digests(Job& job, const std::string& prefix, const Manifest& manifest);
-/// The same for the files that are open, if there are such a file and a manifest.
+/// The same for an open dataset that has a manifest: its index or its side files, and its data.
 void check_index_digest(Job& job, const DatasetReader& reader);
 void check_data_digest(Job& job, const DatasetReader& reader);
 

@@ -80,7 +80,7 @@ void Destination::retire_dataset(const std::string& stem, const Manifest& proof)
   expect_dataset(stem);
   staging_.retire(manifest_name(stem), Role::content);
   for (const auto& [suffix, digest] : proof.files) {
-    const bool is_marker = suffix == ".idx" || proof.files.size() == 1;
+    const bool is_marker = proof.is_flat() ? file_suffixes().contains(suffix) : suffix != ".bin";
     staging_.retire(stem + suffix, is_marker ? Role::marker : Role::content);
   }
 }

@@ -24,7 +24,7 @@ bool is_as_listed(const std::string& path, const Digest& listed, std::int64_t li
 }  // namespace
 
 std::optional<Manifest> proof_of_origin(const std::string& prefix) {
-  const auto stored = os::status(sibling_of(prefix, manifest_name(file_name_of(prefix))));
+  const auto stored = os::status(manifest_name(prefix));
   std::optional<Manifest> manifest = read_sound_manifest(prefix);
   if (!stored || !manifest) return std::nullopt;
   for (const auto& [suffix, digest] : manifest->files) {

@@ -34,6 +34,7 @@ class SegmentReader {
 
 std::uint64_t FileRecipe::bytes() const {
   if (existing) return existing->digest.bytes;
+  if (generator) return generator->effort;
   return segments.empty() ? 0 : segments.back().end();
 }
 

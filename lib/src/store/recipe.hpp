@@ -30,6 +30,14 @@ struct ExistingFile {
   Digest digest;
 };
 
+/// For a file that is computed from others. It is written in one piece, and its size shows only then.
+struct Generator {
+  std::function<void(OutputFile& file, const std::stop_token& stop)> write;
+  std::vector<std::string> sources;
+  /// About as many bytes could be copied in the same time.
+  std::uint64_t effort = 0;
+};
+
 struct FileRecipe {
   std::string suffix;
   Staging::Role role = Staging::Role::content;
@@ -37,7 +45,10 @@ struct FileRecipe {
   std::optional<ExistingFile> existing = {};
   /// In order, and without gaps.
   std::vector<Segment> segments = {};
+  /// In place of segments.
+  std::optional<Generator> generator = {};
 
+  /// For a file that is yet to be generated, the effort.
   std::uint64_t bytes() const;
   void append_literal(std::string bytes);
   void append_copy(const std::string& path, std::uint64_t from, std::uint64_t bytes, std::uint64_t added = 0);

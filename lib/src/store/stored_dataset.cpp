@@ -9,6 +9,7 @@
 #include "dataset/names.hpp"
 #include "dataset/series.hpp"
 #include "io/path.hpp"
+#include "io/staging.hpp"
 #include "vocab/dictionary_file.hpp"
 #include "vocab/task.hpp"
 
@@ -28,25 +29,57 @@ bool is_named_as_dataset(const std::string& stem) {
          whole.ends_with("_document") || whole.ends_with("_train") || whole.ends_with("_val");
 }
 
+/// A table of texts, or an array of something else, does not.
+bool opens_as_dataset(const std::string& prefix) {
+  try {
+    const DatasetFiles files = DatasetFiles::open(prefix);
+    if (files.facts.family().is_table()) files.facts.family().flat->open_table(files.data.name());
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 std::set<std::string> stems_of_datasets(const std::string& directory) {
   std::set<std::string> stems;
   for (const std::string& stem : stems_in(directory)) stems.insert(stem);
   for (const std::string& stem : stems_with_manifests(directory)) {
     if (has_data(directory, stem)) stems.insert(stem);
   }
-  for (const std::string& suffix : file_suffixes()) {
-    for (const std::string& stem : stems_in(directory, suffix)) {
+  for (const Family* family : families()) {
+    for (const std::string& stem : stems_in(directory, family->data_suffix)) {
       if (stems.contains(stem)) continue;
-      if (is_named_as_dataset(stem) || facts_unless_damaged(join_path(directory, stem))) stems.insert(stem);
+      const bool is_certain =
+          family->takes_whole_folders() || (family->index != nullptr && is_named_as_dataset(stem));
+      if (is_certain || opens_as_dataset(join_path(directory, stem))) stems.insert(stem);
     }
   }
   return stems;
 }
 
+/// Those that a run into `directory` has put in folders of their own.
+std::vector<std::string> datasets_in_own_folders(const std::string& directory) {
+  std::vector<std::string> prefixes;
+  if (!os::is_directory(join_path(directory, kHiddenFolder))) return prefixes;
+  for (const std::string& name : os::list(directory)) {
+    const std::string folder = join_path(directory, name);
+    if (name.starts_with('.')) continue;
+    const std::optional<os::Status> hidden = os::look_at(join_path(folder, kHiddenFolder)).status;
+    if (!hidden || hidden->type != os::FileType::directory) continue;
+    for (const std::string& stem : stems_with_manifests(folder)) {
+      const std::optional<Manifest> manifest = read_sound_manifest(join_path(folder, stem));
+      const Family* family = manifest ? family_named(manifest->family) : nullptr;
+      if (family == nullptr || !family->has_documents() || family->tokenizing->folder == nullptr) continue;
+      for (const std::string& found : stems_of_datasets(folder)) prefixes.push_back(join_path(folder, found));
+      break;
+    }
+  }
+  return prefixes;
+}
+
 /// Whether `name` is the dataset, its split, its pair, or the whole of which it is a shard.
 bool is_meant_by(const std::string& name, const std::string& stem) {
-  const std::optional<ShardName> shard = parse_suffixed_shard(stem);
-  return stem == name || stem.starts_with(name + ".") || (shard && shard->stem == name);
+  return stem == name || stem.starts_with(name + ".") || is_shard_name(stem, name);
 }
 
 /// llm.c begins Llama's documents with the BOS. All others end or begin theirs with the EOS.
@@ -81,6 +114,7 @@ std::vector<std::string> find_datasets(const std::string& path) {
       if (stem.starts_with(name)) near.push_back(join_path(directory, stem));
     }
   }
+  if (whole_directory) std::ranges::move(datasets_in_own_folders(directory), std::back_inserter(prefixes));
   if (!prefixes.empty()) return prefixes;
   if (!whole_directory && has_files(path)) return {path};
   if (!near.empty()) throw Error(ErrorKind::not_found, "no such dataset; there is " + list_some(near), path);
@@ -101,6 +135,10 @@ std::vector<std::string> find_one_dataset(const std::string& path) {
   }
   std::vector<std::string> prefixes = find_datasets(path);
   if (prefixes.size() == 1) return prefixes;
+  // A folder may hold nothing but the shards of one. fairseq's train and train1 are named apart, as ever.
+  if (!has_bin_or_index(prefixes.front()) &&
+      (own_shards(path) == prefixes || with_later_shards(prefixes.front()) == prefixes))
+    return prefixes;
   throw Error(ErrorKind::usage, "name one dataset: " + list_some(prefixes), path);
 }
 
@@ -196,7 +234,7 @@ void StoredDataset::check_dictionary_digest(Job& job) const {
 }
 
 void warn_of_unknown_delimiter(Job& job, const StoredDataset& dataset) {
-  if (dataset.reader.index() || dataset.reader.delimiter()) return;
+  if (dataset.reader.listed_sentences() || dataset.reader.delimiter()) return;
   job.warn({fmt::format(
                 "the file is read as {}, and as one document, since no manifest or --tokenizer-model names "
                 "its delimiter",

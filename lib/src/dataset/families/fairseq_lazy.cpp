@@ -5,7 +5,6 @@
 
 #include "base/bytes.hpp"
 #include "dataset/families/families.hpp"
-#include "dataset/names.hpp"
 
 namespace lmprep {
 namespace {
@@ -61,7 +60,7 @@ constinit const Family kFairseqLazyFamily = {
     .wide_type = IdType::int32,
     .id_bias = 1,
     .index = &kLazyIndex,
-    .shard_stem = split_shard_stem,
+    .shards = &kSplitShards,
 };
 
 }  // namespace lmprep

@@ -4,7 +4,6 @@
 
 #include "base/bytes.hpp"
 #include "dataset/families/families.hpp"
-#include "dataset/names.hpp"
 
 namespace lmprep {
 namespace {
@@ -56,7 +55,7 @@ constinit const Family kFairseqMmapFamily = {
     .narrow_below = kFairseqNarrowBelow,
     .wide_type = IdType::uint32,
     .index = &kMmapIndex,
-    .shard_stem = split_shard_stem,
+    .shards = &kSplitShards,
 };
 
 }  // namespace lmprep

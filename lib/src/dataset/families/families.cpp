@@ -28,9 +28,20 @@ void check_index_length(const FileHead& index, const IndexShape& shape) {
               index.path);
 }
 
-std::string train_or_val_stem(const StemParts& parts) {
+IdType type_by_token_count(const FileHead& data, std::uint64_t tokens, const std::string& witness) {
+  for (const IdType type : {IdType::uint16, IdType::uint32, IdType::uint8}) {
+    if (data.file_bytes % size_of(type) == 0 && data.file_bytes / size_of(type) == tokens) return type;
+  }
+  throw Error(ErrorKind::data,
+              fmt::format("the file is truncated or damaged: {} bytes do not fit the {} tokens in {}",
+                          data.file_bytes, tokens, witness),
+              data.path);
+}
+
+std::string split_stem(const StemParts& parts, std::string_view held_out) {
+  const std::string name = parts.name.empty() ? "" : parts.name + "_";
   const std::string key = parts.keys > 1 ? parts.key + "_" : "";
-  return fmt::format("{}_{}{}", parts.name, key, parts.held_out ? "val" : "train");
+  return fmt::format("{}{}{}", name, key, parts.held_out ? held_out : "train");
 }
 
 }  // namespace lmprep

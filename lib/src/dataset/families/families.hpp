@@ -1,6 +1,7 @@
 // The families, and the parts that some of them share.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -15,6 +16,30 @@ extern const Family kFairseqLazyFamily;
 extern const Family kMegatronFamily;
 extern const Family kNanogptFamily;
 extern const Family kLlmcFamily;
+extern const Family kDatatroveFamily;
+extern const Family kOlmoFamily;
+extern const Family kParquetFamily;
+
+/// Megatron's index begins as fairseq's does, and nanoGPT's `.bin` has no mark at all, so the order matters.
+inline constexpr std::array kFamilies = {
+    &kMegatronFamily,     //
+    &kFairseqMmapFamily,  //
+    &kFairseqLazyFamily,  //
+    &kLlmcFamily,         //
+    &kNanogptFamily,      //
+    &kDatatroveFamily,    //
+    &kOlmoFamily,         //
+    &kParquetFamily,      //
+};
+
+/// `train`, `train1`, ...
+inline constexpr ShardNaming kSplitShards = {
+    .stem = [](const ShardName& shard) { return split_shard_stem(shard.stem, shard.number); }};
+/// `STEM_000000`, `STEM_000001`, ...
+inline constexpr ShardNaming kSuffixedShards = {
+    .stem = [](const ShardName& shard) { return suffixed_shard_stem(shard.stem, shard.number); },
+    .parse = parse_suffixed_shard,
+};
 
 /// fairseq and Megatron leave uint16 at 65,500 symbols, not at 65,536.
 inline constexpr std::uint64_t kFairseqNarrowBelow = 65500;
@@ -31,7 +56,13 @@ void check_header(const FileHead& index, const IndexShape& shape);
 /// Throws unless the file is as long as the arrays of `shape`.
 void check_index_length(const FileHead& index, const IndexShape& shape);
 
-/// `NAME_train` or `NAME_val`, with the key between if there are several.
-std::string train_or_val_stem(const StemParts& parts);
+/// The unsigned type with which a file of bare ids holds `tokens`, as `witness` says it does. Throws if there
+/// is none.
+IdType type_by_token_count(const FileHead& data, std::uint64_t tokens, const std::string& witness);
+
+/// `NAME_train` or `NAME_HELDOUT`, with the key between if there are several, and without a name that is
+/// empty.
+std::string split_stem(const StemParts& parts, std::string_view held_out);
+inline std::string train_or_val_stem(const StemParts& parts) { return split_stem(parts, "val"); }
 
 }  // namespace lmprep

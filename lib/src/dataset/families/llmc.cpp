@@ -5,7 +5,6 @@
 
 #include "base/bytes.hpp"
 #include "dataset/families/families.hpp"
-#include "dataset/names.hpp"
 
 namespace lmprep {
 namespace {
@@ -28,10 +27,10 @@ bool looks_like_llmc_header(const std::string& bytes) {
   return bytes.size() >= sizeof(LlmcWords) && bytes.find_first_not_of('\0', 16) >= sizeof(LlmcWords);
 }
 
-std::optional<IdType> recognise_llmc(const FileHead& data, bool certain) {
+std::optional<IdType> recognise_llmc(const FileHead& data, const Manifest* manifest) {
   const std::int32_t magic = data.bytes.size() >= 4 ? load<std::int32_t>(data.bytes.data()) : 0;
   if (magic != kLlmcNarrowMagic && magic != kLlmcWideMagic) {
-    if (!certain && (magic == 0 || !looks_like_llmc_header(data.bytes))) return std::nullopt;
+    if (manifest == nullptr && (magic == 0 || !looks_like_llmc_header(data.bytes))) return std::nullopt;
     throw Error(ErrorKind::data, fmt::format("{} is not the magic number of llm.c's token files", magic),
                 data.path);
   }
@@ -51,15 +50,15 @@ std::optional<IdType> recognise_llmc(const FileHead& data, bool certain) {
 }
 
 constexpr FlatLayout kLlmcFile = {
-    .header_bytes = sizeof(LlmcWords),
     .recognise = recognise_llmc,
+    .header_bytes = sizeof(LlmcWords),
     .header = llmc_file_header,
 };
 
 constexpr TokenizeRules kLlmcRules = {
     .format = OutputFormat::llmc,
     .stem = train_or_val_stem,
-    .cut_by_tokens = true,
+    .cut = Cut::anywhere,
     .needs_delimiter = true,
     .delimiter_leads = true,
 };
@@ -72,7 +71,7 @@ constinit const Family kLlmcFamily = {
     .narrow_below = UINT16_MAX + 2,
     .wide_type = IdType::uint32,
     .flat = &kLlmcFile,
-    .shard_stem = suffixed_shard_stem,
+    .shards = &kSuffixedShards,
     .tokenizing = &kLlmcRules,
 };
 

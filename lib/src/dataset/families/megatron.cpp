@@ -6,7 +6,6 @@
 
 #include "base/bytes.hpp"
 #include "dataset/families/families.hpp"
-#include "dataset/names.hpp"
 
 namespace lmprep {
 namespace {
@@ -45,6 +44,7 @@ std::optional<IndexShape> recognise_megatron(const FileHead& index) {
 }
 
 std::string megatron_stem(const StemParts& parts) {
+  require(!parts.name.empty(), "--output-prefix takes a prefix, such as data/corpus");
   return fmt::format("{}_{}{}_document", parts.name, parts.held_out ? "valid_" : "", parts.key);
 }
 
@@ -70,7 +70,7 @@ constinit const Family kMegatronFamily = {
     .narrow_below = kFairseqNarrowBelow,
     .wide_type = IdType::int32,
     .index = &kMegatronIndex,
-    .shard_stem = suffixed_shard_stem,
+    .shards = &kSuffixedShards,
     .tokenizing = &kMegatronRules,
 };
 

@@ -1,10 +1,11 @@
 // nanoGPT's files are bare 16-bit ids, with the delimiter after each document.
+#include <fmt/core.h>
+
 #include <array>
 #include <filesystem>
 #include <string_view>
 
 #include "dataset/families/families.hpp"
-#include "dataset/names.hpp"
 #include "io/os.hpp"
 #include "io/path.hpp"
 #include "io/staging.hpp"
@@ -28,18 +29,30 @@ bool is_named_as_nanogpts(const std::string& path) {
   return true;
 }
 
-std::optional<IdType> recognise_nanogpt(const FileHead& data, bool certain) {
-  if (certain || is_named_as_nanogpts(data.path)) return IdType::uint16;
+std::optional<IdType> recognise_nanogpt(const FileHead& data, const Manifest* manifest) {
+  if (manifest != nullptr || is_named_as_nanogpts(data.path)) return IdType::uint16;
   return std::nullopt;
 }
 
-std::string nanogpt_header(IdType /*type*/, std::uint64_t /*tokens*/) { return ""; }
+// With DIR/, the files are for nanoGPT as it is.
+void check_nanogpt_run(const TokenizeOptions& options, const Manifest::TokenizerRecord& tokenizer,
+                       const Warn& warn) {
+  constexpr std::uint64_t kAssumedSymbols = 50304;
+  const std::string& folder = options.output_prefix;
+  if (!folder.ends_with('/')) return;
+  if (options.valid_fraction == 0) warn({"nanoGPT needs a val.bin too; pass --valid-fraction", folder});
+  if (tokenizer.symbols <= kAssumedSymbols) return;
+  warn(
+      {fmt::format("nanoGPT assumes {} tokens; set its vocab_size to {}", kAssumedSymbols, tokenizer.symbols),
+       folder});
+}
 
-constexpr FlatLayout kNanogptFile = {.recognise = recognise_nanogpt, .header = nanogpt_header};
+constexpr FlatLayout kNanogptFile = {.recognise = recognise_nanogpt};
 
 constexpr TokenizeRules kNanogptRules = {
     .format = OutputFormat::nanogpt,
     .stem = train_or_val_stem,
+    .check = check_nanogpt_run,
     .needs_delimiter = true,
 };
 
@@ -50,7 +63,6 @@ constinit const Family kNanogptFamily = {
     .title = "nanoGPT's format",
     .narrow_below = UINT16_MAX + 2,
     .flat = &kNanogptFile,
-    .shard_stem = suffixed_shard_stem,
     .tokenizing = &kNanogptRules,
 };
 

@@ -50,6 +50,7 @@ IdSpan without_delimiter(IdSpan ids, const DatasetReader& reader) {
 Manifest::Frame frame_of(const StoredDataset& shard) {
   const Manifest::TokenizerRecord* record = shard.facts().tokenizer();
   if (record != nullptr && record->frame) return *record->frame;
+  if (!shard.facts().family().tokenizing->frames_texts) return {};
   return {shard.tokenizer->traits().frame_before, shard.tokenizer->traits().frame_after};
 }
 
@@ -122,12 +123,13 @@ void DocumentPrinter::print_listed(const StoredDataset& shard, std::uint64_t beg
 }
 
 void DocumentPrinter::print_delimited(const StoredDataset& shard, std::uint64_t begin, std::uint64_t end) {
+  const Manifest::Frame frame = frame_of(shard);
   SentenceCursor cursor(shard.reader, begin);
   for (std::uint64_t document = begin; document < end; ++document) {
     const bool continues = document == 0 && shard.reader.begins_within_document();
     if (!continues) print_open_document();
     if (!open_document_) open_document_.emplace();
-    const Ids ids = without_delimiter(next_sequence(cursor, shard), shard.reader);
+    const Ids ids = without_frame(without_delimiter(next_sequence(cursor, shard), shard.reader), frame);
     open_document_->insert(open_document_->end(), ids.begin(), ids.end());
   }
 }

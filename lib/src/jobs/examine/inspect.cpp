@@ -137,7 +137,7 @@ void warn_of_wrong_digests(Job& job, const DatasetReader& reader) {
     check_index_digest(job, reader);
     check_data_digest(job, reader);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::data) throw;
+    if (error.kind() != ErrorKind::data && error.kind() != ErrorKind::not_found) throw;
     job.warn(error.message());
   }
 }

@@ -57,9 +57,18 @@ void check_ids_were_bounded(Job& job, const StoredDataset& dataset) {
             dataset.prefix});
 }
 
+/// A delimiter that is an ordinary token can occur within a text.
+void warn_of_inner_delimiters(Job& job, const StoredDataset& dataset, std::uint64_t found) {
+  const std::uint64_t written = dataset.manifest() ? dataset.manifest()->sentences : 0;
+  if (dataset.reader.listed_sentences() || written == 0 || written == found) return;
+  job.warn(
+      {fmt::format("{} document(s) were written, but the delimiter divides the file into {}", written, found),
+       dataset.reader.data_path()});
+}
+
 /// Returns whether the dataset is a raw text, of which only the digest can be checked.
 bool verify_raw_text(Job& job, Verdict& verdict) {
-  if (has_files(verdict.prefix)) return false;
+  if (has_bin_or_index(verdict.prefix)) return false;
   const std::optional<Manifest> manifest = read_manifest(verdict.prefix);
   if (!manifest || !manifest->files.contains("")) return false;
   check_digests(job, verdict.prefix, *manifest);
@@ -85,10 +94,10 @@ std::optional<std::string> whole_of(const DatasetFacts& dataset) {
   const Manifest* manifest = dataset.record();
   if (manifest == nullptr) return std::nullopt;
   const Family& family = dataset.family();
-  const bool is_cut = family.has_documents() && family.tokenizing->cut_by_tokens;
-  if (manifest->command != kKeptShardCommand && !is_cut) return std::nullopt;
+  if (manifest->command != kKeptShardCommand && !family.is_cut()) return std::nullopt;
   const std::string stem = file_name_of(dataset.prefix);
-  if (const auto shard = parse_suffixed_shard(stem)) return sibling_of(dataset.prefix, shard->stem);
+  if (const auto shard = family.parse_shard(stem)) return sibling_of(dataset.prefix, shard->stem);
+  if (family.has_documents()) return std::nullopt;  // it has been renamed
   if (!manifest->shard) return dataset.prefix;
   const bool has_its_name = family.shard_stem(manifest->shard->stem, manifest->shard->number) == stem;
   if (!has_its_name) return std::nullopt;
@@ -96,9 +105,10 @@ std::optional<std::string> whole_of(const DatasetFacts& dataset) {
 }
 
 /// Throws if a shard is missing, or does not belong with the others.
-void check_whole(const std::string& whole) {
+void check_whole(const std::string& whole, const Family& family) {
   Company company(Bond::read_as_one, [](const Message& /*given for the neighbours*/) {});
-  for (const std::string& prefix : with_later_shards(whole)) {
+  for (const std::string& prefix :
+       family.has_documents() ? shards_of(whole, family) : with_later_shards(whole)) {
     if (!has_files(prefix)) throw Error(ErrorKind::not_found, "the first shard is missing", prefix);
     if (const auto facts = facts_unless_damaged(prefix)) company.add(*facts);
   }
@@ -119,17 +129,18 @@ class Verifier {
   }
 
   void verify_wholes() {
-    for (const auto& whole : wholes_) {
-      Verdict& verdict = verdicts_[whole.second];
+    for (const auto& entry : wholes_) {
+      const Whole& whole = entry.first;
+      Verdict& verdict = verdicts_[entry.second];
       // One shard that was asked for by its own name answers only for itself.
       const bool asked_alone = verdict.prefix != whole.first && options_.path.starts_with(verdict.prefix);
-      if (!asked_alone) judge(verdict, [&] { check_whole(whole.first); });
+      if (!asked_alone) judge(verdict, [&] { check_whole(whole.first, *whole.second); });
     }
   }
 
   void compare_neighbours() const {
-    const std::string directory = sibling_of(verdicts_.front().prefix, "");
-    warn_of_strange_neighbours(directory, manifests_, {}, job_.warner());
+    for (const auto& [directory, manifests] : manifests_)
+      warn_of_strange_neighbours(directory, manifests, {}, job_.warner());
   }
 
   void warn_of_lost_datasets() const {
@@ -143,6 +154,8 @@ class Verifier {
   const std::vector<Verdict>& verdicts() const { return verdicts_; }
 
  private:
+  using Whole = std::pair<std::string, const Family*>;
+
   void verify_dataset(Verdict& verdict) {
     const StoredDataset dataset(verdict.prefix, options_.dictionary, dictionaries_);
     verdict.sentences = count_sentences(job_, dataset.reader);
@@ -155,20 +168,24 @@ class Verifier {
     if (!dataset.has_documents()) check_partners(dataset);
     check_ids_were_bounded(job_, dataset);
     warn_of_unknown_delimiter(job_, dataset);
+    warn_of_inner_delimiters(job_, dataset, verdict.sentences);
     if (verdict.tokens == 0)
       job_.warn({"the dataset has no tokens, and trainers cannot map an empty file", dataset.prefix});
 
-    if (dataset.manifest()) manifests_[file_name_of(dataset.prefix)] = *dataset.manifest();
-    if (const auto whole = whole_of(dataset.facts())) wholes_.try_emplace(*whole, verdicts_.size() - 1);
+    if (dataset.manifest())
+      manifests_[sibling_of(dataset.prefix, "")][file_name_of(dataset.prefix)] = *dataset.manifest();
+    if (const auto whole = whole_of(dataset.facts()))
+      wholes_.try_emplace({*whole, &dataset.facts().family()}, verdicts_.size() - 1);
   }
 
   Job& job_;
   const VerifyOptions& options_;
   DictionaryCache dictionaries_;
   std::vector<Verdict> verdicts_;
-  std::map<std::string, Manifest> manifests_;  ///< Of the sound datasets, by stem.
+  /// Of the sound datasets, by folder and stem.
+  std::map<std::string, std::map<std::string, Manifest>> manifests_;
   /// For each dataset in shards, the verdict of its first sound shard, which takes the whole's fault.
-  std::map<std::string, std::size_t> wholes_;
+  std::map<Whole, std::size_t> wholes_;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace {
 
 /// Training with Megatron leaves the folder `PREFIX/cache` beside a dataset.
 bool names_a_folder(const std::string& output) {
-  if (!os::is_directory(output) || has_files(output)) return false;
+  if (!os::is_directory(output) || has_bin_or_index(output)) return false;
   return os::list(output) != std::vector<std::string>{"cache"};
 }
 
@@ -32,7 +32,7 @@ void check_numbered_neighbours(Job& job, const std::string& output, const MergeP
     const std::string neighbour = split_shard_stem("train" + stem.substr(split.size()), number);
     if (neighbour == stem) continue;
     const std::string prefix = sibling_of(output, neighbour);
-    if (!has_files(prefix)) return;
+    if (!has_bin_or_index(prefix)) return;
     if (parts.include(prefix)) {
       throw Error(
           ErrorKind::exists,

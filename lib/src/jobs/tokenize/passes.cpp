@@ -1,6 +1,7 @@
 #include "jobs/tokenize/passes.hpp"
 
 #include <deque>
+#include <set>
 
 #include "io/path.hpp"
 #include "jobs/tokenize/earlier_outputs.hpp"
@@ -20,6 +21,19 @@ ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, c
     return std::make_unique<DocumentEncoder>(plan.rules, RecordReader(plan.input_format, plan.records),
                                              plan.tokenizer->make_encoder(encoding));
   };
+}
+
+/// Parquet is written under the names that corpora are published with.
+void refuse_replacing_inputs(const Input& input, const Assembly& assembly, const Destination& destination) {
+  std::set<std::pair<std::uint64_t, std::uint64_t>> identities;
+  for (const InputFile& file : input.files) identities.insert(file.status.identity);
+  for (const DatasetRecipe& dataset : assembly.datasets) {
+    const std::string path = destination.path_of(dataset.stem + dataset.files.front().suffix);
+    const std::optional<os::Status> found = os::status(path);
+    if (!found || !identities.contains(found->identity)) continue;
+    throw Error(ErrorKind::exists, "the output would replace this input; choose another --output-prefix",
+                path);
+  }
 }
 
 std::vector<SpecialToken> spell_tokens(const LoadedTokenizer& tokenizer,
@@ -65,6 +79,7 @@ std::vector<std::string> stage_datasets(Job& job, const TokenizePlan& plan, cons
     const TokenizePlan::Dataset& dataset = plan.datasets[i];
     manifest.options["json-keys"] = dataset.key;
     manifest.held_out = dataset.held_out;
+    refuse_replacing_inputs(input, assemblies[i], destination);
     stage_assembly(job, assemblies[i], manifest, destination);
     const std::vector<std::string> stems = assemblies[i].stems();
     supersede_earlier_outputs(job, plan, dataset, stems, destination);

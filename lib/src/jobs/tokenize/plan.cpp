@@ -20,7 +20,8 @@ namespace {
 
 void check_tokenize_options(const TokenizeOptions& o) {
   const std::string name = file_name_of(o.output_prefix);
-  require(!name.empty() && !name.starts_with('.'), "--output-prefix takes a prefix, such as data/corpus");
+  require(!o.output_prefix.empty() && !name.starts_with('.'),
+          "--output-prefix takes a prefix, such as data/corpus");
   require(!o.json_keys.empty(), "--json-keys needs a key");
   require(std::set(o.json_keys.begin(), o.json_keys.end()).size() == o.json_keys.size(),
           "--json-keys lists a key twice");
@@ -51,21 +52,33 @@ DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& to
   return rules;
 }
 
+std::uint64_t shard_tokens_of(const TokenizeOptions& o, Cut cut) {
+  const bool is_given = o.shard_tokens_given || o.shard_tokens != TokenizeOptions().shard_tokens;
+  return is_given || cut == Cut::anywhere ? o.shard_tokens : UINT64_MAX;
+}
+
 std::vector<TokenizePlan::Dataset> plan_datasets(const TokenizeOptions& o, const TokenizePlan& plan,
                                                  bool keep_shards) {
-  const auto stem_of = [&](const std::string& key, bool held_out) {
-    return plan.format.family->tokenizing->stem(
-        {file_name_of(o.output_prefix), key, o.json_keys.size(), held_out});
-  };
+  const TokenizeRules& customs = *plan.format.family->tokenizing;
   std::vector<TokenizePlan::Dataset> datasets;
   std::set<std::string> stems;
   for (std::size_t output = 0; output < plan.rules.outputs(); ++output) {
-    const std::string& key = o.json_keys[output % plan.rules.fields];
-    const bool held_out = output >= plan.rules.fields;
-    const std::string stem = stem_of(key, held_out);
-    require(stems.insert(stem).second, fmt::format("two datasets would be named {}", stem));
-    datasets.push_back({key, held_out, {stem, plan.format, keep_shards, o.shard_tokens}});
-    if (o.valid_fraction == 0) datasets.back().unused_held_out_stem = stem_of(key, true);
+    const StemParts parts{.name = file_name_of(o.output_prefix),
+                          .key = o.json_keys[output % plan.rules.fields],
+                          .keys = o.json_keys.size(),
+                          .held_out = output >= plan.rules.fields,
+                          .holds_out = o.valid_fraction != 0};
+    Arrangement arrangement{.stem = customs.stem(parts),
+                            .format = plan.format,
+                            .keeps_parts = keep_shards,
+                            .shard_tokens = shard_tokens_of(o, customs.cut),
+                            .folder = customs.folder != nullptr ? customs.folder(parts) : "",
+                            .tokenizer_path = plan.manifest.tokenizer->path};
+    require(stems.insert(arrangement.stem).second,
+            fmt::format("two datasets would be named {}", arrangement.stem));
+    require(!arrangement.stem.starts_with('.'),
+            fmt::format("{} would be a hidden file; give --output-prefix a name", arrangement.stem));
+    datasets.push_back({parts.key, parts.held_out, std::move(arrangement), parts});
   }
   return datasets;
 }
@@ -96,8 +109,10 @@ TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep
       options.json_keys, options.max_record_bytes, {options.encoding, options.errors, options.line_ends}};
   plan.rules = document_rules(options, *plan.tokenizer);
   plan.format = family.format_for(plan.tokenizer->traits().size, options.dtype);
-  plan.datasets = plan_datasets(options, plan, keep_shards);
   plan.manifest = common_manifest(options, plan);
+  plan.datasets = plan_datasets(options, plan, keep_shards);
+  if (family.tokenizing->check != nullptr)
+    family.tokenizing->check(options, *plan.manifest.tokenizer, job.warner());
   return plan;
 }
 

@@ -16,8 +16,8 @@ struct TokenizePlan {
     std::string key;
     bool held_out = false;
     Arrangement arrangement;
-    /// Where --valid-fraction puts documents, if this run holds out none.
-    std::string unused_held_out_stem = {};
+    /// What its name was made from.
+    StemParts parts;
 
     const std::string& stem() const { return arrangement.stem; }
   };

@@ -1,0 +1,101 @@
+// OLMo-core's files: bare ids in a `.npy` that has no NumPy header, and a `.csv.gz` with each document's
+// start and end. OLMo-core finds a local file's documents by the delimiter, and so does lmprep.
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/bytes.hpp"
+#include "base/strings.hpp"
+#include "dataset/families/families.hpp"
+#include "dataset/families/stored_gzip.hpp"
+#include "dataset/shard_content.hpp"
+#include "io/packed/decompress.hpp"
+
+namespace lmprep {
+namespace {
+
+constexpr std::string_view kOlmoIds = ".npy";
+constexpr std::string_view kOlmoBounds = ".csv.gz";
+
+void write_olmo_bounds(const ShardContent& content, OutputFile& file) {
+  StoredGzip gzip(file);
+  std::uint64_t start = 0;
+  content.for_each_document([&](SentenceCursor& document) {
+    const std::uint64_t end = start + document.extent().size;
+    gzip.append(fmt::format("{},{}\n", start, end));
+    start = end;
+  });
+  gzip.finish();
+}
+
+/// The second field of the last line, which Dolma follows with further ones.
+std::uint64_t last_document_end(const std::string& path) {
+  constexpr std::size_t kLongestLine = 64 * kKiB;
+  BufferedStream stream = stream_range(FileRange(os::File::open(path)), {});
+  if (!decompress(stream, path)) refuse_codec_suffix(path);
+  std::string tail;
+  for (std::string_view block = stream.next_block(); !block.empty(); block = stream.next_block()) {
+    tail.erase(0, tail.size() - std::min(tail.size(), kLongestLine));
+    tail += block;
+    stream.consume(block.size());
+  }
+  tail.erase(tail.find_last_not_of("\r\n") + 1);
+  if (tail.empty()) return 0;
+  const std::vector<std::string> fields = split_at(tail.substr(tail.rfind('\n') + 1), ',');
+  const auto end = fields.size() < 2 ? std::nullopt : parse_decimal<std::uint64_t>(fields[1]);
+  if (!end)
+    throw Error(ErrorKind::data, "the last line does not begin with a document's start and end", path);
+  return *end;
+}
+
+std::optional<IdType> recognise_olmo(const FileHead& data, const Manifest* manifest) {
+  if (manifest != nullptr) return type_by_token_count(data, manifest->tokens, "its manifest");
+  if (data.bytes.starts_with("\x93NUMPY"))
+    throw Error(ErrorKind::data, "this array has NumPy's header, which OLMo-core would read as ids",
+                data.path);
+  const std::string bounds = data.path.substr(0, data.path.size() - kOlmoIds.size()).append(kOlmoBounds);
+  if (!os::exists(bounds))
+    throw Error(ErrorKind::not_found, "no manifest or .csv.gz tells the size of its ids", data.path);
+  return type_by_token_count(data, last_document_end(bounds), bounds);
+}
+
+std::string olmo_stem(const StemParts& parts) {
+  std::string stem = train_or_val_stem(parts);
+  require(stem.find(kOlmoIds) == std::string::npos,
+          "OLMo-core cannot find the .csv.gz of a file with .npy within its name; choose another "
+          "--output-prefix");
+  return stem;
+}
+
+constexpr ShardNaming kOlmoShards = {
+    .stem = [](const ShardName& shard) { return fmt::format("{}-{:05}", shard.stem, shard.number); },
+    .parse = [](std::string_view stem) { return parse_numbered_stem(stem, "-", 5); },
+};
+
+constexpr std::array kOlmoSideFiles = {SideFile{kOlmoBounds, write_olmo_bounds}};
+
+constexpr FlatLayout kOlmoFiles = {.recognise = recognise_olmo, .side_files = kOlmoSideFiles};
+
+// A delimiter within a document would end it, so one that is spelled in a text stays text.
+constexpr TokenizeRules kOlmoRules = {
+    .format = OutputFormat::olmo,
+    .stem = olmo_stem,
+    .cut = Cut::between_documents,
+    .needs_delimiter = true,
+};
+
+}  // namespace
+
+constinit const Family kOlmoFamily = {
+    .name = "olmo",
+    .title = "OLMo's format",
+    .data_suffix = kOlmoIds,
+    .byte_below = UINT8_MAX + 2,
+    .narrow_below = UINT16_MAX + 2,
+    .wide_type = IdType::uint32,
+    .flat = &kOlmoFiles,
+    .shards = &kOlmoShards,
+    .tokenizing = &kOlmoRules,
+};
+
+}  // namespace lmprep

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "dataset/family.hpp"
+
+namespace lmprep {
+
+inline constexpr std::string_view kIdsColumn = "input_ids";
+
+/// Reads only the footer. Throws unless the file has that column, as lists of integers.
+std::shared_ptr<IdTable> open_parquet_table(const std::string& path);
+
+}  // namespace lmprep

@@ -7,54 +7,25 @@ import json
 import os
 import platform
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from time import perf_counter
 
 from chart import draw_chart
-
-
-@dataclass
-class Contender:
-    name: str
-    command: list[str]
-    runs: int
-    seconds: list[float] = field(default_factory=list)
-    peak_mib: float = 0  # of the largest process, where a command starts several
-
-    def run(self, output: Path) -> None:
-        shutil.rmtree(output, ignore_errors=True)
-        output.mkdir()
-        # A child's peak starts at its parent's size, so a small program does the measuring.
-        usage = output.with_suffix(".kib")
-        command = ["time", "-f", "%M", "-o", str(usage), *self.command]
-        start = perf_counter()
-        done = subprocess.run(command, cwd=output, capture_output=True, env=os.environ | {"LC_ALL": "C"})
-        self.seconds.append(perf_counter() - start)
-        if done.returncode:
-            sys.exit(f"{self.name} failed:\n{done.stderr.decode(errors='replace')}")
-        self.peak_mib = max(self.peak_mib, int(usage.read_text()) / 1024)
+from timing import Contender, new_parser, paired_ratio, print_table, run_in_turns
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument(
         "corpus", nargs="?", type=Path, help="a text, or a folder of wiki.*.tokens (default: synthetic)"
-    )
-    parser.add_argument(
-        "--lmprep", type=Path, default=Path(__file__).parent.parent / "build/release/bin/lmprep"
     )
     parser.add_argument(
         "--fairseq", default=shutil.which("fairseq-preprocess"), help="its path; it runs once"
     )
     parser.add_argument("--workers", type=int, default=48, help="for both tools (default: 48)")
-    parser.add_argument("--runs", type=int, default=9, help="of the quick commands (default: 9)")
     parser.add_argument("--megabytes", type=int, default=256, help="of the synthetic corpus (default: 256)")
-    parser.add_argument("--scratch", type=Path, help="where outputs go (default: the temporary folder)")
     parser.add_argument("--label", help="the corpus's name in the results")
     parser.add_argument("--json", type=Path, help="write the results here")
     parser.add_argument("--chart", type=Path, help="draw them here, as SVG")
@@ -80,13 +51,13 @@ def list_contenders(options: argparse.Namespace, splits: dict[str, Path]) -> lis
     for split, path in splits.items():
         flags += [f"--{split}pref", str(path)]
     contenders = [
-        Contender("lmprep", [str(options.lmprep.absolute()), *flags], options.runs),
-        Contender("cp", ["cp", "--reflink=never", str(splits["train"]), "copy"], options.runs),
-        Contender("wc -w", ["wc", "-w", str(splits["train"])], options.runs),
+        Contender("lmprep", [options.lmprep, *flags]),
+        Contender("cp", ["cp", "--reflink=never", splits["train"], "copy"]),
+        Contender("wc -w", ["env", "LC_ALL=C", "wc", "-w", splits["train"]]),
     ]
     if options.fairseq:
         fairseq = os.path.abspath(shutil.which(options.fairseq) or options.fairseq)
-        return [*contenders, Contender("fairseq-preprocess", [fairseq, *flags], 1)]
+        return [*contenders, Contender("fairseq-preprocess", [fairseq, *flags], most_runs=1)]
     print("fairseq-preprocess was not found, and is skipped; pass --fairseq", file=sys.stderr)
     return contenders
 
@@ -107,17 +78,18 @@ def describe_hardware() -> str:
     return f"{len(os.sched_getaffinity(0))} CPUs of {model}, {memory:.0f} GiB"
 
 
-def format_table(contenders: list[Contender]) -> str:
-    ours = contenders[0].seconds
-    lines = [
-        "| command | runs | best s | median s | best / lmprep's | median / lmprep's | peak MiB |",
-        "|---" * 7 + "|",
-    ]
-    for c in contenders:
-        best, median = min(c.seconds), statistics.median(c.seconds)
-        ratios = f"{best / min(ours):.2f} | {median / statistics.median(ours):.2f}"
-        lines.append(f"| {c.name} | {c.runs} | {best:.3f} | {median:.3f} | {ratios} | {c.peak_mib:.0f} |")
-    return "\n".join(lines)
+def as_result(contender: Contender, ours: Contender) -> dict[str, object]:
+    seconds = [run.wall for run in contender.runs]
+    return {
+        "name": contender.name,
+        "runs": len(seconds),
+        "seconds": seconds,
+        "peak_mib": contender.peak_mib,
+        "best": min(seconds),
+        "median": contender.wall,
+        "best_over_lmprep": min(seconds) / min(run.wall for run in ours.runs),
+        "paired_over_lmprep": paired_ratio(contender, ours),
+    }
 
 
 def main() -> None:
@@ -127,36 +99,26 @@ def main() -> None:
         splits = find_splits(options, scratch)
         size = sum(path.stat().st_size for path in splits.values())
         contenders = list_contenders(options, splits)
-        Contender("warm-up", contenders[0].command, 1).run(scratch / "0")
-        # In turns, so that a noisy minute falls on all alike.
-        for turn in range(options.runs):
-            for number, contender in enumerate(contenders):
-                if turn >= options.runs - contender.runs:
-                    contender.run(scratch / str(number))
+        run_in_turns(contenders, scratch, options.runs)
         if options.fairseq:
             check_equal(scratch / "0", scratch / str(len(contenders) - 1))
 
     corpus = f"{options.label or options.corpus or 'synthetic text'}, {size / 1e6:.0f} MB"
     hardware = describe_hardware()
-    print(f"{corpus}; {hardware}\n\n{format_table(contenders)}")
+    print(f"{corpus}; {hardware}\n")
+    print_table(contenders)
     if options.fairseq:
-        print("\nlmprep's bytes equal fairseq's.")
+        print("lmprep's bytes equal fairseq's.")
     if options.json:
-        results = [
-            {key: value for key, value in asdict(c).items() if key != "command"}
-            | {"best": min(c.seconds), "median": statistics.median(c.seconds)}
-            | {"best_over_lmprep": min(c.seconds) / min(contenders[0].seconds)}
-            for c in contenders
-        ]
         report = {
             "corpus": corpus,
             "hardware": hardware,
             "bytes_checked": bool(options.fairseq),
-            "results": results,
+            "results": [as_result(contender, contenders[0]) for contender in contenders],
         }
         options.json.write_text(json.dumps(report, indent=2) + "\n")
     if options.chart:
-        options.chart.write_text(draw_chart({c.name: min(c.seconds) for c in contenders}, corpus, hardware))
+        options.chart.write_text(draw_chart({c.name: c.wall for c in contenders}, corpus, hardware))
 
 
 if __name__ == "__main__":

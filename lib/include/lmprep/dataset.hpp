@@ -83,6 +83,10 @@ class Dataset {
 
   /// A sentence's ids, without a copy. Throws if there is no such sentence.
   IntView operator[](std::uint64_t sentence) const;
+  /// Whether it has a loss mask. Shards with and without one cannot be mixed.
+  bool has_mask() const;
+  /// For each of a sentence's ids, 1 if it is trained on and else 0, without a copy. Throws without a mask.
+  IntView mask(std::uint64_t sentence) const;
   /// Fills `out` with the ids from token `first` on, across sentences and shards.
   void read_tokens(std::uint64_t first, std::span<std::int64_t> out) const;
 

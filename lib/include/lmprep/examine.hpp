@@ -88,6 +88,8 @@ struct DatasetProfile {
   std::vector<Coverage> coverage;
   /// In Megatron's layout, whose `dictionary` is a tokenizer, and which has no `unknown` or `coverage`.
   std::optional<std::uint64_t> documents;
+  /// If there is a loss mask: the tokens that it trains on.
+  std::optional<std::uint64_t> trained_tokens = {};
 };
 
 std::vector<DatasetProfile> inspect(const InspectOptions& options, const Monitor& monitor = {});
@@ -101,6 +103,11 @@ struct DecodeOptions {
   /// The stored ids, the final `</s>` included, instead of words.
   bool ids = false;
   Resources resources;
+  /// Prints a dataset with a loss mask as if it had none.
+  bool no_marks = false;
+  /// What stands around each run of trained tokens. The same brackets in a document are written as escapes.
+  std::string trained_begin = "\u27E6";
+  std::string trained_end = "\u27E7";
 };
 
 /// Passes the text to `write` in order, in pieces of whole words: a sentence a line, without its

@@ -40,8 +40,12 @@ class Writer {
   /// Stores the ids as they are, so include the `</s>`. If it throws, the dataset is abandoned: it would
   /// otherwise lack a sentence. In Megatron's layout, the sentence is a document.
   void add(std::span<const std::int64_t> ids);
+  /// With a loss mask: for each id, 1 if it is trained on and else 0. All sentences have one, or none has.
+  void add(std::span<const std::int64_t> ids, std::span<const std::uint8_t> mask);
   /// Any number of sentences as one document. Only in Megatron's layout.
   void add_document(std::span<const std::vector<std::int64_t>> sentences);
+  void add_document(std::span<const std::vector<std::int64_t>> sentences,
+                    std::span<const std::vector<std::uint8_t>> masks);
   /// Once, after the last add().
   DatasetReport finish();
   /// Removes what was written, unless it is finished.

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
+from itertools import repeat
 from typing import Any, Literal, SupportsIndex
 
 from . import _native
@@ -52,6 +53,15 @@ class Dataset:
 
     def __iter__(self) -> Iterator[StoredArray]:
         return map(self._native.sentence, range(len(self)))
+
+    @property
+    def has_mask(self) -> bool:
+        """Whether a loss mask says which tokens are trained on."""
+        return self._native.has_mask()
+
+    def mask(self, index: SupportsIndex) -> StoredArray:
+        """For each id of `self[index]`, 1 if it is trained on and else 0. It raises without a mask."""
+        return self._native.mask(position_of(index, len(self)))
 
     @property
     def tokens(self) -> int:
@@ -197,20 +207,25 @@ class Writer:
             sync=sync,
         )
 
-    def add(self, ids: Ids) -> None:
-        """Appends a sentence: a list, an array, a tensor or any other iterable of integers."""
-        self.extend([ids])
+    def add(self, ids: Ids, mask: Ids | None = None) -> None:
+        """Appends a sentence: a list, an array, a tensor or any other iterable of integers.
 
-    def extend(self, sentences: Iterable[Ids]) -> None:
+        `mask` has 1 for each id that is trained on, and 0 for the others. All sentences have one, or none has.
+        """
+        with self._or_abandon():
+            self._native.add(ids, mask)
+
+    def extend(self, sentences: Iterable[Ids], masks: Iterable[Ids] | None = None) -> None:
         """Appends each sentence. An exception abandons the dataset, which would otherwise lack some."""
         with self._or_abandon():
-            for ids in sentences:
-                self._native.add(ids)
+            each_mask: Iterable[Ids | None] = repeat(None) if masks is None else masks
+            for ids, mask in zip(sentences, each_mask, strict=masks is not None):
+                self._native.add(ids, mask)
 
-    def add_document(self, sentences: Iterable[Ids]) -> None:
+    def add_document(self, sentences: Iterable[Ids], masks: Iterable[Ids] | None = None) -> None:
         """Appends sentences as one document, in Megatron's layout. There, `add` makes a document of one."""
         with self._or_abandon():
-            self._native.add_document(sentences)
+            self._native.add_document(sentences, masks)
 
     @contextmanager
     def _or_abandon(self) -> Iterator[None]:

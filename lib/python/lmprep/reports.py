@@ -157,3 +157,4 @@ class DatasetProfile:
     commonest: list[Token]
     coverage: list[Coverage]
     documents: int | None  # in Megatron's layout
+    trained_tokens: int | None = None  # if there is a loss mask

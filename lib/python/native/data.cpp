@@ -37,6 +37,8 @@ void bind_dataset(nb::module_& module) {
              return nb::make_tuple(range.begin, range.end);
            })
       .def("sentence", [](Self self, std::uint64_t number) { return to_array((*self.p)[number], self.h); })
+      .def("has_mask", &Dataset::has_mask)
+      .def("mask", [](Self self, std::uint64_t number) { return to_array(self.p->mask(number), self.h); })
       .def("stored_sizes",
            [](Self self, std::size_t shard) { return to_array(self.p->stored_sizes(shard), self.h); });
 }
@@ -73,19 +75,36 @@ WriterOptions read_writer_options(const nb::kwargs& given) {
   return options;
 }
 
+/// A value that fits no byte must not wrap into one that the writer accepts.
+std::vector<std::uint8_t> to_mask(nb::handle given) {
+  // NumPy's booleans are no integers, but Python's are.
+  const nb::object values = nb::hasattr(given, "tolist") ? given.attr("tolist")() : nb::borrow(given);
+  std::vector<std::uint8_t> mask;
+  for (const std::int64_t value : to_ids(values))
+    mask.push_back(value < 0 || value > UINT8_MAX ? UINT8_MAX : static_cast<std::uint8_t>(value));
+  return mask;
+}
+
 class WatchedWriter {
  public:
   explicit WatchedWriter(const nb::kwargs& given)
       : writer_(watch_.run(
             [this, options = read_writer_options(given)] { return Writer(options, watch_.monitor()); })) {}
 
-  void add(nb::handle ids) { writer_.add(to_ids(ids)); }
+  void add(nb::handle ids, nb::handle mask) {
+    if (mask.is_none()) return writer_.add(to_ids(ids));
+    writer_.add(to_ids(ids), to_mask(mask));
+  }
+
   void abandon() { writer_.abandon(); }
 
-  void add_document(nb::handle given) {
+  void add_document(nb::handle given, nb::handle given_masks) {
     std::vector<std::vector<std::int64_t>> sentences;
     for (const nb::handle ids : given) sentences.push_back(to_ids(ids));
-    writer_.add_document(sentences);
+    if (given_masks.is_none()) return writer_.add_document(sentences);
+    std::vector<std::vector<std::uint8_t>> masks;
+    for (const nb::handle mask : given_masks) masks.push_back(to_mask(mask));
+    writer_.add_document(sentences, masks);
   }
 
   nb::object finish() {
@@ -106,8 +125,8 @@ void bind_data(nb::module_& module) {
   publish_keywords<WriterOptions>(module, "Writer");
   nb::class_<WatchedWriter>(module, "Writer")
       .def(nb::init<const nb::kwargs&>())
-      .def("add", &WatchedWriter::add, nb::arg().none())
-      .def("add_document", &WatchedWriter::add_document, nb::arg().none())
+      .def("add", &WatchedWriter::add, nb::arg().none(), nb::arg().none())
+      .def("add_document", &WatchedWriter::add_document, nb::arg().none(), nb::arg().none())
       .def("finish", &WatchedWriter::finish)
       .def("abandon", &WatchedWriter::abandon);
 }

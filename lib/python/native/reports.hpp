@@ -56,7 +56,7 @@ inline auto fields(const DatasetProfile::Coverage& r) {
 inline auto fields(const DatasetProfile& r) {
   return std::tie("DatasetProfile", r.prefix, r.layout, r.dtype, r.dictionary, r.symbols, r.sentences,
                   r.tokens, r.length_percentiles, r.length_histogram, r.alignments, r.unknown, r.commonest,
-                  r.coverage, r.documents);
+                  r.coverage, r.documents, r.trained_tokens);
 }
 
 /// A number, a string, one of the structs above, or a vector or an optional of these.

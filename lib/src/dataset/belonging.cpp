@@ -51,6 +51,11 @@ TraitValue alignments_trait(const DatasetFacts& dataset) {
   return fmt::to_string(dataset.holds_alignments());
 }
 
+template <Column kColumn>
+TraitValue column_trait(const DatasetFacts& dataset) {
+  return fmt::to_string(dataset.has(kColumn));
+}
+
 TraitValue tokenizer_trait(const DatasetFacts& dataset) {
   if (dataset.tokenizer() == nullptr) return std::nullopt;
   return fmt::to_string(dataset.tokenizer()->digest);
@@ -138,6 +143,8 @@ constexpr auto kDoubtfully = always<Difference::doubtful>;
 constexpr std::array kTraits = {
     Trait{layout_trait, kCertainly, "its layout differs from that of {}", false},
     Trait{alignments_trait, kCertainly, "of this and {}, one holds alignments and the other text", false},
+    Trait{column_trait<Column::mask>, kCertainly,
+          "of this and {}, only one has a loss mask; make all with one, or all without", false},
     Trait{tokenizer_trait, weigh_tokenizers,
           "its tokenizer differs from that of {}; make all with the same one"},
     Trait{delimiter_trait, kCertainly,

@@ -82,6 +82,14 @@ struct Dataset::Shards {
     first_documents.push_back(first_documents.back() + new_documents);
   }
 
+  std::pair<const MappedShard&, Extent> locate(std::uint64_t sentence) const {
+    const std::uint64_t count = first_sentences.back();
+    if (sentence >= count)
+      throw Error(ErrorKind::usage, fmt::format("there is no sentence {} among {}", sentence, count));
+    const std::size_t number = part_holding(first_sentences, sentence);
+    return {all[number], all[number].extent(sentence - first_sentences[number])};
+  }
+
   std::deque<MappedShard> all;
   /// Where each shard starts, and then the total.
   std::vector<std::uint64_t> first_sentences = {0};
@@ -146,12 +154,17 @@ SentenceRange Dataset::document(std::uint64_t number) const {
 }
 
 IntView Dataset::operator[](std::uint64_t sentence) const {
-  if (sentence >= size())
-    throw Error(ErrorKind::usage, fmt::format("there is no sentence {} among {}", sentence, size()));
-  const std::size_t number = part_holding(shards_->first_sentences, sentence);
-  const MappedShard& shard = shards_->all[number];
-  const Extent extent = shard.extent(sentence - shards_->first_sentences[number]);
+  const auto [shard, extent] = shards_->locate(sentence);
   return shard.ids().subview(extent.start, extent.size);
+}
+
+bool Dataset::has_mask() const { return shards_->all.front().facts().has(Column::mask); }
+
+IntView Dataset::mask(std::uint64_t sentence) const {
+  if (!has_mask())
+    throw Error(ErrorKind::usage, "the dataset has no loss mask", shards_->all.front().facts().prefix);
+  const auto [shard, extent] = shards_->locate(sentence);
+  return shard.column(Column::mask).subview(extent.start, extent.size);
 }
 
 void Dataset::read_tokens(std::uint64_t first, std::span<std::int64_t> out) const {

@@ -74,6 +74,15 @@ std::vector<std::string> output_format_names() {
   return names;
 }
 
+std::set<std::string> column_suffixes() {
+  std::set<std::string> suffixes;
+  for (const Family* family : kFamilies) {
+    for (const Column column : kColumns) suffixes.insert(family->suffix_of(column));
+  }
+  suffixes.erase("");
+  return suffixes;
+}
+
 const Family* family_named(std::string_view name) {
   for (const Family* family : kFamilies) {
     if (family->name == name) return family;

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "base/require.hpp"
+#include "dataset/column.hpp"
 #include "dataset/format.hpp"
 #include "dataset/manifest.hpp"
 #include "lmprep/tokenize.hpp"
@@ -84,6 +85,11 @@ struct FlatLayout {
   /// Set if the data file is no array of ids.
   WriteContent write_table = nullptr;
   std::shared_ptr<IdTable> (*open_table)(const std::string& path) = nullptr;
+  /// The table's labels, which stand for a loss mask. Null if it has none.
+  std::shared_ptr<IdTable> (*open_labels)(const std::string& path) = nullptr;
+  /// Set if the list of ends is text. That is read only beside a loss mask, since a chat has delimiters
+  /// within it.
+  std::vector<std::uint64_t> (*parse_ends)(const std::string& path) = nullptr;
 };
 
 struct ShardNaming {
@@ -153,6 +159,8 @@ struct Family {
   const ShardNaming* shards = nullptr;
   /// Set for the families that hold documents.
   const TokenizeRules* tokenizing = nullptr;
+  /// Empty for a column that has no file of its own.
+  ByColumn<std::string_view> column_suffixes = {};
 
   /// Documents of a tokenizer's ids, as against sentences of a dictionary's.
   bool has_documents() const { return tokenizing != nullptr; }
@@ -163,6 +171,12 @@ struct Family {
     return shards->stem({stem, number, count});
   }
   std::optional<ShardName> parse_shard(std::string_view stem) const;
+  bool holds(Column column) const { return is_table() || !column_suffixes[column].empty(); }
+  /// Whether its trainer finds the documents by their delimiter.
+  bool is_read_by_delimiter() const {
+    return flat != nullptr && !is_table() && (flat->ends_suffix.empty() || flat->parse_ends != nullptr);
+  }
+  std::string suffix_of(Column column) const { return std::string(column_suffixes[column]); }
   /// The size of the largest vocabulary whose ids it can store.
   std::uint64_t most_symbols() const;
   /// Throws if the family lacks the type, or the type cannot hold the vocabulary.
@@ -179,6 +193,8 @@ bool is_known_suffix(const std::string& suffix);
 bool is_shard_name(const std::string& stem, const std::string& whole);
 /// In the order of OutputFormat.
 std::vector<std::string> output_format_names();
+/// The same for their columns, which make no dataset by themselves.
+std::set<std::string> column_suffixes();
 /// Null if there is none.
 const Family* family_named(std::string_view name);
 const Family& family_of(OutputFormat format);

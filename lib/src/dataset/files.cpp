@@ -79,7 +79,8 @@ std::optional<DatasetFiles> open_flat(const std::string& prefix, const Family& f
   if (!family.is_table()) facts.tokens = count_tokens(data, facts.shape.format);
   DatasetFiles files{std::move(facts), std::nullopt, std::move(data)};
   const std::string ends = prefix + std::string(family.flat->ends_suffix);
-  if (ends != prefix && (files.facts.manifest || os::exists(ends))) files.ends = os::File::open(ends);
+  const bool lists_ends = ends != prefix && family.flat->parse_ends == nullptr;
+  if (lists_ends && (files.facts.manifest || os::exists(ends))) files.ends = os::File::open(ends);
   check_not_replaced(path, files.data.status().identity);
   return files;
 }
@@ -100,7 +101,43 @@ Error no_dataset_error(const std::string& prefix) {
           "a dataset is named by its prefix, such as data-bin/train for data-bin/train.idx", prefix};
 }
 
+// The manifest says which columns there are, since a release that knows of none leaves an old one behind when
+// it replaces the ids. Without a manifest, as after a copy of the visible files, those that are there count.
+void open_column(DatasetFiles& files, Column column) {
+  DatasetFacts& facts = files.facts;
+  const std::string suffix = facts.family().suffix_of(column);
+  const std::string path = facts.prefix + suffix;
+  if (suffix.empty()) return;
+  if (facts.record() != nullptr ? !facts.record()->files.contains(suffix) : !os::exists(path)) return;
+
+  const std::string_view title = kColumnTraits[column].title;
+  if (!os::exists(path)) {
+    throw Error(
+        ErrorKind::not_found,
+        fmt::format("the dataset's {} is missing; put it beside the ids, or make the dataset again", title),
+        path);
+  }
+  os::File file = os::File::open(path);
+  if (file.status().size != facts.tokens) {
+    throw Error(ErrorKind::data,
+                fmt::format("the {} has {} bytes for {} tokens; it is truncated, or from another run", title,
+                            file.status().size, facts.tokens),
+                path);
+  }
+  facts.columns.push_back(column);
+  files.columns.emplace(column, std::move(file));
+}
+
+DatasetFiles with_columns(DatasetFiles files) {
+  const os::File& marker = files.index ? *files.index : files.data;
+  for (const Column column : kColumns) open_column(files, column);
+  check_not_replaced(marker.name(), marker.status().identity);
+  return files;
+}
+
 }  // namespace
+
+bool DatasetFacts::has(Column column) const { return std::ranges::find(columns, column) != columns.end(); }
 
 const Manifest::TokenizerRecord* DatasetFacts::tokenizer() const {
   return record() != nullptr && record()->tokenizer ? &*record()->tokenizer : nullptr;
@@ -115,10 +152,10 @@ bool DatasetFacts::holds_alignments() const {
 }
 
 DatasetFiles DatasetFiles::open(const std::string& prefix) {
-  if (os::exists(prefix + ".idx")) return open_indexed(prefix);
+  if (os::exists(prefix + ".idx")) return with_columns(open_indexed(prefix));
   for (const Family* family : families()) {
     if (family->flat == nullptr) continue;
-    if (auto files = open_flat(prefix, *family)) return std::move(*files);
+    if (auto files = open_flat(prefix, *family)) return with_columns(std::move(*files));
   }
   throw no_dataset_error(prefix);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -23,6 +24,7 @@ struct DatasetFacts {
   bool manifest_is_stale = false;
   /// Why a manifest that is there could not be read.
   std::optional<Error> manifest_fault = {};
+  Columns columns = {};
 
   const Family& family() const { return *shape.format.family; }
   /// The manifest, unless it is stale. These two give null if there is none.
@@ -30,6 +32,7 @@ struct DatasetFacts {
   const Manifest::TokenizerRecord* tokenizer() const;
   /// What the manifest says that each document ends or begins with.
   std::optional<std::uint32_t> delimiter() const;
+  bool has(Column column) const;
   /// Word positions, not ids.
   bool holds_alignments() const;
 };
@@ -46,6 +49,8 @@ struct DatasetFiles {
   std::optional<os::File> index;  ///< Absent for a flat file.
   os::File data;
   std::optional<os::File> ends = {};  ///< A flat family's list of where its documents end.
+  /// Each has a byte for each token.
+  std::map<Column, os::File> columns = {};
 };
 
 /// Throws unless the file at `marker`, which is an index or a flat file, is still the one that was opened.

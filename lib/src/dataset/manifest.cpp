@@ -106,6 +106,11 @@ Manifest manifest_from_json(const Json& json) {
     manifest.files[suffix] = digest_from_json(file);
   }
   if (manifest.files.empty()) throw std::invalid_argument("it lists no files");
+  for (const auto& file : json.value("columns", Json::array())) {
+    const auto suffix = file.at("suffix").get<std::string>();
+    if (!column_suffixes().contains(suffix)) throw std::invalid_argument("unknown column");
+    manifest.files[suffix] = digest_from_json(file);
+  }
   if (const Json& dictionary = json.at("dictionary"); !dictionary.is_null()) {
     manifest.dictionary = {digest_from_json(dictionary), count_at(dictionary, "symbols"),
                            dictionary.at("extra_specials").get<std::vector<std::string>>()};
@@ -145,7 +150,9 @@ std::string to_json(const Manifest& manifest) {
   json["tokens"] = manifest.tokens;
   json["replaced"] = manifest.replaced;
   for (const auto& [suffix, digest] : manifest.files) {
-    json["files"].emplace_back(Json{{"suffix", suffix}}).update(digest_to_json(digest));
+    // The first release refuses a suffix under "files" that it does not know.
+    const char* list = column_suffixes().contains(suffix) ? "columns" : "files";
+    json[list].emplace_back(Json{{"suffix", suffix}}).update(digest_to_json(digest));
   }
   json["dictionary"] = nullptr;
   if (manifest.dictionary) {

@@ -48,7 +48,7 @@ struct Manifest {
   std::uint64_t sentences = 0;
   std::uint64_t tokens = 0;
   std::uint64_t replaced = 0;
-  /// By suffix: ".bin" and ".idx", those of a flat family, or "" for a raw text.
+  /// By suffix: ".bin" and ".idx", those of a flat family, or "" for a raw text; and the columns.
   std::map<std::string, Digest> files;
   std::optional<DictionaryRecord> dictionary;
   std::optional<TokenizerRecord> tokenizer;

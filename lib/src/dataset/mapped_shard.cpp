@@ -33,11 +33,20 @@ IntView view_of_ids(std::string_view file, const DatasetFacts& facts) {
 
 MappedShard::MappedShard(DatasetFiles files, std::optional<std::uint32_t> delimiter)
     : facts_(files.facts), data_(files.data), ids_(view_of_ids(data_.bytes(), facts_)) {
+  for (const auto& [column, file] : files.columns) {
+    const os::Mapping& mapping = columns_.emplace(column, file).first->second;
+    if (mapping.bytes().size() != ids_.size)
+      throw Error(ErrorKind::data, "the file has changed its size while it was opened", file.name());
+  }
   if (files.index) {
     map_index(*files.index);
   } else {
     find_documents(std::move(files), delimiter);
   }
+}
+
+IntView MappedShard::column(Column column) const {
+  return {.data = columns_.at(column).bytes().data(), .size = ids_.size, .width = 1};
 }
 
 void MappedShard::map_index(const os::File& index) {

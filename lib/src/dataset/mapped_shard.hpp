@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,6 +25,8 @@ class MappedShard {
   /// Whether the first sentence is the rest of a document that began in the shard before.
   bool begins_within_document() const { return begins_within_document_; }
   const IntView& ids() const { return ids_; }
+  /// One of facts().columns.
+  IntView column(Column column) const;
   const IntView& sizes() const { return sizes_; }
   /// Throws unless the sentence lies within the data, and ends where the next one begins.
   Extent extent(std::uint64_t sentence) const;
@@ -37,6 +40,7 @@ class MappedShard {
   DatasetFacts facts_;
   os::Mapping data_;
   IntView ids_;
+  std::map<Column, os::Mapping> columns_;
 
   std::string index_path_;
   std::optional<os::Mapping> index_;

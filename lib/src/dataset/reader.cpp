@@ -22,6 +22,7 @@ DatasetReader::DatasetReader(DatasetFiles files)
       data_path_(files.data.name()),
       data_(std::move(files.data)),
       delimiter_(facts_.delimiter()) {
+  for (auto& [column, file] : files.columns) columns_.emplace(column, std::move(file));
   if (files.index) {
     index_path_ = files.index->name();
     index_.emplace(std::move(*files.index));
@@ -32,15 +33,25 @@ DatasetReader::DatasetReader(DatasetFiles files)
     index_path_ = files.ends->name();
     ends_.emplace(std::move(*files.ends));
   }
-  if (facts_.family().is_table()) {
-    index_path_ = data_path_;
-    table_ = facts_.family().flat->open_table(data_path_);
-    check_not_replaced();
-    facts_.tokens = facts_.manifest ? facts_.manifest->tokens : table_->count_tokens();
+  const FlatLayout& layout = *facts_.family().flat;
+  if (layout.parse_ends != nullptr && facts_.has(Column::mask)) {
+    index_path_ = facts_.prefix + std::string(layout.ends_suffix);
+    parsed_ends_ = layout.parse_ends(index_path_);
   }
+  if (facts_.family().is_table()) open_table();
   const bool is_cut_short = ends_ && ends_->size() % 8 != 0;
   if (is_cut_short || (listed_sentences() == 0U && tokens() != 0))
     throw Error(ErrorKind::data, "the list of documents is truncated", index_path_);
+}
+
+void DatasetReader::open_table() {
+  index_path_ = data_path_;
+  table_ = facts_.family().flat->open_table(data_path_);
+  labels_ = facts_.family().flat->open_labels(data_path_);
+  check_not_replaced();
+  facts_.tokens = facts_.manifest ? facts_.manifest->tokens : table_->count_tokens();
+  // Another tool's labels may be those of a second text.
+  if (labels_ && (facts_.manifest || labels_->count_tokens() == tokens())) facts_.columns = {Column::mask};
 }
 
 void DatasetReader::check_not_replaced() const {
@@ -103,6 +114,13 @@ void DatasetReader::read_ids(std::uint64_t first, std::size_t count, Buffer<std:
   }
 }
 
+void DatasetReader::read_column(Column column, std::uint64_t first, std::span<std::uint8_t> out) const {
+  if (!table_) return columns_.at(column).read_at(first, writable_bytes_of(out));
+  std::vector<std::uint32_t> labels(out.size());
+  labels_->read_ids(first, labels);
+  std::ranges::transform(labels, out.begin(), [](std::uint32_t label) { return label <= INT32_MAX; });
+}
+
 void DatasetReader::assume_delimiter(std::optional<std::uint32_t> delimiter) {
   if (facts_.tokenizer() == nullptr) delimiter_ = delimiter;
 }
@@ -110,6 +128,7 @@ void DatasetReader::assume_delimiter(std::optional<std::uint32_t> delimiter) {
 std::optional<std::uint64_t> DatasetReader::listed_sentences() const {
   if (index_) return sentences();
   if (ends_) return ends_->size() / 8;
+  if (parsed_ends_) return parsed_ends_->size();
   if (table_) return table_->rows();
   return std::nullopt;
 }
@@ -119,6 +138,10 @@ std::vector<Extent> DatasetReader::read_listed_extents(std::uint64_t sentence, s
   std::vector<std::uint64_t> ends;
   if (table_) {
     ends = table_->read_ends(sentence);
+  } else if (parsed_ends_) {
+    const auto some =
+        std::span(*parsed_ends_).subspan(sentence, std::min(kExtentsReadAhead, count - sentence));
+    ends.assign(some.begin(), some.end());
   } else {
     ends.resize(std::min(kExtentsReadAhead, count - sentence));
     ends_->read_at(8 * sentence, writable_bytes_of(ends));
@@ -198,6 +221,12 @@ std::uint32_t SentenceCursor::next() {
     used_ = 0;
   }
   return extents_.at(used_++).size;
+}
+
+std::span<const std::uint8_t> SentenceCursor::column(Column column) {
+  values_.resize(extent().size);
+  reader_.read_column(column, extent().start, values_);
+  return values_;
 }
 
 std::span<const std::uint32_t> SentenceCursor::last_ids(std::uint32_t count) {

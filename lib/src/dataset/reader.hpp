@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,6 +26,10 @@ class DatasetReader {
   const std::string& data_path() const { return data_path_; }
   const FileRange& data() const { return data_; }
   void read_ids(std::uint64_t first, std::size_t count, Buffer<std::uint32_t>& ids) const;
+  /// The files of facts().columns, which a table does without. Byte t of each belongs to token t.
+  const std::map<Column, FileRange>& column_files() const { return columns_; }
+  /// Fills `out` with the values of one of facts().columns, from token `first` on.
+  void read_column(Column column, std::uint64_t first, std::span<std::uint8_t> out) const;
   /// Throws if another run has published over the dataset since it was opened.
   void check_not_replaced() const;
 
@@ -62,17 +67,21 @@ class DatasetReader {
   bool begins_within_document() const;
 
  private:
+  void open_table();
   std::vector<Extent> read_listed_extents(std::uint64_t sentence, std::uint64_t start) const;
 
   DatasetFacts facts_;
   std::string data_path_;
   FileRange data_;
+  std::map<Column, FileRange> columns_;
   std::optional<std::uint32_t> delimiter_;
   std::string index_path_;
   std::optional<FileRange> index_;
   IndexArrays arrays_;
   std::optional<FileRange> ends_;
+  std::optional<std::vector<std::uint64_t>> parsed_ends_;
   std::shared_ptr<IdTable> table_;
+  std::shared_ptr<IdTable> labels_;
 };
 
 /// Walks a dataset's sentences in order, reading ahead.
@@ -89,6 +98,8 @@ class SentenceCursor {
   /// The current sentence, or as many ids from its end as it has up to `count`. Valid until the next call.
   std::span<const std::uint32_t> ids() { return last_ids(extent().size); }
   std::span<const std::uint32_t> last_ids(std::uint32_t count);
+  /// The current sentence's values in one of the dataset's columns. Valid until the next call.
+  std::span<const std::uint8_t> column(Column column);
 
  private:
   std::uint64_t tokens_read() const { return extents_.empty() ? 0 : extents_.back().end(); }
@@ -99,6 +110,7 @@ class SentenceCursor {
   std::size_t used_ = 0;
   std::uint64_t ids_start_ = 0;
   Buffer<std::uint32_t> ids_;
+  std::vector<std::uint8_t> values_;
 };
 
 }  // namespace lmprep

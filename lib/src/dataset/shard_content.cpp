@@ -30,7 +30,9 @@ std::uint64_t end_of_fitting(const DatasetReader& reader, std::uint64_t first, s
 
 void ShardContent::for_each_document(const std::function<void(SentenceCursor&)>& visit) const {
   for (const DocumentRun& run : runs) {
-    const DatasetReader reader(run.index_path, run.data_path);
+    DatasetFiles files = DatasetFiles::open(run.index_path, run.data_path);
+    for (const auto& [column, path] : run.column_paths) files.columns.emplace(column, os::File::open(path));
+    const DatasetReader reader(std::move(files));
     SentenceCursor cursor(reader, run.first);
     for (std::uint64_t done = 0; done < run.count; ++done) {
       throw_if_stopped(stop);
@@ -55,7 +57,7 @@ std::vector<ShardContent> cut_between_documents(const ShardContent& whole, std::
         continue;
       }
       if (end == first) ++end;
-      shard.runs.push_back({run.index_path, run.data_path, first, end - first});
+      shard.runs.push_back({run.index_path, run.data_path, first, end - first, run.column_paths});
       shard.documents += end - first;
       shard.tokens += tokens_before(reader, end) - tokens_before(reader, first);
       first = end;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -16,6 +17,7 @@ struct DocumentRun {
   std::string data_path;
   std::uint64_t first = 0;
   std::uint64_t count = 0;
+  std::map<Column, std::string> column_paths = {};
 };
 
 /// What one dataset of a flat family is to hold. The family makes its files from this.

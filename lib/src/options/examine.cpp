@@ -40,6 +40,7 @@ void describe(OptionList& list, DecodeOptions& options) {
   list.number("end", options.end, "The one after the last (default: all)")
       .offered(Option::Offer::python_only);
   list.toggle("ids", options.ids, "Print the stored ids, the final </s> included");
+  list.toggle("no-marks", options.no_marks, "Do not mark what a loss mask trains on");
   describe_dictionary_choice(list, options.dictionary);
   describe(list, options.resources);
 }

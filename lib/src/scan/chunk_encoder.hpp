@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "dataset/column.hpp"
 #include "io/chunk_reader.hpp"
 #include "source/documents.hpp"
 
@@ -17,11 +18,14 @@ struct IdChunk {
   Buffer<std::uint32_t> line_ends;
   /// For each document, the number of sentences before its end.
   Buffer<std::uint32_t> document_ends;
+  /// A byte for each id, in the columns that the dataset has.
+  ByColumn<Buffer<std::uint8_t>> columns;
 
   void clear() {
     ids.clear();
     line_ends.clear();
     document_ends.clear();
+    for (Buffer<std::uint8_t>& column : columns.values) column.clear();
   }
 };
 

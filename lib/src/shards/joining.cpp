@@ -16,6 +16,10 @@ constexpr std::uint64_t kSampleBytes = 256;
 /// A file of `bytes` takes up so many cuts of the line. An empty one needs a task too.
 std::uint64_t cuts_in(std::uint64_t bytes) { return std::max<std::uint64_t>(divide_up(bytes, kCutBytes), 1); }
 
+std::string column_name(const std::string& stem, Column column) {
+  return stem + std::string(kColumnTraits[column].suffix);
+}
+
 std::uint64_t sample_of(const os::File& file, const JoinedRange& range) {
   std::string sample(std::min(kSampleBytes, range.end - range.begin), '\0');
   file.read_at(range.end - sample.size(), sample);
@@ -38,6 +42,8 @@ void stage_part(const RunningTask& running, const std::string& stem, const Encod
   Staging& staging = running.output.staging();
   staging.adopt(stem + ".bin", Staging::Role::content, part.bin.path, part.bin.digest, serial_for);
   staging.adopt(stem + ".idx", Staging::Role::content, part.index.path, part.index.digest, serial_for);
+  for (const auto& [column, file] : part.columns)
+    staging.adopt(column_name(stem, column), Staging::Role::content, file.path, file.digest, serial_for);
   record.texts[stem] = part.tally;
 }
 
@@ -71,6 +77,10 @@ std::vector<EncodedPart> Joining::list_parts(const std::string& stem) {
       return ExistingFile{path, encoded_[shard].files.at(name)};
     };
     parts.push_back({encoded_[shard].texts.at(stem), file_of(stem + ".bin"), file_of(stem + ".idx")});
+    for (const Column column : kColumns) {
+      const std::string name = column_name(stem, column);
+      if (encoded_[shard].files.contains(name)) parts.back().columns[column] = file_of(name);
+    }
   }
   return parts;
 }

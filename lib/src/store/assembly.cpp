@@ -105,8 +105,10 @@ std::vector<ShardContent> flat_contents(std::span<const EncodedPart> parts, cons
   const Arrangement& arrangement = assembly.arrangement;
   ShardContent whole{arrangement.format, arrangement.tokenizer_path, assembly.total.tokens,
                      assembly.total.lines};
-  for (const EncodedPart& part : parts)
+  for (const EncodedPart& part : parts) {
     whole.runs.push_back({part.index.path, part.bin.path, 0, part.tally.lines});
+    for (const auto& [column, file] : part.columns) whole.runs.back().column_paths[column] = file.path;
+  }
   const Cut cut = arrangement.format.family->tokenizing->cut;
   if (cut == Cut::never) return {whole};
   if (cut == Cut::anywhere) return cut_anywhere(whole, arrangement.shard_tokens);
@@ -122,7 +124,9 @@ Generator generator_of(WriteContent write, const ShardContent& content, bool rea
   Generator generator{write_file, {}, 8 * (reads_ids ? content.tokens : content.documents)};
   for (const DocumentRun& run : content.runs) {
     generator.sources.push_back(run.index_path);
-    if (reads_ids) generator.sources.push_back(run.data_path);
+    if (!reads_ids) continue;
+    generator.sources.push_back(run.data_path);
+    for (const auto& [column, path] : run.column_paths) generator.sources.push_back(path);
   }
   return generator;
 }
@@ -156,6 +160,29 @@ std::vector<DatasetRecipe> flat_datasets(std::span<const EncodedPart> parts, con
     datasets.push_back(std::move(dataset));
   }
   return datasets;
+}
+
+/// Gives each dataset the range of each column that belongs to its tokens.
+void add_columns(std::span<const EncodedPart> parts, Assembly& assembly) {
+  for (const auto& [column, first_file] : parts.front().columns) {
+    FileRecipe all;
+    std::map<std::uint64_t, ExistingFile> whole_files;  // by their first token
+    for (const EncodedPart& part : parts) {
+      const ExistingFile& file = part.columns.at(column);
+      whole_files[all.bytes()] = file;
+      all.append_copy(file.path, 0, file.digest.bytes);
+    }
+    std::uint64_t begin = 0;
+    for (DatasetRecipe& dataset : assembly.datasets) {
+      const auto whole = whole_files.find(begin);
+      const bool exists = whole != whole_files.end() && whole->second.digest.bytes == dataset.tokens;
+      FileRecipe file =
+          exists ? FileRecipe{.existing = whole->second} : ids_recipe(all, begin, begin + dataset.tokens, "");
+      file.suffix = assembly.arrangement.format.family->suffix_of(column);
+      dataset.files.push_back(std::move(file));
+      begin += dataset.tokens;
+    }
+  }
 }
 
 ExistingFile stage_file(Job& job, const FileRecipe& recipe, const std::string& name, Staging& staging) {
@@ -239,6 +266,7 @@ Assembly arrange(std::span<const EncodedPart> parts, Arrangement arrangement) {
     assembly.is_sharded = family.is_cut();
     assembly.datasets = flat_datasets(parts, assembly);
   }
+  if (!family.is_table()) add_columns(parts, assembly);
   const std::string stem = join_path(assembly.arrangement.folder, assembly.arrangement.stem);
   const std::size_t count = assembly.datasets.size();
   for (std::size_t number = 0; number < count; ++number)

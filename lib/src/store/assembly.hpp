@@ -6,6 +6,7 @@
 // files do not exist yet.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ struct EncodedPart {
   Tally tally;
   ExistingFile bin;
   ExistingFile index;
+  std::map<Column, ExistingFile> columns = {};
 };
 
 /// What is to become of a text's parts.

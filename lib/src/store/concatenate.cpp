@@ -34,11 +34,12 @@ void concatenate(Job& job, std::span<const DatasetPart> parts, Format format, co
       throw Error(ErrorKind::data, "the dataset was replaced during the merge", part.prefix);
     IndexWalk(job, reader).rewrite(index, done.sentences, done.tokens, done.documents);
     copy_into(output.bin, done.tokens * width, reader.data(), job.workers().loop());
+    for (const auto& [column, file] : output.columns)
+      copy_into(*file, done.tokens, reader.column_files().at(column), job.workers().loop());
     job.advance(part.tokens * width);
     add_counts(part, done);
   }
-  output.bin.close();
-  output.index.close();
+  output.close();
 }
 
 }  // namespace lmprep

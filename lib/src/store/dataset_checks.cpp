@@ -207,6 +207,27 @@ void for_each_ids(Job& job, const StoredDataset& dataset, std::uint64_t bound,
   if (fault.get()) throw id_out_of_range_error(dataset, fault.get()->first, fault.get()->second);
 }
 
+std::uint64_t count_set_tokens(Job& job, const DatasetReader& reader, Column column) {
+  const ColumnTraits& traits = kColumnTraits[column];
+  const auto is_impossible = [&](std::uint8_t value) { return value > traits.largest_value; };
+  std::atomic<std::uint64_t> zeros = 0;
+  FirstFault<std::uint8_t> fault;
+  const Slices slices{reader.tokens(), kMiB};
+  job.workers().for_each(slices.count(), [&](std::size_t slice) {
+    std::vector<std::uint8_t> values(slices.size(slice));
+    reader.read_column(column, slices.begin(slice), values);
+    zeros += static_cast<std::uint64_t>(std::ranges::count(values, 0));
+    const auto wrong = std::ranges::find_if(values, is_impossible);
+    if (wrong != values.end())
+      fault.note(slices.begin(slice) + static_cast<std::uint64_t>(wrong - values.begin()), *wrong);
+  });
+  if (!fault.get()) return reader.tokens() - zeros;
+  throw Error(ErrorKind::data,
+              fmt::format("the {} is damaged: token {} has the value {}, but none is above {}", traits.title,
+                          fault.get()->first, fault.get()->second, traits.largest_value),
+              reader.facts().prefix + reader.facts().family().suffix_of(column));
+}
+
 std::uint64_t count_sentences(Job& job, const DatasetReader& reader, std::uint64_t most) {
   if (reader.index()) return reader.sentences();
   std::uint64_t count = 0;
@@ -269,6 +290,8 @@ void check_index_digest(Job& job, const DatasetReader& reader) {
 
 void check_data_digest(Job& job, const DatasetReader& reader) {
   check_open_file(job, reader, reader.data(), std::string(reader.facts().family().data_suffix));
+  for (const auto& [column, file] : reader.column_files())
+    check_open_file(job, reader, file, reader.facts().family().suffix_of(column));
 }
 
 void check_dataset(Job& job, const StoredDataset& dataset) {
@@ -276,6 +299,7 @@ void check_dataset(Job& job, const StoredDataset& dataset) {
   if (reader.index()) check_index(job, reader);
   dataset.check_dictionary_digest(job);
   for_each_ids(job, dataset, dataset.symbols().value_or(kImpossibleId));
+  for (const Column column : reader.facts().columns) count_set_tokens(job, reader, column);
   check_data_digest(job, reader);
   check_index_digest(job, reader);
   if (!dataset.manifest() && reader.index() && !dataset.alignments) check_sentence_ends(job, dataset);

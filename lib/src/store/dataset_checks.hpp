@@ -38,6 +38,9 @@ class IndexWalk {
 void for_each_ids(Job& job, const StoredDataset& dataset, std::uint64_t bound,
                   const std::function<void(std::span<const std::uint32_t>)>& visit = {});
 
+/// How many tokens have a value other than 0 in a column. Throws for the first value that it cannot have.
+std::uint64_t count_set_tokens(Job& job, const DatasetReader& reader, Column column);
+
 /// How many sentences there are, or documents in a flat file, which is read no further than to find `most`.
 std::uint64_t count_sentences(Job& job, const DatasetReader& reader, std::uint64_t most = UINT64_MAX);
 
@@ -58,6 +61,7 @@ SentenceEnds survey_sentence_ends(Job& job, const DatasetReader& reader, std::ui
 void check_digests(Job& job, const std::string& prefix, const Manifest& manifest);
 /// The same for an open dataset that has a manifest: its index or its side files, and its data.
 void check_index_digest(Job& job, const DatasetReader& reader);
+/// With those of the columns.
 void check_data_digest(Job& job, const DatasetReader& reader);
 
 /// Structure, ids and digests, or without a manifest the ends of the sentences. Throws for the first fault.

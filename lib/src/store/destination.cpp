@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/require.hpp"
 #include "base/strings.hpp"
 #include "dataset/belonging.hpp"
 #include "dataset/names.hpp"
@@ -39,6 +40,18 @@ bool has_documents(const std::string& prefix) {
 }
 
 }  // namespace
+
+void StagedDataset::close() const {
+  bin.close();
+  index.close();
+  for (const auto& [column, file] : columns) file->close();
+}
+
+std::map<std::string, Digest> StagedDataset::digests() const {
+  std::map<std::string, Digest> all = {{".bin", bin.digest()}, {".idx", index.digest()}};
+  for (const auto& [column, file] : columns) all[std::string(kColumnTraits[column].suffix)] = file->digest();
+  return all;
+}
 
 Destination::Destination(Job& job, const std::string& directory, Policy policy)
     : job_(job), policy_(policy), staging_(directory, policy.sync, job.stop()) {}
@@ -80,7 +93,8 @@ void Destination::retire_dataset(const std::string& stem, const Manifest& proof)
   expect_dataset(stem);
   staging_.retire(manifest_name(stem), Role::content);
   for (const auto& [suffix, digest] : proof.files) {
-    const bool is_marker = proof.is_flat() ? file_suffixes().contains(suffix) : suffix != ".bin";
+    const bool is_marker =
+        proof.is_flat() ? file_suffixes().contains(suffix) : suffix == ".idx" || suffix.empty();
     staging_.retire(stem + suffix, is_marker ? Role::marker : Role::content);
   }
 }
@@ -90,7 +104,24 @@ StagedDataset Destination::add_dataset(const std::string& stem, bool published) 
           staging_.create(stem + ".idx", published ? Role::marker : Role::scratch)};
 }
 
+StagedDataset Destination::add_dataset(const std::string& stem, const Family& family,
+                                       const Columns& columns) {
+  StagedDataset dataset = add_dataset(stem);
+  for (const Column column : columns) dataset.columns[column] = &add_column(stem, family, column);
+  return dataset;
+}
+
+OutputFile& Destination::add_column(const std::string& stem, const Family& family, Column column) {
+  const std::string suffix = family.suffix_of(column);
+  require(!suffix.empty(), fmt::format("{} cannot hold a {}", family.title, kColumnTraits[column].title));
+  return staging_.create(stem + suffix, Role::content);
+}
+
 void Destination::add_manifest(const std::string& stem, const Manifest& manifest) {
+  for (const std::string& suffix : column_suffixes()) {
+    const bool is_left_over = !manifest.files.contains(suffix) && os::exists(path_of(stem + suffix));
+    if (is_left_over && has_files(path_of(stem))) staging_.retire(stem + suffix, Role::content);
+  }
   add_file(manifest_name(stem), to_json(manifest));
   expect_dataset(stem);
   if (!manifest.shard || manifest.shard->number == 0) manifests_[stem] = manifest;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 
+#include "dataset/family.hpp"
 #include "dataset/manifest.hpp"
 #include "io/staging.hpp"
 #include "run/job.hpp"
@@ -12,12 +14,15 @@
 
 namespace lmprep {
 
-/// A dataset's two files while they are staged.
+/// A dataset's files while they are staged.
 struct StagedDataset {
   OutputFile& bin;
   OutputFile& index;
+  std::map<Column, OutputFile*> columns = {};
 
-  std::map<std::string, Digest> digests() const { return {{".bin", bin.digest()}, {".idx", index.digest()}}; }
+  void close() const;
+  /// After close(), for the manifest.
+  std::map<std::string, Digest> digests() const;
 };
 
 /// A folder of datasets that other runs may share. It stages one run's outputs, and publishes them
@@ -54,6 +59,10 @@ class Destination {
   /// As add_dictionary(), but content with the folder's own if that gives the same ids.
   Manifest::DictionaryRecord adopt_dictionary(const std::string& name, const Vocabulary& vocabulary);
   StagedDataset add_dataset(const std::string& stem, bool published = true);
+  StagedDataset add_dataset(const std::string& stem, const Family& family, const Columns& columns);
+  /// Throws if the family cannot hold it.
+  OutputFile& add_column(const std::string& stem, const Family& family, Column column);
+  /// Also retires the columns of the dataset that is replaced, unless the manifest lists new ones.
   void add_manifest(const std::string& stem, const Manifest& manifest);
   void add_file(const std::string& name, std::string_view content);
 

@@ -48,9 +48,9 @@ std::size_t count_described() {
   return members.size();
 }
 
-TEST_CASE_TEMPLATE("options: every member is described", Options, VerifyOptions, InspectOptions,
-                   DecodeOptions, MergeOptions, MergeDictionariesOptions, ConvertDictionaryOptions,
-                   DatasetOptions, LoaderOptions, LanguageModelOptions, TranslationOptions) {
+TEST_CASE_TEMPLATE("options: every member is described", Options, VerifyOptions, InspectOptions, MergeOptions,
+                   MergeDictionariesOptions, ConvertDictionaryOptions, DatasetOptions, LoaderOptions,
+                   LanguageModelOptions, TranslationOptions) {
   CHECK(count_described<Options>() == count_leaves<Options>());
 }
 
@@ -58,6 +58,10 @@ TEST_CASE("options: every member of a job that reads text is described, but for 
   CHECK(count_described<TokenizeOptions>() + count_leaves<Texts>() == count_leaves<TokenizeOptions>());
   CHECK(count_described<PreprocessOptions>() + 3 * count_leaves<Texts>() ==
         count_leaves<PreprocessOptions>());
+}
+
+TEST_CASE("options: every member of decode's is described, but for the two marks") {
+  CHECK(count_described<DecodeOptions>() + 2 == count_leaves<DecodeOptions>());
 }
 
 TEST_CASE("options: every member of a writer's is described, but for the dictionary") {

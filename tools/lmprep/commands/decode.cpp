@@ -1,13 +1,30 @@
+#include <cstdlib>
+
 #include "cli/job_command.hpp"
 #include "lmprep/examine.hpp"
 
 namespace lmprep::cli {
 namespace {
 
+// These bytes are no UTF-8, so no text can pass for a mark.
+constexpr std::string_view kTrainedBegin = "\xFE";
+constexpr std::string_view kTrainedEnd = "\xFF";
+
+/// NO_COLOR is the convention of no-color.org.
+bool wants_colour() {
+  const char* refusal = std::getenv("NO_COLOR");
+  return refusal == nullptr || *refusal == '\0';
+}
+
 void print_escaped(std::string_view text) {
   std::string escaped;
-  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1))
-    escaped += printable(text.substr(0, end)) + "\n";
+  for (std::size_t end = 0; (end = text.find_first_of("\n\xFE\xFF")) != std::string_view::npos;
+       text.remove_prefix(end + 1)) {
+    escaped += printable(text.substr(0, end));
+    if (text[end] == '\n') escaped += '\n';
+    if (text[end] == kTrainedBegin[0]) escaped += "\033[32m" + DecodeOptions().trained_begin;
+    if (text[end] == kTrainedEnd[0]) escaped += DecodeOptions().trained_end + "\033[0m";
+  }
   print(escaped + printable(text));
 }
 
@@ -29,6 +46,10 @@ class DecodeCommand : public JobCommand<DecodeOptions> {
   // No Supervisor: there is nothing to clean up, and a signal must also end a write to a full pipe.
   void run() override {
     const auto allowance = allow_threads(options.resources);
+    if (stdout_is_terminal() && wants_colour()) {
+      options.trained_begin = kTrainedBegin;
+      options.trained_end = kTrainedEnd;
+    }
     decode(options, stdout_is_terminal() ? print_escaped : print, {.on_warning = warn_once});
   }
 };

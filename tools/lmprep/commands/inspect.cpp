@@ -54,6 +54,9 @@ std::string describe_profile(const DatasetProfile& profile) {
   std::string text = fmt::format("{}\n  layout      {}, {}\n  sentences   {}\n  tokens      {}\n",
                                  printable(profile.prefix), profile.layout, profile.dtype,
                                  format_count(profile.sentences), format_count(profile.tokens));
+  if (const auto trained = profile.trained_tokens)
+    text += fmt::format("  trained     {} ({:.2f}%)\n", format_count(*trained),
+                        100 * share(*trained, profile.tokens));
   const std::string words =
       profile.dictionary.empty()
           ? "none found"
@@ -82,6 +85,7 @@ Json to_json(const DatasetProfile& profile) {
     json["length_histogram"].push_back(
         {{"shortest", bin.shortest}, {"longest", bin.longest}, {"sentences", bin.sentences}});
   }
+  if (profile.trained_tokens) json["trained_tokens"] = *profile.trained_tokens;
   if (profile.alignments) return json;
   const bool has_words = !profile.dictionary.empty();
   json.update({{"dictionary", has_words ? Json(profile.dictionary) : Json()},

@@ -138,6 +138,7 @@ constinit const Family kDatatroveFamily = {
     .flat = &kDatatroveFiles,
     .shards = &kDatatroveShards,
     .tokenizing = &kDatatroveRules,
+    .column_suffixes = {{".ds.loss"}},
 };
 
 }  // namespace lmprep

@@ -61,6 +61,7 @@ constinit const Family kFairseqLazyFamily = {
     .id_bias = 1,
     .index = &kLazyIndex,
     .shards = &kSplitShards,
+    .column_suffixes = kUsualColumnSuffixes,
 };
 
 }  // namespace lmprep

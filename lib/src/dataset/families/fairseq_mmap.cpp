@@ -56,6 +56,7 @@ constinit const Family kFairseqMmapFamily = {
     .wide_type = IdType::uint32,
     .index = &kMmapIndex,
     .shards = &kSplitShards,
+    .column_suffixes = kUsualColumnSuffixes,
 };
 
 }  // namespace lmprep

@@ -72,6 +72,7 @@ constinit const Family kMegatronFamily = {
     .index = &kMegatronIndex,
     .shards = &kSuffixedShards,
     .tokenizing = &kMegatronRules,
+    .column_suffixes = kUsualColumnSuffixes,
 };
 
 }  // namespace lmprep

@@ -1,8 +1,11 @@
 // OLMo-core's files: bare ids in a `.npy` that has no NumPy header, and a `.csv.gz` with each document's
-// start and end. OLMo-core finds a local file's documents by the delimiter, and so does lmprep.
+// start and end. OLMo-core finds a local file's documents by the delimiter, and so does lmprep
+// unless there is a loss mask.
 #include <fmt/format.h>
 
 #include <array>
+#include <functional>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/strings.hpp"
@@ -28,24 +31,45 @@ void write_olmo_bounds(const ShardContent& content, OutputFile& file) {
   gzip.finish();
 }
 
-/// The second field of the last line, which Dolma follows with further ones.
-std::uint64_t last_document_end(const std::string& path) {
-  constexpr std::size_t kLongestLine = 64 * kKiB;
+/// Gives the second field of each line that is not blank. Dolma follows it with further ones.
+void for_each_olmo_end(const std::string& path, const std::function<void(std::uint64_t)>& visit) {
+  constexpr std::size_t kLongestNumbers = 64;
   BufferedStream stream = stream_range(FileRange(os::File::open(path)), {});
   if (!decompress(stream, path)) refuse_codec_suffix(path);
-  std::string tail;
+  std::string line;
+  std::uint64_t number = 0;
+  const auto end_line = [&] {
+    ++number;
+    if (line.empty()) return;
+    const std::vector<std::string> fields = split_at(std::exchange(line, {}), ',');
+    const auto end = fields.size() < 2 ? std::nullopt : parse_decimal<std::uint64_t>(fields[1]);
+    if (!end)
+      throw Error(ErrorKind::data, "the line does not begin with a document's start and end", path, number);
+    visit(*end);
+  };
   for (std::string_view block = stream.next_block(); !block.empty(); block = stream.next_block()) {
-    tail.erase(0, tail.size() - std::min(tail.size(), kLongestLine));
-    tail += block;
+    for (const char c : block) {
+      if (c == '\n') {
+        end_line();
+      } else if (c != '\r' && line.size() < kLongestNumbers) {
+        line += c;
+      }
+    }
     stream.consume(block.size());
   }
-  tail.erase(tail.find_last_not_of("\r\n") + 1);
-  if (tail.empty()) return 0;
-  const std::vector<std::string> fields = split_at(tail.substr(tail.rfind('\n') + 1), ',');
-  const auto end = fields.size() < 2 ? std::nullopt : parse_decimal<std::uint64_t>(fields[1]);
-  if (!end)
-    throw Error(ErrorKind::data, "the last line does not begin with a document's start and end", path);
-  return *end;
+  end_line();
+}
+
+std::uint64_t last_document_end(const std::string& path) {
+  std::uint64_t last = 0;
+  for_each_olmo_end(path, [&](std::uint64_t end) { last = end; });
+  return last;
+}
+
+std::vector<std::uint64_t> parse_olmo_ends(const std::string& path) {
+  std::vector<std::uint64_t> ends;
+  for_each_olmo_end(path, [&](std::uint64_t end) { ends.push_back(end); });
+  return ends;
 }
 
 std::optional<IdType> recognise_olmo(const FileHead& data, const Manifest* manifest) {
@@ -74,7 +98,12 @@ constexpr ShardNaming kOlmoShards = {
 
 constexpr std::array kOlmoSideFiles = {SideFile{kOlmoBounds, write_olmo_bounds}};
 
-constexpr FlatLayout kOlmoFiles = {.recognise = recognise_olmo, .side_files = kOlmoSideFiles};
+constexpr FlatLayout kOlmoFiles = {
+    .recognise = recognise_olmo,
+    .side_files = kOlmoSideFiles,
+    .ends_suffix = kOlmoBounds,
+    .parse_ends = parse_olmo_ends,
+};
 
 // A delimiter within a document would end it, so one that is spelled in a text stays text.
 constexpr TokenizeRules kOlmoRules = {
@@ -96,6 +125,7 @@ constinit const Family kOlmoFamily = {
     .flat = &kOlmoFiles,
     .shards = &kOlmoShards,
     .tokenizing = &kOlmoRules,
+    .column_suffixes = kUsualColumnSuffixes,  // not .npy, which a glob for the ids would take
 };
 
 }  // namespace lmprep

@@ -1,6 +1,8 @@
-// Parquet for Hugging Face's `datasets`: a row for each document, with its ids in the column `input_ids`.
+// Parquet for Hugging Face's `datasets`: a row for each document, with its ids in the column `input_ids`. A
+// loss mask becomes `labels`, which trainers obey without being asked to.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "dataset/families/families.hpp"
@@ -15,21 +17,40 @@ namespace {
 /// Readers decode a row group at once, so it holds at most so many ids and rows, or one document.
 constexpr std::size_t kRowGroupIds = std::size_t{1} << 21;
 
+void append_labels(SentenceCursor& document, Buffer<std::int32_t>& labels) {
+  const auto label_of = [](std::uint32_t id, std::uint8_t is_trained) {
+    return is_trained != 0 ? static_cast<std::int32_t>(id) : kIgnoredLabel;
+  };
+  const std::span<const std::uint32_t> ids = document.ids();
+  std::ranges::transform(ids, document.column(Column::mask), labels.extend(ids.size()).begin(), label_of);
+}
+
 void write_parquet_rows(const ShardContent& content, OutputFile& file) {
-  ParquetWriter writer(file, {{"+l", std::string(kIdsColumn), {{"i", "item"}}}});
+  const bool has_labels = !content.runs.empty() && content.runs.front().column_paths.contains(Column::mask);
+  std::vector<ArrowType> columns = {{"+l", std::string(kIdsColumn), {{"i", "item"}}}};
+  if (has_labels) columns.push_back({"+l", std::string(kLabelsColumn), {{"i", "item"}}});
+  ParquetWriter writer(file, columns);
   std::vector<std::int32_t> offsets = {0};
   Buffer<std::uint32_t> ids;
+  Buffer<std::int32_t> labels;
   ids.reserve(1);  // Arrow wants a buffer even for no ids
+  labels.reserve(1);
+  const auto lists_of = [&](const void* items) {
+    return ArrowValues{offsets.size() - 1, {offsets.data()}, {ArrowValues{ids.size(), {items}}}};
+  };
   const auto end_group = [&] {
     if (offsets.size() == 1) return;
-    const ArrowValues values{ids.size(), {ids.data()}};
-    writer.write_group({ArrowValues{offsets.size() - 1, {offsets.data()}, {values}}});
+    std::vector<ArrowValues> group = {lists_of(ids.data())};
+    if (has_labels) group.push_back(lists_of(labels.data()));
+    writer.write_group(group);
     offsets = {0};
     ids.clear();
+    labels.clear();
   };
   content.for_each_document([&](SentenceCursor& document) {
     if (ids.size() + document.extent().size > kRowGroupIds || offsets.size() > kRowGroupIds) end_group();
     ids.append(document.ids());
+    if (has_labels) append_labels(document, labels);
     offsets.push_back(static_cast<std::int32_t>(ids.size()));
   });
   end_group();
@@ -97,6 +118,7 @@ constexpr FlatLayout kParquetFile = {
     .recognise = recognise_parquet,
     .write_table = write_parquet_rows,
     .open_table = open_parquet_table,
+    .open_labels = open_parquet_labels,
 };
 
 constexpr TokenizeRules kParquetRules = {

@@ -19,13 +19,17 @@ namespace {
 
 constexpr std::size_t kMostIdsKept = std::size_t{1} << 24;
 
-/// The place of the ids among a table's columns.
-int ids_column_of(const ArrowSchema& table, const std::string& path) {
+std::optional<int> find_named_column(const ArrowSchema& table, std::string_view name) {
   for (int column = 0; column < table.n_children; ++column) {
-    if (table.children[column]->name == kIdsColumn) return column;
+    if (table.children[column]->name == name) return column;
   }
-  throw Error(ErrorKind::data,
-              fmt::format("the file has no column {}, and so is no tokenized dataset", kIdsColumn), path);
+  return std::nullopt;
+}
+
+int ids_column_of(const ArrowSchema& table, std::string_view name, const std::string& path) {
+  if (const std::optional<int> column = find_named_column(table, name)) return *column;
+  throw Error(ErrorKind::data, fmt::format("the file has no column {}, and so is no tokenized dataset", name),
+              path);
 }
 
 struct ListType {
@@ -33,16 +37,20 @@ struct ListType {
   IdType id;
 };
 
-ListType list_type_of(const ArrowSchema& column, const std::string& path) {
+std::optional<ListType> find_list_type(const ArrowSchema& column) {
   const std::map<std::string_view, IdType> lists = {{"+l", IdType::int32}, {"+L", IdType::int64}};
   const std::map<std::string_view, IdType> integers = {
       {"c", IdType::int8},  {"C", IdType::uint8},  {"s", IdType::int16}, {"S", IdType::uint16},
       {"i", IdType::int32}, {"I", IdType::uint32}, {"l", IdType::int64}, {"L", IdType::uint64}};
   const ArrowSchema* item = lists.contains(column.format) ? column.children[0] : nullptr;
-  if (item == nullptr || item->dictionary != nullptr || !integers.contains(item->format))
-    throw Error(ErrorKind::data, fmt::format("the column {} does not hold lists of integers", kIdsColumn),
-                path);
-  return {lists.at(column.format), integers.at(item->format)};
+  if (item == nullptr || item->dictionary != nullptr || !integers.contains(item->format)) return std::nullopt;
+  return ListType{lists.at(column.format), integers.at(item->format)};
+}
+
+ListType list_type_of(const ArrowSchema& column, const std::string& path) {
+  if (const std::optional<ListType> type = find_list_type(column)) return *type;
+  throw Error(ErrorKind::data, fmt::format("the column {} does not hold lists of integers", column.name),
+              path);
 }
 
 /// Items of an array of integers, from `first` on.
@@ -60,8 +68,8 @@ struct RowGroupIds {
 
 class ParquetTable : public IdTable {
  public:
-  explicit ParquetTable(const std::string& path)
-      : path_(path), file_(path), column_(ids_column_of(file_.schema(), path)) {
+  ParquetTable(const std::string& path, TableFile file, std::string_view name)
+      : path_(path), name_(name), file_(std::move(file)), column_(ids_column_of(file_.schema(), name, path)) {
     list_type_of(*file_.schema().children[column_], path_);
     for (const std::uint64_t rows : file_.group_rows()) first_rows_.push_back(first_rows_.back() + rows);
   }
@@ -124,7 +132,7 @@ class ParquetTable : public IdTable {
       throw Error(ErrorKind::data, "the file has fewer tokens than its manifest says", path_);
     const Batches batches =
         file_.read({.columns = {{column_}}, .first_group = number, .end_group = number + 1});
-    const int column = ids_column_of(*batches.schema, path_);
+    const int column = ids_column_of(*batches.schema, name_, path_);
     const ListType type = list_type_of(*batches.schema->children[column], path_);
     RowGroupIds group{number};
     while (const Owned<ArrowArray> batch = batches.next()) append_rows(*batch->children[column], type, group);
@@ -137,7 +145,7 @@ class ParquetTable : public IdTable {
     if (lists.length == 0) return;
     const ArrowArray& items = *lists.children[0];
     if (lists.null_count > 0 || items.null_count > 0)
-      throw Error(ErrorKind::data, fmt::format("{} holds a null in row group {}", kIdsColumn, group.number),
+      throw Error(ErrorKind::data, fmt::format("{} holds a null in row group {}", name_, group.number),
                   path_);
     if (items.length >= UINT32_MAX)
       throw Error(ErrorKind::data, fmt::format("row group {} is too large to be read", group.number), path_);
@@ -150,6 +158,7 @@ class ParquetTable : public IdTable {
   }
 
   std::string path_;
+  std::string_view name_;
   TableFile file_;
   int column_;
   /// Where each group begins, and then where the last ends. The tokens reach only as far as has been seen.
@@ -163,7 +172,14 @@ class ParquetTable : public IdTable {
 }  // namespace
 
 std::shared_ptr<IdTable> open_parquet_table(const std::string& path) {
-  return std::make_shared<ParquetTable>(path);
+  return std::make_shared<ParquetTable>(path, TableFile(path), kIdsColumn);
+}
+
+std::shared_ptr<IdTable> open_parquet_labels(const std::string& path) {
+  TableFile file(path);
+  const std::optional<int> column = find_named_column(file.schema(), kLabelsColumn);
+  if (!column || !find_list_type(*file.schema().children[*column])) return nullptr;
+  return std::make_shared<ParquetTable>(path, std::move(file), kLabelsColumn);
 }
 
 }  // namespace lmprep

@@ -28,15 +28,17 @@ struct Piece {
 struct Passage {
   std::vector<Piece> pieces;  ///< Next to each other in the `.bin`.
   Buffer<std::uint32_t> ids;
+  std::vector<std::uint8_t> mask;  ///< Empty unless the trained words are marked.
   std::string text;
 };
 
 class Speller {
  public:
-  Speller(const StoredDataset& dataset, RowRange sentences, bool as_ids)
+  Speller(const StoredDataset& dataset, RowRange sentences, const DecodeOptions& options)
       : dataset_(dataset),
-        as_numbers_(as_ids || dataset.alignments),
-        as_pairs_(dataset.alignments && !as_ids),
+        options_(options),
+        as_numbers_(options.ids || dataset.alignments),
+        as_pairs_(dataset.alignments && !options.ids),
         cursor_(dataset.reader, sentences.begin),
         sentences_left_(sentences.end - sentences.begin) {
     // Where a dictionary has given "<unk>" a new id, only a word that it lacks is encoded as 3.
@@ -70,15 +72,24 @@ class Speller {
     const std::uint64_t first = passage.pieces.front().extent.start;
     const Extent last = passage.pieces.back().extent;
     dataset_.reader.read_ids(first, last.end() - first, passage.ids);
+    if (marks_trained_tokens(options_, dataset_)) {
+      passage.mask.resize(passage.ids.size());
+      dataset_.reader.read_column(Column::mask, first, passage.mask);
+    }
     passage.text.clear();
     for (const Piece& piece : passage.pieces) {
       std::span<const std::uint32_t> ids =
           std::span(passage.ids).subspan(piece.extent.start - first, piece.extent.size);
-      if (piece.ends_line && !as_numbers_ && !ids.empty() && ids.back() == kEos)
+      if (piece.ends_line && !as_numbers_ && passage.mask.empty() && !ids.empty() && ids.back() == kEos)
         ids = ids.first(ids.size() - 1);
+      const auto is_trained = [&](std::size_t i) {
+        return !passage.mask.empty() && i < ids.size() && passage.mask[piece.extent.start - first + i] != 0;
+      };
       for (std::size_t i = 0; i < ids.size(); ++i) {
         if (i != 0 || !piece.begins_line) passage.text += as_pairs_ && i % 2 == 1 ? '-' : ' ';
+        if (is_trained(i) && (i == 0 || !is_trained(i - 1))) passage.text += options_.trained_begin;
         append(ids[i], piece.extent.start + i, passage.text);
+        if (is_trained(i) && !is_trained(i + 1)) passage.text += options_.trained_end;
       }
       if (piece.ends_line) passage.text += '\n';
     }
@@ -96,6 +107,7 @@ class Speller {
   }
 
   const StoredDataset& dataset_;
+  const DecodeOptions& options_;
   bool as_numbers_;
   bool as_pairs_;
   std::string unknown_ = "<unk>";
@@ -104,9 +116,9 @@ class Speller {
   std::optional<Piece> rest_;
 };
 
-void print_sentences(Job& job, const StoredDataset& dataset, RowRange sentences, bool as_ids,
+void print_sentences(Job& job, const StoredDataset& dataset, RowRange sentences, const DecodeOptions& options,
                      const DocumentPrinter::Write& write) {
-  Speller speller(dataset, sentences, as_ids);
+  Speller speller(dataset, sentences, options);
   std::vector<Passage> passages(2 * job.workers().size());
   bool at_start = true;
   job.workers().run({
@@ -201,7 +213,7 @@ void decode(const DecodeOptions& options, const std::function<void(std::string_v
     DictionaryCache dictionaries;
     Company company(Bond::read_as_one, job.warner());
     RowCounter counter({options.begin, options.end});
-    DocumentPrinter documents(job, write);
+    DocumentPrinter documents(job, options, write);
     for (const std::string& prefix : find_one_dataset(options.prefix)) {
       if (counter.is_past_range()) break;
       StoredDataset shard(prefix, options.dictionary, dictionaries);
@@ -213,7 +225,7 @@ void decode(const DecodeOptions& options, const std::function<void(std::string_v
       if (shard.has_documents() && !options.ids) {
         documents.print(shard, share.rows.begin, share.rows.end);
       } else {
-        print_sentences(job, shard, sentences_of(shard.reader, share.rows), options.ids, write);
+        print_sentences(job, shard, sentences_of(shard.reader, share.rows), options, write);
       }
     }
     documents.finish();

@@ -12,20 +12,18 @@ namespace lmprep {
 namespace {
 
 /// Ids from another source may end within a character, which becomes U+FFFD.
-void append_json_string(std::string_view text, std::string& out) {
-  out += '"';
+void append_json_characters(std::string_view text, std::string& out, bool escapes_marks = false) {
   while (!text.empty()) {
     const CodePoint c = first_code_point(text);
     if (c.value == '"' || c.value == '\\' || c.value == '\n') {
       out += {'\\', c.value == '\n' ? 'n' : text.front()};
-    } else if (c.value < ' ') {
+    } else if (c.value < ' ' || (escapes_marks && (c.value == U'\u27E6' || c.value == U'\u27E7'))) {
       out += fmt::format("\\u{:04x}", std::uint32_t{c.value});
     } else {
       out += c.valid ? text.substr(0, c.size) : "\uFFFD";
     }
     text.remove_prefix(c.size);
   }
-  out += '"';
 }
 
 using IdSpan = std::span<const std::uint32_t>;
@@ -86,6 +84,10 @@ class DelimiterWatch {
 
 }  // namespace
 
+bool marks_trained_tokens(const DecodeOptions& options, const StoredDataset& shard) {
+  return shard.facts().has(Column::mask) && !options.no_marks && !options.ids;
+}
+
 void DocumentPrinter::print(const StoredDataset& shard, std::uint64_t begin, std::uint64_t end) {
   tokenizer_ = shard.tokenizer;
   if (shard.reader.lists_documents()) return print_listed(shard, begin, end);
@@ -108,7 +110,11 @@ void DocumentPrinter::print_listed(const StoredDataset& shard, std::uint64_t beg
       const bool ends_document = i + 1 == sequences;
       const Ids ids = next_sequence(cursor, shard);
       watch.see(ids, ends_document, document);
-      append_text(without_frame(ends_document ? without_delimiter(ids, reader) : ids, frame));
+      if (marks_trained_tokens(options_, shard)) {
+        append_marked_text(ids, cursor.column(Column::mask));
+      } else {
+        append_text(without_frame(ends_document ? without_delimiter(ids, reader) : ids, frame));
+      }
       if (!ends_document) lines_ += ", ";
     }
     end_line(sequences == 1 ? "}" : "]}");
@@ -128,6 +134,13 @@ void DocumentPrinter::print_delimited(const StoredDataset& shard, std::uint64_t 
   for (std::uint64_t document = begin; document < end; ++document) {
     const bool continues = document == 0 && shard.reader.begins_within_document();
     if (!continues) print_open_document();
+    if (marks_trained_tokens(options_, shard)) {  // such a family is cut only between documents
+      const Ids ids = next_sequence(cursor, shard);
+      lines_ += R"({"text": )";
+      append_marked_text(ids, cursor.column(Column::mask));
+      end_line("}");
+      continue;
+    }
     if (!open_document_) open_document_.emplace();
     const Ids ids = without_frame(without_delimiter(next_sequence(cursor, shard), shard.reader), frame);
     open_document_->insert(open_document_->end(), ids.begin(), ids.end());
@@ -145,7 +158,28 @@ void DocumentPrinter::print_open_document() {
 void DocumentPrinter::append_text(Ids ids) {
   text_.clear();
   tokenizer_->decode(ids, text_);
-  append_json_string(text_, lines_);
+  lines_ += '"';
+  append_json_characters(text_, lines_);
+  lines_ += '"';
+}
+
+// Each run is decoded after the one before it, since a decoder may drop the space that begins a text.
+void DocumentPrinter::append_marked_text(Ids ids, std::span<const std::uint8_t> mask) {
+  lines_ += '"';
+  std::string context;
+  for (std::size_t previous = 0, begin = 0, end = 0; begin < ids.size();
+       previous = std::exchange(begin, end)) {
+    while (end < ids.size() && mask[end] == mask[begin]) ++end;
+    text_.clear();
+    tokenizer_->decode(ids.subspan(previous, end - previous), text_);
+    const std::size_t known = text_.starts_with(context) ? context.size() : std::string::npos;
+    context.clear();
+    tokenizer_->decode(ids.subspan(begin, end - begin), context);
+    if (mask[begin] != 0) lines_ += options_.trained_begin;
+    append_json_characters(known != std::string::npos ? text_.substr(known) : context, lines_, true);
+    if (mask[begin] != 0) lines_ += options_.trained_end;
+  }
+  lines_ += '"';
 }
 
 void DocumentPrinter::end_line(std::string_view closing) {

@@ -155,6 +155,7 @@ DatasetProfile profile_of(Job& job, const StoredDataset& dataset, std::size_t to
   describe_lengths(count_lengths(job, reader), profile);
   profile.documents = count_documents(reader, profile.sentences);
   if (!dataset.alignments) describe_ids(job, dataset, top, profile);
+  if (dataset.facts().has(Column::mask)) profile.trained_tokens = count_set_tokens(job, reader, Column::mask);
   return profile;
 }
 

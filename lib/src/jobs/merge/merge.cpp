@@ -72,7 +72,8 @@ void write_merged(Job& job, const MergeOptions& options, const MergeParts& parts
   destination.expect_dataset(stem);
   Manifest manifest = parts.manifest();
   manifest.dictionary = place_dictionary(job, destination, options.output, parts);
-  const StagedDataset output = destination.add_dataset(stem);
+  const StagedDataset output = destination.add_dataset(
+      stem, *parts.format().family, DatasetReader(parts.all().front().prefix).facts().columns);
   concatenate(job, parts.all(), parts.format(), output);
   manifest.files = output.digests();
   destination.add_manifest(stem, manifest);

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
+#include "base/require.hpp"
 #include "base/stop.hpp"
 #include "dataset/names.hpp"
 #include "dataset/writer.hpp"
@@ -55,6 +57,16 @@ std::uint64_t id_bound(const WriterOptions& options, const std::optional<Diction
 
 class Writer::Draft {
  public:
+  struct Sentence {
+    std::span<const std::int64_t> ids;
+    ByColumn<std::optional<std::span<const std::uint8_t>>> columns = {};
+
+    Sentence& with_mask(std::span<const std::uint8_t> mask) {
+      columns[Column::mask] = mask;
+      return *this;
+    }
+  };
+
   Draft(const WriterOptions& options, Monitor monitor)
       : prefix_(options.prefix),
         stem_(checked_stem(prefix_)),
@@ -72,21 +84,21 @@ class Writer::Draft {
           destination_.adopt_dictionary(*dictionary_name_for(stem_), *dictionary_->vocabulary_);
   }
 
-  void add(std::span<const std::int64_t> ids) {
-    add_sentence(ids);
+  void add(const Sentence& sentence) {
+    add_sentence(sentence);
     if (has_documents()) document_ends_.push_back(sizes_.size());
   }
 
-  void add_document(std::span<const std::vector<std::int64_t>> sentences) {
+  void add_document(std::span<const Sentence> sentences) {
     if (!has_documents()) throw Error(ErrorKind::usage, "only Megatron's layout has documents", prefix_);
-    for (const std::vector<std::int64_t>& ids : sentences) add_sentence(ids);
+    for (const Sentence& sentence : sentences) add_sentence(sentence);
     document_ends_.push_back(sizes_.size());
   }
 
   DatasetReport publish() {
     write_pending();
-    files_.bin.close();
     write_index();
+    files_.close();
     manifest_.sentences = sizes_.size();
     manifest_.family = format_.family->name;
     manifest_.files = files_.digests();
@@ -105,9 +117,27 @@ class Writer::Draft {
 
   bool has_documents() const { return format_.family->has_documents(); }
 
-  void add_sentence(std::span<const std::int64_t> ids) {
+  /// The first sentence decides which columns there are.
+  void add_values(Column column, const Sentence& sentence) {
+    const ColumnTraits& traits = kColumnTraits[column];
+    const auto& values = sentence.columns[column];
+    if (values && sizes_.empty())
+      files_.columns[column] = &destination_.add_column(stem_, *format_.family, column);
+    if (values.has_value() != files_.columns.contains(column))
+      refuse(fmt::format("has {} {}, unlike those before it", values ? "a" : "no", traits.title));
+    if (!values) return;
+    if (values->size() != sentence.ids.size())
+      refuse(fmt::format("has {} ids, but a {} of {}", sentence.ids.size(), traits.title, values->size()));
+    if (std::ranges::any_of(*values, [&](std::uint8_t value) { return value > traits.largest_value; }))
+      refuse(fmt::format("has a {} with a value outside 0 to {}", traits.title, traits.largest_value));
+    pending_columns_[column].append(*values);
+  }
+
+  void add_sentence(const Sentence& sentence) {
+    const std::span<const std::int64_t> ids = sentence.ids;
     if (ids.size() > kLongestSentence)
       refuse(fmt::format("is longer than the limit of {} ids", kLongestSentence));
+    for (const Column column : kColumns) add_values(column, sentence);
     const std::span<std::uint32_t> narrow = pending_.extend(ids.size());
     for (std::size_t i = 0; i < ids.size(); ++i) {
       if (static_cast<std::uint64_t>(ids[i]) >= bound_)
@@ -121,6 +151,10 @@ class Writer::Draft {
   void write_pending() {
     throw_if_stopped(job_.stop());
     write_ids(files_.bin, format_, manifest_.tokens, pending_);
+    for (const auto& [column, file] : files_.columns) {
+      file->write_at(manifest_.tokens, bytes_of(pending_columns_[column]));
+      pending_columns_[column].clear();
+    }
     manifest_.tokens += pending_.size();
     pending_.clear();
   }
@@ -137,7 +171,6 @@ class Writer::Draft {
       index.write(slices.begin(slice), start, sizes, scratch);
       start = std::accumulate(sizes.begin(), sizes.end(), start);
     }
-    files_.index.close();
   }
 
   std::string prefix_;
@@ -151,6 +184,7 @@ class Writer::Draft {
   StagedDataset files_;
   Manifest manifest_{.command = "writer"};
   Buffer<std::uint32_t> pending_;
+  ByColumn<Buffer<std::uint8_t>> pending_columns_;
   Buffer<std::uint32_t> sizes_;
   Buffer<std::uint64_t> document_ends_;
 };
@@ -169,13 +203,33 @@ std::unique_ptr<Writer::Draft> Writer::take_draft() {
 
 void Writer::add(std::span<const std::int64_t> ids) {
   std::unique_ptr<Draft> draft = take_draft();
-  draft->add(ids);
+  draft->add({ids});
+  draft_ = std::move(draft);
+}
+
+void Writer::add(std::span<const std::int64_t> ids, std::span<const std::uint8_t> mask) {
+  std::unique_ptr<Draft> draft = take_draft();
+  draft->add(Draft::Sentence{ids}.with_mask(mask));
   draft_ = std::move(draft);
 }
 
 void Writer::add_document(std::span<const std::vector<std::int64_t>> sentences) {
   std::unique_ptr<Draft> draft = take_draft();
-  draft->add_document(sentences);
+  std::vector<Draft::Sentence> document;
+  for (const std::vector<std::int64_t>& ids : sentences) document.push_back({ids});
+  draft->add_document(document);
+  draft_ = std::move(draft);
+}
+
+void Writer::add_document(std::span<const std::vector<std::int64_t>> sentences,
+                          std::span<const std::vector<std::uint8_t>> masks) {
+  std::unique_ptr<Draft> draft = take_draft();
+  require(masks.size() == sentences.size(),
+          fmt::format("the document has {} sentence(s), but {} mask(s)", sentences.size(), masks.size()));
+  std::vector<Draft::Sentence> document;
+  for (std::size_t i = 0; i < masks.size(); ++i)
+    document.push_back(Draft::Sentence{sentences[i]}.with_mask(masks[i]));
+  draft->add_document(document);
   draft_ = std::move(draft);
 }
 

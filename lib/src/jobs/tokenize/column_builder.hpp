@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "dataset/column.hpp"
+#include "scan/scan.hpp"
+#include "store/destination.hpp"
+#include "store/recipe.hpp"
+#include "store/spill.hpp"
+
+namespace lmprep {
+
+/// The sink that makes one column of a part, beside a DatasetBuilder that stores the ids as they are. The
+/// bytes of a single strand go straight to the file; those of several wait until their place is known.
+class ColumnBuilder : public Sink {
+ public:
+  ColumnBuilder(Job& job, Destination& destination, const std::string& stem, Column column);
+
+  void begin(bool one_strand) override { places_are_final_ = one_strand; }
+  void add(const ChunkPlace& place, std::string_view text, const IdChunk& chunk) override;
+
+  /// Writes all that has waited, and closes the file.
+  ExistingFile finish(const Placement& placement);
+
+ private:
+  struct Waiting {
+    ChunkPlace place;
+    std::size_t bytes;
+    Spill::Place stored;
+  };
+  struct alignas(64) Worker {
+    Worker(Staging& staging, SpillRoom& room) : spill(staging, room) {}
+    Spill spill;
+    std::vector<Waiting> waiting;
+  };
+
+  Job& job_;
+  Column column_;
+  OutputFile& file_;
+  bool places_are_final_ = false;
+  PerWorker<Worker> workers_;
+};
+
+}  // namespace lmprep

@@ -1,5 +1,6 @@
-"""subword_peers.py NAME TOKENIZER.json FILE.jsonl: encodes the file into memory, and writes peer.json.
+"""subword_peers.py NAME TOKENIZER.json FILE: encodes the file into memory, and writes peer.json.
 
+The file is JSON Lines. gigatoken also takes Parquet, and datatrove, which writes its ids, only that.
 The time is that of reading and encoding alone, without Python's start or the loading of the tokenizer.
 """
 
@@ -27,9 +28,26 @@ def batches(path: str) -> Iterator[list[str]]:
 def gigatoken(model: str) -> Encoder:
     package, awkward = import_module("gigatoken"), import_module("awkward")
     tokenizer = package.Tokenizer(model)
-    return lambda path: int(
-        awkward.num(tokenizer.encode_files(package.JsonlFileSource([path]))).to_numpy().sum()
-    )
+
+    def encode(path: str) -> int:
+        source = package.ParquetFileSource if path.endswith(".parquet") else package.JsonlFileSource
+        return int(awkward.num(tokenizer.encode_files(source([path]))).to_numpy().sum())
+
+    return encode
+
+
+def datatrove(model: str) -> Encoder:
+    """One task, whose tokenizer uses all cores."""
+    reader = import_module("datatrove.pipeline.readers").ParquetReader
+    writer = import_module("datatrove.pipeline.tokens.tokenizer").DocumentTokenizer
+    executor = import_module("datatrove.executor.local").LocalPipelineExecutor
+
+    def encode(path: str) -> int:
+        reading = reader(str(Path(path).parent), glob_pattern=Path(path).name)
+        executor([reading, writer("ids", model, shuffle_documents=False)], logging_dir="logs").run()
+        return sum(file.stat().st_size for file in Path("ids").glob("*.ds")) // 2
+
+    return encode
 
 
 def tiktoken(model: str) -> Encoder:
@@ -62,7 +80,7 @@ def tokenizers(model: str) -> Encoder:
 PEERS = {peer.__name__: peer for peer in (gigatoken, tiktoken, tokenizers)}
 
 if __name__ == "__main__":
-    encode_file = PEERS[sys.argv[1]](sys.argv[2])
+    encode_file = (PEERS | {"datatrove": datatrove})[sys.argv[1]](sys.argv[2])
     start = perf_counter()
     tokens = encode_file(sys.argv[3])
     Path("peer.json").write_text(json.dumps({"seconds": perf_counter() - start, "tokens": tokens}))

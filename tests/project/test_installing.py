@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support import ROOT, SAMPLES, Tool, read_words
 
@@ -23,18 +25,32 @@ def check_output(folder):
     assert read_words(folder) == [" ".join(line.split()) for line in TEXT.read_text().splitlines()]
 
 
+def as_parquet(text, folder):
+    pq.write_table(pa.table({"text": text.splitlines()}), folder / "table")
+    return folder / "table"
+
+
 def check_tool(path, folder):
-    Tool(path, folder)(["--only-source", "--trainpref", TEXT, "--destdir", "by-tool"])
-    check_output(folder / "by-tool")
+    for source in TEXT, as_parquet(TEXT.read_text(), folder):
+        Tool(path, folder)(["--only-source", "--trainpref", source, "--destdir", f"from-{source.name}"])
+        check_output(folder / f"from-{source.name}")
 
 
 def check_consumer(path, folder):
-    (folder / "text").write_text("one two\n" + "three four five\n" * 100)
+    table = as_parquet("one two\n" + "three four five\n" * 100, folder)
     # 403 tokens are 13 blocks of 32, of which 8 fit a batch.
     assert (
-        run(path, "text", "out", cwd=folder)
+        run(path, table, "out", cwd=folder)
         == "101 sentences; the first is: one two\n403 tokens in 2 batches\n"
     )
+
+
+def check_arrow_is_carried(root):
+    """A library that is found in the checkout would pass here, and be missing elsewhere."""
+    (module,) = root.rglob("liblmprep_arrow.so")
+    found = re.findall(r"lib(?:arrow|parquet)\S* => (\S+)", run("ldd", module))
+    assert len(found) == 2 and all(path.startswith(str(root)) for path in found)
+    assert {path.name for path in module.parent.glob("apache-arrow/*")} == {"LICENSE.txt", "NOTICE.txt"}
 
 
 def build_consumer(folder, *definitions):
@@ -48,15 +64,26 @@ def pip_install(source, folder):
     """Into a new environment, and then runs the job through the module and through the command."""
     run(sys.executable, "-m", "venv", folder / "env")
     run(folder / "env/bin/pip", "install", source, cwd=ROOT)
+    table = as_parquet(TEXT.read_text(), folder)
     job = "import lmprep, sys; lmprep.preprocess(trainpref=sys.argv[1], destdir='out', only_source=True)"
     load = "print(lmprep.LanguageModelLoader('out').epoch(1)[0]['target'].dtype)"
-    assert run(folder / "env/bin/python", "-c", f"{job}; {load}", TEXT, cwd=folder) == "int64\n"
+    assert run(folder / "env/bin/python", "-c", f"{job}; {load}", table, cwd=folder) == "int64\n"
     check_output(folder / "out")
     check_tool(folder / "env/bin/lmprep", folder)
     return folder / "env"
 
 
-def test_the_cpp_example(build, tmp_path):
+def check_beside_pyarrow(environment, folder):
+    """An older one than the wheel's own Arrow, loaded before it and after it."""
+    run(environment / "bin/pip", "install", "--no-compile", "pyarrow==21.0.0")
+    job = "import lmprep; lmprep.preprocess(trainpref='table', only_source=True, overwrite=True)"
+    use = "import pyarrow.parquet as pq; assert pq.ParquetFile('table').read().num_rows"
+    for steps in [job, use], [use, job, use]:
+        run(environment / "bin/python", "-c", "\n".join(steps), cwd=folder)
+        check_output(folder / "data-bin")
+
+
+def test_the_cpp_example(build, arrow_module, tmp_path):
     check_consumer(build / "bin/consumer", tmp_path)
 
 
@@ -137,6 +164,7 @@ def test_the_debian_package(build, tmp_path):
     assert "libtbb12" in run("dpkg-deb", "--field", package, "Depends")
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     check_tool(tmp_path / "root/usr/bin/lmprep", tmp_path)
+    check_arrow_is_carried(tmp_path / "root")
 
 
 @pytest.mark.packaging
@@ -161,6 +189,8 @@ def test_the_wheel_carries_its_libraries_and_its_types(tmp_path):
             line for line in needed if "lmprep.libs" not in line and not SYSTEM_LIBRARIES.search(line)
         ] == []
     assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
+    check_arrow_is_carried(environment)
+    check_beside_pyarrow(environment, tmp_path)
 
 
 @pytest.fixture(scope="module")

@@ -202,6 +202,30 @@ def test_a_pairs_columns_can_be_named(lmprep):
     lmprep.fails(f"{PAIR} flat --columns de en", "2.parquet: error: this is no table")
 
 
+def test_each_side_may_have_json_lines_of_its_own(lmprep):
+    write_pairs(lmprep, PAIRS)
+    lmprep.write({f"own.{side}": jsonl({"text": pair[side]} for pair in PAIRS) for side in ("de", "en")})
+    lmprep(f"{PAIR} plain --destdir plain")
+    lmprep(f"{PAIR} own --input-format jsonl --json-keys text text --destdir out")
+    assert lmprep.files() == lmprep.files("plain")
+
+
+def test_json_lines_without_their_flag_are_told_of_it(lmprep):
+    write_pairs(lmprep, PAIRS)
+    lmprep.fails(f"{PAIR} p.jsonl", "pass --input-format jsonl")
+    lmprep.write({"a": jsonl([{"text": "b"}]), "quote": '{"a" b}\n'})
+    assert "a: warning: this looks like JSON Lines" in lmprep(f"{RUN} a --json-keys text").stderr
+    for arguments in "a --input-format jsonl", "a --exact-fairseq", "quote":
+        assert lmprep(f"{RUN} {arguments}").stderr == ""
+
+
+@pytest.mark.parametrize(("name", "write"), [("a.parquet", parquet), ("a.arrow", ipc), ("a.arrow", feather)])
+def test_a_download_that_has_hardly_begun_is_no_text(lmprep, name, write):
+    for size in 0, 3, 4, 7:
+        lmprep.write({name: write(pa.table({"text": ["a"]}))[:size]})
+        lmprep.fails(f"{RUN} {name}", f"{name}: error", "truncated")
+
+
 def test_skipping_never_shifts_alignments(lmprep):
     write_pairs(lmprep, [{"de": "a", "en": "b"}, {"de": None, "en": "c"}])
     lmprep.write({"p.parquet.align": "0-0\n"})

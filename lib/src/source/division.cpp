@@ -76,7 +76,8 @@ void warn_of_idle_shards(const std::vector<Input>& shards, const Warn& warn) {
   const auto is_idle = [](const Input& shard) { return shard.files.empty(); };
   const auto idle = static_cast<std::size_t>(std::ranges::count_if(shards, is_idle));
   if (4 * idle <= shards.size()) return;
-  warn({fmt::format("{} of the {} shards get no text, since only a plain file can be divided; use fewer "
+  warn({fmt::format("{} of the {} shards get no text, since only plain text and Parquet's row groups can be "
+                    "divided; use fewer "
                     "shards, or more and smaller files",
                     idle, shards.size()),
         shards.front().name});

@@ -26,6 +26,8 @@ struct ReadOptions {
   bool lines_are_paired = false;
   /// Another tool has numbered its words, and may have split them otherwise.
   bool words_are_aligned = false;
+  /// It is read as plain lines by default and not by choice, so JSON Lines may be there by mistake.
+  bool doubts_json = false;
   /// For messages: what `--errors skip` leaves out.
   std::string skipped_things = "line(s) with invalid text";
   /// What is read of a table. Without any, tables are refused.

@@ -8,6 +8,7 @@
 #include "source/tables/row_groups.hpp"
 #include "source/tables/table_text.hpp"
 #include "text/not_text.hpp"
+#include "text/separators.hpp"
 
 namespace lmprep {
 namespace {
@@ -100,6 +101,19 @@ struct RawText {
   }
 };
 
+bool is_named_as_table(const InputFile& file) {
+  return file.name.ends_with(".parquet") || file.name.ends_with(".arrow");
+}
+
+/// Only its name can tell a table that was cut within its first bytes from a text.
+void refuse_stump_of_table(std::string_view head, const InputFile& file) {
+  if (!is_named_as_table(file)) return;
+  for (const std::string_view magic : {"PAR1", "ARROW1", "\xFF\xFF\xFF\xFF"}) {
+    if (head.size() < 8 && magic.starts_with(head.substr(0, magic.size())))
+      throw Error(ErrorKind::data, "the file is empty or truncated; fetch it again", file.name);
+  }
+}
+
 RawText open_raw_text(const InputFile& file, const ReadOptions& options, const std::stop_token& stop) {
   InputFile lenient = file;
   lenient.trust_suffix = file.trust_suffix && !options.exact_fairseq;
@@ -107,7 +121,10 @@ RawText open_raw_text(const InputFile& file, const ReadOptions& options, const s
   const std::string_view head = raw.input.stream.peek(kKiB).substr(0, kKiB);
   raw.container = table_container(head);
   if (raw.container) return raw;
-  if (!options.exact_fairseq) refuse_non_text(head, file, stop);
+  if (!options.exact_fairseq) {
+    refuse_stump_of_table(head, file);
+    refuse_non_text(head, file, stop);
+  }
   try {
     raw.encoding = detect_encoding(head, options.text.encoding, options.exact_fairseq);
   } catch (const Error& error) {
@@ -119,9 +136,17 @@ RawText open_raw_text(const InputFile& file, const ReadOptions& options, const s
   return raw;
 }
 
-std::string doubt_about(const InputFile& file, const Encoding& encoding) {
-  if (!file.name.ends_with(".parquet") && !file.name.ends_with(".arrow")) return encoding.doubt;
-  return "despite its name this is no Parquet or Arrow file, so it is read as text; check the download";
+bool looks_like_json_record(std::string_view head) {
+  const std::size_t key_end = head.starts_with("{\"") ? head.find('"', 2) : std::string_view::npos;
+  return key_end != std::string_view::npos && trim_start(head.substr(key_end + 1)).starts_with(':');
+}
+
+std::string doubt_about(const InputFile& file, RawText& raw, const ReadOptions& options) {
+  if (is_named_as_table(file))
+    return "despite its name this is no Parquet or Arrow file, so it is read as text; check the download";
+  if (options.doubts_json && looks_like_json_record(raw.input.stream.peek(1).substr(0, kKiB)))
+    return "this looks like JSON Lines, but is read as plain text; pass --input-format jsonl";
+  return raw.encoding.doubt;
 }
 
 /// The first place in [begin, end) where a piece can start.
@@ -145,7 +170,7 @@ TextFile open_text(const InputFile& file, const ReadOptions& options, std::size_
   if (file.texts != nullptr) return open_given_text(file, options, chunk_bytes, stop);
   RawText raw = open_raw_text(file, options, stop);
   if (raw.container) return open_table_text(raw.take_table(file), file, options, chunk_bytes);
-  std::string doubt = doubt_about(file, raw.encoding);
+  std::string doubt = doubt_about(file, raw, options);
   const std::uint64_t window_bytes = raw.input.stream.source().window_bytes();
   if (file.portion.divides()) raw.narrow(file.portion, file, stop);
   if (!raw.encoding.cuts || file.portion.selects_lines()) raw.make_utf8_stream();

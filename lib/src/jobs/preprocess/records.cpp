@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/find/file_kinds.hpp"
 #include "source/text_file.hpp"
 
 namespace lmprep {
@@ -51,19 +52,28 @@ RecordLines plan_records(const PreprocessOptions& options, const std::string& la
     reading = lines.format->reading(lines.records);
     reading.lines_are_paired = !lines.may_skip;
   }
+  reading.doubts_json = !lines.format && !options.exact_fairseq;
   reading.columns = lines.records.keys;
   return lines;
 }
 
 Input find_side(InputFinder& finder, const std::string& prefix, const std::string& language,
                 const RecordLines& lines, const std::stop_token& stop) {
-  if (lines.format) return finder.find(prefix);
+  if (lines.format) {
+    const bool has_own_files = !language.empty() && finder.exists(prefix, language);
+    return finder.find(prefix, has_own_files ? language : "");
+  }
   try {
     return finder.find(prefix, language);
   } catch (const Error& absence) {
     if (language.empty() || absence.kind() != ErrorKind::not_found) throw;
     const std::optional<InputFile> first = finder.first_match(prefix);
-    if (!first || !is_table(*first, stop)) throw;
+    if (!first) throw;
+    if (!is_table(*first, stop)) {
+      if (!kind_of_file(first->name).starts_with(".json")) throw;
+      throw Error(absence.kind(), "no such file; if the prefix is JSON Lines, pass --input-format jsonl",
+                  absence.message().path);
+    }
   }
   Input tables = finder.find(prefix);
   // Any other file would be read as both sides.

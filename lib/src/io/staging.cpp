@@ -1,15 +1,15 @@
 #include "io/staging.hpp"
 
-#include <set>
-
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "base/stop.hpp"
@@ -95,6 +95,14 @@ Staging::~Staging() {
   entries_.clear();
   alive_.reset();
   remove_tree(folder_);
+}
+
+void Staging::sweep(const std::string& destination, std::stop_token stop) {
+  const std::string prefix = prefix_of_this_host();
+  const auto is_this_hosts = [&](const std::string& name) { return name.starts_with(prefix); };
+  // Most often nothing is left, and then the destination need not be writable.
+  if (std::ranges::none_of(os::list(join_path(destination, kHiddenFolder)), is_this_hosts)) return;
+  const Staging sweeping(destination, false, std::move(stop));
 }
 
 os::File Staging::lock_destination() const {

@@ -41,6 +41,9 @@ class Staging {
   Staging& operator=(const Staging&) = delete;
   ~Staging();
 
+  /// For a run that has nothing to stage: only removes what dead runs of this host left.
+  static void sweep(const std::string& destination, std::stop_token stop);
+
   const std::string& destination() const { return destination_; }
 
   /// `name` is relative to the destination. The caller closes the file. Not thread-safe.

@@ -79,6 +79,12 @@ Ledger ledger_for(const StageTask& task, ShardedJob& sharded, Job& job, const Sh
   return planning.ledger();
 }
 
+/// A `finish` that was killed after it had published has left its staging folder too, with the old dataset.
+void clear_finished_job(Job& job, const Ledger& ledger) {
+  ledger.clear_work();
+  Staging::sweep(ledger.place().destination, job.stop());
+}
+
 }  // namespace
 
 void refuse_unshareable(const InputFile& file) {
@@ -113,7 +119,7 @@ ShardStatus plan_sharded_job(ShardedJob&& sharded, const Resources& resources, c
     ShardStatus status = planning.ledger().status();
     if (wishes.dry_run) return status;
     if (status.finished()) {
-      planning.ledger().clear_work();
+      clear_finished_job(job, planning.ledger());
     } else {
       planning.store();
     }
@@ -127,7 +133,7 @@ bool run_sharded_task(ShardedJob& sharded, Job& job, const Sharding& sharding, c
   const Ledger ledger = ledger_for(task, sharded, job, outline, sharding.shards);
   if (task.stage != Stage::finish && ledger.is_done(Stage::finish, 0)) return false;
   const bool has_run = TaskRunner(job, outline, ledger).run(task);
-  if (task.stage == Stage::finish) ledger.clear_work();
+  if (task.stage == Stage::finish) clear_finished_job(job, ledger);
   return has_run;
 }
 

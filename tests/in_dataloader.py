@@ -1,6 +1,7 @@
-"""in_dataloader.py DATA: checks the loader inside torch's DataLoader. Needs torch and lmprep."""
+"""in_dataloader.py DATA: checks the loaders inside torch's DataLoader. Needs torch and lmprep."""
 
 import sys
+import warnings
 from itertools import islice
 
 import lmprep
@@ -18,6 +19,26 @@ class Stream(IterableDataset):
 
 def targets(batches):
     return [batch["target"].tolist() if batch else None for batch in batches]
+
+
+def check_sample_loader(make_loader, key, method):
+    def ids(batches):
+        return [batch[key].tolist() for batch in batches]
+
+    workers = {"batch_size": None, "num_workers": 2, "multiprocessing_context": method}
+    expected = ids(make_loader())
+    loader = make_loader()
+    batches = DataLoader(loader, **workers)
+    assert len(batches) == len(expected) > 5
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        loader.state_dict()
+    assert "no batch was counted" in str(caught[0].message)
+
+    first = ids(islice(loader.track(batches), 3))
+    resumed = make_loader()
+    resumed.load_state_dict(loader.state_dict())
+    assert first + ids(DataLoader(resumed, **workers)) == expected
 
 
 def main(data):
@@ -39,6 +60,12 @@ def main(data):
         resumed = make_loader()
         resumed.load_state_dict(loader.state_dict())
         assert first + targets(DataLoader(resumed.epoch(2), **workers)) == expected
+
+    flags = {"sequence_length": 8, "batch_size": 2, "rank": 1, "world_size": 2}
+    check_sample_loader(lambda: lmprep.TokenLoader(f"{data}/train", **flags), "tokens", "fork")
+    check_sample_loader(
+        lambda: lmprep.PackedLoader(f"{data}/train", overlong="split", **flags), "input_ids", "spawn"
+    )
 
     with lmprep.Writer(f"{data}/tensors") as writer:
         writer.extend(torch.arange(6).reshape(2, 3).T)

@@ -207,9 +207,3 @@ def test_the_pytorch_example_learns(run_with_torch, tmp_path):
     losses = [float(loss) for loss in re.findall(r"loss (\S+)", output)]
     assert losses == sorted(losses, reverse=True)
     assert losses[-1] < 0.75 * losses[0]
-
-
-@pytest.mark.fairseq
-def test_a_dataloaders_workers_give_each_batch_once(run_with_torch, lmprep):
-    lmprep(["--only-source", "--trainpref", TEXT, "--destdir", "out"])
-    run_with_torch(ROOT / "tests/in_dataloader.py", lmprep.folder / "out")

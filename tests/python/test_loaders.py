@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import pickle
+import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import islice
 from operator import getitem
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 from batches import cases
 from batches.summary import describe
-from support import SAMPLES
+from support import ROOT, SAMPLES
 
 
 @pytest.fixture
@@ -61,7 +62,7 @@ def test_long_samples_are_skipped_and_counted_past_16_bits():
     lengths = [65536 + 3, 5, 65536 * 2, 70000, 65535]
     write("data/train", [np.full(length, 4) for length in lengths])
     loader = lmprep.LanguageModelLoader(
-        "data", tokens_per_sample=70000, sample_break_mode="eos", max_tokens=None, max_sentences=9
+        "data", tokens_per_sample=70000, sample_break_mode="eos", max_tokens=None, max_sentences=8
     )
     with pytest.warns(lmprep.DataWarning, match="1 samples are too long"):
         (batch,) = loader.epoch(1)
@@ -190,3 +191,78 @@ def test_pairs_are_found_and_must_match_in_each_shard():
     write("data/train.fr-en.fr", [[2]])
     with pytest.raises(lmprep.UsageError, match="2 language pairs"):
         lmprep.TranslationLoader("data")
+
+
+def test_drop_last_drops_only_a_step_that_lacks_a_batch(make_loader):
+    whole = described(make_loader(drop_last=True).epoch(1))
+    assert whole == described(make_loader().epoch(1))
+    size = next(size for size in (2, 3, 5, 7) if len(whole) % size != 0)
+    ranks = [make_loader(rank=rank, world_size=size, drop_last=True) for rank in range(size)]
+    steps = zip(*(loader.epoch(1) for loader in ranks), strict=True)
+    kept = len(whole) // size * size
+    assert described(batch for step in steps for batch in step) == whole[:kept]
+    assert ranks[0].state_dict()["batches_done"] == kept
+
+
+def test_a_prefix_serves_with_its_manifests_ids():
+    model = ROOT / "tests/subwords/models/gpt2.json"
+    flags = {"input_format": "lines", "append_eod": True, "valid_fraction": 0.3}
+    lmprep.tokenize(
+        input=SAMPLES / "wiki.train.tokens", tokenizer_model=model, output_prefix="out/p", **flags
+    )
+    for split, stem in ("train", "p_text_document"), ("valid", "p_valid_text_document"):
+        expected = described(lmprep.LanguageModelLoader("out", stem, pad=0, eos=0).epoch(1))
+        for loader in lmprep.LanguageModelLoader(f"out/{stem}"), lmprep.LanguageModelLoader("out/p", split):
+            assert described(loader.epoch(1)) == expected
+            assert (loader.pad, loader.eos) == (0, 0)
+    assert lmprep.LanguageModelLoader("out/p", pad=-100).pad == -100
+    with pytest.raises(FileNotFoundError, match="no such directory or dataset"):
+        lmprep.LanguageModelLoader("out/p_text_document", "valid")
+    with pytest.raises(FileNotFoundError, match="folder holds p_text_document, p_valid_text_document"):
+        lmprep.LanguageModelLoader("out")
+
+
+def test_a_prefix_names_a_split_and_a_pair():
+    for split, first in ("train", 4), ("train1", 5), ("valid", 6):
+        write(f"data/{split}", [[first, 2]])
+        write(f"data/{split}.de-en.de", [[first, 2]])
+        write(f"data/{split}.de-en.en", [[first + 10, 2]])
+
+    def first_ids(loader):
+        return sorted(loader.epoch(1)[0]["target"][:, 0])
+
+    assert first_ids(lmprep.LanguageModelLoader("data/train", tokens_per_sample=2)) == [4, 5]
+    assert first_ids(lmprep.LanguageModelLoader("data/valid")) == [6]
+    assert first_ids(lmprep.TranslationLoader("data/train.de-en")) == [14, 15]
+    for name in "valid", "valid.de-en", "valid.de-en.de":
+        assert first_ids(lmprep.TranslationLoader(f"data/{name}")) == [16]
+    assert first_ids(lmprep.TranslationLoader("data/valid.de-en.en")) == [6]
+    with pytest.raises(lmprep.UsageError, match="names another"):
+        lmprep.TranslationLoader("data/valid", "test")
+    with pytest.raises(lmprep.UsageError, match="the same split"):
+        lmprep.TranslationLoader("data/train:data/valid")
+
+
+@pytest.mark.parametrize(
+    ("flags", "rows", "words"),
+    [
+        (
+            {"max_sentences": 8},
+            4,
+            "default of 8192, which allows 4 rows of 2048 tokens and not max_sentences=8",
+        ),
+        ({"max_sentences": 8, "sample_break_mode": "eos"}, 4, "allows 4 rows"),
+        ({"max_sentences": 8, "max_tokens": 8192}, 4, None),
+        ({"max_sentences": 8, "max_tokens": None}, 8, None),
+        ({"max_sentences": 4}, 4, None),
+        ({"max_sentences": 12, "tokens_per_sample": 64}, 8, "gives 8 rows and not max_sentences=12"),
+        ({"max_sentences": 12, "tokens_per_sample": 64, "required_batch_size_multiple": 8}, 8, None),
+    ],
+)
+def test_a_default_that_overrides_a_request_gives_a_warning(flags, rows, words):
+    write("data/train", np.full((16, 2048), 4))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        loader = lmprep.LanguageModelLoader("data", **{"tokens_per_sample": 2048} | flags)
+        assert loader.epoch(1)[0]["nsentences"] == rows
+    assert [words in str(w.message) and w.filename == __file__ for w in caught] == ([True] if words else [])

@@ -53,6 +53,19 @@ def test_the_first_python_example():
     assert run(sys.executable, "-c", blocks("docs/python.md", "python")[0]) == "5 2 one two\n"
 
 
+def test_the_loaders_first_examples(tool):
+    write_files(Path(), {"in": "\n".join(LINES)})
+    for name in "web", "code", "chats":
+        model = ROOT / "tests/subwords/models/gpt2.json"
+        tool(
+            f"tokenize --input in --input-format lines --tokenizer-model {model} --output-prefix data/{name}"
+        )
+    pretraining, fine_tuning = blocks("docs/loaders.md", "python")[:2]
+    shorter = pretraining.replace("1_000_000", "100")
+    assert run(sys.executable, "-c", f"import lmprep\n{shorter}print(tokens.shape)") == "(8, 2048)\n"
+    assert run(sys.executable, "-c", f"import lmprep\n{fine_tuning}print(ids.shape)").endswith("(4, 2048)\n")
+
+
 @pytest.mark.packaging
 def test_the_demo_in_a_fresh_clone():
     run("git", "clone", "--quiet", ROOT, "clone")

@@ -8,6 +8,7 @@ from pathlib import Path
 import lmprep
 import pytest
 from batches.summary import describe
+from batches.trainer_cases import digest
 from support import ROOT
 
 STORED = ROOT / "tests/stored"
@@ -63,3 +64,29 @@ def test_a_loaders_state_resumes(name):
     resumed.load_state_dict(json.loads(Path("loader-states.json").read_text())[name])
     rest = list(map(describe, resumed.epoch(2)))
     assert rest and rest == list(map(describe, make().epoch(2)))[2:]
+
+
+def stored_sample_loader(name, **flags):
+    if name == "PackedLoader":
+        return lmprep.PackedLoader("megatron/p", sequence_length=6, overlong="split")
+    return lmprep.TokenLoader({"words/train": 1}, sequence_length=4, num_samples=9, **flags)
+
+
+@pytest.mark.parametrize(("name", "epoch"), [("TokenLoader", 1), ("PackedLoader", 2)])
+def test_a_state_of_samples_resumes(name, epoch):
+    state = json.loads((STORED / "0.2/sample-loaders/states.json").read_text())[name]
+    resumed = stored_sample_loader(name)
+    whole = list(resumed if epoch == 1 else resumed.epoch(epoch))
+    resumed.load_state_dict(state)
+    assert resumed.state_dict() == state
+    assert len(whole) > 2 and digest(resumed) == digest(whole[2:])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_cached_index_still_serves():
+    shutil.copytree(STORED / "0.2/sample-loaders/cache", "cache")
+    before = os.listdir("cache")
+    assert digest(stored_sample_loader("TokenLoader", cache="cache")) == digest(
+        stored_sample_loader("TokenLoader")
+    )
+    assert os.listdir("cache") == before

@@ -15,7 +15,7 @@ namespace lmprep {
 
 /// What both loaders take. The names are those of fairseq-train's flags.
 struct LoaderOptions {
-  /// A directory, or several as `a:b:c`, which the epochs take in turn.
+  /// A directory or a dataset's prefix, or several as `a:b:c`, which the epochs take in turn.
   std::string data;
   std::string split = "train";
   /// Whether `SPLIT1`, `SPLIT2`, ... join `SPLIT`. Unset means only for "train", as in fairseq-train.
@@ -30,9 +30,16 @@ struct LoaderOptions {
   std::uint32_t rank = 0;
   std::uint32_t world_size = 1;
 
-  /// Unset means fairseq's, 1 and 2. A tokenizer's ids need both, and `eos` must be their delimiter.
+  /// Unset means fairseq's, 1 and 2. For a tokenizer's ids, `eos` is the delimiter that their manifest names,
+  /// and a language model pads with it too.
   std::optional<std::int64_t> pad;
   std::optional<std::int64_t> eos;
+
+  /// Whether to drop the batches of a last step that has none for some rank.
+  bool drop_last = false;
+  /// Members that were set to their default on purpose, such as "max_tokens". The loader warns if any other
+  /// default overrides what was asked for.
+  std::vector<std::string> chosen = {};
 };
 
 enum class BreakMode {
@@ -75,7 +82,7 @@ struct Batch {
   TokenMatrix prev_output_tokens;  ///< Without rows, except for translation with a target.
   TokenMatrix target;              ///< Without rows if the split has only a source.
 
-  /// The last batch is empty on ranks that would otherwise take a step less than the others.
+  /// The last batch is empty on ranks that would otherwise take a step less, unless `drop_last` is set.
   bool empty() const { return id.empty(); }
 };
 
@@ -129,6 +136,9 @@ class Loader {
   Epoch resume(const LoaderState& state, const std::stop_token& stop = {}) const;
   /// Those of the first epoch, which are known from the start.
   const std::vector<Message>& warnings() const;
+  /// The ids in use: those of the options, or else of the manifest, or else fairseq's.
+  std::int64_t pad() const;
+  std::int64_t eos() const;
 
  protected:
   explicit Loader(std::shared_ptr<BatchPlanner> planner) : planner_(std::move(planner)) {}

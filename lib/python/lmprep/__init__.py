@@ -1,4 +1,4 @@
-"""Turns text corpora into training data, and loads it as fairseq does."""
+"""Turns text corpora into training data, and loads it for training."""
 
 from . import _native
 from .data import Dataset, Dictionary, Writer
@@ -14,6 +14,7 @@ from .errors import (
 )
 from .jobs import convert_dictionary, inspect, merge, merge_dictionaries, preprocess, tokenize, verify
 from .loaders import Batch, Epoch, LanguageModelLoader, Loader, LoaderState, TranslationLoader
+from .sample_loaders import PackedBatch, PackedLoader, SampleState, TokenBatch, TokenLoader
 
 __version__ = _native.version
 
@@ -32,6 +33,11 @@ __all__ = [
     "LoaderState",
     "NotFoundError",
     "OutOfMemoryError",
+    "PackedBatch",
+    "PackedLoader",
+    "SampleState",
+    "TokenBatch",
+    "TokenLoader",
     "TranslationLoader",
     "UsageError",
     "Writer",

@@ -11,4 +11,6 @@ if TYPE_CHECKING:
 Path: TypeAlias = str | os.PathLike[str]
 Ids: TypeAlias = Iterable[SupportsIndex]
 StoredArray: TypeAlias = "NDArray[np.integer[Any]]"
+Float32Array: TypeAlias = "NDArray[np.float32]"
+Int32Array: TypeAlias = "NDArray[np.int32]"
 Int64Array: TypeAlias = "NDArray[np.int64]"

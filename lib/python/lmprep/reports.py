@@ -99,6 +99,20 @@ class TokenizeReport:
 
 
 @dataclass(frozen=True)
+class PackingReport:
+    """How a `PackedLoader`'s documents fit into rows. It is the same in every epoch."""
+
+    documents: int  # without the empty ones
+    overlong_documents: int
+    rows: int
+    tokens: int  # in the rows, without padding
+    padding_tokens: int  # without the rows that fill a last batch
+    lost_tokens: int  # truncated or dropped
+    untrained_documents: int  # truncated to a part of which the mask trains nothing
+    padding: float  # its share of the rows, from 0 to 1
+
+
+@dataclass(frozen=True)
 class MergeReport:
     sentences: int
     tokens: int

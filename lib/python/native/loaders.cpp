@@ -88,6 +88,8 @@ void bind_loaders(nb::module_& module) {
   nb::class_<Loader>(module, "Loader")
       .def("start", start_epoch)
       .def("resume", resume_epoch)
+      .def("pad", &Loader::pad)
+      .def("eos", &Loader::eos)
       .def("warnings", [](const Loader& self) { return to_python(self.warnings()); });
   module.def("language_model_loader", make_loader<LanguageModelLoader, LanguageModelOptions>);
   module.def("translation_loader", make_loader<TranslationLoader, TranslationOptions>);

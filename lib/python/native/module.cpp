@@ -52,4 +52,5 @@ NB_MODULE(_native, module) {  // NOLINT: nanobind's macro
   bind_jobs(module);
   bind_data(module);
   bind_loaders(module);
+  bind_sample_loaders(module);
 }

@@ -9,5 +9,6 @@ namespace nb = nanobind;
 void bind_jobs(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_loaders(nb::module_& module);
+void bind_sample_loaders(nb::module_& module);
 
 }  // namespace lmprep::python

@@ -5,11 +5,25 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
-#include <random>
 
-#include "base/stop.hpp"
+#include "base/require.hpp"
 
 namespace lmprep {
+
+// NumPy keeps as many low bits of a draw as the item's number has, and draws again if that is above the
+// number. A block ends where the numbers lose a bit, so that one mask serves all of it.
+std::span<const std::uint32_t> NumpyShuffler::draw_partners(std::uint32_t last) {
+  constexpr std::uint32_t kBlock = 4096;
+  const std::uint32_t mask = UINT32_MAX >> std::countl_zero(last);
+  const std::uint32_t count = std::min(kBlock, last - mask / 2);
+  partners_.resize(count);
+  for (std::uint32_t kept = 0; kept < count;) {
+    const auto draw = static_cast<std::uint32_t>(random_() & mask);
+    partners_[kept] = draw;
+    kept += draw <= last - kept ? 1 : 0;  // no branch, which would often be guessed wrong
+  }
+  return partners_;
+}
 
 Order natural_order(std::uint64_t count) {
   if (count > UINT32_MAX) {
@@ -22,18 +36,16 @@ Order natural_order(std::uint64_t count) {
   return order;
 }
 
-// Not std::shuffle, whose draws differ from NumPy's and between standard libraries.
 Order numpy_permutation(std::uint64_t count, std::uint32_t seed, const std::stop_token& stop) {
   Order order = natural_order(count);
-  std::mt19937 random(seed);
-  for (std::uint64_t i = count; i-- > 1;) {
-    throw_if_stopped(stop);
-    const std::uint64_t mask = std::bit_ceil(i + 1) - 1;
-    std::uint64_t other = random() & mask;
-    while (other > i) other = random() & mask;
-    std::swap(order[i], order[other]);
-  }
+  NumpyShuffler(seed).shuffle(std::span(order), stop);
   return order;
+}
+
+EpochShuffle::EpochShuffle(std::uint32_t epoch, std::uint32_t seed, bool shuffles)
+    : seed_(seed + epoch), shuffles_(shuffles) {
+  require(epoch != 0, "epochs are counted from 1");
+  require(!shuffles || epoch <= UINT32_MAX - seed, "seed + epoch must fit 32 bits, as NumPy's seeds do");
 }
 
 // A radix sort. Lengths seldom pass 16 bits, so it is mostly one pass.

@@ -26,6 +26,8 @@ struct Trait {
   std::string_view complaint;
   /// If not, splits may differ in it.
   bool concerns_neighbours = true;
+  /// Whether a difference gives the same id another meaning.
+  bool changes_ids = false;
 };
 
 using TraitValue = std::optional<std::string>;
@@ -146,7 +148,7 @@ constexpr std::array kTraits = {
     Trait{column_trait<Column::mask>, kCertainly,
           "of this and {}, only one has a loss mask; make all with one, or all without", false},
     Trait{tokenizer_trait, weigh_tokenizers,
-          "its tokenizer differs from that of {}; make all with the same one"},
+          "its tokenizer differs from that of {}; make all with the same one", true, true},
     Trait{delimiter_trait, kCertainly,
           "its documents do not end as those of {} do; make all with the same delimiter (--append-eod, "
           "--eod-token)"},
@@ -170,8 +172,10 @@ constexpr std::array kTraits = {
           "the parts mix languages, here and in {}; take each side of a pair by itself", false},
 };
 
-bool is_refused(Difference difference, Bond bond) {
-  if (bond == Bond::neighbours) return false;
+bool is_compared(const Trait& trait, Bond bond) { return trait.concerns_neighbours || bond > Bond::blended; }
+
+bool is_refused(const Trait& trait, Difference difference, Bond bond) {
+  if (bond == Bond::neighbours || (bond == Bond::blended && !trait.changes_ids)) return false;
   return difference >= (bond == Bond::merged ? Difference::likely : Difference::certain);
 }
 
@@ -234,7 +238,7 @@ void Company::add(const DatasetFacts& dataset) {
   for (std::size_t i = 0; i < kTraits.size(); ++i) {
     const Trait& trait = kTraits[i];
     const TraitValue value = trait.value(dataset);
-    if (!value || (bond_ == Bond::neighbours && !trait.concerns_neighbours)) continue;
+    if (!value || !is_compared(trait, bond_)) continue;
     if (!witnesses_[i]) {
       if (!copy) copy = std::make_shared<const DatasetFacts>(dataset);
       witnesses_[i] = copy;
@@ -244,7 +248,7 @@ void Company::add(const DatasetFacts& dataset) {
 
     const Difference difference = trait.weigh(dataset, witness);
     const std::string complaint = fmt::format(fmt::runtime(trait.complaint), witness.prefix);
-    if (is_refused(difference, bond_)) throw Error(ErrorKind::data, complaint, dataset.prefix);
+    if (is_refused(trait, difference, bond_)) throw Error(ErrorKind::data, complaint, dataset.prefix);
     if (difference != Difference::none && warned_traits_.insert(i).second) warn_({complaint, dataset.prefix});
   }
   // A folder has one dictionary, which publishing and verify compare each of its datasets with.

@@ -19,6 +19,7 @@ namespace lmprep {
 
 enum class Bond {
   neighbours,   ///< Splits in one folder, which a trainer uses side by side.
+  blended,      ///< Sampled in turn, so only what their ids mean must agree.
   read_as_one,  ///< Shards, or a list of datasets.
   merged,       ///< Written as one, which cannot be undone.
 };

@@ -1,11 +1,74 @@
 #include "lmprep/loader.hpp"
 
+#include <fmt/core.h>
+
 #include "lmprep/options.hpp"
+#include "lmprep/packed_loader.hpp"
+#include "lmprep/token_loader.hpp"
 
 namespace lmprep {
+namespace {
+
+template <class Options>
+void describe_rows_and_ranks(OptionList& list, Options& options) {
+  list.number("sequence-length", options.sequence_length, "Tokens in a row").required();
+  list.number("batch-size", options.batch_size, "Rows in a batch, on each rank");
+  list.number("seed", options.seed, "Decides the order");
+  list.number("rank", options.rank, "This process, from 0");
+  list.number("world-size", options.world_size, "The processes that share the batches");
+}
+
+void describe_weights(OptionList& list, std::vector<double>& weights) {
+  Option& option = list.action("weights", "W", "One for each dataset", {});
+  option.is_list = true;
+  option.member = &weights;
+  option.get = [&weights] {
+    Option::Words words;
+    for (const double weight : weights) words.push_back(fmt::format("{}", weight));
+    return words;
+  };
+  option.set = [&weights](const Option::Words& words) {
+    weights.clear();
+    for (const std::string& word : words) weights.push_back(parse_number<double>("--weights", word));
+  };
+}
+
+}  // namespace
+
+void describe(OptionList& list, TokenLoaderOptions& options) {
+  list.paths("data", options.data, "PREFIX", "The datasets to blend").positional().required();
+  describe_weights(list, options.weights);
+  describe_rows_and_ranks(list, options);
+  list.number("num-samples", options.num_samples, "Repeat the data until it gives N samples (default: once)");
+  list.text("split", options.split, "A,B,C", "The shares of train, valid and test (default: all train)");
+  list.choice("part", options.part, {"train", "valid", "test"}, "The share to load");
+  list.number("eod", options.eod, "The id that ends a document (default: the manifest's)");
+  list.toggle("eod-mask-loss", options.eod_mask_loss, "No loss where the token is eod");
+  list.toggle("reset-position-ids", options.reset_position_ids, "Restart the positions after each eod");
+  list.toggle("cu-seqlens", options.cu_seqlens, "Give the bounds of the documents in a batch");
+  list.number("pad", options.pad, "An id in the data that gets no loss");
+  list.number("mid-level-dataset-surplus", options.mid_level_dataset_surplus,
+              "Samples to spare in each dataset of a blend");
+  list.path("cache", options.cache, "DIR", "Where ranks share the index");
+}
+
+void describe(OptionList& list, PackedLoaderOptions& options) {
+  list.paths("data", options.data, "PREFIX", "The dataset, or several that are read as one")
+      .positional()
+      .required();
+  describe_rows_and_ranks(list, options);
+  list.choice("overlong", options.overlong, {"error", "truncate", "split", "drop"},
+              "What becomes of a document that is longer than a row");
+  list.toggle("shuffle", options.shuffle, "Shuffle the rows anew for each epoch");
+  list.toggle("drop-last", options.drop_last, "Drop the rows that do not fill a last batch on every rank");
+  list.number("pad", options.pad, "The id that pads (default: the delimiter, or 0)");
+  list.number("delimiter", options.delimiter, "The id that divides a flat file without a manifest");
+}
 
 void describe(OptionList& list, LoaderOptions& options) {
-  list.path("data", options.data, "DIR", "A directory, or several as a:b:c").positional().required();
+  list.path("data", options.data, "DIR", "A directory or a prefix, or several as a:b:c")
+      .positional()
+      .required();
   list.text("split", options.split, "NAME", "The dataset in it");
   list.toggle("combine", options.combine, "Join SPLIT1, SPLIT2, ... to SPLIT (default: only for train)");
   list.number("max-tokens", options.max_tokens, "Tokens in a batch, padding included");
@@ -17,7 +80,9 @@ void describe(OptionList& list, LoaderOptions& options) {
   list.number("rank", options.rank, "This process, from 0");
   list.number("world-size", options.world_size, "The processes that share the batches");
   list.number("pad", options.pad, "The id that pads (default: fairseq's)");
-  list.number("eos", options.eos, "The id that ends a sentence (default: fairseq's)");
+  list.number("eos", options.eos, "The id that ends a sentence (default: the manifest's, or fairseq's)");
+  list.toggle("drop-last", options.drop_last, "Drop a last step that has no batch for some rank");
+  list.texts("chosen", options.chosen, "NAME", "");
 }
 
 void describe(OptionList& list, LanguageModelOptions& options) {

@@ -10,6 +10,8 @@
 #include "lmprep/examine.hpp"
 #include "lmprep/loader.hpp"
 #include "lmprep/merge.hpp"
+#include "lmprep/packed_loader.hpp"
+#include "lmprep/token_loader.hpp"
 #include "lmprep/tokenize.hpp"
 #include "lmprep/writer.hpp"
 #include "options/described.hpp"
@@ -50,7 +52,7 @@ std::size_t count_described() {
 
 TEST_CASE_TEMPLATE("options: every member is described", Options, VerifyOptions, InspectOptions, MergeOptions,
                    MergeDictionariesOptions, ConvertDictionaryOptions, DatasetOptions, LoaderOptions,
-                   LanguageModelOptions, TranslationOptions) {
+                   LanguageModelOptions, TranslationOptions, TokenLoaderOptions, PackedLoaderOptions) {
   CHECK(count_described<Options>() == count_leaves<Options>());
 }
 

@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <set>
 
-#include "batch/planner.hpp"
+#include "base/require.hpp"
+#include "batch/fairseq/planner.hpp"
 #include "dataset/names.hpp"
 #include "dataset/series.hpp"
 #include "io/path.hpp"
@@ -50,6 +51,28 @@ std::pair<std::string, std::string> find_sides(const std::string& directory, con
   const auto forward = sides({split, task.source_lang, task.target_lang});
   const auto backward = sides({split, task.target_lang, task.source_lang});
   return !has_bin_or_index(forward.first) && has_bin_or_index(backward.first) ? backward : forward;
+}
+
+/// Takes the split and the languages from a prefix, which is `DIR/SPLIT`, `DIR/SPLIT.SOURCE-TARGET` or that
+/// and `.SOURCE`. Returns its directory.
+std::string read_pair_prefix(const std::string& prefix, LoaderOptions& options, TranslationOptions& task) {
+  const std::string directory = directory_of(prefix);
+  const std::string given = file_name_of(prefix);
+  const std::vector<std::string> stems =
+      os::is_directory(directory) ? stems_in(directory) : std::vector<std::string>();
+  for (const std::string& stem : stems) {
+    std::optional<PairName> name = parse_pair_name(stem);
+    if (!name || (stem != given && !stem.starts_with(given + "."))) continue;
+    require(options.split == "train" || options.split == name->split,
+            fmt::format("split is '{}', but the prefix {} names another", options.split, prefix));
+    options.split = name->split;
+    if (given == name->split || !task.source_lang.empty() || !task.target_lang.empty()) return directory;
+    if (given == stem && name->language == name->target) std::swap(name->source, name->target);
+    task.source_lang = name->source;
+    task.target_lang = name->target;
+    return directory;
+  }
+  throw no_such_dataset(prefix, "directory or language pair");
 }
 
 ParallelText open_pair(const std::string& directory, const LoaderOptions& options,
@@ -180,16 +203,23 @@ class PairSamples : public Samples {
   std::vector<std::uint32_t> lengths_;
 };
 
-std::shared_ptr<BatchPlanner> pair_planner(const LoaderOptions& options, TranslationOptions task) {
+std::shared_ptr<BatchPlanner> pair_planner(LoaderOptions options, TranslationOptions task) {
   if (task.upsample_primary == 0) throw Error(ErrorKind::usage, "upsample_primary must be at least 1");
-  std::vector<std::string> directories = checked_directories(options);
+  std::vector<std::string> directories = checked_places(options);
+  std::set<std::string> splits;
+  for (std::string& place : directories) {
+    if (!os::is_directory(place)) place = read_pair_prefix(place, options, task);
+    splits.insert(options.split);
+  }
+  require(splits.size() == 1, "the prefixes in data must name the same split");
   if (options.split != "train") directories.resize(1);  // as fairseq does, in this task only
   infer_languages(directories[0], task);
+  if (!options.eos) options.eos = recorded_delimiter(find_sides(directories[0], options.split, task).first);
   const std::vector<Dataset> first = open_pair(directories[0], options, task).sides();
   const auto open = [options, task](const std::string& directory, const std::stop_token& stop) {
     return std::make_unique<PairSamples>(open_pair(directory, options, task), options, task, stop);
   };
-  return std::make_shared<BatchPlanner>(options, directories, first, open);
+  return std::make_shared<BatchPlanner>(options, directories, first, std::nullopt, open);
 }
 
 }  // namespace

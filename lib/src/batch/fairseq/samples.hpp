@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
+#include "batch/opening.hpp"
 #include "batch/order.hpp"
-#include "dataset/family.hpp"
 #include "lmprep/dataset.hpp"
 #include "lmprep/dictionary.hpp"
 #include "lmprep/loader.hpp"
@@ -27,8 +27,6 @@ class Samples {
 
 inline std::int64_t pad_of(const LoaderOptions& options) { return options.pad.value_or(Dictionary::kPad); }
 inline std::int64_t eos_of(const LoaderOptions& options) { return options.eos.value_or(Dictionary::kEos); }
-
-inline const Family& family_of(const Dataset& dataset) { return *family_named(dataset.family()); }
 
 inline TokenMatrix padded_matrix(std::size_t rows, std::size_t columns, std::int64_t pad) {
   return {rows, columns, std::vector<std::int64_t>(rows * columns, pad)};

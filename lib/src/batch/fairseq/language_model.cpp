@@ -2,8 +2,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/require.hpp"
 #include "base/stop.hpp"
-#include "batch/planner.hpp"
+#include "batch/fairseq/planner.hpp"
 #include "io/path.hpp"
 #include "lmprep/dataset.hpp"
 
@@ -108,10 +109,25 @@ TokenBlocks cut_blocks(const Dataset& dataset, const LanguageModelOptions& task,
   return pack_lines(lines, task.tokens_per_sample, by_document);
 }
 
-Dataset open_split(const std::string& directory, const LoaderOptions& options) {
-  const std::string prefix = join_path(directory, options.split);
-  return open_for_loader(combines_shards(options) ? Dataset::numbered_shards(prefix) : std::vector{prefix},
-                         options);
+/// `place` is a directory that holds the split, or a prefix: a dataset's, or the one that tokenize was given.
+std::vector<std::string> prefixes_of_split(const std::string& place, const LoaderOptions& options) {
+  const std::string in_directory = join_path(place, options.split);
+  const bool is_directory = os::is_directory(place);
+  if (is_directory && is_dataset(in_directory))
+    return combines_shards(options) ? Dataset::numbered_shards(in_directory) : std::vector{in_directory};
+
+  // A prefix names its split, so another split must not be served the same data.
+  const bool names_split = options.split == "train" || options.split == file_name_of(place);
+  const std::string name = names_split ? place : place + "_" + options.split;
+  const std::optional<std::string> prefix = find_prefix(name);
+  if (!prefix)
+    throw is_directory ? no_such_dataset(in_directory) : no_such_dataset(name, "directory or dataset");
+  if (options.combine.value_or(file_name_of(*prefix) == "train")) return Dataset::numbered_shards(*prefix);
+  return options.combine ? std::vector{*prefix} : prefixes_of_whole(*prefix);
+}
+
+Dataset open_split(const std::string& place, const LoaderOptions& options) {
+  return open_for_loader(prefixes_of_split(place, options), options);
 }
 
 class BlockSamples : public Samples {
@@ -167,14 +183,25 @@ class BlockSamples : public Samples {
   TokenBlocks blocks_;
 };
 
-std::shared_ptr<BatchPlanner> block_planner(const LoaderOptions& options, const LanguageModelOptions& task) {
-  if (task.tokens_per_sample == 0) throw Error(ErrorKind::usage, "tokens_per_sample must be at least 1");
-  const std::vector<std::string> directories = checked_directories(options);
-  const std::vector first = {open_split(directories[0], options)};
-  const auto open = [options, task](const std::string& directory, const std::stop_token& stop) {
-    return std::make_unique<BlockSamples>(open_split(directory, options), options, task, stop);
+std::shared_ptr<BatchPlanner> block_planner(LoaderOptions options, const LanguageModelOptions& task) {
+  require(task.tokens_per_sample != 0, "tokens_per_sample must be at least 1");
+  const std::vector<std::string> places = checked_places(options);
+  for (const std::string& place : places) {
+    if (!os::is_directory(place)) prefixes_of_split(place, options);  // so that a slip shows before its epoch
+  }
+  if (const std::optional<std::uint32_t> delimiter =
+          recorded_delimiter(prefixes_of_split(places[0], options).front())) {
+    options.eos = options.eos.value_or(*delimiter);
+    options.pad = options.pad.value_or(*delimiter);
+  }
+  const std::vector first = {open_split(places[0], options)};
+  const auto open = [options, task](const std::string& place, const std::stop_token& stop) {
+    return std::make_unique<BlockSamples>(open_split(place, options), options, task, stop);
   };
-  return std::make_shared<BatchPlanner>(options, directories, first, open);
+  std::optional<std::uint32_t> sample_length;
+  if (task.sample_break_mode == BreakMode::none || task.sample_break_mode == BreakMode::complete)
+    sample_length = task.tokens_per_sample;
+  return std::make_shared<BatchPlanner>(options, places, first, sample_length, open);
 }
 
 }  // namespace

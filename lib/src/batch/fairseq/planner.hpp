@@ -4,10 +4,11 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "batch/samples.hpp"
+#include "batch/fairseq/samples.hpp"
 #include "dataset/files.hpp"
 
 namespace lmprep {
@@ -31,8 +32,8 @@ struct BatchPlan {
   }
 };
 
-/// The directories in `options.data`. Throws for options that no data can satisfy.
-std::vector<std::string> checked_directories(const LoaderOptions& options);
+/// The directories or prefixes in `options.data`. Throws for options that no data can satisfy.
+std::vector<std::string> checked_places(const LoaderOptions& options);
 
 /// Throws if the loader would put ids among the dataset's that have another meaning there. `eos` divides a
 /// flat file that has no manifest.
@@ -48,8 +49,9 @@ class BatchPlanner {
   using Open = std::function<std::unique_ptr<Samples>(const std::string& directory, const std::stop_token&)>;
 
   /// `first` are the datasets of the first directory, with which those of the others must belong together.
+  /// `sample_length` is set if most samples have that length, whatever the data.
   BatchPlanner(LoaderOptions options, std::vector<std::string> directories, const std::vector<Dataset>& first,
-               Open open);
+               std::optional<std::uint32_t> sample_length, Open open);
 
   /// Those of the first directory.
   const std::vector<Message>& warnings() const { return warnings_; }
@@ -64,6 +66,7 @@ class BatchPlanner {
   std::vector<std::string> directories_;
   std::vector<DatasetFacts> first_facts_;
   std::vector<Message> warnings_;
+  bool has_even_samples_;
   Open open_;
   std::mutex mutex_;
   std::shared_ptr<const BatchPlan> last_;

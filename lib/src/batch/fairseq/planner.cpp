@@ -1,14 +1,16 @@
-#include "batch/planner.hpp"
+#include "batch/fairseq/planner.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/hash.hpp"
-#include "base/stop.hpp"
+#include "base/require.hpp"
 #include "base/strings.hpp"
+#include "batch/deal.hpp"
+#include "batch/fairseq/defaults.hpp"
+#include "batch/fingerprint.hpp"
 #include "dataset/belonging.hpp"
-#include "io/os.hpp"
 
 namespace lmprep {
 namespace {
@@ -43,30 +45,6 @@ std::vector<std::uint32_t> cut_into_batches(const Order& order, std::span<const 
   return bounds;
 }
 
-// By the ids and not by the files' digests, so that it stays the same if the data is copied without its
-// manifests, merged, or stored in another layout. A bounded number of runs keeps the first batch quick.
-std::uint64_t hash_ids(const Dataset& dataset, std::uint64_t hash, const std::stop_token& stop) {
-  constexpr std::uint64_t kRuns = 256;
-  constexpr std::uint64_t kRunTokens = 16384;
-  const std::uint64_t stride = std::max(kRunTokens, divide_up(dataset.tokens(), kRuns));
-  std::vector<std::int64_t> ids;
-  for (std::uint64_t start = 0; start < dataset.tokens(); start += stride) {
-    throw_if_stopped(stop);
-    ids.resize(std::min(kRunTokens, dataset.tokens() - start));
-    dataset.read_tokens(start, ids);
-    hash = hash_block(bytes_of(ids), hash);
-  }
-  return hash;
-}
-
-DatasetFacts first_facts_of(const Dataset& dataset) {
-  return DatasetFiles::open(dataset.prefixes().front()).facts;
-}
-
-void append_warnings(const Dataset& dataset, std::vector<Message>& warnings) {
-  warnings.insert(warnings.end(), dataset.warnings().begin(), dataset.warnings().end());
-}
-
 void check_special_ids(const Dataset& dataset, const LoaderOptions& options) {
   const Family& family = family_of(dataset);
   if (!family.has_documents()) return;
@@ -74,7 +52,9 @@ void check_special_ids(const Dataset& dataset, const LoaderOptions& options) {
   // fairseq's special ids are ordinary tokens to a tokenizer.
   if (!options.pad || !options.eos)
     throw Error(ErrorKind::usage,
-                fmt::format("this is {}; set pad and eos to ids of its tokenizer", family.title), prefix);
+                fmt::format("this is {}; set {} of its tokenizer", family.title,
+                            dataset.delimiter() ? "pad to an id" : "pad and eos to ids"),
+                prefix);
   const std::optional<std::uint32_t> delimiter = dataset.delimiter();
   if (!delimiter || *options.eos == *delimiter) return;
   throw Error(
@@ -85,24 +65,16 @@ void check_special_ids(const Dataset& dataset, const LoaderOptions& options) {
 
 }  // namespace
 
-std::vector<std::string> checked_directories(const LoaderOptions& options) {
-  const auto require = [](bool holds, std::string rule) {
-    if (!holds) throw Error(ErrorKind::usage, std::move(rule));
-  };
+std::vector<std::string> checked_places(const LoaderOptions& options) {
   require(options.max_tokens != 0 || options.max_sentences != 0, "set max_tokens, max_sentences or both");
   require(options.required_batch_size_multiple != 0, "required_batch_size_multiple must be at least 1");
-  require(options.rank < options.world_size,
-          fmt::format("rank {} is not below world_size {}", options.rank, options.world_size));
+  check_rank(options.rank, options.world_size);
   require(!options.split.empty(), "split must not be empty");
 
-  std::vector<std::string> directories = split_at(options.data, ':');
-  for (const std::string& directory : directories) {
-    require(!directory.empty(), "data must name a directory, or several as a:b:c");
-    if (!os::is_directory(directory))
-      throw Error(ErrorKind::not_found, "no such directory; a loader takes the one that holds the split",
-                  directory);
-  }
-  return directories;
+  std::vector<std::string> places = split_at(options.data, ':');
+  for (const std::string& place : places)
+    require(!place.empty(), "data must name a directory or a dataset's prefix, or several as a:b:c");
+  return places;
 }
 
 Dataset open_for_loader(const std::vector<std::string>& prefixes, const LoaderOptions& options) {
@@ -114,8 +86,14 @@ Dataset open_for_loader(const std::vector<std::string>& prefixes, const LoaderOp
 }
 
 BatchPlanner::BatchPlanner(LoaderOptions options, std::vector<std::string> directories,
-                           const std::vector<Dataset>& first, Open open)
-    : options_(std::move(options)), directories_(std::move(directories)), open_(std::move(open)) {
+                           const std::vector<Dataset>& first, std::optional<std::uint32_t> sample_length,
+                           Open open)
+    : options_(std::move(options)),
+      directories_(std::move(directories)),
+      has_even_samples_(sample_length.has_value()),
+      open_(std::move(open)) {
+  if (sample_length) warn_of_default_max_tokens(options_, *sample_length, warnings_);
+  warn_of_default_multiple(options_, sample_length.value_or(1), warnings_);
   for (const Dataset& dataset : first) {
     first_facts_.push_back(first_facts_of(dataset));
     append_warnings(dataset, warnings_);
@@ -149,14 +127,22 @@ void BatchPlanner::compare_with_first_directory(BatchPlan& plan) const {
 BatchPlan BatchPlanner::make_plan(const std::string& directory, const std::stop_token& stop) const {
   BatchPlan plan{directory, open_(directory, stop)};
   compare_with_first_directory(plan);
+  Fingerprint of_ids;
   for (const Dataset& dataset : plan.samples->datasets()) {
     append_warnings(dataset, plan.warnings);
-    plan.ids_fingerprint = hash_ids(dataset, plan.ids_fingerprint, stop);
+    of_ids.add_ids(dataset, stop);
   }
+  plan.ids_fingerprint = of_ids.value();
   const std::span<const std::uint32_t> lengths = plan.samples->lengths();
   plan.order = plan.samples->order(stop);
   if (options_.max_tokens != 0)
     std::erase_if(plan.order, [&](std::uint32_t number) { return lengths[number] > options_.max_tokens; });
+  if (!has_even_samples_) {
+    std::uint32_t longest = 0;
+    for (const std::uint32_t number : plan.order) longest = std::max(longest, lengths[number]);
+    if (plan.order.size() * longest > options_.max_tokens)
+      warn_of_default_max_tokens(options_, longest, plan.warnings);
+  }
   plan.bounds = cut_into_batches(plan.order, lengths, options_);
   for (const std::string_view part : {bytes_of(lengths), bytes_of(plan.order), bytes_of(plan.bounds)})
     plan.fingerprint = hash_block(part, plan.fingerprint);

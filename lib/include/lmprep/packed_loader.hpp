@@ -1,0 +1,103 @@
+// Batches for fine-tuning: whole documents, packed into rows by best-fit-decreasing.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "lmprep/batches.hpp"
+#include "lmprep/error.hpp"
+
+namespace lmprep {
+
+/// What becomes of a document that is longer than a row.
+enum class Overlong {
+  error,
+  truncate,  ///< Its first `sequence_length` tokens are kept.
+  split,     ///< It is cut at each multiple of `sequence_length`, and each part is packed as a document.
+  drop,
+};
+
+struct PackedLoaderOptions {
+  /// The prefix of a dataset, or several that are read as one.
+  std::vector<std::string> data;
+  std::uint32_t sequence_length = 0;
+  std::uint32_t batch_size = 1;  ///< On each rank.
+  Overlong overlong = Overlong::error;
+
+  std::uint32_t seed = 1234;
+  bool shuffle = true;  ///< The rows, anew for each epoch.
+  std::uint32_t rank = 0;
+  std::uint32_t world_size = 1;
+  /// Whether to drop the rows that do not fill a last batch on every rank. If not, rows of padding fill them.
+  bool drop_last = false;
+
+  /// The id that pads. Unset means the dataset's delimiter, or else 0.
+  std::optional<std::uint32_t> pad = {};
+  /// The id that divides a flat file without a manifest into documents.
+  std::optional<std::uint32_t> delimiter = {};
+};
+
+void describe(class OptionList& list, PackedLoaderOptions& options);
+
+/// The members are as transformers takes them. Each span holds `rows` times `columns` values, one row after
+/// the other, and is valid while the batch or a copy of it lives. A row's padding counts as one more
+/// document.
+struct PackedBatch {
+  static constexpr std::int64_t kNoLoss = -100;
+
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::span<std::int64_t> input_ids;
+  /// The same ids, unshifted, with kNoLoss for a document's first token, padding, and what the mask excludes.
+  std::span<std::int64_t> labels;
+  std::span<std::int64_t> position_ids;  ///< From 0 in each document.
+  /// With the rows end to end: 0, and then each place where a document ends.
+  std::vector<std::int32_t> cu_seqlens;
+  std::shared_ptr<void> memory;  ///< Of the spans.
+};
+
+/// How the documents fit into rows. It is the same in every epoch.
+struct PackingReport {
+  std::uint64_t documents = 0;  ///< In the dataset, without the empty ones.
+  std::uint64_t overlong_documents = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t tokens = 0;          ///< In the rows, without padding.
+  std::uint64_t padding_tokens = 0;  ///< Without the rows that fill a last batch.
+  std::uint64_t lost_tokens = 0;     ///< Truncated or dropped.
+  /// Those that were truncated to a part of which the mask trains nothing.
+  std::uint64_t untrained_documents = 0;
+
+  /// The share of the rows that is padding, from 0 to 1.
+  double padding() const;
+};
+
+/// It never changes, so any number of threads may use it, and so may a forked process. Copies are cheap.
+/// Nothing here starts a thread.
+class PackedLoader {
+ public:
+  /// Packs the whole dataset, for which it reads and checks the indexes.
+  explicit PackedLoader(const PackedLoaderOptions& options, const std::stop_token& stop = {});
+
+  /// This rank's batches. Epochs are counted from 1.
+  SampleBatches<PackedBatch> epoch(std::uint32_t number, const std::stop_token& stop = {}) const;
+  /// The rest of an epoch, without making the batches before it. Throws if the data or the options would
+  /// give other rows than when the state was taken.
+  SampleBatches<PackedBatch> resume(const SampleState& state, const std::stop_token& stop = {}) const;
+
+  const PackingReport& report() const;
+  const std::vector<Message>& warnings() const;
+
+ private:
+  struct Packing;
+  SampleBatches<PackedBatch>::Schedule schedule(std::uint32_t epoch, const std::stop_token& stop) const;
+
+  std::shared_ptr<const Packing> packing_;
+};
+
+}  // namespace lmprep

@@ -1,0 +1,123 @@
+#include "batch/megatron/collate.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "batch/rows.hpp"
+
+namespace lmprep::megatron {
+namespace {
+
+/// The parts of sequences that make up the samples, each of `length` tokens. All are found before any is
+/// read, so that the waits for their first bytes overlap.
+std::vector<IntView> find_pieces(std::span<const SampleStart> starts, std::size_t length,
+                                 const BlendIndex& index, const Sources& sources) {
+  std::vector<IntView> pieces;
+  pieces.reserve(4 * starts.size());
+  for (const SampleStart& start : starts) {
+    const Dataset& dataset = sources.datasets.at(start.dataset);
+    const std::span<const std::uint32_t> stream = index.stream_of(start.dataset);
+    std::size_t offset = start.offset;
+    for (std::size_t place = start.place, missing = length; missing != 0; ++place) {
+      const IntView sequence = place < stream.size() ? dataset[stream[place]] : IntView{};
+      if (place >= stream.size() || offset > sequence.size)
+        throw Error(ErrorKind::data, "the dataset was rewritten while it was in use",
+                    dataset.prefixes().front());
+      const IntView piece = sequence.subview(offset, std::min(missing, sequence.size - offset));
+      __builtin_prefetch(piece.data);
+      if (piece.size != 0) pieces.push_back(piece);
+      missing -= piece.size;
+      offset = 0;
+    }
+  }
+  return pieces;
+}
+
+/// A sample has one token more than a row: its first is no label, and its last is only a label.
+void fill_ids(std::span<const IntView> pieces, TokenBatch& batch) {
+  auto piece = pieces.begin();
+  for (std::size_t row = 0; row < batch.rows; ++row) {
+    std::int64_t* const tokens = &batch.tokens[row * batch.columns];
+    std::int64_t* const labels = &batch.labels[row * batch.columns];
+    std::size_t filled = 0;
+    for (; filled + piece->size <= batch.columns; ++piece) {
+      piece->copy_to(tokens + filled);
+      filled += piece->size;
+    }
+    const IntView last = *piece;
+    ++piece;
+    last.subview(0, last.size - 1).copy_to(tokens + filled);
+    std::copy(tokens + 1, tokens + batch.columns, labels);
+    labels[batch.columns - 1] = last[last.size - 1];
+  }
+}
+
+void fill_plain_positions(TokenBatch& batch) {
+  const std::span<std::int64_t> first_row = batch.position_ids.first(batch.columns);
+  std::iota(first_row.begin(), first_row.end(), std::int64_t{0});
+  for (std::size_t row = 1; row < batch.rows; ++row)
+    std::ranges::copy(first_row, &batch.position_ids[row * batch.columns]);
+}
+
+/// 0, and the place after each `eod` and after each row.
+std::vector<std::int32_t> find_document_bounds(const TokenBatch& batch, std::int64_t eod) {
+  std::vector<std::int32_t> bounds = {0};
+  const std::int64_t* const first = batch.tokens.data();
+  const std::int64_t* next = first;
+  for (std::size_t row = 1; row <= batch.rows; ++row) {
+    const std::int64_t* const row_end = first + row * batch.columns;
+    while (next != row_end) {
+      next = std::find(next, row_end - 1, eod) + 1;
+      bounds.push_back(static_cast<std::int32_t>(next - first));
+    }
+  }
+  return bounds;
+}
+
+void mask_document_ends(std::span<const std::int32_t> bounds, std::int64_t eod, TokenBatch& batch) {
+  for (const std::int32_t end : bounds.subspan(1)) {
+    const auto last = static_cast<std::size_t>(end - 1);
+    if (batch.tokens[last] == eod) batch.loss_mask[last] = 0;
+  }
+}
+
+/// Megatron does this last, so that the embedding can take the ids.
+void hide_padding(std::int64_t pad, TokenBatch& batch) {
+  for (std::size_t i = 0; i < batch.labels.size(); ++i) {
+    if (batch.labels[i] == pad) batch.loss_mask[i] = 0;
+  }
+  std::ranges::replace(batch.tokens, pad, 0);
+  std::ranges::replace(batch.labels, pad, 0);
+}
+
+}  // namespace
+
+TokenBatch collate(std::span<const SampleStart> starts, const BlendIndex& index, const Sources& sources,
+                   const TokenLoaderOptions& options) {
+  TokenBatch batch{.rows = starts.size(), .columns = options.sequence_length};
+  const std::vector<IntView> pieces = find_pieces(starts, batch.columns + 1, index, sources);
+  BatchMemory memory(batch.rows * batch.columns, 3 * sizeof(std::int64_t) + sizeof(float));
+  batch.tokens = memory.take<std::int64_t>();
+  batch.labels = memory.take<std::int64_t>();
+  batch.position_ids = memory.take<std::int64_t>();
+  batch.loss_mask = memory.take<float>();
+  batch.memory = memory.block();
+
+  std::ranges::fill(batch.loss_mask, 1.0F);
+  if (!options.reset_position_ids) fill_plain_positions(batch);
+  fill_ids(pieces, batch);
+  if (sources.eod) {
+    std::vector<std::int32_t> bounds = find_document_bounds(batch, *sources.eod);
+    if (options.eod_mask_loss) mask_document_ends(bounds, *sources.eod, batch);
+    if (options.reset_position_ids) count_positions_within(bounds, batch.position_ids);
+    if (options.cu_seqlens) batch.cu_seqlens = std::move(bounds);
+  }
+  if (sources.pad) hide_padding(*sources.pad, batch);
+  if (is_blend(options)) {
+    for (const SampleStart& start : starts)
+      batch.dataset_id.push_back(static_cast<std::int16_t>(start.dataset));
+  }
+  return batch;
+}
+
+}  // namespace lmprep::megatron

@@ -1,0 +1,87 @@
+#include "batch/megatron/sources.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "batch/opening.hpp"
+#include "dataset/belonging.hpp"
+#include "lmprep/dictionary.hpp"
+
+namespace lmprep::megatron {
+namespace {
+
+/// Kept shards that the options name one by one stay apart, or the later ones would count twice.
+std::vector<std::string> prefixes_of_source(const std::string& name, const TokenLoaderOptions& options) {
+  std::vector<std::string> prefixes = prefixes_of_whole(name);
+  const std::span<const std::string> later = std::span(prefixes).subspan(1);
+  if (std::ranges::find_first_of(later, options.data) != later.end()) prefixes.resize(1);
+  return prefixes;
+}
+
+bool has_dictionary(const DatasetFacts& facts) {
+  return facts.record() != nullptr && facts.record()->dictionary;
+}
+
+void check_one_kind_of_ids(const std::vector<DatasetFacts>& all) {
+  const auto of_words = std::ranges::find_if(all, has_dictionary);
+  const auto tokenized =
+      std::ranges::find_if(all, [](const DatasetFacts& facts) { return facts.tokenizer() != nullptr; });
+  if (of_words == all.end() || tokenized == all.end()) return;
+  throw Error(ErrorKind::data,
+              fmt::format("its ids are a dictionary's, but those of {} are a tokenizer's", tokenized->prefix),
+              of_words->prefix);
+}
+
+/// The ids that end a document, by the manifests.
+std::set<std::uint32_t> recorded_eods(const std::vector<DatasetFacts>& all) {
+  std::set<std::uint32_t> eods;
+  for (const DatasetFacts& facts : all) {
+    if (has_dictionary(facts)) eods.insert(Dictionary::kEos);
+    if (const std::optional<std::uint32_t> delimiter = facts.delimiter()) eods.insert(*delimiter);
+  }
+  return eods;
+}
+
+}  // namespace
+
+Sources open_sources(const TokenLoaderOptions& options, std::vector<Message>& warnings) {
+  Sources sources;
+  std::vector<DatasetFacts> facts;
+  Company company(Bond::blended, [&](const Message& warning) { warnings.push_back(warning); });
+  for (const std::string& name : options.data) {
+    const Dataset dataset = open_divided(prefixes_of_source(name, options), options.eod);
+    facts.push_back(first_facts_of(dataset));
+    company.add(facts.back());
+    append_warnings(dataset, warnings);
+    if (dataset.has_mask())
+      warnings.push_back({"TokenLoader ignores this dataset's loss mask; PackedLoader applies it", name});
+    sources.datasets.push_back(dataset);
+  }
+
+  check_one_kind_of_ids(facts);
+
+  const std::set<std::uint32_t> recorded = recorded_eods(facts);
+  std::optional<std::uint32_t> eod = options.eod;
+  if (!eod && recorded.size() == 1) eod = *recorded.begin();
+  if (eod && !recorded.empty() && !recorded.contains(*eod))
+    warnings.push_back({fmt::format("eod is {}, but the data's delimiter is {}", *eod, *recorded.begin())});
+  if (options.eod_mask_loss || options.reset_position_ids || options.cu_seqlens) {
+    require(eod.has_value(),
+            fmt::format(
+                "eod_mask_loss, reset_position_ids and cu_seqlens need the id that ends a document, and {}",
+                recorded.empty() ? "no manifest names one; set eod, or tokenize with append_eod"
+                                 : "the manifests name several; set eod"));
+    sources.eod = eod;
+  }
+  if (options.pad && options.pad == eod) {
+    warnings.push_back({"pad is the id that ends a document, so it is ignored, as in Megatron"});
+  } else {
+    sources.pad = options.pad;
+  }
+  return sources;
+}
+
+}  // namespace lmprep::megatron

@@ -1,0 +1,103 @@
+#include "batch/opening.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/strings.hpp"
+#include "dataset/names.hpp"
+#include "dataset/series.hpp"
+#include "io/path.hpp"
+
+namespace lmprep {
+namespace {
+
+/// Whether `rest` is `_KEY_document`. A key with an underscore may as well be part of another name.
+bool is_document_suffix(std::string_view rest) {
+  const std::vector<std::string> words = split_at(rest, '_');
+  return words.size() == 3 && words[0].empty() && words[2] == "document";
+}
+
+bool is_first_kept_shard(const std::string& prefix) {
+  const std::optional<Manifest> manifest = read_sound_manifest(prefix);
+  if (!manifest || manifest->command != kKeptShardCommand) return false;
+  if (parse_suffixed_shard(file_name_of(prefix))) return false;  // the whole has a name of its own
+  if (manifest->shard) return manifest->shard->number == 0;
+  const std::string split = split_at(file_name_of(prefix), '.').front();
+  return split.empty() || split.back() < '0' || split.back() > '9';
+}
+
+std::string stem_of_whole(const std::string& stem) {
+  for (const Family* family : families()) {
+    if (const std::optional<ShardName> shard = family->parse_shard(stem)) return shard->stem;
+  }
+  return stem;
+}
+
+/// Shards count once.
+std::vector<std::string> dataset_stems_in(const std::string& directory) {
+  if (!os::is_directory(directory)) return {};
+  std::set<std::string> found;
+  for (const std::string& suffix : file_suffixes()) {
+    for (const std::string& stem : stems_in(directory, suffix)) found.insert(stem_of_whole(stem));
+  }
+  return {found.begin(), found.end()};
+}
+
+}  // namespace
+
+bool is_dataset(const std::string& prefix) { return has_files(own_shards(prefix).front()); }
+
+std::optional<std::string> find_prefix(const std::string& name) {
+  if (is_dataset(name)) return name;
+  const std::string start = file_name_of(name);
+  std::vector<std::string> stems = dataset_stems_in(directory_of(name));
+  std::erase_if(stems, [&](std::string_view stem) {
+    return !stem.starts_with(start) || !is_document_suffix(stem.substr(start.size()));
+  });
+  if (is_dataset(name + "_train")) stems.push_back(start + "_train");
+  if (stems.size() != 1) return std::nullopt;
+  return sibling_of(name, stems.front());
+}
+
+Error no_such_dataset(const std::string& name, std::string_view wanted) {
+  const bool is_folder = os::is_directory(name);
+  std::vector<std::string> stems = dataset_stems_in(is_folder ? name : directory_of(name));
+  if (stems.empty()) return {ErrorKind::not_found, fmt::format("no such {}", wanted), name};
+  // Those that begin alike come first, as the list is cut short.
+  std::stable_partition(stems.begin(), stems.end(),
+                        [&](const std::string& stem) { return stem.starts_with(file_name_of(name)); });
+  return {ErrorKind::not_found,
+          fmt::format("no such {}; {} holds {}", wanted, is_folder ? "this folder" : "its folder",
+                      list_some(stems)),
+          name};
+}
+
+std::string meant_prefix(const std::string& name) {
+  if (const std::optional<std::string> prefix = find_prefix(name)) return *prefix;
+  throw no_such_dataset(name);
+}
+
+std::vector<std::string> prefixes_of_whole(const std::string& name) {
+  const std::string prefix = meant_prefix(name);
+  return is_first_kept_shard(prefix) ? with_later_shards(prefix) : std::vector{prefix};
+}
+
+std::optional<std::uint32_t> recorded_delimiter(const std::string& prefix) {
+  return DatasetFiles::open(own_shards(prefix).front()).facts.delimiter();
+}
+
+Dataset open_divided(const std::vector<std::string>& prefixes, std::optional<std::uint32_t> delimiter) {
+  return {prefixes, {.delimiter = recorded_delimiter(prefixes.front()) ? std::nullopt : delimiter}};
+}
+
+DatasetFacts first_facts_of(const Dataset& dataset) {
+  return DatasetFiles::open(dataset.prefixes().front()).facts;
+}
+
+void append_warnings(const Dataset& dataset, std::vector<Message>& warnings) {
+  warnings.insert(warnings.end(), dataset.warnings().begin(), dataset.warnings().end());
+}
+
+}  // namespace lmprep

@@ -1,10 +1,13 @@
 #include "text/unicode.hpp"
 
+#include <unicode/uchar.h>
 #include <unicode/uniset.h>
 #include <unicode/utf8.h>
 
 #include <array>
+#include <cctype>
 
+#include "base/pages.hpp"
 #include "base/strings.hpp"
 #include "text/icu.hpp"
 #include "text/separators.hpp"
@@ -45,35 +48,129 @@ constexpr std::array<RecentChars, 12> kRecentChars = {{
      "1FADA-1FADC 1FADF 1FAE8-1FAE9 1FAF7-1FAF8 1FBCB-1FBEF"},
 }};
 
-std::vector<CharKind> list_char_kinds() {
-  std::vector<CharKind> kinds(UCHAR_MAX_VALUE + 1);
-  const auto assign = [&](CharRange range, CharKind kind) {
-    std::fill(&kinds[range.first], &kinds[range.last] + 1, kind);
-  };
-  const auto assign_set = [&](const char16_t* pattern, CharKind kind) {
-    UErrorCode status = U_ZERO_ERROR;
-    const icu::UnicodeSet set(icu::UnicodeString(pattern), status);
-    check_icu(status);
-    for (std::int32_t i = 0; i < set.getRangeCount(); ++i)
-      assign({static_cast<char32_t>(set.getRangeStart(i)), static_cast<char32_t>(set.getRangeEnd(i))}, kind);
-  };
-  assign_set(u"[[:L:]&[:age=14.0:]]", CharKind::letter);
-  assign_set(u"[[:N:]&[:age=14.0:]]", CharKind::number);
-  assign_set(u"[:White_Space:]", CharKind::space);
-  for (const CharRange range : recent_chars("L")) assign(range, CharKind::letter);
-  for (const CharRange range : recent_chars("N")) assign(range, CharKind::number);
-  assign({0x11DE0, 0x11DE9}, CharKind::new_number);
-  assign({0x16FF4, 0x16FF6}, CharKind::new_number);
-  return kinds;
+CharKind kind_of_category(UCharCategory category) {
+  const std::uint32_t mask = U_MASK(category);
+  if ((mask & (U_GC_LU_MASK | U_GC_LT_MASK)) != 0) return CharKind::upper;
+  if ((mask & U_GC_LL_MASK) != 0) return CharKind::lower;
+  if ((mask & U_GC_L_MASK) != 0) return CharKind::caseless;
+  if ((mask & U_GC_N_MASK) != 0) return CharKind::number;
+  if ((mask & U_GC_Z_MASK) != 0) return CharKind::space;
+  if ((mask & U_GC_M_MASK) != 0) return CharKind::combining;
+  return (mask & (U_GC_P_MASK | U_GC_S_MASK)) != 0 ? CharKind::sign : CharKind::other;
 }
+
+Pages list_char_kinds() {
+  Pages memory(UCHAR_MAX_VALUE + 1);
+  const auto assign = [&](CharRange range, CharKind kind) {
+    std::fill(memory.as<CharKind>() + range.first, memory.as<CharKind>() + range.last + 1, kind);
+  };
+  const auto assign_category = [](const void* kinds, UChar32 first, UChar32 end, UCharCategory category) {
+    auto* table = static_cast<const Pages*>(kinds)->as<CharKind>();
+    const CharKind kind = kind_of_category(category);
+    if (kind != CharKind::other) std::fill(table + first, table + end, kind);
+    return UBool{1};
+  };
+  u_enumCharTypes(assign_category, &memory);
+
+  UVersionInfo version{};
+  u_getUnicodeVersion(version);
+  if (version[0] > 16) {
+    UErrorCode status = U_ZERO_ERROR;
+    const icu::UnicodeSet later(icu::UnicodeString(u"[:^age=16.0:]"), status);
+    check_icu(status);
+    for (std::int32_t i = 0; i < later.getRangeCount(); ++i) {
+      assign({static_cast<char32_t>(later.getRangeStart(i)), static_cast<char32_t>(later.getRangeEnd(i))},
+             CharKind::other);
+    }
+    assign({0x295, 0x295}, CharKind::lower);  // it has lost its case since
+  }
+  using enum CharKind;
+  for (const auto& [category, kind] : {std::pair("L", caseless),
+                                       {"Lu", upper},
+                                       {"Ll", lower},
+                                       {"N", number},
+                                       {"M", combining},
+                                       {"P", sign},
+                                       {"S", sign}}) {
+    for (const CharRange range : recent_chars(category)) assign(range, kind);
+  }
+  assign({'\t', '\r'}, space);
+  assign({0x85, 0x85}, space);
+  assign({0x11DE0, 0x11DE9}, new_number);
+  assign({0x16FF4, 0x16FF6}, new_number);
+  return memory;
+}
+
+/// Whether the character is of one of these categories today, and was there in that version of Unicode.
+bool is_old_char_of(char32_t c, std::uint32_t categories, int version) {
+  if ((U_GET_GC_MASK(static_cast<UChar32>(c)) & categories) == 0) return false;
+  UVersionInfo age{};
+  u_charAge(static_cast<UChar32>(c), age);
+  return age[0] <= version;
+}
+
+struct RecentCapitals {
+  CharRange capitals;
+  char32_t first_lower;
+};
+
+/// Those of Unicode 16 and 17.
+constexpr std::array<RecentCapitals, 10> kRecentCapitals = {{{{0x1C89, 0x1C89}, 0x1C8A},
+                                                             {{0xA7CB, 0xA7CB}, 0x264},
+                                                             {{0xA7CC, 0xA7CC}, 0xA7CD},
+                                                             {{0xA7CE, 0xA7CE}, 0xA7CF},
+                                                             {{0xA7D2, 0xA7D2}, 0xA7D3},
+                                                             {{0xA7D4, 0xA7D4}, 0xA7D5},
+                                                             {{0xA7DA, 0xA7DA}, 0xA7DB},
+                                                             {{0xA7DC, 0xA7DC}, 0x19B},
+                                                             {{0x10D50, 0x10D65}, 0x10D70},
+                                                             {{0x16EA0, 0x16EB8}, 0x16EBB}}};
 
 bool is_information_separator(char c) { return c >= 0x1C && c <= 0x1F; }
 
 }  // namespace
 
 const CharKind* char_kinds() {
-  static const std::vector<CharKind> kinds = list_char_kinds();
-  return kinds.data();
+  static const Pages kinds = list_char_kinds();
+  return kinds.as<CharKind>();
+}
+
+bool is_word_char(char32_t c) {
+  const CharKind kind = char_kinds()[c];
+  if (is_letter(kind) || kind == CharKind::combining || c == 0x200C || c == 0x200D) return true;
+  const auto code = static_cast<UChar32>(c);
+  if (kind == CharKind::number) return u_charType(code) != U_OTHER_NUMBER;
+  return kind == CharKind::sign &&
+         (u_charType(code) == U_CONNECTOR_PUNCTUATION || u_isUAlphabetic(code) != 0);
+}
+
+// The characters that these name have changed their category since.
+bool is_bert_punctuation(char32_t c) {
+  if (c < 0x80) return std::ispunct(static_cast<int>(c)) != 0;
+  return c == 0x166D || c == 0x111C9 || is_old_char_of(c, U_GC_P_MASK, 8);
+}
+
+bool is_bert_control(char32_t c) { return is_old_char_of(c, U_GC_CC_MASK | U_GC_CF_MASK | U_GC_CO_MASK, 8); }
+
+bool is_bert_accent(char32_t c) {
+  if (c == 0x1885 || c == 0x1886 || c == 0xA9BD || c == 0x111C9) return false;
+  return c == 0x1734 || c == 0x1171E || is_old_char_of(c, U_GC_MN_MASK, 8);
+}
+
+bool is_old_combining_mark(char32_t c) {
+  return c == 0x1CF2 || c == 0x1CF3 || (c != 0x111C9 && is_old_char_of(c, U_GC_M_MASK, 9));
+}
+
+void append_lower_case(char32_t c, std::string& out) {
+  if (c == 0x130) {  // the one whose lower case is two characters
+    out += "i\u0307";
+    return;
+  }
+  for (const RecentCapitals& recent : kRecentCapitals) {
+    if (c < recent.capitals.first) break;
+    if (c <= recent.capitals.last) return append_utf8(recent.first_lower + (c - recent.capitals.first), out);
+  }
+  append_utf8(static_cast<char32_t>(u_tolower(static_cast<UChar32>(c))), out);
 }
 
 std::vector<CharRange> recent_chars(std::string_view category) {

@@ -1,11 +1,24 @@
 #include "tokenizer/added_tokens.hpp"
 
+#include "base/stop.hpp"
+#include "base/utf8.hpp"
 #include "text/unicode.hpp"
 
 namespace lmprep {
+namespace {
 
-AddedTokenFinder::AddedTokenFinder(Kernel kernel, std::vector<AddedToken> tokens)
-    : kernel_(kernel), tokens_(std::move(tokens)) {
+bool is_word_char_at(std::string_view text, std::size_t at) {
+  return text[at] != kMarkByte && is_word_char(first_code_point(text.substr(start_of_char(text, at))).value);
+}
+
+bool touches_word(std::string_view text, std::size_t begin, std::size_t end) {
+  return (begin != 0 && is_word_char_at(text, begin - 1)) || is_word_char_at(text, end);
+}
+
+}  // namespace
+
+AddedTokenFinder::AddedTokenFinder(std::vector<AddedToken> tokens) : tokens_(std::move(tokens)) {
+  std::erase_if(tokens_, [](const AddedToken& token) { return token.content.empty(); });
   std::ranges::stable_sort(tokens_, {}, &AddedToken::content);
   for (const AddedToken& token : tokens_) {
     const std::string& content = token.content;
@@ -31,7 +44,7 @@ const AddedToken* AddedTokenFinder::longest_at_start(std::string_view text) cons
   return longest;
 }
 
-bool AddedTokenFinder::cut_out(const MarkedText& text, MarkedText& out) const {
+bool AddedTokenFinder::cut_out(const MarkedText& text, MarkedText& out, const EncoderOptions& options) const {
   if (tokens_.empty()) return false;
   const std::string_view bytes = text.view();
   const std::uint32_t* marks = text.marks.data();
@@ -42,10 +55,16 @@ bool AddedTokenFinder::cut_out(const MarkedText& text, MarkedText& out) const {
     out.marks.append({std::exchange(marks, marks + count), count});
   };
   out.clear();
-  for (std::size_t at = 0; (at = find_byte_pair(kernel_, text, at, starts_)) < bytes.size();) {
+  for (std::size_t at = 0; (at = find_byte_pair(options.kernel, text, at, starts_)) < bytes.size();) {
+    throw_if_stopped(options.stop);
     const AddedToken* token = longest_at_start(bytes.substr(at));
     if (token == nullptr) {
       ++at;
+      continue;
+    }
+    const std::size_t end = at + token->content.size();
+    if (token->single_word && touches_word(bytes, at, end)) {
+      at = end;
       continue;
     }
     // A token of spaces may lie within those that the token before it took.
@@ -54,7 +73,8 @@ bool AddedTokenFinder::cut_out(const MarkedText& text, MarkedText& out) const {
       before.remove_suffix(space_at_end(before));
     copy(before);
     out.add("", token->id);
-    copied = at += token->content.size();
+    at = end;
+    copied = end;
     while (token->takes_spaces_after && space_at_start(bytes.substr(copied)) != 0)
       copied += space_at_start(bytes.substr(copied));
   }

@@ -1,114 +1,86 @@
 #include "tokenizer/piece_cache.hpp"
 
-#include <bit>
-
-#include "base/hash.hpp"
 #include "base/parallel_for.hpp"
+#include "base/stop.hpp"
 #include "tokenizer/splitters/piece_scanner.hpp"
 
 namespace lmprep {
 namespace {
 
-constexpr std::size_t kKeyBytes = 16;
-constexpr std::size_t kInlineIds = 3;
-constexpr std::size_t kLongestCachedPiece = 256;
-/// A cache has at most 2^26 bytes.
-constexpr unsigned kMostCacheBits = 26;
-
-/// A key's last byte tells these from pieces, since UTF-8 has no such bytes.
-constexpr std::uint64_t kFragmentTag = std::uint64_t{0xFD} << 56;
-constexpr std::uint64_t kLongTag = std::uint64_t{0xFC} << 56;
-constexpr std::uint64_t kBlockedTag = std::uint64_t{0xFB} << 56;
-
-/// By a piece's size. All longer pieces share the last, and have the key of a mark, which is in no slot.
-constexpr auto kKeyPadding = [] {
-  std::array<std::array<std::uint64_t, kKeyBytes + 2>, 2> halves{};
-  for (std::size_t size = 0; size <= kKeyBytes + 1; ++size) {
-    for (std::size_t byte = size % (kKeyBytes + 1); byte < kKeyBytes; ++byte)
-      halves[byte / 8][size] |= std::uint64_t{0xFF} << (byte % 8 * 8);
-  }
-  return halves;
-}();
+constexpr std::size_t kLongestCachedFragment = 96;
+constexpr std::size_t kFragmentsAtOnce = 32;
 
 }  // namespace
 
-PieceCache::PieceCache(const BpeModel& model, const MergeTable& table, Kernel kernel, std::size_t bytes)
-    : model_(model),
-      table_(table),
-      kernel_(kernel),
-      merger_(model, table),
-      memory_(std::bit_floor(std::clamp(bytes, sizeof(Bucket), std::size_t{1} << kMostCacheBits))),
-      buckets_{memory_.as<char>(), memory_.size() - sizeof(Bucket)} {
-  block_zero_key();
-}
-
-// An empty slot is all zeros, and so is the key of sixteen NULs.
-void PieceCache::block_zero_key() { buckets_.of({})->fill({{0, kBlockedTag}, {}}); }
-
-// Multiply and shift is a weak hash, but a collision here costs only time.
-PieceCache::Bucket* PieceCache::Buckets::of(Key key) const {
-  const std::uint64_t hash = key.low * 0x9E3779B97F4A7C15 + key.high * 0xC2B2AE3D27D4EB4F;
-  return reinterpret_cast<Bucket*>(first + (hash >> (64 - kMostCacheBits) & offset_mask));
-}
-
-PieceCache::Key PieceCache::key_of(const char* piece, std::size_t size) {
-  size = std::min(size, kKeyBytes + 1);
-  return {load<std::uint64_t>(piece) | kKeyPadding[0][size],
-          load<std::uint64_t>(piece + 8) | kKeyPadding[1][size]};
-}
+PieceCache::PieceCache(const PieceModel& model, std::shared_ptr<SharedPieceTable> tables,
+                       const EncoderOptions& options)
+    : model_(model), encoder_(model.make_encoder(options)), tables_(std::move(tables)), options_(options) {}
 
 void PieceCache::encode(const MarkedText& text, const PieceStarts& starts, EncodedTexts& out) {
+  if (text.bytes.size() > INT32_MAX - kMiB)
+    throw Error(ErrorKind::data, "the text has grown past the limit of 2 GiB", "", 1);
   out.ids.clear();
-  out.ids.reserve(text.bytes.size());  // no byte gives more than one id
+  out.ids.reserve(model_.most_ids_per_byte() * text.bytes.size());
   out.ends.clear();
+  const std::shared_ptr<PieceTable> table = tables_->current();
+  table_ = table.get();
+  refusals_ = 0;
   encoded_ = &out;
   next_mark_ = text.marks.data();
-  std::uint32_t* end = out.ids.data();
-  const Slices batches{starts.words().size(), kBatchBytes / 64};
-  for (std::size_t batch = 0; batch < batches.count(); ++batch) {
-    // The first edge is the last of the batch before.
-    const std::uint32_t* last =
-        list_starts(kernel_, starts.words().subspan(batches.begin(batch), batches.size(batch)),
-                    static_cast<std::uint32_t>(batch * kBatchBytes), &edges_[batch == 0 ? 0 : 1]) -
-        1;
-    end = encode_batch(text.bytes.data(), static_cast<std::size_t>(last - edges_.data()), end);
-    edges_[0] = *last;
+  try {
+    const std::uint32_t* end = encode_batches(text.bytes.data(), starts, out.ids.data());
+    out.ids.resize(static_cast<std::size_t>(end - out.ids.data()));
+  } catch (const Error& error) {
+    throw Error(error.kind(), error.message().text, "", out.ends.size() + 1);
   }
-  out.ids.resize(static_cast<std::size_t>(end - out.ids.data()));
+  if (refusals_ != 0) table->count_refusals(refusals_);
+  encoder_->settle(text, starts, out);
 }
 
-// Two passes over the batch, so that the memory accesses of many pieces overlap.
+std::uint32_t* PieceCache::encode_batches(const char* text, const PieceStarts& starts, std::uint32_t* out) {
+  const Slices batches{starts.words().size(), kBatchBytes / 64};
+  for (std::size_t batch = 0; batch < batches.count(); ++batch) {
+    throw_if_stopped(options_.stop);
+    const auto words = starts.words().subspan(batches.begin(batch), batches.size(batch));
+    // The first edge is the last of the batch before.
+    std::uint32_t* const first_new = &edges_[batch == 0 ? 0 : 1];
+    const std::uint32_t* last =
+        list_starts(options_.kernel, words, static_cast<std::uint32_t>(batch * kBatchBytes), first_new) - 1;
+    out = encode_batch(text, static_cast<std::size_t>(last - edges_.data()), out);
+    edges_[0] = *last;
+  }
+  return out;
+}
+
 std::uint32_t* PieceCache::encode_batch(const char* text, std::size_t pieces, std::uint32_t* out) {
-  const Buckets buckets = buckets_;  // a copy, which the stores below cannot change
+  const PieceTable::Slots slots = table_->slots();
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < pieces; ++i) {
-    const Key key = key_of(text + edges_[i], edges_[i + 1] - edges_[i]);
-    probes_[i] = {key, buckets.of(key)};
-    __builtin_prefetch(probes_[i].bucket);
+    const Key key = PieceTable::key_of_piece(text + edges_[i], edges_[i + 1] - edges_[i]);
+    probes_[i] = {key, slots.home_of(key)};
+    __builtin_prefetch(probes_[i].slot);
   }
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < pieces; ++i) {
-    const Slot& slot = probes_[i].bucket->front();
-    const std::uint32_t count = slot.value.count;
-    if (slot.key == probes_[i].key && count <= kInlineIds) [[likely]] {
-      std::memcpy(out, &slot.value, sizeof(Value));  // the surplus is overwritten
+    const PieceTable::Slot& slot = *probes_[i].slot;
+    if (slot.holds(probes_[i].key) && slot.value.count <= PieceTable::kInlineIds) [[likely]] {
+      const std::uint32_t count = slot.value.count;
+      std::memcpy(out, &slot.value, sizeof slot.value);  // the surplus is overwritten
       out += count;
     } else {
-      out = encode_slowly({text + edges_[i], edges_[i + 1] - edges_[i]}, probes_[i], out);
+      out = encode_slowly({text + edges_[i], edges_[i + 1] - edges_[i]}, probes_[i].key, out);
     }
   }
   return out;
 }
 
-[[gnu::noinline]] std::uint32_t* PieceCache::encode_slowly(std::string_view piece, const Probe& probe,
+[[gnu::noinline]] std::uint32_t* PieceCache::encode_slowly(std::string_view piece, Key key,
                                                            std::uint32_t* out) {
   if (piece.front() == kMarkByte) return encode_mark(out);
-  if (piece.front() == kRemovedByte) return out;
-  if (piece.size() > kKeyBytes) return encode_long(piece, out);
-  if (std::uint32_t* end = recall(probe, {}, out)) return end;
-  std::uint32_t* end = find_whole_token(piece, out);
-  if (end == nullptr) end = merger_.merge(piece, out);
-  remember(probe, {}, {out, end});
+  if (piece.size() > PieceTable::kKeyBytes) return encode_long(without_removed(piece), out);
+  if (std::uint32_t* end = table_->recall(key, {}, out)) return end;
+  std::uint32_t* end = encode_whole(without_removed(piece), out);
+  if (!table_->remember(key, {}, {out, end})) ++refusals_;
   return end;
 }
 
@@ -122,75 +94,45 @@ std::uint32_t* PieceCache::encode_mark(std::uint32_t* out) {
   return out;
 }
 
-// A long piece, such as a Chinese clause, seldom comes again. The fragments that no token spans do.
+std::uint32_t* PieceCache::encode_whole(std::string_view piece, std::uint32_t* out) {
+  if (piece.empty()) return out;
+  *out = encoder_->whole_token(piece);
+  return *out != kNoToken ? out + 1 : encoder_->encode(piece, out);
+}
+
 std::uint32_t* PieceCache::encode_long(std::string_view piece, std::uint32_t* out) {
-  if (std::uint32_t* end = find_whole_token(piece, out)) return end;
-  std::size_t begin = 0;
-  for (std::size_t end = 1; end < piece.size(); ++end) {
-    if (table_.may_join(&piece[end - 1])) continue;
-    out = encode_fragment(piece.substr(begin, end - begin), out);
-    begin = end;
-  }
-  return encode_fragment(piece.substr(begin), out);
-}
+  if (piece.empty()) return out;
+  *out = encoder_->whole_token(piece);
+  if (*out != kNoToken) return out + 1;
+  cuts_.clear();
+  cuts_.push_back(0);
+  model_.find_cuts(piece, cuts_, options_.stop);
+  cuts_.push_back(static_cast<std::uint32_t>(piece.size()));
 
-std::uint32_t* PieceCache::encode_fragment(std::string_view fragment, std::uint32_t* out) {
-  if (fragment.size() > kLongestCachedPiece) return merger_.merge(fragment, out);
-  const std::string_view long_piece = fragment.size() < kKeyBytes ? "" : fragment;
-  Key key = key_of(fragment.data(), fragment.size());
-  key.high = key.high << 8 >> 8 | kFragmentTag;  // as a whole piece, the same bytes might have other ids
-  if (!long_piece.empty()) key = {hash_word(fragment), fragment.size() | kLongTag};
-  const Probe probe{key, buckets_.of(key)};
-  if (std::uint32_t* end = recall(probe, long_piece, out)) return end;
-  std::uint32_t* end = merger_.merge(fragment, out);
-  remember(probe, long_piece, {out, end});
-  return end;
-}
-
-std::uint32_t* PieceCache::find_whole_token(std::string_view piece, std::uint32_t* out) {
-  if (!model_.ignores_merges) return nullptr;
-  spelling_.clear();
-  append_spelling(piece, spelling_);
-  const auto id = model_.tokens.find(spelling_);
-  if (id) *out++ = *id;
-  return id ? out : nullptr;
-}
-
-std::uint32_t* PieceCache::recall(const Probe& probe, std::string_view long_piece, std::uint32_t* out) {
-  Bucket& bucket = *probe.bucket;
-  if (!(bucket[0].key == probe.key)) {
-    if (!(bucket[1].key == probe.key)) return nullptr;
-    std::swap(bucket[0], bucket[1]);
-  }
-  const Value& value = bucket[0].value;
-  if (long_piece.empty() && value.count <= kInlineIds) {
-    std::memcpy(out, &value, sizeof value);
-    return out + value.count;
-  }
-  const std::uint32_t* ids = &overflow_[value.ids[0]];
-  if (long_piece != std::string_view(reinterpret_cast<const char*>(ids + value.count), long_piece.size()))
-    return nullptr;
-  return std::copy_n(ids, value.count, out);
-}
-
-void PieceCache::remember(const Probe& probe, std::string_view long_piece,
-                          std::span<const std::uint32_t> ids) {
-  Value value{{}, static_cast<std::uint32_t>(ids.size())};
-  if (long_piece.empty() && ids.size() <= kInlineIds) {
-    std::ranges::copy(ids, value.ids.begin());
-  } else {
-    if (sizeof(std::uint32_t) * overflow_.size() > memory_.size() / 2) {
-      std::memset(memory_.as<char>(), 0, memory_.size());
-      overflow_.clear();
-      block_zero_key();
+  const PieceTable::Slots slots = table_->slots();
+  const auto fragment = [&](std::size_t i) {
+    return std::string_view(&piece[cuts_[i]], cuts_[i + 1] - cuts_[i]);
+  };
+  std::array<Key, kFragmentsAtOnce> keys;
+  for (std::size_t first = 0; first + 1 < cuts_.size(); first += keys.size()) {
+    throw_if_stopped(options_.stop);
+    const std::size_t count = std::min(keys.size(), cuts_.size() - 1 - first);
+    for (std::size_t i = 0; i < count; ++i) {
+      keys[i] = PieceTable::key_of_fragment(fragment(first + i));
+      __builtin_prefetch(slots.home_of(keys[i]));
     }
-    value.ids[0] = static_cast<std::uint32_t>(overflow_.size());
-    overflow_.append(ids);
-    long_piece.copy(reinterpret_cast<char*>(overflow_.extend(divide_up(long_piece.size(), 4)).data()),
-                    long_piece.size());
+    for (std::size_t i = 0; i < count; ++i) out = encode_fragment(fragment(first + i), keys[i], out);
   }
-  Bucket& bucket = *probe.bucket;
-  bucket[bucket[0].value.count == 0 ? 0 : 1] = {probe.key, value};
+  return out;
+}
+
+std::uint32_t* PieceCache::encode_fragment(std::string_view fragment, Key key, std::uint32_t* out) {
+  if (fragment.size() > kLongestCachedFragment) return encoder_->encode(fragment, out);
+  const std::string_view hashed = fragment.size() < PieceTable::kKeyBytes ? "" : fragment;
+  if (std::uint32_t* end = table_->recall(key, hashed, out)) return end;
+  std::uint32_t* end = encoder_->encode(fragment, out);
+  if (!table_->remember(key, hashed, {out, end})) ++refusals_;
+  return end;
 }
 
 }  // namespace lmprep

@@ -2,82 +2,63 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
-#include <string>
+#include <memory>
 #include <string_view>
 
-#include "base/pages.hpp"
-#include "tokenizer/merger.hpp"
-#include "tokenizer/tokenizer.hpp"
+#include "tokenizer/models/piece_model.hpp"
+#include "tokenizer/piece_table.hpp"
 
 namespace lmprep {
 
-/// One worker's bounded cache of pieces with their ids, in front of the Merger: the hot loop of BPE.
-/// A hit reads one cache line.
+/// The hot loop of every tokenizer: from pieces to ids, by the shared table where it has them and by the
+/// model where not. One per worker.
+///
+/// Pieces are taken a batch at a time, in two passes. The first makes each key and prefetches its slot, so
+/// that the waits for memory overlap. The second compares, and on a hit copies the ids; that reads one cache
+/// line. All else is the slow path: marks, misses, and pieces too long for a key. A long piece, such as a
+/// Chinese clause, seldom comes again, so the model cuts it into fragments that do, and these are cached.
+/// The ids are always those that the model alone would give, whatever the table holds or lacks.
 class PieceCache {
  public:
-  PieceCache(const BpeModel& model, const MergeTable& table, Kernel kernel, std::size_t bytes);
+  PieceCache(const PieceModel& model, std::shared_ptr<SharedPieceTable> tables,
+             const EncoderOptions& options);
 
-  /// Replaces the content of `out`.
+  /// Replaces the content of `out`. An Error's line is the number, from 1, of the text at fault.
   void encode(const MarkedText& text, const PieceStarts& starts, EncodedTexts& out);
 
  private:
+  using Key = PieceTable::Key;
+
   /// Small enough for the first-level cache to keep what is prefetched.
   static constexpr std::size_t kBatchBytes = 1024;
 
-  /// Up to 16 bytes, padded with 0xFF, which is in no text. For more, a hash and the size; the bytes
-  /// are then compared too.
-  struct Key {
-    std::uint64_t low;
-    std::uint64_t high;
-
-    bool operator==(const Key& other) const { return ((low ^ other.low) | (high ^ other.high)) == 0; }
-  };
-  /// If the ids do not fit, or the key lacks the bytes, the first is their place in `overflow_`.
-  struct Value {
-    std::array<std::uint32_t, 3> ids;
-    std::uint32_t count;
-  };
-  struct Slot {
-    Key key;
-    Value value;
-  };
-  /// The fast loop tries only the first slot, to which a hit in the second moves.
-  using Bucket = std::array<Slot, 2>;
-  struct Buckets {
-    char* first;
-    std::size_t offset_mask;
-
-    Bucket* of(Key key) const;
-  };
   struct Probe {
     Key key;
-    Bucket* bucket;
+    const PieceTable::Slot* slot;
   };
 
-  static Key key_of(const char* piece, std::size_t size);
   /// These write ids to `out`, and return their end.
+  std::uint32_t* encode_batches(const char* text, const PieceStarts& starts, std::uint32_t* out);
   std::uint32_t* encode_batch(const char* text, std::size_t pieces, std::uint32_t* out);
-  std::uint32_t* encode_slowly(std::string_view piece, const Probe& probe, std::uint32_t* out);
+  std::uint32_t* encode_slowly(std::string_view piece, Key key, std::uint32_t* out);
   std::uint32_t* encode_mark(std::uint32_t* out);
   std::uint32_t* encode_long(std::string_view piece, std::uint32_t* out);
-  std::uint32_t* encode_fragment(std::string_view fragment, std::uint32_t* out);
-  /// These two return null if they find nothing.
-  std::uint32_t* recall(const Probe& probe, std::string_view long_piece, std::uint32_t* out);
-  std::uint32_t* find_whole_token(std::string_view piece, std::uint32_t* out);
-  void remember(const Probe& probe, std::string_view long_piece, std::span<const std::uint32_t> ids);
-  void block_zero_key();
+  std::uint32_t* encode_fragment(std::string_view fragment, Key key, std::uint32_t* out);
+  std::uint32_t* encode_whole(std::string_view piece, std::uint32_t* out);
 
-  const BpeModel& model_;
-  const MergeTable& table_;
-  Kernel kernel_;
-  Merger merger_;
-  Pages memory_;
-  Buckets buckets_;
-  Buffer<std::uint32_t> overflow_;
-  std::string spelling_;
+  const PieceModel& model_;
+  std::unique_ptr<PieceEncoder> encoder_;
+  std::shared_ptr<SharedPieceTable> tables_;
+  EncoderOptions options_;
+
+  /// These four are set for one call of encode().
+  PieceTable* table_ = nullptr;
+  std::uint64_t refusals_ = 0;
   const std::uint32_t* next_mark_ = nullptr;
   EncodedTexts* encoded_ = nullptr;
+
+  /// The bounds of a long piece's fragments.
+  Buffer<std::uint32_t> cuts_;
   /// The bounds of a batch's pieces.
   std::array<std::uint32_t, kBatchBytes + 32> edges_;
   std::array<Probe, kBatchBytes> probes_;

@@ -1,8 +1,11 @@
 #include "tokenizer/token_list.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <bit>
 
+#include "base/bytes.hpp"
 #include "base/hash.hpp"
 #include "base/utf8.hpp"
 
@@ -27,37 +30,79 @@ constexpr auto kByteOfChar = [] {
   return bytes;
 }();
 
-}  // namespace
-
-TokenList::TokenList(std::size_t capacity) : slots_(std::bit_ceil(2 * capacity + 1)) {
-  spans_.reserve(capacity);
+/// Short tokens of one size have equal keys only if they are equal: the loads overlap and miss no byte.
+std::uint64_t key_of_token(std::string_view token) {
+  const std::size_t size = token.size();
+  if (size > 8) return hash_word(token);
+  if (size >= 4)
+    return load<std::uint32_t>(token.data()) | std::uint64_t{load<std::uint32_t>(&token[size - 4])} << 32;
+  if (size == 0) return 0;
+  return (token[0] & 0xFFU) | (token[size / 2] & 0xFFU) << 8 | (token[size - 1] & 0xFFU) << 16;
 }
 
-std::size_t TokenList::slot_of(std::string_view token) const {
-  for (std::size_t slot = hash_word(token);; ++slot) {
-    slot &= slots_.size() - 1;
-    if (slots_[slot] == 0 || this->token(slots_[slot] - 1) == token) return slot;
+}  // namespace
+
+TokenList::TokenList(std::size_t capacity)
+    : slot_count_(std::bit_ceil(2 * capacity + 1)), slots_(slot_count_ * sizeof(Slot)) {
+  spans_.reserve(capacity);
+  spellings_.reserve(10 * capacity);
+}
+
+TokenList::Slot& TokenList::slot_of(std::string_view token, std::uint64_t key) const {
+  const std::uint64_t mixed = (key + token.size()) * 0x9E3779B97F4A7C15;
+  for (std::size_t at = (mixed ^ mixed >> 32) * 0xC2B2AE3D27D4EB4F >> 32;; ++at) {
+    Slot& slot = slots_.as<Slot>()[at & (slot_count_ - 1)];
+    if (slot.id_plus_one == 0) return slot;
+    const bool same_key = slot.key == key && slot.size == token.size();
+    if (same_key && (token.size() <= 8 || this->token(slot.id_plus_one - 1) == token)) return slot;
   }
 }
 
 bool TokenList::add(std::string_view token, std::uint32_t id) {
-  std::uint32_t& slot = slots_[slot_of(token)];
-  if (token.empty() || slot != 0 || !this->token(id).empty()) return false;
+  const std::uint64_t key = key_of_token(token);
+  Slot& slot = slot_of(token, key);
+  const bool is_new = slot.id_plus_one == 0;
+  const auto size = static_cast<std::uint32_t>(token.size());
   if (id >= spans_.size()) spans_.resize(id + 1);
-  spans_[id] = {static_cast<std::uint32_t>(spellings_.size()), static_cast<std::uint32_t>(token.size())};
-  spellings_ += token;
-  slot = id + 1;
+  spans_[id] = {static_cast<std::uint32_t>(spellings_.size()), size};
+  spellings_.append(token);
+  slot = {key, size, id + 1};
   ++count_;
-  return true;
+  longest_ = std::max(longest_, token.size());
+  return is_new;
+}
+
+std::uint32_t TokenList::id_of(std::string_view token) const {
+  if (token.size() > longest_) return kNoToken;
+  return (slot_of(token, key_of_token(token)).id_plus_one - 1) & kNoToken;
 }
 
 std::optional<std::uint32_t> TokenList::find(std::string_view token) const {
-  const std::uint32_t entry = slots_[slot_of(token)];
-  return entry != 0 ? std::optional(entry - 1) : std::nullopt;
+  const std::uint32_t id = id_of(token);
+  return id != kNoToken ? std::optional(id) : std::nullopt;
 }
 
-std::string_view TokenList::token(std::uint32_t id) const {
-  return id < spans_.size() ? std::string_view(spellings_.data() + spans_[id].begin, spans_[id].size) : "";
+std::string byte_token(unsigned char byte) { return fmt::format("<0x{:02X}>", byte); }
+
+std::optional<char> byte_of_token(std::string_view token) {
+  if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>')) return std::nullopt;
+  unsigned char byte = 0;
+  const bool is_number = std::from_chars(&token[3], &token[5], byte, 16).ptr == &token[5];
+  return is_number ? std::optional(static_cast<char>(byte)) : std::nullopt;
+}
+
+ByteFallback::ByteFallback(const TokenList& tokens) {
+  for (unsigned byte = 0; byte < ids_.size(); ++byte)
+    ids_[byte] = tokens.id_of(byte_token(static_cast<unsigned char>(byte)));
+}
+
+bool ByteFallback::covers(std::string_view bytes) const {
+  return std::ranges::none_of(bytes, [&](char byte) { return id_of(byte) == kNoToken; });
+}
+
+std::uint32_t* ByteFallback::write(std::string_view bytes, std::uint32_t* out) const {
+  for (const char byte : bytes) *out++ = id_of(byte);
+  return out;
 }
 
 void append_spelling(std::string_view bytes, std::string& out) {
@@ -70,6 +115,11 @@ void append_spelling(std::string_view bytes, std::string& out) {
 
 void append_spelled_bytes(std::string_view spelling, std::string& out) {
   while (!spelling.empty()) {
+    if ((spelling.front() & 0x80) == 0) {
+      out += spelling.front();
+      spelling.remove_prefix(1);
+      continue;
+    }
     const CodePoint c = first_code_point(spelling);
     if (c.value < kByteOfChar.size() && kByteOfChar[c.value] >= 0) {
       out += static_cast<char>(kByteOfChar[c.value]);

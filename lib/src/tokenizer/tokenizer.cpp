@@ -1,38 +1,122 @@
+// From a name to a tokenizer: finds its files, tells their kind, and digests them.
 #include "tokenizer/tokenizer.hpp"
 
+#include <filesystem>
+
 #include "base/hash.hpp"
+#include "base/require.hpp"
+#include "base/strings.hpp"
 #include "io/byte_stream.hpp"
 #include "io/path.hpp"
-#include "lmprep/error.hpp"
 #include "text/separators.hpp"
-#include "tokenizer/bpe_tokenizer.hpp"
-#include "tokenizer/sentencepiece_tokenizer.hpp"
+#include "tokenizer/files/hub_cache.hpp"
+#include "tokenizer/files/readers.hpp"
+#include "tokenizer/files/side_files.hpp"
+#include "tokenizer/sentencepiece_library.hpp"
 
 namespace lmprep {
 namespace {
 
 constexpr std::uint64_t kLargestModelFile = 256 * kMiB;
 
-/// Reads one tokenizer's files, and digests them on the way.
+ModelFile read_model_file(const std::string& path) {
+  const auto status = os::status(path);
+  if (!status) throw Error(ErrorKind::not_found, "no such file or folder", path);
+  if (status->type != os::FileType::regular || status->size > kLargestModelFile)
+    throw Error(ErrorKind::data, "a tokenizer's file must be a regular file of at most 256 MiB", path);
+  const FileRange range(os::File::open(path));
+  ModelFile file{path, ""};
+  file.content.reserve(range.size() + simdjson::SIMDJSON_PADDING);  // or the parser would copy it
+  file.content.resize(range.size());
+  range.read_at(0, file.content);
+  if (file.content.starts_with("version https://git-lfs"))
+    throw Error(ErrorKind::data, "this is a Git LFS pointer; fetch the file with 'git lfs pull'", path);
+  return file;
+}
+
+SideFiles read_files_beside(const std::string& folder) {
+  const auto read_if_there = [&](std::string_view name) {
+    const std::string path = join_path(folder, name);
+    return os::exists(path) ? std::optional(read_model_file(path)) : std::nullopt;
+  };
+  return {read_if_there("special_tokens_map.json"), read_if_there("tokenizer_config.json"),
+          read_if_there("added_tokens.json"), read_if_there("config.json")};
+}
+
+/// The files of a folder that could each be a whole tokenizer, other than those with a fixed name.
+std::vector<std::string> lone_models_in(const std::string& folder) {
+  const std::vector<std::string> names = os::list(folder);
+  std::vector<std::string> models;
+  std::ranges::copy_if(names, std::back_inserter(models),
+                       [](const std::string& name) { return name.ends_with(".model"); });
+  if (!models.empty()) return models;
+  std::ranges::copy_if(names, std::back_inserter(models), [](const std::string& name) {
+    return name.find(".model.v") != std::string::npos || name.ends_with(".tiktoken") ||
+           (name.starts_with("tekken") && name.ends_with(".json"));
+  });
+  std::ranges::sort(models);
+  return models;
+}
+
+/// A model's own file gives the ids of its own library. The model that it came with may have had others.
+std::vector<Message> doubts_about_lone_model(const std::string& path) {
+  const std::string folder = directory_of(path);
+  if (os::exists(join_path(folder, "tokenizer.json"))) {
+    return {
+        {"this file is read as its own library reads it; transformers reads the tokenizer.json beside it, "
+         "whose "
+         "ids and BOS may differ; for those, name the folder",
+         path}};
+  }
+  FolderSettings settings;
+  try {
+    settings = read_side_files(read_files_beside(folder));
+  } catch (const Error& error) {  // these files decide nothing here
+    return {error.message()};
+  }
+  if (settings.class_name.empty() && settings.model_type.empty()) return {};
+  return {
+      {fmt::format(
+           "this file is read as its own library reads it; for {}, which {} names, transformers may add a "
+           "BOS or an EOS and give other ids; for those, save the folder with save_pretrained, which "
+           "writes a tokenizer.json",
+           excerpt(settings.class_name.empty() ? settings.model_type : settings.class_name),
+           file_name_of(settings.path)),
+       path}};
+}
+
+/// Loads one tokenizer.
 class TokenizerLoader {
  public:
+  TokenizerLoader(const std::string& path, RankFileOptions ranks) : ranks_(std::move(ranks)) {
+    std::error_code no_path;  // for a vocabulary and merges
+    path_ = std::filesystem::absolute(path, no_path).string();
+  }
+
   std::unique_ptr<LoadedTokenizer> load_file(const std::string& path) {
     const ModelFile file = read(path);
+    if (is_rank_file(file.content)) return load_ranks(file);
+    require(ranks_.pattern.empty() && ranks_.special_tokens.empty(), kOnlyForRanks);
+    if (file_name_of(path) == "vocab.txt")
+      return resolve(read_word_list(file), MainFile::word_list, path, directory_of(path));
     if (!trim_start(file.content).starts_with('{') || path.ends_with(".model"))
-      return make_sentencepiece_tokenizer(file, digest_);
-    BpeModel model = parse_tokenizer_json(file);
-    if (file_name_of(path) == "tokenizer.json") configure(directory_of(path), false, model);
-    return compile(std::move(model), path);
+      return load_sentencepiece(file);
+    Blueprint blueprint = read_json_tokenizer(file);
+    if (blueprint.traits.family == LoadedTokenizer::Family::ranks) return compose(std::move(blueprint), path);
+    const bool has_side_files = file_name_of(path) == "tokenizer.json";
+    return resolve(std::move(blueprint), MainFile::tokenizer_json, path,
+                   has_side_files ? std::optional(directory_of(path)) : std::nullopt);
   }
 
   std::unique_ptr<LoadedTokenizer> load_pair(const std::string& vocabulary, const std::string& merges,
                                              const std::optional<std::string>& folder) {
+    require(ranks_.pattern.empty() && ranks_.special_tokens.empty(), kOnlyForRanks);
     const ModelFile vocabulary_file = read(vocabulary);
-    BpeModel model = parse_vocabulary_and_merges(vocabulary_file, read(merges));
-    if (folder) configure(*folder, true, model);
-    return compile(std::move(model), vocabulary);
+    return resolve(read_vocabulary_and_merges(vocabulary_file, read(merges)), MainFile::vocabulary_and_merges,
+                   vocabulary, folder);
   }
 
+  /// Null if it holds no tokenizer.
   std::unique_ptr<LoadedTokenizer> load_folder(const std::string& folder) {
     const auto in_folder = [&](std::string_view name) { return join_path(folder, name); };
     if (os::exists(in_folder("tokenizer.json"))) return load_file(in_folder("tokenizer.json"));
@@ -41,64 +125,91 @@ class TokenizerLoader {
       if (os::exists(in_folder(vocabulary)))
         return load_pair(in_folder(vocabulary), in_folder(merges), folder);
     }
-    std::vector<std::string> models = os::list(folder);
-    std::erase_if(models, [](const std::string& name) { return !name.ends_with(".model"); });
+    const std::vector<std::string> models = lone_models_in(folder);
+    if (models.size() > 1)
+      throw Error(ErrorKind::not_found,
+                  "the folder holds several tokenizers; name one of " + list_some(models), folder);
     if (models.size() == 1) return load_file(in_folder(models[0]));
-    throw Error(
-        ErrorKind::not_found,
-        "the folder holds no tokenizer; expected tokenizer.json, vocab.json with merges.txt, encoder.json "
-        "with vocab.bpe, or one SentencePiece .model",
-        folder);
+    return os::exists(in_folder("vocab.txt")) ? load_file(in_folder("vocab.txt")) : nullptr;
   }
 
  private:
+  static constexpr std::string_view kOnlyForRanks =
+      "--tiktoken-pattern and --tiktoken-special-tokens are only for a tiktoken rank file";
+
   ModelFile read(const std::string& path) {
-    const auto status = os::status(path);
-    if (!status) {
-      throw Error(ErrorKind::not_found,
-                  "no such file or folder; lmprep reads tokenizers from local files only", path);
-    }
-    if (status->type != os::FileType::regular || status->size > kLargestModelFile)
-      throw Error(ErrorKind::data, "a tokenizer's file must be a regular file of at most 256 MiB", path);
-    const FileRange range(os::File::open(path));
-    ModelFile file{path, std::string(range.size(), '\0')};
-    range.read_at(0, file.content);
+    ModelFile file = read_model_file(path);
     digest_ = hash_block(file.content, digest_);
-    if (file.content.starts_with("version https://git-lfs"))
-      throw Error(ErrorKind::data, "this is a Git LFS pointer; fetch the file with 'git lfs pull'", path);
     return file;
   }
 
-  void configure(const std::string& folder, bool assumed_gpt2, BpeModel& model) {
-    for (const std::string_view name : {"special_tokens_map.json", "tokenizer_config.json"}) {
-      const std::string path = join_path(folder, name);
-      if (os::exists(path)) apply_config(read(path), assumed_gpt2, model);
-    }
-    if (const std::string path = join_path(folder, "added_tokens.json"); assumed_gpt2 && os::exists(path))
-      throw Error(ErrorKind::data,
-                  "lmprep does not implement this file; save the tokenizer as a tokenizer.json", path);
+  std::unique_ptr<LoadedTokenizer> load_ranks(const ModelFile& file) {
+    Blueprint blueprint = read_rank_file(file, ranks_);
+    if (!ranks_.pattern.empty()) digest_ = hash_block(blueprint.splits[0].text, digest_);
+    for (const std::string& token : ranks_.special_tokens) digest_ = hash_block(token, digest_);
+    blueprint.traits.warnings = doubts_about_lone_model(file.path);
+    return compose(std::move(blueprint), file.path);
   }
 
-  std::unique_ptr<LoadedTokenizer> compile(BpeModel model, const std::string& path) const {
-    try {
-      return make_bpe_tokenizer(std::move(model), digest_);
-    } catch (const Error& error) {
-      throw Error(error.kind(), error.message().text, path);
-    }
+  std::unique_ptr<LoadedTokenizer> load_sentencepiece(const ModelFile& file) const {
+    std::optional<Blueprint> blueprint = read_sentencepiece_model(file);
+    std::vector<Message> warnings = doubts_about_lone_model(file.path);
+    if (!blueprint)
+      return load_with_sentencepiece_library(file, {.digest = digest_, .warnings = warnings, .path = path_});
+    blueprint->traits.warnings = std::move(warnings);
+    return compose(std::move(*blueprint), file.path);
   }
 
+  // Stored digests hold these two side files and no others. What the rest change is added to that.
+  std::unique_ptr<LoadedTokenizer> resolve(Blueprint blueprint, MainFile main_file, const std::string& path,
+                                           const std::optional<std::string>& folder) {
+    const SideFiles files = folder ? read_files_beside(*folder) : SideFiles{};
+    for (const auto* file : {&files.special_tokens_map, &files.tokenizer_config}) {
+      if (*file) digest_ = hash_block((*file)->content, digest_);
+    }
+    blueprint.traits.digest = digest_;
+    blaming_file(path, [&] { apply_folder_settings(read_side_files(files), main_file, blueprint); });
+    digest_ = blueprint.traits.digest;
+    return compose(std::move(blueprint), path);
+  }
+
+  std::unique_ptr<LoadedTokenizer> compose(Blueprint blueprint, const std::string& path) const {
+    blueprint.traits.digest = digest_;
+    blueprint.traits.path = path_;
+    return blaming_file(path, [&] { return compose_tokenizer(std::move(blueprint)); });
+  }
+
+  RankFileOptions ranks_;
+  std::string path_;
   std::uint64_t digest_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& path) {
-  return os::is_directory(path) ? TokenizerLoader().load_folder(path) : TokenizerLoader().load_file(path);
+std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name, const RankFileOptions& ranks) {
+  if (!os::exists(name) && is_hub_name(name)) {
+    const auto folder = find_in_hub_cache(name);
+    if (auto tokenizer = folder ? TokenizerLoader(*folder, ranks).load_folder(*folder) : nullptr)
+      return tokenizer;
+    throw Error(
+        ErrorKind::not_found,
+        "no such file or folder, and Hugging Face's cache has no tokenizer of this name; lmprep reads local "
+        "files only, so if it is a model's name, fetch it with: " +
+            hub_download_command(name),
+        name);
+  }
+  if (!os::is_directory(name)) return TokenizerLoader(name, ranks).load_file(name);
+  if (auto tokenizer = TokenizerLoader(name, ranks).load_folder(name)) return tokenizer;
+  throw Error(
+      ErrorKind::not_found,
+      "the folder holds no tokenizer; expected tokenizer.json, vocab.json with merges.txt, encoder.json with "
+      "vocab.bpe, vocab.txt, tekken.json, or one .model or .tiktoken file",
+      name);
 }
 
 std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& vocabulary_path,
                                                 const std::string& merges_path) {
-  return TokenizerLoader().load_pair(vocabulary_path, merges_path, std::nullopt);
+  return TokenizerLoader("", {}).load_pair(vocabulary_path, merges_path, std::nullopt);
 }
 
 }  // namespace lmprep

@@ -1,4 +1,6 @@
-#include "tokenizer/splitters/piece_rules.hpp"
+#include "tokenizer/splitters/bert_rules.hpp"
+#include "tokenizer/splitters/deepseek_rules.hpp"
+#include "tokenizer/splitters/o200k_rules.hpp"
 #include "tokenizer/splitters/piece_scanner.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -31,36 +33,62 @@ HWY_INLINE std::uint64_t classify_bytes(const std::uint8_t* block, CharMasks& ma
   return leads;
 }
 
-/// For valid UTF-8 beyond ASCII. Without a branch, since scripts mix sizes.
-HWY_INLINE std::uint32_t code_point_at(const std::uint8_t* bytes) {
-  const int size = std::countl_one(bytes[0]);
-  const std::uint32_t as_four = (bytes[0] & 0x7FU >> size) << 18 | (bytes[1] & 0x3FU) << 12 |
-                                (bytes[2] & 0x3FU) << 6 | (bytes[3] & 0x3FU);
-  return as_four >> 6 * (4 - size);
+HWY_INLINE void classify_bytes_finely(const std::uint8_t* block, CharMasks& masks) {
+  const Bytes d;
+  std::uint64_t visible = 0;
+  for (std::size_t at = 0; at < 64; at += hn::Lanes(d)) {
+    const auto bytes = hn::LoadU(d, block + at);
+    masks.upper |= bits_of(d, is_within(bytes, 'A', 'Z')) << at;
+    masks.slash |= bits_of(d, is(bytes, '/')) << at;
+    masks.wide |= bits_of(d, is_within(bytes, 0x80, 0xF4)) << at;
+    visible |= bits_of(d, is_within(bytes, '!', '~')) << at;
+  }
+  masks.lower = masks.letter & ~masks.upper;
+  masks.sign = visible & ~(masks.letter | masks.number);
+}
+
+/// Sets the kinds of the characters beyond ASCII, which start at `leads`.
+template <bool kFinely>
+HWY_INLINE void classify_wide_chars(const char* block, std::uint64_t leads, CharKind also_number,
+                                    const CharMasks& before, CharMasks& now) {
+  const CharKind* kinds = char_kinds();
+  for (; leads != 0; leads &= leads - 1) {
+    const std::size_t bit = lowest_bit(leads);
+    const char32_t c = wide_char_at(block + bit);
+    const CharKind kind = kinds[c];
+    const auto bit_if = [&](bool holds) { return static_cast<std::uint64_t>(holds) << bit; };
+    now.letter |= bit_if(is_letter(kind));
+    now.number |= bit_if(kind == CharKind::number || kind == also_number);
+    now.space |= bit_if(kind == CharKind::space);
+    if constexpr (kFinely) {
+      now.upper |= bit_if(kind == CharKind::upper);
+      now.lower |= bit_if(kind == CharKind::lower);
+      now.combining |= bit_if(kind == CharKind::combining);
+      now.sign |= bit_if(kind == CharKind::sign);
+      now.cjk |= bit_if(c - 0x4E00 <= 0x9FA5 - 0x4E00) | bit_if(c - 0x3040 <= 0x30FF - 0x3040);
+    }
+  }
+  const auto spread = [&](auto... masks) {
+    ((now.*masks |= sweep(after(now.*masks, before.*masks), now.continuation)), ...);
+  };
+  spread(&CharMasks::letter, &CharMasks::number, &CharMasks::space);
+  if constexpr (kFinely)
+    spread(&CharMasks::upper, &CharMasks::lower, &CharMasks::combining, &CharMasks::sign, &CharMasks::cjk);
 }
 
 template <class Rules>
-HWY_INLINE void scan_blocks(std::string_view text, PieceStarts& starts, bool single_digits,
-                            CharKind also_number) {
-  const CharKind* kinds = char_kinds();
-  Rules rules(text, starts, single_digits);
+HWY_INLINE void scan_blocks(PiecePattern pattern, std::span<char> text, PieceStarts& starts) {
+  const CharKind also_number =
+      pattern == PiecePattern::gpt2_single_digits ? CharKind::new_number : CharKind::number;
+  Rules rules(pattern, text, starts);
   CharMasks before;
   for (std::size_t at = 0; at < text.size(); at += 64) {
-    const auto* block = reinterpret_cast<const std::uint8_t*>(text.data()) + at;
+    const auto* block = reinterpret_cast<const std::uint8_t*>(&text[at]);
     CharMasks now;
-    std::uint64_t leads = classify_bytes(block, now);
-    if ((leads | now.continuation) != 0) {
-      for (; leads != 0; leads &= leads - 1) {
-        const std::size_t bit = lowest_bit(leads);
-        const CharKind kind = kinds[code_point_at(block + bit)];
-        now.letter |= static_cast<std::uint64_t>(kind == CharKind::letter) << bit;
-        now.number |= static_cast<std::uint64_t>(kind == CharKind::number || kind == also_number) << bit;
-        now.space |= static_cast<std::uint64_t>(kind == CharKind::space) << bit;
-      }
-      now.letter |= sweep(after(now.letter, before.letter), now.continuation);
-      now.number |= sweep(after(now.number, before.number), now.continuation);
-      now.space |= sweep(after(now.space, before.space), now.continuation);
-    }
+    const std::uint64_t leads = classify_bytes(block, now);
+    if constexpr (Rules::kTellsFineKinds) classify_bytes_finely(block, now);
+    if ((leads | now.continuation) != 0)
+      classify_wide_chars<Rules::kTellsFineKinds>(&text[at], leads, also_number, before, now);
     rules.add_block(at, now);
     before = now;
   }
@@ -68,15 +96,37 @@ HWY_INLINE void scan_blocks(std::string_view text, PieceStarts& starts, bool sin
 
 }  // namespace
 
-HWY_FLATTEN void scan_text(PiecePattern pattern, std::string_view text, PieceStarts& starts) {
+HWY_FLATTEN void scan_text(PiecePattern pattern, std::span<char> text, PieceStarts& starts) {
   switch (pattern) {
     case PiecePattern::gpt2:
-      return scan_blocks<Gpt2Rules>(text, starts, false, CharKind::number);
     case PiecePattern::gpt2_single_digits:
-      return scan_blocks<Gpt2Rules>(text, starts, true, CharKind::new_number);
-    default:
-      return scan_blocks<Cl100kRules>(text, starts, pattern != PiecePattern::cl100k, CharKind::number);
+      return scan_blocks<Gpt2Rules>(pattern, text, starts);
+    case PiecePattern::cl100k:
+    case PiecePattern::cl100k_single_digits:
+    case PiecePattern::cl100k_whole_tail:
+      return scan_blocks<Cl100kRules>(pattern, text, starts);
+    case PiecePattern::o200k:
+    case PiecePattern::tekken:
+      return scan_blocks<O200kRules>(pattern, text, starts);
+    case PiecePattern::deepseek:
+      return scan_blocks<DeepSeekRules>(pattern, text, starts);
+    case PiecePattern::bert:
+      return scan_blocks<BertRules>(pattern, text, starts);
   }
+}
+
+void match_ranges(std::string_view text, std::span<const ByteRange> ranges, std::uint64_t* words) {
+  const Bytes d;
+  for (std::size_t block = 0; block < text.size(); block += 64) {
+    std::uint64_t found = 0;
+    for (std::size_t at = 0; at < 64; at += hn::Lanes(d)) {
+      const auto bytes = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(text.data()) + block + at);
+      for (const ByteRange range : ranges)
+        found |= bits_of(d, is_within(bytes, range.first, range.last)) << at;
+    }
+    words[block / 64] = found;
+  }
+  if (text.size() % 64 != 0) words[text.size() / 64] &= (std::uint64_t{1} << text.size() % 64) - 1;
 }
 
 std::uint32_t* list_bits(std::span<const std::uint64_t> words, std::uint32_t base, std::uint32_t* out) {
@@ -114,7 +164,12 @@ void scan_pieces(Kernel kernel, PiecePattern pattern, MarkedText& text, PieceSta
   text.bytes.reserve(size);
   std::memset(text.bytes.end(), 'x', kPadding);  // one more word, which starts at the text's end
   starts.reset(size);
-  LMPREP_DISPATCH(kernel, scan_text)(pattern, text.view(), starts);
+  LMPREP_DISPATCH(kernel, scan_text)(pattern, text.bytes, starts);
+}
+
+void match_bytes(Kernel kernel, std::string_view text, std::span<const ByteRange> ranges,
+                 std::uint64_t* words) {
+  LMPREP_DISPATCH(kernel, match_ranges)(text, ranges, words);
 }
 
 std::uint32_t* list_starts(Kernel kernel, std::span<const std::uint64_t> words, std::uint32_t base,

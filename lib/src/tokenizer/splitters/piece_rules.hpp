@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "text/unicode.hpp"
-#include "tokenizer/splitters/piece_starts.hpp"
+#include "tokenizer/splitters/piece_scanner.hpp"
 
 namespace lmprep {
 
@@ -23,6 +23,15 @@ struct CharMasks {
   std::uint64_t apostrophe = 0;
   std::uint64_t continuation = 0;  ///< Not the first byte of its character.
 
+  /// Only for rules that set kTellsFineKinds.
+  std::uint64_t upper = 0;
+  std::uint64_t lower = 0;
+  std::uint64_t combining = 0;
+  std::uint64_t sign = 0;
+  std::uint64_t slash = 0;
+  std::uint64_t wide = 0;  ///< Beyond ASCII.
+  std::uint64_t cjk = 0;   ///< What kDeepSeekCjkRegex matches.
+
   std::uint64_t symbol() const { return ~(letter | number | space | mark); }
 };
 
@@ -36,11 +45,17 @@ inline std::uint64_t sweep(std::uint64_t seeds, std::uint64_t runs) {
 
 inline std::size_t lowest_bit(std::uint64_t bits) { return static_cast<std::size_t>(std::countr_zero(bits)); }
 
-/// What the two families share. `at` is always the position of the current block.
+/// What all rules share. `at` is always the position of the current block.
 class PieceRules {
  public:
-  PieceRules(std::string_view text, PieceStarts& starts, bool single_digits)
-      : text_(text), starts_(starts), single_digits_(single_digits) {}
+  static constexpr bool kTellsFineKinds = false;
+
+  PieceRules(PiecePattern pattern, std::span<char> text, PieceStarts& starts)
+      : pattern_(pattern),
+        text_(text.data(), text.size()),
+        starts_(starts),
+        single_digits_(pattern == PiecePattern::gpt2_single_digits ||
+                       pattern == PiecePattern::cl100k_single_digits || pattern == PiecePattern::tekken) {}
 
  protected:
   std::uint64_t kind_changes(const CharMasks& now) const {
@@ -55,7 +70,7 @@ class PieceRules {
     const std::uint64_t after_wide = followers & after(now.continuation, before_.continuation);
     for (std::uint64_t bits = after_wide; bits != 0; bits &= bits - 1) {
       const std::size_t position = at + lowest_bit(bits);
-      starts_.set(position - space_at_end(text_.substr(0, position)));
+      starts_.set(start_of_char(text_, position - 1));
     }
     followers &= ~after_wide;
     if (at != 0) starts_.words()[at / 64 - 1] |= followers << 63;
@@ -74,9 +89,37 @@ class PieceRules {
     return (letters[1] | fold) == (first == 'l' ? 'l' : 'e') ? 3 : 0;
   }
 
+  std::uint64_t digit_groups(const CharMasks& now) {
+    const std::uint64_t digits = now.number & ~now.continuation;
+    if (single_digits_) return digits;
+    const std::uint64_t within_number = after(now.number, before_.number);
+    std::uint64_t starts = 0;
+    for (std::uint64_t bits = digits; bits != 0; bits &= bits - 1) {
+      const std::uint64_t digit = bits & -bits;
+      digits_in_group_ = (digit & within_number) != 0 && digits_in_group_ < 3 ? digits_in_group_ + 1 : 1;
+      starts |= digits_in_group_ == 1 ? digit : 0;
+    }
+    return starts;
+  }
+
+  /// `\s*[\r\n]+` runs to the last newline in a run of spaces.
+  void start_after_last_newlines(std::size_t at, std::uint64_t indents) {
+    for (; indents != 0; indents &= indents - 1) {
+      const std::size_t position = at + lowest_bit(indents);
+      std::string_view rest = text_.substr(position);
+      const auto at_newline = [&] { return rest.front() == '\n' || rest.front() == '\r'; };
+      for (std::size_t size = 1; size != 0 && !at_newline(); rest.remove_prefix(size))
+        size = rest.front() == ' ' ? 1 : space_at_start(rest);
+      const bool is_kept_whole = pattern_ == PiecePattern::cl100k_whole_tail && rest.front() == kMarkByte;
+      if (!at_newline() && !is_kept_whole) starts_.set(position);
+    }
+  }
+
+  PiecePattern pattern_;
   std::string_view text_;
   PieceStarts& starts_;
   bool single_digits_;
+  int digits_in_group_ = 0;
   CharMasks before_{.mark = UINT64_MAX};
 };
 
@@ -113,25 +156,8 @@ class Cl100kRules : public PieceRules {
   using PieceRules::PieceRules;
 
   void add_block(std::size_t at, const CharMasks& now) {
-    const std::uint64_t symbol = now.symbol();
-    const std::uint64_t after_symbol = after(symbol, before_.symbol());
-    const std::uint64_t after_inline_space =
-        after(now.space & ~now.newline, before_.space & ~before_.newline);
-    std::uint64_t starts = kind_changes(now) & ~(symbol & after(now.blank, before_.blank));
-
-    // Symbols take the newlines that follow them.
-    const std::uint64_t taken = sweep(after_symbol | taken_before_ >> 63, now.newline);
-    const std::uint64_t after_taken = after(taken, std::exchange(taken_before_, taken));
-    starts = (starts | after_taken) & ~taken;
-
-    // A word takes one space or one symbol before it, if that is not part of another piece.
-    const std::uint64_t first_symbol = symbol & starts;
-    const std::uint64_t leader = first_symbol | sweep(after(first_symbol, leader_before_), now.continuation);
-    starts &= ~(now.letter & (after(leader, std::exchange(leader_before_, leader)) | after_inline_space));
-
-    starts |= start_before(at, ~(now.space | now.mark) & after_inline_space, now) | digit_groups(now);
+    const std::uint64_t starts = starts_around_words(at, now, taken_by_symbols(now.symbol(), now.newline, 0));
     starts_.words()[at / 64] |= starts;
-    start_after_last_newlines(at, now.space & ~now.newline & after(now.newline, before_.newline));
     for (std::uint64_t bits = starts & now.apostrophe; bits != 0; bits &= bits - 1) {
       const std::size_t position = at + lowest_bit(bits);
       starts_.set(position + contraction_at(position, true));
@@ -139,35 +165,35 @@ class Cl100kRules : public PieceRules {
     before_ = now;
   }
 
- private:
-  std::uint64_t digit_groups(const CharMasks& now) {
-    const std::uint64_t digits = now.number & ~now.continuation;
-    if (single_digits_) return digits;
-    const std::uint64_t within_number = after(now.number, before_.number);
-    std::uint64_t starts = 0;
-    for (std::uint64_t bits = digits; bits != 0; bits &= bits - 1) {
-      const std::uint64_t digit = bits & -bits;
-      digits_in_group_ = (digit & within_number) != 0 && digits_in_group_ < 3 ? digits_in_group_ + 1 : 1;
-      starts |= digits_in_group_ == 1 ? digit : 0;
-    }
-    return starts;
+ protected:
+  /// Symbols take a newline that follows them, and from there on all newlines and `also`.
+  std::uint64_t taken_by_symbols(std::uint64_t symbol, std::uint64_t newline, std::uint64_t also) const {
+    return sweep((after(symbol, before_.symbol()) & newline) | taken_before_ >> 63, newline | also);
   }
 
-  /// `\s*[\r\n]+` runs to the last newline in a run of spaces.
-  void start_after_last_newlines(std::size_t at, std::uint64_t indents) {
-    for (; indents != 0; indents &= indents - 1) {
-      const std::size_t position = at + lowest_bit(indents);
-      std::string_view rest = text_.substr(position);
-      const auto at_newline = [&] { return rest.front() == '\n' || rest.front() == '\r'; };
-      for (std::size_t size = 1; size != 0 && !at_newline(); rest.remove_prefix(size))
-        size = rest.front() == ' ' ? 1 : space_at_start(rest);
-      if (!at_newline()) starts_.set(position);
-    }
+  /// All starts but those within a run of letters.
+  std::uint64_t starts_around_words(std::size_t at, const CharMasks& now, std::uint64_t taken) {
+    const std::uint64_t symbol = now.symbol();
+    const std::uint64_t after_inline_space =
+        after(now.space & ~now.newline, before_.space & ~before_.newline);
+    std::uint64_t starts = kind_changes(now) & ~(symbol & after(now.blank, before_.blank));
+    starts = (starts | after(taken, taken_before_)) & ~taken;
+    taken_before_ = taken;
+
+    // A word takes one space or one symbol before it, if that is not part of another piece.
+    const std::uint64_t first_symbol = symbol & starts;
+    const std::uint64_t leader = first_symbol | sweep(after(first_symbol, leader_before_), now.continuation);
+    starts &= ~(now.letter & (after(leader, leader_before_) | after_inline_space));
+    leader_before_ = leader;
+
+    start_after_last_newlines(at, now.space & ~now.newline & after(now.newline, before_.newline));
+    return starts | start_before(at, ~(now.space | now.mark) & after_inline_space, now) | digit_groups(now);
   }
 
   std::uint64_t taken_before_ = 0;
+
+ private:
   std::uint64_t leader_before_ = 0;
-  int digits_in_group_ = 0;
 };
 
 }  // namespace lmprep

@@ -1,9 +1,9 @@
-#include "tokenizer/sentencepiece_tokenizer.hpp"
+#include "tokenizer/sentencepiece_library.hpp"
 
-#include <fmt/core.h>
 #include <sentencepiece_processor.h>
 
-#include "lmprep/error.hpp"
+#include "base/stop.hpp"
+#include "tokenizer/models/piece_model.hpp"
 
 namespace lmprep {
 namespace {
@@ -12,7 +12,8 @@ using sentencepiece::SentencePieceProcessor;
 
 class SentencePieceEncoder : public TextEncoder {
  public:
-  explicit SentencePieceEncoder(const SentencePieceProcessor& processor) : processor_(processor) {}
+  SentencePieceEncoder(const SentencePieceProcessor& processor, EncoderOptions options)
+      : processor_(processor), options_(std::move(options)) {}
 
   void encode(MarkedText& texts, EncodedTexts& out) override {
     out.ids.clear();
@@ -35,35 +36,45 @@ class SentencePieceEncoder : public TextEncoder {
   }
 
  private:
+  /// About the most that the library takes.
+  static constexpr std::uint64_t kBytesPerByte = 170;
+
   template <class Token, class Use>
   void encode_each(const MarkedText& texts, Use use) const {
     std::vector<Token> tokens;
     std::uint64_t number = 0;
     texts.for_each_segment([&](std::string_view text, std::uint32_t /*mark*/) {
       ++number;
-      if (const auto status = processor_.Encode(text, &tokens); !status.ok())
-        throw Error(ErrorKind::data, "SentencePiece failed: " + status.ToString(), "", number);
+      try {
+        throw_if_stopped(options_.stop);
+        require_piece_fits(text.size(), text.size() * kBytesPerByte, options_);
+        if (!processor_.Encode(text, &tokens).ok())
+          throw Error(ErrorKind::data, "SentencePiece cannot encode the text");
+      } catch (const Error& error) {
+        throw Error(error.kind(), error.message().text, "", number);
+      }
       use(tokens);
     });
   }
 
   const SentencePieceProcessor& processor_;
+  EncoderOptions options_;
 };
 
 class SentencePieceTokenizer : public LoadedTokenizer {
  public:
-  SentencePieceTokenizer(const ModelFile& file, std::uint64_t digest) {
-    if (const auto status = processor_.LoadFromSerializedProto(file.content); !status.ok()) {
-      throw Error(
-          ErrorKind::data,
-          fmt::format("this is neither a tokenizer.json nor a SentencePiece model ({})", status.ToString()),
-          file.path);
-    }
-    traits_ = {.family = Family::sentencepiece,
-               .size = static_cast<std::uint32_t>(processor_.GetPieceSize()),
-               .digest = digest};
+  SentencePieceTokenizer(const ModelFile& file, Traits traits) {
+    if (!processor_.LoadFromSerializedProto(file.content).ok())
+      throw Error(ErrorKind::data, "the SentencePiece model is damaged", file.path);
+    traits_ = std::move(traits);
+    traits_.family = Family::sentencepiece;
+    traits_.size = static_cast<std::uint32_t>(processor_.GetPieceSize());
+    traits_.finds_special_tokens = false;
+    if (processor_.bos_id() >= 0) traits_.begin_of_text = processor_.bos_id();
     if (processor_.eos_id() >= 0) traits_.end_of_document = processor_.eos_id();
   }
+
+  bool is_special(std::uint32_t id) const override { return processor_.IsControl(static_cast<int>(id)); }
 
   std::optional<std::uint32_t> id_of(std::string_view token) const override {
     const int id = processor_.PieceToId(token);
@@ -72,8 +83,8 @@ class SentencePieceTokenizer : public LoadedTokenizer {
 
   std::string token_of(std::uint32_t id) const override { return processor_.IdToPiece(static_cast<int>(id)); }
 
-  std::unique_ptr<TextEncoder> make_encoder(const EncoderOptions& /*options*/) const override {
-    return std::make_unique<SentencePieceEncoder>(processor_);
+  std::unique_ptr<TextEncoder> make_encoder(const EncoderOptions& options) const override {
+    return std::make_unique<SentencePieceEncoder>(processor_, options);
   }
 
   void decode(std::span<const std::uint32_t> ids, std::string& out) const override {
@@ -86,8 +97,9 @@ class SentencePieceTokenizer : public LoadedTokenizer {
 
 }  // namespace
 
-std::unique_ptr<LoadedTokenizer> make_sentencepiece_tokenizer(const ModelFile& file, std::uint64_t digest) {
-  return std::make_unique<SentencePieceTokenizer>(file, digest);
+std::unique_ptr<LoadedTokenizer> load_with_sentencepiece_library(const ModelFile& file,
+                                                                 LoadedTokenizer::Traits traits) {
+  return std::make_unique<SentencePieceTokenizer>(file, std::move(traits));
 }
 
 }  // namespace lmprep

@@ -1,4 +1,4 @@
-#include "tokenizer/splitters/piece_regex.hpp"
+#include "tokenizer/splitters/regex.hpp"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <fmt/core.h>
@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cctype>
+#include <vector>
 
 #include "base/utf8.hpp"
 #include "lmprep/error.hpp"
@@ -19,7 +20,8 @@ constexpr std::size_t kLargestJitStack = 256 * kMiB;
 /// Rewrites a pattern for PCRE2. Only what both engines mean alike passes.
 class PatternTranslator {
  public:
-  explicit PatternTranslator(std::string_view pattern) : rest_(pattern) {}
+  PatternTranslator(std::string_view pattern, Regex::Dialect dialect)
+      : rest_(pattern), is_rust_(dialect == Regex::Dialect::rust) {}
 
   std::string translate() {
     while (!rest_.empty()) {
@@ -72,12 +74,24 @@ class PatternTranslator {
       return replace_by_category(brace + 1, rest_.substr(3, brace - 3), kind == 'P');
     if (kind == 'x' && braced && !folds_case()) return copy(brace + 1);
     if (kind == 'u' && !folds_case()) return replace(6, fmt::format("\\x{{{}}}", rest_.substr(2, 4)));
+    if ((kind == 'z' || kind == 'A') && !in_class_) return copy(2);
     const bool is_control = std::string_view("rntf").find(kind) != std::string_view::npos;
     is_control || kind == ' ' || std::ispunct(kind & 0xFF) != 0 ? copy(2) : refuse(2);
   }
 
   void class_member() {
-    if (rest_.starts_with('[') || rest_.starts_with("&&")) refuse(2);
+    if (rest_.starts_with("&&")) refuse(2);
+    // A class within a class only adds its members, unless an end of it could be read otherwise.
+    if (rest_.starts_with('[')) {
+      if (rest_.find_first_of("^:]-", 1) == 1 || out_.ends_with('-')) refuse(2);
+      ++inner_classes_;
+      return replace(1, "");
+    }
+    if (rest_.starts_with(']') && inner_classes_ != 0) {
+      if (rest_.starts_with("]-") || out_.ends_with('-')) refuse(2);
+      --inner_classes_;
+      return replace(1, "");
+    }
     in_class_ = !rest_.starts_with(']');
     literal();
   }
@@ -96,9 +110,9 @@ class PatternTranslator {
       case '{':
         return interval();
       case '$':
-        return replace(1, R"((?=\n|\z))");
+        return replace(1, is_rust_ ? R"(\z)" : R"((?=\n|\z))");
       case '^':
-        refuse(1);
+        return replace(1, is_rust_ ? R"(\A)" : R"((?:\A|(?<=\n)(?!\z)))");
       default:
         return literal();
     }
@@ -117,7 +131,8 @@ class PatternTranslator {
   void interval() {
     const std::size_t end = rest_.find_first_not_of("0123456789,", 1);
     if (end == std::string_view::npos || end == 1 || rest_[end] != '}' || rest_[1] == ',') refuse(4);
-    rest_.substr(end + 1).find_first_of("+?") == 0 ? refuse(end + 2) : copy(end + 1);
+    if (!is_rust_ && rest_.substr(end + 1).find_first_of("+?") == 0) refuse(end + 2);
+    copy(end + 1);
   }
 
   // Oniguruma also folds one letter into several: ß into ss, and the ligatures.
@@ -137,8 +152,10 @@ class PatternTranslator {
   bool folds_case() const { return !folding_.empty() && folding_.back(); }
 
   std::string_view rest_;
+  bool is_rust_;
   std::string out_;
   bool in_class_ = false;
+  int inner_classes_ = 0;
   std::vector<bool> folding_;  ///< For each open group.
 };
 
@@ -155,33 +172,41 @@ std::shared_ptr<T> owned_by_pcre2(T* pointer, void (*release)(T*)) {
 }
 
 /// What one thread needs to match.
-struct MatchScratch {
+class MatchScratch {
+ public:
   MatchScratch() {
-    pcre2_jit_stack_assign(context.get(), nullptr, stack.get());
-    pcre2_set_match_limit(context.get(), 1U << 30);  // a long run of spaces takes a step for each
+    pcre2_set_match_limit(context_.get(), 1U << 30);  // a long run of spaces takes a step for each
   }
 
-  std::shared_ptr<pcre2_match_data> match =
-      owned_by_pcre2(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
-  std::shared_ptr<pcre2_match_context> context =
-      owned_by_pcre2(pcre2_match_context_create(nullptr), pcre2_match_context_free);
-  /// Null where PCRE2 has no JIT.
-  std::shared_ptr<pcre2_jit_stack> stack{pcre2_jit_stack_create(32 * kKiB, kLargestJitStack, nullptr),
-                                         pcre2_jit_stack_free};
-};
+  /// Returns PCRE2's status.
+  int match(const pcre2_code* code, std::string_view text, std::size_t from) {
+    const auto attempt = [&] {
+      return pcre2_match(code, reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), from,
+                         PCRE2_NO_UTF_CHECK, match_.get(), context_.get());
+    };
+    const int status = attempt();
+    if (status != PCRE2_ERROR_JIT_STACKLIMIT || stack_) return status;
+    stack_ =
+        owned_by_pcre2(pcre2_jit_stack_create(32 * kKiB, kLargestJitStack, nullptr), pcre2_jit_stack_free);
+    pcre2_jit_stack_assign(context_.get(), nullptr, stack_.get());
+    return attempt();
+  }
 
-Error gave_up_error(const MarkedText& text, std::size_t position, int code) {
-  const auto marks = std::ranges::count(text.view().substr(0, position), kMarkByte);
-  const auto texts = std::count(text.marks.begin(), text.marks.begin() + marks, MarkedText::kEndOfText);
-  return {ErrorKind::data,
-          fmt::format("the tokenizer's pattern gave up on this text ({})", pcre2_message(code)), "",
-          static_cast<std::uint64_t>(texts) + 1};
-}
+  const PCRE2_SIZE* bounds() const { return pcre2_get_ovector_pointer(match_.get()); }
+
+ private:
+  std::shared_ptr<pcre2_match_data> match_ =
+      owned_by_pcre2(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  std::shared_ptr<pcre2_match_context> context_ =
+      owned_by_pcre2(pcre2_match_context_create(nullptr), pcre2_match_context_free);
+  /// Few patterns outgrow the thread's own stack.
+  std::shared_ptr<pcre2_jit_stack> stack_;
+};
 
 }  // namespace
 
-PieceRegex::PieceRegex(std::string_view pattern, Removes removes) : removes_(removes) {
-  const std::string translated = PatternTranslator(pattern).translate();
+Regex::Regex(std::string_view pattern, Dialect dialect) {
+  const std::string translated = PatternTranslator(pattern, dialect).translate();
   int status = 0;
   PCRE2_SIZE offset = 0;
   code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(translated.data()), translated.size(),
@@ -194,32 +219,15 @@ PieceRegex::PieceRegex(std::string_view pattern, Removes removes) : removes_(rem
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);  // if this fails, matching is only slower
 }
 
-void PieceRegex::split(MarkedText& text, PieceStarts& starts) const {
-  const MatchScratch scratch;
-  const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(scratch.match.get());
-  char* const bytes = text.bytes.data();
-  const auto cut = [&](std::size_t begin, std::size_t end, Removes kind) {
-    if (kind == removes_) std::fill(bytes + begin, bytes + end, kRemovedByte);
-    starts.set(end);
-  };
-  for (std::size_t begin = 0, end = 0; begin < text.bytes.size(); begin = end) {
-    end = starts.next(begin);
-    if (bytes[begin] == kMarkByte || bytes[begin] == kRemovedByte) continue;
-    // A pattern may look behind, at what has been removed.
-    const std::string copy(bytes + begin, removes_ == Removes::nothing ? 0 : end - begin);
-    const auto* piece = reinterpret_cast<PCRE2_SPTR>(copy.empty() ? bytes + begin : copy.data());
-    std::size_t done = begin;
-    for (std::size_t from = begin; from < end;) {
-      const int status = pcre2_match(code_.get(), piece, end - begin, from - begin, PCRE2_NO_UTF_CHECK,
-                                     scratch.match.get(), scratch.context.get());
-      if (status == PCRE2_ERROR_NOMATCH) break;
-      if (status < 0) throw gave_up_error(text, begin, status);
-      cut(done, begin + bounds[0], Removes::gaps);
-      cut(begin + bounds[0], begin + bounds[1], Removes::matches);
-      from = done = begin + bounds[1];
-      if (bounds[0] == bounds[1] && from < end) from += first_code_point(text.view().substr(from)).size;
-    }
-    cut(done, end, Removes::gaps);
+std::optional<Regex::Match> Regex::next_match(std::string_view text, const std::optional<Match>& last) const {
+  thread_local MatchScratch scratch;
+  for (std::size_t from = last ? last->end : 0;; from += size_of_char(text[from])) {
+    const int status = scratch.match(code_.get(), text, from);
+    if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
+    if (status < 0) throw Error(ErrorKind::data, "the tokenizer's pattern backtracks too much on this text");
+    const Match match{scratch.bounds()[0], scratch.bounds()[1]};
+    if (!last || match.end != last->end) return match;
+    if (from == text.size()) return std::nullopt;
   }
 }
 
@@ -230,16 +238,6 @@ std::string literal_pattern(std::string_view text) {
     pattern += c;
   }
   return pattern;
-}
-
-void split_at_marks(const MarkedText& text, PieceStarts& starts) {
-  const std::string_view bytes = text.view();
-  starts.reset(bytes.size());
-  for (std::size_t at = bytes.find(kMarkByte); at != std::string_view::npos;
-       at = bytes.find(kMarkByte, at + 1)) {
-    starts.set(at);
-    starts.set(at + 1);
-  }
 }
 
 }  // namespace lmprep

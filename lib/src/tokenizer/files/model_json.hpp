@@ -31,6 +31,13 @@ T typed(JsonValue value, std::string_view name) {
   return result;
 }
 
+template <class First, class Second>
+std::pair<First, Second> read_pair(JsonValue value, std::string_view name) {
+  const auto pair = typed<JsonArray>(value, name);
+  if (pair.size() != 2) refuse_model(fmt::format("'{}' needs a pair", name));
+  return {typed<First>(pair.at(0).value_unsafe(), name), typed<Second>(pair.at(1).value_unsafe(), name)};
+}
+
 /// An object's members. Those that nobody asks for are refused in the end.
 class Members {
  public:
@@ -70,20 +77,29 @@ class Members {
   std::map<std::string_view, JsonValue> unread_;
 };
 
+/// Calls `work`, and gives its errors this path.
+template <class Work>
+auto blaming_file(const std::string& path, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (!error.message().path.empty()) throw;
+    throw Error(error.kind(), error.message().text, path, error.message().line);
+  }
+}
+
 /// Gives `read` the file's JSON, and its errors the file's path.
 template <class Read>
-void read_json(const ModelFile& file, Read read) {
-  try {
+auto read_json(const ModelFile& file, Read read) {
+  return blaming_file(file.path, [&] {
     simdjson::dom::parser parser;
     JsonValue root;
     const simdjson::error_code error = parser.parse(file.content).get(root);
     if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     if (error != simdjson::SUCCESS)
-      refuse_model(fmt::format("invalid JSON: {}", simdjson::error_message(error)));
-    read(root);
-  } catch (const Error& error) {
-    throw Error(error.kind(), error.message().text, file.path);
-  }
+      refuse_model("invalid JSON; if a download was cut short, fetch the file again");
+    return read(root);
+  });
 }
 
 }  // namespace lmprep

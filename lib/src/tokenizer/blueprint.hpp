@@ -1,0 +1,44 @@
+// A tokenizer as its files describe it. Each kind of file is read into this, side files amend it, and
+// compose_tokenizer() makes a tokenizer of it. A text goes through the parts in the order of the members.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tokenizer/added_tokens.hpp"
+#include "tokenizer/decoders.hpp"
+#include "tokenizer/models/piece_model.hpp"
+#include "tokenizer/normalizers/text_normalizer.hpp"
+#include "tokenizer/splitters/piece_splitter.hpp"
+#include "tokenizer/tokenizer.hpp"
+
+namespace lmprep {
+
+inline constexpr std::string_view kEndOfTextToken = "<|endoftext|>";
+
+struct Blueprint {
+  /// Its size is worked out when it is composed.
+  LoadedTokenizer::Traits traits;
+  SharedTokens tokens;
+
+  std::vector<AddedToken> added_tokens;
+  Normalizers normalizers;
+  std::vector<SplitStep> splits;
+  std::unique_ptr<const PieceModel> model;
+  /// If there are none, the family's tokens are bytes.
+  std::vector<Decoder> decoders;
+
+  /// What side files may overrule: a normalizer that is BERT's and no more, and a ByteLevel pre-tokenizer.
+  std::optional<BertNormalization> bert_normalization;
+  enum class ByteLevel { absent, alone, in_sequence } byte_level = ByteLevel::absent;
+
+  std::optional<std::uint32_t> id_of(std::string_view token) const;
+};
+
+/// Throws, without a path, for a pattern that is not implemented and for parts that do not fit together.
+std::unique_ptr<LoadedTokenizer> compose_tokenizer(Blueprint blueprint);
+
+}  // namespace lmprep

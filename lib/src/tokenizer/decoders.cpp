@@ -1,0 +1,163 @@
+#include "tokenizer/decoders.hpp"
+
+#include <algorithm>
+
+#include "base/utf8.hpp"
+#include "tokenizer/token_list.hpp"
+
+namespace lmprep {
+namespace {
+
+using Spellings = std::vector<std::string>;
+
+constexpr std::string_view kReplacementSign = "\uFFFD";
+
+void replace_each(std::string& text, std::string_view sought, std::string_view replacement) {
+  for (std::size_t at = 0; !sought.empty() && (at = text.find(sought, at)) != std::string::npos;
+       at += replacement.size())
+    text.replace(at, sought.size(), replacement);
+}
+
+/// Replaces each run of byte tokens by the tokens that `convert(bytes, out)` appends. `other` may change the
+/// rest.
+template <class Convert, class Other>
+void decode_byte_runs(Spellings& tokens, Convert convert, Other other) {
+  Spellings decoded;
+  std::string bytes;
+  const auto flush = [&] {
+    if (!bytes.empty()) convert(std::exchange(bytes, {}), decoded);
+  };
+  for (std::string& token : tokens) {
+    if (const auto byte = byte_of_token(token)) {
+      bytes += *byte;
+      continue;
+    }
+    flush();
+    other(token);
+    decoded.push_back(std::move(token));
+  }
+  flush();
+  tokens = std::move(decoded);
+}
+
+/// `whole_sequences`: one U+FFFD stands for all bytes of a character that is cut short, and not for each.
+std::string replace_invalid(std::string_view bytes, bool whole_sequences) {
+  std::string text;
+  for (std::size_t valid = 0; (valid = find_invalid_utf8(bytes)) != std::string_view::npos;) {
+    text.append(bytes.substr(0, valid)).append(kReplacementSign);
+    bytes.remove_prefix(valid + (whole_sequences ? first_code_point(bytes.substr(valid)).size : 1));
+  }
+  return text.append(bytes);
+}
+
+}  // namespace
+
+std::string with_valid_utf8(std::string bytes) {
+  return is_utf8(bytes) ? std::move(bytes) : replace_invalid(bytes, true);
+}
+
+Decoder make_byte_level_decoder() {
+  return [](Spellings& tokens) {
+    std::string bytes;
+    for (const std::string& token : tokens) append_spelled_bytes(token, bytes);
+    tokens = {with_valid_utf8(std::move(bytes))};
+  };
+}
+
+Decoder make_byte_fallback_decoder() {
+  const auto convert = [](const std::string& bytes, Spellings& out) {
+    if (is_utf8(bytes)) return out.push_back(bytes);
+    out.resize(out.size() + bytes.size(), std::string(kReplacementSign));
+  };
+  return [=](Spellings& tokens) { decode_byte_runs(tokens, convert, [](std::string&) {}); };
+}
+
+Decoder make_fusing_decoder(std::string separator) {
+  return [separator = std::move(separator)](Spellings& tokens) {
+    std::string text;
+    for (const std::string& token : tokens)
+      text.append(&token == tokens.data() ? "" : separator).append(token);
+    tokens = {std::move(text)};
+  };
+}
+
+Decoder make_replacing_decoder(SharedNormalizer replacer) {
+  return [replacer = std::move(replacer)](Spellings& tokens) {
+    Buffer<char> before;
+    Buffer<char> replaced;
+    for (std::string& token : tokens) {
+      before.clear();
+      replaced.clear();
+      before.append(token);
+      if (!token.empty()) replacer->append(bytes_of(before), replaced, {});
+      token = bytes_of(replaced);
+    }
+  };
+}
+
+Decoder make_stripping_decoder(std::string stripped, std::size_t most_at_start, std::size_t most_at_end) {
+  return [=, stripped = std::move(stripped)](Spellings& tokens) {
+    for (std::string& token : tokens) {
+      std::string_view kept = token;
+      for (std::size_t i = 0; i < most_at_start && kept.starts_with(stripped); ++i)
+        kept.remove_prefix(stripped.size());
+      for (std::size_t i = 0; i < most_at_end && kept.ends_with(stripped); ++i)
+        kept.remove_suffix(stripped.size());
+      token = std::string(kept);
+    }
+  };
+}
+
+Decoder make_metaspace_decoder(std::string mark, bool was_prepended) {
+  return [=, mark = std::move(mark)](Spellings& tokens) {
+    for (std::string& token : tokens)
+      replace_each(token, mark, was_prepended && &token == tokens.data() ? "" : " ");
+  };
+}
+
+Decoder make_wordpiece_decoder(std::string prefix, bool cleans_up) {
+  return [=, prefix = std::move(prefix)](Spellings& tokens) {
+    for (std::string& token : tokens) {
+      if (&token != tokens.data())
+        token = token.starts_with(prefix) ? token.substr(prefix.size()) : " " + token;
+      if (!cleans_up) continue;
+      for (const std::string_view sign : {" .", " ?", " !", " ,"}) replace_each(token, sign, sign.substr(1));
+      replace_each(token, " ' ", "'");
+      for (const std::string_view ending : {" n't", " 'm"}) replace_each(token, ending, ending.substr(1));
+      replace_each(token, " do not", " don't");
+      for (const std::string_view ending : {" 's", " 've", " 're"})
+        replace_each(token, ending, ending.substr(1));
+    }
+  };
+}
+
+Decoder make_suffix_decoder(std::string suffix) {
+  return [suffix = std::move(suffix)](Spellings& tokens) {
+    for (std::string& token : tokens) replace_each(token, suffix, &token == &tokens.back() ? "" : " ");
+  };
+}
+
+Decoder make_sentencepiece_decoder(SentencePieceDecoding model) {
+  return [model = std::move(model)](Spellings& tokens) {
+    // The mark that the normalizer put first goes again, and so do all that it would have removed there.
+    bool at_start = model.adds_mark || model.removes_extra_spaces;
+    const auto decode_token = [&](std::string& token) {
+      if (std::ranges::binary_search(model.controls, token)) return token.clear();
+      if (token == model.unknown) {
+        token = model.unknown_surface;
+      } else {
+        if (at_start && token.starts_with(kSpaceMark)) token.erase(0, kSpaceMark.size());
+        replace_each(token, kSpaceMark, " ");
+      }
+      at_start = at_start && token.empty() && model.removes_extra_spaces;
+    };
+    if (!model.has_byte_tokens) return static_cast<void>(std::ranges::for_each(tokens, decode_token));
+    const auto decode_bytes = [&](const std::string& bytes, Spellings& out) {
+      out.push_back(replace_invalid(bytes, false));
+      at_start = false;
+    };
+    decode_byte_runs(tokens, decode_bytes, decode_token);
+  };
+}
+
+}  // namespace lmprep

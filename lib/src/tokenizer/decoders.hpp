@@ -1,0 +1,41 @@
+// From tokens back to text.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tokenizer/normalizers/text_normalizer.hpp"
+
+namespace lmprep {
+
+/// One step of decoding. It rewrites the spellings of a text's tokens, which are joined in the end.
+using Decoder = std::function<void(std::vector<std::string>& tokens)>;
+
+/// These are the decoders of `tokenizer.json`.
+Decoder make_byte_level_decoder();
+Decoder make_byte_fallback_decoder();
+Decoder make_fusing_decoder(std::string separator = "");
+Decoder make_replacing_decoder(SharedNormalizer replacer);
+Decoder make_stripping_decoder(std::string stripped, std::size_t most_at_start, std::size_t most_at_end);
+Decoder make_metaspace_decoder(std::string mark, bool was_prepended);
+Decoder make_wordpiece_decoder(std::string prefix, bool cleans_up);
+Decoder make_suffix_decoder(std::string suffix);
+
+/// What SentencePiece's decoding must know of a model.
+struct SentencePieceDecoding {
+  /// Tokens that give no text, in order.
+  std::vector<std::string> controls;
+  std::string unknown;
+  std::string unknown_surface;
+  bool has_byte_tokens = false;
+  bool adds_mark = true;
+  bool removes_extra_spaces = true;
+};
+Decoder make_sentencepiece_decoder(SentencePieceDecoding model);
+
+/// Makes U+FFFD of what is not UTF-8, as Python and Rust do.
+std::string with_valid_utf8(std::string bytes);
+
+}  // namespace lmprep

@@ -1,0 +1,36 @@
+// What all parts of a tokenizer are given, and what they give.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stop_token>
+
+#include "base/buffer.hpp"
+#include "base/kernel.hpp"
+
+namespace lmprep {
+
+struct EncoderOptions {
+  Kernel kernel = Kernel::portable;
+  /// Encoders of one tokenizer that live at the same time share a cache, of the size that the first asks for.
+  std::size_t cache_bytes = 0;
+  /// Whether `<|endoftext|>` in a text is that token, or thirteen characters like any others.
+  bool finds_special_tokens = true;
+  /// Obeyed within a long text too.
+  std::stop_token stop = {};
+  /// The most that one piece of text may take while it is encoded.
+  std::uint64_t memory_bytes = UINT64_MAX;
+};
+
+/// The ids of several texts.
+struct EncodedTexts {
+  Buffer<std::uint32_t> ids;
+  /// For each text, the number of ids before its end.
+  Buffer<std::uint32_t> ends;
+
+  std::span<const std::uint32_t> of(std::size_t text) const {
+    return {ids.data() + (text == 0 ? 0 : ends[text - 1]), ids.data() + ends[text]};
+  }
+};
+
+}  // namespace lmprep

@@ -1,0 +1,19 @@
+// Hugging Face's cache of downloaded models. lmprep only reads it, and never opens a connection.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace lmprep {
+
+/// Whether this could be `MODEL` or `OWNER/MODEL`, perhaps with `@REVISION`.
+bool is_hub_name(std::string_view name);
+
+/// The folder of that model's files.
+std::optional<std::string> find_in_hub_cache(std::string_view name);
+
+/// The command that fetches the model's tokenizer, and not its weights.
+std::string hub_download_command(std::string_view name);
+
+}  // namespace lmprep

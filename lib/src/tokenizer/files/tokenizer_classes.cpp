@@ -1,0 +1,60 @@
+#include "tokenizer/files/tokenizer_classes.hpp"
+
+#include <algorithm>
+
+#include "base/strings.hpp"
+
+namespace lmprep {
+namespace {
+
+using Recipe = TokenizerClass::Recipe;
+using Framing = TokenizerClass::Framing;
+
+constexpr std::string_view kGpt2Defaults = "<|endoftext|> <|endoftext|> <|endoftext|> - - - -";
+constexpr std::string_view kRobertaDefaults = "<s> </s> <unk> </s> <pad> <s> <mask>";
+
+constexpr std::array<TokenizerClass, 14> kTokenizerClasses = {{
+    {"GPT2 CodeGen", "gpt2 gpt_neo gptj gpt_bigcode opt starcoder2 codegen phi", kGpt2Defaults, Recipe::gpt2},
+    {"GPTNeoX", "gpt_neox", kGpt2Defaults, Recipe::none, Framing::follows_keys},
+    {"Whisper", "whisper", kGpt2Defaults},
+    {"Qwen2", "qwen2 qwen2_moe qwen3 qwen3_moe", "- <|endoftext|> <|endoftext|> - <|endoftext|> - -",
+     Recipe::qwen2},
+    {"Roberta Bart Longformer LED Mvp", "roberta bart longformer led mvp", kRobertaDefaults, Recipe::roberta},
+    {"XLMRoberta", "xlm-roberta xlm-roberta-xl", kRobertaDefaults},
+    {"Bert DistilBert Electra MobileBert", "bert distilbert electra mobilebert",
+     "- - [UNK] [SEP] [PAD] [CLS] [MASK]", Recipe::bert},
+    {"MPNet", "mpnet", "<s> </s> [UNK] </s> <pad> <s> <mask>", Recipe::bert},
+    {"T5", "t5 mt5", "- </s> <unk> - <pad> - -"},
+    {"Bloom", "bloom", "<s> </s> <unk> - <pad> - -"},
+    {"Llama", "", "<s> </s> <unk> - - - -", Recipe::none, Framing::adds_bos_by_default},
+    {"CodeLlama", "", "<s> </s> <unk> - - - -", Recipe::none, Framing::adds_bos_by_default},
+    {"Gemma", "gemma gemma2", "<bos> <eos> <unk> - <pad> - -", Recipe::none, Framing::adds_bos_by_default},
+    {"Cohere", "cohere", "<BOS_TOKEN> <|END_OF_TURN_TOKEN|> - - - - -", Recipe::none,
+     Framing::adds_bos_by_default},
+}};
+
+const TokenizerClass* find_class_by(std::string_view TokenizerClass::*list, std::string_view word) {
+  const auto* found = std::ranges::find_if(kTokenizerClasses, [&](const TokenizerClass& known) {
+    return !word.empty() && std::ranges::count(split_at(known.*list, ' '), word) != 0;
+  });
+  return found != kTokenizerClasses.end() ? found : nullptr;
+}
+
+}  // namespace
+
+const TokenizerClass* tokenizer_class_named(std::string_view name) {
+  for (const std::string_view suffix : {"Fast", "Tokenizer"}) {
+    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
+  }
+  return find_class_by(&TokenizerClass::names, name);
+}
+
+const TokenizerClass* tokenizer_class_for(std::string_view model_type) {
+  return find_class_by(&TokenizerClass::model_types, model_type);
+}
+
+bool is_generic_tokenizer_class(std::string_view name) {
+  return name.starts_with("PreTrainedTokenizer") || name == "TokenizersBackend";
+}
+
+}  // namespace lmprep

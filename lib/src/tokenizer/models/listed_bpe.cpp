@@ -1,0 +1,202 @@
+// BPE by a list of merges, from bytes or from characters.
+#include <bit>
+
+#include "tokenizer/models/joins.hpp"
+#include "tokenizer/models/merger.hpp"
+
+namespace lmprep {
+namespace {
+
+/// The merges as the Merger's rules.
+class MergeTable {
+ public:
+  explicit MergeTable(const std::vector<Merge>& merges)
+      : slot_count_(std::bit_ceil(2 * merges.size() + 2)),
+        hash_shift_(64 - std::countr_zero(slot_count_)),
+        slots_(slot_count_) {
+    std::ranges::fill(slots_, kEmpty);
+    results_.reserve(merges.size());
+    // Of two merges of one pair, Hugging Face keeps the later.
+    for (const Merge& merge : merges) {
+      const std::uint64_t pair = pair_of(merge.left, merge.right);
+      slots_[slot_of(pair)] = pair << kTokenIdBits | results_.size();
+      results_.push_back(merge.result);
+    }
+  }
+
+  std::uint32_t rank_of(std::uint32_t left, std::uint32_t right, std::string_view /*bytes*/) const {
+    return slots_[slot_of(pair_of(left, right))] & kNoRank;
+  }
+  std::uint32_t result_of(std::uint32_t rank, std::string_view /*bytes*/) const { return results_[rank]; }
+
+ private:
+  static constexpr std::uint64_t kEmpty = UINT64_MAX;
+
+  static std::uint64_t pair_of(std::uint32_t left, std::uint32_t right) {
+    return std::uint64_t{left} << kTokenIdBits | right;
+  }
+
+  std::size_t slot_of(std::uint64_t pair) const {
+    for (std::size_t slot = pair * 0x9E3779B97F4A7C15 >> hash_shift_;;
+         slot = (slot + 1) & (slot_count_ - 1)) {
+      if (slots_[slot] >> kTokenIdBits == pair || slots_[slot] == kEmpty) return slot;
+    }
+  }
+
+  std::size_t slot_count_;
+  int hash_shift_;
+  /// An open hash table. An entry is a pair of ids, then its rank.
+  Buffer<std::uint64_t> slots_;
+  std::vector<std::uint32_t> results_;
+};
+
+class ListedBpe : public PieceModel {
+ public:
+  ListedBpe(SharedTokens tokens, BpeSettings settings)
+      : tokens_(std::move(tokens)),
+        settings_(std::move(settings)),
+        table_(settings_.merges),
+        fallback_(*tokens_) {
+    for (unsigned byte = 0; byte < 256; ++byte) {
+      const std::string alone(1, static_cast<char>(byte));
+      std::string spelling;
+      append_spelling(alone, spelling);
+      byte_ids_[byte] = tokens_->id_of(settings_.byte_level ? spelling : alone);
+      const bool occurs = byte < 0xC0 || (byte >= 0xC2 && byte <= 0xF4);
+      const bool falls_back = settings_.falls_back_on_bytes && fallback_.covers(alone);
+      if (occurs && byte_ids_[byte] == kNoToken && !falls_back) covers_all_text_ = false;
+    }
+    can_cut_ = !has_affixes() && !merges_stand_ins();
+    if (can_cut_) find_joins();
+    settings_.merges = {};
+  }
+
+  std::unique_ptr<PieceEncoder> make_encoder(const EncoderOptions& options) const override {
+    return std::make_unique<Encoder>(*this, options);
+  }
+
+  // Symbols can meet across what is dropped, and unknown ones fuse, so there is no cut beside those.
+  void find_cuts(std::string_view piece, Buffer<std::uint32_t>& cuts,
+                 const std::stop_token& stop) const override {
+    if (!can_cut_) return;
+    joins_.find_cuts(piece, cuts, stop, [&](std::string_view left, std::string_view right) {
+      if (covers_all_text_) return true;
+      if (settings_.byte_level)
+        return id_of_byte(left.back()) != kNoToken && id_of_byte(right.front()) != kNoToken;
+      return tokens_->id_of(left) != kNoToken && tokens_->id_of(right) != kNoToken;
+    });
+  }
+
+  std::optional<std::bitset<256>> bytes_joined_to_mark() const override {
+    const bool drops_nothing = covers_all_text_ || settings_.unknown;
+    const bool cuts = can_cut_ && drops_nothing && !settings_.byte_level && !settings_.ignores_merges &&
+                      tokens_->find(kSpaceMark);
+    return cuts ? std::optional(joins_.before_mark()) : std::nullopt;
+  }
+
+ private:
+  class Encoder : public PieceEncoder {
+   public:
+    Encoder(const ListedBpe& bpe, const EncoderOptions& options) : bpe_(bpe), merger_(options) {}
+
+    std::uint32_t* encode(std::string_view piece, std::uint32_t* out) override {
+      merger_.begin(piece, piece.size());
+      add_symbols(piece);
+      merger_.finish(bpe_.table_, [&](std::uint32_t id, std::string_view) { *out++ = id; });
+      return out;
+    }
+
+    std::uint32_t whole_token(std::string_view piece) override {
+      if (!bpe_.settings_.ignores_merges || piece.size() > bpe_.tokens_->longest()) return kNoToken;
+      if (!bpe_.settings_.byte_level) return bpe_.tokens_->id_of(piece);
+      spelling_.clear();
+      append_spelling(piece, spelling_);
+      return bpe_.tokens_->id_of(spelling_);
+    }
+
+   private:
+    // An unknown token waits for the next known symbol. As in Hugging Face, byte tokens overtake it.
+    void add_symbols(std::string_view piece) {
+      const BpeSettings& settings = bpe_.settings_;
+      bool unknown_waits = false;
+      for (std::size_t at = 0; at < piece.size();) {
+        const std::size_t size = settings.byte_level ? 1 : size_of_char(piece[at]);
+        const std::string_view symbol(&piece[at], size);
+        const std::uint32_t id = id_of_symbol(symbol, at == 0, at + size == piece.size());
+        if (id != kNoToken) {
+          if (std::exchange(unknown_waits, false)) merger_.add(*settings.unknown, at);
+          merger_.add(id, at);
+        } else if (settings.falls_back_on_bytes && bpe_.fallback_.covers(symbol)) {
+          for (const char byte : symbol) merger_.add(bpe_.fallback_.id_of(byte), at);
+        } else if (settings.unknown) {
+          if (unknown_waits && !settings.fuses_unknown) merger_.add(*settings.unknown, at);
+          unknown_waits = true;
+        }
+        at += size;
+      }
+      if (unknown_waits) merger_.add(*settings.unknown, piece.size());
+    }
+
+    std::uint32_t id_of_symbol(std::string_view symbol, bool is_first, bool is_last) {
+      if (!bpe_.has_affixes())
+        return symbol.size() == 1 ? bpe_.id_of_byte(symbol[0]) : bpe_.tokens_->id_of(symbol);
+      spelling_ = is_first ? "" : bpe_.settings_.prefix;
+      spelling_ += symbol;
+      if (is_last) spelling_ += bpe_.settings_.suffix;
+      return bpe_.tokens_->id_of(spelling_);
+    }
+
+    const ListedBpe& bpe_;
+    Merger merger_;
+    std::string spelling_;
+  };
+
+  bool has_affixes() const { return !settings_.prefix.empty() || !settings_.suffix.empty(); }
+  std::uint32_t id_of_byte(char byte) const { return byte_ids_[static_cast<unsigned char>(byte)]; }
+
+  /// Whether a merge takes a token that stands for other text than its own.
+  bool merges_stand_ins() const {
+    if (!settings_.unknown && !settings_.falls_back_on_bytes) return false;
+    const auto stands_in = [&](std::uint32_t id) {
+      return id == settings_.unknown || (settings_.falls_back_on_bytes && byte_of_token(tokens_->token(id)));
+    };
+    return std::ranges::any_of(settings_.merges, [&](const Merge& merge) {
+      return stands_in(merge.left) || stands_in(merge.right);
+    });
+  }
+
+  void find_joins() {
+    std::vector<bool> is_result(tokens_->id_limit());
+    for (const Merge& merge : settings_.merges) is_result[merge.result] = true;
+    std::string bytes;
+    for (std::uint32_t id = 0; id < is_result.size(); ++id) {
+      if (!is_result[id]) continue;
+      std::string_view token = tokens_->token(id);
+      if (settings_.byte_level) {
+        bytes.clear();
+        append_spelled_bytes(token, bytes);
+        bytes.append(4, '\0');
+        token = {bytes.data(), bytes.size() - 4};
+      }
+      joins_.add(token);
+    }
+  }
+
+  SharedTokens tokens_;
+  BpeSettings settings_;
+  MergeTable table_;
+  ByteFallback fallback_;
+  std::array<std::uint32_t, 256> byte_ids_{};
+  /// No text has an unknown character.
+  bool covers_all_text_ = true;
+  bool can_cut_ = false;
+  Joins joins_;
+};
+
+}  // namespace
+
+std::unique_ptr<PieceModel> make_listed_bpe(SharedTokens tokens, BpeSettings settings) {
+  return std::make_unique<ListedBpe>(std::move(tokens), std::move(settings));
+}
+
+}  // namespace lmprep

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "base/bytes.hpp"
+#include "base/pages.hpp"
+
+namespace lmprep {
+
+/// Pieces with their ids, for all workers at once and without a lock.
+///
+/// It is an open hash table whose slots are written once: a writer claims an empty slot, fills it, and
+/// publishes the high half of the key last. A reader that sees its key thus sees all of the slot, for good.
+/// Readers write nothing, so every core can keep the frequent pieces in its own cache. These also come
+/// first, and so get the slot that their hash names, which is the only one that the hot loop tries.
+/// Nothing is evicted. A full table refuses new pieces, and is replaced when it has refused many.
+class PieceTable {
+ public:
+  static constexpr std::size_t kKeyBytes = 16;
+  static constexpr std::size_t kInlineIds = 3;
+
+  struct Key {
+    std::uint64_t low;
+    std::uint64_t high;
+  };
+  /// If the ids do not fit, or the key lacks the bytes, the first is their place in the overflow.
+  struct Value {
+    std::array<std::uint32_t, kInlineIds> ids;
+    std::uint32_t count;
+  };
+  struct Slot {
+    std::atomic<std::uint64_t> high;
+    std::uint64_t low;
+    Value value;
+
+    bool holds(Key key) const { return high.load(std::memory_order_acquire) == key.high && low == key.low; }
+  };
+  /// Small enough for the hot loop to keep in registers.
+  struct Slots {
+    char* first;
+    std::size_t offset_mask;
+
+    // Multiply and shift is a weak hash, but a collision here costs only time.
+    Slot* home_of(Key key) const {
+      const std::uint64_t hash = key.low * 0x9E3779B97F4A7C15 + key.high * 0xC2B2AE3D27D4EB4F;
+      return reinterpret_cast<Slot*>(first + (hash >> (64 - kMostBits) & offset_mask));
+    }
+  };
+
+  /// The piece's bytes, padded with 0xFF, which is in no text. A longer piece has the key of a mark, which
+  /// is in no slot. Reads 16 bytes.
+  static Key key_of_piece(const char* piece, std::size_t size) {
+    size = std::min(size, kKeyBytes + 1);
+    return {load<std::uint64_t>(piece) | kPadding[0][size],
+            (load<std::uint64_t>(piece + 8) | kPadding[1][size]) ^ kNeverZero};
+  }
+  /// As a whole piece, the same bytes might have other ids. From kKeyBytes on, the key is a hash.
+  static Key key_of_fragment(std::string_view fragment);
+
+  /// Takes about this much memory at most.
+  explicit PieceTable(std::size_t bytes);
+
+  Slots slots() const { return slots_; }
+  /// Writes the ids and up to three more, and returns their end; or null. `hashed` is the text if the key
+  /// is a hash, and otherwise empty.
+  std::uint32_t* recall(Key key, std::string_view hashed, std::uint32_t* out) const;
+  /// Returns false if there was no room.
+  bool remember(Key key, std::string_view hashed, std::span<const std::uint32_t> ids);
+
+  void count_refusals(std::uint64_t count) { refusals_.fetch_add(count, std::memory_order_relaxed); }
+  /// The text has moved on from the pieces that filled the table.
+  bool is_stale() const {
+    return refusals_.load(std::memory_order_relaxed) > slot_memory_.size() / sizeof(Slot);
+  }
+
+ private:
+  static constexpr unsigned kMostBits = 26;
+  /// No key ends in this byte, so that a high half of 0 can mean an empty slot, and 1 a claimed one.
+  static constexpr std::uint64_t kNeverZero = std::uint64_t{0xFB} << 56;
+
+  /// For each half of a key, by the piece's size.
+  static constexpr auto kPadding = [] {
+    std::array<std::array<std::uint64_t, kKeyBytes + 2>, 2> halves{};
+    for (std::size_t size = 0; size <= kKeyBytes + 1; ++size) {
+      for (std::size_t byte = size % (kKeyBytes + 1); byte < kKeyBytes; ++byte)
+        halves[byte / 8][size] |= std::uint64_t{0xFF} << (byte % 8 * 8);
+    }
+    return halves;
+  }();
+
+  Slot& slot_after(const Slot* home, std::size_t steps) const;
+
+  Pages slot_memory_;
+  Slots slots_;
+  Pages overflow_;
+  alignas(64) std::atomic<std::uint64_t> overflow_used_ = 0;
+  std::atomic<std::uint64_t> refusals_ = 0;
+};
+
+/// The table that a tokenizer's encoders use now. Thread-safe.
+class SharedPieceTable {
+ public:
+  explicit SharedPieceTable(std::size_t bytes) : bytes_(bytes) {}
+
+  /// Replaces a stale table first. That is freed when its last user lets go.
+  std::shared_ptr<PieceTable> current();
+
+ private:
+  std::size_t bytes_;
+  std::shared_ptr<PieceTable> table_;
+};
+
+}  // namespace lmprep

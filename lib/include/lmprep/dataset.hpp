@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "lmprep/error.hpp"
+#include "lmprep/tokenizer.hpp"
 
 namespace lmprep {
 
@@ -72,6 +73,8 @@ class Dataset {
   std::string_view family() const;
   /// The id that ends or begins each document, if a manifest or the options name it.
   std::optional<std::uint32_t> delimiter() const;
+  /// Loads the tokenizer that a manifest records, if one does. Throws if its files are gone or have changed.
+  std::optional<Tokenizer> tokenizer() const;
   /// Reasons to doubt that the shards belong together.
   const std::vector<Message>& warnings() const;
 

@@ -9,6 +9,7 @@
 #include "lmprep/job.hpp"
 #include "lmprep/text.hpp"
 #include "lmprep/texts.hpp"
+#include "lmprep/tokenizer.hpp"
 
 namespace lmprep {
 
@@ -58,6 +59,12 @@ struct TokenizeOptions {
   Texts texts = {};
   /// Divides datatrove's, OLMo's and Parquet's files even if `shard_tokens` has its default value.
   bool shard_tokens_given = false;
+  /// Starts each text with the BOS, unless it does so anyway.
+  bool add_bos = false;
+  SpecialStrings special_strings = SpecialStrings::automatic;
+  /// What a tiktoken rank file does not say.
+  std::string tiktoken_pattern = {};
+  std::vector<std::string> tiktoken_special_tokens = {};
 };
 
 struct TokenizedDataset {

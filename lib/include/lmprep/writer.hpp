@@ -26,6 +26,9 @@ struct WriterOptions {
   Layout layout = Layout::mmap;
   bool overwrite = false;
   bool sync = false;
+  /// For Megatron's layout. It bounds the ids, and the manifest records it, so that decode() and
+  /// Dataset::tokenizer() find it. If every document ends in its EOS, that is recorded as the delimiter.
+  std::optional<Tokenizer> tokenizer = {};
 };
 
 /// Builds one dataset a sentence at a time, and publishes it as preprocess() does: nothing shows before

@@ -15,6 +15,7 @@ from .errors import (
 from .jobs import convert_dictionary, inspect, merge, merge_dictionaries, preprocess, tokenize, verify
 from .loaders import Batch, Epoch, LanguageModelLoader, Loader, LoaderState, TranslationLoader
 from .sample_loaders import PackedBatch, PackedLoader, SampleState, TokenBatch, TokenLoader
+from .tokenizer import EncodedBatch, Tokenizer
 
 __version__ = _native.version
 
@@ -24,6 +25,7 @@ __all__ = [
     "DataWarning",
     "Dataset",
     "Dictionary",
+    "EncodedBatch",
     "Epoch",
     "Error",
     "ExistsError",
@@ -38,6 +40,7 @@ __all__ = [
     "SampleState",
     "TokenBatch",
     "TokenLoader",
+    "Tokenizer",
     "TranslationLoader",
     "UsageError",
     "Writer",

@@ -15,6 +15,7 @@ from ._sequences import position_of
 from ._types import Ids, Int64Array, Path, StoredArray
 from .errors import DataError, DataWarning, UsageError
 from .reports import DatasetReport
+from .tokenizer import Tokenizer
 
 Layout = Literal["mmap", "lazy", "megatron"]
 
@@ -77,6 +78,12 @@ class Dataset:
     def delimiter(self) -> int | None:
         """The id that ends or begins each document, if a manifest or the argument names it."""
         return self._native.delimiter()
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer | None:
+        """The one that the manifest records, if any. It is an error if its files are gone or have changed."""
+        native = self._native.tokenizer()
+        return None if native is None else Tokenizer._around(native)
 
     @property
     def documents(self) -> int:
@@ -183,6 +190,9 @@ class Writer:
     Nothing shows until the block ends or `finish` is called, and an exception leaves nothing behind.
     The ids must lie within `dictionary`, which is saved beside the dataset; or else within the dictionary
     that is there already; or else below `vocab_size`; or else within 32 bits.
+
+    A `tokenizer` bounds the ids too, and the manifest records it. It makes Megatron's layout the default, in
+    place of fairseq's "mmap".
     """
 
     def __init__(
@@ -190,17 +200,23 @@ class Writer:
         prefix: Path,
         *,
         dictionary: Dictionary | Path | None = None,
+        tokenizer: Tokenizer | Path | None = None,
         vocab_size: int | None = None,
-        layout: Layout = "mmap",
+        layout: Layout | None = None,
         overwrite: bool = False,
         sync: bool = False,
     ) -> None:
         if dictionary is not None and not isinstance(dictionary, Dictionary):
             dictionary = Dictionary.load(dictionary)
+        if tokenizer is not None and not isinstance(tokenizer, Tokenizer):
+            tokenizer = Tokenizer(tokenizer)
+        if tokenizer is not None and layout is None:
+            layout = "megatron"
         self._report: DatasetReport | None = None
         self._native = _native.Writer(
             prefix=os.path.join(os.getcwd(), prefix),
             dictionary=None if dictionary is None else dictionary._native,
+            tokenizer=None if tokenizer is None else tokenizer._native,
             vocab_size=vocab_size,
             layout=layout,
             overwrite=overwrite,

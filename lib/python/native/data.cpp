@@ -27,6 +27,7 @@ void bind_dataset(nb::module_& module) {
       .def("prefixes", [](const Dataset& self) { return to_python(self.prefixes()); })
       .def("warnings", [](const Dataset& self) { return to_python(self.warnings()); })
       .def("delimiter", &Dataset::delimiter)
+      .def("tokenizer", &Dataset::tokenizer, nb::call_guard<nb::gil_scoped_release>())
       .def("size", &Dataset::size)
       .def("tokens", &Dataset::tokens)
       .def("family", &Dataset::family)
@@ -71,6 +72,7 @@ WriterOptions read_writer_options(const nb::kwargs& given) {
   WriterOptions options;
   keywords.read(options);
   options.dictionary = nb::cast<std::optional<Dictionary>>(keywords.take("dictionary"));
+  options.tokenizer = nb::cast<std::optional<Tokenizer>>(keywords.take("tokenizer"));
   keywords.finish();
   return options;
 }

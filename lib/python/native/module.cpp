@@ -50,6 +50,7 @@ NB_MODULE(_native, module) {  // NOLINT: nanobind's macro
   module.attr("version") = to_str(lmprep::version());
   module.attr("keywords") = nb::dict();
   bind_jobs(module);
+  bind_tokenizer(module);
   bind_data(module);
   bind_loaders(module);
   bind_sample_loaders(module);

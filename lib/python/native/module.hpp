@@ -8,6 +8,7 @@ namespace nb = nanobind;
 
 void bind_jobs(nb::module_& module);
 void bind_data(nb::module_& module);
+void bind_tokenizer(nb::module_& module);
 void bind_loaders(nb::module_& module);
 void bind_sample_loaders(nb::module_& module);
 

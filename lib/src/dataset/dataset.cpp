@@ -10,6 +10,7 @@
 #include "base/stop.hpp"
 #include "dataset/belonging.hpp"
 #include "dataset/mapped_shard.hpp"
+#include "dataset/recorded_tokenizer.hpp"
 #include "dataset/series.hpp"
 
 namespace lmprep {
@@ -136,6 +137,14 @@ std::string_view Dataset::family() const { return shards_->all.front().facts().f
 std::optional<std::uint32_t> Dataset::delimiter() const { return shards_->delimiter; }
 const std::vector<Message>& Dataset::warnings() const { return shards_->warnings; }
 std::uint64_t Dataset::documents() const { return shards_->first_documents.back(); }
+
+std::optional<Tokenizer> Dataset::tokenizer() const {
+  for (const MappedShard& shard : shards_->all) {
+    const DatasetFacts& facts = shard.facts();
+    if (facts.tokenizer() != nullptr) return open_recorded_tokenizer(*facts.manifest, facts.prefix);
+  }
+  return std::nullopt;
+}
 
 SentenceRange Dataset::document(std::uint64_t number) const {
   if (number >= documents())

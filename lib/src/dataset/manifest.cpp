@@ -40,6 +40,8 @@ Json tokenizer_to_json(const Manifest::TokenizerRecord& tokenizer) {
                {"xxh3", hash_to_json(tokenizer.digest)},
                {"symbols", tokenizer.symbols},
                {"delimiter", tokenizer.delimiter ? Json(*tokenizer.delimiter) : Json()}};
+  if (!tokenizer.pattern.empty()) json["pattern"] = tokenizer.pattern;
+  if (!tokenizer.special_tokens.empty()) json["special_tokens"] = tokenizer.special_tokens;
   if (tokenizer.frame)
     json["frame"] = {{"before", tokenizer.frame->before}, {"after", tokenizer.frame->after}};
   return json;
@@ -59,6 +61,8 @@ Manifest::TokenizerRecord tokenizer_from_json(const Json& json) {
                                       count_at(json, "symbols")};
   if (tokenizer.symbols > INT32_MAX) throw std::invalid_argument("too many symbols");
   if (!json.at("delimiter").is_null()) tokenizer.delimiter = count_at(json, "delimiter");
+  tokenizer.pattern = json.value("pattern", "");
+  tokenizer.special_tokens = json.value("special_tokens", std::vector<std::string>());
   if (json.contains("frame")) {
     const Json& frame = json.at("frame");
     tokenizer.frame = Manifest::Frame{ids_from_json(frame.at("before")), ids_from_json(frame.at("after"))};

@@ -39,6 +39,9 @@ struct Manifest {
     std::uint64_t symbols = 0;
     std::optional<std::uint32_t> delimiter;  ///< If the documents have one.
     std::optional<Frame> frame = {};  ///< Empty lists if texts got none. The first release did not record it.
+    /// What the options said of a rank file.
+    std::string pattern = {};
+    std::vector<std::string> special_tokens = {};
   };
 
   std::string command;

@@ -19,10 +19,24 @@ void describe_documents(OptionList& list, TokenizeOptions& o) {
   describe_decoding(list, o, "On a bad record: stop (default), mend its UTF-8, or drop it");
 }
 
+/// What tokenize and a Tokenizer have in common. The tokenizer's digest covers the last two.
+template <class Options>
+void describe_encoding(OptionList& list, Options& o) {
+  list.toggle("add-bos", o.add_bos, "Start each text with the BOS, unless it does so anyway");
+  list.choice("special-strings", o.special_strings, {"auto", "ids", "text"},
+              "Whether <|endoftext|> in a text is that token (default: as is usual)");
+  list.text("tiktoken-pattern", o.tiktoken_pattern, "PATTERN",
+            "For a rank file: gpt2, cl100k, llama3, qwen, o200k, tekken or a regex")
+      .recorded(kNever);
+  list.texts("tiktoken-special-tokens", o.tiktoken_special_tokens, "TOKEN[=ID]",
+             "And its special tokens, numbered on from the ranks")
+      .recorded(kNever);
+}
+
 void describe_tokenizer(OptionList& list, TokenizeOptions& o) {
   list.group("Tokenizer");
-  list.path("tokenizer-model", o.tokenizer_model, "FILE|DIR",
-            "A tokenizer.json, a SentencePiece .model, or a folder")
+  list.path("tokenizer-model", o.tokenizer_model, "FILE|DIR|NAME",
+            "A tokenizer's file or folder, or a model in Hugging Face's cache")
       .recorded(kNever);
   list.path("vocab-file", o.vocab_file, "FILE", "Or a vocabulary like GPT-2's").recorded(kAlways);
   list.path("merge-file", o.merge_file, "FILE", "And its merges").recorded(kAlways);
@@ -34,6 +48,7 @@ void describe_tokenizer(OptionList& list, TokenizeOptions& o) {
   list.toggle("tokenizer-hf-no-include-special-tokens", o.tokenizer_hf_no_include_special_tokens,
               "Leave out the BOS and EOS that the tokenizer puts around a text")
       .recorded(kAlways);
+  describe_encoding(list, o);
 }
 
 void describe_datasets(OptionList& list, TokenizeOptions& o) {
@@ -62,6 +77,11 @@ void describe_datasets(OptionList& list, TokenizeOptions& o) {
 }
 
 }  // namespace
+
+void describe(OptionList& list, TokenizerOptions& options) {
+  describe_encoding(list, options);
+  list.path("merge-file", options.merge_file, "FILE", "The merges of a vocabulary like GPT-2's");
+}
 
 void describe(OptionList& list, TokenizeOptions& options) {
   describe_documents(list, options);

@@ -9,7 +9,7 @@ void describe(OptionList& list, DatasetOptions& options) {
               "The id that divides a flat file without a manifest into documents");
 }
 
-// `dictionary` is an object, which no words can stand for.
+// `dictionary` and `tokenizer` are objects, which no words can stand for.
 void describe(OptionList& list, WriterOptions& options) {
   list.path("prefix", options.prefix, "PREFIX", "The new dataset, without .bin or .idx")
       .positional()

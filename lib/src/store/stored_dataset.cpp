@@ -7,6 +7,7 @@
 
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
+#include "dataset/recorded_tokenizer.hpp"
 #include "dataset/series.hpp"
 #include "io/path.hpp"
 #include "io/staging.hpp"
@@ -86,11 +87,11 @@ bool is_meant_by(const std::string& name, const std::string& stem) {
 std::optional<std::uint32_t> likely_delimiter(const DatasetReader& reader,
                                               const LoadedTokenizer::Traits& traits) {
   const bool leads = reader.facts().family().tokenizing->delimiter_leads;
-  if (!leads || traits.frame_before.size() != 1 || reader.tokens() == 0) return traits.end_of_document;
+  if (!leads || !traits.begin_of_text || reader.tokens() == 0) return traits.end_of_document;
   Buffer<std::uint32_t> ids;
   reader.read_ids(0, std::min<std::uint64_t>(reader.tokens(), kMiB), ids);
-  const bool has_bos = std::ranges::find(ids, traits.frame_before[0]) != ids.end();
-  return has_bos ? traits.frame_before[0] : traits.end_of_document;
+  const bool has_bos = std::ranges::find(ids, *traits.begin_of_text) != ids.end();
+  return has_bos ? traits.begin_of_text : traits.end_of_document;
 }
 
 }  // namespace
@@ -152,10 +153,13 @@ std::shared_ptr<const Vocabulary> DictionaryCache::get(const std::string& path,
   return last_;
 }
 
-std::shared_ptr<const LoadedTokenizer> DictionaryCache::get_tokenizer(const std::string& path) {
-  if (!tokenizer_ || tokenizer_path_ != path) {
-    tokenizer_ = load_tokenizer(path);
-    tokenizer_path_ = path;
+std::shared_ptr<const LoadedTokenizer> DictionaryCache::get_tokenizer(const std::string& path,
+                                                                      const TokenizerOptions& options) {
+  std::vector<std::string> key = options.tiktoken_special_tokens;
+  key.insert(key.end(), {path, options.tiktoken_pattern, options.merge_file});
+  if (!tokenizer_ || tokenizer_key_ != key) {
+    tokenizer_ = load_tokenizer(path, options);
+    tokenizer_key_ = key;
   }
   return tokenizer_;
 }
@@ -190,18 +194,24 @@ void StoredDataset::open_dictionary(const DictionaryChoice& choice, DictionaryCa
 
 void StoredDataset::open_chosen_tokenizer(const std::string& path, DictionaryCache& cache) {
   dictionary_path = path;
-  tokenizer = cache.get_tokenizer(path);
+  // An unknown rank file that has been moved is still read as it was.
+  const Manifest::TokenizerRecord* record = facts().tokenizer();
+  TokenizerOptions options;
+  if (record != nullptr)
+    options = {.tiktoken_pattern = record->pattern, .tiktoken_special_tokens = record->special_tokens};
+  tokenizer = cache.get_tokenizer(path, options);
   reader.assume_delimiter(likely_delimiter(reader, tokenizer->traits()));
 }
 
 void StoredDataset::find_tokenizer(DictionaryCache& cache) {
   const Manifest::TokenizerRecord* record = facts().tokenizer();
-  if (tokenizer || record == nullptr || record->path.empty()) return;
+  if (tokenizer || record == nullptr) return;
+  const auto [name, options] = recorded_tokenizer(*manifest());
   try {
-    auto found = cache.get_tokenizer(record->path);
+    auto found = cache.get_tokenizer(name, options);
     if (found->traits().digest != record->digest) return;
     tokenizer = std::move(found);
-    dictionary_path = record->path;
+    dictionary_path = name;
   } catch (const Error&) {  // the path may have been relative to another folder, or of another machine
     return;
   }

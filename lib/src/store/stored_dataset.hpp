@@ -31,12 +31,13 @@ class DictionaryCache {
  public:
   std::shared_ptr<const Vocabulary> get(const std::string& path,
                                         const std::vector<std::string>& extra_specials);
-  std::shared_ptr<const LoadedTokenizer> get_tokenizer(const std::string& path);
+  std::shared_ptr<const LoadedTokenizer> get_tokenizer(const std::string& path,
+                                                       const TokenizerOptions& options = {});
 
  private:
   std::pair<std::string, std::vector<std::string>> key_;
   std::shared_ptr<const Vocabulary> last_;
-  std::string tokenizer_path_;
+  std::vector<std::string> tokenizer_key_;
   std::shared_ptr<const LoadedTokenizer> tokenizer_;
 };
 

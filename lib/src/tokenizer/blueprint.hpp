@@ -2,6 +2,7 @@
 // compose_tokenizer() makes a tokenizer of it. A text goes through the parts in the order of the members.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,6 +19,8 @@
 namespace lmprep {
 
 inline constexpr std::string_view kEndOfTextToken = "<|endoftext|>";
+inline constexpr std::array<std::string_view, 4> kUsualBosTokens = {"<s>", "<bos>", "<|begin_of_text|>",
+                                                                    "<|startoftext|>"};
 
 struct Blueprint {
   /// Its size is worked out when it is composed.

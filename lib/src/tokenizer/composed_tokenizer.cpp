@@ -148,7 +148,7 @@ class ComposedTokenizer : public LoadedTokenizer {
     Encoder(const ComposedTokenizer& tokenizer, const EncoderOptions& options)
         : tokenizer_(tokenizer),
           options_(options),
-          added_(options.finds_special_tokens && tokenizer.traits_.finds_special_tokens
+          added_(options.finds_special_tokens.value_or(tokenizer.traits_.finds_special_tokens)
                      ? tokenizer.all_added_
                      : tokenizer.ordinary_added_),
           cache_(*tokenizer.parts_.model, tokenizer.shared_table(options.cache_bytes), options) {}

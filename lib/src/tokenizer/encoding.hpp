@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <stop_token>
 
@@ -14,8 +15,9 @@ struct EncoderOptions {
   Kernel kernel = Kernel::portable;
   /// Encoders of one tokenizer that live at the same time share a cache, of the size that the first asks for.
   std::size_t cache_bytes = 0;
-  /// Whether `<|endoftext|>` in a text is that token, or thirteen characters like any others.
-  bool finds_special_tokens = true;
+  /// Whether `<|endoftext|>` in a text is that token, or thirteen characters like any others. If
+  /// unset, as in the tokenizer's own library.
+  std::optional<bool> finds_special_tokens = {};
   /// Obeyed within a long text too.
   std::stop_token stop = {};
   /// The most that one piece of text may take while it is encoded.

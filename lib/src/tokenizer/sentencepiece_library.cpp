@@ -2,6 +2,7 @@
 
 #include <sentencepiece_processor.h>
 
+#include "base/require.hpp"
 #include "base/stop.hpp"
 #include "tokenizer/models/piece_model.hpp"
 
@@ -84,6 +85,8 @@ class SentencePieceTokenizer : public LoadedTokenizer {
   std::string token_of(std::uint32_t id) const override { return processor_.IdToPiece(static_cast<int>(id)); }
 
   std::unique_ptr<TextEncoder> make_encoder(const EncoderOptions& options) const override {
+    require(options.finds_special_tokens != true,
+            "lmprep does not implement --special-strings ids for this kind of SentencePiece model");
     return std::make_unique<SentencePieceEncoder>(processor_, options);
   }
 

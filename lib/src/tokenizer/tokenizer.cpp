@@ -63,9 +63,8 @@ std::vector<Message> doubts_about_lone_model(const std::string& path) {
   const std::string folder = directory_of(path);
   if (os::exists(join_path(folder, "tokenizer.json"))) {
     return {
-        {"this file is read as its own library reads it; transformers reads the tokenizer.json beside it, "
-         "whose "
-         "ids and BOS may differ; for those, name the folder",
+        {"this file is read as its own library reads it; transformers reads the tokenizer.json beside "
+         "it, whose ids and BOS may differ; for those, name the folder",
          path}};
   }
   FolderSettings settings;
@@ -88,7 +87,7 @@ std::vector<Message> doubts_about_lone_model(const std::string& path) {
 /// Loads one tokenizer.
 class TokenizerLoader {
  public:
-  TokenizerLoader(const std::string& path, RankFileOptions ranks) : ranks_(std::move(ranks)) {
+  TokenizerLoader(const std::string& path, TokenizerOptions options) : options_(std::move(options)) {
     std::error_code no_path;  // for a vocabulary and merges
     path_ = std::filesystem::absolute(path, no_path).string();
   }
@@ -96,7 +95,7 @@ class TokenizerLoader {
   std::unique_ptr<LoadedTokenizer> load_file(const std::string& path) {
     const ModelFile file = read(path);
     if (is_rank_file(file.content)) return load_ranks(file);
-    require(ranks_.pattern.empty() && ranks_.special_tokens.empty(), kOnlyForRanks);
+    refuse_rank_options();
     if (file_name_of(path) == "vocab.txt")
       return resolve(read_word_list(file), MainFile::word_list, path, directory_of(path));
     if (!trim_start(file.content).starts_with('{') || path.ends_with(".model"))
@@ -110,7 +109,7 @@ class TokenizerLoader {
 
   std::unique_ptr<LoadedTokenizer> load_pair(const std::string& vocabulary, const std::string& merges,
                                              const std::optional<std::string>& folder) {
-    require(ranks_.pattern.empty() && ranks_.special_tokens.empty(), kOnlyForRanks);
+    refuse_rank_options();
     const ModelFile vocabulary_file = read(vocabulary);
     return resolve(read_vocabulary_and_merges(vocabulary_file, read(merges)), MainFile::vocabulary_and_merges,
                    vocabulary, folder);
@@ -134,8 +133,10 @@ class TokenizerLoader {
   }
 
  private:
-  static constexpr std::string_view kOnlyForRanks =
-      "--tiktoken-pattern and --tiktoken-special-tokens are only for a tiktoken rank file";
+  void refuse_rank_options() const {
+    require(options_.tiktoken_pattern.empty() && options_.tiktoken_special_tokens.empty(),
+            "--tiktoken-pattern and --tiktoken-special-tokens are only for a tiktoken rank file");
+  }
 
   ModelFile read(const std::string& path) {
     ModelFile file = read_model_file(path);
@@ -144,9 +145,9 @@ class TokenizerLoader {
   }
 
   std::unique_ptr<LoadedTokenizer> load_ranks(const ModelFile& file) {
-    Blueprint blueprint = read_rank_file(file, ranks_);
-    if (!ranks_.pattern.empty()) digest_ = hash_block(blueprint.splits[0].text, digest_);
-    for (const std::string& token : ranks_.special_tokens) digest_ = hash_block(token, digest_);
+    Blueprint blueprint = read_rank_file(file, options_);
+    if (!options_.tiktoken_pattern.empty()) digest_ = hash_block(blueprint.splits[0].text, digest_);
+    for (const std::string& token : options_.tiktoken_special_tokens) digest_ = hash_block(token, digest_);
     blueprint.traits.warnings = doubts_about_lone_model(file.path);
     return compose(std::move(blueprint), file.path);
   }
@@ -179,17 +180,19 @@ class TokenizerLoader {
     return blaming_file(path, [&] { return compose_tokenizer(std::move(blueprint)); });
   }
 
-  RankFileOptions ranks_;
+  TokenizerOptions options_;
   std::string path_;
   std::uint64_t digest_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name, const RankFileOptions& ranks) {
+std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name, const TokenizerOptions& options) {
+  if (!options.merge_file.empty())
+    return TokenizerLoader("", options).load_pair(name, options.merge_file, std::nullopt);
   if (!os::exists(name) && is_hub_name(name)) {
     const auto folder = find_in_hub_cache(name);
-    if (auto tokenizer = folder ? TokenizerLoader(*folder, ranks).load_folder(*folder) : nullptr)
+    if (auto tokenizer = folder ? TokenizerLoader(*folder, options).load_folder(*folder) : nullptr)
       return tokenizer;
     throw Error(
         ErrorKind::not_found,
@@ -198,8 +201,8 @@ std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name, const R
             hub_download_command(name),
         name);
   }
-  if (!os::is_directory(name)) return TokenizerLoader(name, ranks).load_file(name);
-  if (auto tokenizer = TokenizerLoader(name, ranks).load_folder(name)) return tokenizer;
+  if (!os::is_directory(name)) return TokenizerLoader(name, options).load_file(name);
+  if (auto tokenizer = TokenizerLoader(name, options).load_folder(name)) return tokenizer;
   throw Error(
       ErrorKind::not_found,
       "the folder holds no tokenizer; expected tokenizer.json, vocab.json with merges.txt, encoder.json with "
@@ -207,9 +210,11 @@ std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name, const R
       name);
 }
 
-std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& vocabulary_path,
-                                                const std::string& merges_path) {
-  return TokenizerLoader("", {}).load_pair(vocabulary_path, merges_path, std::nullopt);
+std::vector<std::uint32_t> with_bos(std::vector<std::uint32_t> frame, const LoadedTokenizer& tokenizer) {
+  const std::optional<std::uint32_t> bos = tokenizer.traits().begin_of_text;
+  require(bos.has_value(), "the tokenizer's files name no BOS, which --add-bos needs");
+  if (frame.empty() || frame.front() != *bos) frame.insert(frame.begin(), *bos);
+  return frame;
 }
 
 }  // namespace lmprep

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lmprep/error.hpp"
+#include "lmprep/tokenizer.hpp"
 #include "text/marked_text.hpp"
 #include "tokenizer/encoding.hpp"
 
@@ -80,16 +80,19 @@ class LoadedTokenizer {
   Traits traits_;
 };
 
-/// What a rank file does not say. The members are those of the public options.
-struct RankFileOptions {
-  std::string pattern = {};
-  std::vector<std::string> special_tokens = {};
-};
-
 /// `name` is a tokenizer's file or folder, or else a model in Hugging Face's cache. Throws for anything
-/// in the files that is not implemented.
-std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name, const RankFileOptions& ranks = {});
-std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& vocabulary_path,
-                                                const std::string& merges_path);
+/// in the files that is not implemented. Of the options, `add_bos` and `special_strings` are left to the
+/// caller, who has the two functions below for them.
+std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name,
+                                                const TokenizerOptions& options = {});
+
+/// `frame` with the BOS before it, unless it starts with that. Throws if the tokenizer has none.
+std::vector<std::uint32_t> with_bos(std::vector<std::uint32_t> frame, const LoadedTokenizer& tokenizer);
+
+/// For EncoderOptions.
+inline std::optional<bool> finds_special_tokens(SpecialStrings strings) {
+  if (strings == SpecialStrings::automatic) return std::nullopt;
+  return strings == SpecialStrings::ids;
+}
 
 }  // namespace lmprep

@@ -52,7 +52,7 @@ std::size_t count_described() {
 
 TEST_CASE_TEMPLATE("options: every member is described", Options, VerifyOptions, InspectOptions, MergeOptions,
                    MergeDictionariesOptions, ConvertDictionaryOptions, DatasetOptions, LoaderOptions,
-                   LanguageModelOptions, TranslationOptions, TokenLoaderOptions, PackedLoaderOptions) {
+                   LanguageModelOptions, TranslationOptions, TokenLoaderOptions, PackedLoaderOptions, TokenizerOptions) {
   CHECK(count_described<Options>() == count_leaves<Options>());
 }
 

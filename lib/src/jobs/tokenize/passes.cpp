@@ -13,7 +13,7 @@ namespace {
 ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, const Source& source) {
   const EncoderOptions common{.kernel = job.kernel(),
                               .cache_bytes = source.useful_cache_bytes(2 * job.budget().cache_bytes),
-                              .finds_special_tokens = plan.format.family->tokenizing->finds_special_tokens,
+                              .finds_special_tokens = plan.finds_special_tokens,
                               .memory_bytes = job.budget().total_bytes};
   return [&plan, common](const std::stop_token& stop) {
     EncoderOptions encoding = common;

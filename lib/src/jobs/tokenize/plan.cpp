@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
 #include <set>
 
 #include "base/require.hpp"
@@ -36,7 +35,7 @@ void check_tokenize_options(const TokenizeOptions& o) {
   check_encoding_name(o.encoding);
 }
 
-DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
+DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer, const Warn& warn) {
   const Family& family = family_of(o.format);
   const TokenizeRules& customs = *family.tokenizing;
   DocumentRules rules{.fields = o.json_keys.size(),
@@ -46,9 +45,12 @@ DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& to
     rules.frame_before = tokenizer.traits().frame_before;
     rules.frame_after = tokenizer.traits().frame_after;
   }
-  if (!customs.needs_delimiter && !o.append_eod) return rules;
-  auto& delimiter = customs.delimiter_leads ? rules.delimiter_before : rules.delimiter_after;
-  delimiter = choose_delimiter(o, tokenizer);
+  if (customs.needs_delimiter || o.append_eod) {
+    auto& delimiter = customs.delimiter_leads ? rules.delimiter_before : rules.delimiter_after;
+    delimiter = choose_delimiter(o, tokenizer, warn);
+  }
+  const bool bos_leads = rules.delimiter_before && rules.delimiter_before == tokenizer.traits().begin_of_text;
+  if (o.add_bos && !bos_leads) rules.frame_before = with_bos(rules.frame_before, tokenizer);
   return rules;
 }
 
@@ -86,13 +88,14 @@ std::vector<TokenizePlan::Dataset> plan_datasets(const TokenizeOptions& o, const
 Manifest common_manifest(const TokenizeOptions& o, const TokenizePlan& plan) {
   const LoadedTokenizer::Traits& traits = plan.tokenizer->traits();
   const DocumentRules& rules = plan.rules;
-  std::error_code no_path;  // for a vocabulary and merges
   Manifest manifest{.command = "tokenize", .options = manifest_options(o)};
-  manifest.tokenizer = {.path = std::filesystem::absolute(o.tokenizer_model, no_path).string(),
+  manifest.tokenizer = {.path = traits.path,
                         .digest = traits.digest,
                         .symbols = traits.size,
                         .delimiter = rules.delimiter_before ? rules.delimiter_before : rules.delimiter_after,
-                        .frame = Manifest::Frame{rules.frame_before, rules.frame_after}};
+                        .frame = Manifest::Frame{rules.frame_before, rules.frame_after},
+                        .pattern = o.tiktoken_pattern,
+                        .special_tokens = o.tiktoken_special_tokens};
   return manifest;
 }
 
@@ -107,7 +110,10 @@ TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep
   plan.input_format = document_format(options.input_format);
   plan.records = {
       options.json_keys, options.max_record_bytes, {options.encoding, options.errors, options.line_ends}};
-  plan.rules = document_rules(options, *plan.tokenizer);
+  plan.rules = document_rules(options, *plan.tokenizer, job.warner());
+  plan.finds_special_tokens =
+      finds_special_tokens(options.special_strings)
+          .value_or(family.tokenizing->finds_special_tokens && plan.tokenizer->traits().finds_special_tokens);
   plan.format = family.format_for(plan.tokenizer->traits().size, options.dtype);
   plan.manifest = common_manifest(options, plan);
   plan.datasets = plan_datasets(options, plan, keep_shards);

@@ -27,6 +27,7 @@ struct TokenizePlan {
   DocumentFormat input_format = {};
   RecordOptions records = {};
   DocumentRules rules = {};
+  bool finds_special_tokens = false;
   Format format = {};
   /// In the order of the rules' outputs.
   std::vector<Dataset> datasets = {};

@@ -5,21 +5,36 @@
 #include <algorithm>
 
 #include "base/utf8.hpp"
+#include "dataset/family.hpp"
 
 namespace lmprep {
 namespace {
 
-/// The family that a --tokenizer-type stands for.
-LoadedTokenizer::Family family_of_type(const std::string& type) {
-  if (type == "GPT2BPETokenizer" || type == "HuggingFaceTokenizer")
-    return LoadedTokenizer::Family::byte_level_bpe;
-  require(
-      type == "SentencePieceTokenizer" || type == "GPTSentencePieceTokenizer" || type == "Llama2Tokenizer",
-      fmt::format(
-          "lmprep does not implement --tokenizer-type {}; it has GPT2BPETokenizer, HuggingFaceTokenizer, "
-          "SentencePieceTokenizer, GPTSentencePieceTokenizer and Llama2Tokenizer",
-          type));
-  return LoadedTokenizer::Family::sentencepiece;
+bool is_sentencepiece_type(const std::string& type) {
+  return type == "SentencePieceTokenizer" || type == "GPTSentencePieceTokenizer" || type == "Llama2Tokenizer";
+}
+
+void check_tokenizer_type(const std::string& type) {
+  require(type.empty() || type == "GPT2BPETokenizer" || type == "HuggingFaceTokenizer" ||
+              is_sentencepiece_type(type),
+          fmt::format("lmprep does not implement --tokenizer-type {}; it has GPT2BPETokenizer, "
+                      "HuggingFaceTokenizer, SentencePieceTokenizer, GPTSentencePieceTokenizer and "
+                      "Llama2Tokenizer, and needs none of them",
+                      type));
+}
+
+bool fits_tokenizer_type(LoadedTokenizer::Family family, const std::string& type) {
+  switch (family) {
+    case LoadedTokenizer::Family::byte_level_bpe:
+      return !is_sentencepiece_type(type);
+    case LoadedTokenizer::Family::sentencepiece:
+      return is_sentencepiece_type(type);
+    case LoadedTokenizer::Family::other:
+      return type == "HuggingFaceTokenizer";
+    case LoadedTokenizer::Family::ranks:
+      break;
+  }
+  return false;
 }
 
 /// Megatron changed what two of its types mean. lmprep gives the bytes of the later releases.
@@ -40,13 +55,15 @@ void warn_of_older_releases(const TokenizeOptions& o, const Warn& warn) {
 }  // namespace
 
 std::unique_ptr<LoadedTokenizer> load_chosen_tokenizer(const TokenizeOptions& o, const Warn& warn) {
-  const auto family =
-      o.tokenizer_type.empty() ? std::nullopt : std::optional(family_of_type(o.tokenizer_type));
+  check_tokenizer_type(o.tokenizer_type);
   const bool from_pair = o.tokenizer_model.empty();
   require(o.vocab_file.empty() != from_pair && o.merge_file.empty() != from_pair,
           "pass either --tokenizer-model, or --vocab-file with --merge-file");
-  auto tokenizer = from_pair ? load_tokenizer(o.vocab_file, o.merge_file) : load_tokenizer(o.tokenizer_model);
-  require(!family || family == tokenizer->traits().family,
+  const TokenizerOptions loading{.tiktoken_pattern = o.tiktoken_pattern,
+                                 .tiktoken_special_tokens = o.tiktoken_special_tokens,
+                                 .merge_file = o.merge_file};
+  auto tokenizer = load_tokenizer(from_pair ? o.vocab_file : o.tokenizer_model, loading);
+  require(o.tokenizer_type.empty() || fits_tokenizer_type(tokenizer->traits().family, o.tokenizer_type),
           fmt::format("the tokenizer's files are not those of a {}, which might give other ids; correct "
                       "--tokenizer-type, or leave it out",
                       o.tokenizer_type));
@@ -55,7 +72,15 @@ std::unique_ptr<LoadedTokenizer> load_chosen_tokenizer(const TokenizeOptions& o,
   return tokenizer;
 }
 
-std::uint32_t choose_delimiter(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
+std::uint32_t choose_delimiter(const TokenizeOptions& o, const LoadedTokenizer& tokenizer, const Warn& warn) {
+  // llm.c starts Llama 3's documents with the BOS. Datasets made with a tokenizer.json have the EOS there.
+  const std::optional<std::uint32_t> llama_bos = tokenizer.id_of("<|begin_of_text|>");
+  if (llama_bos && o.eod_token.empty() && family_of(o.format).tokenizing->delimiter_leads) {
+    if (tokenizer.traits().family == LoadedTokenizer::Family::ranks) return *llama_bos;
+    warn(
+        {"llm.c's own scripts start each of Llama 3's documents with the BOS, and lmprep takes the EOS; for "
+         "the BOS, pass --eod-token '<|begin_of_text|>'"});
+  }
   const auto id = o.eod_token.empty() ? tokenizer.traits().end_of_document : tokenizer.id_of(o.eod_token);
   require(id.has_value(),
           o.eod_token.empty()

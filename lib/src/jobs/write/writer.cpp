@@ -6,6 +6,7 @@
 #include "base/require.hpp"
 #include "base/stop.hpp"
 #include "dataset/names.hpp"
+#include "dataset/recorded_tokenizer.hpp"
 #include "dataset/writer.hpp"
 #include "io/path.hpp"
 #include "lmprep/writer.hpp"
@@ -30,6 +31,8 @@ std::optional<Dictionary> dictionary_for(const WriterOptions& options) {
       throw Error(ErrorKind::usage, "Megatron's layout has no dictionary; set vocab_size");
     return std::nullopt;
   }
+  if (options.tokenizer)
+    throw Error(ErrorKind::usage, "fairseq's layouts have a dictionary; a tokenizer needs --layout megatron");
   const auto name = dictionary_name_for(file_name_of(options.prefix));
   if (!name && options.dictionary)
     throw Error(ErrorKind::usage, "this name is for alignments, which have no dictionary", options.prefix);
@@ -49,7 +52,12 @@ std::uint64_t id_bound(const WriterOptions& options, const std::optional<Diction
   const std::uint64_t most = family_of(options.layout).most_symbols();
   if (options.vocab_size > most)
     throw Error(ErrorKind::usage, fmt::format("vocab_size is above this layout's limit of {}", most));
+  if (options.tokenizer && options.vocab_size != 0 && options.vocab_size != options.tokenizer->size()) {
+    throw Error(ErrorKind::usage, fmt::format("vocab_size is {}, but the tokenizer has {} tokens",
+                                              options.vocab_size, options.tokenizer->size()));
+  }
   if (dictionary) return dictionary->size();
+  if (options.tokenizer) return options.tokenizer->size();
   return options.vocab_size != 0 ? options.vocab_size : most;
 }
 
@@ -82,17 +90,21 @@ class Writer::Draft {
     if (dictionary_)
       manifest_.dictionary =
           destination_.adopt_dictionary(*dictionary_name_for(stem_), *dictionary_->vocabulary_);
+    if (options.tokenizer) {
+      record_tokenizer(*options.tokenizer, manifest_);
+      manifest_.tokenizer->delimiter = options.tokenizer->eos();
+    }
   }
 
   void add(const Sentence& sentence) {
     add_sentence(sentence);
-    if (has_documents()) document_ends_.push_back(sizes_.size());
+    if (has_documents()) end_document();
   }
 
   void add_document(std::span<const Sentence> sentences) {
     if (!has_documents()) throw Error(ErrorKind::usage, "only Megatron's layout has documents", prefix_);
     for (const Sentence& sentence : sentences) add_sentence(sentence);
-    document_ends_.push_back(sizes_.size());
+    end_document();
   }
 
   DatasetReport publish() {
@@ -133,6 +145,13 @@ class Writer::Draft {
     pending_columns_[column].append(*values);
   }
 
+  void end_document() {
+    document_ends_.push_back(sizes_.size());
+    const std::optional<std::uint32_t> last_id = std::exchange(last_id_, std::nullopt);
+    if (last_id && manifest_.tokenizer && manifest_.tokenizer->delimiter != last_id)
+      manifest_.tokenizer->delimiter.reset();
+  }
+
   void add_sentence(const Sentence& sentence) {
     const std::span<const std::int64_t> ids = sentence.ids;
     if (ids.size() > kLongestSentence)
@@ -144,6 +163,7 @@ class Writer::Draft {
         refuse(fmt::format("has the id {}, but ids run from 0 to {}", ids[i], bound_ - 1));
       narrow[i] = static_cast<std::uint32_t>(ids[i]);
     }
+    if (!narrow.empty()) last_id_ = narrow.back();
     sizes_.push_back(static_cast<std::uint32_t>(ids.size()));
     if (pending_.size() >= kIdsPerWrite) write_pending();
   }
@@ -187,6 +207,8 @@ class Writer::Draft {
   ByColumn<Buffer<std::uint8_t>> pending_columns_;
   Buffer<std::uint32_t> sizes_;
   Buffer<std::uint64_t> document_ends_;
+  /// Of the document that is being added.
+  std::optional<std::uint32_t> last_id_;
 };
 
 Writer::Writer(const WriterOptions& options, Monitor monitor)

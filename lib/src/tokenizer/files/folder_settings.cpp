@@ -32,6 +32,15 @@ std::optional<std::uint32_t> evident_delimiter(const Blueprint& blueprint) {
   return special->content == kEndOfTextToken ? std::optional(special->id) : std::nullopt;
 }
 
+/// The same for the BOS. GPT-2's one special token is both.
+std::optional<std::uint32_t> evident_bos(const Blueprint& blueprint) {
+  if (blueprint.traits.frame_before.size() == 1) return blueprint.traits.frame_before[0];
+  for (const AddedToken& token : blueprint.added_tokens) {
+    if (token.special && std::ranges::count(kUsualBosTokens, token.content) != 0) return token.id;
+  }
+  return blueprint.traits.frame_after.empty() ? evident_delimiter(blueprint) : std::nullopt;
+}
+
 class FolderResolver {
  public:
   FolderResolver(const FolderSettings& settings, MainFile main_file, Blueprint& blueprint)
@@ -60,8 +69,8 @@ class FolderResolver {
       note("split special tokens");
     }
     traits_.begin_of_text = id_of_role("bos_token");
-    if (!traits_.begin_of_text && traits_.frame_before.size() == 1)
-      traits_.begin_of_text = traits_.frame_before[0];
+    if (!traits_.begin_of_text && !settings_.named_tokens.contains("bos_token"))
+      traits_.begin_of_text = evident_bos(blueprint_);
     traits_.end_of_document = id_of_role("eos_token") ? id_of_role("eos_token") : plain_delimiter;
     if (plain_delimiter && traits_.end_of_document != plain_delimiter)
       note(fmt::format("end {}", *traits_.end_of_document));

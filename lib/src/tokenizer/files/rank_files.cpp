@@ -77,8 +77,7 @@ void add_special_tokens(const std::vector<std::string>& entries, Blueprint& blue
 void find_begin_and_end(Blueprint& blueprint) {
   for (const AddedToken& token : blueprint.added_tokens) {
     const std::string& name = token.content;
-    if (name == "<|begin_of_text|>" || name == "<|startoftext|>" || name == "<s>")
-      blueprint.traits.begin_of_text = token.id;
+    if (std::ranges::count(kUsualBosTokens, name) != 0) blueprint.traits.begin_of_text = token.id;
     if (name == "<|end_of_text|>" || name == kEndOfTextToken || name == "</s>")
       blueprint.traits.end_of_document = token.id;
   }
@@ -125,7 +124,7 @@ bool is_rank_file(std::string_view content) {
   return read_rank_line(take_line(content), token) && !token.empty();
 }
 
-Blueprint read_rank_file(const ModelFile& file, const RankFileOptions& options) {
+Blueprint read_rank_file(const ModelFile& file, const TokenizerOptions& options) {
   const auto lines = static_cast<std::size_t>(std::ranges::count(file.content, '\n')) + 1;
   const auto tokens = std::make_shared<TokenList>(std::min<std::size_t>(lines, kMostTokens));
   std::string all_tokens;
@@ -148,12 +147,12 @@ Blueprint read_rank_file(const ModelFile& file, const RankFileOptions& options) 
   return blaming_file(file.path, [&] {
     RankConventions conventions =
         known_rank_conventions(hash_block(all_tokens, 0)).value_or(RankConventions{});
-    if (!options.pattern.empty()) conventions.pattern = options.pattern;
-    if (!options.special_tokens.empty()) conventions.special_tokens = options.special_tokens;
+    if (!options.tiktoken_pattern.empty()) conventions.pattern = options.tiktoken_pattern;
+    if (!options.tiktoken_special_tokens.empty())
+      conventions.special_tokens = options.tiktoken_special_tokens;
     require(!conventions.pattern.empty(),
-            "this tiktoken rank file is not one that lmprep knows, and such a file holds no pattern and no "
-            "special "
-            "tokens; name them with --tiktoken-pattern and --tiktoken-special-tokens");
+            "this tiktoken rank file is not one that lmprep knows, and such a file holds no pattern and "
+            "no special tokens; name them with --tiktoken-pattern and --tiktoken-special-tokens");
     const bool is_only_a_word = conventions.pattern.find_first_of("\\[(|.") == std::string_view::npos;
     require(!is_only_a_word || rank_pattern_named(conventions.pattern) != conventions.pattern,
             "--tiktoken-pattern takes gpt2, cl100k, llama3, qwen, o200k, tekken, or a regular expression");

@@ -22,7 +22,7 @@ Blueprint read_vocabulary_and_merges(const ModelFile& vocabulary, const ModelFil
 Blueprint read_word_list(const ModelFile& file);
 
 bool is_rank_file(std::string_view content);
-Blueprint read_rank_file(const ModelFile& file, const RankFileOptions& options);
+Blueprint read_rank_file(const ModelFile& file, const TokenizerOptions& options);
 
 /// Null for a model of a kind that only SentencePiece's library runs.
 std::optional<Blueprint> read_sentencepiece_model(const ModelFile& file);

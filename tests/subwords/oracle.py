@@ -1,9 +1,19 @@
 """The real tools, for an interpreter that has them: oracle.py FUNCTION, with arguments and result as JSON."""
 
+import base64
 import json
 import sys
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+UPPER, LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+O200K = (
+    rf"[^\r\n\p{{L}}\p{{N}}]?{UPPER}*{LOWER}+{CONTRACTION}|[^\r\n\p{{L}}\p{{N}}]?{UPPER}+{LOWER}*{CONTRACTION}|"
+    r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 
 
 def download(repository: str, names: list[str], folder: str) -> bool:
@@ -19,22 +29,77 @@ def download(repository: str, names: list[str], folder: str) -> bool:
     return True
 
 
+def unpack_from_wheel(package: str, suffix: str, path: str) -> None:
+    """Some makers publish their tokenizers in their own packages."""
+    folder = Path(str(import_module(package).__file__)).parent
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(next(folder.glob(f"**/{suffix}")).read_bytes())
+
+
+class Library(NamedTuple):
+    encode: Callable[[list[str]], list[list[int]]]
+    decode: Callable[[list[int]], str]
+
+
+def tiktoken_library(model: Path) -> Library:
+    import tiktoken
+
+    if model.name == "tokenizer.model":
+        encoding = import_module(f"llama_models.{model.parent.name}.tokenizer").Tokenizer(model).model
+    else:
+        rows = (line.split() for line in model.read_bytes().splitlines())
+        ranks = {base64.b64decode(token): int(rank) for token, rank in rows}
+        encoding = tiktoken.Encoding("small", pat_str=O200K, mergeable_ranks=ranks, special_tokens={})
+    return Library(lambda texts: [encoding.encode_ordinary(text) for text in texts], encoding.decode)
+
+
+def library_of(model: str | Path) -> Library:
+    """The one that the file's kind belongs to."""
+    path = Path(model)
+    if path.read_bytes()[:5] in (b"IQ== ", b"wA== ", b"AA== "):
+        return tiktoken_library(path)
+    if path.name.startswith("tekken"):
+        from mistral_common.tokens.tokenizers.tekken import Tekkenizer
+
+        tekken = Tekkenizer.from_file(path)
+        return Library(lambda texts: [tekken.encode(text, False, False) for text in texts], tekken.decode)
+    if ".model" in path.name:
+        import sentencepiece
+
+        processor = sentencepiece.SentencePieceProcessor(model_file=str(path))
+        return Library(processor.encode, processor.decode)
+
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer.no_truncation()  # as transformers does for a plain call
+    tokenizer.no_padding()
+    return Library(
+        lambda texts: [encoding.ids for encoding in tokenizer.encode_batch_fast(texts)],
+        lambda ids: tokenizer.decode(ids, skip_special_tokens=False),
+    )
+
+
+def decode(model: str | Path, sequences: list[list[int]]) -> list[str]:
+    return list(map(library_of(model).decode, sequences))
+
+
 def encode(model: str | Path, texts: list[str], mode: str) -> list[Any]:
     """`ids` as Megatron gets them, `plain` without special tokens, or `words` as in fairseq's recipes."""
+    if mode == "ids":
+        return library_of(model).encode(texts)
     if str(model).endswith(".model"):
         import sentencepiece
 
         processor = sentencepiece.SentencePieceProcessor(model_file=str(model))
-        if mode == "words":
-            return [" ".join(pieces) for pieces in processor.encode(texts, out_type=str)]
-        return list(processor.encode(texts))
+        return [" ".join(pieces) for pieces in processor.encode(texts, out_type=str)]
 
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(str(model))
-    tokenizer.encode_special_tokens = mode != "ids"
+    tokenizer.encode_special_tokens = True
     texts = [text.strip() for text in texts] if mode == "words" else texts
-    ids = [encoding.ids for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=mode == "ids")]
+    ids = [encoding.ids for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
     return [" ".join(map(str, line)) for line in ids] if mode == "words" else ids
 
 

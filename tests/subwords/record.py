@@ -4,18 +4,16 @@ Run it with the packages of requirements.txt after a change to texts.py. Models 
 """
 
 import hashlib
-import io
 import json
 from pathlib import Path
 
-import sentencepiece
-from oracle import encode
-from texts import PROSE, ordinary_texts
+from families import LINES, other_families
+from oracle import decode, encode
+from texts import PROSE, ordinary_texts, with_halves
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, processors, trainers
 from tokenizers.pre_tokenizers import ByteLevel, Digits, Sequence, Split
 
 HERE = Path(__file__).parent
-LINES = (HERE.parent.parent / "data-samples/wiki.train.tokens").read_text().splitlines()
 
 CL100K = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|"
@@ -91,22 +89,13 @@ def serialize(tokenizer: Tokenizer) -> bytes:
     return (json.dumps(content, ensure_ascii=False, separators=(",", ":")) + "\n").encode()
 
 
-def train_sentencepiece(**options: object) -> bytes:
-    model = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(LINES),
-        model_writer=model,
-        normalization_rule_name="identity",
-        minloglevel=2,
-        **options,
-    )
-    return model.getvalue()
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 def main() -> None:
     files = {f"{name}.json": serialize(model) for name, model in byte_level_models().items()}
-    files["unigram.model"] = train_sentencepiece(vocab_size=120)
-    files["fallback.model"] = train_sentencepiece(vocab_size=400, model_type="bpe", byte_fallback=True)
+    files |= other_families()
     (HERE / "models").mkdir(exist_ok=True)
     records = []
     for name, content in files.items():
@@ -114,16 +103,14 @@ def main() -> None:
         if not path.exists():
             path.write_bytes(content)
         ids = encode(path, ordinary_texts(), "ids")
-        record = {
-            "ids": ids[: len(PROSE)],
-            "sha256": hashlib.sha256(json.dumps(ids).encode()).hexdigest(),
-            "plain": encode(path, PROSE, "plain"),
-            "words": encode(path, "\n".join(LINES[:6] + PROSE).replace("\r", "").split("\n"), "words"),
-        }
-        if name not in ("gpt2.json", "llama3.json"):
-            del record["plain"]
-        if name not in ("gpt2.json", "unigram.model"):
-            del record["words"]
+        record: dict[str, object] = {"ids": ids[: len(PROSE)], "sha256": digest(ids)}
+        if not name.endswith(".json") or json.loads(path.read_text()).get("decoder", True):
+            record["decoded"] = digest(decode(path, with_halves(ids)))
+        if name in ("gpt2.json", "llama3.json"):
+            record["plain"] = encode(path, PROSE, "plain")
+        if name in ("gpt2.json", "unigram.model", "mapped.model", "fallback.model"):
+            lines = "\n".join(LINES[:6] + PROSE).replace("\r", "").split("\n")
+            record["words"] = encode(path, lines, "words")
         records.append(f'"{name}": {json.dumps(record, separators=(",", ":"))}')
     (HERE / "recorded.json").write_text("{\n" + ",\n".join(records) + "\n}\n")
 

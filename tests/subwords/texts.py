@@ -78,5 +78,10 @@ def ordinary_texts() -> list[str]:
     return PROSE + random_strings(1500) + long_pieces(3000)
 
 
+def with_halves(sequences: list[list[int]]) -> list[list[int]]:
+    """What is decoded. A second half may begin within a word or a character."""
+    return sequences[:300] + [ids[len(ids) // 2 :] for ids in sequences[:300]]
+
+
 def as_jsonl(texts: list[str] | list[list[str]], ascii_only: bool = False) -> str:
     return "".join(json.dumps({"text": text}, ensure_ascii=ascii_only) + "\n" for text in texts)

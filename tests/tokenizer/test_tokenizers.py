@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import struct
 
 import pytest
 from subwords.layouts import read_texts
@@ -36,8 +37,9 @@ def corpus():
 @pytest.mark.parametrize("name", RECORDED)
 def test_ids_are_the_recorded_ones(lmprep, corpus, name):
     lmprep.write({"in": corpus})
+    pattern = "--tiktoken-pattern o200k" if name.endswith(".tiktoken") else ""
     for flags in ("", "--kernel portable --chunk-bytes 4000"):
-        ids = ids_of(lmprep, f"--tokenizer-model {MODELS / name} {flags}")
+        ids = ids_of(lmprep, f"--tokenizer-model {MODELS / name} {pattern} {flags}")
         assert ids[: len(PROSE)] == RECORDED[name]["ids"]
         assert hashlib.sha256(json.dumps(ids).encode()).hexdigest() == RECORDED[name]["sha256"]
 
@@ -85,20 +87,16 @@ def split(pattern, behavior="Isolated"):
 @pytest.mark.parametrize(
     ("path", "value", "named"),
     [
-        ("model.type", "WordPiece", "WordPiece"),
+        ("model.type", "Novelty", "the model 'Novelty'"),
         ("model.dropout", 0.1, "dropout"),
-        ("model.byte_fallback", True, "byte_fallback"),
-        ("model.end_of_word_suffix", "</w>", "end_of_word_suffix"),
         ("model.novelty", 1, "novelty"),
         ("model.merges", ["a nonsense"], "'nonsense'"),
         ("model.vocab.a", 1 << 40, "limit"),
         ("model.vocab.a", 0, "twice"),
-        ("truncation", {"max_length": 5}, "truncation"),
-        ("padding", {"pad_id": 0}, "padding"),
-        ("normalizer", {"type": "Lowercase"}, "Lowercase"),
-        ("pre_tokenizer", {"type": "Metaspace"}, "Metaspace"),
-        ("pre_tokenizer", None, "ByteLevel"),
-        ("pre_tokenizer", split("a", "MergedWithNext"), "MergedWithNext"),
+        ("normalizer", {"type": "Novelty"}, "the normalizer 'Novelty'"),
+        ("normalizer", {"type": "Precompiled", "precompiled_charsmap": "AAAAAAAA"}, "damaged"),
+        ("pre_tokenizer", {"type": "UnicodeScripts"}, "UnicodeScripts"),
+        ("pre_tokenizer", split("a", "Novelty"), "the behavior 'Novelty'"),
         ("pre_tokenizer", split(r"\p{Han}+"), r"\p{Han}"),
         ("pre_tokenizer", split(r"\w+"), r"\w"),
         ("pre_tokenizer", split(r"\d{1,3}+"), "{1,3}+"),
@@ -109,8 +107,7 @@ def split(pattern, behavior="Isolated"):
             {"type": "BertProcessing", "cls": ["a", 9999], "sep": ["b", 1]},
             "not in the vocabulary",
         ),
-        ("added_tokens", [{"id": 600, "content": "xyz", "single_word": True}], "single_word"),
-        ("added_tokens", [{"id": 700, "content": "xyz"}], "'xyz'"),
+        ("added_tokens", [{"id": 600, "content": "xyz"}] * 2, "twice"),
     ],
 )
 def test_what_is_not_implemented_is_refused_by_name(lmprep, path, value, named):
@@ -124,25 +121,67 @@ def test_what_is_not_implemented_is_refused_by_name(lmprep, path, value, named):
     assert not (lmprep.folder / "out").exists()
 
 
+def test_an_unknown_rank_file_needs_its_pattern_and_special_tokens(lmprep):
+    ranks = (MODELS / "o200k.tiktoken").read_text()
+    lmprep.write({"in": as_jsonl(["a<e>"]), "ranks": ranks, "cut": ranks[:500] + "\n? 1\n"})
+    run = f"{RUN} --tokenizer-model ranks"
+    lmprep.fails(run, "--tiktoken-pattern", "--tiktoken-special-tokens", status=2)
+    lmprep.fails(f"{run} --tiktoken-pattern o100k", "cl100k", status=2)
+    lmprep.fails(f"{run} --tiktoken-pattern gpt2 --tiktoken-special-tokens <e>=5", "not free", status=2)
+    lmprep.fails(f"{RUN} --tokenizer-model cut", "cut:", "Base64")
+    flags = "--tokenizer-model ranks --tiktoken-pattern . --tiktoken-special-tokens <e>=900 <|endoftext|>"
+    assert ids_of(lmprep, f"{flags} --append-eod") == [[*b"a<e>", 901]]
+    assert ids_of(lmprep, f"{flags} --special-strings ids") == [[ord("a"), 900]]
+    assert lmprep("decode out").stdout == as_jsonl(["a<e>"])
+
+
+def flat_ids(lmprep, name, header=0):
+    data = (lmprep.folder / "out" / name).read_bytes()[header:]
+    return list(struct.unpack(f"<{len(data) // 2}H", data))
+
+
+def test_special_strings_overrule_each_formats_default(lmprep):
+    lmprep.write({"in": as_jsonl(PROSE[7:8])})
+    as_ids, as_text = (RECORDED["gpt2.json"][kind][7] for kind in ("ids", "plain"))
+    flags = f"--tokenizer-model {MODELS}/gpt2.json"
+    assert ids_of(lmprep, flags) == [as_ids]
+    assert ids_of(lmprep, f"{flags} --special-strings text") == [as_text]
+    for choice, expected in ("", as_text), ("--special-strings ids", as_ids):
+        lmprep(f"{RUN} {flags} --format nanogpt {choice}")
+        assert flat_ids(lmprep, "p_train.bin") == [*expected, 0]
+
+
 @pytest.mark.parametrize(
-    ("files", "words"),
-    [
-        ({"m/tokenizer_config.json": '{"tokenizer_class": "Qwen2Tokenizer"}'}, ["Qwen2Tokenizer"]),
-        ({"m/tokenizer_config.json": '{"add_prefix_space": true}'}, ["add_prefix_space"]),
-        ({"m/special_tokens_map.json": '{"additional_special_tokens": ["<x>"]}'}, ["'<x>'"]),
-        ({"m/added_tokens.json": "{}"}, ["added_tokens.json"]),
-        ({"m/merges.txt": "#version: 0.2\na b c\n"}, ["merges.txt:2"]),
-        ({"m/tokenizer.json": "{"}, ["tokenizer.json", "invalid JSON"]),
-        ({"m/tokenizer.json": "noise"}, ["neither"]),
-    ],
+    ("name", "added"),
+    [("fallback.model", [1]), ("tekken.json", [1]), ("gpt2.json", [0]), ("llama2.json", [])],
 )
-def test_a_folder_that_says_more_than_its_vocabulary_is_refused(lmprep, files, words):
-    lmprep.write({"in": as_jsonl(["a"]), **vocabulary_and_merges(), **files})
-    lmprep.fails(f"{RUN} --tokenizer-model m", *words)
+def test_add_bos_gives_each_text_one(lmprep, name, added):
+    lmprep.write({"in": as_jsonl(PROSE)})
+    ids = ids_of(lmprep, f"--tokenizer-model {MODELS / name} --add-bos")
+    assert ids == [added + sequence for sequence in RECORDED[name]["ids"]]
+
+
+def test_add_bos_needs_a_bos(lmprep):
+    lmprep.write({"in": as_jsonl(["a"])})
+    lmprep.write({"m.json": json.dumps(model_json() | {"added_tokens": []})})
+    lmprep.fails(f"{RUN} --tokenizer-model m.json --add-bos", "no BOS", status=2)
+
+
+def test_llmc_starts_llamas_documents_with_the_bos(lmprep):
+    lmprep.write({"in": as_jsonl(["a", "b"])})
+    flags = f"--tokenizer-model {MODELS}/o200k.tiktoken --tiktoken-pattern o200k --format llmc"
+    for bos in "", "--add-bos":
+        lmprep(f"{RUN} {flags} {bos} --tiktoken-special-tokens <|begin_of_text|>=900 <|end_of_text|>")
+        assert flat_ids(lmprep, "p_train_000000.bin", 1024) == [900, ord("a"), 900, ord("b")]
+
+
+def test_a_piece_that_the_memory_cannot_hold_is_refused(lmprep):
+    lmprep.write({"in": as_jsonl(["a", "er" * (3 << 20)])})
+    lmprep.fails(f"{RUN} --tokenizer-model {MODELS}/gpt2.json --memory 128M", "in:2", "cannot split")
 
 
 @pytest.mark.parametrize("flags", ["", "--dataset-impl raw", "--srcdict two/dict.txt --chunk-bytes 64"])
-@pytest.mark.parametrize("name", ["gpt2.json", "unigram.model"])
+@pytest.mark.parametrize("name", ["gpt2.json", "unigram.model", "mapped.model", "fallback.model"])
 def test_subword_gives_the_bytes_of_two_steps(lmprep, name, flags):
     lines = (SAMPLES / "wiki.train.tokens").read_text().splitlines()[:6]
     words = "".join(line + "\n" for line in RECORDED[name]["words"])

@@ -135,7 +135,7 @@ Encoding declared_encoding(std::string_view head, const std::string& name) {
 }
 
 // A lone surrogate comes out as three bytes that are not UTF-8, and is caught later with the rest.
-void append_utf8(std::span<const char16_t> units, Buffer<char>& out) {
+void append_units_as_utf8(std::span<const char16_t> units, Buffer<char>& out) {
   out.reserve(out.size() + 3 * units.size());
   auto* bytes = reinterpret_cast<std::uint8_t*>(out.end());
   std::size_t written = 0;
@@ -186,7 +186,7 @@ void Transcoder::convert(std::string_view bytes, bool last, Buffer<char>& out) {
     const bool more_follows = status == U_BUFFER_OVERFLOW_ERROR || (!invalid && !last);
     // The first half of a surrogate pair waits for the second.
     const bool hold_back = more_follows && target != units_.data() && U16_IS_LEAD(target[-1]);
-    append_utf8({units_.data(), target - (hold_back ? 1 : 0)}, out);
+    append_units_as_utf8({units_.data(), target - (hold_back ? 1 : 0)}, out);
     if (hold_back) units_[0] = target[-1];
     units_.resize(hold_back ? 1 : 0);
     if (invalid) out.push_back('\xFF');

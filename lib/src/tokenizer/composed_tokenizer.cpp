@@ -11,6 +11,12 @@ namespace {
 
 using TokenizerFamily = LoadedTokenizer::Family;
 
+/// What is sought, and what it decodes to. SentencePiece's symbols are written in that form already.
+std::string text_of_added(const AddedToken& token, const Blueprint& blueprint) {
+  const bool changes = token.normalized && blueprint.traits.family != TokenizerFamily::sentencepiece;
+  return changes ? normalize_text(blueprint.normalizers, token.content) : token.content;
+}
+
 /// Those that are sought before normalization, and those after it.
 struct AddedTokenFinders {
   AddedTokenFinders(const Blueprint& blueprint, bool with_special) {
@@ -18,9 +24,7 @@ struct AddedTokenFinders {
     std::vector<AddedToken> normalized_tokens;
     for (AddedToken token : blueprint.added_tokens) {
       if (token.special && !with_special) continue;
-      // SentencePiece's symbols are written as they stand in the normalized text.
-      if (token.normalized && blueprint.traits.family != TokenizerFamily::sentencepiece)
-        token.content = normalize_text(blueprint.normalizers, token.content);
+      token.content = text_of_added(token, blueprint);
       (token.normalized ? normalized_tokens : raw_tokens).push_back(std::move(token));
     }
     raw = AddedTokenFinder(std::move(raw_tokens));
@@ -136,9 +140,13 @@ class ComposedTokenizer : public LoadedTokenizer {
     if (parts_.decoders.empty()) return decode_bytes(ids, out);
     std::vector<std::string> tokens;
     for (const std::uint32_t id : ids) {
-      if (parts_.tokens->has(id) || added_token(id) != nullptr) tokens.push_back(token_of(id));
+      if (const AddedToken* added = added_token(id)) {
+        tokens.push_back(text_of_added(*added, parts_));
+      } else if (parts_.tokens->has(id)) {
+        tokens.emplace_back(parts_.tokens->token(id));
+      }
     }
-    for (const Decoder& decoder : parts_.decoders) decoder(tokens);
+    for (const TokenDecoder& decoder : parts_.decoders) decoder(tokens);
     for (const std::string& token : tokens) out += token;
   }
 
@@ -191,7 +199,7 @@ class ComposedTokenizer : public LoadedTokenizer {
   void decode_bytes(std::span<const std::uint32_t> ids, std::string& out) const {
     for (const std::uint32_t id : ids) {
       if (const AddedToken* added = added_token(id)) {
-        out += added->content;
+        out += text_of_added(*added, parts_);
       } else if (traits_.family == Family::ranks) {
         out += parts_.tokens->token(id);
       } else {

@@ -56,7 +56,7 @@ std::string with_valid_utf8(std::string bytes) {
   return is_utf8(bytes) ? std::move(bytes) : replace_invalid(bytes, true);
 }
 
-Decoder make_byte_level_decoder() {
+TokenDecoder make_byte_level_decoder() {
   return [](Spellings& tokens) {
     std::string bytes;
     for (const std::string& token : tokens) append_spelled_bytes(token, bytes);
@@ -64,7 +64,7 @@ Decoder make_byte_level_decoder() {
   };
 }
 
-Decoder make_byte_fallback_decoder() {
+TokenDecoder make_byte_fallback_decoder() {
   const auto convert = [](const std::string& bytes, Spellings& out) {
     if (is_utf8(bytes)) return out.push_back(bytes);
     out.resize(out.size() + bytes.size(), std::string(kReplacementSign));
@@ -72,7 +72,7 @@ Decoder make_byte_fallback_decoder() {
   return [=](Spellings& tokens) { decode_byte_runs(tokens, convert, [](std::string&) {}); };
 }
 
-Decoder make_fusing_decoder(std::string separator) {
+TokenDecoder make_fusing_decoder(std::string separator) {
   return [separator = std::move(separator)](Spellings& tokens) {
     std::string text;
     for (const std::string& token : tokens)
@@ -81,7 +81,7 @@ Decoder make_fusing_decoder(std::string separator) {
   };
 }
 
-Decoder make_replacing_decoder(SharedNormalizer replacer) {
+TokenDecoder make_replacing_decoder(SharedNormalizer replacer) {
   return [replacer = std::move(replacer)](Spellings& tokens) {
     Buffer<char> before;
     Buffer<char> replaced;
@@ -95,7 +95,8 @@ Decoder make_replacing_decoder(SharedNormalizer replacer) {
   };
 }
 
-Decoder make_stripping_decoder(std::string stripped, std::size_t most_at_start, std::size_t most_at_end) {
+TokenDecoder make_stripping_decoder(std::string stripped, std::size_t most_at_start,
+                                    std::size_t most_at_end) {
   return [=, stripped = std::move(stripped)](Spellings& tokens) {
     for (std::string& token : tokens) {
       std::string_view kept = token;
@@ -108,14 +109,14 @@ Decoder make_stripping_decoder(std::string stripped, std::size_t most_at_start, 
   };
 }
 
-Decoder make_metaspace_decoder(std::string mark, bool was_prepended) {
+TokenDecoder make_metaspace_decoder(std::string mark, bool was_prepended) {
   return [=, mark = std::move(mark)](Spellings& tokens) {
     for (std::string& token : tokens)
       replace_each(token, mark, was_prepended && &token == tokens.data() ? "" : " ");
   };
 }
 
-Decoder make_wordpiece_decoder(std::string prefix, bool cleans_up) {
+TokenDecoder make_wordpiece_decoder(std::string prefix, bool cleans_up) {
   return [=, prefix = std::move(prefix)](Spellings& tokens) {
     for (std::string& token : tokens) {
       if (&token != tokens.data())
@@ -131,13 +132,13 @@ Decoder make_wordpiece_decoder(std::string prefix, bool cleans_up) {
   };
 }
 
-Decoder make_suffix_decoder(std::string suffix) {
+TokenDecoder make_suffix_decoder(std::string suffix) {
   return [suffix = std::move(suffix)](Spellings& tokens) {
     for (std::string& token : tokens) replace_each(token, suffix, &token == &tokens.back() ? "" : " ");
   };
 }
 
-Decoder make_sentencepiece_decoder(SentencePieceDecoding model) {
+TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model) {
   return [model = std::move(model)](Spellings& tokens) {
     // The mark that the normalizer put first goes again, and so do all that it would have removed there.
     bool at_start = model.adds_mark || model.removes_extra_spaces;

@@ -11,17 +11,17 @@
 namespace lmprep {
 
 /// One step of decoding. It rewrites the spellings of a text's tokens, which are joined in the end.
-using Decoder = std::function<void(std::vector<std::string>& tokens)>;
+using TokenDecoder = std::function<void(std::vector<std::string>& tokens)>;
 
 /// These are the decoders of `tokenizer.json`.
-Decoder make_byte_level_decoder();
-Decoder make_byte_fallback_decoder();
-Decoder make_fusing_decoder(std::string separator = "");
-Decoder make_replacing_decoder(SharedNormalizer replacer);
-Decoder make_stripping_decoder(std::string stripped, std::size_t most_at_start, std::size_t most_at_end);
-Decoder make_metaspace_decoder(std::string mark, bool was_prepended);
-Decoder make_wordpiece_decoder(std::string prefix, bool cleans_up);
-Decoder make_suffix_decoder(std::string suffix);
+TokenDecoder make_byte_level_decoder();
+TokenDecoder make_byte_fallback_decoder();
+TokenDecoder make_fusing_decoder(std::string separator = "");
+TokenDecoder make_replacing_decoder(SharedNormalizer replacer);
+TokenDecoder make_stripping_decoder(std::string stripped, std::size_t most_at_start, std::size_t most_at_end);
+TokenDecoder make_metaspace_decoder(std::string mark, bool was_prepended);
+TokenDecoder make_wordpiece_decoder(std::string prefix, bool cleans_up);
+TokenDecoder make_suffix_decoder(std::string suffix);
 
 /// What SentencePiece's decoding must know of a model.
 struct SentencePieceDecoding {
@@ -33,7 +33,7 @@ struct SentencePieceDecoding {
   bool adds_mark = true;
   bool removes_extra_spaces = true;
 };
-Decoder make_sentencepiece_decoder(SentencePieceDecoding model);
+TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model);
 
 /// Makes U+FFFD of what is not UTF-8, as Python and Rust do.
 std::string with_valid_utf8(std::string bytes);

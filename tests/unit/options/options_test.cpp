@@ -52,7 +52,8 @@ std::size_t count_described() {
 
 TEST_CASE_TEMPLATE("options: every member is described", Options, VerifyOptions, InspectOptions, MergeOptions,
                    MergeDictionariesOptions, ConvertDictionaryOptions, DatasetOptions, LoaderOptions,
-                   LanguageModelOptions, TranslationOptions, TokenLoaderOptions, PackedLoaderOptions, TokenizerOptions) {
+                   LanguageModelOptions, TranslationOptions, TokenLoaderOptions, PackedLoaderOptions,
+                   TokenizerOptions) {
   CHECK(count_described<Options>() == count_leaves<Options>());
 }
 
@@ -66,8 +67,8 @@ TEST_CASE("options: every member of decode's is described, but for the two marks
   CHECK(count_described<DecodeOptions>() + 2 == count_leaves<DecodeOptions>());
 }
 
-TEST_CASE("options: every member of a writer's is described, but for the dictionary") {
-  CHECK(count_described<WriterOptions>() + 1 == count_leaves<WriterOptions>());
+TEST_CASE("options: every member of a writer's is described, but for the dictionary and the tokenizer") {
+  CHECK(count_described<WriterOptions>() + 2 == count_leaves<WriterOptions>());
 }
 
 TEST_CASE("options: a number has one sign at most, and nothing after it") {

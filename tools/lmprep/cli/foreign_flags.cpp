@@ -90,8 +90,7 @@ void declare_megatron_flags(OptionList& flags) {
                  "", refuse_megatron_flag);
   declare_hidden(flags,
                  "lang workers-to-check max-documents performance-dir vocab-size padded-vocab-size "
-                 "vocab-extra-ids tokenizer-metadata tokenizer-special-tokens tiktoken-pattern "
-                 "tiktoken-num-special-tokens tiktoken-special-tokens",
+                 "vocab-extra-ids tokenizer-metadata tokenizer-special-tokens tiktoken-num-special-tokens",
                  "VALUES", refuse_megatron_flag);
 }
 

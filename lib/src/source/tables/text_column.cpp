@@ -82,17 +82,17 @@ bool is_null_slot(const ArrowArray& array, std::int64_t slot) {
   return (value_in<std::uint8_t>(array, 0, slot / 8) >> (slot % 8) & 1) == 0;
 }
 
-struct Extent {
+struct RowExtent {
   std::int64_t begin;
   std::int64_t end;
 };
 
 template <class Offset>
-Extent extent_of_slot(const ArrowArray& array, std::int64_t slot) {
+RowExtent extent_of_slot(const ArrowArray& array, std::int64_t slot) {
   return {value_in<Offset>(array, 1, slot), value_in<Offset>(array, 1, slot + 1)};
 }
 
-std::string_view string_in(const void* buffer, Extent extent) {
+std::string_view string_in(const void* buffer, RowExtent extent) {
   if (extent.begin == extent.end) return "";  // there may be no buffer at all
   return {static_cast<const char*>(buffer) + extent.begin,
           static_cast<std::size_t>(extent.end - extent.begin)};
@@ -152,7 +152,7 @@ template <class Visit>
 const TextColumn::Type* TextColumn::visit_value(const Type& type, const ArrowArray& array, std::int64_t index,
                                                 Visit& visit) {
   const std::int64_t slot = array.offset + index;
-  const auto visit_items = [&](Extent items) {
+  const auto visit_items = [&](RowExtent items) {
     const Type* obstacle = nullptr;
     for (std::int64_t item = items.begin; item < items.end && obstacle == nullptr; ++item)
       obstacle = visit_value(type.inner[0], *array.children[0], item, visit);

@@ -77,15 +77,15 @@ std::string eos_named_in(JsonObject object, const std::string& otherwise) {
   return read_side_token(token, "eos_token").content;
 }
 
-std::string string_in(JsonObject object, std::string_view key) {
+std::string setting_text(JsonObject object, std::string_view key) {
   std::string_view text;
   return object[key].get(text) == simdjson::SUCCESS ? std::string(text) : "";
 }
 
 void read_tokenizer_config(JsonObject config, FolderSettings& settings) {
-  settings.class_name = string_in(config, "tokenizer_class");
+  settings.class_name = setting_text(config, "tokenizer_class");
   settings.names_language_or_task =
-      !string_in(config, "language").empty() || !string_in(config, "task").empty();
+      !setting_text(config, "language").empty() || !setting_text(config, "task").empty();
   settings.plain_eos = eos_named_in(config, "");
   read_special_tokens(config, settings);
   for (const auto [key, value] : config) {
@@ -135,8 +135,8 @@ FolderSettings read_side_files(const SideFiles& files) {
   if (!settings.class_name.empty()) return settings;
   try {
     read_side_file(files.model_config, [&](JsonObject config) {
-      settings.class_name = string_in(config, "tokenizer_class");
-      settings.model_type = string_in(config, "model_type");
+      settings.class_name = setting_text(config, "tokenizer_class");
+      settings.model_type = setting_text(config, "model_type");
     });
   } catch (const Error& error) {  // a file of this name need not be a model's
     settings.warnings.push_back(

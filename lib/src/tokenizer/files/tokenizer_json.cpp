@@ -234,7 +234,7 @@ void read_post_processor(JsonValue value, LoadedTokenizer::Traits& traits) {
 }
 
 /// Empty if the type is not known.
-Decoder read_decoder(std::string_view type, Members& members) {
+TokenDecoder read_decoder(std::string_view type, Members& members) {
   if (type == "ByteFallback") return make_byte_fallback_decoder();
   if (type == "Fuse") return make_fusing_decoder();
   if (type == "Replace") return make_replacing_decoder(read_replace(members));
@@ -251,13 +251,13 @@ Decoder read_decoder(std::string_view type, Members& members) {
   }
   members.take("add_prefix_space");
   members.take("use_regex");
-  return type == "ByteLevel" ? make_byte_level_decoder() : Decoder();
+  return type == "ByteLevel" ? make_byte_level_decoder() : TokenDecoder();
 }
 
 /// A decoder that is not implemented is refused only when it is needed.
-std::vector<Decoder> read_decoders(std::optional<JsonValue> value) {
+std::vector<TokenDecoder> read_decoders(std::optional<JsonValue> value) {
   if (!value) return {make_fusing_decoder(" ")};
-  std::vector<Decoder> decoders;
+  std::vector<TokenDecoder> decoders;
   try {
     for_each_step(*value, "the decoder", "decoders", [&](std::string_view type, Members& members) {
       decoders.push_back(read_decoder(type, members));

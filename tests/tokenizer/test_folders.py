@@ -1,0 +1,107 @@
+"""A folder means what AutoTokenizer takes it to mean, as subwords/folders.py recorded it."""
+
+import json
+
+import pytest
+from subwords.folders import FOLDERS, RECORD, TEXTS, bare, config, gpt2, write_folder
+from subwords.layouts import read_texts
+from subwords.texts import as_jsonl
+from support import ROOT
+
+RECORDED = json.loads(RECORD.read_text())
+RUN = "tokenize --input in --output-prefix out/p --tokenizer-model"
+
+
+def as_files(contents, folder="m"):
+    return {f"{folder}/{k}": v if isinstance(v, str | bytes) else json.dumps(v) for k, v in contents.items()}
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_ids_delimiter_and_digest(lmprep, name):
+    v4, v5, release = (RECORDED[name][reader] for reader in ("v4", "v5", "release"))
+    write_folder(name, lmprep.folder / "m")
+    lmprep.write({"in": as_jsonl(TEXTS)})
+    appends = v5["eos"] is not None
+    warnings = "warning" in lmprep(f"{RUN} m {'--append-eod' * appends}").stderr
+    sequences = read_texts(lmprep.folder / "out/p_text_document")
+    ours = {
+        "ids": [ids[: len(ids) - appends] for ids in sequences],
+        "eos": sequences[0][-1] if appends else None,
+    }
+
+    if v4 == v5:
+        assert (ours, warnings) == (v5, False)
+    elif release:
+        assert (ours["ids"], warnings) == (release["ids"], True)
+    else:
+        assert ours in (v4, v5)
+    if release:
+        manifest = json.loads(next(lmprep.folder.rglob("p_text_document*.json")).read_text())
+        is_unchanged = ours == {"ids": release["ids"], "eos": release["eos"]}
+        assert (manifest["tokenizer"]["xxh3"] == release["xxh3"]) == is_unchanged
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (config("CLIPTokenizer"), ["CLIPTokenizer", "save_pretrained"]),
+        ({"tokenizer_config.json": '{"eos_token": 5}'}, ["tokenizer_config.json", "eos_token"]),
+        ({"added_tokens.json": "[]"}, ["added_tokens.json"]),
+        ({"merges.txt": "#version: 0.2\na b c\n"}, ["merges.txt:2"]),
+        ({"tokenizer.json": "{"}, ["tokenizer.json", "invalid JSON"]),
+        ({"tokenizer.json": "noise"}, ["neither"]),
+        ({"tokenizer.json": "version https://git-lfs.github.com/spec/v1\n"}, ["git lfs pull"]),
+    ],
+)
+def test_a_folder_that_cannot_be_understood_is_refused(lmprep, files, words):
+    lmprep.write({"in": as_jsonl(["a"]), **as_files(bare("gpt2") | files)})
+    lmprep.fails(f"{RUN} m", *words)
+
+
+@pytest.mark.parametrize("file", ["tokenizer.model", "tokenizer.model.v3"])
+def test_a_lone_sentencepiece_model_keeps_its_own_ids_and_says_so(lmprep, file):
+    model = (ROOT / "tests/subwords/models/fallback.model").read_bytes()
+    lmprep.write({"in": as_jsonl(TEXTS), f"m/{file}": model})
+    assert "warning" not in lmprep(f"{RUN} m").stderr
+    alone = lmprep.files()
+    lmprep.write(as_files(config("LlamaTokenizer")))
+    assert "LlamaTokenizer" in lmprep(f"{RUN} m --overwrite").stderr
+    assert lmprep.files() == alone
+    lmprep.write(as_files(gpt2()))
+    assert "name the folder" in lmprep(f"{RUN} m/{file} --overwrite").stderr
+
+
+def cached(cache, commit="0123abcd"):
+    model = f"{cache}/models--maker--small"
+    return as_files(gpt2(), f"{model}/snapshots/{commit}") | {f"{model}/refs/main": commit}
+
+
+NO_CACHE = dict.fromkeys(
+    ["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HOME", "XDG_CACHE_HOME", "TRANSFORMERS_CACHE"], ""
+)
+
+
+@pytest.mark.parametrize(
+    ("variable", "cache"),
+    [
+        ("HF_HUB_CACHE", "c"),
+        ("HF_HOME", "c/hub"),
+        ("XDG_CACHE_HOME", "c/huggingface/hub"),
+        ("HOME", "c/.cache/huggingface/hub"),
+    ],
+)
+def test_a_hub_name_is_sought_in_the_cache(lmprep, variable, cache):
+    env = NO_CACHE | {variable: str(lmprep.folder / "c")}
+    lmprep.write({"in": as_jsonl(TEXTS)})
+    lmprep.fails(f"{RUN} maker/small", "hf download maker/small", env=env)
+    lmprep.write(cached(cache))
+    for name in "maker/small", "maker/small@0123abcd":
+        lmprep(f"{RUN} {name} --overwrite", env=env)
+        assert read_texts(lmprep.folder / "out/p_text_document") == RECORDED["plain"]["v5"]["ids"]
+    assert json.loads(lmprep("decode out --range 0:1").stdout) == {"text": TEXTS[0]}
+
+
+def test_a_path_beats_a_hub_name(lmprep):
+    lmprep.write({"in": as_jsonl(TEXTS), **cached("c"), **as_files(FOLDERS["new pad"], "maker/small")})
+    lmprep(f"{RUN} maker/small", env={"HF_HUB_CACHE": "c"})
+    assert read_texts(lmprep.folder / "out/p_text_document") == RECORDED["new pad"]["v5"]["ids"]

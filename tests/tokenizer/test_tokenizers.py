@@ -123,12 +123,12 @@ def test_what_is_not_implemented_is_refused_by_name(lmprep, path, value, named):
 
 def test_an_unknown_rank_file_needs_its_pattern_and_special_tokens(lmprep):
     ranks = (MODELS / "o200k.tiktoken").read_text()
-    lmprep.write({"in": as_jsonl(["a<e>"]), "ranks": ranks, "cut": ranks[:500] + "\n? 1\n"})
+    lmprep.write({"in": as_jsonl(["a<e>"]), "ranks": ranks, "bad": ranks + "? 1\n"})
     run = f"{RUN} --tokenizer-model ranks"
     lmprep.fails(run, "--tiktoken-pattern", "--tiktoken-special-tokens", status=2)
     lmprep.fails(f"{run} --tiktoken-pattern o100k", "cl100k", status=2)
     lmprep.fails(f"{run} --tiktoken-pattern gpt2 --tiktoken-special-tokens <e>=5", "not free", status=2)
-    lmprep.fails(f"{RUN} --tokenizer-model cut", "cut:", "Base64")
+    lmprep.fails(f"{RUN} --tokenizer-model bad", "bad:", "Base64")
     flags = "--tokenizer-model ranks --tiktoken-pattern . --tiktoken-special-tokens <e>=900 <|endoftext|>"
     assert ids_of(lmprep, f"{flags} --append-eod") == [[*b"a<e>", 901]]
     assert ids_of(lmprep, f"{flags} --special-strings ids") == [[ord("a"), 900]]

@@ -174,11 +174,12 @@ void File::write_at(std::uint64_t offset, std::string_view bytes) const {
   }
 }
 
-void File::reserve(std::uint64_t offset, std::uint64_t bytes) const {
+bool File::reserve(std::uint64_t offset, std::uint64_t bytes) const {
   const int result = attempt(Call::reserve, name_, [&] {
     return ::fallocate(descriptor_, 0, static_cast<off_t>(offset), static_cast<off_t>(bytes));
   });
   if (result < 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) fail("write", name_);
+  return result == 0;
 }
 
 // Every close() does that, also of a copy of the descriptor, and a local disk is not waited for.

@@ -69,8 +69,8 @@ class File {
   /// Waits for some bytes, or for a stop. Returns 0 at the end.
   std::size_t read_some(std::span<char> out, const std::stop_token& stop);
   void write_at(std::uint64_t offset, std::string_view bytes) const;
-  /// Claims disk space ahead, where the file system can.
-  void reserve(std::uint64_t offset, std::uint64_t bytes) const;
+  /// Claims disk space ahead. False if the file system cannot.
+  bool reserve(std::uint64_t offset, std::uint64_t bytes) const;
   /// Makes a network file system send what was written, and report how that went.
   void flush() const;
   void sync() const;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "io/byte_stream.hpp"
 #include "io/digest.hpp"
+#include "io/mapped_writes.hpp"
 #include "io/os.hpp"
 
 namespace lmprep {
@@ -16,19 +18,12 @@ class OutputFile {
       : path_(std::move(path)), file_(os::File::create(path_, std::move(name))), sync_(sync) {}
 
   /// For a file whose size is known: a full disk shows at once, and the writes are cheaper.
-  void reserve(std::uint64_t bytes) const { file_.reserve(0, bytes); }
-
-  void write_at(std::uint64_t offset, std::string_view bytes) {
-    digester_.add(offset, bytes);
-    file_.write_at(offset, bytes);
-  }
-
+  void reserve(std::uint64_t bytes, std::size_t writers = 1);
+  /// After reserve(). If so, writes of a few MiB do not take turns, as smaller ones do.
+  bool prefers_large_writes() const { return mapped_ != nullptr; }
+  void write_at(std::uint64_t offset, std::string_view bytes);
   /// After the last write.
-  void close() {
-    digest_ = digester_.finish();
-    if (sync_) file_.sync();
-    file_.close();
-  }
+  void close();
 
   const std::string& name() const { return file_.name(); }
   const std::string& path() const { return path_; }
@@ -38,6 +33,7 @@ class OutputFile {
  private:
   std::string path_;
   os::File file_;
+  std::unique_ptr<os::MappedWrites> mapped_;
   bool sync_;
   Digester digester_;
   Digest digest_;

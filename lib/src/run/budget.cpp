@@ -33,7 +33,8 @@ Budget plan_budget(const Resources& resources) {
   const std::uint64_t memory = std::min({granted, confined, addresses, physical_memory()});
   const std::uint64_t workers = count_workers(resources, memory, addresses);
 
-  // Each use gets what it can profit from, but at most an eighth. The rest is for the vocabulary.
+  // Each use gets what it can profit from, but at most an eighth, or a quarter for the waiting ids. The rest
+  // is for the vocabulary.
   const auto share = [&](std::uint64_t useful) { return std::min(useful, memory / 8); };
   const std::uint64_t useful_cache = workers <= 16 ? 8 * kMiB : 4 * kMiB;
   const std::size_t chunk_bytes = resources.chunk_bytes != 0 ? resources.chunk_bytes : kChunkBytes;
@@ -41,7 +42,7 @@ Budget plan_budget(const Resources& resources) {
       .workers = static_cast<int>(workers),
       .chunk_bytes = std::min(chunk_bytes, kLargestChunk),
       .cache_bytes = share(workers * useful_cache) / workers,
-      .spill_bytes = share(std::min(workers * 32 * kMiB, 256 * kMiB)),
+      .spill_bytes = std::min(std::max(workers * 32 * kMiB, 480 * kMiB), memory / 4),
       .decoder_bytes = share(std::max(workers * 32 * kMiB, 256 * kMiB)),
       .record_bytes = share(std::max(workers * 16 * kMiB, 512 * kMiB)),
       .total_bytes = memory,

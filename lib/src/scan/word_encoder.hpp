@@ -13,7 +13,7 @@ class WordEncoder : public ChunkEncoder {
  public:
   WordEncoder(WordTable& table, Kernel kernel, std::size_t cache_bytes,
               const std::uint32_t* final_ids = nullptr)
-      : kernel_(kernel), cache_(table, cache_bytes, final_ids) {}
+      : kernel_(kernel), cache_(table, kernel, cache_bytes, final_ids) {}
 
   void encode(TextChunk& chunk, EncodedChunk& encoded) override;
   void finish() override;

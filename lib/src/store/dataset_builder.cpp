@@ -5,19 +5,15 @@
 namespace lmprep {
 namespace {
 
-/// Chunks that are written with one call.
-constexpr std::size_t kRecordsAtOnce = 2;
+/// Chunks that are written with one call. The usual write stays in a core's own cache.
+constexpr std::size_t kRecordsInWrite = 2;
+constexpr std::size_t kRecordsInLargeWrite = 12;
+constexpr std::size_t kRecordsInIndexWrite = 32;
 
 std::uint32_t delimiters_per_line(const IdMapping& mapping) { return mapping.sentences ? 1 : 0; }
 
 std::uint64_t tokens_in(const Amount& amount, const IdMapping& mapping) {
   return amount.ids + delimiters_per_line(mapping) * amount.lines;
-}
-
-void append_tokens(std::span<const WordId> ids, std::span<const std::uint32_t> line_ends,
-                   const IdMapping& mapping, Remapper& remapper, Buffer<TokenId>& tokens) {
-  if (!mapping.sentences) return tokens.append(ids);
-  remapper.remap(ids, line_ends, mapping.final_ids, tokens);
 }
 
 void append_sizes(std::span<const std::uint32_t> line_ends, std::uint32_t carried_ids,
@@ -60,7 +56,11 @@ void DatasetBuilder::add(const ChunkPlace& place, std::string_view /*text*/, con
   PackedShape shape;
   if (through_) {
     worker.tokens.clear();
-    append_tokens(chunk.ids, chunk.line_ends, *through_, worker.remapper, worker.tokens);
+    if (through_->sentences) {
+      worker.remapper.remap(chunk.ids, chunk.line_ends, through_->final_ids, worker.tokens);
+    } else {
+      worker.tokens.append(chunk.ids);
+    }
     write_ids(files_.bin, through_->format, tokens_in(place.start, *through_), worker.tokens);
   } else {
     shape = worker.packer.measure(chunk.ids);
@@ -96,9 +96,11 @@ EncodedPart DatasetBuilder::finish(const ScanResult& scanned, std::size_t output
   Tally tally = tally_of(scanned, output, mapping.sentences);
   const std::uint64_t bytes = tally.tokens * size_of(mapping.format.id_type);
   job_.begin_progress(files_.bin.name(), through_ ? 0 : bytes);
-  if (!through_) files_.bin.reserve(bytes);
+  if (!through_) files_.bin.reserve(bytes, job_.workers().size());
   const IndexWriter index(files_.index, {mapping.format, tally.lines, tally.documents}, tally.tokens);
-  const Slices slices{records.size(), through_ ? 16 * kRecordsAtOnce : kRecordsAtOnce};
+  std::size_t records_at_once = files_.bin.prefers_large_writes() ? kRecordsInLargeWrite : kRecordsInWrite;
+  if (through_) records_at_once = kRecordsInIndexWrite;
+  const Slices slices{records.size(), records_at_once};
   job_.workers().for_each(slices.count(), [&](std::size_t slice) {
     write_records(std::span(records).subspan(slices.begin(slice), slices.size(slice)), mapping, index);
   });
@@ -125,8 +127,12 @@ void DatasetBuilder::write_records(std::span<const Record> records, const IdMapp
     for (const std::uint32_t end : document_ends)
       worker.document_ends.push_back(record.place.start.lines + end);
     if (through_) continue;
-    unpack_ids(stored + line_ends.size_bytes() + document_ends.size_bytes(), record.shape, worker.ids);
-    append_tokens(worker.ids, line_ends, mapping, worker.remapper, worker.tokens);
+    const PackedIds ids(stored + line_ends.size_bytes() + document_ends.size_bytes(), record.shape);
+    if (mapping.sentences) {
+      worker.remapper.remap(ids, line_ends, mapping.final_ids, worker.tokens);
+    } else {
+      ids.append_to(worker.tokens);
+    }
   }
   const ChunkPlace& first = records.front().place;
   const std::uint64_t first_token = tokens_in(first.start, mapping);

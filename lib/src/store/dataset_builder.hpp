@@ -57,7 +57,6 @@ class DatasetBuilder : public Sink {
     std::vector<Record> records;
     Remapper remapper;
     Buffer<char> stored;
-    Buffer<WordId> ids;
     Buffer<TokenId> tokens;
     Buffer<std::uint32_t> sizes;
     Buffer<std::uint64_t> offsets;

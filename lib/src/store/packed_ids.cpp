@@ -60,13 +60,23 @@ void IdPacker::pack(const Buffer<std::uint32_t>& ids, char* out) const {
                          [](std::uint32_t id) { return static_cast<std::uint16_t>(id); });
 }
 
-void unpack_ids(const char* packed, PackedShape shape, Buffer<std::uint32_t>& ids) {
+PackedIds::PackedIds(const char* packed, PackedShape shape) {
   const auto* words = reinterpret_cast<const std::uint32_t*>(packed);
-  ids.resize(shape.ids);
-  if (shape.is_verbatim()) return void(std::copy_n(words, shape.ids, ids.data()));
-  const auto* highs = reinterpret_cast<const std::uint16_t*>(words + shape.wide_ids);
-  std::copy_n(highs + shape.wide_ids, shape.ids, ids.data());
-  for (std::size_t i = 0; i < shape.wide_ids; ++i) ids[words[i]] |= std::uint32_t{highs[i]} << 16;
+  if (shape.is_verbatim()) {
+    verbatim = {words, shape.ids};
+    return;
+  }
+  const auto* halves = reinterpret_cast<const std::uint16_t*>(words + shape.wide_ids);
+  wide_positions = {words, shape.wide_ids};
+  highs = {halves, shape.wide_ids};
+  lows = {halves + shape.wide_ids, shape.ids};
+}
+
+void PackedIds::append_to(Buffer<std::uint32_t>& out) const {
+  out.append(verbatim);
+  const std::span<std::uint32_t> ids = out.extend(lows.size());
+  std::ranges::copy(lows, ids.begin());
+  for (std::size_t i = 0; i < highs.size(); ++i) ids[wide_positions[i]] = wide_id(i);
 }
 
 }  // namespace lmprep

@@ -36,6 +36,19 @@ class IdPacker {
   Buffer<std::uint32_t> wide_positions_;
 };
 
-void unpack_ids(const char* packed, PackedShape shape, Buffer<std::uint32_t>& ids);
+/// A view of what IdPacker wrote. It is either `verbatim` or the rest.
+struct PackedIds {
+  PackedIds(const char* packed, PackedShape shape);
+
+  std::uint32_t wide_id(std::size_t i) const {
+    return lows[wide_positions[i]] | std::uint32_t{highs[i]} << 16;
+  }
+  void append_to(Buffer<std::uint32_t>& out) const;
+
+  std::span<const std::uint32_t> verbatim;
+  std::span<const std::uint32_t> wide_positions;
+  std::span<const std::uint16_t> highs;
+  std::span<const std::uint16_t> lows;
+};
 
 }  // namespace lmprep

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "store/packed_ids.hpp"
 #include "vocab/vocabulary.hpp"
 
 namespace lmprep {
@@ -19,6 +20,8 @@ class Remapper {
   /// Appends the tokens to `out`: ids through `final_ids` unless that is null, `<unk>` for those
   /// with kReplacedFlag, and `</s>` at each line end.
   void remap(std::span<const WordId> ids, std::span<const std::uint32_t> line_ends, const TokenId* final_ids,
+             Buffer<TokenId>& out);
+  void remap(const PackedIds& ids, std::span<const std::uint32_t> line_ends, const TokenId* final_ids,
              Buffer<TokenId>& out);
 
   std::uint64_t replaced() const { return replaced_; }

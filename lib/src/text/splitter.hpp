@@ -17,10 +17,10 @@ inline void pad_with_spaces(Buffer<char>& text) {
   std::memset(text.end(), ' ', kPadding);
 }
 
-/// Finds words and line ends with SIMD, in batches small enough to stay in the first-level cache.
+/// Finds words and line ends with SIMD, in batches small enough to stay in the core's caches.
 class Splitter {
  public:
-  static constexpr std::size_t kBatchBytes = 2048;
+  static constexpr std::size_t kBatchBytes = 16384;
   static constexpr std::size_t kBatchWords = kBatchBytes / 2 + 1;
 
   /// What a kernel carries from one 64-byte block to the next.

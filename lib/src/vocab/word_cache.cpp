@@ -8,118 +8,109 @@
 namespace lmprep {
 namespace {
 
-constexpr std::size_t kLongWord = 16;
-/// A cache has at most 2^23 bytes.
-constexpr unsigned kMostBits = 23;
 /// Keeps the 32-bit counts from overflowing, and lets words that have gone out of use lose their place.
 constexpr std::size_t kWordsBetweenFlushes = std::size_t{1} << 26;
 
-/// Masks by a word's length. All long words share the last, whose key is in no slot.
-struct KeyShapes {
-  std::array<std::uint64_t, kLongWord + 1> keep_low;
-  std::array<std::uint64_t, kLongWord + 1> keep_high;
-  std::array<std::uint64_t, kLongWord + 1> length;
-};
+constexpr std::size_t kMostCacheBytes = std::size_t{1} << WordBuckets::kMostBits;
 
-constexpr KeyShapes kKeyShapes = [] {
-  KeyShapes shapes{};
-  for (std::uint64_t length = 0; length <= kLongWord; ++length) {
-    for (std::size_t byte = 0; byte < length % kLongWord; ++byte) {
-      (byte < 8 ? shapes.keep_low : shapes.keep_high)[length] |= std::uint64_t{0xFF} << (byte % 8 * 8);
-    }
-    shapes.length[length] = length << 56;
-  }
-  return shapes;
-}();
+bool are_equal(WordKey a, WordKey b) {
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(a ^ b);
+  return (halves[0] | halves[1]) == 0;
+}
+
+WordKey key_of(const char* word, std::uint32_t length) {
+  return short_key(word, kKeyShapes[std::min(length, kLongWord)]);
+}
+
+/// No short word has a length of 255.
+WordKey long_key(std::uint64_t hash, std::size_t length) {
+  return WordKey{static_cast<std::uint32_t>(hash), static_cast<std::uint32_t>(hash >> 32),
+                 static_cast<std::uint32_t>(length), 0xFF000000};
+}
 
 }  // namespace
 
-WordCache::WordCache(WordTable& table, std::size_t bytes, const std::uint32_t* final_ids)
+WordCache::WordCache(WordTable& table, Kernel kernel, std::size_t bytes, const std::uint32_t* final_ids)
     : table_(table),
       supply_(table.new_supply()),
       final_ids_(final_ids),
-      memory_(std::bit_floor(std::clamp(bytes, sizeof(Bucket), std::size_t{1} << kMostBits))),
-      buckets_{memory_.as<char>(), memory_.size() - sizeof(Bucket)} {}
+      probe_first_slots_(first_slot_prober(kernel)),
+      memory_(std::bit_floor(std::clamp(bytes, sizeof(WordBucket), kMostCacheBytes))),
+      buckets_{memory_.as<char>(), static_cast<std::uint32_t>(memory_.size() - sizeof(WordBucket))} {}
 
-// Multiply and shift is a weak hash, but a collision here costs only time.
-WordCache::Bucket* WordCache::Buckets::of(Key key) const {
-  const std::uint64_t hash = key.low * 0x9E3779B97F4A7C15 + key.high * 0xC2B2AE3D27D4EB4F;
-  return reinterpret_cast<Bucket*>(first + (hash >> (64 - kMostBits) & offset_mask));
-}
-
-// Each step passes over the whole batch, so that the memory accesses of many words overlap.
 void WordCache::look_up(const char* text, std::span<const std::uint32_t> edges, WordId* ids) {
-  prepare_probes(text, edges);
-  const std::size_t retries = probe_first_slots(edges.size() / 2, ids);
-  const std::size_t misses = probe_second_slots(text, edges.data(), retries, ids);
-  ask_table(misses, ids);
-  if ((words_since_flush_ += edges.size() / 2) >= kWordsBetweenFlushes) flush();
+  const std::size_t words = edges.size() / 2;
+  offsets_.reserve(words + kProbeSlack);
+  retries_.reserve(words + kProbeSlack);
+  std::uint32_t* end = probe_first_slots_(text, edges, buckets_, offsets_.data(), ids, retries_.data());
+  const std::span<std::uint32_t> left = probe_second_slots(text, edges.data(), {retries_.data(), end}, ids);
+  ask_table(probe_long_words(text, edges.data(), left, ids), ids);
+  words_since_flush_ += words;
+  if (words_since_flush_ >= kWordsBetweenFlushes) flush();
 }
 
-void WordCache::prepare_probes(const char* text, std::span<const std::uint32_t> edges) {
-  const Buckets buckets = buckets_;  // a copy, which the stores below cannot change
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < edges.size() / 2; ++i) {
-    const char* word = text + edges[2 * i];
-    const std::size_t length = std::min<std::uint32_t>(edges[2 * i + 1] - edges[2 * i], kLongWord);
-    const Key key{load<std::uint64_t>(word) & kKeyShapes.keep_low[length],
-                  (load<std::uint64_t>(word + 8) & kKeyShapes.keep_high[length]) | kKeyShapes.length[length]};
-    probes_[i] = {key, buckets.of(key)};
-    __builtin_prefetch(probes_[i].bucket);
+// Without a branch, since no outcome here is much likelier than the other. Slots change places only later,
+// when every count that the kernel gave to a wrong slot has been taken back.
+std::span<std::uint32_t> WordCache::probe_second_slots(const char* text, const std::uint32_t* edges,
+                                                       std::span<std::uint32_t> retries, WordId* ids) {
+  std::size_t left = 0;
+  for (const std::uint32_t index : retries) {
+    const std::uint32_t begin = edges[2 * index];
+    const WordKey key = key_of(text + begin, edges[2 * index + 1] - begin);
+    auto& [first, second] = buckets_.at(offsets_[index]);
+    --first.count;
+    // One that is about to overtake the first is left for hit().
+    const bool found = are_equal(second.key, key) & (second.count < first.count);
+    ids[index] = second.id;
+    second.count += found ? 1 : 0;
+    retries[left] = index;
+    left += found ? 0 : 1;
   }
+  return retries.first(left);
 }
 
-std::size_t WordCache::probe_first_slots(std::size_t words, WordId* ids) {
-  std::size_t retries = 0;
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < words; ++i) {
-    Slot& slot = probes_[i].bucket->front();
-    const bool found = ((slot.key.low ^ probes_[i].key.low) | (slot.key.high ^ probes_[i].key.high)) == 0;
-    ids[i] = slot.id;
-    slot.count += found ? 1 : 0;
-    retries_[retries] = static_cast<std::uint32_t>(i);
-    retries += found ? 0 : 1;
+std::span<WordCache::Miss> WordCache::probe_long_words(const char* text, const std::uint32_t* edges,
+                                                       std::span<const std::uint32_t> retries, WordId* ids) {
+  misses_.reserve(retries.size());
+  const std::span<Miss> tried(misses_.data(), retries.size());
+  for (std::size_t i = 0; i < retries.size(); ++i) {
+    const std::uint32_t index = retries[i];
+    const std::uint32_t length = edges[2 * index + 1] - edges[2 * index];
+    const std::string_view word(text + edges[2 * index], length);
+    Miss& miss = tried[i];
+    miss = {key_of(word.data(), length), &buckets_.at(offsets_[index]), word, index, hash_word(word)};
+    if (length < kLongWord) continue;
+    miss.key = long_key(miss.hash, length);
+    miss.bucket = &buckets_.at(miss.key[0] & buckets_.offset_mask);
+    __builtin_prefetch(miss.bucket);
   }
-  return retries;
-}
-
-std::size_t WordCache::probe_second_slots(const char* text, const std::uint32_t* edges, std::size_t retries,
-                                          WordId* ids) {
-  for (std::size_t r = 0; r < retries; ++r) {
-    const std::size_t i = retries_[r];
-    Miss& miss = misses_[r] = {retries_[r], {text + edges[2 * i], edges[2 * i + 1] - edges[2 * i]}, 0};
-    if (miss.word.size() < kLongWord) continue;
-    miss.hash = hash_word(miss.word);
-    probes_[i].key = {miss.hash, miss.word.size() | std::uint64_t{0xFF} << 56};
-    __builtin_prefetch(probes_[i].bucket = buckets_.of(probes_[i].key));
-  }
-  std::size_t misses = 0;
-  for (std::size_t r = 0; r < retries; ++r) {
-    if (hit(misses_[r], ids)) continue;
-    Miss& miss = misses_[misses++] = misses_[r];
-    if (miss.word.size() < kLongWord) miss.hash = hash_word(miss.word);
+  std::size_t left = 0;
+  for (const Miss& miss : tried) {
+    if (hit(miss, ids)) continue;
     table_.prefetch_slot(miss.hash);
-    if (counting()) table_.prefetch_entry(probes_[miss.index].bucket->back().id);
+    if (counting()) table_.prefetch_entry(miss.bucket->back().id);
+    tried[left] = miss;
+    ++left;
   }
-  return misses;
+  return tried.first(left);
 }
 
 bool WordCache::hit(const Miss& miss, WordId* ids) {
-  const Probe& probe = probes_[miss.index];
-  for (Slot& slot : *probe.bucket) {
-    if (slot.key.low != probe.key.low || slot.key.high != probe.key.high) continue;
+  for (WordSlot& slot : *miss.bucket) {
+    if (!are_equal(slot.key, miss.key)) continue;
     if (miss.word.size() >= kLongWord && miss.word != std::string_view(slot.long_word, miss.word.size()))
       continue;
     ids[miss.index] = slot.id;
-    if (++slot.count > probe.bucket->front().count) std::swap(slot, probe.bucket->front());
+    ++slot.count;
+    if (slot.count > miss.bucket->front().count) std::swap(slot, miss.bucket->front());
     return true;
   }
   return false;
 }
 
-void WordCache::ask_table(std::size_t misses, WordId* ids) {
-  for (const Miss& miss : std::span(misses_).first(misses)) table_.prefetch_candidate(miss.hash);
-  for (const Miss& miss : std::span(misses_).first(misses)) {
+void WordCache::ask_table(std::span<Miss> misses, WordId* ids) {
+  for (const Miss& miss : misses) table_.prefetch_candidate(miss.hash);
+  for (const Miss& miss : misses) {
     if (hit(miss, ids)) continue;  // it came earlier in this batch
     if (miss.word.size() > kLongestWord) throw BadWord(miss.word);
     WordId id = table_.find(miss.word, miss.hash);
@@ -130,21 +121,20 @@ void WordCache::ask_table(std::size_t misses, WordId* ids) {
     }
     ids[miss.index] = counting() ? id : final_ids_[id];
     if (id == kUnlisted && miss.word.size() >= kLongWord) continue;  // no stored bytes to compare with
-    const Probe& probe = probes_[miss.index];
-    Slot& slot = (*probe.bucket)[probe.bucket->front().count == 0 ? 0 : 1];
+    WordSlot& slot = miss.bucket->front().count == 0 ? miss.bucket->front() : miss.bucket->back();
     evict(slot);
-    slot = {probe.key, ids[miss.index], 1, table_.word(id).data()};
+    slot = {miss.key, ids[miss.index], 1, table_.word(id).data()};
   }
 }
 
-void WordCache::evict(Slot& slot) {
+void WordCache::evict(WordSlot& slot) {
   if (counting() && slot.count != 0) table_.count(slot.id).fetch_add(slot.count, std::memory_order_relaxed);
   slot.count = 0;
 }
 
 void WordCache::flush() {
   constexpr std::size_t kAhead = 16;
-  const std::span slots(memory_.as<Slot>(), memory_.size() / sizeof(Slot));
+  const std::span slots(memory_.as<WordSlot>(), memory_.size() / sizeof(WordSlot));
   for (std::size_t i = 0; i < slots.size(); ++i) {
     if (counting() && i + kAhead < slots.size()) table_.prefetch_entry(slots[i + kAhead].id);
     if (slots[i].count != 0) evict(slots[i]);

@@ -45,6 +45,10 @@ WordId WordTable::find(std::string_view word, std::uint64_t hash) const {
   return find_in(index_of(hash), hash, [&](WordId id) { return this->word(id) == word; });
 }
 
+void WordTable::prefetch_candidate(std::uint64_t hash) const {
+  prefetch_entry(find_in(index_of(hash), hash, [](WordId /*unread*/) { return true; }));
+}
+
 WordId WordTable::add(std::string_view word, std::uint64_t hash, Supply& supply) {
   const bool full = supply.next_ == supply.end_ && !refill(supply);
   Shard& shard = shards_[hash % kShards];

@@ -82,10 +82,12 @@ class WordTable {
 
   /// The two cache misses of a find(), so that a batch can overlap them.
   void prefetch_slot(std::uint64_t hash) const { __builtin_prefetch(first_slot(hash)); }
-  void prefetch_candidate(std::uint64_t hash) const {
-    prefetch_entry(static_cast<WordId>(first_slot(hash)->load(std::memory_order_acquire)));
+  void prefetch_candidate(std::uint64_t hash) const;
+  /// An entry may lie in two cache lines, and memcmp() loads a whole vector even for a short word.
+  void prefetch_entry(WordId id) const {
+    __builtin_prefetch(&entry(id).count);
+    __builtin_prefetch(entry(id).bytes.data() + 31);
   }
-  void prefetch_entry(WordId id) const { __builtin_prefetch(&entry(id)); }
 
  private:
   struct Entry {

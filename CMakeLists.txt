@@ -29,6 +29,8 @@ endif()
 # From fmt 12.2 on, <fmt/core.h> declares fmt::format only with this. <fmt/format.h> is slower to compile in fmt 9.
 add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
 
+add_link_options(LINKER:--as-needed)  # each library that is loaded adds to the start of every task
+
 include(cmake/dependencies.cmake)
 add_subdirectory(lib)
 if(LMPREP_BUILD_ARROW)

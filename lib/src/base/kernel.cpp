@@ -1,7 +1,7 @@
 #include "base/kernel.hpp"
 
 #include <fmt/core.h>
-#include <hwy/targets.h>
+#include <hwy/detect_targets.h>
 
 #include <array>
 
@@ -16,10 +16,17 @@ std::string_view name_of(Kernel kernel) {
 }
 
 std::vector<Kernel> supported_kernels() {
-  static const auto targets = hwy::SupportedTargets() & HWY_TARGETS;
   std::vector<Kernel> kernels;
-  if ((targets & HWY_AVX3) != 0) kernels.push_back(Kernel::avx512);
-  if ((targets & HWY_AVX2) != 0) kernels.push_back(Kernel::avx2);
+#if HWY_ARCH_X86_64
+  // The compiler is asked, since Highway's shared library spends milliseconds on its timer when it is loaded.
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+                        __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+                          __builtin_cpu_supports("avx512cd");
+  if ((HWY_TARGETS & HWY_AVX3) != 0 && has_avx2 && has_avx512) kernels.push_back(Kernel::avx512);
+  if ((HWY_TARGETS & HWY_AVX2) != 0 && has_avx2) kernels.push_back(Kernel::avx2);
+#endif
   if (HWY_ARCH_ARM_A64 != 0) kernels.push_back(Kernel::neon);
   kernels.push_back(Kernel::portable);
   return kernels;

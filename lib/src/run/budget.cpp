@@ -1,6 +1,7 @@
 #include "run/budget.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/bytes.hpp"
 #include "run/machine.hpp"
@@ -36,7 +37,8 @@ Budget plan_budget(const Resources& resources) {
   // Each use gets what it can profit from, but at most an eighth, or a quarter for the waiting ids. The rest
   // is for the vocabulary.
   const auto share = [&](std::uint64_t useful) { return std::min(useful, memory / 8); };
-  const std::uint64_t useful_cache = workers <= 16 ? 8 * kMiB : 4 * kMiB;
+  // Each worker must fill its own cache, so a large one pays only for a large share of the text.
+  const std::uint64_t useful_cache = std::clamp<std::uint64_t>(std::bit_floor(128 / workers), 4, 16) * kMiB;
   const std::size_t chunk_bytes = resources.chunk_bytes != 0 ? resources.chunk_bytes : kChunkBytes;
   return {
       .workers = static_cast<int>(workers),

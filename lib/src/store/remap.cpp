@@ -1,7 +1,6 @@
 #include "store/remap.hpp"
 
 #include <array>
-#include <numeric>
 
 namespace lmprep {
 namespace {
@@ -85,7 +84,10 @@ void Remapper::remap(const PackedIds& ids, std::span<const std::uint32_t> line_e
 }
 
 void Remapper::replace_unknown(std::span<TokenId> tokens) {
-  if (std::accumulate(tokens.begin(), tokens.end(), TokenId{0}, std::bit_or()) < kReplacedFlag) return;
+  TokenId all_bits = 0;
+#pragma GCC unroll 16
+  for (const TokenId token : tokens) all_bits |= token;
+  if (all_bits < kReplacedFlag) return;
   tally(tokens.first(std::min<std::size_t>(tokens.size(), 2048)));
   std::uint32_t replaced = 0;
   for (TokenId& token : tokens) {

@@ -48,8 +48,8 @@ struct WordSlot {
 using WordBucket = std::array<WordSlot, 2>;
 
 struct WordBuckets {
-  /// There are at most 2^23 bytes of them.
-  static constexpr unsigned kMostBits = 23;
+  /// There are at most 2^24 bytes of them.
+  static constexpr unsigned kMostBits = 24;
 
   char* first;
   std::uint32_t offset_mask;

@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "io/digest.hpp"
 #include "scan/word_encoder.hpp"
+#include "text/splitter.hpp"
 #include "vocab/ranking.hpp"
 
 namespace lmprep::testing {

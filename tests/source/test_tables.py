@@ -61,6 +61,18 @@ def test_every_kind_of_string(lmprep, write, kind):
     assert tokens(lmprep, "a") == tokens(lmprep, f"a {TINY_CHUNKS}") == expected
 
 
+def test_one_row_group_is_read_ahead_and_its_first_fault_is_named(lmprep):
+    rows = [f"row {i}" for i in range(3000)]
+    options = {"row_group_size": 3000, "compression": "none", "use_dictionary": False}
+    options |= {"data_page_size": 100, "write_batch_size": 10, "write_page_checksum": True}
+    lmprep.write({"a": parquet(pa.table({"text": rows}), **options)})
+    assert read(lmprep, f"a {TINY_CHUNKS}") == rows
+    data = parquet(pa.table({"text": [*rows[:1000], None, *rows[1000:]]}), **options)
+    lmprep.write({"a": flip(data, data.rindex(b"row 2504"))})
+    lmprep.fails(f"{RUN} a {TINY_CHUNKS}", "a:1001: error", "null")
+    lmprep.fails(f"{RUN} a {TINY_CHUNKS} --errors skip", "a: error", "checksum")
+
+
 @pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "brotli", "zstd", "lz4"])
 def test_every_codec(lmprep, codec):
     table = pa.table({"text": ["a b", "c"] * 20})

@@ -11,9 +11,6 @@
 namespace lmprep {
 namespace {
 
-/// Enough chunks under way that a slow one leaves no worker idle.
-constexpr std::size_t kSeatsPerWorker = 3;
-
 std::vector<Strand> begin_strands(Job& job, const ScanRequest& request) {
   bool in_order = false;
   for (const std::vector<Sink*>& sinks : request.sinks)

@@ -1,6 +1,7 @@
 #include "scan/strand_scan.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "dataset/format.hpp"
 #include "io/packed/unpacker.hpp"
@@ -62,6 +63,7 @@ class StrandScan {
 
   StrandSummary run(std::size_t seats) {
     std::vector<Item> items(seats);
+    has_spare_workers_ = seats > kSeatsPerWorker;
     // A failure is noted where it happens: the pipeline itself would first wait for a reader of a pipe.
     const auto stage = [&]<class Result>(Result (StrandScan::*step)(Item&)) {
       return [&, step](std::size_t seat) {
@@ -82,6 +84,7 @@ class StrandScan {
         .finish = stage(&StrandScan::deliver),
         .is_longest = number_ == context_.longest_strand,
     });
+    summary_.claim_time += Clock::duration(read_ahead_ticks_);
     return std::move(summary_);
   }
 
@@ -117,7 +120,7 @@ class StrandScan {
       if (error.kind() == ErrorKind::stopped) throw;
       item.failure = error;
     }
-    item.chunk.opened.reset();
+    if (!has_spare_workers_ || !item.chunk.opened->read_ahead) item.chunk.opened.reset();
     item.chunk.rows.reset();
     item.encode_time = Clock::now() - start;
     if (!item.is_long) return;
@@ -249,13 +252,22 @@ class StrandScan {
     return place;
   }
 
-  void deliver(Item& item) {  // NOLINT(readability-make-member-function-const): one of the four stages
+  void deliver(Item& item) {
+    const std::shared_ptr<const TextFile> opened = std::move(item.chunk.opened);
     const std::string_view text = item.chunk.text();
     for (std::size_t output = 0; output < sinks_.size() && item.bytes_read != 0; ++output) {
       for (Sink* sink : sinks_[output])
         sink->add(item.places[output], text.substr(0, item.encoded.text_bytes), item.encoded.outputs[output]);
     }
     if (item.is_long) item = {};
+    if (opened) read_ahead(*opened);
+  }
+
+  /// In the last stage, where no later chunk waits for this one.
+  void read_ahead(const TextFile& file) {
+    const auto start = Clock::now();
+    file.read_ahead();
+    read_ahead_ticks_ += (Clock::now() - start).count();
   }
 
   ScanContext& context_;
@@ -264,6 +276,9 @@ class StrandScan {
   const std::vector<std::vector<Sink*>>& sinks_;
   std::size_t number_;
   const Strand& strand_;
+  /// Whether more than one worker serves this strand.
+  bool has_spare_workers_ = false;
+  std::atomic<Clock::rep> read_ahead_ticks_ = 0;
 
   // Of the stage that claims.
   Source::Reader reader_;

@@ -8,6 +8,9 @@
 
 namespace lmprep {
 
+/// Enough chunks under way that a slow one leaves no worker idle.
+inline constexpr std::size_t kSeatsPerWorker = 3;
+
 /// What all strands of a scan share.
 struct ScanContext {
   struct Tools {

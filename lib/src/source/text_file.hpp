@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct TextFile {
   bool is_table = false;
   /// A warning, if the file may not be what it is read as.
   std::string doubt = {};
+  /// If set, a worker that nothing waits for should call it between chunks. Thread-safe.
+  std::function<void()> read_ahead = {};
 };
 
 /// Throws if the file's start shows that it is not text.

@@ -160,6 +160,7 @@ Encoding detect_encoding(std::string_view head, const std::string& declared, boo
   if (head.starts_with("\xFF\xFE")) return wide_encoding(2, false, true);
   if (head.starts_with("\xFE\xFF")) return wide_encoding(2, true, true);
   if (!declared.empty()) return declared_encoding(head, declared);
+  if (head.find('\0') == std::string_view::npos) return {};
   if (const auto big_endian = unmarked_utf16_is_big_endian(head); big_endian && !as_fairseq) {
     throw Error(ErrorKind::data,
                 fmt::format("this looks like UTF-16 without a byte-order mark; pass --encoding utf-16{}",

@@ -1,6 +1,7 @@
 #include "source/tables/table_text.hpp"
 
 #include "base/bytes.hpp"
+#include "io/read_ahead.hpp"
 #include "source/tables/row_groups.hpp"
 #include "source/tables/rows.hpp"
 #include "source/tables/texts.hpp"
@@ -10,6 +11,8 @@ namespace {
 
 /// About what a page and its batch take. Nothing tells that before they are read.
 constexpr std::uint64_t kTableWindow = 16 * kMiB;
+/// About what a worker encodes while another decodes a page of a thousand documents.
+constexpr std::size_t kTableStock = 4 * kMiB;
 
 TextFile text_of_batches(Batches batches, const InputFile& file, const ReadOptions& options,
                          std::size_t chunk_bytes, std::function<std::uint64_t()> stored_bytes_read) {
@@ -38,7 +41,12 @@ TextFile open_table_text(const TableFile& table, const InputFile& file, const Re
   const auto progress = [table, most = file.stored_size()] {
     return most != 0 ? std::min(most, table.stored_bytes_read()) : table.stored_bytes_read();
   };
-  return text_of_batches(table.read(selection), file, options, chunk_bytes, progress);
+  TextFile text = text_of_batches(table.read(selection), file, options, chunk_bytes, progress);
+  if (!file.can_reopen()) return text;  // a pipe may keep a worker for ever
+  auto stocked = std::make_unique<ReadAhead>(std::move(text.chunks), kTableStock);
+  text.read_ahead = std::bind_front(&ReadAhead::restock, stocked.get());
+  text.chunks = std::move(stocked);
+  return text;
 }
 
 TextFile open_given_text(const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes,

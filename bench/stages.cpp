@@ -11,6 +11,7 @@
 #include "run/job.hpp"
 #include "scan/word_encoder.hpp"
 #include "store/remap.hpp"
+#include "text/splitter.hpp"
 #include "support.hpp"
 #include "text/separators.hpp"
 

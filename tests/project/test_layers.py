@@ -17,7 +17,7 @@ MAY_INCLUDE = {
     "lib/src/dataset": "base io text vocab dataset",
     "lib/src/batch": "base options io dataset batch",
     "lib/src/run": "base io run",
-    "lib/src/source": "base io text vocab tokenizer run source",
+    "lib/src/source": "base io text run source",
     "lib/src/scan": "base io text vocab tokenizer dataset run source scan",
     "lib/src/store": "base io text vocab tokenizer dataset run scan store",
     "lib/src/shards": "base options io dataset run source store shards",

@@ -6,6 +6,9 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(lmprep_python NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(lmprep_python PRIVATE lmprep::lmprep Threads::Threads)
+# A RUNPATH would hide the interpreter's own libraries. In a conda environment, the module would then load the
+# system's older libstdc++, and a later `import torch` would fail.
+target_link_options(lmprep_python PRIVATE LINKER:--disable-new-dtags)
 
 # The build folder's python/ holds the whole package, ready for PYTHONPATH.
 set(package ${PROJECT_BINARY_DIR}/python/lmprep)

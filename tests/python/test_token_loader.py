@@ -103,6 +103,7 @@ def test_tokenizes_output_opens_by_its_prefix_and_names_its_eod(tool):
     [
         (f"{TOKENIZE} --append-eod", "--output-prefix {}/p", "p"),
         (f"preprocess --only-source --trainpref {SAMPLES}/wiki.train.tokens", "--destdir {}", "train"),
+        (f"preprocess --only-source --trainpref {SAMPLES}/wiki.train.tokens", "--destdir {}", ""),
     ],
 )
 def test_kept_shards_count_as_one_dataset(tool, job, output, name):
@@ -293,3 +294,11 @@ def test_fewer_samples_than_asked_for_give_a_warning():
     assert caught[0].filename == __file__
     with pytest.warns(lmprep.DataWarning, match="there is no batch"):
         assert list(make(batch_size=101)) == []
+
+
+def test_an_eod_is_found_at_every_place_of_a_long_row():
+    write_files(Path(), megatron_files("long", [[[5] * length + [7]] for length in range(150)]))
+    loader = make("long", sequence_length=200, num_samples=None, eod=7, eod_mask_loss=True)
+    assert len(loader) > 20
+    for batch in loader:
+        assert (batch["loss_mask"] == (batch["tokens"] != 7)).all()

@@ -8,6 +8,7 @@
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
 #include "dataset/series.hpp"
+#include "io/os.hpp"
 #include "io/path.hpp"
 
 namespace lmprep {
@@ -28,42 +29,54 @@ bool is_first_kept_shard(const std::string& prefix) {
   return split.empty() || split.back() < '0' || split.back() > '9';
 }
 
-std::string stem_of_whole(const std::string& stem) {
+/// The stem of the dataset that a file belongs to, with all its shards. Nothing for any other file.
+std::optional<std::string> stem_of_whole(std::string_view file) {
+  std::optional<std::string> alone;
   for (const Family* family : families()) {
-    if (const std::optional<ShardName> shard = family->parse_shard(stem)) return shard->stem;
+    if (file.starts_with('.') || !file.ends_with(family->data_suffix)) continue;
+    alone = file.substr(0, file.size() - family->data_suffix.size());
+    if (const std::optional<ShardName> shard = family->parse_shard(*alone)) return shard->stem;
   }
-  return stem;
+  return alone;
 }
 
-/// Shards count once.
-std::vector<std::string> dataset_stems_in(const std::string& directory) {
+/// Those that begin with `start`. It lists the directory once, since a blend may name thousands in it.
+std::set<std::string> dataset_stems_in(const std::string& directory, std::string_view start = {}) {
   if (!os::is_directory(directory)) return {};
   std::set<std::string> found;
-  for (const std::string& suffix : file_suffixes()) {
-    for (const std::string& stem : stems_in(directory, suffix)) found.insert(stem_of_whole(stem));
+  for (const std::string& file : os::list(directory)) {
+    if (!file.starts_with(start)) continue;
+    if (const std::optional<std::string> stem = stem_of_whole(file)) found.insert(*stem);
   }
-  return {found.begin(), found.end()};
+  return found;
 }
+
+bool is_folder_of_shards(const std::string& name) { return os::is_directory(name) && is_dataset(name); }
 
 }  // namespace
 
 bool is_dataset(const std::string& prefix) { return has_files(own_shards(prefix).front()); }
 
 std::optional<std::string> find_prefix(const std::string& name) {
-  if (is_dataset(name)) return name;
+  if (has_files(name) || is_folder_of_shards(name)) return name;
   const std::string start = file_name_of(name);
-  std::vector<std::string> stems = dataset_stems_in(directory_of(name));
+  std::set<std::string> stems = dataset_stems_in(directory_of(name), start);
+  if (stems.contains(start)) return name;
   std::erase_if(stems, [&](std::string_view stem) {
-    return !stem.starts_with(start) || !is_document_suffix(stem.substr(start.size()));
+    const std::string_view rest = stem.substr(start.size());
+    return rest != "_train" && !is_document_suffix(rest);
   });
-  if (is_dataset(name + "_train")) stems.push_back(start + "_train");
-  if (stems.size() != 1) return std::nullopt;
-  return sibling_of(name, stems.front());
+  if (is_folder_of_shards(name + "_train")) stems.insert(start + "_train");
+  if (stems.size() == 1) return sibling_of(name, *stems.begin());
+  const std::string within = join_path(name, "train");
+  if (stems.empty() && os::is_directory(name) && is_dataset(within)) return within;
+  return std::nullopt;
 }
 
 Error no_such_dataset(const std::string& name, std::string_view wanted) {
   const bool is_folder = os::is_directory(name);
-  std::vector<std::string> stems = dataset_stems_in(is_folder ? name : directory_of(name));
+  const std::set<std::string> found = dataset_stems_in(is_folder ? name : directory_of(name));
+  std::vector<std::string> stems(found.begin(), found.end());
   if (stems.empty()) return {ErrorKind::not_found, fmt::format("no such {}", wanted), name};
   // Those that begin alike come first, as the list is cut short.
   std::stable_partition(stems.begin(), stems.end(),

@@ -16,7 +16,7 @@ namespace lmprep {
 bool is_dataset(const std::string& prefix);
 
 /// The prefix that `name` stands for: itself, or the training data that tokenize made from `--output-prefix
-/// NAME`, if there is only one such dataset.
+/// NAME` if there is only one such dataset, or else a folder's `train`.
 std::optional<std::string> find_prefix(const std::string& name);
 /// The same, but it throws no_such_dataset().
 std::string meant_prefix(const std::string& name);

@@ -117,7 +117,8 @@ std::vector<std::string> prefixes_of_split(const std::string& place, const Loade
     return combines_shards(options) ? Dataset::numbered_shards(in_directory) : std::vector{in_directory};
 
   // A prefix names its split, so another split must not be served the same data.
-  const bool names_split = options.split == "train" || options.split == file_name_of(place);
+  const bool names_split =
+      options.split == "train" || (!is_directory && options.split == file_name_of(place));
   const std::string name = names_split ? place : place + "_" + options.split;
   const std::optional<std::string> prefix = find_prefix(name);
   if (!prefix)

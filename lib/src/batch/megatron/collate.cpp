@@ -59,6 +59,18 @@ void fill_plain_positions(TokenBatch& batch) {
     std::ranges::copy(first_row, &batch.position_ids[row * batch.columns]);
 }
 
+/// As std::find, but it passes over blocks with arithmetic that any processor's vectors have. For ids, which
+/// are not negative, `(id ^ eod) - 1` is negative only if the two are equal.
+const std::int64_t* find_eod(const std::int64_t* next, const std::int64_t* end, std::int64_t eod) {
+  constexpr std::ptrdiff_t kBlock = 32;
+  for (; end - next >= kBlock; next += kBlock) {
+    std::uint64_t signs = 0;
+    for (std::ptrdiff_t i = 0; i < kBlock; ++i) signs |= static_cast<std::uint64_t>(next[i] ^ eod) - 1;
+    if (signs >> 63 != 0) break;
+  }
+  return std::find(next, end, eod);
+}
+
 /// 0, and the place after each `eod` and after each row.
 std::vector<std::int32_t> find_document_bounds(const TokenBatch& batch, std::int64_t eod) {
   std::vector<std::int32_t> bounds = {0};
@@ -67,7 +79,7 @@ std::vector<std::int32_t> find_document_bounds(const TokenBatch& batch, std::int
   for (std::size_t row = 1; row <= batch.rows; ++row) {
     const std::int64_t* const row_end = first + row * batch.columns;
     while (next != row_end) {
-      next = std::find(next, row_end - 1, eod) + 1;
+      next = find_eod(next, row_end - 1, eod) + 1;
       bounds.push_back(static_cast<std::int32_t>(next - first));
     }
   }

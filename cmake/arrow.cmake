@@ -3,7 +3,8 @@
 set(LMPREP_PYARROW "" CACHE PATH "A pyarrow folder to take Arrow from (default: the one in build/venv)")
 
 if(NOT LMPREP_PYARROW)
-  find_package(Parquet CONFIG QUIET)
+  # Not from a conda environment that is merely on the PATH: its C++ runtime and protobuf clash with the system's.
+  find_package(Parquet CONFIG QUIET NO_SYSTEM_ENVIRONMENT_PATH)
   if(Parquet_FOUND AND Parquet_VERSION VERSION_GREATER_EQUAL 21)
     set(LMPREP_ARROW_LIBRARIES Parquet::parquet_shared)
     return()

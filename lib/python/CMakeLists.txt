@@ -9,6 +9,8 @@ target_link_libraries(lmprep_python PRIVATE lmprep::lmprep Threads::Threads)
 # A RUNPATH would hide the interpreter's own libraries. In a conda environment, the module would then load the
 # system's older libstdc++, and a later `import torch` would fail.
 target_link_options(lmprep_python PRIVATE LINKER:--disable-new-dtags)
+# nanobind optimises for size, but every byte of texts= passes through this file.
+set_source_files_properties(native/texts.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # The build folder's python/ holds the whole package, ready for PYTHONPATH.
 set(package ${PROJECT_BINARY_DIR}/python/lmprep)

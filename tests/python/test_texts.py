@@ -61,6 +61,15 @@ def test_sliced_structs_and_lists():
     assert tokens(texts=pa.table({"a": inner[1:]}), columns="a.b") == from_file(lists, "a.b")
 
 
+@pytest.mark.parametrize("widest", [0xFF, 0xFFFF, 0x10FFFF])
+def test_strings_of_each_width_that_python_stores(widest):
+    edges = [0x7F, 0x80, 0xFF, 0x100, 0x141, 0x7FF, 0x800, 0xD7FF, 0xE000, 0xFFFF, 0x10000, 0x10FFFF]
+    others = [chr(edge) for edge in edges if edge <= widest]
+    texts = ["ab " * before + other + chr(widest) * 3 for other in others for before in (0, 10, 11, 700)]
+    texts += ["".join(others) * 1000, *(text[::-1] for text in texts)]
+    assert tokens(texts=texts) == from_file(texts)
+
+
 def test_a_lone_surrogate_obeys_errors():
     texts = ["good", "half \ud83d of it"]
     with pytest.raises(lmprep.Error, match="<texts>:2: .*invalid UTF-8"):

@@ -2,8 +2,10 @@
 // the call, since some, such as a database's cursor, belong to their thread.
 #include "texts.hpp"
 
+#include <algorithm>
+#include <array>
 #include <memory>
-#include <string_view>
+#include <span>
 #include <vector>
 
 #ifndef ARROW_C_STREAM_INTERFACE
@@ -20,25 +22,58 @@ struct ArrowArrayStream {
 namespace lmprep::python {
 namespace {
 
-/// Each lone surrogate becomes one byte that is not UTF-8, so that `errors` treats it as in JSON Lines.
-void append_with_surrogates(nb::handle text, std::string& out) {
-  const auto encoded = nb::cast<nb::bytes>(text.attr("encode")("utf-8", "surrogatepass"));
-  const std::string_view bytes(encoded.c_str(), encoded.size());
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    out += bytes[at];
-    if (bytes[at] == '\xED' && static_cast<unsigned char>(bytes[at + 1]) >= 0xA0) at += 2;
-  }
+/// A lone surrogate becomes one byte that is not UTF-8, so that `errors` treats it as in JSON Lines.
+char* put_code_point(char32_t c, char* out) {
+  const int tail = c < 0x80 ? 0 : c < 0x800 ? 1 : c < 0x10000 ? 2 : 3;
+  constexpr std::array<unsigned, 4> kLeads = {0x00, 0xC0, 0xE0, 0xF0};
+  *out++ = static_cast<char>(kLeads[tail] | c >> 6 * tail);
+  if (c >= 0xD800 && c < 0xE000) return out;
+  for (int left = tail - 1; left >= 0; --left) *out++ = static_cast<char>(0x80 | (c >> 6 * left & 0x3F));
+  return out;
 }
 
-// PyUnicode_AsUTF8AndSize() would keep a copy in each string that is not ASCII, for as long as that lives.
+/// Runs of ASCII are narrowed a block at a time, in loops that the compiler turns into vector code.
+template <class Unit>
+char* put_code_points(std::span<const Unit> text, char* out) {
+  constexpr std::size_t kRun = 32;
+  for (; text.size() >= kRun; text = text.subspan(kRun)) {
+    std::array<char, kRun> narrow;
+    Unit all_bits = 0;
+    for (std::size_t i = 0; i < kRun; ++i) {
+      all_bits |= text[i];
+      narrow[i] = static_cast<char>(text[i]);
+    }
+    if (all_bits < 0x80) {
+      out = std::ranges::copy(narrow, out).out;
+    } else {
+      for (const Unit c : text.first(kRun)) out = put_code_point(c, out);
+    }
+  }
+  for (const Unit c : text) out = put_code_point(c, out);
+  return out;
+}
+
+template <class Unit>
+void append_code_points(const Unit* data, std::size_t size, std::string& out) {
+  constexpr std::size_t kAtOnce = 2048;
+  std::array<char, 4 * kAtOnce> bytes;
+  for (std::size_t at = 0; at < size; at += kAtOnce)
+    out.append(bytes.data(), put_code_points<Unit>({data + at, std::min(kAtOnce, size - at)}, bytes.data()));
+}
+
+// Python's own encoder goes a character at a time, which for English takes a third as long as tokenizing.
+// PyUnicode_AsUTF8AndSize() would also keep a copy in each string that is not ASCII.
 void append_as_utf8(nb::handle text, std::string& out) {
-  if (PyUnicode_IS_ASCII(text.ptr())) {
-    out.append(static_cast<const char*>(PyUnicode_DATA(text.ptr())), PyUnicode_GET_LENGTH(text.ptr()));
-  } else if (const nb::object bytes = nb::steal(PyUnicode_AsUTF8String(text.ptr())); bytes.is_valid()) {
-    out.append(PyBytes_AS_STRING(bytes.ptr()), PyBytes_GET_SIZE(bytes.ptr()));
+  PyObject* string = text.ptr();
+  const auto size = static_cast<std::size_t>(PyUnicode_GET_LENGTH(string));
+  if (PyUnicode_IS_ASCII(string)) {
+    out.append(static_cast<const char*>(PyUnicode_DATA(string)), size);
+  } else if (PyUnicode_KIND(string) == PyUnicode_1BYTE_KIND) {
+    append_code_points(PyUnicode_1BYTE_DATA(string), size, out);
+  } else if (PyUnicode_KIND(string) == PyUnicode_2BYTE_KIND) {
+    append_code_points(PyUnicode_2BYTE_DATA(string), size, out);
   } else {
-    PyErr_Clear();
-    append_with_surrogates(text, out);
+    append_code_points(PyUnicode_4BYTE_DATA(string), size, out);
   }
 }
 

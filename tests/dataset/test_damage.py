@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 from subwords.texts import PROSE, as_jsonl
@@ -9,13 +10,12 @@ from support import ROOT
 
 TEXT = "a b c\nd e\nf g h i\nj k\n"
 RUN = "--only-source --trainpref text --destdir out"
+TOKENIZE = f"tokenize --tokenizer-model {ROOT}/tests/subwords/models/gpt2.json --output-prefix out/p"
+LINES = f"{TOKENIZE} --input text --input-format lines"
 MAKERS = {
     "mmap": (RUN, "train"),
     "lazy": (f"{RUN} --dataset-impl lazy", "train"),
-    "megatron": (
-        f"tokenize --input in --tokenizer-model {ROOT}/tests/subwords/models/gpt2.json --output-prefix out/p",
-        "p_text_document",
-    ),
+    "megatron": (f"{TOKENIZE} --input in", "p_text_document"),
 }
 
 
@@ -96,3 +96,42 @@ def test_a_dataset_without_tokens_gets_a_warning(lmprep):
     lmprep.write({"text": ""})
     lmprep(RUN)
     assert "no tokens" in lmprep("verify out").stderr
+
+
+@pytest.mark.parametrize(
+    ("job", "name"),
+    [
+        (RUN, "train"),
+        (f"{LINES} --format datatrove", "p_train"),
+        (f"{LINES} --format olmo --shard-tokens 9", "p_train"),
+        (f"cluster --shards 2 --local --keep-shards {LINES}", "p_text_document"),
+    ],
+    ids=["mmap", "side files", "cut", "kept"],
+)
+def test_decode_during_an_overwrite_gives_one_version_or_fails(faulty, job, name):
+    command = f"decode out/{name}"
+    versions = {}
+    for version, text in {"new": "k j\ni h g f\ne d\nc b a\n", "old": TEXT}.items():
+        faulty.write({"text": text})
+        faulty(job)
+        versions[version] = faulty(command).stdout
+        (faulty.folder / "out").rename(faulty.folder / version)
+
+    def publish(version):
+        for path in (faulty.folder / version).rglob("*"):
+            target = faulty.folder / "out" / path.relative_to(faulty.folder / version)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_file():
+                target.unlink(missing_ok=True)
+                os.link(path, target)
+
+    publish("old")
+    calls = faulty(command, env={"LMPREP_FAULT": "trace"}).stderr.splitlines()
+    for number in [n for n, call in enumerate(calls, 1) if call.startswith("call open out/")]:
+        publish("old")
+        with faulty.start(command, env={"LMPREP_FAULT": f"pause:{number}"}) as process:
+            os.waitpid(process.pid, os.WUNTRACED)
+            publish("new")
+            process.send_signal(signal.SIGCONT)
+            printed = process.communicate()[0].decode()
+        assert process.returncode == 1 or (process.returncode == 0 and printed in versions.values()), number

@@ -264,3 +264,13 @@ def test_nanogpt_gets_its_own_names_in_a_folder(lmprep):
     lmprep("--only-source --trainpref in --destdir words")
     lmprep.fails(f"{RUN} --format nanogpt --output-prefix words/ --overwrite", "another format")
     lmprep.fails(f"{RUN} --output-prefix out/", "takes a prefix", status=2)
+
+
+@pytest.mark.parametrize("name", [*SUFFIXES, "nanogpt"])
+def test_the_stored_samples_open(lmprep, request, name):
+    if name == "parquet":
+        request.getfixturevalue("parquet")
+    folder = ROOT / "tests/stored/0.2/trainers" / name
+    assert "digests match" in lmprep(f"verify {folder}").stdout
+    lines = (ROOT / "tests/stored/version-1/train.en").read_text().splitlines()
+    assert decoded(lmprep, f"{folder} --tokenizer-model {MODEL}") == lines

@@ -111,7 +111,7 @@ def test_a_dataset_without_tokens_gets_a_warning(lmprep):
 def test_decode_during_an_overwrite_gives_one_version_or_fails(faulty, job, name):
     command = f"decode out/{name}"
     versions = {}
-    for version, text in {"new": "k j\ni h g f\ne d\nc b a\n", "old": TEXT}.items():
+    for version, text in {"new": TEXT.replace("a", "c").replace("j", "h"), "old": TEXT}.items():
         faulty.write({"text": text})
         faulty(job)
         versions[version] = faulty(command).stdout

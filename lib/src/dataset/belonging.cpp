@@ -234,6 +234,11 @@ std::string group_of(const std::string& stem, const Manifest& manifest) {
 Company::Company(Bond bond, Warn warn) : bond_(bond), warn_(std::move(warn)), witnesses_(kTraits.size()) {}
 
 void Company::add(const DatasetFacts& dataset) {
+  const bool is_later_shard =
+      dataset.manifest && dataset.manifest->shard && dataset.manifest->shard->number != 0;
+  if (is_later_shard && latest_marker_) check_not_replaced(latest_marker_->path, latest_marker_->identity);
+  latest_marker_ = dataset.marker;
+
   Witness copy;
   for (std::size_t i = 0; i < kTraits.size(); ++i) {
     const Trait& trait = kTraits[i];

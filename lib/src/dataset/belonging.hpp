@@ -8,6 +8,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -29,7 +30,8 @@ class Company {
  public:
   Company(Bond bond, Warn warn);
 
-  /// Throws or warns if the dataset differs from those before it.
+  /// Throws or warns if the dataset differs from those before it. Throws too if it follows a shard that has
+  /// been replaced: shards are opened in turn, and a run may publish new ones between any two.
   void add(const DatasetFacts& dataset);
 
  private:
@@ -42,6 +44,7 @@ class Company {
   std::vector<Witness> witnesses_;  ///< By trait.
   std::set<std::size_t> warned_traits_;
   Witness dictionary_witness_;
+  std::optional<OpenedMarker> latest_marker_;
   /// The hashes of the files that were found to hold the witness's symbols.
   std::set<std::uint64_t> equal_dictionaries_;
 };

@@ -131,7 +131,9 @@ void open_column(DatasetFiles& files, Column column) {
 DatasetFiles with_columns(DatasetFiles files) {
   const os::File& marker = files.index ? *files.index : files.data;
   for (const Column column : kColumns) open_column(files, column);
-  check_not_replaced(marker.name(), marker.status().identity);
+  const OpenedMarker& opened =
+      files.facts.marker.emplace(OpenedMarker{marker.name(), marker.status().identity});
+  check_not_replaced(opened.path, opened.identity);
   return files;
 }
 

@@ -5,12 +5,19 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "dataset/family.hpp"
 #include "dataset/manifest.hpp"
 #include "io/os.hpp"
 
 namespace lmprep {
+
+/// The file whose presence publishes a dataset, as it was when the dataset was opened.
+struct OpenedMarker {
+  std::string path;
+  std::pair<std::uint64_t, std::uint64_t> identity;
+};
 
 /// What is known of a dataset without reading its ids. It keeps no file open.
 struct DatasetFacts {
@@ -25,6 +32,8 @@ struct DatasetFacts {
   /// Why a manifest that is there could not be read.
   std::optional<Error> manifest_fault = {};
   Columns columns = {};
+  /// Absent for files that are not published.
+  std::optional<OpenedMarker> marker = {};
 
   const Family& family() const { return *shape.format.family; }
   /// The manifest, unless it is stale. These two give null if there is none.

@@ -18,8 +18,10 @@ set_target_properties(lmprep_arrow PROPERTIES CXX_VISIBILITY_PRESET hidden VISIB
                                               LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${module_folder})
 
 # CMake makes a run path of a link directory, and by that any program that links the library finds the module.
+# A run path is searched for every library at every start, so a target that lies beside the module has none.
 add_dependencies(lmprep lmprep_arrow)
-target_link_directories(lmprep INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/${module_folder}>
+set(needs_path $<NOT:$<BOOL:$<TARGET_PROPERTY:LMPREP_BESIDE_MODULE>>>)
+target_link_directories(lmprep INTERFACE $<BUILD_INTERFACE:$<${needs_path}:${PROJECT_BINARY_DIR}/${module_folder}>>
                         $<INSTALL_INTERFACE:${module_folder}>)
 
 if(NOT LMPREP_INSTALL)

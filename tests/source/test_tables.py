@@ -327,7 +327,8 @@ def test_what_cannot_be_read_in_place_says_so(lmprep):
 
 def test_the_module_is_loaded_only_for_a_table(lmprep):
     lmprep.write({"text": "a\n", "a": parquet(pa.table({"text": ["a"]}))})
-    assert "libarrow" not in lmprep(f"{RUN} text", env={"LD_DEBUG": "files"}).stderr
+    start_up = lmprep(f"{RUN} text", env={"LD_DEBUG": "files,libs"}).stderr
+    assert "libarrow" not in start_up and "lib/lmprep" not in start_up
     assert "libarrow" in lmprep(f"{RUN} a", env={"LD_DEBUG": "files"}).stderr
     lmprep.fails(
         f"{RUN} a", "a: error", "tools/install-dependencies", env={"LMPREP_ARROW_MODULE": "/absent.so"}

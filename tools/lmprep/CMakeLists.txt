@@ -17,3 +17,4 @@ target_include_directories(lmprep_tool_objects SYSTEM PRIVATE ${TOMLPLUSPLUS_INC
 add_executable(lmprep_tool)
 target_link_libraries(lmprep_tool PRIVATE lmprep_tool_objects)
 set_target_properties(lmprep_tool PROPERTIES OUTPUT_NAME lmprep)
+set_target_properties(lmprep_tool PROPERTIES LMPREP_BESIDE_MODULE ON)

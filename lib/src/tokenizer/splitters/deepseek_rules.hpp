@@ -27,7 +27,7 @@ class DeepSeekRules : public PieceRules {
     taken_before_ = taken;
 
     // A sign of ASCII that starts a piece takes the letters of ASCII after it.
-    const std::uint64_t opener = starts & now.sign & ~now.wide;
+    const std::uint64_t opener = (starts | cjk_edges) & now.sign & ~now.wide;
     const std::uint64_t latin = sweep(after(opener, opener_before_ | latin_before_), now.letter & ~now.wide);
     starts = (starts | after(latin, latin_before_)) & ~latin;
     opener_before_ = opener;

@@ -38,9 +38,10 @@ struct CharMasks {
 /// The bytes that follow those of `mask`. `earlier` is the same mask of the block before.
 inline std::uint64_t after(std::uint64_t mask, std::uint64_t earlier) { return mask << 1 | earlier >> 63; }
 
-/// The bits of `runs` from each of `seeds` to the end of its run: an addition's carry sweeps them.
+/// The bits of `runs` from each of `seeds` to the end of its run: an addition's carry sweeps them. It clears
+/// them all but a run's later seeds.
 inline std::uint64_t sweep(std::uint64_t seeds, std::uint64_t runs) {
-  return runs & ~(runs + (seeds & runs));
+  return runs & (~(runs + (seeds & runs)) | seeds);
 }
 
 inline std::size_t lowest_bit(std::uint64_t bits) { return static_cast<std::size_t>(std::countr_zero(bits)); }

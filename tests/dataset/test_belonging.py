@@ -51,11 +51,11 @@ def test_merge_writes_again_beside_megatrons_cache(lmprep):
     assert (lmprep.folder / "out/all/cache/GPTDataset_indices/old.npy").exists()
 
 
-def test_verify_warns_of_a_split_without_the_others_subwords(lmprep):
+def test_the_run_and_verify_warn_of_a_split_without_the_others_subwords(lmprep):
     lmprep(f"--only-source --trainpref text --subword {MODELS}/gpt2.json --destdir out")
     assert not lmprep("verify out").stderr
-    lmprep("--only-source --testpref text --srcdict out/dict.txt --destdir out")
-    assert "only one was made with --subword" in lmprep("verify out").stderr
+    for command in ("--only-source --testpref text --srcdict out/dict.txt --destdir out", "verify out"):
+        assert "only one was made with --subword" in lmprep(command).stderr
 
 
 def test_verify_warns_of_a_split_with_another_tokenizer(lmprep):

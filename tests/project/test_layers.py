@@ -20,7 +20,7 @@ MAY_INCLUDE = {
     "lib/src/source": "base io text run source",
     "lib/src/scan": "base io text vocab tokenizer dataset run source scan",
     "lib/src/store": "base io text vocab tokenizer dataset run scan store",
-    "lib/src/shards": "base options io dataset run source store shards",
+    "lib/src/shards": "base options io vocab dataset run source store shards",
     "lib/src/jobs": "base options io text vocab tokenizer dataset run source scan store shards jobs",
     "lib/python/native": "",
     "tools/lmprep": "cli commands console slurm",

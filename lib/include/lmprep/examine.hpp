@@ -108,11 +108,14 @@ struct DecodeOptions {
   /// What stands around each run of trained tokens. The same brackets in a document are written as escapes.
   std::string trained_begin = "\u27E6";
   std::string trained_end = "\u27E7";
+  /// Joins subwords into the text that they were made of.
+  bool remove_bpe = false;
 };
 
 /// Passes the text to `write` in order, in pieces of whole words: a sentence a line, without its
 /// final `</s>`. Encoding it with the same dictionary gives the dataset again. Megatron's layout gives
-/// JSON Lines, a document a line.
+/// JSON Lines, a document a line. A prefix that names both sides of a pair gives the source, a tab and the
+/// target on each line.
 void decode(const DecodeOptions& options, const std::function<void(std::string_view)>& write,
             const Monitor& monitor = {});
 

@@ -43,7 +43,7 @@ struct PreprocessOptions {
   bool exact_fairseq = false;
   bool sync = false;
 
-  /// A tokenizer's file or folder, which is applied to each line after `text`.
+  /// BPE codes, or a tokenizer's file or folder, which is applied to each line after `text`.
   std::string subword;
   TextOptions text;
   Resources resources;
@@ -57,6 +57,9 @@ struct PreprocessOptions {
   Texts texts = {};
   Texts valid_texts = {};
   Texts test_texts = {};
+  /// In place of `subword`, for one side.
+  std::string subword_src = {};
+  std::string subword_tgt = {};
 };
 
 struct DictionaryReport {

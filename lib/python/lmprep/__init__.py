@@ -12,7 +12,16 @@ from .errors import (
     OutOfMemoryError,
     UsageError,
 )
-from .jobs import convert_dictionary, inspect, merge, merge_dictionaries, preprocess, tokenize, verify
+from .jobs import (
+    convert_dictionary,
+    inspect,
+    learn_bpe,
+    merge,
+    merge_dictionaries,
+    preprocess,
+    tokenize,
+    verify,
+)
 from .loaders import Batch, Epoch, LanguageModelLoader, Loader, LoaderState, TranslationLoader
 from .sample_loaders import PackedBatch, PackedLoader, SampleState, TokenBatch, TokenLoader
 from .tokenizer import EncodedBatch, Tokenizer
@@ -46,6 +55,7 @@ __all__ = [
     "Writer",
     "convert_dictionary",
     "inspect",
+    "learn_bpe",
     "merge",
     "merge_dictionaries",
     "preprocess",

@@ -9,7 +9,15 @@ from typing import Any, Literal, TypeAlias, TypedDict
 from . import _native
 from ._texts import Texts, adapted
 from ._types import Path
-from .reports import DatasetProfile, MergeReport, PreprocessReport, Progress, TokenizeReport, Verdict
+from .reports import (
+    DatasetProfile,
+    LearnBpeReport,
+    MergeReport,
+    PreprocessReport,
+    Progress,
+    TokenizeReport,
+    Verdict,
+)
 
 OnProgress: TypeAlias = Callable[[Progress], object] | None
 
@@ -55,6 +63,8 @@ def preprocess(
     lowercase: bool = False,
     segment: Literal["spaces", "words"] = "spaces",
     subword: Path | None = None,
+    subword_src: Path | None = None,
+    subword_tgt: Path | None = None,
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
@@ -106,6 +116,38 @@ def tokenize(
     """Turns documents into subword ids, as Megatron's preprocess_data.py does."""
     with adapted(locals()) as keywords:
         return _native.tokenize(**keywords)
+
+
+def learn_bpe(
+    *,
+    on_progress: OnProgress = None,
+    texts: Texts | None = None,
+    # Generated from the options of learn_bpe:
+    input: Path | Iterable[Path] | None = None,
+    input_format: Literal["jsonl", "lines", "text"] = "jsonl",
+    json_keys: str | Iterable[str] = "text",
+    columns: str | Iterable[str] | None = None,
+    max_record_bytes: int | str = 268435456,
+    encoding: str | None = None,
+    errors: Literal["strict", "replace", "skip"] = "strict",
+    line_ends: Literal["any", "lf"] = "any",
+    type: Literal["byte-level", "codes"] = "byte-level",
+    vocab_size: int | None = None,
+    merges: int | None = None,
+    min_frequency: int | None = None,
+    special_tokens: str | Iterable[str] | None = None,
+    like: Path | None = None,
+    output: Path | None = None,
+    overwrite: bool = False,
+    sync: bool = False,
+    workers: int = 0,
+    kernel: str | None = None,
+    memory: int | str = 0,
+    memory_bytes: int | str | None = None,
+) -> LearnBpeReport:
+    """Learns a BPE: a folder for AutoTokenizer as `tokenizers` would, or codes as subword-nmt would."""
+    with adapted(locals()) as keywords:
+        return _native.learn_bpe(**keywords)
 
 
 def verify(

@@ -113,6 +113,23 @@ class PackingReport:
 
 
 @dataclass(frozen=True)
+class LearnBpeReport:
+    output: str
+    vocab_size: int  # with the special tokens and the alphabet
+    merges: int
+    distinct_pieces: int
+    documents: int
+    document_bytes: int  # of the documents' texts
+    tokens: int  # that the model makes of them
+    bytes_per_token: float
+    skipped_records: int
+    text_bytes: int  # read in all, after decompression
+    input_files: int
+    warnings: list[Message]
+    timings: Timings
+
+
+@dataclass(frozen=True)
 class MergeReport:
     sentences: int
     tokens: int

@@ -38,6 +38,7 @@ void bind_job(nb::module_& module, const char* name, Report (*job)(const Options
 void bind_jobs(nb::module_& module) {
   bind_job(module, "preprocess", preprocess);
   bind_job(module, "tokenize", tokenize);
+  bind_job(module, "learn_bpe", learn_bpe);
   bind_job(module, "verify", verify, Effect::reads);
   bind_job(module, "inspect", inspect, Effect::reads);
   bind_job(module, "merge", merge);

@@ -5,6 +5,7 @@
 
 #include "keywords.hpp"
 #include "lmprep/examine.hpp"
+#include "lmprep/learn.hpp"
 #include "lmprep/merge.hpp"
 #include "lmprep/preprocess.hpp"
 #include "lmprep/tokenize.hpp"
@@ -37,6 +38,11 @@ inline auto fields(const SpecialToken& r) { return std::tie("SpecialToken", r.id
 inline auto fields(const TokenizeReport& r) {
   return std::tie("TokenizeReport", r.datasets, r.warnings, r.skipped_records, r.text_bytes, r.timings,
                   r.input_files, r.text_start, r.text_end, r.delimiter);
+}
+inline auto fields(const LearnBpeReport& r) {
+  return std::tie("LearnBpeReport", r.output, r.vocab_size, r.merges, r.distinct_pieces, r.documents,
+                  r.document_bytes, r.tokens, r.bytes_per_token, r.skipped_records, r.text_bytes,
+                  r.input_files, r.warnings, r.timings);
 }
 inline auto fields(const MergeReport& r) { return std::tie("MergeReport", r.sentences, r.tokens); }
 inline auto fields(const Verdict& r) {

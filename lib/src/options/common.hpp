@@ -40,4 +40,17 @@ inline void describe_record_limit(OptionList& list, std::uint64_t& bytes) {
       .recorded(kNever);
 }
 
+/// For a struct that reads documents as TokenizeOptions does.
+template <class Options>
+void describe_documents(OptionList& list, Options& o, const std::string& keys_help) {
+  list.group(kInputsHeading);
+  list.paths("input", o.input, "FILE", "The documents").input().required().recorded(kNever);
+  list.choice("input-format", o.input_format, {"jsonl", "lines", "text"},
+              "JSON Lines (default), a document a line, or a document a file")
+      .recorded(kAlways);
+  list.texts("json-keys", o.json_keys, "KEY", keys_help).alias("columns").recorded(kFactsOnly);
+  describe_record_limit(list, o.max_record_bytes);
+  describe_decoding(list, o, "On a bad record: stop (default), mend its UTF-8, or drop it");
+}
+
 }  // namespace lmprep

@@ -33,7 +33,10 @@ void describe(OptionList& list, InspectOptions& options) {
 }
 
 void describe(OptionList& list, DecodeOptions& options) {
-  list.path("prefix", options.prefix, "PREFIX", "The dataset, without .bin or .idx").positional().required();
+  list.path("prefix", options.prefix, "PREFIX",
+            "The dataset, without .bin or .idx; or a pair, without its language")
+      .positional()
+      .required();
   // The tool has --range for the two.
   list.number("begin", options.begin, "The first sentence or document, from 0")
       .offered(Option::Offer::python_only);
@@ -41,6 +44,7 @@ void describe(OptionList& list, DecodeOptions& options) {
       .offered(Option::Offer::python_only);
   list.toggle("ids", options.ids, "Print the stored ids, the final </s> included");
   list.toggle("no-marks", options.no_marks, "Do not mark what a loss mask trains on");
+  list.toggle("remove-bpe", options.remove_bpe, "Join subwords into the text that they were made of");
   describe_dictionary_choice(list, options.dictionary);
   describe(list, options.resources);
 }

@@ -68,8 +68,11 @@ void describe_words(OptionList& list, PreprocessOptions& o) {
               "Split at spaces (default), or at Unicode word boundaries too")
       .recorded(kAlways);
   list.path("subword", o.subword, "FILE|DIR",
-            "Apply this BPE or SentencePiece model first, as fairseq's recipes do")
+            "Apply these BPE codes or this tokenizer first, as fairseq's recipes do")
       .recorded(kAlways);
+  // A dataset's manifest has its own side's model as `subword`.
+  list.path("subword-src", o.subword_src, "FILE|DIR", "The same for the source alone").recorded(kFactsOnly);
+  list.path("subword-tgt", o.subword_tgt, "FILE|DIR", "The same for the target alone").recorded(kFactsOnly);
 }
 
 }  // namespace

@@ -6,19 +6,6 @@
 namespace lmprep {
 namespace {
 
-void describe_documents(OptionList& list, TokenizeOptions& o) {
-  list.group(kInputsHeading);
-  list.paths("input", o.input, "FILE", "The documents").input().required().recorded(kNever);
-  list.choice("input-format", o.input_format, {"jsonl", "lines", "text"},
-              "JSON Lines (default), a document a line, or a document a file")
-      .recorded(kAlways);
-  list.texts("json-keys", o.json_keys, "KEY", "A dataset for each key or column; a.b is a nested one")
-      .alias("columns")
-      .recorded(kFactsOnly);
-  describe_record_limit(list, o.max_record_bytes);
-  describe_decoding(list, o, "On a bad record: stop (default), mend its UTF-8, or drop it");
-}
-
 /// What tokenize and a Tokenizer have in common. The tokenizer's digest covers the last two.
 template <class Options>
 void describe_encoding(OptionList& list, Options& o) {
@@ -84,7 +71,7 @@ void describe(OptionList& list, TokenizerOptions& options) {
 }
 
 void describe(OptionList& list, TokenizeOptions& options) {
-  describe_documents(list, options);
+  describe_documents(list, options, "A dataset for each key or column; a.b is a nested one");
   describe_tokenizer(list, options);
   describe_datasets(list, options);
   describe(list, options.resources);

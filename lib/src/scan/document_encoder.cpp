@@ -39,14 +39,7 @@ void DocumentEncoder::encode_texts() {
   try {
     encoder_->encode(batch_.texts, encoded_);
   } catch (const Error& error) {
-    // It names a text by its number, and the scan wants a line.
-    std::uint64_t texts = 0;
-    for (std::size_t field = 0; field < batch_.fields.size(); ++field) {
-      texts += batch_.fields[field].texts;
-      if (texts >= error.message().line)
-        throw Error(error.kind(), error.message().text, "", batch_.records[field / rules_.fields].line);
-    }
-    throw;
+    throw batch_.at_record(error);
   }
 }
 

@@ -6,6 +6,8 @@
 #include "base/require.hpp"
 #include "shards/planning.hpp"
 #include "shards/stage_table.hpp"
+#include "source/division.hpp"
+#include "source/source.hpp"
 
 namespace lmprep {
 namespace {
@@ -86,6 +88,18 @@ void clear_finished_job(Job& job, const Ledger& ledger) {
 }
 
 }  // namespace
+
+ShardedJob::Survey ShardedJob::Survey::of_documents(Job& job, const Input& input, const ReadOptions& reading,
+                                                    std::size_t shards) {
+  Survey survey;
+  survey.add_input(input);
+  std::uint64_t order = 0;
+  for (const InputFile& file : input.files) order = hash_block(file.name, order);
+  survey.facts["the list of inputs"] = fmt::format("XXH3 {:016x}", order);
+  const Source source(job, input, reading);
+  survey.divided = {split_input(input, source.options(), shards, 1, job.stop())};
+  return survey;
+}
 
 void refuse_unshareable(const InputFile& file) {
   if (file.can_reopen() && file.path != "-") return;

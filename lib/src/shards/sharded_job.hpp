@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "shards/running_task.hpp"
+#include "source/read_options.hpp"
 
 namespace lmprep {
 
@@ -43,6 +44,8 @@ class ShardedJob {
 
     /// By size and time. Throws for an input that only one task could read.
     void add_input(const Input& input, bool late = false);
+    /// Divides a job's only input.
+    static Survey of_documents(Job& job, const Input& input, const ReadOptions& reading, std::size_t shards);
   };
 
   virtual ~ShardedJob() = default;

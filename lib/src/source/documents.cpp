@@ -35,6 +35,17 @@ void DocumentBatch::clear() {
   lines = {};
 }
 
+Error DocumentBatch::at_record(const Error& error) const {
+  std::uint64_t seen = 0;
+  for (std::size_t field = 0; field < fields.size(); ++field) {
+    seen += fields[field].texts;
+    if (seen < error.message().line) continue;
+    const std::size_t record = field / (fields.size() / records.size());
+    return {error.kind(), error.message().text, "", records[record].line};
+  }
+  return error;
+}
+
 ReadOptions DocumentFormat::reading(const RecordOptions& options) const {
   ReadOptions reading{.text = options.text,
                       .unit = {unit, options.longest, record_too_long(unit, options.longest)},

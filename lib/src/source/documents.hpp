@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/chunk_reader.hpp"
+#include "lmprep/error.hpp"
 #include "lmprep/tokenize.hpp"
 #include "source/read_options.hpp"
 #include "text/marked_text.hpp"
@@ -44,6 +45,8 @@ struct DocumentBatch {
 
   void add_field(std::span<const std::string_view> field_texts);
   void clear();
+  /// For an error whose line is the number of a text, from 1: the same with the line of that text's record.
+  Error at_record(const Error& error) const;
 };
 
 /// How records are read, whatever their format.
@@ -51,6 +54,8 @@ struct RecordOptions {
   std::vector<std::string> keys;
   std::size_t longest = 0;
   TextOptions text;
+  /// Whether a line of plain text that has only white space is a document.
+  bool keeps_blank_lines = false;
 };
 
 /// One worker's parser for a format.

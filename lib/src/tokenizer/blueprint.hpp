@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,6 +38,8 @@ struct Blueprint {
   /// What side files may overrule: a normalizer that is BERT's and no more, and a ByteLevel pre-tokenizer.
   std::optional<BertNormalization> bert_normalization;
   enum class ByteLevel { absent, alone, in_sequence } byte_level = ByteLevel::absent;
+  /// The tokens that the side files give a role, such as `pad_token`.
+  std::map<std::string, std::string> roles;
 
   std::optional<std::uint32_t> id_of(std::string_view token) const;
 };

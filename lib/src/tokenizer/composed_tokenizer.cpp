@@ -122,6 +122,8 @@ class ComposedTokenizer : public LoadedTokenizer {
 
   std::optional<std::uint32_t> id_of(std::string_view token) const override { return parts_.id_of(token); }
 
+  const Blueprint* blueprint() const override { return &parts_; }
+
   std::string token_of(std::uint32_t id) const override {
     const AddedToken* added = added_token(id);
     return std::string(added != nullptr ? added->content : parts_.tokens->token(id));

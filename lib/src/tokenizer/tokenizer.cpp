@@ -9,17 +9,16 @@
 #include "io/byte_stream.hpp"
 #include "io/path.hpp"
 #include "text/separators.hpp"
+#include "tokenizer/codes/codes.hpp"
 #include "tokenizer/files/hub_cache.hpp"
 #include "tokenizer/files/readers.hpp"
 #include "tokenizer/files/side_files.hpp"
 #include "tokenizer/sentencepiece_library.hpp"
 
 namespace lmprep {
-namespace {
-
-constexpr std::uint64_t kLargestModelFile = 256 * kMiB;
 
 ModelFile read_model_file(const std::string& path) {
+  constexpr std::uint64_t kLargestModelFile = 256 * kMiB;
   const auto status = os::status(path);
   if (!status) throw Error(ErrorKind::not_found, "no such file or folder", path);
   if (status->type != os::FileType::regular || status->size > kLargestModelFile)
@@ -33,6 +32,8 @@ ModelFile read_model_file(const std::string& path) {
     throw Error(ErrorKind::data, "this is a Git LFS pointer; fetch the file with 'git lfs pull'", path);
   return file;
 }
+
+namespace {
 
 SideFiles read_files_beside(const std::string& folder) {
   const auto read_if_there = [&](std::string_view name) {
@@ -98,6 +99,13 @@ class TokenizerLoader {
     refuse_rank_options();
     if (file_name_of(path) == "vocab.txt")
       return resolve(read_word_list(file), MainFile::word_list, path, directory_of(path));
+    if (is_codes_file(file.content)) {
+      throw Error(
+          ErrorKind::data,
+          "these are merges without a vocabulary, so they give no ids; codes go to preprocess --subword, "
+          "and a merges.txt is named by its folder",
+          path);
+    }
     if (!trim_start(file.content).starts_with('{') || path.ends_with(".model"))
       return load_sentencepiece(file);
     Blueprint blueprint = read_json_tokenizer(file);

@@ -21,6 +21,11 @@ struct ModelFile {
   std::string content;
 };
 
+/// Throws for what is no regular file, too large, or a Git LFS pointer.
+ModelFile read_model_file(const std::string& path);
+
+struct Blueprint;
+
 /// One worker's use of a tokenizer. Both calls may change `texts`. An Error's line is the number of
 /// the text at fault, from 1.
 class TextEncoder {
@@ -75,6 +80,8 @@ class LoadedTokenizer {
   virtual std::unique_ptr<TextEncoder> make_encoder(const EncoderOptions& options) const = 0;
   /// Appends the text of `ids`, all of which are below the size.
   virtual void decode(std::span<const std::uint32_t> ids, std::string& out) const = 0;
+  /// Null for one that a library runs.
+  virtual const Blueprint* blueprint() const { return nullptr; }
 
  protected:
   Traits traits_;

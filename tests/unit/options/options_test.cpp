@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "lmprep/examine.hpp"
+#include "lmprep/learn.hpp"
 #include "lmprep/loader.hpp"
 #include "lmprep/merge.hpp"
 #include "lmprep/packed_loader.hpp"
@@ -59,6 +60,7 @@ TEST_CASE_TEMPLATE("options: every member is described", Options, VerifyOptions,
 
 TEST_CASE("options: every member of a job that reads text is described, but for a caller's texts") {
   CHECK(count_described<TokenizeOptions>() + count_leaves<Texts>() == count_leaves<TokenizeOptions>());
+  CHECK(count_described<LearnBpeOptions>() + count_leaves<Texts>() == count_leaves<LearnBpeOptions>());
   CHECK(count_described<PreprocessOptions>() + 3 * count_leaves<Texts>() ==
         count_leaves<PreprocessOptions>());
 }

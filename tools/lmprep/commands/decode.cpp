@@ -18,10 +18,10 @@ bool wants_colour() {
 
 void print_escaped(std::string_view text) {
   std::string escaped;
-  for (std::size_t end = 0; (end = text.find_first_of("\n\xFE\xFF")) != std::string_view::npos;
+  for (std::size_t end = 0; (end = text.find_first_of("\n\t\xFE\xFF")) != std::string_view::npos;
        text.remove_prefix(end + 1)) {
     escaped += printable(text.substr(0, end));
-    if (text[end] == '\n') escaped += '\n';
+    if (text[end] == '\n' || text[end] == '\t') escaped += text[end];  // a tab parts a pair's sides
     if (text[end] == kTrainedBegin[0]) escaped += "\033[32m" + DecodeOptions().trained_begin;
     if (text[end] == kTrainedEnd[0]) escaped += DecodeOptions().trained_end + "\033[0m";
   }

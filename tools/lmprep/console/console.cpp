@@ -11,6 +11,8 @@
 #include <system_error>
 #include <utility>
 
+#include "lmprep/learn.hpp"
+
 namespace lmprep::cli {
 namespace {
 
@@ -123,8 +125,12 @@ std::string ProgressDisplay::describe(Clock::time_point now) const {
     if (terminal_)
       text +=
           fmt::format(" [{:<{}}]", std::string(static_cast<std::size_t>(share * kBarWidth), '#'), kBarWidth);
-    text += fmt::format(" {:3.0f}%, {}/s, {} left", 100 * share, format_bytes(rate),
-                        format_duration(done / rate * (1 - share) / share));
+    // The first merges take far longer than the last, so their rate tells nothing.
+    const std::string detail = phase_ == kLearningPhase
+                                   ? fmt::format("{} of {} merges", format_count(done_), format_count(total_))
+                                   : fmt::format("{}/s, {} left", format_bytes(rate),
+                                                 format_duration(done / rate * (1 - share) / share));
+    text += fmt::format(" {:3.0f}%, {}", 100 * share, detail);
   } else if (done_ != 0) {
     text += fmt::format(" {}, {}/s", format_bytes(done), format_bytes(rate));
   }

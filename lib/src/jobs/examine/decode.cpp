@@ -1,138 +1,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
+#include <array>
 
 #include "dataset/belonging.hpp"
+#include "dataset/names.hpp"
+#include "dataset/series.hpp"
+#include "io/path.hpp"
 #include "jobs/examine/decode_documents.hpp"
+#include "jobs/examine/decode_sentences.hpp"
 #include "store/dataset_checks.hpp"
 
 namespace lmprep {
 namespace {
-
-constexpr std::size_t kTokensAtOnce = 32768;
 
 /// The rows [begin, end): documents where a dataset has them, and else sentences.
 struct RowRange {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
 };
-
-/// A sentence, or part of a long one.
-struct Piece {
-  Extent extent;
-  bool begins_line;
-  bool ends_line;
-};
-
-struct Passage {
-  std::vector<Piece> pieces;  ///< Next to each other in the `.bin`.
-  Buffer<std::uint32_t> ids;
-  std::vector<std::uint8_t> mask;  ///< Empty unless the trained words are marked.
-  std::string text;
-};
-
-class Speller {
- public:
-  Speller(const StoredDataset& dataset, RowRange sentences, const DecodeOptions& options)
-      : dataset_(dataset),
-        options_(options),
-        as_numbers_(options.ids || dataset.alignments),
-        as_pairs_(dataset.alignments && !options.ids),
-        cursor_(dataset.reader, sentences.begin),
-        sentences_left_(sentences.end - sentences.begin) {
-    // Where a dictionary has given "<unk>" a new id, only a word that it lacks is encoded as 3.
-    while (!as_numbers_ && dataset.vocabulary->find(unknown_).value_or(kUnk) != kUnk)
-      unknown_ = fmt::format("<{}>", unknown_);
-  }
-
-  bool claim(Passage& passage) {
-    passage.pieces.clear();
-    for (std::size_t load = 0; load < kTokensAtOnce && (rest_ || sentences_left_ > 0);) {
-      if (!rest_) {
-        cursor_.next();
-        rest_ = {cursor_.extent(), true, true};
-        --sentences_left_;
-      }
-      Piece& piece = passage.pieces.emplace_back(*rest_);
-      rest_.reset();
-      if (piece.extent.size > kTokensAtOnce) {
-        rest_ = {{piece.extent.start + kTokensAtOnce,
-                  static_cast<std::uint32_t>(piece.extent.size - kTokensAtOnce)},
-                 false,
-                 true};
-        piece = {{piece.extent.start, kTokensAtOnce}, piece.begins_line, false};
-      }
-      load += piece.extent.size + 1;
-    }
-    return !passage.pieces.empty();
-  }
-
-  void spell(Passage& passage) const {
-    const std::uint64_t first = passage.pieces.front().extent.start;
-    const Extent last = passage.pieces.back().extent;
-    dataset_.reader.read_ids(first, last.end() - first, passage.ids);
-    if (marks_trained_tokens(options_, dataset_)) {
-      passage.mask.resize(passage.ids.size());
-      dataset_.reader.read_column(Column::mask, first, passage.mask);
-    }
-    passage.text.clear();
-    for (const Piece& piece : passage.pieces) {
-      std::span<const std::uint32_t> ids =
-          std::span(passage.ids).subspan(piece.extent.start - first, piece.extent.size);
-      if (piece.ends_line && !as_numbers_ && passage.mask.empty() && !ids.empty() && ids.back() == kEos)
-        ids = ids.first(ids.size() - 1);
-      const auto is_trained = [&](std::size_t i) {
-        return !passage.mask.empty() && i < ids.size() && passage.mask[piece.extent.start - first + i] != 0;
-      };
-      for (std::size_t i = 0; i < ids.size(); ++i) {
-        if (i != 0 || !piece.begins_line) passage.text += as_pairs_ && i % 2 == 1 ? '-' : ' ';
-        if (is_trained(i) && (i == 0 || !is_trained(i - 1))) passage.text += options_.trained_begin;
-        append(ids[i], piece.extent.start + i, passage.text);
-        if (is_trained(i) && !is_trained(i + 1)) passage.text += options_.trained_end;
-      }
-      if (piece.ends_line) passage.text += '\n';
-    }
-  }
-
- private:
-  void append(std::uint32_t id, std::uint64_t position, std::string& text) const {
-    if (id >= (as_numbers_ ? kImpossibleId : dataset_.vocabulary->size()))
-      throw id_out_of_range_error(dataset_, position, id);
-    if (as_numbers_) {
-      text += std::to_string(id);
-    } else {
-      text += id == kUnk ? std::string_view(unknown_) : dataset_.vocabulary->word(id);
-    }
-  }
-
-  const StoredDataset& dataset_;
-  const DecodeOptions& options_;
-  bool as_numbers_;
-  bool as_pairs_;
-  std::string unknown_ = "<unk>";
-  SentenceCursor cursor_;
-  std::uint64_t sentences_left_;
-  std::optional<Piece> rest_;
-};
-
-void print_sentences(Job& job, const StoredDataset& dataset, RowRange sentences, const DecodeOptions& options,
-                     const DocumentPrinter::Write& write) {
-  Speller speller(dataset, sentences, options);
-  std::vector<Passage> passages(2 * job.workers().size());
-  bool at_start = true;
-  job.workers().run({
-      .seats = passages.size(),
-      .claim = [&](std::size_t seat) { return speller.claim(passages[seat]); },
-      .work = [&](std::size_t seat) { speller.spell(passages[seat]); },
-      .order =
-          [&](std::size_t seat) {
-            // A first word that begins with U+FEFF would be read back as a byte-order mark.
-            if (std::exchange(at_start, false) && passages[seat].text.starts_with("\uFEFF")) write(" ");
-            write(passages[seat].text);
-          },
-  });
-}
 
 RowRange sentences_of(const DatasetReader& reader, RowRange rows) {
   if (!reader.lists_documents()) return rows;
@@ -203,36 +89,112 @@ class RowCounter {
   std::uint64_t seen_ = 0;
 };
 
+/// Opens the shards of one dataset in turn, and makes each ready for printing.
+class ShardOpener {
+ public:
+  ShardOpener(Job& job, const DecodeOptions& options)
+      : job_(job),
+        options_(options),
+        company_(Bond::read_as_one, job.warner()),
+        counter_({options.begin, options.end}) {}
+
+  /// Gives the rows that are to be printed.
+  RowRange open(const std::string& prefix) {
+    DictionaryChoice choice = options_.dictionary;
+    // Beside a dictionary, a tokenizer can only be meant for joining subwords.
+    if (options_.remove_bpe && !DatasetReader(prefix).facts().family().has_documents())
+      choice.tokenizer_model.clear();
+    StoredDataset& shard = shard_.emplace(prefix, choice, dictionaries_);
+    company_.add(shard.facts());
+    const RowCounter::Share share = counter_.take(job_, shard.reader);
+    if (!options_.ids) find_words(job_, shard, dictionaries_);
+    warn_of_unknown_delimiter(job_, shard);
+    check_before_printing(job_, shard.reader, share.is_all);
+    if (options_.remove_bpe && shard.vocabulary && !joiner_)
+      joiner_.emplace(job_, shard, options_.dictionary.tokenizer_model);
+    return share.rows;
+  }
+
+  const StoredDataset& shard() const { return *shard_; }
+  PrintedSide side() const { return {*shard_, joiner_ ? &*joiner_ : nullptr}; }
+  bool is_past_range() const { return counter_.is_past_range(); }
+
+  /// After the last shard.
+  void require_range_was_reached() const {
+    if (options_.begin <= counter_.seen()) return;
+    throw Error(ErrorKind::usage,
+                fmt::format("the range begins after the {} sentence(s) or document(s)", counter_.seen()),
+                options_.prefix);
+  }
+
+ private:
+  Job& job_;
+  const DecodeOptions& options_;
+  DictionaryCache dictionaries_;
+  Company company_;
+  RowCounter counter_;
+  std::optional<StoredDataset> shard_;
+  std::optional<SubwordJoiner> joiner_;
+};
+
+void decode_dataset(Job& job, const DecodeOptions& options, const DocumentPrinter::Write& write) {
+  ShardOpener shards(job, options);
+  DocumentPrinter documents(job, options, write);
+  for (const std::string& prefix : find_one_dataset(options.prefix)) {
+    if (shards.is_past_range()) break;
+    const RowRange rows = shards.open(prefix);
+    if (shards.shard().has_documents() && !options.ids) {
+      documents.print(shards.shard(), rows.begin, rows.end);
+    } else {
+      const RowRange sentences = sentences_of(shards.shard().reader, rows);
+      print_sentences(job, {{shards.side()}, sentences.begin, sentences.end}, options, write);
+    }
+  }
+  documents.finish();
+  shards.require_range_was_reached();
+}
+
+/// The prefixes of the source and the target, if `path` means just those two and perhaps their alignments.
+std::optional<std::array<std::string, 2>> find_sides(const std::string& path) {
+  if (!os::exists(path) && has_files(own_shards(path).front())) return std::nullopt;
+  std::vector<std::string> prefixes = find_datasets(path);
+  std::erase_if(prefixes, [](const std::string& prefix) { return is_alignment_stem(file_name_of(prefix)); });
+  const auto name = prefixes.size() == 2 ? parse_pair_name(file_name_of(prefixes[0])) : std::nullopt;
+  if (!name) return std::nullopt;
+  const std::array sides = {sibling_of(prefixes[0], name->stem_of(name->source)),
+                            sibling_of(prefixes[0], name->stem_of(name->target))};
+  return std::ranges::is_permutation(sides, prefixes) ? std::optional(sides) : std::nullopt;
+}
+
+void decode_pair(Job& job, const DecodeOptions& options, const std::array<std::string, 2>& prefixes,
+                 const DocumentPrinter::Write& write) {
+  ShardOpener source(job, options);
+  ShardOpener target(job, options);
+  const RowRange rows = source.open(prefixes[0]);
+  target.open(prefixes[1]);
+  const std::uint64_t sources = source.shard().reader.sentences();
+  const std::uint64_t targets = target.shard().reader.sentences();
+  if (sources != targets) {
+    throw Error(
+        ErrorKind::data,
+        fmt::format("the source has {} sentence(s) and the target {}, so they are no pair; name one side",
+                    sources, targets),
+        options.prefix);
+  }
+  source.require_range_was_reached();
+  print_sentences(job, {{source.side(), target.side()}, rows.begin, rows.end}, options, write);
+}
+
 }  // namespace
 
 void decode(const DecodeOptions& options, const std::function<void(std::string_view)>& write,
             const Monitor& monitor) {
   if (options.begin > options.end)
     throw Error(ErrorKind::usage, "the range begins after its end", options.prefix);
+  require(!options.ids || !options.remove_bpe, "--remove-bpe joins words, so it does not go with --ids");
   run_job(options.resources, monitor, [&](Job& job) {
-    DictionaryCache dictionaries;
-    Company company(Bond::read_as_one, job.warner());
-    RowCounter counter({options.begin, options.end});
-    DocumentPrinter documents(job, options, write);
-    for (const std::string& prefix : find_one_dataset(options.prefix)) {
-      if (counter.is_past_range()) break;
-      StoredDataset shard(prefix, options.dictionary, dictionaries);
-      company.add(shard.facts());
-      const RowCounter::Share share = counter.take(job, shard.reader);
-      if (!options.ids) find_words(job, shard, dictionaries);
-      warn_of_unknown_delimiter(job, shard);
-      check_before_printing(job, shard.reader, share.is_all);
-      if (shard.has_documents() && !options.ids) {
-        documents.print(shard, share.rows.begin, share.rows.end);
-      } else {
-        print_sentences(job, shard, sentences_of(shard.reader, share.rows), options, write);
-      }
-    }
-    documents.finish();
-    if (options.begin <= counter.seen()) return;
-    throw Error(ErrorKind::usage,
-                fmt::format("the range begins after the {} sentence(s) or document(s)", counter.seen()),
-                options.prefix);
+    if (const auto sides = find_sides(options.prefix)) return decode_pair(job, options, *sides, write);
+    decode_dataset(job, options, write);
   });
 }
 

@@ -31,6 +31,11 @@ void check_combination(const PreprocessOptions& o) {
     require(!o.only_source || o.joined_dictionary,
             "--alignfile needs the target's dictionary; drop --only-source");
   }
+  require(o.subword.empty() || o.subword_src.empty() || o.subword_tgt.empty(),
+          "--subword-src and --subword-tgt leave no side for --subword; drop it");
+  require(o.subword_tgt.empty() || !o.only_source, "--only-source has no target; drop --subword-tgt");
+  require(o.subword_src == o.subword_tgt || o.only_source || o.source_lang != o.target_lang,
+          "a model for one side needs two languages; pass --source-lang and --target-lang, or --subword");
   VocabularyLimits{.padding_factor = o.padding_factor}.check();
   check_encoding_name(o.text.encoding);
 }

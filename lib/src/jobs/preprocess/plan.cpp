@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "base/require.hpp"
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
@@ -9,7 +11,6 @@
 #include "jobs/preprocess/option_checks.hpp"
 #include "jobs/preprocess/records.hpp"
 #include "options/described.hpp"
-#include "scan/subword_rewriter.hpp"
 #include "scan/word_encoder.hpp"
 #include "source/tables/texts.hpp"
 
@@ -22,6 +23,11 @@ struct Split {
   std::string name;
   std::string prefix;
   const Texts* given = nullptr;
+};
+
+struct SideOptions {
+  std::string language;
+  std::string subword;
 };
 
 /// A step that needs whole lines holds no longer one than this.
@@ -47,15 +53,14 @@ void refuse_copy_over_input(const TextPlan& text, const std::string& destdir) {
 
 class Planner {
  public:
-  Planner(Job& job, const PreprocessOptions& options, std::shared_ptr<const LoadedTokenizer> subword)
+  Planner(Job& job, const PreprocessOptions& options, SubwordModels loaded)
       : options_(options),
         pair_name_(spelled(options.source_lang) + "-" + spelled(options.target_lang)),
-        plan_{InputFinder(job.stop(), job.warner()), std::move(subword)} {}
+        plan_{InputFinder(job.stop(), job.warner()), std::move(loaded)} {}
 
   Plan run() && {
     plan_.warnings = option_warnings(options_);
     plan_.task = task_named(options_.task);
-    if (!options_.subword.empty()) load_subword();
     list_splits();
     plan_dictionaries();
     if (options_.dict_only) return std::move(plan_);
@@ -76,25 +81,29 @@ class Planner {
     return options_.only_source && !raw ? split : split + "." + pair_name_;
   }
 
-  void load_subword() {
-    if (!plan_.subword) plan_.subword = load_tokenizer(options_.subword);
-    std::ranges::copy(plan_.subword->traits().warnings, std::back_inserter(plan_.warnings));
-    if (!has_dictionary_ids(*plan_.subword, !options_.srcdict.empty() || !options_.tgtdict.empty())) return;
+  /// Null if the name is empty.
+  const SubwordModel* load_subword(const std::string& name, const DictionaryPlan& dictionary) {
+    if (name.empty()) return nullptr;
+    std::shared_ptr<const SubwordModel>& model = plan_.subwords[name];
+    if (!model) model = load_subword_model(name);
+    if (used_subwords_.insert(name).second)
+      std::ranges::copy(model->traits().warnings, std::back_inserter(plan_.warnings));
+    const LoadedTokenizer* tokenizer = model->tokenizer();
+    if (tokenizer == nullptr || !has_dictionary_ids(*tokenizer, dictionary.supplied.has_value()))
+      return model.get();
     throw Error(
         ErrorKind::usage,
         "this tokenizer's ids are already those of a fairseq dictionary, which would map them a second "
         "time; for RoBERTa's recipe, name GPT-2's encoder.json and vocab.bpe by their folder",
-        options_.subword);
+        name);
   }
 
-  ReadOptions reading() const {
-    ReadOptions reading{options_.text, unit_for(options_.text, plan_.subword != nullptr),
-                        options_.exact_fairseq};
+  ReadOptions reading(const SubwordModel* subword) const {
+    ReadOptions reading{options_.text, unit_for(options_.text, subword != nullptr), options_.exact_fairseq};
     // Naming both languages says that the other side exists, even if another run makes it.
     reading.lines_are_paired =
         !options_.target_lang.empty() && options_.source_lang != options_.target_lang && !options_.dict_only;
-    if (plan_.subword && plan_.subword->traits().family == LoadedTokenizer::Family::sentencepiece)
-      reading.text.line_ends = LineEnds::lf;  // as in spm_encode
+    if (subword != nullptr && subword->traits().only_lf_ends_lines) reading.text.line_ends = LineEnds::lf;
     return reading;
   }
 
@@ -122,20 +131,22 @@ class Planner {
   void plan_dictionaries() {
     const PreprocessOptions& o = options_;
     const VocabularyLimits source_limits{o.thresholdsrc, o.nwordssrc, o.padding_factor};
+    const SideOptions source{o.source_lang, o.subword_src.empty() ? o.subword : o.subword_src};
+    const SideOptions target{o.target_lang, o.subword_tgt.empty() ? o.subword : o.subword_tgt};
     // With one language on both sides, fairseq writes the target's files over the source's.
     const bool same_names = o.source_lang == o.target_lang;
     if (o.joined_dictionary) {
       DictionaryPlan& joined = add_dictionary(o.srcdict.empty() ? o.tgtdict : o.srcdict, source_limits);
-      source_ = add_side(joined, o.source_lang, true);
-      target_ = same_names ? source_ : add_side(joined, o.target_lang, !o.only_source);
+      source_ = add_side(joined, source, true);
+      target_ = same_names ? source_ : add_side(joined, target, !o.only_source);
       return;
     }
     const bool source_published = o.only_source || !same_names;
     if (source_published || has_lexicon())
-      source_ = add_side(add_dictionary(o.srcdict, source_limits), o.source_lang, source_published);
+      source_ = add_side(add_dictionary(o.srcdict, source_limits), source, source_published);
     if (o.only_source) return;
-    target_ = add_side(add_dictionary(o.tgtdict, {o.thresholdtgt, o.nwordstgt, o.padding_factor}),
-                       o.target_lang, true);
+    target_ =
+        add_side(add_dictionary(o.tgtdict, {o.thresholdtgt, o.nwordstgt, o.padding_factor}), target, true);
   }
 
   DictionaryPlan& add_dictionary(const std::string& path, const VocabularyLimits& limits) {
@@ -146,16 +157,19 @@ class Planner {
   }
 
   /// Returns the side's texts by split; null for those that nothing needs.
-  std::vector<TextPlan*> add_side(DictionaryPlan& dictionary, const std::string& language, bool published) {
+  std::vector<TextPlan*> add_side(DictionaryPlan& dictionary, const SideOptions& given, bool published) {
+    const std::string& language = given.language;
+    const SubwordModel* subword = load_subword(given.subword, dictionary);
     if (published) dictionary.languages.push_back(language);
     std::vector<TextPlan*> side;
     for (const Split& split : splits_) {
       TextPlan text{.split = split.name,
                     .prefix = split.prefix,
                     .suffix = language,
-                    .reading = reading(),
+                    .reading = reading(subword),
                     .stem = stem_of(split.name, language, is_raw()),
-                    .given = split.given};
+                    .given = split.given,
+                    .subword = given.subword};
       text.record_lines = plan_records(options_, language, text.reading);
       if (published && !options_.dict_only) text.output = is_raw() ? Output::copy : Output::dataset;
       text.counted = split.name == "train" && !dictionary.supplied;
@@ -184,7 +198,8 @@ class Planner {
       side->aligned = true;
       side->reading.lines_are_paired = true;
       side->record_lines.may_skip = false;
-      side->reading.words_are_aligned = !plan_.subword && options_.text.segment == Segmentation::spaces;
+      side->reading.words_are_aligned =
+          side->subword.empty() && options_.text.segment == Segmentation::spaces;
     }
     const TextOptions reading{.encoding = options_.text.encoding, .line_ends = options_.text.line_ends};
     return {{.split = splits_[split].name,
@@ -226,6 +241,7 @@ class Planner {
   const PreprocessOptions& options_;
   std::string pair_name_;
   std::vector<Split> splits_;
+  std::set<std::string> used_subwords_;
   std::vector<TextPlan*> source_;
   std::vector<TextPlan*> target_;
   Plan plan_;
@@ -241,12 +257,11 @@ std::vector<TextPlan*> Plan::all_texts() {
   return all;
 }
 
-Plan plan_outputs(Job& job, const PreprocessOptions& options,
-                  std::shared_ptr<const LoadedTokenizer> subword) {
+Plan plan_outputs(Job& job, const PreprocessOptions& options, SubwordModels loaded) {
   check_options(options);
   check_combination(options);
   check_record_options(options);
-  return Planner(job, options, std::move(subword)).run();
+  return Planner(job, options, std::move(loaded)).run();
 }
 
 void open_inputs(Job& job, const PreprocessOptions& options, Plan& plan) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <deque>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,12 +11,15 @@
 #include "io/find/finder.hpp"
 #include "lmprep/preprocess.hpp"
 #include "scan/record_line_encoder.hpp"
+#include "scan/subword_model.hpp"
 #include "source/source.hpp"
-#include "tokenizer/tokenizer.hpp"
 #include "vocab/task.hpp"
 #include "vocab/vocabulary.hpp"
 
 namespace lmprep {
+
+/// By the names that the options give them.
+using SubwordModels = std::map<std::string, std::shared_ptr<const SubwordModel>>;
 
 /// One input: a split in one language, or its alignments.
 struct TextPlan {
@@ -38,6 +43,8 @@ struct TextPlan {
   const Texts* given = nullptr;
   /// Not for alignments.
   RecordLines record_lines = {};
+  /// The name of its model among the plan's, or empty.
+  std::string subword = {};
   /// Once its files are found.
   std::optional<Source> source = {};
 
@@ -65,7 +72,7 @@ struct AlignmentPlan {
 
 struct Plan {
   InputFinder finder;
-  std::shared_ptr<const LoadedTokenizer> subword;
+  SubwordModels subwords;
   Task task = {};
   std::deque<TextPlan> texts = {};
   std::vector<DictionaryPlan> dictionaries = {};
@@ -82,9 +89,8 @@ struct Plan {
 };
 
 /// Makes every refusal that needs no text. It looks for none either, so one task of many can afford it.
-/// `subword` saves loading the tokenizer of --subword again.
-Plan plan_outputs(Job& job, const PreprocessOptions& options,
-                  std::shared_ptr<const LoadedTokenizer> subword = nullptr);
+/// `loaded` saves loading the models of --subword again.
+Plan plan_outputs(Job& job, const PreprocessOptions& options, SubwordModels loaded = {});
 
 /// Finds and opens every text, and makes the refusals that need no more than their first bytes.
 void open_inputs(Job& job, const PreprocessOptions& options, Plan& plan);

@@ -7,7 +7,6 @@
 #include "jobs/preprocess/alignments.hpp"
 #include "options/described.hpp"
 #include "scan/alignment_encoder.hpp"
-#include "scan/subword_encoder.hpp"
 #include "scan/word_encoder.hpp"
 #include "store/provenance.hpp"
 #include "vocab/dictionary_file.hpp"
@@ -125,11 +124,11 @@ void Preprocessor::check_pairs() {
 
 void Preprocessor::stage_datasets() {
   for (const Dictionary& dictionary : dictionaries_) {
-    Manifest manifest = common_manifest();
-    manifest.dictionary = dictionary.record;
     for (const TextPlan* text : dictionary.plan.texts) {
+      Manifest manifest = manifest_of(*text);
+      manifest.dictionary = dictionary.record;
       TextPass& pass = pass_of(*text);
-      pass.stage(manifest);
+      pass.stage(std::move(manifest));
       add_to_report(pass, false);
       if (text->output == TextPlan::Output::dataset) warn_of_unknown_words(pass);
     }
@@ -160,25 +159,25 @@ Format Preprocessor::format_of(const DictionaryPlan& plan) {
 }
 
 ScanRequest::MakeEncoder Preprocessor::word_encoders(Vocabulary& vocabulary, const TextPlan& text) const {
-  const std::size_t cache_bytes = text.source->useful_cache_bytes(job_.budget().cache_bytes);
-  const TokenId* final_ids = text.counted ? nullptr : vocabulary.final_ids();
-  return [this, &vocabulary, &text, cache_bytes,
-          final_ids](const std::stop_token& stop) -> std::unique_ptr<ChunkEncoder> {
-    std::unique_ptr<ChunkEncoder> words =
-        std::make_unique<WordEncoder>(vocabulary.table(), job_.kernel(), cache_bytes, final_ids);
-    const EncoderOptions encoding{.kernel = job_.kernel(),
-                                  .cache_bytes = cache_bytes,
-                                  .stop = stop,
-                                  .memory_bytes = job_.budget().total_bytes};
-    if (plan_.subword)
-      words = std::make_unique<SubwordEncoder>(SubwordRewriter(*plan_.subword, encoding), std::move(words));
-    return std::make_unique<RecordLineEncoder>(text.record_lines, std::move(words));
+  const WordTarget target{.table = vocabulary.table(),
+                          .final_ids = text.counted ? nullptr : vocabulary.final_ids(),
+                          .wants_text = text.output == TextPlan::Output::copy};
+  const EncoderOptions options{.kernel = job_.kernel(),
+                               .cache_bytes = text.source->useful_cache_bytes(job_.budget().cache_bytes),
+                               .memory_bytes = job_.budget().total_bytes};
+  ScanRequest::MakeEncoder words = [target, options](const std::stop_token& /*stop*/) {
+    return std::make_unique<WordEncoder>(target.table, options.kernel, options.cache_bytes, target.final_ids);
+  };
+  if (!text.subword.empty()) words = plan_.subwords.at(text.subword)->encoders(target, options);
+  return [&text, words](const std::stop_token& stop) {
+    return std::make_unique<RecordLineEncoder>(text.record_lines, words(stop));
   };
 }
 
-Manifest Preprocessor::common_manifest() const {
+Manifest Preprocessor::manifest_of(const TextPlan& text) const {
   Manifest manifest{.command = "preprocess", .options = manifest_options(options_)};
-  if (plan_.subword) manifest.subword = plan_.subword->traits().digest;
+  manifest.options["subword"] = text.subword;
+  if (!text.subword.empty()) manifest.subword = plan_.subwords.at(text.subword)->traits().digest;
   return manifest;
 }
 
@@ -201,7 +200,7 @@ const TextPass& Preprocessor::encode_alignment(const AlignmentPlan& alignment) {
   };
   pass.scan(make_encoder, mapping);
   pass.write(mapping, nullptr);
-  pass.stage(common_manifest());
+  pass.stage(manifest_of(*alignment.sides.source));
   add_to_report(pass, true);
   if (options_.exact_fairseq) return pass;
   job_.begin_phase("alignments");

@@ -49,7 +49,7 @@ class Preprocessor {
   Dictionary& dictionary_of(const DictionaryPlan& plan);
   const Family& family() const;
   ScanRequest::MakeEncoder word_encoders(Vocabulary& vocabulary, const TextPlan& text) const;
-  Manifest common_manifest() const;
+  Manifest manifest_of(const TextPlan& text) const;
   void warn_of_unknown_words(const TextPass& pass);
   const TextPass& encode_alignment(const AlignmentPlan& alignment);
   void add_to_report(const TextPass& pass, bool alignments);

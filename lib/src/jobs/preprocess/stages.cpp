@@ -3,12 +3,13 @@
 
 #include "dataset/names.hpp"
 #include "jobs/preprocess/preprocessor.hpp"
-#include "jobs/preprocess/word_counts.hpp"
 #include "options/described.hpp"
 #include "shards/exchange.hpp"
 #include "shards/joining.hpp"
 #include "shards/sharded_job.hpp"
+#include "shards/word_counts.hpp"
 #include "source/division.hpp"
+#include "text/separators.hpp"
 #include "vocab/dictionary_file.hpp"
 
 namespace lmprep {
@@ -57,6 +58,18 @@ void narrow_to_share(Job& job, Plan& plan, Share share, const std::function<bool
     std::erase_if(dictionary.texts, [](const TextPlan* text) { return !text->source; });
 }
 
+/// The rows of a dictionary that lmprep wrote which belong in one parcel, as that parcel.
+std::string parcel_of_dictionary(std::string_view rows, std::size_t parcel, std::size_t parcels) {
+  std::string selected;
+  while (!rows.empty()) {
+    const std::string_view row = take_line(rows);
+    const std::string_view word = row.substr(0, row.rfind(' '));
+    if (parcel_of(word, parcels) != parcel) continue;
+    append_word_count({word, parse_decimal<std::int64_t>(row.substr(word.size() + 1)).value()}, selected);
+  }
+  return selected;
+}
+
 class ShardedPreprocess : public ShardedJob {
  public:
   ShardedPreprocess(const PreprocessOptions& options, const Sharding& sharding)
@@ -72,8 +85,8 @@ class ShardedPreprocess : public ShardedJob {
 
     Outline outline{options_.destdir, plan.texts.front().stem, policy_of(options_), option_facts(options_)};
     outline.facts["the command"] = "preprocess";
-    if (plan.subword)
-      add_content(outline.facts, options_.subword, std::to_string(plan.subword->traits().digest));
+    for (const auto& [name, model] : plan.subwords)
+      add_content(outline.facts, name, std::to_string(model->traits().digest));
     bool builds = false;
     for (const DictionaryPlan& dictionary : plan.dictionaries) {
       builds |= !dictionary.supplied;
@@ -94,7 +107,7 @@ class ShardedPreprocess : public ShardedJob {
   }
 
   Survey survey(Job& job) override {
-    Plan& plan = whole_.emplace(plan_outputs(job, options_, subword_));
+    Plan& plan = whole_.emplace(plan_outputs(job, options_, subwords_));
     open_inputs(job, options_, plan);
     Survey survey;
     const std::vector<TextPlan*> divided = divided_texts(plan);
@@ -260,7 +273,12 @@ class ShardedPreprocess : public ShardedJob {
 
   static void save_counts(const RunningTask& running, const Vocabulary& counted,
                           const std::string& dictionary, std::size_t parcels) {
-    write_word_counts(running.job, counted, parcels, running.create(counts_name(dictionary)));
+    const auto word_at = [&](std::size_t rank) {
+      const auto id = static_cast<TokenId>(counted.specials() + rank);
+      return WordCount{counted.word(id), counted.count(id)};
+    };
+    write_word_counts(running.job, counted.size() - counted.specials(), word_at, parcels,
+                      running.create(counts_name(dictionary)));
   }
 
   /// The rows of one shard that are this task's to add.
@@ -272,7 +290,7 @@ class ShardedPreprocess : public ShardedJob {
     // The first release wrote all of a shard's counts as one dictionary.
     const std::string path =
         ledger.checked_file(running.job, Stage::count, shard, record, dictionary_name(dictionary));
-    return select_word_counts(read_file(path), running.task.shard, ledger.tasks(Stage::sum));
+    return parcel_of_dictionary(read_file(path), running.task.shard, ledger.tasks(Stage::sum));
   }
 
   // By content, since it may be the destination's own, which a run may put there anew.
@@ -301,8 +319,8 @@ class ShardedPreprocess : public ShardedJob {
     PreprocessOptions training = options_;
     training.validpref.clear();
     training.testpref.clear();
-    Plan plan = plan_outputs(job, training, subword_);
-    subword_ = plan.subword;
+    Plan plan = plan_outputs(job, training, subwords_);
+    subwords_ = plan.subwords;
     return plan;
   }
 
@@ -343,7 +361,7 @@ class ShardedPreprocess : public ShardedJob {
 
   const PreprocessOptions& options_;
   const Sharding& sharding_;
-  std::shared_ptr<const LoadedTokenizer> subword_;
+  SubwordModels subwords_;
   /// Whether the training text has two sides, whose lines must agree.
   bool is_pair_ = false;
   // After survey().

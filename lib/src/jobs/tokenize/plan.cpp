@@ -7,12 +7,9 @@
 #include "base/require.hpp"
 #include "base/strings.hpp"
 #include "base/utf8.hpp"
-#include "io/find/finder.hpp"
 #include "io/path.hpp"
 #include "jobs/tokenize/tokenizer_choice.hpp"
 #include "options/described.hpp"
-#include "source/tables/texts.hpp"
-#include "text/encoding.hpp"
 
 namespace lmprep {
 namespace {
@@ -21,18 +18,12 @@ void check_tokenize_options(const TokenizeOptions& o) {
   const std::string name = file_name_of(o.output_prefix);
   require(!o.output_prefix.empty() && !name.starts_with('.'),
           "--output-prefix takes a prefix, such as data/corpus");
-  require(!o.json_keys.empty(), "--json-keys needs a key");
-  require(std::set(o.json_keys.begin(), o.json_keys.end()).size() == o.json_keys.size(),
-          "--json-keys lists a key twice");
   for (const std::string& key : o.json_keys) {
     require(!key.empty() && key.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos,
             fmt::format("the key {} cannot be part of a file's name", excerpt(key)));
   }
-  require(document_format(o.input_format).has_keys || o.json_keys == TokenizeOptions().json_keys,
-          "--json-keys has no meaning with this --input-format, whose records have no keys");
   require(o.eod_token.empty() || o.append_eod || family_of(o.format).tokenizing->needs_delimiter,
           "--eod-token has no effect without --append-eod");
-  check_encoding_name(o.encoding);
 }
 
 DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer, const Warn& warn) {
@@ -103,13 +94,13 @@ Manifest common_manifest(const TokenizeOptions& o, const TokenizePlan& plan) {
 
 TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep_shards) {
   check_options(options);
+  const RecordOptions records = record_options(options);
   check_tokenize_options(options);
   const Family& family = family_of(options.format);
   require(!keep_shards || family.index != nullptr, "--keep-shards needs --format megatron");
   TokenizePlan plan{directory_of(options.output_prefix), load_chosen_tokenizer(options, job.warner())};
   plan.input_format = document_format(options.input_format);
-  plan.records = {
-      options.json_keys, options.max_record_bytes, {options.encoding, options.errors, options.line_ends}};
+  plan.records = records;
   plan.rules = document_rules(options, *plan.tokenizer, job.warner());
   plan.finds_special_tokens =
       finds_special_tokens(options.special_strings)
@@ -120,17 +111,6 @@ TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep
   if (family.tokenizing->check != nullptr)
     family.tokenizing->check(options, *plan.manifest.tokenizer, job.warner());
   return plan;
-}
-
-Input find_documents(Job& job, const TokenizeOptions& options) {
-  require(!options.texts || options.input.empty(), "give either --input or texts");
-  if (options.texts) return input_of(options.texts, "<texts>");
-  require(!options.input.empty(), "--input needs a file");
-  InputFinder finder(job.stop(), job.warner());
-  Input all{list_some(options.input, 1)};
-  for (const std::string& name : options.input)
-    std::ranges::move(finder.find(name).files, std::back_inserter(all.files));
-  return all;
 }
 
 }  // namespace lmprep

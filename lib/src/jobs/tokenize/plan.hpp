@@ -6,6 +6,7 @@
 
 #include "lmprep/tokenize.hpp"
 #include "scan/document_encoder.hpp"
+#include "source/document_input.hpp"
 #include "store/assembly.hpp"
 
 namespace lmprep {
@@ -39,8 +40,5 @@ struct TokenizePlan {
 
 /// Makes every refusal that needs nothing but the tokenizer's files.
 TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep_shards = false);
-
-/// All the inputs as one.
-Input find_documents(Job& job, const TokenizeOptions& options);
 
 }  // namespace lmprep

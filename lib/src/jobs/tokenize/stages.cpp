@@ -1,13 +1,11 @@
 // tokenize in shards. It has no dictionary, so it begins with `encode`.
 #include <fmt/core.h>
 
-#include "base/hash.hpp"
 #include "jobs/tokenize/earlier_outputs.hpp"
 #include "jobs/tokenize/passes.hpp"
 #include "options/described.hpp"
 #include "shards/joining.hpp"
 #include "shards/sharded_job.hpp"
-#include "source/division.hpp"
 
 namespace lmprep {
 namespace {
@@ -35,15 +33,8 @@ class ShardedTokenize : public ShardedJob {
   }
 
   Survey survey(Job& job) override {
-    input_ = find_documents(job, options_);
-    Survey survey;
-    survey.add_input(input_);
-    std::uint64_t order = 0;
-    for (const InputFile& file : input_.files) order = hash_block(file.name, order);
-    survey.facts["the list of inputs"] = fmt::format("XXH3 {:016x}", order);
-    const Source source(job, input_, plan_.reading());
-    survey.divided = {split_input(input_, source.options(), sharding_.shards, 1, job.stop())};
-    return survey;
+    input_ = find_documents(job, options_.input, options_.texts);
+    return Survey::of_documents(job, input_, plan_.reading(), sharding_.shards);
   }
 
   void check_destination(Job& /*job*/, Destination& destination) override {

@@ -17,7 +17,7 @@ std::vector<Assembly> arrange_each(const TokenizePlan& plan, const std::vector<E
 TokenizeReport tokenize(const TokenizeOptions& options, const Monitor& monitor) {
   return run_timed_job(options.resources, monitor, [&](Job& job) {
     const TokenizePlan plan = plan_tokenizing(job, options);
-    const Source source(job, find_documents(job, options), plan.reading());
+    const Source source(job, find_documents(job, options.input, options.texts), plan.reading());
     Destination destination(job, plan.directory, {options.overwrite, options.sync});
     refuse_earlier_outputs(plan, destination);
 

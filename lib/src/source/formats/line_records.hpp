@@ -18,7 +18,7 @@ void read_line_records(std::string_view text, const RecordOptions& options, Docu
     const auto line = static_cast<std::uint32_t>(lines.count());
     if (record.size() > options.longest)
       throw Error(ErrorKind::data, record_too_long(Unit::Kind::line, options.longest), "", line);
-    if (trim_start(record).empty()) continue;
+    if (options.keeps_blank_lines ? record.empty() : trim_start(record).empty()) continue;
     try {
       add_fields(record, line);
       batch.records.push_back({record, line});

@@ -119,6 +119,7 @@ class FolderResolver {
     std::vector<AddedToken> specials;
     for (const std::string_view role : kTokenRoles) {
       specials.push_back(token_of_role(role));
+      if (!specials.back().content.empty()) blueprint_.roles[std::string(role)] = specials.back().content;
       if (role == "mask_token" && specials.back().content == "<mask>" && has_recipe(Recipe::roberta))
         specials.back().takes_spaces_before = true;
     }

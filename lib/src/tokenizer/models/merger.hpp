@@ -23,7 +23,9 @@ inline constexpr std::uint32_t kNoRank = kMostTokens;
 /// comes from a heap, whose entries are never removed: one that disagrees with `ranks_` is out of date.
 ///
 /// `Rules` says what joins: `rank_of(left, right, bytes)` for two ids and the bytes that they span, and
-/// `result_of(rank, bytes)` for the id that they become.
+/// `result_of(rank, bytes)` for the id that they become. If it has `kJoinsInRounds`, all occurrences of a
+/// pair are joined before any pair that those joins make. That matters only where a merge is listed before
+/// the merge of one of its parts.
 class Merger {
  public:
   explicit Merger(EncoderOptions options) : options_(std::move(options)) {}
@@ -63,6 +65,7 @@ class Merger {
       symbols_ = {};
       ranks_ = {};
       heap_ = {};
+      round_ = {};
     }
   }
 
@@ -118,6 +121,11 @@ class Merger {
       for (std::uint32_t at = 0; at < count_; ++at) best = std::min(best, ranks_[at] * kFewSymbols + at);
       if (best / kFewSymbols == kNoRank) return;
       join(best % kFewSymbols, rules, [](std::uint32_t) {});
+      if constexpr (requires { Rules::kJoinsInRounds; }) {
+        for (std::uint32_t at = best % kFewSymbols + 1; at < count_; ++at) {
+          if (ranks_[at] == best / kFewSymbols) join(at, rules, [](std::uint32_t) {});
+        }
+      }
     }
   }
 
@@ -134,14 +142,28 @@ class Merger {
       push(at);
       poll(at);
     }
-    for (std::uint32_t steps = 0; !heap_.empty(); ++steps) {
-      std::pop_heap(heap_.begin(), heap_.end(), std::greater<>());
-      const std::uint64_t best = heap_.back();
-      heap_.resize(heap_.size() - 1);
-      const auto at = static_cast<std::uint32_t>(best);
-      if (ranks_[at] == best >> 32) join(at, rules, push);
-      poll(steps);
+    for (std::uint32_t steps = 0; !heap_.empty();) {
+      round_.clear();
+      round_.push_back(pop_lowest());
+      if constexpr (requires { Rules::kJoinsInRounds; }) {
+        while (!heap_.empty() && heap_[0] >> 32 == round_[0] >> 32) {
+          round_.push_back(pop_lowest());
+          poll(++steps);
+        }
+      }
+      for (const std::uint64_t entry : round_) {
+        const auto at = static_cast<std::uint32_t>(entry);
+        if (ranks_[at] == entry >> 32) join(at, rules, push);
+        poll(++steps);
+      }
     }
+  }
+
+  std::uint64_t pop_lowest() {
+    std::pop_heap(heap_.begin(), heap_.end(), std::greater<>());
+    const std::uint64_t lowest = heap_.back();
+    heap_.resize(heap_.size() - 1);
+    return lowest;
   }
 
   EncoderOptions options_;
@@ -152,6 +174,8 @@ class Merger {
   Buffer<std::uint32_t> ranks_;
   /// A rank, then a place.
   Buffer<std::uint64_t> heap_;
+  /// The entries that are joined next.
+  Buffer<std::uint64_t> round_;
 };
 
 }  // namespace lmprep

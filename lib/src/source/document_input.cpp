@@ -1,0 +1,32 @@
+#include "source/document_input.hpp"
+
+#include <set>
+
+#include "base/strings.hpp"
+#include "io/find/finder.hpp"
+#include "source/tables/texts.hpp"
+#include "text/encoding.hpp"
+
+namespace lmprep {
+
+void check_record_options(const DocumentFormat& format, const RecordOptions& records) {
+  const std::vector<std::string>& keys = records.keys;
+  require(!keys.empty(), "--json-keys needs a key");
+  require(std::set(keys.begin(), keys.end()).size() == keys.size(), "--json-keys lists a key twice");
+  require(format.has_keys || keys == TokenizeOptions().json_keys,
+          "--json-keys has no meaning with this --input-format, whose records have no keys");
+  check_encoding_name(records.text.encoding);
+}
+
+Input find_documents(Job& job, const std::vector<std::string>& names, const Texts& texts) {
+  require(!texts || names.empty(), "give either --input or texts");
+  if (texts) return input_of(texts, "<texts>");
+  require(!names.empty(), "--input needs a file");
+  InputFinder finder(job.stop(), job.warner());
+  Input all{list_some(names, 1)};
+  for (const std::string& name : names)
+    std::ranges::move(finder.find(name).files, std::back_inserter(all.files));
+  return all;
+}
+
+}  // namespace lmprep

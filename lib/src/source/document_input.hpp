@@ -1,0 +1,26 @@
+// What the jobs that read documents share. Their options have the same members for it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "run/job.hpp"
+#include "source/documents.hpp"
+#include "source/text_file.hpp"
+
+namespace lmprep {
+
+/// Throws if the keys or the encoding cannot be meant.
+void check_record_options(const DocumentFormat& format, const RecordOptions& records);
+
+template <class Options>
+RecordOptions record_options(const Options& o) {
+  RecordOptions records{o.json_keys, o.max_record_bytes, {o.encoding, o.errors, o.line_ends}};
+  check_record_options(document_format(o.input_format), records);
+  return records;
+}
+
+/// The files that `names` mean, in their order, or else a caller's texts.
+Input find_documents(Job& job, const std::vector<std::string>& names, const Texts& texts);
+
+}  // namespace lmprep

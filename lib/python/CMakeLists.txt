@@ -16,9 +16,9 @@ set_source_files_properties(native/texts.cpp PROPERTIES COMPILE_OPTIONS $<$<CONF
 set(package ${PROJECT_BINARY_DIR}/python/lmprep)
 set_target_properties(lmprep_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                                                LMPREP_BESIDE_MODULE ON)
-file(MAKE_DIRECTORY ${package}/lib)
+file(MAKE_DIRECTORY ${package}/chats ${package}/lib)
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/lib/lmprep ${package}/lib/lmprep SYMBOLIC)  # for the Arrow module
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lmprep lmprep/*.py)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lmprep lmprep/*.py)
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/lmprep/${module} ${package}/${module} SYMBOLIC)
 endforeach()

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,8 @@
 #include "lmprep/tokenizer.hpp"
 
 namespace lmprep {
+
+class ChatRenderer;
 
 enum class OutputFormat { megatron, nanogpt, llmc, datatrove, olmo, parquet };
 /// How ids are stored. `automatic` is what the format's own tool would choose.
@@ -65,6 +68,11 @@ struct TokenizeOptions {
   /// What a tiktoken rank file does not say.
   std::string tiktoken_pattern = {};
   std::vector<std::string> tiktoken_special_tokens = {};
+  /// In place of `json_keys`: a record is one document of the two texts, with a loss mask on the second.
+  std::string prompt_key = {};
+  std::string completion_key = {};
+  /// Or a record is a chat, and this turns it into text. See lmprep/chats.hpp.
+  std::shared_ptr<ChatRenderer> chats = {};
 };
 
 struct TokenizedDataset {

@@ -20,6 +20,7 @@ from .jobs import (
     merge_dictionaries,
     preprocess,
     tokenize,
+    tokenize_chats,
     verify,
 )
 from .loaders import Batch, Epoch, LanguageModelLoader, Loader, LoaderState, TranslationLoader
@@ -60,5 +61,6 @@ __all__ = [
     "merge_dictionaries",
     "preprocess",
     "tokenize",
+    "tokenize_chats",
     "verify",
 ]

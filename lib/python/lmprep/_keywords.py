@@ -16,6 +16,12 @@ class Keyword(TypedDict):
     default: list[str]  # as words of a command line
 
 
+# A command that is written in Python sets this.
+keeps_flags = False
+
+# Those that no description has.
+_CHAT_KEYWORDS = ("chat_template", "messages_key")
+
 # What stands in quotes is a user's text or a command of the tool, and stays as it is.
 _QUOTED = r"(?<![^ (])'.*?'(?!\w)"
 _FLAG = r"(?<![^ (])--(?P<flag>[a-z][-a-z0-9]*)(?: (?P<next>\w[-\w]*))?"
@@ -23,13 +29,23 @@ _FLAG = r"(?<![^ (])--(?P<flag>[a-z][-a-z0-9]*)(?: (?P<next>\w[-\w]*))?"
 
 def respell(text: bytes) -> bytes:
     """`pass --overwrite or --errors skip` becomes `pass overwrite=True or errors='skip'`."""
-    return os.fsencode(re.sub(f"{_QUOTED}|{_FLAG}", _respell_flag, os.fsdecode(text), flags=re.DOTALL))
+    return os.fsencode(respelled(os.fsdecode(text)))
+
+
+def respelled(text: str) -> str:
+    return text if keeps_flags else re.sub(f"{_QUOTED}|{_FLAG}", _respell_flag, text, flags=re.DOTALL)
+
+
+def flag_of(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")
 
 
 def _respell_flag(match: re.Match[str]) -> str:
     name = (match["flag"] or "").replace("-", "_")
     # Several jobs may have a keyword of this name, each with its own choices.
     meanings = [k for keywords in _native.keywords.values() for k in keywords if k["name"] == name]
+    if name in _CHAT_KEYWORDS:
+        return f"{name} {match['next'] or ''}".rstrip()
     if not meanings:
         return match[0]
     word = match["next"] or ""

@@ -226,7 +226,7 @@ class Writer:
     def add(self, ids: Ids, mask: Ids | None = None) -> None:
         """Appends a sentence: a list, an array, a tensor or any other iterable of integers.
 
-        `mask` has 1 for each id that is trained on, and 0 for the others. All sentences have one, or none has.
+        `mask` has 1 for each id that is trained on, and else 0. All sentences have one, or none has.
         """
         with self._or_abandon():
             self._native.add(ids, mask)

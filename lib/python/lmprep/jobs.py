@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 from . import _native
 from ._texts import Texts, adapted
 from ._types import Path
+from .chats import chat_keywords
 from .reports import (
     DatasetProfile,
     LearnBpeReport,
@@ -84,6 +85,8 @@ def tokenize(
     input_format: Literal["jsonl", "lines", "text"] = "jsonl",
     json_keys: str | Iterable[str] = "text",
     columns: str | Iterable[str] | None = None,
+    prompt_key: str | None = None,
+    completion_key: str | None = None,
     max_record_bytes: int | str = 268435456,
     encoding: str | None = None,
     errors: Literal["strict", "replace", "skip"] = "strict",
@@ -115,6 +118,55 @@ def tokenize(
 ) -> TokenizeReport:
     """Turns documents into subword ids, as Megatron's preprocess_data.py does."""
     with adapted(locals()) as keywords:
+        return _native.tokenize(**keywords)
+
+
+def tokenize_chats(
+    *,
+    messages_key: str = "messages",
+    chat_template: Path | None = None,
+    on_progress: OnProgress = None,
+    texts: Texts | None = None,
+    # Generated from the options of tokenize but json_keys, columns, special_strings:
+    input: Path | Iterable[Path] | None = None,
+    input_format: Literal["jsonl", "lines", "text"] = "jsonl",
+    prompt_key: str | None = None,
+    completion_key: str | None = None,
+    max_record_bytes: int | str = 268435456,
+    encoding: str | None = None,
+    errors: Literal["strict", "replace", "skip"] = "strict",
+    line_ends: Literal["any", "lf"] = "any",
+    tokenizer_model: Path | None = None,
+    vocab_file: Path | None = None,
+    merge_file: Path | None = None,
+    tokenizer_type: str | None = None,
+    append_eod: bool = False,
+    eod_token: str | None = None,
+    tokenizer_hf_no_include_special_tokens: bool = False,
+    add_bos: bool = False,
+    tiktoken_pattern: str | None = None,
+    tiktoken_special_tokens: str | Iterable[str] | None = None,
+    output_prefix: Path | None = None,
+    format: Literal["megatron", "nanogpt", "llmc", "datatrove", "olmo", "parquet"] = "megatron",
+    dtype: Literal["auto", "uint16", "int32"] = "auto",
+    shard_tokens: int | str | None = None,
+    valid_fraction: float = 0,
+    seed: int = 0,
+    hold_out_by: Literal["record", "text"] = "record",
+    overwrite: bool = False,
+    sync: bool = False,
+    workers: int = 0,
+    kernel: str | None = None,
+    memory: int | str = 0,
+    memory_bytes: int | str | None = None,
+) -> TokenizeReport:
+    """Turns chats into the ids of `apply_chat_template`, with a loss mask on the assistant's turns.
+
+    `chat_template` is a template's text, its file, or one of the tokenizer's names for one. With `prompt_key`
+    and `completion_key`, both hold messages and only the completion is trained on. `texts` takes records,
+    lists of messages, or a table.
+    """
+    with chat_keywords(locals()) as keywords:
         return _native.tokenize(**keywords)
 
 

@@ -1,4 +1,5 @@
 // The jobs, which lmprep/jobs.py gives their signatures.
+#include "chats.hpp"
 #include "keywords.hpp"
 #include "reports.hpp"
 #include "texts.hpp"
@@ -12,6 +13,7 @@ template <class Options>
 void take_texts(Keywords& keywords, Options& options, Watch& watch) {
   const auto take = [&](const char* keyword) { return to_texts(keywords.take(keyword), keyword, watch); };
   if constexpr (requires { options.texts; }) options.texts = take("texts");
+  if constexpr (requires { options.chats; }) options.chats = to_chat_renderer(keywords.take("chats"), watch);
   if constexpr (requires { options.valid_texts; }) {
     options.valid_texts = take("valid_texts");
     options.test_texts = take("test_texts");

@@ -49,6 +49,7 @@ void Watch::wait_until_heard(std::unique_lock<std::mutex>& lock) {
 }
 
 void Watch::on_calling_thread(const std::function<void()>& errand) {
+  const std::scoped_lock turn(errand_turn_);
   std::unique_lock lock(mutex_);
   errand_ = &errand;
   changed_.notify_all();

@@ -43,7 +43,7 @@ class Watch {
     return result.get();
   }
 
-  /// For the job's threads, one at a time: has the calling thread run `errand` with the GIL, and waits. If
+  /// For the job's threads, which take turns: has the calling thread run `errand` with the GIL, and waits. If
   /// that raises, the call is stopped, and so this throws.
   void on_calling_thread(const std::function<void()>& errand);
 
@@ -76,6 +76,7 @@ class Watch {
   std::stop_source stop_;
   Monitor monitor_;
 
+  std::mutex errand_turn_;
   std::mutex mutex_;  ///< Guards all below.
   std::condition_variable changed_;
   News news_;

@@ -119,6 +119,11 @@ TraitValue subword_trait(const DatasetFacts& dataset) {
   return fmt::to_string(*dataset.record()->subword);
 }
 
+TraitValue chat_template_trait(const DatasetFacts& dataset) {
+  const auto* digest = recorded_option<std::string>(dataset, "chat-template");
+  return digest != nullptr ? TraitValue(*digest) : std::nullopt;
+}
+
 TraitValue cleaning_trait(const DatasetFacts& dataset) {
   const bool* lowercase = recorded_option<bool>(dataset, "lowercase");
   const auto* normalize = recorded_option<std::string>(dataset, "normalize");
@@ -162,6 +167,7 @@ constexpr std::array kTraits = {
     Trait{has_subword_trait, kDoubtfully,
           "of this and {}, only one was made with --subword; unless the other's text was encoded beforehand, "
           "they do not match"},
+    Trait{chat_template_trait, kDoubtfully, "it was made with another chat template than {}"},
     Trait{subword_trait, kDoubtfully, "it was made with another --subword tokenizer than {}"},
     Trait{
         cleaning_trait, kDoubtfully,

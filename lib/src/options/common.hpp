@@ -49,6 +49,10 @@ void describe_documents(OptionList& list, Options& o, const std::string& keys_he
               "JSON Lines (default), a document a line, or a document a file")
       .recorded(kAlways);
   list.texts("json-keys", o.json_keys, "KEY", keys_help).alias("columns").recorded(kFactsOnly);
+  if constexpr (requires { o.prompt_key; }) {
+    list.text("prompt-key", o.prompt_key, "KEY", "For fine-tuning: the text that is not trained on");
+    list.text("completion-key", o.completion_key, "KEY", "And the one that follows it, and is");
+  }
   describe_record_limit(list, o.max_record_bytes);
   describe_decoding(list, o, "On a bad record: stop (default), mend its UTF-8, or drop it");
 }

@@ -50,7 +50,9 @@ ReadOptions DocumentFormat::reading(const RecordOptions& options) const {
   ReadOptions reading{.text = options.text,
                       .unit = {unit, options.longest, record_too_long(unit, options.longest)},
                       .skipped_things = "invalid record(s)",
-                      .columns = options.keys};
+                      .columns = options.keys,
+                      .whole_records = options.whole_records,
+                      .keys_flag = options.keys_flag};
   // Within a document, line ends are its reader's business.
   if (unit == Unit::Kind::file) reading.text.line_ends = LineEnds::any;
   return reading;

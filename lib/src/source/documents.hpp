@@ -56,6 +56,11 @@ struct RecordOptions {
   TextOptions text;
   /// Whether a line of plain text that has only white space is a document.
   bool keeps_blank_lines = false;
+  /// For a format without keys: each record is JSON that the caller parses. A table's row is then one text
+  /// too, an object with those of the keys that the table has.
+  bool whole_records = false;
+  /// For messages: what chose the keys, if that is not the usual flag.
+  std::string keys_flag = {};
 };
 
 /// One worker's parser for a format.

@@ -32,6 +32,9 @@ struct ReadOptions {
   std::string skipped_things = "line(s) with invalid text";
   /// What is read of a table. Without any, tables are refused.
   std::vector<std::string> columns = {"text"};
+  /// These two are as in RecordOptions.
+  bool whole_records = false;
+  std::string keys_flag = {};
 };
 
 }  // namespace lmprep

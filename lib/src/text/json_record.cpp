@@ -44,9 +44,23 @@ std::string describe_json_value(dom::element value) {
   return excerpt(simdjson::minify(value));
 }
 
+bool is_chat_message(dom::element value) {
+  return find_member(value, "role").has_value() || find_member(value, "from").has_value();
+}
+
+bool has_chat_messages(dom::object record) {
+  for (const dom::key_value_pair member : record) {
+    dom::element first;
+    if (member.value.at(0).get(first) == simdjson::SUCCESS && is_chat_message(first)) return true;
+  }
+  return false;
+}
+
 std::string_view string_of(dom::element value, const std::string& key) {
   std::string_view text;
   if (value.get(text) == simdjson::SUCCESS) return text;
+  if (is_chat_message(value))
+    throw Error(ErrorKind::data, fmt::format("{} holds messages; {}", excerpt(key), kChatAdvice));
   throw Error(ErrorKind::data, fmt::format("{} must be a string or a list of strings, but holds {}; {}",
                                            excerpt(key), describe_json_value(value), kSkipAdvice));
 }
@@ -66,8 +80,12 @@ struct JsonRecordReader::Parser {
   simdjson::error_code code = simdjson::SUCCESS;
 };
 
-JsonRecordReader::JsonRecordReader(std::vector<std::string> keys, InvalidText errors)
-    : keys_(std::move(keys)), errors_(errors), texts_(keys_.size()), parser_(std::make_unique<Parser>()) {}
+JsonRecordReader::JsonRecordReader(std::vector<std::string> keys, InvalidText errors, std::string keys_flag)
+    : keys_(std::move(keys)),
+      errors_(errors),
+      keys_flag_(std::move(keys_flag)),
+      texts_(keys_.size()),
+      parser_(std::make_unique<Parser>()) {}
 
 JsonRecordReader::~JsonRecordReader() = default;
 
@@ -122,9 +140,12 @@ std::string JsonRecordReader::joined_texts() const {
 void JsonRecordReader::take_texts() {
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     const auto value = find_member(parser_->root, keys_[i]);
+    if (!value && has_chat_messages(parser_->root.get_object().value_unsafe()))
+      throw Error(ErrorKind::data, fmt::format("the record has no key {}, but has messages; {}",
+                                               excerpt(keys_[i]), kChatAdvice));
     if (!value)
-      throw Error(ErrorKind::data, fmt::format("the record has no key {}; check --json-keys, or {}",
-                                               excerpt(keys_[i]), kSkipAdvice));
+      throw Error(ErrorKind::data, fmt::format("the record has no key {}; check {}, or {}", excerpt(keys_[i]),
+                                               keys_flag_.empty() ? "--json-keys" : keys_flag_, kSkipAdvice));
     texts_[i].clear();
     if (dom::array list; value->get(list) == simdjson::SUCCESS) {
       for (const dom::element item : list) texts_[i].push_back(string_of(item, keys_[i]));

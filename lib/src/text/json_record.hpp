@@ -9,6 +9,11 @@
 
 namespace lmprep {
 
+/// Ends the error of a reader that meets messages.
+inline constexpr std::string_view kChatAdvice =
+    "chats need their template: use the command 'lmprep-chats' or Python's lmprep.tokenize_chats, which come "
+    "with 'pip install lmprep[chat]'";
+
 /// `cat` leaves each file's byte-order mark at the start of a line.
 inline std::string_view without_byte_order_marks(std::string_view record) {
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
@@ -21,7 +26,8 @@ class JsonRecordReader {
  public:
   /// A key with dots that a record lacks is a path through nested objects. A lone surrogate in a text is an
   /// error, unless `errors` says to replace it.
-  explicit JsonRecordReader(std::vector<std::string> keys, InvalidText errors = InvalidText::strict);
+  explicit JsonRecordReader(std::vector<std::string> keys, InvalidText errors = InvalidText::strict,
+                            std::string keys_flag = "");
   ~JsonRecordReader();
 
   /// For each key its string, or the strings of its list; valid until the next call. `record` is
@@ -39,6 +45,7 @@ class JsonRecordReader {
 
   std::vector<std::string> keys_;
   InvalidText errors_;
+  std::string keys_flag_;  ///< For messages, if it is not the usual one.
   std::size_t replaced_ = 0;
   std::vector<std::vector<std::string_view>> texts_;
   std::unique_ptr<Parser> parser_;

@@ -67,6 +67,8 @@ class LoadedTokenizer {
     bool finds_special_tokens = true;
     /// The file or folder that was read. Empty for a vocabulary and merges that were named one by one.
     std::string path = {};
+    /// Whether Hugging Face leaves a token's outer spaces out of its offsets, and so out of a chat's mask.
+    bool trims_offsets = false;
   };
 
   virtual ~LoadedTokenizer() = default;

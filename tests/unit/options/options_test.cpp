@@ -58,8 +58,9 @@ TEST_CASE_TEMPLATE("options: every member is described", Options, VerifyOptions,
   CHECK(count_described<Options>() == count_leaves<Options>());
 }
 
-TEST_CASE("options: every member of a job that reads text is described, but for a caller's texts") {
-  CHECK(count_described<TokenizeOptions>() + count_leaves<Texts>() == count_leaves<TokenizeOptions>());
+TEST_CASE(
+    "options: every member of a job that reads text is described, but for a caller's texts and renderer") {
+  CHECK(count_described<TokenizeOptions>() + count_leaves<Texts>() + 1 == count_leaves<TokenizeOptions>());
   CHECK(count_described<LearnBpeOptions>() + count_leaves<Texts>() == count_leaves<LearnBpeOptions>());
   CHECK(count_described<PreprocessOptions>() + 3 * count_leaves<Texts>() ==
         count_leaves<PreprocessOptions>());

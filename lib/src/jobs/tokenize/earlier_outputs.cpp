@@ -102,6 +102,8 @@ void refuse_earlier_outputs(const TokenizePlan& plan, const Destination& destina
   const auto refuse = [&](const std::string& stem) {
     if (family.index != nullptr) destination.refuse_existing(stem + ".idx");
     destination.refuse_existing(stem + std::string(family.data_suffix));
+    if (plan.examples && !family.is_table())
+      destination.refuse_existing(stem + family.suffix_of(Column::mask));
     if (family.flat == nullptr) return;
     for (const SideFile& side : family.flat->side_files)
       destination.refuse_existing(stem + std::string(side.suffix));

@@ -4,20 +4,25 @@
 #include <set>
 
 #include "io/path.hpp"
+#include "jobs/tokenize/column_builder.hpp"
 #include "jobs/tokenize/earlier_outputs.hpp"
+#include "jobs/tokenize/example_encoder.hpp"
 #include "store/dataset_builder.hpp"
 
 namespace lmprep {
 namespace {
 
-ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, const Source& source) {
+ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, const Source& source,
+                                           ExampleDoubts& doubts) {
   const EncoderOptions common{.kernel = job.kernel(),
                               .cache_bytes = source.useful_cache_bytes(2 * job.budget().cache_bytes),
                               .finds_special_tokens = plan.finds_special_tokens,
                               .memory_bytes = job.budget().total_bytes};
-  return [&plan, common](const std::stop_token& stop) {
+  return [&plan, &doubts, common](const std::stop_token& stop) -> std::unique_ptr<ChunkEncoder> {
     EncoderOptions encoding = common;
     encoding.stop = stop;
+    if (plan.examples)
+      return std::make_unique<ExampleEncoder>(plan, doubts, plan.tokenizer->make_encoder(encoding));
     return std::make_unique<DocumentEncoder>(plan.rules, RecordReader(plan.input_format, plan.records),
                                              plan.tokenizer->make_encoder(encoding));
   };
@@ -48,15 +53,22 @@ std::vector<SpecialToken> spell_tokens(const LoadedTokenizer& tokenizer,
 std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, const Source& source,
                                           Destination& destination) {
   const IdMapping mapping{.format = indexed_format(plan.format), .sentences = false};
-  ScanRequest request{source, destination.staging(), document_encoders(job, plan, source)};
+  ExampleDoubts doubts;
+  ScanRequest request{source, destination.staging(), document_encoders(job, plan, source, doubts)};
   std::deque<DatasetBuilder> builders;
-  for (const TokenizePlan::Dataset& dataset : plan.datasets)
+  std::deque<ColumnBuilder> masks;
+  for (const TokenizePlan::Dataset& dataset : plan.datasets) {
     request.sinks.push_back({&builders.emplace_back(job, destination, dataset.stem(), mapping)});
+    if (plan.examples)
+      request.sinks.back().push_back(&masks.emplace_back(job, destination, dataset.stem(), Column::mask));
+  }
   const ScanResult scanned = scan(job, request);
+  if (plan.examples) warn_of_examples(*plan.examples, doubts, source.input().name, job.warner());
 
   std::vector<EncodedPart> parts;
   for (DatasetBuilder& builder : builders) {
     EncodedPart part = builder.finish(scanned, parts.size(), mapping);
+    if (plan.examples) part.columns[Column::mask] = masks[parts.size()].finish(scanned.outputs[parts.size()]);
     if (plan.records.text.errors == InvalidText::skip) part.tally.skipped = scanned.repairs;
     part.tally.first_lines.clear();  // only pairs need them, and there may be a million files
     parts.push_back(std::move(part));

@@ -14,16 +14,23 @@
 namespace lmprep {
 namespace {
 
+std::vector<std::string> dataset_keys(const TokenizeOptions& o) {
+  if (o.chats != nullptr) return {o.chats->keys().at(0)};
+  return o.completion_key.empty() ? o.json_keys : std::vector{o.completion_key};
+}
+
 void check_tokenize_options(const TokenizeOptions& o) {
   const std::string name = file_name_of(o.output_prefix);
   require(!o.output_prefix.empty() && !name.starts_with('.'),
           "--output-prefix takes a prefix, such as data/corpus");
-  for (const std::string& key : o.json_keys) {
+  for (const std::string& key : dataset_keys(o)) {
     require(!key.empty() && key.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos,
             fmt::format("the key {} cannot be part of a file's name", excerpt(key)));
   }
-  require(o.eod_token.empty() || o.append_eod || family_of(o.format).tokenizing->needs_delimiter,
+  require(o.eod_token.empty() || o.append_eod || family_of(o.format).tokenizing->needs_delimiter ||
+              makes_examples(o),
           "--eod-token has no effect without --append-eod");
+  if (makes_examples(o)) check_example_options(o);
 }
 
 DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer, const Warn& warn) {
@@ -57,7 +64,7 @@ std::vector<TokenizePlan::Dataset> plan_datasets(const TokenizeOptions& o, const
   std::set<std::string> stems;
   for (std::size_t output = 0; output < plan.rules.outputs(); ++output) {
     const StemParts parts{.name = file_name_of(o.output_prefix),
-                          .key = o.json_keys[output % plan.rules.fields],
+                          .key = dataset_keys(o)[output % plan.rules.fields],
                           .keys = o.json_keys.size(),
                           .held_out = output >= plan.rules.fields,
                           .holds_out = o.valid_fraction != 0};
@@ -87,7 +94,25 @@ Manifest common_manifest(const TokenizeOptions& o, const TokenizePlan& plan) {
                         .frame = Manifest::Frame{rules.frame_before, rules.frame_after},
                         .pattern = o.tiktoken_pattern,
                         .special_tokens = o.tiktoken_special_tokens};
+  if (o.chats != nullptr) manifest.options["chat-template"] = plan.examples->template_digest;
   return manifest;
+}
+
+void plan_documents(const TokenizeOptions& o, TokenizePlan& plan, const Warn& warn) {
+  const bool is_usual =
+      family_of(o.format).tokenizing->finds_special_tokens && plan.tokenizer->traits().finds_special_tokens;
+  plan.rules = document_rules(o, *plan.tokenizer, warn);
+  plan.finds_special_tokens = finds_special_tokens(o.special_strings).value_or(is_usual);
+}
+
+void plan_fine_tuning(const TokenizeOptions& o, TokenizePlan& plan) {
+  plan.rules = example_document_rules(o, *plan.tokenizer);
+  plan.examples = plan_examples(o, *plan.tokenizer);
+  plan.finds_special_tokens = plan.examples->finds_special_tokens;
+  plan.records.keys = example_keys(o);
+  plan.records.whole_records = o.chats != nullptr;
+  plan.records.keys_flag = o.chats != nullptr ? "--messages-key" : "--prompt-key and --completion-key";
+  if (o.chats != nullptr && plan.input_format.has_keys) plan.input_format = lines_format();
 }
 
 }  // namespace
@@ -101,10 +126,11 @@ TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep
   TokenizePlan plan{directory_of(options.output_prefix), load_chosen_tokenizer(options, job.warner())};
   plan.input_format = document_format(options.input_format);
   plan.records = records;
-  plan.rules = document_rules(options, *plan.tokenizer, job.warner());
-  plan.finds_special_tokens =
-      finds_special_tokens(options.special_strings)
-          .value_or(family.tokenizing->finds_special_tokens && plan.tokenizer->traits().finds_special_tokens);
+  if (makes_examples(options)) {
+    plan_fine_tuning(options, plan);
+  } else {
+    plan_documents(options, plan, job.warner());
+  }
   plan.format = family.format_for(plan.tokenizer->traits().size, options.dtype);
   plan.manifest = common_manifest(options, plan);
   plan.datasets = plan_datasets(options, plan, keep_shards);

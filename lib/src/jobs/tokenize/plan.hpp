@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "jobs/tokenize/examples.hpp"
 #include "lmprep/tokenize.hpp"
 #include "scan/document_encoder.hpp"
 #include "source/document_input.hpp"
@@ -34,6 +35,8 @@ struct TokenizePlan {
   std::vector<Dataset> datasets = {};
   /// What all manifests of the run have in common.
   Manifest manifest = {};
+  /// Set for fine-tuning data.
+  std::optional<ExampleRules> examples = {};
 
   ReadOptions reading() const { return input_format.reading(records); }
 };

@@ -8,7 +8,7 @@ namespace {
 class JsonLinesReader : public DocumentReader {
  public:
   explicit JsonLinesReader(const RecordOptions& options)
-      : options_(options), json_(options.keys, options.text.errors) {}
+      : options_(options), json_(options.keys, options.text.errors, options.keys_flag) {}
 
   void read(std::string_view text, DocumentBatch& batch) override {
     read_line_records(text, options_, batch, [&](std::string_view record, std::uint32_t line) {

@@ -60,12 +60,16 @@ class RowChunkReader : public ChunkReader {
 /// The texts of one row at a time, by column, as valid UTF-8.
 class RowTexts {
  public:
-  RowTexts(const Rows& rows, InvalidText errors)
-      : rows_(rows), errors_(errors), fields_(rows.columns->size()) {}
+  RowTexts(const Rows& rows, const RecordOptions& options)
+      : rows_(rows),
+        errors_(options.text.errors),
+        as_json_(options.whole_records && !rows.columns->front().path().empty()),
+        fields_(as_json_ ? 1 : rows.columns->size()) {}
 
   void read(std::int64_t row) {
     mended_.clear();
     bytes_ = replaced_ = 0;
+    if (as_json_) return read_as_json(row);
     for (std::size_t field = 0; field < fields_.size(); ++field) {
       const TextColumn& column = (*rows_.columns)[field];
       fields_[field].clear();
@@ -82,6 +86,21 @@ class RowTexts {
   std::size_t replaced() const { return replaced_; }
 
  private:
+  void read_as_json(std::int64_t row) {
+    json_ = "{";
+    for (const TextColumn& column : *rows_.columns) {
+      if (json_.size() > 1) json_ += ',';
+      append_json_text(column.key(), json_);
+      json_ += ':';
+      value_.clear();
+      column.append_json(**rows_.batch, row, value_);
+      json_ += is_long_utf8(value_) ? std::string_view(value_) : mend(value_, column);
+    }
+    json_ += '}';
+    bytes_ = json_.size();
+    fields_[0] = {json_};
+  }
+
   std::string_view mend(std::string_view text, const TextColumn& column) {
     if (errors_ != InvalidText::replace) {
       throw Error(
@@ -96,6 +115,9 @@ class RowTexts {
 
   const Rows& rows_;
   InvalidText errors_;
+  bool as_json_;
+  std::string json_;
+  std::string value_;
   std::vector<std::vector<std::string_view>> fields_;
   std::vector<Buffer<char>> mended_;
   std::size_t bytes_ = 0;
@@ -104,12 +126,16 @@ class RowTexts {
 
 }  // namespace
 
-std::vector<TextColumn> find_columns(const ArrowSchema& table, const std::vector<std::string>& keys,
+std::vector<TextColumn> find_columns(const ArrowSchema& table, const ReadOptions& options,
                                      const std::string& name) {
   std::vector<TextColumn> columns;
-  columns.reserve(keys.size());
   try {
-    for (const std::string& key : keys) columns.emplace_back(table, key);
+    for (const std::string& key : options.columns) {
+      if (!options.whole_records || TextColumn::exists(table, key)) columns.emplace_back(table, key, options);
+    }
+    // An array of strings has whole records. For a table, this throws and lists its columns.
+    if (columns.empty())
+      columns.emplace_back(table, table.n_children == 0 ? "text" : options.columns.at(0), options);
   } catch (const Error& error) {
     throw Error(error.kind(), error.message().text, name);
   }
@@ -124,7 +150,7 @@ std::unique_ptr<ChunkReader> read_chunks(Batches batches, std::vector<TextColumn
 }
 
 void read_rows(const Rows& rows, const RecordOptions& options, DocumentBatch& batch) {
-  RowTexts texts(rows, options.text.errors);
+  RowTexts texts(rows, options);
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const auto line = static_cast<std::uint32_t>(++batch.lines.count);
     try {

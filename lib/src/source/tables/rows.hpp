@@ -20,7 +20,7 @@ struct Rows {
 };
 
 /// Throws with the file's `name` if one of the keys has no column.
-std::vector<TextColumn> find_columns(const ArrowSchema& table, const std::vector<std::string>& keys,
+std::vector<TextColumn> find_columns(const ArrowSchema& table, const ReadOptions& options,
                                      const std::string& name);
 
 /// Claiming does all the decoding. `stored_bytes_read` tells the progress; without it, the texts' bytes do.

@@ -16,7 +16,7 @@ constexpr std::size_t kTableStock = 4 * kMiB;
 
 TextFile text_of_batches(Batches batches, const InputFile& file, const ReadOptions& options,
                          std::size_t chunk_bytes, std::function<std::uint64_t()> stored_bytes_read) {
-  std::vector<TextColumn> columns = find_columns(*batches.schema, options.columns, file.name);
+  std::vector<TextColumn> columns = find_columns(*batches.schema, options, file.name);
   return {.chunks =
               read_chunks(std::move(batches), std::move(columns), chunk_bytes, std::move(stored_bytes_read)),
           .window_bytes = kTableWindow,
@@ -36,7 +36,7 @@ TextFile open_table_text(const TableFile& table, const InputFile& file, const Re
   TableSelection selection{.first_group = groups.groups_before(file.portion.begin),
                            .end_group = groups.groups_before(file.portion.end),
                            .batch_bytes = chunk_bytes};
-  for (const TextColumn& column : find_columns(table.schema(), options.columns, file.name))
+  for (const TextColumn& column : find_columns(table.schema(), options, file.name))
     selection.columns.push_back(column.path());
   const auto progress = [table, most = file.stored_size()] {
     return most != 0 ? std::min(most, table.stored_bytes_read()) : table.stored_bytes_read();

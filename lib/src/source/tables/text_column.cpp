@@ -2,14 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <optional>
 #include <span>
 
-#include "base/bytes.hpp"
 #include "base/strings.hpp"
 #include "base/utf8.hpp"
 #include "lmprep/error.hpp"
+#include "source/tables/arrow_slots.hpp"
+#include "text/json_record.hpp"
 
 namespace lmprep {
 namespace {
@@ -48,7 +50,12 @@ void list_columns(const ArrowSchema& parent, const std::string& prefix, std::vec
   }
 }
 
-ColumnPath require_column(const ArrowSchema& table, const std::string& key) {
+bool holds_messages(const ArrowSchema& field) {
+  if (is_struct(field) || field.n_children != 1) return false;
+  return find_field(*field.children[0], "role") || find_field(*field.children[0], "from");
+}
+
+ColumnPath require_column(const ArrowSchema& table, const std::string& key, const std::string& flag) {
   std::vector<std::string> names;
   if (is_struct(table)) {
     if (const auto path = find_column(table, key)) return *path;
@@ -57,8 +64,14 @@ ColumnPath require_column(const ArrowSchema& table, const std::string& key) {
     if (key == "text" || key == name_of_field(table)) return {};
     names = {excerpt("text")};
   }
-  throw Error(ErrorKind::data, fmt::format("there is no column {}; choose with --columns among {}",
-                                           excerpt(key), names.empty() ? "none" : list_some(names, 40)));
+  std::string text =
+      fmt::format("there is no column {}; choose with {} among {}", excerpt(key),
+                  flag.empty() ? "--columns" : flag, names.empty() ? "none" : list_some(names, 40));
+  const std::span fields(table.children, static_cast<std::size_t>(table.n_children));
+  if (flag.empty() &&
+      std::ranges::any_of(fields, [](const ArrowSchema* field) { return holds_messages(*field); }))
+    text.append("; ").append(kChatAdvice);
+  throw Error(ErrorKind::data, text);
 }
 
 std::string describe_arrow_format(std::string_view format) {
@@ -69,63 +82,22 @@ std::string describe_arrow_format(std::string_view format) {
   return format.starts_with('w') ? "bytes of a fixed size" : "a number";
 }
 
-// In all of these, `slot` is an index with the array's offset added.
-
-template <class T>
-T value_in(const ArrowArray& array, int buffer, std::int64_t slot) {
-  return load<T>(static_cast<const char*>(array.buffers[buffer]) +
-                 slot * static_cast<std::int64_t>(sizeof(T)));
-}
-
-bool is_null_slot(const ArrowArray& array, std::int64_t slot) {
-  if (array.null_count == 0 || array.buffers[0] == nullptr) return false;
-  return (value_in<std::uint8_t>(array, 0, slot / 8) >> (slot % 8) & 1) == 0;
-}
-
-struct RowExtent {
-  std::int64_t begin;
-  std::int64_t end;
-};
-
-template <class Offset>
-RowExtent extent_of_slot(const ArrowArray& array, std::int64_t slot) {
-  return {value_in<Offset>(array, 1, slot), value_in<Offset>(array, 1, slot + 1)};
-}
-
-std::string_view string_in(const void* buffer, RowExtent extent) {
-  if (extent.begin == extent.end) return "";  // there may be no buffer at all
-  return {static_cast<const char*>(buffer) + extent.begin,
-          static_cast<std::size_t>(extent.end - extent.begin)};
-}
-
-// A view is four 32-bit words: the length, and then either up to 12 bytes, or a prefix, a buffer and an
-// offset.
-std::string_view viewed_string(const ArrowArray& array, std::int64_t slot) {
-  const auto word = [&](int number) -> std::int64_t {
-    return value_in<std::int32_t>(array, 1, 4 * slot + number);
-  };
-  const std::int64_t length = word(0);
-  if (length <= 12) return string_in(array.buffers[1], {16 * slot + 4, 16 * slot + 4 + length});
-  return string_in(array.buffers[2 + word(2)], {word(3), word(3) + length});
-}
-
-// A code is never negative, so a signed one can be read as unsigned.
-std::int64_t code_in(const ArrowArray& array, char format, std::int64_t slot) {
-  if (format == 'c' || format == 'C') return value_in<std::uint8_t>(array, 1, slot);
-  if (format == 's' || format == 'S') return value_in<std::uint16_t>(array, 1, slot);
-  if (format == 'i' || format == 'I') return value_in<std::uint32_t>(array, 1, slot);
-  return value_in<std::int64_t>(array, 1, slot);
-}
-
 }  // namespace
 
 const TextColumn::Type TextColumn::kNull{Kind::null};
 
-TextColumn::TextColumn(const ArrowSchema& table, std::string key)
-    : key_(std::move(key)), path_(require_column(table, key_)) {
+TextColumn::TextColumn(const ArrowSchema& table, std::string key, const ReadOptions& options)
+    : key_(std::move(key)), path_(require_column(table, key_, options.keys_flag)) {
   const ArrowSchema* field = &table;
   for (const int child : path_) field = field->children[child];
   type_ = type_of(*field, false);
+  if (options.whole_records) json_.emplace(*field);
+  if (!options.whole_records && holds_messages(*field))
+    throw Error(ErrorKind::data, fmt::format("the column {} holds messages; {}", excerpt(key_), kChatAdvice));
+}
+
+bool TextColumn::exists(const ArrowSchema& table, const std::string& key) {
+  return find_column(table, key).has_value();
 }
 
 TextColumn::Type TextColumn::type_of(const ArrowSchema& field, bool is_in_list) {
@@ -152,7 +124,7 @@ template <class Visit>
 const TextColumn::Type* TextColumn::visit_value(const Type& type, const ArrowArray& array, std::int64_t index,
                                                 Visit& visit) {
   const std::int64_t slot = array.offset + index;
-  const auto visit_items = [&](RowExtent items) {
+  const auto visit_items = [&](SlotExtent items) {
     const Type* obstacle = nullptr;
     for (std::int64_t item = items.begin; item < items.end && obstacle == nullptr; ++item)
       obstacle = visit_value(type.inner[0], *array.children[0], item, visit);
@@ -182,15 +154,25 @@ const TextColumn::Type* TextColumn::visit_value(const Type& type, const ArrowArr
   }
 }
 
-template <class Visit>
-const TextColumn::Type* TextColumn::visit_row(const ArrowArray& batch, std::int64_t row, Visit visit) const {
+const ArrowArray* TextColumn::descend(const ArrowArray& batch, std::int64_t& row) const {
   const ArrowArray* array = &batch;
   for (const int child : path_) {
     row += array->offset;  // a struct's offset also holds for its children
-    if (is_null_slot(*array, row)) return &kNull;
+    if (is_null_slot(*array, row)) return nullptr;
     array = array->children[child];
   }
-  return visit_value(type_, *array, row, visit);
+  return array;
+}
+
+template <class Visit>
+const TextColumn::Type* TextColumn::visit_row(const ArrowArray& batch, std::int64_t row, Visit visit) const {
+  const ArrowArray* array = descend(batch, row);
+  return array != nullptr ? visit_value(type_, *array, row, visit) : &kNull;
+}
+
+void TextColumn::append_json(const ArrowArray& batch, std::int64_t row, std::string& out) const {
+  if (const ArrowArray* array = descend(batch, row)) return json_.value().append(*array, row, out);
+  out += "null";
 }
 
 void TextColumn::append_texts(const ArrowArray& batch, std::int64_t row,
@@ -206,6 +188,10 @@ void TextColumn::append_texts(const ArrowArray& batch, std::int64_t row,
 }
 
 std::size_t TextColumn::bytes_in(const ArrowArray& batch, std::int64_t row) const {
+  if (json_) {
+    const ArrowArray* array = descend(batch, row);
+    return array != nullptr ? json_->bytes_in(*array, row) : 1;
+  }
   std::size_t bytes = 1;
   visit_row(batch, row, [&](std::string_view text) { bytes += text.size() + 1; });
   return bytes;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "io/arrow/c_data.hpp"
 #include "io/arrow/module.hpp"
+#include "source/read_options.hpp"
+#include "source/tables/json_values.hpp"
 
 namespace lmprep {
 
@@ -15,13 +18,16 @@ class TextColumn {
  public:
   /// A key with dots that the table lacks is a path through structs. If there is no such column, the error
   /// lists those that there are. Errors carry no path or line.
-  TextColumn(const ArrowSchema& table, std::string key);
+  TextColumn(const ArrowSchema& table, std::string key, const ReadOptions& options = {});
+  static bool exists(const ArrowSchema& table, const std::string& key);
 
   const std::string& key() const { return key_; }
   const arrow_module::ColumnPath& path() const { return path_; }
 
   /// Appends the row's texts, which may be invalid UTF-8. Throws for a null, or for a value of another type.
   void append_texts(const ArrowArray& batch, std::int64_t row, std::vector<std::string_view>& texts) const;
+  /// For a column that was made for whole records, which may have any type.
+  void append_json(const ArrowArray& batch, std::int64_t row, std::string& out) const;
   /// About what they take.
   std::size_t bytes_in(const ArrowArray& batch, std::int64_t row) const;
 
@@ -37,6 +43,8 @@ class TextColumn {
   };
 
   static Type type_of(const ArrowSchema& field, bool is_in_list);
+  /// The column's own array, and in `row` the index there. Null if a struct on the way is null.
+  const ArrowArray* descend(const ArrowArray& batch, std::int64_t& row) const;
   /// Both return the type of what is no text, or null if all went well.
   template <class Visit>
   const Type* visit_row(const ArrowArray& batch, std::int64_t row, Visit visit) const;
@@ -48,6 +56,7 @@ class TextColumn {
   std::string key_;
   arrow_module::ColumnPath path_;
   Type type_;
+  std::optional<JsonValues> json_;
 };
 
 }  // namespace lmprep

@@ -214,6 +214,7 @@ void read_post_processor(JsonValue value, LoadedTokenizer::Traits& traits) {
   for_each_step(value, "the post-processor", "processors", [&](std::string_view type, Members& members) {
     for (const std::string_view about_offsets : {"add_prefix_space", "use_regex"})
       members.take(about_offsets);
+    traits.trims_offsets |= members.flag("trim_offsets");
     if (type == "ByteLevel") return true;
     if (!traits.frame_before.empty() || !traits.frame_after.empty())
       refuse_feature("more than one post-processor that adds tokens");

@@ -1,0 +1,106 @@
+"""A chat template, rendered by Jinja2 in its sandbox with what transformers gives it."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NoReturn
+
+from jinja2 import TemplateError, nodes
+from jinja2.ext import Extension, loopcontrols
+from jinja2.parser import Parser
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+# The variables that a generation block prints before and after its body.
+BLOCK_START = "lmprep_block_start"
+BLOCK_END = "lmprep_block_end"
+
+_DICT_ATTRIBUTES = frozenset(dir(dict))
+
+
+class _GenerationBlocks(Extension):
+    tags = {"generation"}  # noqa: RUF012
+
+    def parse(self, parser: Parser) -> nodes.Node:
+        line = next(parser.stream).lineno
+        body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
+        start, end = (nodes.Output([nodes.Name(name, "load")]) for name in (BLOCK_START, BLOCK_END))
+        return nodes.Scope([start, *body, end]).set_lineno(line)  # what a block sets stays within it
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # Jinja reaches `message.role` only by way of an AttributeError, which is most of the work.
+        if type(obj) is dict and attribute not in _DICT_ATTRIBUTES:
+            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        return super().getattr(obj, attribute)
+
+
+def _to_json(
+    value: object,
+    ensure_ascii: bool = False,
+    indent: int | None = None,
+    separators: tuple[str, str] | None = None,
+    sort_keys: bool = False,
+) -> str:
+    """Jinja's own sorts the keys and escapes HTML."""
+    return json.dumps(
+        value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
+    )
+
+
+def _raise_exception(message: str) -> NoReturn:
+    raise TemplateError(message)
+
+
+def _blocks_under(node: nodes.Node) -> Iterator[nodes.Name]:
+    return (name for name in node.find_all(nodes.Name) if name.name == BLOCK_START)
+
+
+def _captures_output(node: nodes.Node) -> bool:
+    capturing = nodes.Macro | nodes.CallBlock | nodes.AssignBlock | nodes.FilterBlock | nodes.Block
+    return isinstance(node, capturing) or (isinstance(node, nodes.For) and node.recursive)
+
+
+class Template:
+    """It raises jinja2.TemplateSyntaxError for a source that is no template."""
+
+    def __init__(self, source: str, special_tokens: dict[str, str]) -> None:
+        self.source = source
+        self.used_date = False
+        # One moment for the whole run, so that all rows, and all renderings of one, agree.
+        self._now = datetime.now()
+        sandbox = _Sandbox(trim_blocks=True, lstrip_blocks=True, extensions=[_GenerationBlocks, loopcontrols])
+        sandbox.filters["tojson"] = _to_json
+        sandbox.globals.update(raise_exception=_raise_exception, strftime_now=self._format_now)
+        tree = sandbox.parse(source)
+        self.has_blocks = any(_blocks_under(tree))
+        # The template can change what such a block printed, or print it twice.
+        self.has_captured_blocks = any(
+            any(_blocks_under(node)) for node in tree.find_all(nodes.Stmt) if _captures_output(node)
+        )
+        self._compiled = sandbox.from_string(tree)
+        self._defaults: dict[str, object] = {
+            **sandbox.globals,
+            **special_tokens,
+            "tools": None,
+            "documents": None,
+            "add_generation_prompt": False,
+            BLOCK_START: "",
+            BLOCK_END: "",
+        }
+
+    def _format_now(self, pattern: str) -> str:
+        self.used_date = True
+        return self._now.strftime(pattern)
+
+    def render(self, messages: list[dict[str, Any]], variables: dict[str, Any]) -> str:
+        """Whatever the template raises comes out as a TemplateError."""
+        context = self._compiled.new_context(
+            {**self._defaults, **variables, "messages": messages}, shared=True
+        )
+        try:
+            return "".join(self._compiled.root_render_func(context))
+        except (TemplateError, MemoryError):
+            raise
+        except Exception as error:
+            raise TemplateError(f"{type(error).__name__}: {error}") from error

@@ -1,0 +1,149 @@
+#include "jobs/tokenize/example_encoder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/require.hpp"
+#include "base/utf8.hpp"
+#include "text/json_record.hpp"
+
+namespace lmprep {
+namespace {
+
+/// The renderer is the caller's, and the encoders trust their text.
+void check_rendered_chat(const RenderedChat& chat) {
+  require(is_long_utf8(chat.text) && is_long_utf8(chat.prompt.value_or("")),
+          "the chat renderer gave invalid UTF-8");
+  std::size_t previous = 0;
+  for (const RenderedChat::Span& span : chat.trained) {
+    for (const std::size_t byte : {span.begin, span.end}) {
+      const bool is_in_order = previous <= byte && byte <= chat.text.size();
+      require(is_in_order && (chat.text[byte] & 0xC0) != 0x80,
+              "the chat renderer gave spans that are out of order, or not between the text's characters");
+      previous = byte;
+    }
+  }
+}
+
+}  // namespace
+
+ExampleEncoder::ExampleEncoder(const TokenizePlan& plan, ExampleDoubts& doubts,
+                               std::unique_ptr<TextEncoder> encoder)
+    : plan_(plan),
+      rules_(plan.examples.value()),
+      doubts_(doubts),
+      reader_(plan.input_format, plan.records),
+      encoder_(std::move(encoder)),
+      locator_(*plan.tokenizer, *encoder_) {}
+
+void ExampleEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
+  reader_.read(chunk, batch_);
+  out.lines = batch_.lines;
+  const std::vector<RenderedChat> examples = rules_.renderer ? render_chats() : join_completions();
+  for (std::size_t i = 0; i < examples.size(); ++i) {
+    const RenderedChat& example = examples[i];
+    const DocumentBatch::Record& record = batch_.records[i];
+    if (!example.fault.empty()) {
+      if (plan_.records.text.errors != InvalidText::skip)
+        throw Error(ErrorKind::data, example.fault + "; pass --errors skip to drop such records", "",
+                    record.line);
+      out.lines.skipped.push_back(record.line);
+      continue;
+    }
+    out.lines.replaced.insert(out.lines.replaced.end(), example.replaced, record.line);
+    const bool is_held_out = plan_.rules.hold_out.takes(record.raw, example.text);
+    try {
+      append_example(example, out.outputs[is_held_out ? 1 : 0]);
+    } catch (const Error& error) {
+      throw Error(error.kind(), error.message().text, "", record.line);
+    }
+  }
+  std::ranges::sort(out.lines.skipped);
+  std::ranges::sort(out.lines.replaced);
+}
+
+/// The field must have exactly one.
+std::string_view ExampleEncoder::field_text(std::size_t field) const {
+  return batch_.texts.view().substr(batch_.fields[field].first_byte, batch_.fields[field].bytes - 1);
+}
+
+std::vector<RenderedChat> ExampleEncoder::join_completions() const {
+  std::vector<RenderedChat> examples(batch_.records.size());
+  for (std::size_t record = 0; record < examples.size(); ++record) {
+    RenderedChat& example = examples[record];
+    for (std::size_t key = 0; key < 2; ++key) {
+      if (batch_.fields[2 * record + key].texts != 1)
+        example.fault = fmt::format("{} must be one string, not a list", excerpt(plan_.records.keys[key]));
+    }
+    if (!example.fault.empty()) continue;
+    const std::string_view completion = field_text(2 * record);
+    example.prompt = field_text(2 * record + 1);
+    example.text.append(*example.prompt).append(completion);
+    if (!completion.ends_with(rules_.end_text)) example.text += rules_.end_text;
+  }
+  return examples;
+}
+
+std::vector<RenderedChat> ExampleEncoder::render_chats() const {
+  std::vector<std::string_view> records;
+  for (std::size_t record = 0; record < batch_.records.size(); ++record)
+    records.push_back(field_text(record));
+  std::vector<RenderedChat> chats = rules_.renderer->render(records);
+  require(chats.size() == records.size(), "the chat renderer must give one result for each record");
+  std::ranges::for_each(chats, check_rendered_chat);
+  return chats;
+}
+
+void ExampleEncoder::append_example(const RenderedChat& example, IdChunk& out) {
+  const std::size_t start = out.ids.size();
+  const std::size_t added_before = append_framed(example.text, out.ids);
+  const std::optional<std::uint32_t> delimiter = plan_.rules.delimiter_after;
+  if (delimiter && (out.ids.size() == start || out.ids.back() != *delimiter)) out.ids.push_back(*delimiter);
+
+  const Ids ids = Ids(out.ids).subspan(start);
+  const std::span<std::uint8_t> mask = out.columns[Column::mask].extend(ids.size());
+  std::ranges::fill(mask, 0);
+  if (example.prompt) {
+    // A token that spans the seam is the first to differ, and so is trained on.
+    prompt_ids_.clear();
+    append_framed(*example.prompt, prompt_ids_);
+    const auto first_trained = std::ranges::mismatch(ids, prompt_ids_).in1 - ids.begin();
+    std::fill(mask.begin() + first_trained, mask.end(), 1);
+  } else {
+    mask_spans(example, encoded_.of(0), mask.subspan(added_before));
+  }
+  note_doubts(ids, mask);
+  out.line_ends.push_back(static_cast<std::uint32_t>(out.ids.size()));
+  out.document_ends.push_back(static_cast<std::uint32_t>(out.line_ends.size()));
+}
+
+std::size_t ExampleEncoder::append_framed(std::string_view text, Buffer<std::uint32_t>& ids) {
+  text_.clear();
+  text_.add(text);
+  encoder_->encode(text_, encoded_);
+  const Ids own = encoded_.of(0);
+  const bool has_bos = rules_.bos_is_optional && !own.empty() && own[0] == plan_.rules.frame_before.at(0);
+  const Ids before = Ids(plan_.rules.frame_before).subspan(has_bos ? 1 : 0);
+  for (const Ids part : {before, own, Ids(plan_.rules.frame_after)}) ids.append(part);
+  return before.size();
+}
+
+void ExampleEncoder::mask_spans(const RenderedChat& example, Ids ids, std::span<std::uint8_t> mask) {
+  locator_.reset(example.text, ids);
+  for (const RenderedChat::Span& span : example.trained) {
+    const auto [first, end] = locator_.overlapping(span.begin, span.end);
+    if (first < end) std::ranges::fill(mask.subspan(first, end - first), 1);
+  }
+}
+
+void ExampleEncoder::note_doubts(Ids ids, std::span<const std::uint8_t> mask) const {
+  if (std::ranges::find(mask, 1) == mask.end()) ++doubts_.untrained;
+  const std::size_t framed = plan_.rules.frame_before.size();
+  if (framed != 0 && !rules_.bos_is_optional && ids.size() > framed && ids[framed] == ids[0])
+    ++doubts_.doubled_start;
+  if (rules_.only_at_end && ids.end() - std::ranges::find(ids, *rules_.only_at_end) != 1)
+    ++doubts_.misdelimited;
+}
+
+}  // namespace lmprep

@@ -1,0 +1,121 @@
+#include "jobs/tokenize/examples.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/require.hpp"
+#include "base/utf8.hpp"
+#include "dataset/family.hpp"
+#include "jobs/tokenize/tokenizer_choice.hpp"
+
+namespace lmprep {
+namespace {
+
+/// The only warning is for llm.c's format, which holds no mask.
+std::uint32_t end_of_example(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
+  return choose_delimiter(o, tokenizer, {});
+}
+
+/// A chat's template prints its own BOS.
+bool keeps_tokenizers_frame(const TokenizeOptions& o) {
+  return o.chats == nullptr && !o.tokenizer_hf_no_include_special_tokens;
+}
+
+bool is_found_in_text(const LoadedTokenizer& tokenizer, std::uint32_t id) {
+  MarkedText text;
+  text.add(tokenizer.token_of(id));
+  EncodedTexts encoded;
+  tokenizer.make_encoder({})->encode(text, encoded);
+  return std::ranges::count(encoded.ids, id) == 1;
+}
+
+ChatTokenizer describe_for_chats(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
+  const LoadedTokenizer::Traits& traits = tokenizer.traits();
+  ChatTokenizer described{traits.path};
+  for (std::uint32_t id = 0; id < traits.size; ++id) {
+    if (tokenizer.is_special(id)) described.special_tokens.push_back(tokenizer.token_of(id));
+  }
+  if (traits.begin_of_text) described.bos = tokenizer.token_of(*traits.begin_of_text);
+  if (!traits.end_of_document && o.eod_token.empty()) return described;
+  const std::uint32_t end = end_of_example(o, tokenizer);
+  described.eos = tokenizer.token_of(end);
+  require(is_found_in_text(tokenizer, end),
+          fmt::format("this tokenizer would take a template's {} for ordinary text; name the model's "
+                      "tokenizer.json, or the folder that has it",
+                      excerpt(described.eos)));
+  return described;
+}
+
+}  // namespace
+
+bool makes_examples(const TokenizeOptions& o) {
+  return o.chats != nullptr || !o.prompt_key.empty() || !o.completion_key.empty();
+}
+
+std::vector<std::string> example_keys(const TokenizeOptions& o) {
+  if (o.chats != nullptr) return o.chats->keys();
+  return {o.completion_key, o.prompt_key};
+}
+
+void check_example_options(const TokenizeOptions& o) {
+  require(o.prompt_key.empty() == o.completion_key.empty(), "--prompt-key and --completion-key go together");
+  require(o.prompt_key.empty() || o.prompt_key != o.completion_key,
+          "--prompt-key and --completion-key name the same key");
+  require(o.json_keys == TokenizeOptions().json_keys,
+          "--json-keys has no meaning for chats, or beside --prompt-key and --completion-key");
+  require(o.chats != nullptr || o.input_format == InputFormat::jsonl,
+          "--prompt-key has no meaning with this --input-format, whose records have no keys");
+  require(o.chats == nullptr || o.special_strings != SpecialStrings::text,
+          "--special-strings text would break the special tokens that a chat's template spells out");
+  require(o.chats == nullptr || o.prompt_key.empty(), "a chat renderer names its own keys");
+  const Family& family = family_of(o.format);
+  require(family.holds(Column::mask),
+          fmt::format("{} cannot hold a loss mask; choose another --format", family.title));
+}
+
+DocumentRules example_document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
+  DocumentRules rules{.hold_out = {o.valid_fraction, o.seed, o.hold_out_by}};
+  if (keeps_tokenizers_frame(o)) {
+    rules.frame_before = tokenizer.traits().frame_before;
+    rules.frame_after = tokenizer.traits().frame_after;
+  }
+  if (o.add_bos) rules.frame_before = with_bos(rules.frame_before, tokenizer);
+  if (o.chats == nullptr || o.append_eod) rules.delimiter_after = end_of_example(o, tokenizer);
+  return rules;
+}
+
+ExampleRules plan_examples(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
+  ExampleRules rules{o.chats};
+  rules.finds_special_tokens =
+      finds_special_tokens(o.special_strings).value_or(tokenizer.traits().finds_special_tokens);
+  rules.bos_is_optional = o.add_bos;
+  if (family_of(o.format).is_read_by_delimiter()) rules.only_at_end = end_of_example(o, tokenizer);
+  if (o.chats != nullptr) {
+    rules.finds_special_tokens = true;  // a template spells them out, whatever the tokenizer's custom is
+    rules.template_digest = o.chats->begin(describe_for_chats(o, tokenizer));
+    return rules;
+  }
+  const std::uint32_t end = end_of_example(o, tokenizer);
+  if (rules.finds_special_tokens && is_found_in_text(tokenizer, end))
+    rules.end_text = tokenizer.token_of(end);
+  return rules;
+}
+
+void warn_of_examples(const ExampleRules& rules, const ExampleDoubts& doubts, const std::string& input,
+                      const Warn& warn) {
+  const auto warn_of = [&](std::uint64_t rows, std::string_view what) {
+    if (rows != 0) warn({fmt::format("{} row(s) {}", rows, what), input});
+  };
+  warn_of(doubts.untrained, "have nothing to train on; they are kept, with a mask of zeros");
+  warn_of(doubts.doubled_start,
+          "have two BOS, as in TRL, since the prompt begins with one; take it out, or pass "
+          "--tokenizer-hf-no-include-special-tokens");
+  warn_of(doubts.misdelimited,
+          "have an EOS within them or none at their end, so a trainer that finds documents by it will cut "
+          "them wrongly; have it read the list of documents that lies beside the ids");
+  if (rules.renderer == nullptr) return;
+  for (std::string& text : rules.renderer->warnings()) warn({std::move(text), input});
+}
+
+}  // namespace lmprep

@@ -1,0 +1,53 @@
+// Fine-tuning data. Each record is one *example*: a document whose loss mask says which ids are trained on.
+// A prompt and its completion are joined here, and a chat is joined by the caller's renderer.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/require.hpp"
+#include "lmprep/chats.hpp"
+#include "lmprep/tokenize.hpp"
+#include "scan/document_encoder.hpp"
+
+namespace lmprep {
+
+/// What examples need beside the rules of documents. Of those, the frame and the holding out apply, and a
+/// delimiter ends only an example that does not end in it anyway.
+struct ExampleRules {
+  /// Null for prompts and completions.
+  std::shared_ptr<ChatRenderer> renderer;
+  std::string template_digest = {};
+  bool finds_special_tokens = true;
+  /// The EOS as it is appended to a completion. Empty if the tokenizer would not find it in a text.
+  std::string end_text = {};
+  /// Whether the frame's BOS is left out before a text that begins with one.
+  bool bos_is_optional = false;
+  /// The EOS, if the format's readers find documents by it.
+  std::optional<std::uint32_t> only_at_end = {};
+};
+
+/// Examples that are probably not what was meant. All workers add to it.
+struct ExampleDoubts {
+  std::atomic<std::uint64_t> untrained = 0;
+  std::atomic<std::uint64_t> doubled_start = 0;
+  std::atomic<std::uint64_t> misdelimited = 0;
+};
+
+bool makes_examples(const TokenizeOptions& options);
+/// The keys that are read. That of the completion, or of the messages, is the first.
+std::vector<std::string> example_keys(const TokenizeOptions& options);
+void check_example_options(const TokenizeOptions& options);
+
+/// Every format gets the same ids, whatever its own tool does with documents.
+DocumentRules example_document_rules(const TokenizeOptions& options, const LoadedTokenizer& tokenizer);
+/// Also begins the renderer.
+ExampleRules plan_examples(const TokenizeOptions& options, const LoadedTokenizer& tokenizer);
+
+void warn_of_examples(const ExampleRules& rules, const ExampleDoubts& doubts, const std::string& input,
+                      const Warn& warn);
+
+}  // namespace lmprep

@@ -1,0 +1,180 @@
+#include "source/tables/json_values.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <utility>
+
+#include "base/utf8.hpp"
+#include "lmprep/error.hpp"
+#include "source/tables/arrow_slots.hpp"
+
+namespace lmprep {
+namespace {
+
+/// Metadata is a count of pairs, and then each key and value after its length.
+bool names_json_extension(const char* metadata) {
+  if (metadata == nullptr) return false;
+  const auto take_number = [&] { return load<std::uint32_t>(std::exchange(metadata, metadata + 4)); };
+  const auto take_text = [&] {
+    const std::uint32_t size = take_number();
+    return std::string_view(std::exchange(metadata, metadata + size), size);
+  };
+  for (std::uint32_t pairs = take_number(); pairs != 0; --pairs) {
+    const std::string_view key = take_text();
+    if (take_text() == "arrow.json" && key == "ARROW:extension:name") return true;
+  }
+  return false;
+}
+
+/// So that Python reads a float again, also where it is whole or not finite.
+std::string spell_json_real(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+}  // namespace
+
+void append_json_text(std::string_view text, std::string& out) {
+  out += '"';
+  for (const char c : text) {
+    if (c == '"' || c == '\\' || c == '\n') {
+      out += {'\\', c == '\n' ? 'n' : c};
+    } else if (static_cast<unsigned char>(c) < ' ') {
+      out += fmt::format("\\u{:04x}", int{c});
+    } else {
+      out += c;
+    }
+  }
+  out += '"';
+}
+
+JsonValues::JsonValues(const ArrowSchema& field)
+    : format_(field.format),
+      name_(field.name != nullptr ? field.name : ""),
+      is_coded_(field.dictionary != nullptr),
+      is_json_(names_json_extension(field.metadata)) {
+  if (is_coded_) inner_.emplace_back(*field.dictionary);
+  for (std::int64_t child = 0; child < field.n_children; ++child) inner_.emplace_back(*field.children[child]);
+}
+
+// Unions and runs have no validity bitmap.
+bool JsonValues::is_null(const ArrowArray& array, std::int64_t index) const {
+  if (format_.starts_with("+u") || format_ == "+r") return false;
+  return format_ == "n" || is_null_slot(array, array.offset + index);
+}
+
+void JsonValues::append(const ArrowArray& array, std::int64_t index, std::string& out) const {
+  const std::int64_t slot = array.offset + index;
+  if (is_null(array, index)) {
+    out += "null";
+  } else if (is_coded_) {
+    inner_[0].append(*array.dictionary, code_in(array, format_[0], slot), out);
+  } else if (format_ == "u" || format_ == "z") {
+    append_string(string_in(array.buffers[2], extent_of_slot<std::int32_t>(array, slot)), out);
+  } else if (format_ == "U" || format_ == "Z") {
+    append_string(string_in(array.buffers[2], extent_of_slot<std::int64_t>(array, slot)), out);
+  } else if (format_ == "vu" || format_ == "vz") {
+    append_string(viewed_string(array, slot), out);
+  } else if (format_ == "+s") {
+    append_object(array, slot, out);
+  } else if (format_ == "+l" || format_ == "+L" || format_ == "+m" || format_.starts_with("+w:")) {
+    append_items(array, slot, out);
+  } else {
+    append_scalar(array, slot, out);
+  }
+}
+
+std::size_t JsonValues::bytes_in(const ArrowArray& array, std::int64_t index) const {
+  std::string text;
+  try {
+    append(array, index, text);
+  } catch (const Error&) {  // it is reported when the row is read
+    return 1;
+  }
+  return text.size();
+}
+
+void JsonValues::append_string(std::string_view text, std::string& out) const {
+  if (!is_json_) return append_json_text(text, out);
+  out += text;
+}
+
+void JsonValues::append_object(const ArrowArray& array, std::int64_t slot, std::string& out) const {
+  out += '{';
+  const std::size_t start = out.size();
+  for (std::size_t member = 0; member < inner_.size(); ++member) {
+    if (inner_[member].is_null(*array.children[member], slot)) continue;
+    if (out.size() != start) out += ',';
+    append_json_text(inner_[member].name_, out);
+    out += ':';
+    inner_[member].append(*array.children[member], slot, out);
+  }
+  out += '}';
+}
+
+void JsonValues::append_items(const ArrowArray& array, std::int64_t slot, std::string& out) const {
+  SlotExtent items{};
+  if (format_.starts_with("+w:")) {
+    const std::int64_t length = std::atoll(format_.c_str() + 3);
+    items = {slot * length, (slot + 1) * length};
+  } else {
+    items = format_ == "+L" ? extent_of_slot<std::int64_t>(array, slot)
+                            : extent_of_slot<std::int32_t>(array, slot);
+  }
+  const bool is_map = format_ == "+m";
+  const ArrowArray& entries = *array.children[0];
+  out += is_map ? '{' : '[';
+  for (std::int64_t item = items.begin; item < items.end; ++item) {
+    if (item != items.begin) out += ',';
+    if (!is_map) {
+      inner_[0].append(entries, item, out);
+      continue;
+    }
+    inner_[0].inner_[0].append(*entries.children[0], entries.offset + item, out);
+    out += ':';
+    inner_[0].inner_[1].append(*entries.children[1], entries.offset + item, out);
+  }
+  out += is_map ? '}' : ']';
+}
+
+void JsonValues::append_scalar(const ArrowArray& array, std::int64_t slot, std::string& out) const {
+  const auto integer = [&]<class Integer>(Integer /*type*/) {
+    out += std::to_string(value_in<Integer>(array, 1, slot));
+  };
+  switch (format_.size() == 1 ? format_[0] : '?') {
+    case 'b':
+      out += (value_in<std::uint8_t>(array, 1, slot / 8) >> (slot % 8) & 1) != 0 ? "true" : "false";
+      return;
+    case 'c':
+      return integer(std::int8_t{});
+    case 's':
+      return integer(std::int16_t{});
+    case 'i':
+      return integer(std::int32_t{});
+    case 'l':
+      return integer(std::int64_t{});
+    case 'C':
+    case 'S':
+    case 'I':
+    case 'L':
+      out += std::to_string(static_cast<std::uint64_t>(code_in(array, format_[0], slot)));
+      return;
+    case 'f':
+      out += spell_json_real(value_in<float>(array, 1, slot));
+      return;
+    case 'g':
+      out += spell_json_real(value_in<double>(array, 1, slot));
+      return;
+    default:
+      throw Error(ErrorKind::data,
+                  fmt::format("this row's field {} holds a date, a decimal or another value that JSON has no "
+                              "form for; cast it to a string, or remove it",
+                              excerpt(name_)));
+  }
+}
+
+}  // namespace lmprep

@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 
-#include "dataset/shard_content.hpp"
+#include "dataset/families/shard_content.hpp"
 #include "io/path.hpp"
 
 namespace lmprep {

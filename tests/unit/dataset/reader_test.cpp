@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "dataset/mapped_shard.hpp"
+#include "dataset/mapped/mapped_shard.hpp"
 #include "dataset/series.hpp"
 #include "unit/dataset/datasets.hpp"
 

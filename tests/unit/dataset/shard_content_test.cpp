@@ -1,4 +1,4 @@
-#include "dataset/shard_content.hpp"
+#include "dataset/families/shard_content.hpp"
 
 #include <doctest/doctest.h>
 

@@ -7,7 +7,7 @@
 #include "base/bytes.hpp"
 #include "base/strings.hpp"
 #include "dataset/families/families.hpp"
-#include "dataset/shard_content.hpp"
+#include "dataset/families/shard_content.hpp"
 #include "io/output_file.hpp"
 
 namespace lmprep {

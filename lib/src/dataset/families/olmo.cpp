@@ -10,8 +10,8 @@
 #include "base/bytes.hpp"
 #include "base/strings.hpp"
 #include "dataset/families/families.hpp"
+#include "dataset/families/shard_content.hpp"
 #include "dataset/families/stored_gzip.hpp"
-#include "dataset/shard_content.hpp"
 #include "io/packed/decompress.hpp"
 
 namespace lmprep {

@@ -7,7 +7,7 @@
 
 #include "dataset/families/families.hpp"
 #include "dataset/families/parquet_table.hpp"
-#include "dataset/shard_content.hpp"
+#include "dataset/families/shard_content.hpp"
 #include "io/arrow/parquet_writer.hpp"
 #include "io/path.hpp"
 

@@ -9,7 +9,7 @@
 #include "base/bytes.hpp"
 #include "base/stop.hpp"
 #include "dataset/belonging.hpp"
-#include "dataset/mapped_shard.hpp"
+#include "dataset/mapped/mapped_shard.hpp"
 #include "dataset/recorded_tokenizer.hpp"
 #include "dataset/series.hpp"
 

@@ -1,4 +1,4 @@
-#include "dataset/mapped_shard.hpp"
+#include "dataset/mapped/mapped_shard.hpp"
 
 #include <fmt/core.h>
 

@@ -103,11 +103,11 @@ bool has_lost_split_shard(const std::string& prefix, std::size_t found) {
   if (!first || first->command != kKeptShardCommand) return false;
   if (first->shard) return first->shard->number == 0 && first->shard->count > found;
   // The first release recorded no count, but the lost shard's manifest may be there, or the next one's.
-  for (const std::size_t number : {found, found + 1}) {
+  const auto was_kept = [&](std::size_t number) {
     const std::optional<Manifest> later = read_sound_manifest(split_shard(prefix, number));
-    if (later && later->command == kKeptShardCommand) return true;
-  }
-  return false;
+    return later && later->command == kKeptShardCommand;
+  };
+  return was_kept(found) || was_kept(found + 1);
 }
 
 std::vector<std::string> split_shards(const std::string& prefix) {

@@ -62,7 +62,7 @@ void refuse_unshareable(const InputFile& file);
 void add_content(Facts& facts, const std::string& name, std::string_view content);
 
 ShardStatus plan_sharded_job(ShardedJob&& sharded, const Resources& resources, const Sharding& sharding,
-                             const ShardPlanning& planning, const Monitor& monitor);
+                             const ShardPlanning& wishes, const Monitor& monitor);
 /// Returns false if there was nothing to do.
 bool run_sharded_task(ShardedJob& sharded, Job& job, const Sharding& sharding, const StageTask& task);
 

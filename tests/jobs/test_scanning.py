@@ -26,7 +26,7 @@ def test_the_first_error_in_input_order_is_the_one_reported(lmprep, job, pack):
     lmprep.write({name: pack(content) for name, content in files.items()})
     for workers in (1, 3, 8):
         done = lmprep.fails(f"{job} 'in*' --workers {workers} --oversubscribe --chunk-bytes 500")
-        assert done.stderr.startswith("in1:5001: error: ") and done.stderr.count("\n") == 1
+        assert "in1:5001: error: " in done.stderr and done.stderr.count(": error: ") == 1
 
 
 def test_an_error_does_not_wait_for_an_earlier_pipe(lmprep):

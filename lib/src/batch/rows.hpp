@@ -1,4 +1,4 @@
-// What the loaders with batches of one shape have in common: their schedule, and their batches' memory.
+// What the loaders with batches of one shape have in common: their schedule, and their positions.
 #pragma once
 
 #include <fmt/core.h>
@@ -78,30 +78,5 @@ inline void count_positions_within(std::span<const std::int32_t> bounds, std::sp
   for (std::size_t i = 1; i < bounds.size(); ++i)
     std::iota(positions.begin() + bounds[i - 1], positions.begin() + bounds[i], std::int64_t{0});
 }
-
-/// The arrays of one batch, uninitialised and in one block. With a block for each, malloc would hand their
-/// pages back to the kernel after every batch, and faulting them in costs more than filling them.
-class BatchMemory {
- public:
-  /// For arrays of `cells` values each, whose values take `bytes_per_cell` together.
-  BatchMemory(std::size_t cells, std::size_t bytes_per_cell)
-      : cells_(cells),
-        block_(::operator new(cells* bytes_per_cell), [](void* block) { ::operator delete(block); }),
-        next_(block_.get()) {}
-
-  /// The next array. Those of wider values must come first.
-  template <class Value>
-  std::span<Value> take() {
-    const std::span<Value> array(static_cast<Value*>(next_), cells_);
-    next_ = array.data() + cells_;
-    return array;
-  }
-  const std::shared_ptr<void>& block() const { return block_; }
-
- private:
-  std::size_t cells_;
-  std::shared_ptr<void> block_;
-  void* next_;
-};
 
 }  // namespace lmprep

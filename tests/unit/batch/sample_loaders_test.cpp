@@ -5,6 +5,7 @@
 #include <future>
 #include <random>
 
+#include "batch/batch_memory.hpp"
 #include "batch/deal.hpp"
 #include "batch/megatron/shares.hpp"
 #include "batch/order.hpp"
@@ -94,6 +95,28 @@ TEST_CASE("best fit leaves the rooms that a plain search leaves") {
     std::ranges::sort(rows.items);
     CHECK(rows.items == natural_order(lengths.size()));
   }
+}
+
+TEST_CASE("threads: a pool lends a block to one holder at a time, and again when that is done") {
+  const auto pool = std::make_shared<BlockPool>(sizeof(int));
+  const void* const first = pool->take(sizeof(int)).get();
+  CHECK(pool->take(sizeof(int)).get() == first);
+  const auto keeps_its_values = [&](int mark) {
+    for (int round = 0; round < 1000; ++round) {
+      std::vector<std::shared_ptr<int>> held;
+      for (int i = 0; i < 6; ++i) {
+        held.push_back(std::static_pointer_cast<int>(pool->take(sizeof(int))));
+        *held.back() = mark + i;
+      }
+      for (int i = 0; i < 6; ++i) {
+        if (*held[i] != mark + i) return false;
+      }
+    }
+    return true;
+  };
+  auto other = std::async(std::launch::async, keeps_its_values, 100);
+  CHECK(keeps_its_values(200));
+  CHECK(other.get());
 }
 
 TEST_CASE("threads: tables are built once for a key") {

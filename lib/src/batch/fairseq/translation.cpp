@@ -56,7 +56,7 @@ std::pair<std::string, std::string> find_sides(const std::string& directory, con
 /// Takes the split and the languages from a prefix, which is `DIR/SPLIT`, `DIR/SPLIT.SOURCE-TARGET` or that
 /// and `.SOURCE`. Returns its directory.
 std::string read_pair_prefix(const std::string& prefix, LoaderOptions& options, TranslationOptions& task) {
-  const std::string directory = directory_of(prefix);
+  std::string directory = directory_of(prefix);
   const std::string given = file_name_of(prefix);
   const std::vector<std::string> stems =
       os::is_directory(directory) ? stems_in(directory) : std::vector<std::string>();

@@ -105,10 +105,10 @@ void hide_padding(std::int64_t pad, TokenBatch& batch) {
 }  // namespace
 
 TokenBatch collate(std::span<const SampleStart> starts, const BlendIndex& index, const Sources& sources,
-                   const TokenLoaderOptions& options) {
+                   const TokenLoaderOptions& options, BlockPool& pool) {
   TokenBatch batch{.rows = starts.size(), .columns = options.sequence_length};
   const std::vector<IntView> pieces = find_pieces(starts, batch.columns + 1, index, sources);
-  BatchMemory memory(batch.rows * batch.columns, 3 * sizeof(std::int64_t) + sizeof(float));
+  BatchMemory memory(pool, batch.rows * batch.columns, kTokenCellBytes);
   batch.tokens = memory.take<std::int64_t>();
   batch.labels = memory.take<std::int64_t>();
   batch.position_ids = memory.take<std::int64_t>();

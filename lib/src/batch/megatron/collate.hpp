@@ -2,13 +2,16 @@
 
 #include <span>
 
+#include "batch/batch_memory.hpp"
 #include "batch/megatron/blend.hpp"
 #include "batch/megatron/sources.hpp"
 
 namespace lmprep::megatron {
 
+inline constexpr std::size_t kTokenCellBytes = 3 * sizeof(std::int64_t) + sizeof(float);
+
 /// The samples that begin at `starts`, a row each.
 TokenBatch collate(std::span<const SampleStart> starts, const BlendIndex& index, const Sources& sources,
-                   const TokenLoaderOptions& options);
+                   const TokenLoaderOptions& options, BlockPool& pool);
 
 }  // namespace lmprep::megatron

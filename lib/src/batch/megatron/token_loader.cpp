@@ -66,9 +66,11 @@ struct TokenLoader::Index {
   std::uint64_t fingerprint = 0;
   std::uint64_t files_digest = 0;
   std::vector<Message> warnings;
+  std::shared_ptr<BlockPool> pool =
+      std::make_shared<BlockPool>(megatron::kTokenCellBytes * options.batch_size * options.sequence_length);
 
   TokenBatch collate(Turn turn) const {
-    return megatron::collate(blend.samples().subspan(turn.first, turn.count), blend, sources, options);
+    return megatron::collate(blend.samples().subspan(turn.first, turn.count), blend, sources, options, *pool);
   }
 };
 

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "base/stop.hpp"
+#include "batch/batch_memory.hpp"
 #include "batch/fingerprint.hpp"
 #include "batch/opening.hpp"
 #include "batch/packed/best_fit.hpp"
@@ -14,6 +15,8 @@
 
 namespace lmprep {
 namespace {
+
+constexpr std::size_t kPackedCellBytes = 3 * sizeof(std::int64_t);
 
 /// Fills `ids` from `start` on, and `labels` with those of them that are trained on.
 void read_chunk(const Dataset& dataset, packed::ChunkStart start, std::span<std::int64_t> ids,
@@ -94,6 +97,8 @@ struct PackedLoader::Packing {
   std::uint64_t files_digest;
   Fingerprint fingerprint;  ///< Of the rows, but not of their order.
   std::vector<Message> warnings;
+  std::shared_ptr<BlockPool> pool =
+      std::make_shared<BlockPool>(kPackedCellBytes * options.batch_size * options.sequence_length);
 };
 
 void PackedLoader::Packing::collect_warnings() {
@@ -121,7 +126,7 @@ void PackedLoader::Packing::collect_warnings() {
 
 PackedBatch PackedLoader::Packing::collate(std::span<const std::uint32_t> numbers) const {
   PackedBatch batch{.rows = options.batch_size, .columns = options.sequence_length, .cu_seqlens = {0}};
-  BatchMemory memory(batch.rows * batch.columns, 3 * sizeof(std::int64_t));
+  BatchMemory memory(*pool, batch.rows * batch.columns, kPackedCellBytes);
   batch.input_ids = memory.take<std::int64_t>();
   batch.labels = memory.take<std::int64_t>();
   batch.position_ids = memory.take<std::int64_t>();

@@ -25,27 +25,6 @@ constexpr std::size_t kLongestProgramText = 1024 * kMiB;
 /// A thread takes texts of about this many bytes at a time.
 constexpr std::size_t kBytesPerTurn = 128 * kKiB;
 
-/// What one thread encodes with.
-struct EncodingDesk {
-  std::unique_ptr<TextEncoder> encoder;
-  MarkedText texts = {};
-  EncodedTexts encoded = {};
-
-  /// An Error's line is the number of the text at fault, from 1.
-  void encode(std::span<const std::string_view> given) {
-    texts.clear();
-    for (const std::string_view text : given) {
-      const std::uint64_t number = texts.marks.size() + 1;
-      if (text.size() > kLongestProgramText)
-        throw Error(ErrorKind::data, "the text is longer than the limit of 1 GiB", "", number);
-      if (const std::size_t at = find_invalid_utf8(text); at != std::string_view::npos)
-        throw Error(ErrorKind::data, fmt::format("invalid UTF-8 at byte {}", at), "", number);
-      texts.add(text);
-    }
-    encoder->encode(texts, encoded);
-  }
-};
-
 /// Texts of a batch that are encoded together.
 struct BatchTurn {
   std::size_t first = 0;
@@ -85,6 +64,27 @@ TokenizerOptions checked_and_absolute(TokenizerOptions options) {
 }
 
 }  // namespace
+
+/// What one thread encodes with.
+struct EncodingDesk {
+  std::unique_ptr<TextEncoder> encoder;
+  MarkedText texts = {};
+  EncodedTexts encoded = {};
+
+  /// An Error's line is the number of the text at fault, from 1.
+  void encode(std::span<const std::string_view> given) {
+    texts.clear();
+    for (const std::string_view text : given) {
+      const std::uint64_t number = texts.marks.size() + 1;
+      if (text.size() > kLongestProgramText)
+        throw Error(ErrorKind::data, "the text is longer than the limit of 1 GiB", "", number);
+      if (const std::size_t at = find_invalid_utf8(text); at != std::string_view::npos)
+        throw Error(ErrorKind::data, fmt::format("invalid UTF-8 at byte {}", at), "", number);
+      texts.add(text);
+    }
+    encoder->encode(texts, encoded);
+  }
+};
 
 class Tokenizer::Core {
  public:

@@ -1,4 +1,4 @@
-"""subword_peers.py NAME TOKENIZER.json FILE: encodes the file into memory, and writes peer.json.
+"""subword_peers.py NAME TOKENIZER FILE: encodes the file into memory, and writes peer.json.
 
 The file is JSON Lines. gigatoken also takes Parquet, and datatrove, which writes its ids, only that.
 The time is that of reading and encoding alone, without Python's start or the loading of the tokenizer.
@@ -27,7 +27,15 @@ def batches(path: str) -> Iterator[list[str]]:
 
 def gigatoken(model: str) -> Encoder:
     package, awkward = import_module("gigatoken"), import_module("awkward")
-    tokenizer = package.Tokenizer(model)
+    pattern = {b"IQ== ": "cl100k", b"wA== ": "o200k"}.get(Path(model).read_bytes()[:5])  # Llama 3's and 4's
+    if model.endswith(".json"):
+        tokenizer = package.Tokenizer(model)
+    elif model.endswith(".tiktoken"):
+        tokenizer = package.Tokenizer.from_tiktoken(model)
+    elif pattern:
+        tokenizer = package.Tokenizer.from_tiktoken(model, pattern)
+    else:
+        tokenizer = package.Tokenizer.from_sentencepiece(model)
 
     def encode(path: str) -> int:
         source = package.ParquetFileSource if path.endswith(".parquet") else package.JsonlFileSource
@@ -74,7 +82,9 @@ def tokenizers(model: str) -> Encoder:
     encode = (
         tokenizer.compile().encode_batch if hasattr(tokenizer, "compile") else tokenizer.encode_batch_fast
     )
-    return lambda path: sum(len(encoding) for batch in batches(path) for encoding in encode(batch))
+    return lambda path: sum(
+        len(encoding) for batch in batches(path) for encoding in encode(batch, add_special_tokens=False)
+    )
 
 
 PEERS = {peer.__name__: peer for peer in (gigatoken, tiktoken, tokenizers)}

@@ -33,29 +33,41 @@ constexpr auto kByteOfChar = [] {
 /// Short tokens of one size have equal keys only if they are equal: the loads overlap and miss no byte.
 std::uint64_t key_of_token(std::string_view token) {
   const std::size_t size = token.size();
-  if (size > 8) return hash_word(token);
+  if (size > 16) return hash_word(token);
+  if (size > 8)
+    return load<std::uint64_t>(token.data()) * 0xC2B2AE3D27D4EB4F + load<std::uint64_t>(&token[size - 8]);
   if (size >= 4)
     return load<std::uint32_t>(token.data()) | std::uint64_t{load<std::uint32_t>(&token[size - 4])} << 32;
   if (size == 0) return 0;
   return (token[0] & 0xFFU) | (token[size / 2] & 0xFFU) << 8 | (token[size - 1] & 0xFFU) << 16;
 }
 
+std::size_t hash_of_token(std::string_view token, std::uint64_t key) {
+  const std::uint64_t mixed = (key + token.size()) * 0x9E3779B97F4A7C15;
+  return (mixed ^ mixed >> 32) * 0xC2B2AE3D27D4EB4F >> 32;
+}
+
 }  // namespace
 
 TokenList::TokenList(std::size_t capacity)
-    : slot_count_(std::bit_ceil(2 * capacity + 1)), slots_(slot_count_ * sizeof(Slot)) {
+    : slot_count_(std::bit_ceil(2 * capacity + 1)),
+      slots_(slot_count_ * sizeof(Slot)),
+      filter_(4 * slot_count_) {
   spans_.reserve(capacity);
   spellings_.reserve(10 * capacity);
 }
 
 TokenList::Slot& TokenList::slot_of(std::string_view token, std::uint64_t key) const {
-  const std::uint64_t mixed = (key + token.size()) * 0x9E3779B97F4A7C15;
-  for (std::size_t at = (mixed ^ mixed >> 32) * 0xC2B2AE3D27D4EB4F >> 32;; ++at) {
+  for (std::size_t at = hash_of_token(token, key);; ++at) {
     Slot& slot = slots_.as<Slot>()[at & (slot_count_ - 1)];
     if (slot.id_plus_one == 0) return slot;
     const bool same_key = slot.key == key && slot.size == token.size();
     if (same_key && (token.size() <= 8 || this->token(slot.id_plus_one - 1) == token)) return slot;
   }
+}
+
+std::size_t TokenList::filter_bit_of(std::string_view token, std::uint64_t key) const {
+  return hash_of_token(token, key) & (4 * slot_count_ - 1);
 }
 
 bool TokenList::add(std::string_view token, std::uint32_t id) {
@@ -67,14 +79,17 @@ bool TokenList::add(std::string_view token, std::uint32_t id) {
   spans_[id] = {static_cast<std::uint32_t>(spellings_.size()), size};
   spellings_.append(token);
   slot = {key, size, id + 1};
+  filter_[filter_bit_of(token, key)] = true;
   ++count_;
   longest_ = std::max(longest_, token.size());
   return is_new;
 }
 
-std::uint32_t TokenList::id_of(std::string_view token) const {
+[[gnu::flatten]] std::uint32_t TokenList::id_of(std::string_view token) const {
   if (token.size() > longest_) return kNoToken;
-  return (slot_of(token, key_of_token(token)).id_plus_one - 1) & kNoToken;
+  const std::uint64_t key = key_of_token(token);
+  if (!filter_[filter_bit_of(token, key)]) return kNoToken;
+  return (slot_of(token, key).id_plus_one - 1) & kNoToken;
 }
 
 std::optional<std::uint32_t> TokenList::find(std::string_view token) const {

@@ -58,11 +58,15 @@ class TokenList {
   };
 
   Slot& slot_of(std::string_view token, std::uint64_t key) const;
+  std::size_t filter_bit_of(std::string_view token, std::uint64_t key) const;
 
   Buffer<char> spellings_;
   std::vector<Span> spans_;  ///< By id.
   std::size_t slot_count_;
   Pages slots_;  ///< An open hash table.
+  /// A bit for the hash of each token. Most pairs that BPE asks about are no token, and unlike the slots,
+  /// this stays in the processor's cache.
+  std::vector<bool> filter_;
   std::size_t count_ = 0;
   std::size_t longest_ = 0;
 };

@@ -14,8 +14,11 @@ namespace {
 
 ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, const Source& source,
                                            ExampleDoubts& doubts) {
+  // All workers share one cache. Half of it is slots, for a million pieces at most.
+  const std::size_t slot_bytes =
+      source.useful_cache_bytes(std::min(32 * kMiB, job.budget().total_bytes / 16));
   const EncoderOptions common{.kernel = job.kernel(),
-                              .cache_bytes = source.useful_cache_bytes(2 * job.budget().cache_bytes),
+                              .cache_bytes = 2 * slot_bytes,
                               .finds_special_tokens = plan.finds_special_tokens,
                               .memory_bytes = job.budget().total_bytes};
   return [&plan, &doubts, common](const std::stop_token& stop) -> std::unique_ptr<ChunkEncoder> {

@@ -56,6 +56,9 @@ class Lattice {
   static constexpr Sum kInfinity = std::numeric_limits<Sum>::infinity();
   static constexpr std::uint32_t kUnreached = UINT32_MAX;
   static constexpr std::size_t kStretchBytes = 1024;
+  /// The trie is too large for the processor's cache, so the walks of the next characters are prefetched.
+  static constexpr std::size_t kBytesAhead = 9;
+  static constexpr std::size_t kUsualTokenBytes = 6;
 
   struct Node {
     Sum sum = -kInfinity;
@@ -72,8 +75,11 @@ class Lattice {
     const double* const scores = model_.settings.scores.data();
     std::size_t reach = 0;
     std::size_t at = 0;
+    std::size_t fetched = 0;
     while (at < piece.size() && (at < kStretchBytes || at < reach)) {
       if (nodes_.size() <= std::min(at + model_.tokens->longest() + 4, piece.size())) add_nodes(piece);
+      for (; fetched < std::min(at + kBytesAhead, piece.size()); fetched += size_of_char(piece[fetched]))
+        model_.trie.prefetch(piece.substr(fetched, kUsualTokenBytes));
       const Sum here = nodes_[at].sum;
       const auto offer = [&](std::uint32_t id, std::size_t end, double candidate) {
         Node& node = nodes_[end];

@@ -13,11 +13,15 @@ class RankBpe : public PieceModel {
   explicit RankBpe(SharedTokens tokens) : tokens_(std::move(tokens)) {
     for (unsigned byte = 0; byte < 256; ++byte)
       byte_ids_[byte] = tokens_->id_of(std::string(1, static_cast<char>(byte)));
-    for (std::uint32_t id = 0; id < tokens_->id_limit(); ++id) joins_.add(tokens_->token(id));
+    for (std::uint32_t id = 0; id < tokens_->id_limit(); ++id) {
+      const std::string_view token = tokens_->token(id);
+      joins_.add(token);
+      if (token.size() == 2) pair_ids_[load<std::uint16_t>(token.data())] = id;
+    }
   }
 
   std::uint32_t rank_of(std::uint32_t /*left*/, std::uint32_t /*right*/, std::string_view bytes) const {
-    return tokens_->id_of(bytes);
+    return bytes.size() == 2 ? pair_ids_[load<std::uint16_t>(bytes.data())] : tokens_->id_of(bytes);
   }
   static std::uint32_t result_of(std::uint32_t rank, std::string_view /*bytes*/) { return rank; }
 
@@ -51,6 +55,8 @@ class RankBpe : public PieceModel {
 
   SharedTokens tokens_;
   std::array<std::uint32_t, 256> byte_ids_{};
+  /// Of the tokens of two bytes, which half of all look-ups ask about.
+  std::vector<std::uint32_t> pair_ids_ = std::vector(1 << 16, kNoToken);
   Joins joins_;
 };
 

@@ -36,11 +36,11 @@ class WordPiece : public PieceModel {
    private:
     /// Null if it gets stuck.
     std::uint32_t* encode_known(std::string_view rest, std::uint32_t* out) const {
-      for (CharTrie::State start = model_.trie_.root(); !rest.empty(); start = model_.after_prefix_) {
+      for (std::optional start = model_.trie_.root(); !rest.empty(); start = model_.after_prefix_) {
         throw_if_stopped(stop_);
-        if (start == CharTrie::kNowhere) return nullptr;
+        if (!start) return nullptr;
         std::size_t longest = 0;
-        model_.trie_.walk(start, rest, [&](std::uint32_t id, std::size_t size) {
+        model_.trie_.walk(*start, rest, [&](std::uint32_t id, std::size_t size) {
           *out = id;
           longest = size;
         });
@@ -57,7 +57,7 @@ class WordPiece : public PieceModel {
 
   WordPieceSettings settings_;
   CharTrie trie_;
-  CharTrie::State after_prefix_;
+  std::optional<CharTrie::State> after_prefix_;
 };
 
 class WordLevel : public PieceModel, public PieceEncoder {

@@ -1,7 +1,10 @@
 // The normalizers that take each character by itself.
-#include <bitset>
+#include <unicode/uchar.h>
+
 #include <functional>
 
+#include "base/utf8.hpp"
+#include "text/normalizer.hpp"
 #include "text/unicode.hpp"
 #include "tokenizer/normalizers/text_normalizer.hpp"
 #include "tokenizer/splitters/byte_search.hpp"
@@ -12,25 +15,25 @@ namespace {
 /// Appends what stands for a character.
 using CharRule = std::function<void(char32_t, std::string&)>;
 
-/// The rule is asked once about each character of the basic plane, so that those which it leaves alone
-/// are skipped, and those of ASCII come from a table.
+/// The rule is asked once about each character of the basic plane, so that those come from a table.
 class CharRewriter : public TextNormalizer {
  public:
-  explicit CharRewriter(CharRule rule) : rule_(std::move(rule)) {
-    std::bitset<256> first_bytes;
+  explicit CharRewriter(CharRule rule) : rule_(std::move(rule)), entries_(0x10000, kUnchanged) {
     std::string before;
     std::string rewritten;
-    for (char32_t c = 0; c < changes_.size(); ++c) {
+    for (char32_t c = 0; c < entries_.size(); c = c == 0xD7FF ? 0xE000 : c + 1) {
       before.clear();
       rewritten.clear();
       append_utf8(c, before);
       rule_(c, rewritten);
-      changes_[c] = rewritten != before;
-      if (changes_[c]) first_bytes.set(before[0] & 0xFF);
-      if (c < ascii_.size()) ascii_[c] = rewritten;
+      if (rewritten == before) continue;
+      entries_[c] = static_cast<std::uint32_t>(replacements_.size() << 8 | rewritten.size());
+      replacements_.append(rewritten);
     }
+    replacements_.reserve(1);
     // One range for all beyond ASCII is quicker to test than many.
-    sought_ = first_bytes_where([&](std::uint8_t byte) { return byte >= 0x80 || first_bytes[byte]; });
+    sought_ =
+        first_bytes_where([&](std::uint8_t byte) { return byte >= 0x80 || entries_[byte] != kUnchanged; });
   }
 
   void append(std::string_view segment, Buffer<char>& bytes, const EncoderOptions& options) const override {
@@ -40,10 +43,11 @@ class CharRewriter : public TextNormalizer {
     for_each_byte_in(sought_, segment, options, [&](std::size_t at) {
       const char32_t c =
           is_ascii_byte(segment[at]) ? static_cast<char32_t>(segment[at]) : wide_char_at(&segment[at]);
-      if (c < changes_.size() && !changes_[c]) return;
+      const bool is_listed = c < entries_.size();
+      if (is_listed && entries_[c] == kUnchanged) return;
       out.append_padded(segment.data() + copied, at - copied);
       copied = at + size_of_char(segment[at]);
-      if (c < ascii_.size()) return out.append(ascii_[c]);
+      if (is_listed) return out.append_padded(replacements_.data() + (entries_[c] >> 8), entries_[c] & 0xFF);
       rewritten.clear();
       rule_(c, rewritten);
       out.append(rewritten);
@@ -52,17 +56,14 @@ class CharRewriter : public TextNormalizer {
   }
 
  private:
+  static constexpr std::uint32_t kUnchanged = UINT32_MAX;
+
   CharRule rule_;
-  std::bitset<0x10000> changes_;
-  std::array<std::string, 0x80> ascii_;
+  /// By character: the place of its replacement, and in the low byte its size.
+  std::vector<std::uint32_t> entries_;
+  Buffer<char> replacements_;
   ByteSet sought_;
 };
-
-SharedNormalizer make_char_remover(bool (*is_removed)(char32_t)) {
-  return std::make_shared<CharRewriter>([is_removed](char32_t c, std::string& out) {
-    if (!is_removed(c)) append_utf8(c, out);
-  });
-}
 
 bool lies_in(char32_t c, std::initializer_list<CharRange> ranges) {
   return std::ranges::any_of(ranges, [&](CharRange range) { return c >= range.first && c <= range.last; });
@@ -90,6 +91,65 @@ void clean_for_bert(const BertNormalization& settings, char32_t c, std::string& 
   append_utf8(settings.cleans && char_kinds()[c] == CharKind::space ? ' ' : c, out);
 }
 
+template <class Visit>
+void for_each_char_of(std::string_view text, Visit visit) {
+  for (std::size_t at = 0; at < text.size(); at += size_of_char(text[at]))
+    visit(first_code_point(text.substr(at)).value);
+}
+
+/// BERT's four steps in one pass. All take each character by itself, but for NFD's ordering of marks, and
+/// nearly all marks are then stripped. A character that leaves one behind is rewritten to a byte that is in
+/// no text, and its segment takes the steps one by one.
+class BertNormalizer : public TextNormalizer {
+ public:
+  explicit BertNormalizer(const BertNormalization& settings)
+      : settings_(settings),
+        strips_(settings.strips_accents.value_or(settings.lowers_case)),
+        rewriter_([this](char32_t c, std::string& out) { rewrite_char(c, out); }) {}
+
+  void append(std::string_view segment, Buffer<char>& out, const EncoderOptions& options) const override {
+    const std::size_t start = out.size();
+    rewriter_.append(segment, out, options);
+    if (bytes_of(out).find(kRemovedByte, start) == std::string_view::npos) return;
+    out.resize(start);
+    out.append(step_by_step(segment, options.stop));
+  }
+
+ private:
+  void rewrite_char(char32_t c, std::string& out) const {
+    std::string alone;
+    append_utf8(c, alone);
+    out += step_by_step(alone, {});
+    bool needs_order = false;
+    for_each_char_of(out, [&](char32_t left) {
+      needs_order = needs_order || (strips_ && u_getCombiningClass(static_cast<UChar32>(left)) != 0);
+    });
+    if (needs_order) out = kRemovedByte;
+  }
+
+  std::string step_by_step(std::string_view text, const std::stop_token& stop) const {
+    std::string cleaned;
+    for_each_char_of(text, [&](char32_t c) {
+      throw_if_stopped(stop);
+      clean_for_bert(settings_, c, cleaned);
+    });
+    Buffer<char> decomposed;
+    if (strips_) nfd_.append(cleaned, decomposed, stop);
+    std::string result;
+    for_each_char_of(strips_ ? bytes_of(decomposed) : cleaned, [&](char32_t c) {
+      throw_if_stopped(stop);
+      if (strips_ && is_bert_accent(c)) return;
+      (settings_.lowers_case ? append_lower_case : append_utf8)(c, result);
+    });
+    return result;
+  }
+
+  BertNormalization settings_;
+  bool strips_;
+  Normalizer nfd_{Normalization::nfd, Normalizer::Repertoire::unicode_9};
+  CharRewriter rewriter_;
+};
+
 void clean_for_nmt(char32_t c, std::string& out) {
   if (lies_in(c, {{0x01, 0x08}, {0x0B, 0x0B}, {0x0E, 0x1F}, {0x7F, 0x7F}, {0x8F, 0x8F}, {0x9F, 0x9F}}))
     return;
@@ -107,18 +167,16 @@ void clean_for_nmt(char32_t c, std::string& out) {
 
 SharedNormalizer make_lower_caser() { return std::make_shared<CharRewriter>(append_lower_case); }
 
-SharedNormalizer make_accent_stripper() { return make_char_remover(is_old_combining_mark); }
+SharedNormalizer make_accent_stripper() {
+  return std::make_shared<CharRewriter>([](char32_t c, std::string& out) {
+    if (!is_old_combining_mark(c)) append_utf8(c, out);
+  });
+}
 
 SharedNormalizer make_nmt_cleaner() { return std::make_shared<CharRewriter>(clean_for_nmt); }
 
 Normalizers make_bert_normalizers(const BertNormalization& settings) {
-  Normalizers steps = {std::make_shared<CharRewriter>(std::bind_front(clean_for_bert, settings))};
-  if (settings.strips_accents.value_or(settings.lowers_case)) {
-    steps.push_back(make_unicode_normalizer(Normalization::nfd));
-    steps.push_back(make_char_remover(is_bert_accent));
-  }
-  if (settings.lowers_case) steps.push_back(make_lower_caser());
-  return steps;
+  return {std::make_shared<BertNormalizer>(settings)};
 }
 
 }  // namespace lmprep

@@ -156,3 +156,11 @@ def test_a_jobs_dataset_gives_the_tokenizer_with_its_options():
     dataset = lmprep.Dataset("p_text_document")
     expected = [[0, *ids] for ids in RECORDED["gpt2.json"]["plain"]]
     assert lists(dataset) == lists(dataset.tokenizer.encode_batch(PROSE)) == expected
+
+
+def test_a_stored_manifest_gives_its_rank_file_with_the_pattern_and_special_tokens():
+    shutil.copy(MODELS / "o200k.tiktoken", ".")
+    dataset = lmprep.Dataset(ROOT / "tests/stored/0.2/rank-file/p_text_document")
+    tokenizer = dataset.tokenizer
+    assert list(map(tokenizer.decode, dataset)) == ["<s>the<e></s>", "<s>one</s>"]
+    assert tokenizer.encode("<e>").tolist() == [900, 902]

@@ -58,12 +58,19 @@ def test_a_folder_that_cannot_be_understood_is_refused(lmprep, files, words):
     lmprep.fails(f"{RUN} m", *words)
 
 
+def test_a_class_with_another_kind_of_vocabulary_is_refused_by_name(lmprep):
+    lmprep.write({"in": as_jsonl(["a"]), **as_files({"vocab.json": {"a": 0}} | config("MarianTokenizer"))})
+    lmprep.fails(f"{RUN} m", "does not implement", "MarianTokenizer")
+
+
 @pytest.mark.parametrize("file", ["tokenizer.model", "tokenizer.model.v3"])
 def test_a_lone_sentencepiece_model_keeps_its_own_ids_and_says_so(lmprep, file):
     model = (ROOT / "tests/subwords/models/fallback.model").read_bytes()
     lmprep.write({"in": as_jsonl(TEXTS), f"m/{file}": model})
     assert "warning" not in lmprep(f"{RUN} m").stderr
     alone = lmprep.files()
+    lmprep.write(as_files({"added_tokens.json": {"<x>": 400}}))
+    assert "added_tokens.json" in lmprep(f"{RUN} m --overwrite").stderr
     lmprep.write(as_files(config("LlamaTokenizer")))
     assert "LlamaTokenizer" in lmprep(f"{RUN} m --overwrite").stderr
     assert lmprep.files() == alone

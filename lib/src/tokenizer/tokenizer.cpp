@@ -13,6 +13,7 @@
 #include "tokenizer/files/hub_cache.hpp"
 #include "tokenizer/files/readers.hpp"
 #include "tokenizer/files/side_files.hpp"
+#include "tokenizer/files/tokenizer_classes.hpp"
 #include "tokenizer/sentencepiece_library.hpp"
 
 namespace lmprep {
@@ -74,15 +75,27 @@ std::vector<Message> doubts_about_lone_model(const std::string& path) {
   } catch (const Error& error) {  // these files decide nothing here
     return {error.message()};
   }
-  if (settings.class_name.empty() && settings.model_type.empty()) return {};
-  return {
-      {fmt::format(
-           "this file is read as its own library reads it; for {}, which {} names, transformers may add a "
-           "BOS or an EOS and give other ids; for those, save the folder with save_pretrained, which "
-           "writes a tokenizer.json",
-           excerpt(settings.class_name.empty() ? settings.model_type : settings.class_name),
-           file_name_of(settings.path)),
-       path}};
+  const std::string& kind = settings.class_name.empty() ? settings.model_type : settings.class_name;
+  const bool adds_tokens = !settings.listed_tokens.empty() || !settings.named_tokens.empty() ||
+                           settings.flag("add_bos_token") == true || settings.flag("add_eos_token") == true;
+  if (kind.empty() && !adds_tokens) return {};
+  return {{fmt::format(
+               "this file is read as its own library reads it; by the {} beside it, transformers{} may add a "
+               "BOS or an EOS and give other ids; for those, save the folder with save_pretrained, which "
+               "writes a tokenizer.json",
+               file_name_of(settings.path), kind.empty() ? "" : fmt::format(" (for {})", excerpt(kind))),
+           path}};
+}
+
+/// Some classes, such as Marian's, keep another kind of vocabulary under GPT-2's name.
+void refuse_class_without_merges(const std::string& folder) {
+  const FolderSettings settings = read_side_files(read_files_beside(folder));
+  const std::string& kind = settings.class_name.empty() ? settings.model_type : settings.class_name;
+  if (kind.empty() || tokenizer_class_named(kind) != nullptr || tokenizer_class_for(kind) != nullptr) return;
+  throw Error(ErrorKind::data,
+              fmt::format("lmprep does not implement the tokenizer of {}, whose vocabulary has no merges",
+                          excerpt(kind)),
+              folder);
 }
 
 /// Loads one tokenizer.
@@ -129,8 +142,9 @@ class TokenizerLoader {
     if (os::exists(in_folder("tokenizer.json"))) return load_file(in_folder("tokenizer.json"));
     for (const auto& [vocabulary, merges] :
          {std::pair("vocab.json", "merges.txt"), {"encoder.json", "vocab.bpe"}}) {
-      if (os::exists(in_folder(vocabulary)))
-        return load_pair(in_folder(vocabulary), in_folder(merges), folder);
+      if (!os::exists(in_folder(vocabulary))) continue;
+      if (!os::exists(in_folder(merges))) refuse_class_without_merges(folder);
+      return load_pair(in_folder(vocabulary), in_folder(merges), folder);
     }
     const std::vector<std::string> models = lone_models_in(folder);
     if (models.size() > 1)

@@ -13,12 +13,13 @@
 
 namespace lmprep {
 
-/// They run in the order of all_stages(). The last three only spread the work of a later stage over more
+/// They run in the order of all_stages(). The last four only spread the work of a later stage over more
 /// tasks, or do it once for all of them. If they are left out, that stage runs them itself.
-enum class Stage { count, reduce, encode, finish, match, sum, join };
+enum class Stage { count, reduce, encode, finish, match, sum, join, deal };
 
 std::vector<Stage> all_stages();
-/// `count` and `encode` have a task for each shard, `sum` and `join` up to a few dozen, and the others one.
+/// `count`, `deal` and `encode` have a task for each shard, `sum` and `join` up to a few dozen, and the
+/// others one.
 std::size_t tasks_of(Stage stage, std::size_t shards);
 std::string_view to_string(Stage stage);
 

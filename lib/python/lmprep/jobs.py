@@ -16,6 +16,7 @@ from .reports import (
     MergeReport,
     PreprocessReport,
     Progress,
+    SelectReport,
     TokenizeReport,
     Verdict,
 )
@@ -253,6 +254,49 @@ def merge(
 ) -> MergeReport:
     """Concatenates datasets. The folder of `output` also gets their dictionary."""
     return _native.merge(**locals())
+
+
+def select(
+    prefixes: Path | Iterable[Path],
+    output: Path | None = None,
+    *,
+    on_progress: OnProgress = None,
+    # Generated from the options of select:
+    min_tokens: int | str = 0,
+    max_tokens: int | str | None = None,
+    max_ratio: float = 0,
+    exclude: Path | Iterable[Path] | None = None,
+    ngram: int = 13,
+    dedup: Literal["none", "exact", "near"] = "none",
+    valid_fraction: float = 0,
+    weights: float | Iterable[float] | None = None,
+    tokens: int | str | None = None,
+    shuffle: bool = False,
+    seed: int = 0,
+    tokenizer_model: Path | None = None,
+    shingle: int = 5,
+    bands: int = 14,
+    band_size: int = 8,
+    input_format: Literal["auto", "jsonl", "lines", "text"] = "auto",
+    json_keys: str | Iterable[str] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    errors: Literal["strict", "replace", "skip"] = "strict",
+    line_ends: Literal["any", "lf"] = "any",
+    format: str | None = None,
+    dtype: Literal["auto", "uint16", "int32"] = "auto",
+    shard_tokens: int | str | None = None,
+    dropped: Path | None = None,
+    dry_run: bool = False,
+    overwrite: bool = False,
+    sync: bool = False,
+    workers: int = 0,
+    kernel: str | None = None,
+    memory: int | str = 0,
+    memory_bytes: int | str | None = None,
+) -> SelectReport:
+    """Filters, decontaminates, deduplicates, mixes, shuffles or converts the rows of datasets."""
+    return _native.select(**locals())
 
 
 def merge_dictionaries(

@@ -136,6 +136,45 @@ class MergeReport:
 
 
 @dataclass(frozen=True)
+class SelectedInput:
+    name: str
+    shards: int
+    rows_in: int
+    tokens_in: int  # with each delimiter or </s>, on both sides of a pair
+    rows_out: int  # with every repetition
+    tokens_out: int
+    epochs: float  # tokens_out over the tokens that there were to draw from
+
+
+@dataclass(frozen=True)
+class DroppedRows:
+    reason: str
+    rows: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class SelectedDataset:
+    held_out: bool
+    prefixes: list[str]  # one for each shard of each side; none in a dry run
+    rows: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class SelectReport:
+    rows_in: int
+    tokens_in: int
+    rows_out: int  # without what was held out
+    tokens_out: int
+    dropped: list[DroppedRows]  # in the order of the steps
+    inputs: list[SelectedInput]
+    datasets: list[SelectedDataset]
+    warnings: list[Message]
+    timings: Timings
+
+
+@dataclass(frozen=True)
 class Verdict:
     prefix: str
     sentences: int

@@ -44,6 +44,7 @@ void bind_jobs(nb::module_& module) {
   bind_job(module, "verify", verify, Effect::reads);
   bind_job(module, "inspect", inspect, Effect::reads);
   bind_job(module, "merge", merge);
+  bind_job(module, "select", lmprep::select);
   bind_job(module, "merge_dictionaries", merge_dictionaries);
   bind_job(module, "convert_dictionary", convert_dictionary);
 }

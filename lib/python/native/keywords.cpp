@@ -54,9 +54,14 @@ void set_integer(const Argument& argument) {
 }
 
 void set_real(const Argument& argument) {
-  double value = 0;
-  if (!nb::try_cast(argument.value, value)) argument.refuse_type("a number");
-  argument.option.set({nb::repr(nb::float_(value)).c_str()});
+  const bool has_many = argument.option.is_list && nb::hasattr(argument.value, "__iter__");
+  Option::Words words;
+  for (const nb::handle item : has_many ? argument.value : nb::make_tuple(argument.value)) {
+    double value = 0;
+    if (!nb::try_cast(item, value)) argument.refuse_type(argument.option.is_list ? "numbers" : "a number");
+    words.emplace_back(nb::repr(nb::float_(value)).c_str());
+  }
+  argument.option.set(words);
 }
 
 void set_choice(const Argument& argument) {

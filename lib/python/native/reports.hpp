@@ -8,6 +8,7 @@
 #include "lmprep/learn.hpp"
 #include "lmprep/merge.hpp"
 #include "lmprep/preprocess.hpp"
+#include "lmprep/select.hpp"
 #include "lmprep/tokenize.hpp"
 
 namespace lmprep::python {
@@ -45,6 +46,18 @@ inline auto fields(const LearnBpeReport& r) {
                   r.input_files, r.warnings, r.timings);
 }
 inline auto fields(const MergeReport& r) { return std::tie("MergeReport", r.sentences, r.tokens); }
+inline auto fields(const SelectedInput& r) {
+  return std::tie("SelectedInput", r.name, r.shards, r.rows_in, r.tokens_in, r.rows_out, r.tokens_out,
+                  r.epochs);
+}
+inline auto fields(const DroppedRows& r) { return std::tie("DroppedRows", r.reason, r.rows, r.tokens); }
+inline auto fields(const SelectedDataset& r) {
+  return std::tie("SelectedDataset", r.held_out, r.prefixes, r.rows, r.tokens);
+}
+inline auto fields(const SelectReport& r) {
+  return std::tie("SelectReport", r.rows_in, r.tokens_in, r.rows_out, r.tokens_out, r.dropped, r.inputs,
+                  r.datasets, r.warnings, r.timings);
+}
 inline auto fields(const Verdict& r) {
   return std::tie("Verdict", r.prefix, r.sentences, r.tokens, r.digests_checked, r.old_index, r.fault,
                   r.documents);

@@ -11,4 +11,14 @@ std::uint64_t hash_word(std::string_view word);
 /// XXH3-64, tuned for kilobytes.
 std::uint64_t hash_block(std::string_view bytes, std::uint64_t seed);
 
+struct Hash128 {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+
+  bool operator==(const Hash128&) const = default;
+};
+
+/// XXH3-128.
+Hash128 hash_wide(std::string_view bytes, std::uint64_t seed);
+
 }  // namespace lmprep

@@ -15,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/buffer.hpp"
 #include "base/require.hpp"
 #include "dataset/column.hpp"
 #include "dataset/format.hpp"
@@ -60,7 +61,16 @@ struct SideFile {
 /// Documents in a file that must be decoded, and so cannot be mapped. Thread-safe.
 class IdTable {
  public:
+  /// Rows that are decoded together, with the tokens before the end of each.
+  struct Group {
+    Buffer<std::uint32_t> ids;
+    std::vector<std::uint64_t> ends;
+  };
+
   virtual ~IdTable() = default;
+  virtual std::size_t groups() const = 0;
+  /// Decodes no other, and so counts the tokens from its own first.
+  virtual Group read_group(std::size_t number) const = 0;
   virtual std::uint64_t rows() const = 0;
   /// Decodes all of the file.
   virtual std::uint64_t count_tokens() = 0;

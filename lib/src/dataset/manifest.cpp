@@ -149,6 +149,11 @@ std::string to_json(const Manifest& manifest) {
   for (const auto& input :
        std::span(manifest.inputs).first(std::min(manifest.inputs.size(), kInputsListed))) {
     json["inputs"].push_back({{"name", input.name}, {"bytes", input.bytes}});
+    if (input.hash) json["inputs"].back()["xxh3"] = hash_to_json(*input.hash);
+  }
+  for (const Manifest::Step& step : manifest.steps) {
+    json["steps"].push_back({{"step", step.name}, {"rows", step.rows}, {"tokens", step.tokens}});
+    if (step.hash) json["steps"].back()["xxh3"] = hash_to_json(*step.hash);
   }
   json["sentences"] = manifest.sentences;
   json["tokens"] = manifest.tokens;
@@ -207,6 +212,19 @@ std::optional<Manifest> read_manifest(const std::string& prefix) {
   std::string json(std::min<std::uint64_t>(file.size(), kLargestManifest), '\0');
   file.read_at(0, json);
   return parse_manifest(json, path);
+}
+
+void inherit_origin(const Manifest& own, std::optional<Manifest>& common) {
+  if (!common) common = Manifest{.options = own.options, .subword = own.subword};
+  std::erase_if(common->options, [&](const auto& option) {
+    const auto found = own.options.find(option.first);
+    return found == own.options.end() || found->second != option.second;
+  });
+  if (common->subword != own.subword) common->subword.reset();
+  if (!common->dictionary) common->dictionary = own.dictionary;
+  if (!own.tokenizer) return;
+  if (!common->tokenizer) common->tokenizer = own.tokenizer;
+  if (common->tokenizer->frame != own.tokenizer->frame) common->tokenizer->frame.reset();
 }
 
 void check_digest(const Digest& found, const Digest& listed, const std::string& path) {

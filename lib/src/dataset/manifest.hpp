@@ -13,13 +13,24 @@
 
 namespace lmprep {
 
+/// What a kept shard's manifest has for a command.
+inline constexpr std::string_view kKeptShardCommand = "cluster --keep-shards";
+
 struct Manifest {
   using Value = std::variant<bool, std::int64_t, std::string>;
   struct InputRecord {
     std::string name;
-    std::uint64_t bytes = 0;  ///< As stored; 0 for a pipe.
+    std::uint64_t bytes = 0;                 ///< As stored; 0 for a pipe.
+    std::optional<std::uint64_t> hash = {};  ///< Its digest's, if the job took that.
 
     bool operator==(const InputRecord&) const = default;
+  };
+  /// What one step of select took from the rows.
+  struct Step {
+    std::string name;
+    std::uint64_t rows = 0;
+    std::uint64_t tokens = 0;
+    std::optional<std::uint64_t> hash = {};  ///< Of what it compared them with.
   };
   struct DictionaryRecord {
     Digest digest;
@@ -66,6 +77,8 @@ struct Manifest {
   std::vector<std::uint64_t> parts = {};
   /// Of a manifest that was read: the inputs beyond those that it lists.
   std::uint64_t unlisted_inputs = 0;
+  /// They are only written.
+  std::vector<Step> steps = {};
 
   /// Null if the option is not recorded, or has another type.
   template <class T>
@@ -77,11 +90,10 @@ struct Manifest {
   Digest listed_digest(const std::string& suffix) const {
     return files.contains(suffix) ? files.at(suffix) : Digest();
   }
+  /// The first release marked its kept shards only by their command.
+  bool is_shard() const { return shard || command == kKeptShardCommand; }
   bool is_flat() const { return !files.contains("") && !files.contains(".idx"); }
 };
-
-/// What a kept shard's manifest has for a command.
-inline constexpr std::string_view kKeptShardCommand = "cluster --keep-shards";
 
 /// Relative to the same directory as `stem`, which may begin with a folder.
 std::string manifest_name(const std::string& stem);
@@ -90,6 +102,10 @@ std::string to_json(const Manifest& manifest);
 Manifest parse_manifest(std::string_view json, const std::string& path);
 /// The manifest of the dataset at `prefix`, if it has one.
 std::optional<Manifest> read_manifest(const std::string& prefix);
+
+/// Narrows `common` to what also holds for `own`: the options, the dictionary and the tokenizers. A dataset
+/// that is made from others needs these, since it may be joined with more in its turn.
+void inherit_origin(const Manifest& own, std::optional<Manifest>& common);
 
 /// Throws unless the file at `path` has the digest that a manifest lists.
 void check_digest(const Digest& found, const Digest& listed, const std::string& path);

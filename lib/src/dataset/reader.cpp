@@ -133,6 +133,14 @@ std::optional<std::uint64_t> DatasetReader::listed_sentences() const {
   return std::nullopt;
 }
 
+std::uint64_t DatasetReader::listed_start(std::uint64_t sentence) const {
+  if (sentence == 0) return 0;
+  if (parsed_ends_) return parsed_ends_->at(sentence - 1);
+  std::array<std::uint64_t, 1> end = {};
+  ends_.value().read_at(8 * (sentence - 1), writable_bytes_of(end));
+  return end[0];
+}
+
 std::vector<Extent> DatasetReader::read_listed_extents(std::uint64_t sentence, std::uint64_t start) const {
   const std::uint64_t count = listed_sentences().value();
   std::vector<std::uint64_t> ends;

@@ -60,6 +60,8 @@ class DatasetReader {
   void assume_delimiter(std::optional<std::uint32_t> delimiter);
   /// How many sentences the index or a list of ends has. Nothing if only the delimiter shows them.
   std::optional<std::uint64_t> listed_sentences() const;
+  /// The token at which a sentence begins, by a list of ends.
+  std::uint64_t listed_start(std::uint64_t sentence) const;
   /// In a flat file: one or more sentences from this one on, which begins at token `start`. Without a list or
   /// a delimiter, they end only at the limit of a sentence's length.
   std::vector<Extent> find_extents(std::uint64_t sentence, std::uint64_t start) const;

@@ -100,7 +100,7 @@ std::string split_shard(const std::string& prefix, std::size_t number) {
 /// Whether the run that wrote `prefix` kept more than `found` shards.
 bool has_lost_split_shard(const std::string& prefix, std::size_t found) {
   const std::optional<Manifest> first = read_sound_manifest(prefix);
-  if (!first || first->command != kKeptShardCommand) return false;
+  if (!first || !first->is_shard()) return false;
   if (first->shard) return first->shard->number == 0 && first->shard->count > found;
   // The first release recorded no count, but the lost shard's manifest may be there, or the next one's.
   const auto was_kept = [&](std::size_t number) {

@@ -17,16 +17,20 @@ struct ParcelEntry {
 
 }  // namespace
 
-void write_parcels(OutputFile& file, std::span<const std::string> parcels) {
+void write_parcels(OutputFile& file, std::span<const std::string_view> parcels) {
   std::vector<ParcelEntry> entries;
   std::uint64_t offset = parcels.size() * sizeof(ParcelEntry);
-  for (const std::string& parcel : parcels) {
+  for (const std::string_view parcel : parcels) {
     entries.push_back({offset, parcel.size(), hash_block(parcel, entries.size())});
     file.write_at(offset, parcel);
     offset += parcel.size();
   }
   file.write_at(0, bytes_of(entries));
   file.close();
+}
+
+void write_parcels(OutputFile& file, std::span<const std::string> parcels) {
+  write_parcels(file, std::vector<std::string_view>(parcels.begin(), parcels.end()));
 }
 
 std::optional<std::string> read_parcel(const std::string& path, std::size_t number) {

@@ -12,6 +12,7 @@
 namespace lmprep {
 
 /// Closes the file.
+void write_parcels(OutputFile& file, std::span<const std::string_view> parcels);
 void write_parcels(OutputFile& file, std::span<const std::string> parcels);
 
 /// Nothing if the file is missing or damaged, or has no such parcel.

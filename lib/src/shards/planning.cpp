@@ -77,7 +77,7 @@ Planning::Planning(ShardedJob& sharded, Job& job, const ShardedJob::Outline& out
       survey_(sharded.survey(job)),
       plan_(whole_plan(outline, shards, survey_)),
       ledger_({outline.destination, outline.name}, schedule_of(outline, plan_)) {
-  warn_of_idle_shards(survey_.divided.front(), job.warner());
+  if (!survey_.divided.empty()) warn_of_idle_shards(survey_.divided.front(), job.warner());
 }
 
 void Planning::look_up() { stored_ = read_run_plan(ledger_.place().path_of(kPlanFile)); }

@@ -39,7 +39,7 @@ class ShardedJob {
     Facts facts;
     /// Of the inputs that only `finish` reads.
     Facts late_facts;
-    /// For each text that is divided, its shards.
+    /// For each text that is divided, its shards. A job may have none.
     std::vector<std::vector<Input>> divided;
 
     /// By size and time. Throws for an input that only one task could read.

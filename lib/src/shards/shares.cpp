@@ -21,7 +21,7 @@ SortedJson file_to_json(const InputFile& file) {
 }  // namespace
 
 std::vector<std::string> pack_shares(const std::vector<std::vector<Input>>& divided) {
-  std::vector<std::string> parcels(divided.front().size());
+  std::vector<std::string> parcels(divided.empty() ? 0 : divided.front().size());
   for (std::size_t shard = 0; shard < parcels.size(); ++shard) {
     SortedJson texts = SortedJson::array();
     for (const std::vector<Input>& shards : divided) {

@@ -14,11 +14,12 @@ struct StageRow {
 };
 
 // Each task of `sum` and `join` reads a record of every shard, so their number must not grow with the shards.
-constexpr std::array<StageRow, 7> kStageRows = {{
+constexpr std::array<StageRow, 8> kStageRows = {{
     {.stage = Stage::count, .name = "count", .most_tasks = SIZE_MAX},
     {.stage = Stage::match, .name = "match", .most_tasks = 1, .is_helper = true},
     {.stage = Stage::sum, .name = "sum", .most_tasks = 32, .is_helper = true},
     {.stage = Stage::reduce, .name = "reduce", .most_tasks = 1},
+    {.stage = Stage::deal, .name = "deal", .most_tasks = SIZE_MAX, .is_helper = true},
     {.stage = Stage::encode, .name = "encode", .most_tasks = SIZE_MAX},
     {.stage = Stage::join, .name = "join", .most_tasks = 64, .is_helper = true},
     {.stage = Stage::finish, .name = "finish", .most_tasks = 1},

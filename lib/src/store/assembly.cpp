@@ -34,30 +34,41 @@ FileRecipe joined_ids(std::span<const EncodedPart> parts) {
   return file;
 }
 
-/// Each array of the index is those of the parts, with what lies before a part added to its entries.
-FileRecipe joined_index(std::span<const EncodedPart> parts, const Tally& total, Format format) {
-  const IndexShape shape = shape_of(total, format);
+IndexPlace end_of(const Tally& tally) { return {tally.lines, tally.documents, tally.tokens}; }
+
+/// The index of [begin, end) of all parts. Each of its arrays is pieces of the parts', with what lies before
+/// a part added to their entries. That may be negative, and wraps around.
+FileRecipe joined_index(std::span<const EncodedPart> parts, IndexPlace begin, IndexPlace end, Format format) {
+  const IndexShape shape{format, end.sentences - begin.sentences, end.documents - begin.documents};
   const IndexArrays whole = shape.arrays();
   std::map<std::uint64_t, FileRecipe> arrays;  // by their place in the file
   arrays[0].append_literal(shape.header());
   if (whole.documents_at) arrays[*whole.documents_at].append_literal(number_bytes(0));
-  std::uint64_t sentences = 0;
-  std::uint64_t offset = 0;
+  IndexPlace before;
   for (const EncodedPart& part : parts) {
     const IndexArrays own = shape_of(part.tally, format).arrays();
-    const std::string& path = part.index.path;
-    const std::uint64_t lines = part.tally.lines;
-    arrays[whole.sizes_at].append_copy(path, own.sizes_at, shape.size_width() * lines);
-    arrays[whole.offsets_at].append_copy(path, own.offsets_at, 8 * lines, offset);
-    if (whole.numbers_at) arrays[*whole.numbers_at].append_copy(path, *own.numbers_at, 8 * lines, sentences);
+    const IndexPlace after{before.sentences + part.tally.lines, before.documents + part.tally.documents,
+                           before.tokens + part.tally.tokens};
+    const auto copy = [&](std::uint64_t IndexPlace::*entries, std::uint64_t to, std::uint64_t from,
+                          std::size_t width, std::uint64_t added) {
+      const std::uint64_t first = std::clamp(begin.*entries, before.*entries, after.*entries);
+      const std::uint64_t last = std::clamp(end.*entries, before.*entries, after.*entries);
+      arrays[to].append_copy(part.index.path, from + width * (first - before.*entries),
+                             width * (last - first), added);
+    };
+    const std::uint64_t sentences_before = before.sentences - begin.sentences;
+    const std::uint64_t offset = (before.tokens - begin.tokens) * format.offset_step();
+    copy(&IndexPlace::sentences, whole.sizes_at, own.sizes_at, shape.size_width(), 0);
+    copy(&IndexPlace::sentences, whole.offsets_at, own.offsets_at, 8, offset);
+    if (whole.numbers_at)
+      copy(&IndexPlace::sentences, *whole.numbers_at, *own.numbers_at, 8, sentences_before);
     if (whole.documents_at)
-      arrays[*whole.documents_at].append_copy(path, *own.documents_at + 8, 8 * part.tally.documents,
-                                              sentences);
-    sentences += lines;
-    offset += part.tally.tokens * format.offset_step();
+      copy(&IndexPlace::documents, *whole.documents_at, *own.documents_at + 8, 8, sentences_before);
+    before = after;
   }
-  if (whole.numbers_at) arrays[*whole.numbers_at].append_literal(number_bytes(sentences));
-  if (whole.end_offset_at) arrays[*whole.end_offset_at].append_literal(number_bytes(offset));
+  const std::uint64_t end_offset = (end.tokens - begin.tokens) * format.offset_step();
+  if (whole.numbers_at) arrays[*whole.numbers_at].append_literal(number_bytes(shape.sentences));
+  if (whole.end_offset_at) arrays[*whole.end_offset_at].append_literal(number_bytes(end_offset));
 
   FileRecipe file{".idx", Role::marker};
   for (auto& [at, array] : arrays) {
@@ -88,8 +99,24 @@ std::vector<DatasetRecipe> kept_datasets(std::span<const EncodedPart> parts) {
 DatasetRecipe joined_dataset(std::span<const EncodedPart> parts, const Tally& total, Format format) {
   if (parts.size() == 1) return as_it_is(parts.front());
   DatasetRecipe dataset = dataset_of(total);
-  dataset.files = {joined_ids(parts), joined_index(parts, total, format)};
+  dataset.files = {joined_ids(parts), joined_index(parts, {}, end_of(total), format)};
   return dataset;
+}
+
+std::vector<DatasetRecipe> cut_datasets(std::span<const EncodedPart> parts, const Arrangement& arrangement) {
+  const FileRecipe all_ids = joined_ids(parts);
+  const std::size_t width = size_of(arrangement.format.id_type);
+  std::vector<DatasetRecipe> datasets;
+  IndexPlace begin;
+  for (const IndexPlace& end : arrangement.shard_ends) {
+    DatasetRecipe dataset{"", end.sentences - begin.sentences, end.tokens - begin.tokens};
+    dataset.files = {ids_recipe(all_ids, begin.tokens * width, end.tokens * width, ""),
+                     joined_index(parts, begin, end, arrangement.format)};
+    dataset.files.front().suffix = ".bin";
+    datasets.push_back(std::move(dataset));
+    begin = end;
+  }
+  return datasets;
 }
 
 /// In such a shard, a document may lack its beginning or its end, so none are counted.
@@ -260,6 +287,9 @@ Assembly arrange(std::span<const EncodedPart> parts, Arrangement arrangement) {
   if (assembly.arrangement.keeps_parts) {
     assembly.is_sharded = true;
     assembly.datasets = kept_datasets(parts);
+  } else if (!assembly.arrangement.shard_ends.empty()) {
+    assembly.is_sharded = true;
+    assembly.datasets = cut_datasets(parts, assembly.arrangement);
   } else if (family.index != nullptr) {
     assembly.datasets = {joined_dataset(parts, assembly.total, format)};
   } else {

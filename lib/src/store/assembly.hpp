@@ -27,6 +27,13 @@ struct EncodedPart {
   std::map<Column, ExistingFile> columns = {};
 };
 
+/// A place between two documents of a dataset with an index, by what lies before it.
+struct IndexPlace {
+  std::uint64_t sentences = 0;
+  std::uint64_t documents = 0;
+  std::uint64_t tokens = 0;
+};
+
 /// What is to become of a text's parts.
 struct Arrangement {
   std::string stem;
@@ -39,6 +46,8 @@ struct Arrangement {
   std::string folder = {};
   /// For a family whose files name it.
   std::string tokenizer_path = {};
+  /// If a family with an index is to be in shards: where each ends.
+  std::vector<IndexPlace> shard_ends = {};
 };
 
 struct DatasetRecipe {

@@ -1,6 +1,9 @@
 #include "store/provenance.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <set>
 
 #include "dataset/files.hpp"
 #include "dataset/names.hpp"
@@ -19,6 +22,79 @@ bool is_as_listed(const std::string& path, const Digest& listed, std::int64_t li
   if (found->size != listed.bytes) return false;
   if (found->size > kAlwaysDigested && found->modified_ns <= listed_ns) return true;
   return digest_file(path) == listed;
+}
+
+/// A dataset in the destination that is named like the whole or a shard of one of the run's.
+struct Namesake {
+  std::string stem;
+  /// Set if lmprep wrote it as that.
+  std::optional<Manifest> proof;
+};
+
+bool is_numbered(const std::string& name, const std::string& stem) {
+  constexpr std::size_t kLeastDigits = 6;
+  if (!name.starts_with(stem + "_")) return false;
+  const std::string_view number = std::string_view(name).substr(stem.size() + 1);
+  return number.size() >= kLeastDigits && number.find_first_not_of("0123456789") == std::string::npos;
+}
+
+bool was_written_as(const Manifest& manifest, const std::string& name, const std::string& stem,
+                    const Family& family) {
+  const auto* format = manifest.option<std::string>("format");
+  if (format == nullptr || *format != family.name) return false;
+  if (manifest.shard)
+    return manifest.shard->stem == stem && family.shards != nullptr &&
+           family.shards->stem(*manifest.shard) == name;
+  if (name == stem) return true;
+  // The first release's shards do not name their whole.
+  const bool is_shard = manifest.command == kKeptShardCommand || family.is_cut();
+  const std::optional<ShardName> shard = parse_suffixed_shard(name);
+  return is_shard && shard && shard->stem == stem;
+}
+
+bool is_named_as(const std::string& name, const std::string& stem, const Family& family) {
+  if (name == stem) return !family.is_cut();
+  const std::optional<ShardName> shard = family.parse_shard(name);
+  return shard ? shard->stem == stem : family.shards != nullptr && is_numbered(name, stem);
+}
+
+/// Also in the folder that the dataset has if the run holds out documents.
+std::vector<Namesake> find_namesakes(const Family& family, const std::string& stem,
+                                     const std::string& own_folder, const Destination& destination) {
+  const std::set<std::string> folders = {"", own_folder};
+  std::vector<Namesake> found;
+  for (const std::string& folder : folders) {
+    if (!os::is_directory(destination.path_of(folder))) continue;
+    for (const std::string& name : stems_in(destination.path_of(folder), family.data_suffix)) {
+      if (!is_named_as(name, stem, family)) continue;
+      std::optional<Manifest> proof = proof_of_origin(destination.path_of(join_path(folder, name)));
+      if (proof && !was_written_as(*proof, name, stem, family)) proof.reset();
+      found.push_back({join_path(folder, name), std::move(proof)});
+    }
+  }
+  return found;
+}
+
+/// The dataset's namesakes, and what an earlier run held out of it, which would now be trained on too.
+std::vector<Namesake> find_earlier(const PlannedOutput& output, const Destination& destination) {
+  const Family& family = *output.arrangement.format.family;
+  std::vector<Namesake> found =
+      find_namesakes(family, output.arrangement.stem, output.own_folder, destination);
+  const std::optional<PlannedOutput::HeldOut>& held_out = output.unwritten_held_out;
+  if (!held_out) return found;
+  for (Namesake& other : find_namesakes(family, held_out->stem, held_out->own_folder, destination)) {
+    // A run of its own, with the prefix P_valid, gives the same names.
+    if (other.proof && other.proof->held_out) found.push_back(std::move(other));
+  }
+  return found;
+}
+
+/// With DIR/, nanoGPT's train.bin has the name of fairseq's, whose index would stay.
+void refuse_indexed_namesake(const Arrangement& arrangement, const Destination& destination) {
+  if (arrangement.format.family->index != nullptr || arrangement.format.family->is_cut()) return;
+  const std::string index = destination.path_of(arrangement.stem + ".idx");
+  if (!os::exists(index)) return;
+  throw Error(ErrorKind::exists, "a dataset of another format has this name; choose another prefix", index);
 }
 
 }  // namespace
@@ -41,7 +117,7 @@ void expect_shards(Job& job, const std::string& stem, std::size_t shards, Destin
     const std::string name = split_shard_stem(stem, number);
     const std::string prefix = destination.path_of(name);
     const std::optional<Manifest> manifest = proof_of_origin(prefix);
-    if (manifest && manifest->command == kKeptShardCommand) {
+    if (manifest && manifest->is_shard()) {
       destination.retire_dataset(name, *manifest);
       continue;
     }
@@ -53,6 +129,49 @@ void expect_shards(Job& job, const std::string& stem, std::size_t shards, Destin
 
 void warn_of_further_shard(Job& job, const std::string& prefix) {
   job.warn({"training reads this dataset as more of the new one; move it away unless that is meant", prefix});
+}
+
+void refuse_earlier_outputs(std::span<const PlannedOutput> outputs, const Destination& destination,
+                            const std::vector<std::string>& staged) {
+  for (const PlannedOutput& output : outputs) refuse_indexed_namesake(output.arrangement, destination);
+  if (destination.policy().overwrite) return;
+  const Family& family = *outputs.front().arrangement.format.family;
+  const auto refuse = [&](const std::string& stem) {
+    if (family.index != nullptr) destination.refuse_existing(stem + ".idx");
+    destination.refuse_existing(stem + std::string(family.data_suffix));
+    if (family.is_table()) return;
+    for (const Column column : outputs.front().columns)
+      destination.refuse_existing(stem + family.suffix_of(column));
+    if (family.flat == nullptr) return;
+    for (const SideFile& side : family.flat->side_files)
+      destination.refuse_existing(stem + std::string(side.suffix));
+  };
+  for (const PlannedOutput& output : outputs) {
+    const bool is_sharded = output.arrangement.keeps_parts || family.is_cut();
+    const std::string stem = join_path(output.arrangement.folder, output.arrangement.stem);
+    refuse(is_sharded ? family.shard_stem(stem, 0) : stem);
+    for (const Namesake& earlier : find_earlier(output, destination)) {
+      if (earlier.proof) refuse(earlier.stem);
+    }
+  }
+  for (const std::string& stem : staged) refuse(stem);
+}
+
+void supersede_earlier_outputs(Job& job, const PlannedOutput& output, const std::vector<std::string>& staged,
+                               Destination& destination) {
+  const std::set<std::string> fresh(staged.begin(), staged.end());
+  for (const Namesake& earlier : find_earlier(output, destination)) {
+    if (fresh.contains(earlier.stem)) continue;
+    if (earlier.proof) {
+      destination.retire_dataset(earlier.stem, *earlier.proof);
+      continue;
+    }
+    job.warn(
+        {fmt::format("a trainer's glob would take this for part of {}; lmprep cannot show that it wrote it, "
+                     "so it stays: move it away unless that is meant",
+                     output.arrangement.stem),
+         destination.path_of(earlier.stem + std::string(output.arrangement.format.family->data_suffix))});
+  }
 }
 
 }  // namespace lmprep

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "dataset/manifest.hpp"
+#include "store/assembly.hpp"
 #include "store/destination.hpp"
 
 namespace lmprep {
@@ -19,5 +22,31 @@ void expect_shards(Job& job, const std::string& stem, std::size_t shards, Destin
 
 /// For a `train1` that the run leaves beside its `train`.
 void warn_of_further_shard(Job& job, const std::string& prefix);
+
+/// A dataset that a run will write, with the names under which earlier runs may have left it.
+struct PlannedOutput {
+  struct HeldOut {
+    std::string stem;
+    std::string own_folder;
+  };
+
+  Arrangement arrangement;
+  /// The folder that it has in a run that holds out rows.
+  std::string own_folder = {};
+  /// If this run holds out none: where another would have put them.
+  std::optional<HeldOut> unwritten_held_out = {};
+  Columns columns = {};
+};
+
+/// Throws if one of the outputs, which have one family, exists and may not be replaced. `staged` are the
+/// stems that the run is known to write by now.
+void refuse_earlier_outputs(std::span<const PlannedOutput> outputs, const Destination& destination,
+                            const std::vector<std::string>& staged = {});
+
+/// Retires what lmprep wrote for the output and `staged` does not replace, since a trainer's glob would find
+/// it: further shards, the whole beside shards, and rows that are no longer held out. It warns of files that
+/// only look so.
+void supersede_earlier_outputs(Job& job, const PlannedOutput& output, const std::vector<std::string>& staged,
+                               Destination& destination);
 
 }  // namespace lmprep

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "base/buffer.hpp"
@@ -33,6 +34,16 @@ std::optional<dom::element> find_member(dom::element value, std::string_view pat
   const std::size_t dot = path.find('.');
   const auto outer = dot != std::string_view::npos ? last_named(path.substr(0, dot)) : std::nullopt;
   return outer ? find_member(*outer, path.substr(dot + 1)) : std::nullopt;
+}
+
+void take_all_strings(dom::element value, std::vector<std::string_view>& texts) {
+  if (std::string_view text; value.get(text) == simdjson::SUCCESS) texts.push_back(text);
+  if (dom::array list; value.get(list) == simdjson::SUCCESS) {
+    for (const dom::element item : list) take_all_strings(item, texts);
+  }
+  if (dom::object object; value.get(object) == simdjson::SUCCESS) {
+    for (const dom::key_value_pair member : object) take_all_strings(member.value, texts);
+  }
 }
 
 // Numbers are not shown, since simplify_json() may have changed them.
@@ -84,7 +95,7 @@ JsonRecordReader::JsonRecordReader(std::vector<std::string> keys, InvalidText er
     : keys_(std::move(keys)),
       errors_(errors),
       keys_flag_(std::move(keys_flag)),
-      texts_(keys_.size()),
+      texts_(std::max<std::size_t>(keys_.size(), 1)),
       parser_(std::make_unique<Parser>()) {}
 
 JsonRecordReader::~JsonRecordReader() = default;
@@ -138,6 +149,10 @@ std::string JsonRecordReader::joined_texts() const {
 }
 
 void JsonRecordReader::take_texts() {
+  if (keys_.empty()) {
+    texts_[0].clear();
+    return take_all_strings(parser_->root, texts_[0]);
+  }
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     const auto value = find_member(parser_->root, keys_[i]);
     if (!value && has_chat_messages(parser_->root.get_object().value_unsafe()))

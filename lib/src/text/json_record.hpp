@@ -25,7 +25,8 @@ inline std::string_view without_byte_order_marks(std::string_view record) {
 class JsonRecordReader {
  public:
   /// A key with dots that a record lacks is a path through nested objects. A lone surrogate in a text is an
-  /// error, unless `errors` says to replace it.
+  /// error, unless `errors` says to replace it. Without keys, all of a record's strings are read as if under
+  /// one.
   explicit JsonRecordReader(std::vector<std::string> keys, InvalidText errors = InvalidText::strict,
                             std::string keys_flag = "");
   ~JsonRecordReader();

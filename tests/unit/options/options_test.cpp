@@ -12,6 +12,7 @@
 #include "lmprep/loader.hpp"
 #include "lmprep/merge.hpp"
 #include "lmprep/packed_loader.hpp"
+#include "lmprep/select.hpp"
 #include "lmprep/token_loader.hpp"
 #include "lmprep/tokenize.hpp"
 #include "lmprep/writer.hpp"
@@ -52,9 +53,9 @@ std::size_t count_described() {
 }
 
 TEST_CASE_TEMPLATE("options: every member is described", Options, VerifyOptions, InspectOptions, MergeOptions,
-                   MergeDictionariesOptions, ConvertDictionaryOptions, DatasetOptions, LoaderOptions,
-                   LanguageModelOptions, TranslationOptions, TokenLoaderOptions, PackedLoaderOptions,
-                   TokenizerOptions) {
+                   SelectOptions, MergeDictionariesOptions, ConvertDictionaryOptions, DatasetOptions,
+                   LoaderOptions, LanguageModelOptions, TranslationOptions, TokenLoaderOptions,
+                   PackedLoaderOptions, TokenizerOptions) {
   CHECK(count_described<Options>() == count_leaves<Options>());
 }
 

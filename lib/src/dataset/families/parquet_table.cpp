@@ -63,7 +63,7 @@ void copy_integers(const ArrowArray& array, IdType type, std::uint64_t first, st
 struct RowGroupIds {
   std::size_t number = 0;
   Buffer<std::uint32_t> ids = {};
-  std::vector<std::uint64_t> ends = {};  ///< Of its rows, in the tokens of the whole file.
+  std::vector<std::uint64_t> ends = {};  ///< Of its rows. Once it is kept, in the tokens of the whole file.
 };
 
 class ParquetTable : public IdTable {
@@ -75,6 +75,13 @@ class ParquetTable : public IdTable {
   }
 
   std::uint64_t rows() const override { return first_rows_.back(); }
+
+  std::size_t groups() const override { return first_rows_.size() - 1; }
+
+  Group read_group(std::size_t number) const override {
+    RowGroupIds group = decode(number);
+    return {std::move(group.ids), std::move(group.ends)};
+  }
 
   std::uint64_t count_tokens() override {
     const std::scoped_lock lock(mutex_);
@@ -109,7 +116,6 @@ class ParquetTable : public IdTable {
   static std::size_t group_holding(const std::vector<std::uint64_t>& starts, std::uint64_t position) {
     return static_cast<std::size_t>(std::ranges::upper_bound(starts, position) - starts.begin()) - 1;
   }
-  std::size_t groups() const { return first_rows_.size() - 1; }
   std::size_t groups_seen() const { return first_tokens_.size() - 1; }
 
   /// The groups before it must have been seen. Valid until the next call.
@@ -121,7 +127,8 @@ class ParquetTable : public IdTable {
       ids_kept_ -= kept_.front().ids.size() + kept_.front().ends.size();
       kept_.pop_front();
     }
-    const RowGroupIds& group = kept_.emplace_back(decode(number));
+    RowGroupIds& group = kept_.emplace_back(decode(number));
+    for (std::uint64_t& end : group.ends) end += first_tokens_[number];
     ids_kept_ += group.ids.size() + group.ends.size();
     if (number == groups_seen()) first_tokens_.push_back(first_tokens_.back() + group.ids.size());
     return group;
@@ -151,7 +158,7 @@ class ParquetTable : public IdTable {
       throw Error(ErrorKind::data, fmt::format("row group {} is too large to be read", group.number), path_);
     std::vector<std::uint32_t> offsets(static_cast<std::size_t>(lists.length) + 1);
     copy_integers(lists, type.offset, 0, offsets);
-    const std::uint64_t start = first_tokens_[group.number] + group.ids.size();
+    const std::uint64_t start = group.ids.size();
     for (const std::uint32_t end : std::span(offsets).subspan(1))
       group.ends.push_back(start + end - offsets[0]);
     copy_integers(items, type.id, offsets[0], group.ids.extend(offsets.back() - offsets[0]));

@@ -15,8 +15,8 @@ IntView view_of_ids(std::string_view file, const DatasetFacts& facts) {
   if (format.family->is_table()) {
     throw Error(
         ErrorKind::usage,
-        fmt::format("{} is for export, and cannot be mapped; convert it with 'lmprep decode PREFIX | lmprep "
-                    "tokenize --input - --format megatron ...', or tokenize the text again in that format",
+        fmt::format("{} is for export, and cannot be mapped; convert it with 'lmprep select PREFIX --format "
+                    "megatron --output NEW'",
                     format.family->title),
         facts.prefix);
   }

@@ -62,7 +62,7 @@ void MergeParts::admit(Job& job, const StoredDataset& part) {
   const Format own = part.reader.shape().format;
   if (!part.reader.index()) {
     throw Error(ErrorKind::data,
-                fmt::format("{} has no index, and cannot be merged; tokenize all of the inputs in one run",
+                fmt::format("{} has no index, and cannot be merged; 'lmprep select' can join such datasets",
                             own.family->title),
                 part.prefix);
   }
@@ -99,24 +99,10 @@ void MergeParts::record(const StoredDataset& part) {
   merged_.replaced += own->replaced;
   merged_.parts.insert(merged_.parts.end(), own->parts.begin(), own->parts.end());
   if (own->dictionary) dictionary_digests_[part.prefix] = own->dictionary->digest;
-  keep_what_is_common(*own);
-}
-
-// The result may be joined with other data in its turn, and that check needs to know how it was made.
-void MergeParts::keep_what_is_common(const Manifest& own) {
-  if (!has_seen_manifest_) {
-    has_seen_manifest_ = true;
-    merged_.options = own.options;
-    merged_.subword = own.subword;
-  }
-  std::erase_if(merged_.options, [&](const auto& option) {
-    const auto found = own.options.find(option.first);
-    return found == own.options.end() || found->second != option.second;
-  });
-  if (merged_.subword != own.subword) merged_.subword.reset();
-  if (!own.tokenizer) return;
-  if (!merged_.tokenizer) merged_.tokenizer = own.tokenizer;
-  if (merged_.tokenizer->frame != own.tokenizer->frame) merged_.tokenizer->frame.reset();
+  inherit_origin(*own, origin_);
+  merged_.options = origin_->options;
+  merged_.subword = origin_->subword;
+  merged_.tokenizer = origin_->tokenizer;
 }
 
 // The second time that a command runs, its glob may also match the first time's output.

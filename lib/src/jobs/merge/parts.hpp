@@ -32,7 +32,6 @@ class MergeParts {
  private:
   void admit(Job& job, const StoredDataset& part);
   void record(const StoredDataset& part);
-  void keep_what_is_common(const Manifest& own);
   void refuse_merging_again(Job& job, const std::string& output) const;
 
   Company company_;
@@ -43,7 +42,7 @@ class MergeParts {
   std::shared_ptr<const Vocabulary> vocabulary_;
   std::map<std::string, Digest> dictionary_digests_;
   Manifest merged_{.command = "merge", .held_out = true};
-  bool has_seen_manifest_ = false;
+  std::optional<Manifest> origin_;
 };
 
 }  // namespace lmprep

@@ -97,7 +97,7 @@ std::vector<std::string> stage_datasets(Job& job, const TokenizePlan& plan, cons
     refuse_replacing_inputs(input, assemblies[i], destination);
     stage_assembly(job, assemblies[i], manifest, destination);
     const std::vector<std::string> stems = assemblies[i].stems();
-    supersede_earlier_outputs(job, plan, dataset, stems, destination);
+    supersede_earlier_outputs(job, dataset, stems, destination);
     all_stems.insert(all_stems.end(), stems.begin(), stems.end());
     const Tally& total = assemblies[i].total;
     if (total.tokens == 0 && total.text_bytes != 0)

@@ -1,0 +1,42 @@
+// What select tells of its choice: the report, and the list of dropped rows.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "jobs/select/choice.hpp"
+
+namespace lmprep {
+
+/// What the steps found of each row.
+struct RowVerdicts {
+  std::vector<Fate> fates;
+  /// Each input's first row, and then the number of rows.
+  std::vector<std::uint64_t> input_starts;
+  /// For a duplicate, the row that it repeats.
+  std::vector<std::uint64_t> originals;
+  /// One for each contaminated row.
+  std::vector<TestLine> test_lines;
+};
+
+/// Closes the file.
+void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& verdicts, OutputFile& file);
+
+/// The file of --dropped, which may lie in any folder, and is published just before the datasets.
+class DroppedList {
+ public:
+  static constexpr const char* kName = "dropped.jsonl";
+
+  /// Throws if it could not be published.
+  static void check_place(const SelectOptions& options);
+  /// `written` stays as it is.
+  static void publish(Job& job, const SelectOptions& options, const ExistingFile& written);
+};
+
+/// A dry run only warns.
+void refuse_empty_result(Job& job, const SelectPlan& plan, const Outcome& outcome);
+
+/// Without the datasets' prefixes.
+SelectReport report_outcome(const SelectPlan& plan, const Outcome& outcome);
+
+}  // namespace lmprep

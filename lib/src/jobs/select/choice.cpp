@@ -1,0 +1,265 @@
+#include "jobs/select/choice.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "base/stop.hpp"
+#include "jobs/select/accounts.hpp"
+#include "jobs/select/duplicates.hpp"
+#include "jobs/select/mixing.hpp"
+#include "run/machine.hpp"
+#include "store/rows/piles.hpp"
+
+namespace lmprep {
+namespace {
+
+/// What each row of the order takes in memory until it is dealt.
+constexpr std::uint64_t kBytesForOrderedRow = sizeof(std::uint64_t) + sizeof(RowUse);
+
+template <class T>
+std::vector<T> take_all_marks(const MarkSource& marks, std::size_t array, std::uint64_t expected = 0) {
+  std::vector<T> values;
+  values.reserve(expected);
+  for (std::size_t run = 0; run < marks.runs; ++run) append_values(marks.take(run, array), values);
+  return values;
+}
+
+Outcome survey_marks(const SelectPlan& plan, const MarkSource& marks) {
+  const std::vector<RowFile>& files = plan.set().files;
+  Outcome outcome{.inputs = std::vector<InputCounts>(plan.inputs.names.size()),
+                  .file_hashes = std::vector<std::uint64_t>(files.size()),
+                  .test_hash = take_all_marks<std::uint64_t>(marks, kTestDigest),
+                  .unit_starts = {0}};
+  for (const DigestShare& share : take_all_marks<DigestShare>(marks, kDigestShares))
+    outcome.file_hashes.at(share.file) += share.hash;
+  for (std::size_t file = 0; file < files.size(); ++file) {
+    const Digest found{files[file].status.size, outcome.file_hashes[file]};
+    if (files[file].listed) check_digest(found, *files[file].listed, files[file].path);
+  }
+  for (const std::uint64_t rows : take_all_marks<std::uint64_t>(marks, kUnitRows))
+    outcome.unit_starts.push_back(outcome.unit_starts.back() + rows);
+  return outcome;
+}
+
+Choice begin_choice(const SelectPlan& plan, const MarkSource& marks) {
+  Outcome outcome = survey_marks(plan, marks);
+  const std::uint64_t measures = outcome.unit_starts.back() * RowSizes::measures_for_row(plan.form());
+  return {std::move(outcome), {plan.form(), take_all_marks<std::uint32_t>(marks, kMeasures, measures)}};
+}
+
+class Chooser {
+ public:
+  Chooser(Job& job, const SelectPlan& plan, const MarkSource& marks)
+      : job_(job), plan_(plan), options_(plan.options), marks_(marks), choice_(begin_choice(plan, marks)) {
+    const std::uint64_t rows = choice_.sizes.rows();
+    verdicts_.fates = take_all_marks<Fate>(marks, kFateMarks, rows);
+    verdicts_.input_starts.assign(plan.inputs.names.size() + 1, rows);
+    for (std::size_t unit = plan.set().units.size(); unit-- > 0;)
+      verdicts_.input_starts[plan.set().shards[plan.set().units[unit].shard].input] =
+          outcome().unit_starts[unit];
+  }
+
+  Choice choose(OutputFile* dropped) && {
+    if (options_.dedup != Dedup::none) drop_exact_duplicates();
+    if (options_.dedup == Dedup::near) drop_near_duplicates();
+    if (dropped == nullptr) verdicts_.originals = std::vector<std::uint64_t>();
+    count_inputs();
+    draw_training_rows();
+    for (std::uint64_t row = 0; row < verdicts_.fates.size(); ++row)
+      outcome().fates[static_cast<std::size_t>(verdicts_.fates[row])].add(choice_.sizes.text_tokens(row));
+    refuse_empty_result(job_, plan_, outcome());
+    if (dropped != nullptr) {
+      verdicts_.test_lines = take_all_marks<TestLine>(marks_, kTestMatches);
+      write_dropped_rows(job_, plan_, verdicts_, *dropped);
+    }
+    if (!options_.dry_run) arrange_order();
+    return std::move(choice_);
+  }
+
+ private:
+  Outcome& outcome() { return choice_.outcome; }
+
+  void drop_exact_duplicates() {
+    std::vector<Fate>& fates = verdicts_.fates;
+    const auto hashes = take_all_marks<Hash128>(marks_, kIdHashes, fates.size());
+    verdicts_.originals = find_first_equal(job_.workers(), hashes, fates);
+    for (std::uint64_t row = 0; row < fates.size(); ++row) {
+      if (verdicts_.originals[row] != row) fates[row] = Fate::exact_duplicate;
+    }
+  }
+
+  // A band at a time, so that only one is in memory.
+  void drop_near_duplicates() {
+    std::vector<Fate>& fates = verdicts_.fates;
+    LinkedRows linked(fates.size());
+    for (std::size_t band = 0; band < options_.bands; ++band) {
+      throw_if_stopped(job_.stop());
+      const auto keys = take_all_marks<std::uint64_t>(marks_, kFirstBand + band, fates.size());
+      const std::vector<std::uint64_t> first = find_first_equal(job_.workers(), keys, fates);
+      for (std::uint64_t row = 0; row < fates.size(); ++row) {
+        if (first[row] != row) linked.link(row, first[row]);
+      }
+    }
+    for (std::uint64_t row = 0; row < fates.size(); ++row) {
+      if (linked.first_of(row) == row) continue;
+      fates[row] = Fate::near_duplicate;
+      verdicts_.originals[row] = linked.first_of(row);
+    }
+  }
+
+  void count_inputs() {
+    for (std::size_t input = 0; input < outcome().inputs.size(); ++input) {
+      InputCounts& counts = outcome().inputs[input];
+      for (std::uint64_t row = verdicts_.input_starts[input]; row < verdicts_.input_starts[input + 1];
+           ++row) {
+        counts.in.add(choice_.sizes.text_tokens(row));
+        if (verdicts_.fates[row] == Fate::kept) counts.left.add(choice_.sizes.text_tokens(row));
+      }
+    }
+  }
+
+  void append_rows(Fate fate, std::uint64_t begin, std::uint64_t end,
+                   std::vector<std::uint64_t>& rows) const {
+    for (std::uint64_t row = begin; row < end; ++row) {
+      if (verdicts_.fates[row] == fate) rows.push_back(row);
+    }
+  }
+
+  void append_kept_rows(std::size_t input, std::vector<std::uint64_t>& rows) const {
+    append_rows(Fate::kept, verdicts_.input_starts[input], verdicts_.input_starts[input + 1], rows);
+  }
+
+  /// Each input's tokens in the mix.
+  std::vector<std::uint64_t> shares_of_tokens() {
+    std::vector<double> weights = options_.weights;
+    for (std::size_t input = weights.size(); input < outcome().inputs.size(); ++input)
+      weights.push_back(static_cast<double>(outcome().inputs[input].left.tokens));
+    const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+    std::vector<std::uint64_t> shares;
+    for (const double weight : weights) {
+      const double share = weight == 0 ? 0 : static_cast<double>(*options_.tokens) * (weight / sum);
+      shares.push_back(static_cast<std::uint64_t>(std::llround(share)));
+    }
+    return shares;
+  }
+
+  void draw_training_rows() {
+    draws_.assign(outcome().inputs.size(), {.epochs = 1});
+    for (InputCounts& counts : outcome().inputs) counts.out = counts.left;
+    if (!options_.tokens) return;
+    const std::vector<std::uint64_t> shares = shares_of_tokens();
+    for (std::size_t input = 0; input < shares.size(); ++input) draw_from(input, shares[input]);
+  }
+
+  void draw_from(std::size_t input, std::uint64_t share) {
+    InputCounts& counts = outcome().inputs[input];
+    if (share != 0 && counts.left.tokens == 0) {
+      throw Error(ErrorKind::data,
+                  "no tokens of this input are left to draw its share from; give it the weight 0",
+                  plan_.inputs.names[input]);
+    }
+    std::vector<std::uint64_t> rows;
+    append_kept_rows(input, rows);
+    Draw& draw = draws_[input];
+    draw = share == 0 ? Draw() : draw_rows(rows, choice_.sizes, share, options_.seed, input);
+    counts.out = {draw.epochs * counts.left.rows, draw.epochs * counts.left.tokens};
+    for (const std::uint64_t row : draw.further) counts.out.add(choice_.sizes.text_tokens(row));
+    if (draw.epochs != 0) return;
+    for (const std::uint64_t row : rows) verdicts_.fates[row] = Fate::not_drawn;
+    for (const std::uint64_t row : draw.further) verdicts_.fates[row] = Fate::kept;
+  }
+
+  void reserve_order() {
+    std::uint64_t rows = outcome().fates[static_cast<std::size_t>(Fate::held_out)].rows;
+    for (const InputCounts& counts : outcome().inputs) rows += counts.out.rows;
+    const std::string need =
+        fmt::format("the order of {} rows needs {} MiB", rows, rows / kMiB * kBytesForOrderedRow);
+    if (rows > physical_memory() / kBytesForOrderedRow)
+      throw Error(ErrorKind::memory,
+                  need + ", which this machine lacks; lower --tokens, or select in pieces");
+    if (rows > job_.budget().total_bytes / 2 / kBytesForOrderedRow)
+      job_.warn({need + ", so the job may take more memory than it was given"});
+    choice_.order.reserve(rows);
+  }
+
+  void arrange_order() {
+    verdicts_.originals = std::vector<std::uint64_t>();
+    reserve_order();
+    std::vector<std::uint64_t>& order = choice_.order;
+    for (std::size_t input = 0; input < draws_.size(); ++input) {
+      const std::size_t first = order.size();
+      if (draws_[input].epochs != 0) append_kept_rows(input, order);
+      const std::size_t repeated =
+          (order.size() - first) * (std::max<std::uint64_t>(draws_[input].epochs, 1) - 1);
+      for (std::size_t i = 0; i < repeated; ++i) order.push_back(order[first + i]);
+      order.insert(order.end(), draws_[input].further.begin(), draws_[input].further.end());
+    }
+    if (options_.shuffle) shuffle_rows(order, options_.seed);
+    std::uint64_t bytes = cut_split(kTrainingSplit, 0);
+    if (plan_.splits() > 1) {
+      const std::size_t first = order.size();
+      append_rows(Fate::held_out, 0, verdicts_.fates.size(), order);
+      bytes += cut_split(kHeldOutSplit, first);
+    }
+    const RowOrder rows = choice_.row_order(plan_.form());
+    outcome().windows = options_.shuffle ? cut_piled_windows(rows, choose_pile_bytes(job_.budget(), bytes))
+                                         : cut_streamed_windows(rows);
+  }
+
+  /// Cuts the order from `first` on into parts of about equal size, and returns about its bytes.
+  std::uint64_t cut_split(std::size_t split, std::size_t first) {
+    const std::span<const std::uint64_t> rows = std::span(choice_.order).subspan(first);
+    const auto weight_of = [&](std::uint64_t row) { return choice_.sizes.text_tokens(row) + 1; };
+    std::uint64_t total = 0;
+    for (const std::uint64_t row : rows) total += weight_of(row);
+    std::size_t taken = 0;
+    std::uint64_t weight = 0;
+    for (std::size_t part = 1; part < plan_.parts; ++part) {
+      while (weight < total / plan_.parts * part) weight += weight_of(rows[taken++]);
+      choice_.part_ends.push_back(first + taken);
+    }
+    choice_.part_ends.push_back(first + rows.size());
+
+    const std::uint64_t most_tokens = plan_.outputs[split][0].arrangement.shard_tokens;
+    if (plan_.family->index != nullptr && most_tokens != UINT64_MAX)
+      outcome().shard_ends[split] = cut_shards(rows, most_tokens);
+    return total * plan_.form().tracks[0].token_bytes();
+  }
+
+  /// A shard takes as many rows as fit, and at least one.
+  std::vector<RowAmount> cut_shards(std::span<const std::uint64_t> rows, std::uint64_t most_tokens) const {
+    std::vector<RowAmount> ends;
+    RowAmount place;
+    std::uint64_t tokens = 0;
+    for (const std::uint64_t row : rows) {
+      const std::uint64_t own = choice_.sizes.text_tokens(row);
+      if (tokens != 0 && own != 0 && tokens + own > most_tokens) {
+        ends.push_back(place);
+        tokens = 0;
+      }
+      place += choice_.sizes.of(row);
+      tokens += own;
+    }
+    ends.push_back(place);
+    return ends;
+  }
+
+  Job& job_;
+  const SelectPlan& plan_;
+  const SelectOptions& options_;
+  const MarkSource& marks_;
+  Choice choice_;
+  RowVerdicts verdicts_;
+  std::vector<Draw> draws_;  ///< By input.
+};
+
+}  // namespace
+
+Choice choose_rows(Job& job, const SelectPlan& plan, const MarkSource& marks, OutputFile* dropped) {
+  job.begin_phase("choose");
+  return Chooser(job, plan, marks).choose(dropped);
+}
+
+}  // namespace lmprep

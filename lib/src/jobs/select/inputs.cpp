@@ -1,0 +1,295 @@
+#include "jobs/select/inputs.hpp"
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <set>
+#include <utility>
+
+#include "base/strings.hpp"
+#include "dataset/belonging.hpp"
+#include "jobs/select/input_names.hpp"
+#include "jobs/select/words/spellings.hpp"
+#include "store/rows/row_reader.hpp"
+
+namespace lmprep {
+namespace {
+
+/// How the first documents of a dataset end.
+struct DocumentEnds {
+  /// The id in which all of them end, if there is one.
+  std::optional<std::uint32_t> common = {};
+  /// Whether that ends several, and occurs nowhere else, as only a delimiter would.
+  bool is_convincing = false;
+  std::uint64_t documents = 0;
+};
+
+DocumentEnds sample_document_ends(const DatasetFacts& dataset) {
+  RowSet sample{.form = {.tracks = {TrackForm()}}};
+  sample.add_shard(0, {dataset});
+  sample.cut_units(256 * kKiB);
+  std::set<std::uint32_t> last_ids;
+  bool occurs_within = false;
+  DocumentEnds ends;
+  RowReader(sample, RowReader::Ids::unchecked).read(0, [&](const Row& row) {
+    const IdRun ids = row.tracks[0].ids;
+    if (ids.size == 0) return;
+    ++ends.documents;
+    last_ids.insert(ids[ids.size - 1]);
+    for (std::size_t i = 0; i + 1 < ids.size; ++i) occurs_within |= ids[i] == ids[ids.size - 1];
+  });
+  if (last_ids.size() == 1) ends.common = *last_ids.begin();
+  ends.is_convincing = ends.common && ends.documents > 1 && !occurs_within;
+  return ends;
+}
+
+// A DatasetReader would decode all of a table that has no manifest. Its labels may be those of a second text.
+void look_into_table(DatasetFacts& table) {
+  const FlatLayout& layout = *table.family().flat;
+  const std::string path = table.prefix + std::string(table.family().data_suffix);
+  if (table.manifest) table.tokens = table.manifest->tokens;
+  const std::shared_ptr<IdTable> labels = layout.open_labels(path);
+  if (!labels) return;
+  const bool follow_ids = table.manifest || labels->groups() == 0 ||
+                          labels->read_group(0).ends == layout.open_table(path)->read_group(0).ends;
+  if (!follow_ids)
+    throw Error(ErrorKind::data, "the labels are not one for each id, and would be lost", path);
+  table.columns = {Column::mask};
+}
+
+class InputOpener {
+ public:
+  InputOpener(Job& job, const SelectOptions& options) : job_(job), options_(options) {}
+
+  SelectInputs open() && {
+    const std::vector<NamedInput> named = resolve_input_names(options_.prefixes, job_.warner());
+    for (const std::string& tail : named.front().tails) {
+      inputs_.tracks.push_back({tail});
+      companies_.emplace_back(Bond::merged, job_.warner());
+    }
+    caches_.resize(companies_.size());
+    for (const NamedInput& input : named) add_input(input, named.front());
+    if (!options_.tokenizer_model.empty()) load_chosen();
+
+    if (inputs_.family().has_documents()) {
+      settle_tokenizer();
+      settle_delimiter();
+    } else {
+      inputs_.delimiter = kEos;
+      find_subword_tokenizer();
+    }
+    if (needs_words(options_)) require_dictionaries();
+    inputs_.tokenizer_record = record_of_tokenizer();
+    return std::move(inputs_);
+  }
+
+ private:
+  void add_input(const NamedInput& input, const NamedInput& first) {
+    const bool both_are_single = input.tails.size() == 1 && first.tails.size() == 1;
+    if (input.tails != first.tails && !both_are_single) {
+      const auto shown = [](const NamedInput& one) {
+        return one.tails == std::vector<std::string>{""} ? "one dataset" : list_some(one.tails);
+      };
+      throw Error(
+          ErrorKind::data,
+          fmt::format("this is {}, but {} is {}; all inputs need the same languages, and alignments in all "
+                      "or none",
+                      shown(input), first.name, shown(first)),
+          input.name);
+    }
+    for (const std::vector<std::string>& prefixes : input.shards) {
+      std::vector<DatasetFacts> tracks;
+      for (const std::string& prefix : prefixes) tracks.push_back(open_track(prefix, tracks.size()));
+      inputs_.set.add_shard(inputs_.names.size(), tracks);
+      const bool is_first = &prefixes == &input.shards.front();
+      if (is_first && tracks[0].family().has_documents() && tracks[0].tokenizer() == nullptr)
+        unrecorded_.push_back(tracks[0]);
+    }
+    inputs_.names.push_back(input.name);
+  }
+
+  DatasetFacts open_track(const std::string& prefix, std::size_t number) {
+    DatasetFacts facts = DatasetFiles::open(prefix).facts;
+    if (facts.manifest_fault) throw Error(*facts.manifest_fault);
+    if (facts.manifest_is_stale) {
+      throw Error(ErrorKind::data,
+                  "the files are not those that the manifest lists; 'lmprep verify' tells more", prefix);
+    }
+    if (facts.family().is_table()) look_into_table(facts);
+    if (number == 0 && facts.holds_alignments())
+      throw Error(ErrorKind::usage, "alignments are selected with their pair; name the split", prefix);
+
+    // Rows are converted on their way, so documents may come from any families.
+    DatasetFacts as_read = facts;
+    if (facts.family().has_documents()) as_read.shape.format = {Layout::megatron, IdType::int32};
+    companies_[number].add(as_read);
+
+    InputTrack& track = inputs_.tracks[number];
+    const Format format = facts.shape.format;
+    if (inputs_.set.shards.empty()) track.format = format;
+    if (track.format != format) track.format.reset();
+    track.widest_id = std::max(track.widest_id, size_of(format.id_type));
+    track.holds_alignments = facts.holds_alignments();
+    track.columns = facts.columns;
+    track.is_all_held_out &= facts.manifest && facts.manifest->held_out;
+    if (facts.manifest) inherit_origin(*facts.manifest, track.origin);
+    if (!track.holds_alignments) find_meaning(facts, number);
+    return facts;
+  }
+
+  void find_meaning(const DatasetFacts& facts, std::size_t number) {
+    InputTrack& track = inputs_.tracks[number];
+    std::optional<std::uint64_t> symbols;
+    if (!facts.family().has_documents()) {
+      const StoredDataset dataset(facts.prefix, {}, caches_[number]);
+      if (dataset.dictionary_path != track.dictionary_path) dataset.check_dictionary_digest(job_);
+      symbols = dataset.symbols();
+      if (!symbols && facts.manifest && facts.manifest->dictionary)
+        symbols = facts.manifest->dictionary->symbols;
+      if (!track.vocabulary) {
+        track.vocabulary = dataset.vocabulary;
+        track.dictionary_path = dataset.dictionary_path;
+      }
+    } else if (facts.tokenizer() != nullptr) {
+      symbols = facts.tokenizer()->symbols;
+      if (needs_words(options_) && !inputs_.tokenizer && options_.tokenizer_model.empty())
+        inputs_.tokenizer = load_recorded(facts);
+    }
+    if (symbols) track.symbols = symbols;
+    if (symbols || options_.prefixes.size() == 1) return;
+    job_.warn_once(
+        {"no manifest or dictionary shows that its ids mean the same as the other inputs'", facts.prefix});
+  }
+
+  std::shared_ptr<const LoadedTokenizer> load_recorded(const DatasetFacts& facts) {
+    StoredDataset dataset(facts.prefix, {}, caches_[0]);
+    dataset.find_tokenizer(caches_[0]);
+    return dataset.tokenizer;
+  }
+
+  /// A rank file that has been moved is still read as it was.
+  void load_chosen() {
+    const std::optional<Manifest>& origin = inputs_.tracks[0].origin;
+    TokenizerOptions reading;
+    if (origin && origin->tokenizer) {
+      reading.tiktoken_pattern = origin->tokenizer->pattern;
+      reading.tiktoken_special_tokens = origin->tokenizer->special_tokens;
+    }
+    inputs_.tokenizer = caches_[0].get_tokenizer(options_.tokenizer_model, reading);
+  }
+
+  void settle_tokenizer() {
+    std::optional<std::uint64_t>& symbols = inputs_.tracks[0].symbols;
+    if (!inputs_.tokenizer) {
+      if (!needs_words(options_)) return;
+      throw Error(ErrorKind::usage,
+                  "--exclude and --dedup near need the text, and no manifest names a tokenizer that is still "
+                  "there; pass --tokenizer-model",
+                  inputs_.names.front());
+    }
+    const std::uint64_t size = inputs_.tokenizer->traits().size;
+    if (symbols.value_or(size) != size) {
+      throw Error(ErrorKind::data,
+                  fmt::format("this tokenizer has {} tokens, but the inputs were made with one of {}", size,
+                              *symbols),
+                  options_.tokenizer_model);
+    }
+    symbols = size;
+  }
+
+  void require_dictionaries() const {
+    for (const InputTrack& track : inputs_.tracks) {
+      if (inputs_.family().has_documents() || track.holds_alignments || track.vocabulary) continue;
+      throw Error(ErrorKind::not_found, "--exclude and --dedup near need the words; put the dictionary here",
+                  track.dictionary_path);
+    }
+  }
+
+  Manifest::TokenizerRecord record_of_tokenizer() const {
+    const InputTrack& track = inputs_.tracks[0];
+    if (track.origin && track.origin->tokenizer) return *track.origin->tokenizer;
+    if (!inputs_.family().has_documents()) {
+      const Family* output = family_named(options_.format);
+      if (!track.vocabulary || output == nullptr || !output->has_documents()) return {};
+      return {"", digest_file(track.dictionary_path).hash, track.vocabulary->size(), kEos};
+    }
+    if (!inputs_.tokenizer) return {};
+    const LoadedTokenizer::Traits& traits = inputs_.tokenizer->traits();
+    return {traits.path, traits.digest, traits.size, inputs_.delimiter};
+  }
+
+  /// With --subword, a dictionary's words may be a tokenizer's ids.
+  void find_subword_tokenizer() {
+    const InputTrack& track = inputs_.tracks[0];
+    if (inputs_.tokenizer || !needs_words(options_) || !track.origin || !track.origin->subword) return;
+    const auto* path = track.origin->option<std::string>("subword");
+    if (path == nullptr || !track.vocabulary || !lists_numbers(*track.vocabulary)) return;
+    if (os::exists(*path)) inputs_.tokenizer = caches_[0].get_tokenizer(*path);
+    if (inputs_.tokenizer && inputs_.tokenizer->traits().digest == *track.origin->subword) return;
+    throw Error(ErrorKind::usage, "the tokenizer of --subword is no longer here; pass --tokenizer-model",
+                *path);
+  }
+
+  void settle_delimiter() {
+    const std::optional<Manifest>& origin = inputs_.tracks[0].origin;
+    bool is_settled = origin && origin->tokenizer;
+    if (is_settled) inputs_.delimiter = origin->tokenizer->delimiter;
+    for (const DatasetFacts& dataset : unrecorded_) {
+      const DocumentEnds ends = ends_of(dataset);
+      if (ends.documents == 0) continue;
+      if (!std::exchange(is_settled, true)) adopt_delimiter(ends, dataset);
+      const bool differs = inputs_.delimiter ? ends.common != inputs_.delimiter : is_the_tokenizers(ends);
+      if (!differs) continue;
+      throw Error(
+          ErrorKind::data,
+          "its documents do not end as those of the other inputs do; make all with the same delimiter",
+          dataset.prefix);
+    }
+  }
+
+  bool is_the_tokenizers(const DocumentEnds& ends) const {
+    return ends.common && inputs_.tokenizer &&
+           (inputs_.tokenizer->is_special(*ends.common) ||
+            ends.common == inputs_.tokenizer->traits().end_of_document);
+  }
+
+  void adopt_delimiter(const DocumentEnds& ends, const DatasetFacts& dataset) {
+    if (inputs_.tokenizer ? !is_the_tokenizers(ends) : !ends.is_convincing) return;
+    inputs_.delimiter = ends.common;
+    const bool matters = options_.min_tokens != 0 || options_.max_tokens || !options_.format.empty();
+    if (inputs_.tokenizer || !matters) return;
+    job_.warn({fmt::format("the id {} ends the first documents and is taken for their delimiter; pass "
+                           "--tokenizer-model to be sure",
+                           *ends.common),
+               dataset.prefix});
+  }
+
+  DocumentEnds ends_of(const DatasetFacts& dataset) {
+    if (dataset.family().is_table()) return sample_document_ends(dataset);
+    const StoredDataset stored(dataset.prefix, {.tokenizer_model = options_.tokenizer_model}, caches_[0]);
+    if (stored.reader.listed_sentences()) return sample_document_ends(dataset);
+    if (stored.reader.delimiter()) return {stored.reader.delimiter(), true, 1};
+    throw Error(ErrorKind::usage,
+                fmt::format("only a delimiter divides the documents of {}, and no manifest names it; pass "
+                            "--tokenizer-model",
+                            dataset.family().title),
+                dataset.prefix);
+  }
+
+  Job& job_;
+  const SelectOptions& options_;
+  SelectInputs inputs_;
+  /// By track.
+  std::deque<Company> companies_;
+  std::vector<DictionaryCache> caches_;
+  /// The first shard of each input whose manifest, if it has one, names no tokenizer.
+  std::vector<DatasetFacts> unrecorded_;
+};
+
+}  // namespace
+
+SelectInputs open_select_inputs(Job& job, const SelectOptions& options) {
+  return InputOpener(job, options).open();
+}
+
+}  // namespace lmprep

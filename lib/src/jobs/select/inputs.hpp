@@ -1,0 +1,56 @@
+// From the names of datasets to their files, and to what their ids mean.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lmprep/select.hpp"
+#include "store/rows/row_set.hpp"
+#include "store/stored_dataset.hpp"
+
+namespace lmprep {
+
+/// What all inputs have in common in one track.
+struct InputTrack {
+  /// What follows the split in its name, such as `.de-en.de`. Empty unless a pair was named by its split.
+  std::string tail;
+  bool holds_alignments = false;
+  Columns columns = {};
+  /// Set if all inputs have the same.
+  std::optional<Format> format = {};
+  std::size_t widest_id = 0;
+  std::optional<std::uint64_t> symbols = {};
+  /// Null if no input has its dictionary beside it.
+  std::shared_ptr<const Vocabulary> vocabulary = {};
+  std::string dictionary_path = {};
+  /// How the inputs were made, as far as their manifests agree.
+  std::optional<Manifest> origin = {};
+  bool is_all_held_out = true;
+};
+
+/// Datasets that were found to belong together.
+struct SelectInputs {
+  /// As they were given.
+  std::vector<std::string> names;
+  /// Without its form and its units.
+  RowSet set = {};
+  std::vector<InputTrack> tracks = {};
+  /// Null unless it was chosen or words are needed, and for most of fairseq's datasets.
+  std::shared_ptr<const LoadedTokenizer> tokenizer = {};
+  std::optional<std::uint32_t> delimiter = {};
+  /// For a manifest of documents, where a dictionary stands in for a tokenizer. Without symbols if unknown.
+  Manifest::TokenizerRecord tokenizer_record = {};
+
+  const Family& family() const { return *set.shards.front().family; }
+};
+
+/// Reads headers and manifests, and the first few ids of a dataset whose delimiter nothing names.
+SelectInputs open_select_inputs(Job& job, const SelectOptions& options);
+
+inline bool needs_words(const SelectOptions& options) {
+  return options.dedup == Dedup::near || !options.exclude.empty();
+}
+
+}  // namespace lmprep

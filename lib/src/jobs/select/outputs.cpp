@@ -1,0 +1,149 @@
+#include "jobs/select/outputs.hpp"
+
+#include <fmt/core.h>
+
+#include "dataset/names.hpp"
+#include "io/path.hpp"
+#include "options/described.hpp"
+#include "store/provenance.hpp"
+
+namespace lmprep {
+namespace {
+
+/// The inputs' own options stay, since later checks need to know how the ids were made, but for those that
+/// select has too.
+ManifestOptions selection_options(const SelectPlan& plan, ManifestOptions inherited) {
+  SelectOptions described;
+  OptionList list;
+  describe(list, described);
+  for (const Option& option : list.all()) {
+    if (option.record == Option::Record::changed) inherited.erase(option.name);
+  }
+  inherited.erase("dataset-impl");
+  ManifestOptions options = manifest_options(plan.options);
+  options["format"] = std::string(plan.family->name);
+  options.merge(inherited);
+  return options;
+}
+
+std::vector<Manifest::Step> steps_taken(const SelectPlan& plan, const Outcome& outcome,
+                                        const SelectReport& report) {
+  std::vector<Manifest::Step> steps;
+  for (const DroppedRows& step : report.dropped) {
+    steps.push_back({step.reason, step.rows, step.tokens});
+    if (step.reason == "exclude") steps.back().hash = outcome.test_hash.at(0);
+  }
+  if (plan.splits() > 1) {
+    const SelectedDataset& held_out = report.datasets[kHeldOutSplit];
+    steps.insert(steps.end() - (plan.options.tokens ? 1 : 0),
+                 {"valid-fraction", held_out.rows, held_out.tokens});
+  }
+  if (plan.options.shuffle) steps.push_back({"shuffle"});
+  return steps;
+}
+
+Manifest selection_manifest(const SelectPlan& plan, const Outcome& outcome, const InputTrack& track) {
+  const Manifest origin = track.origin.value_or(Manifest());
+  Manifest manifest{
+      .command = "select", .options = selection_options(plan, origin.options), .subword = origin.subword};
+  const std::vector<RowFile>& files = plan.set().files;
+  for (std::size_t file = 0; file < files.size(); ++file)
+    manifest.inputs.push_back({files[file].path, files[file].status.size, outcome.file_hashes[file]});
+  const Manifest::TokenizerRecord& tokenizer = plan.inputs.tokenizer_record;
+  if (plan.family->has_documents() && tokenizer.symbols != 0) manifest.tokenizer = tokenizer;
+  return manifest;
+}
+
+std::optional<Manifest::DictionaryRecord> stage_dictionary_of(const SelectPlan& plan, std::size_t number,
+                                                              Destination& destination) {
+  const InputTrack& track = plan.inputs.tracks[number];
+  if (plan.family->has_documents() || track.holds_alignments) return std::nullopt;
+  const std::string name = dictionary_name_for(plan.stems(kTrainingSplit)[number]).value();
+  if (track.vocabulary) return destination.adopt_dictionary(name, *track.vocabulary);
+  const std::optional<Manifest::DictionaryRecord> record =
+      track.origin ? track.origin->dictionary : std::nullopt;
+  const std::string path = destination.path_of(name);
+  if (!os::exists(path) || (record && digest_file(path) == record->digest)) return record;
+  throw Error(
+      ErrorKind::exists,
+      fmt::format("nothing shows that this is the inputs' dictionary; put theirs at {}, or choose another "
+                  "folder for --output",
+                  track.dictionary_path),
+      path);
+}
+
+/// fairseq would load what an earlier run left of the pair beside the new rows.
+void refuse_rest_of_pair(const SelectPlan& plan, const Destination& destination) {
+  for (std::size_t split = 0; split < plan.splits(); ++split) {
+    const std::vector<std::string> stems = plan.stems(split);
+    const std::optional<PairName> pair = parse_pair_name(stems[0]);
+    if (!pair || stems.size() != 2) continue;
+    const std::string alignments =
+        destination.path_of(fmt::format("{}.align.{}-{}", pair->split, pair->source, pair->target));
+    if (!has_bin_or_index(alignments)) continue;
+    throw Error(ErrorKind::exists, "these alignments would not match the new pairs; move them away",
+                alignments);
+  }
+}
+
+}  // namespace
+
+std::vector<Arrangement> arrangements_of(const SelectPlan& plan, const Outcome& outcome) {
+  std::vector<Arrangement> arrangements;
+  for (std::size_t split = 0; split < plan.splits(); ++split) {
+    for (std::size_t track = 0; track < plan.outputs[split].size(); ++track) {
+      Arrangement& arrangement = arrangements.emplace_back(plan.outputs[split][track].arrangement);
+      for (const RowAmount& end : outcome.shard_ends[split]) {
+        const std::uint64_t documents = plan.family->has_documents() ? end.rows : 0;
+        arrangement.shard_ends.push_back({end.sentences_in(track), documents, end.tokens[track]});
+      }
+    }
+  }
+  return arrangements;
+}
+
+void refuse_earlier_selection(const SelectPlan& plan, const Destination& destination,
+                              const std::vector<std::string>& staged) {
+  refuse_rest_of_pair(plan, destination);
+  for (const std::vector<PlannedOutput>& outputs : plan.outputs)
+    refuse_earlier_outputs(outputs, destination, staged);
+}
+
+void check_dictionaries(const SelectPlan& plan, Destination& destination) {
+  if (destination.policy().overwrite) return;  // what it strands depends on the shards that are written
+  for (std::size_t track = 0; track < plan.inputs.tracks.size(); ++track)
+    stage_dictionary_of(plan, track, destination);
+}
+
+std::vector<std::string> stage_selection(Job& job, const SelectPlan& plan, const Outcome& outcome,
+                                         std::vector<Assembly>& assemblies, Destination& destination,
+                                         SelectReport& report) {
+  for (const RowFile& file : plan.set().files) file.check_unchanged();
+  const std::size_t tracks = plan.inputs.tracks.size();
+  for (std::size_t i = 0; i < assemblies.size(); ++i) {
+    const Assembly& assembly = assemblies[i];
+    supersede_earlier_outputs(job, plan.outputs[i / tracks][i % tracks], assembly.stems(), destination);
+    const std::size_t shards = assembly.is_sharded ? assembly.datasets.size() : 0;
+    if (!plan.family->has_documents()) expect_shards(job, assembly.arrangement.stem, shards, destination);
+  }
+
+  std::vector<Manifest> manifests;
+  for (std::size_t track = 0; track < tracks; ++track) {
+    manifests.push_back(selection_manifest(plan, outcome, plan.inputs.tracks[track]));
+    manifests.back().steps = steps_taken(plan, outcome, report);
+    manifests.back().dictionary = stage_dictionary_of(plan, track, destination);
+  }
+  std::vector<std::string> stems;
+  for (std::size_t i = 0; i < assemblies.size(); ++i) {
+    Manifest& manifest = manifests[i % tracks];
+    manifest.held_out = i / tracks == kHeldOutSplit || plan.inputs.tracks[0].is_all_held_out;
+    stage_assembly(job, assemblies[i], manifest, destination);
+    for (const std::string& stem : assemblies[i].stems()) {
+      stems.push_back(stem);
+      report.datasets[i / tracks].prefixes.push_back(sibling_of(plan.options.output, stem));
+    }
+  }
+  return stems;
+}
+
+}  // namespace lmprep

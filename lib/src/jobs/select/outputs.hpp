@@ -1,0 +1,28 @@
+// From gathered parts to the datasets that select publishes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jobs/select/choice.hpp"
+
+namespace lmprep {
+
+/// For each track of each split in turn.
+std::vector<Arrangement> arrangements_of(const SelectPlan& plan, const Outcome& outcome);
+
+/// Throws if one of the run's datasets exists and may not be replaced. `staged` are the stems that the run is
+/// known to write by now.
+void refuse_earlier_selection(const SelectPlan& plan, const Destination& destination,
+                              const std::vector<std::string>& staged = {});
+
+/// Throws if the destination has another dictionary that may not be replaced.
+void check_dictionaries(const SelectPlan& plan, Destination& destination);
+
+/// Stages the datasets of the arrangements with their manifests and dictionaries, and adds their prefixes to
+/// the report. Returns their stems.
+std::vector<std::string> stage_selection(Job& job, const SelectPlan& plan, const Outcome& outcome,
+                                         std::vector<Assembly>& assemblies, Destination& destination,
+                                         SelectReport& report);
+
+}  // namespace lmprep

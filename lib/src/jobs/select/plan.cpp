@@ -1,0 +1,231 @@
+#include "jobs/select/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "base/strings.hpp"
+#include "dataset/names.hpp"
+#include "io/path.hpp"
+#include "jobs/select/words/test_texts.hpp"
+#include "options/described.hpp"
+#include "text/encoding.hpp"
+
+namespace lmprep {
+namespace {
+
+constexpr std::uint64_t kNarrowSymbols = 65536;
+
+void check_select_options(const SelectOptions& o) {
+  const SelectOptions usual;
+  require(!o.prefixes.empty(), "there are no datasets to select from");
+  require(!o.output.empty() || o.dry_run, "--output is required, unless this is a --dry-run");
+  require(o.min_tokens <= o.max_tokens.value_or(UINT64_MAX), "--min-tokens is more than --max-tokens");
+  require(o.max_ratio == 0 || o.max_ratio >= 1, "--max-ratio must be at least 1");
+  require(!o.exclude.empty() ||
+              (o.ngram == usual.ngram && o.json_keys.empty() && o.input_format == usual.input_format),
+          "--ngram, --json-keys and --input-format have no effect without --exclude");
+  require(o.dedup == Dedup::near ||
+              (o.shingle == usual.shingle && o.bands == usual.bands && o.band_size == usual.band_size),
+          "--shingle, --bands and --band-size have no effect without --dedup near");
+  require(o.format.empty() || family_named(o.format) != nullptr,
+          fmt::format("--format takes mmap, lazy, {}, not '{}'", list_some(output_format_names()), o.format));
+  check_encoding_name(o.encoding);
+  if (o.weights.empty()) return;
+  require(o.tokens.has_value(), "--weights needs --tokens, the size of the result");
+  const double sum = std::accumulate(o.weights.begin(), o.weights.end(), 0.0);
+  require(std::isfinite(sum) && sum > 0 && std::ranges::min(o.weights) >= 0,
+          "--weights takes numbers from 0, and not all of them 0");
+}
+
+void check_fit(const SelectPlan& plan) {
+  const SelectOptions& o = plan.options;
+  const SelectInputs& inputs = plan.inputs;
+  const Family& family = *plan.family;
+  const bool are_pairs = inputs.tracks.size() > 1 && !inputs.tracks[1].holds_alignments;
+  require(o.weights.empty() || o.weights.size() == inputs.names.size(),
+          fmt::format("--weights has {} number(s) for {} input(s)", o.weights.size(), inputs.names.size()));
+  require(o.max_ratio == 0 || are_pairs,
+          "--max-ratio compares the sides of pairs, and the inputs are no pairs");
+  require(family.has_documents() || !inputs.family().has_documents(),
+          fmt::format("{} needs a dictionary, which a tokenizer's documents lack; choose another --format",
+                      family.title));
+  require(!family.has_documents() || inputs.tracks.size() == 1,
+          fmt::format("{} cannot hold pairs; choose another --format", family.title));
+  for (const InputTrack& track : inputs.tracks) {
+    for (const Column column : track.columns) {
+      require(family.holds(column), fmt::format("{} cannot hold the inputs' {}; choose another --format",
+                                                family.title, kColumnTraits[column].title));
+    }
+  }
+  if (!family.has_documents()) return;
+  const bool stays = inputs.tracks[0].format && inputs.tracks[0].format->family == &family;
+  require(
+      inputs.delimiter || stays || !family.tokenizing->needs_delimiter,
+      fmt::format("{} needs a delimiter, and the documents show none; tokenize them with --append-eod, or "
+                  "choose another --format",
+                  family.title));
+  require(!o.shard_tokens || family.shards != nullptr,
+          fmt::format("{} is one file, so --shard-tokens does not go with it", family.title));
+  require(o.shard_tokens.value_or(0) <= INT32_MAX || family.tokenizing->cut != Cut::anywhere,
+          fmt::format("a file in {} holds at most {} tokens; lower --shard-tokens", family.title, INT32_MAX));
+}
+
+Format output_format(const InputTrack& track, const Family& family, Dtype dtype) {
+  const bool keeps_type = dtype == Dtype::automatic || track.holds_alignments;
+  if (keeps_type && track.format && track.format->family == &family) return *track.format;
+  if (track.holds_alignments) return family.format_for(INT32_MAX);
+  if (track.symbols) return family.format_for(*track.symbols, dtype);
+  if (track.widest_id <= 2 && family.narrow_below != 0 && dtype != Dtype::int32)
+    return {family, IdType::uint16};
+  require(family.wide_type && dtype != Dtype::uint16,
+          "nothing shows that the ids fit 16 bits; pass --tokenizer-model, or choose another --format");
+  return family.format_for(INT32_MAX, dtype);
+}
+
+RowForm form_of_rows(const SelectPlan& plan) {
+  const Family& family = *plan.family;
+  RowForm form{.delimiter = plan.inputs.delimiter};
+  for (const InputTrack& track : plan.inputs.tracks) {
+    const std::uint64_t symbols =
+        track.symbols.value_or(track.widest_id <= 2 ? kNarrowSymbols : kLongestSentence + 1);
+    form.tracks.push_back({.format = indexed_format(output_format(track, family, plan.options.dtype)),
+                           .width = symbols <= kNarrowSymbols ? 2U : 4U,
+                           .symbols = symbols,
+                           .columns = track.columns,
+                           .holds_alignments = track.holds_alignments});
+  }
+  if (!family.has_documents()) return form;
+  form.delimiter_leads = family.tokenizing->delimiter_leads;
+  form.needs_delimiter = family.flat != nullptr && form.delimiter;
+  form.keeps_sentences = family.index != nullptr;
+  return form;
+}
+
+/// `name` without the word `train` at its end.
+std::string name_before_train(const std::string& name) {
+  if (name == "train") return "";
+  return name.ends_with("_train") ? name.substr(0, name.rfind('_')) : name;
+}
+
+/// As the family's own tools would have it beside `name`.
+std::string held_out_name(const std::string& name, const Family& family) {
+  const std::string base = name_before_train(name);
+  if (family.flat != nullptr)
+    return family.tokenizing->stem({.name = base, .held_out = true, .holds_out = true});
+  constexpr std::string_view kDocument = "_document";
+  const bool has_key = name.ends_with(kDocument) && name.size() > kDocument.size();
+  const std::size_t key = has_key ? name.rfind('_', name.size() - kDocument.size() - 1) : std::string::npos;
+  if (key != std::string::npos) return std::string(name).insert(key, "_valid");
+  return base.empty() ? "valid" : base + "_valid";
+}
+
+/// The output's name without the languages, and what follows it in each track.
+std::pair<std::string, std::vector<std::string>> split_output_name(const SelectPlan& plan) {
+  const std::string& output = plan.options.output;
+  std::string name = file_name_of(output);
+  if (name.empty() && plan.family->flat != nullptr) name = "train";
+  const bool is_folder = plan.family->index != nullptr && os::is_directory(output) &&
+                         !has_bin_or_index(output) && os::list(output) != std::vector<std::string>{"cache"};
+  if (!is_stem(name) || is_folder || is_alignment_stem(name))
+    throw Error(ErrorKind::usage, "--output takes a prefix, such as data/mix or data-bin/train", output);
+  if (plan.family->has_documents()) return {name, {""}};
+
+  std::vector<std::string> tails;
+  for (const InputTrack& track : plan.inputs.tracks) tails.push_back(track.tail);
+  if (const std::optional<PairName> side = parse_pair_name(name)) {
+    require(tails.size() == 1,
+            "--output names a pair by its split, such as data-bin/train, and not one side");
+    return {side->split, {name.substr(side->split.size())}};
+  }
+  if (const std::optional<PairName> pair = parse_pair_name("x" + tails[0])) {
+    const std::string languages = "." + pair->source + "-" + pair->target;
+    if (name.ends_with(languages)) name.resize(name.size() - languages.size());
+  }
+  return {name, tails};
+}
+
+std::uint64_t flat_shard_tokens(const SelectPlan& plan) {
+  const bool is_always_cut = plan.family->is_cut() && plan.family->tokenizing->cut == Cut::anywhere;
+  return plan.options.shard_tokens.value_or(is_always_cut ? TokenizeOptions().shard_tokens : UINT64_MAX);
+}
+
+void name_outputs(SelectPlan& plan, bool keeps_shards) {
+  const Family& family = *plan.family;
+  const auto [name, tails] = split_output_name(plan);
+  const std::array names = {name, held_out_name(name, family)};
+  // A trainer that reads all of a folder needs one for each split.
+  const auto folder_of = [&](std::size_t split) { return family.takes_whole_folders() ? names[split] : ""; };
+  plan.outputs.resize(plan.splits());
+  for (std::size_t split = 0; split < plan.splits(); ++split) {
+    for (std::size_t track = 0; track < tails.size(); ++track) {
+      const bool can_be_in_shards = family.has_documents() || split == kTrainingSplit;
+      PlannedOutput output{
+          .arrangement = {.stem = names[split] + tails[track],
+                          .format = output_format(plan.inputs.tracks[track], family, plan.options.dtype),
+                          .keeps_parts = keeps_shards && can_be_in_shards,
+                          .shard_tokens = can_be_in_shards ? flat_shard_tokens(plan) : UINT64_MAX,
+                          .folder = plan.splits() > 1 ? folder_of(split) : "",
+                          .tokenizer_path = plan.inputs.tokenizer_record.path},
+          .own_folder = folder_of(split),
+          .columns = plan.inputs.tracks[track].columns};
+      if (plan.splits() == 1)
+        output.unwritten_held_out = {names[kHeldOutSplit] + tails[track], folder_of(kHeldOutSplit)};
+      plan.outputs[split].push_back(std::move(output));
+    }
+  }
+}
+
+void check_for_trainer(Job& job, const SelectPlan& plan) {
+  const TokenizeRules* rules = plan.family->tokenizing;
+  if (rules == nullptr || rules->check == nullptr) return;
+  const std::string name = plan.stems(kTrainingSplit).front();
+  TokenizeOptions alike;
+  alike.output_prefix = sibling_of(plan.options.output, name_before_train(name));
+  alike.valid_fraction = plan.options.valid_fraction;
+  alike.tokenizer_model = plan.inputs.tokenizer_record.path;
+  rules->check(alike, plan.inputs.tokenizer_record, job.warner());
+  if (!plan.family->is_table() || plan.splits() == 1 || name != name_before_train(name)) return;
+  job.warn(
+      {"load_dataset() on the folder finds only the held-out file; end --output in _train, or in a slash",
+       plan.options.output});
+}
+
+/// Tasks may differ in their resources, so those count only for a job that runs whole.
+std::uint64_t tokens_in_unit(const Job& job, const RowSet& set, const Sharding* sharding) {
+  constexpr std::uint64_t kUsual = 256 * kKiB;
+  constexpr std::uint64_t kUnitsInShard = 8;
+  if (sharding == nullptr) return job.budget().chunk_bytes;
+  return std::clamp<std::uint64_t>(set.tokens() / (kUnitsInShard * sharding->shards), 1, kUsual);
+}
+
+}  // namespace
+
+std::vector<std::string> SelectPlan::stems(std::size_t split) const {
+  std::vector<std::string> all;
+  for (const PlannedOutput& output : outputs[split]) all.push_back(output.arrangement.stem);
+  return all;
+}
+
+SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding* sharding) {
+  check_options(options);
+  check_select_options(options);
+  SelectPlan plan{options, open_select_inputs(job, options)};
+  plan.family = options.format.empty() ? &plan.inputs.family() : family_named(options.format);
+  check_fit(plan);
+  const bool keeps_shards = sharding != nullptr && sharding->keep_shards;
+  require(!keeps_shards || (plan.family->index != nullptr && !options.shard_tokens),
+          "--keep-shards needs fairseq's or Megatron's layout, and no --shard-tokens");
+  plan.parts = sharding != nullptr ? sharding->shards : 1;
+  plan.tests = find_test_texts(job, options);
+  plan.inputs.set.form = form_of_rows(plan);
+  plan.inputs.set.cut_units(tokens_in_unit(job, plan.set(), sharding));
+  if (options.output.empty()) return plan;
+  plan.directory = directory_of(options.output);
+  name_outputs(plan, keeps_shards);
+  check_for_trainer(job, plan);
+  return plan;
+}
+
+}  // namespace lmprep

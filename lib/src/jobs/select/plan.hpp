@@ -1,0 +1,39 @@
+// From options to what select reads and writes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/input.hpp"
+#include "jobs/select/inputs.hpp"
+#include "store/provenance.hpp"
+
+namespace lmprep {
+
+/// The rows that are trained on, and those that are held out.
+inline constexpr std::size_t kTrainingSplit = 0;
+inline constexpr std::size_t kHeldOutSplit = 1;
+
+/// What follows from the options and the inputs' headers. Every task of a sharded job makes the same.
+struct SelectPlan {
+  const SelectOptions& options;
+  SelectInputs inputs;
+  Input tests = {};
+  /// How many parts each split is written in.
+  std::size_t parts = 1;
+
+  std::string directory = {};
+  const Family* family = nullptr;
+  /// By split, and then by track. A dry run has none.
+  std::vector<std::vector<PlannedOutput>> outputs = {};
+
+  const RowSet& set() const { return inputs.set; }
+  const RowForm& form() const { return inputs.set.form; }
+  std::size_t splits() const { return options.valid_fraction != 0 ? 2 : 1; }
+  std::vector<std::string> stems(std::size_t split) const;
+};
+
+/// Makes every refusal that needs no reading. `sharding` is null for a job that runs whole.
+SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding* sharding = nullptr);
+
+}  // namespace lmprep

@@ -1,0 +1,150 @@
+// select, whole. stages.cpp has it in shards.
+#include <cstdlib>
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+
+#include "jobs/select/accounts.hpp"
+#include "jobs/select/outputs.hpp"
+#include "store/rows/gather.hpp"
+#include "store/spill.hpp"
+
+namespace lmprep {
+namespace {
+
+/// The marks of a job that runs whole. The bands are most of them, and wait on disk once memory is short.
+class HeldMarks {
+ public:
+  HeldMarks(Job& job, Staging& staging) : spill_(staging, job.spill_room()) {}
+
+  void add(std::size_t number, Marks marks) {
+    const std::scoped_lock lock(mutex_);
+    Run& run = runs_[number];
+    for (const std::string& band : std::span(marks).subspan(kFirstBand)) {
+      run.bands.push_back(band.empty() ? Spill::Place{""} : spill_.add(band.size(), [&](char* out) {
+        band.copy(out, band.size());
+      }));
+    }
+    marks.resize(kFirstBand);
+    for (std::string& array : marks) array.shrink_to_fit();
+    run.others = std::move(marks);
+  }
+
+  /// After the last add().
+  MarkSource source() {
+    spill_.finish_writing();
+    return {runs_.size(), [this](std::size_t number, std::size_t array) {
+              Run& run = runs_.at(number);
+              if (array < kFirstBand) return std::move(run.others[array]);
+              const Spill::Place& band = run.bands[array - kFirstBand];
+              return std::string(spill_.read(band, scratch_), band.size);
+            }};
+  }
+
+ private:
+  struct Run {
+    Marks others;
+    std::vector<Spill::Place> bands;
+  };
+
+  std::mutex mutex_;
+  Spill spill_;
+  std::map<std::size_t, Run> runs_;
+  Buffer<char> scratch_;
+};
+
+/// Where a dry run keeps its scratch files, since it leaves the destination alone.
+class TemporaryFolder {
+ public:
+  TemporaryFolder() {
+    std::error_code no_folder;
+    path_ = std::filesystem::temp_directory_path(no_folder) / "lmprep-XXXXXX";
+    if (no_folder || ::mkdtemp(path_.data()) == nullptr)
+      throw Error(ErrorKind::io, "cannot make a temporary folder; set TMPDIR", path_);
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() { remove_tree(path_); }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+/// The choice, and the list of dropped rows as a scratch file.
+struct MadeChoice {
+  Choice choice;
+  std::optional<ExistingFile> dropped;
+};
+
+MadeChoice mark_and_choose(Job& job, const SelectPlan& plan, Staging& staging) {
+  HeldMarks marks(job, staging);
+  mark_units(job, plan, 0, plan.set().units.size(), staging, std::bind_front(&HeldMarks::add, &marks));
+  if (plan.options.dropped.empty()) return {choose_rows(job, plan, marks.source(), nullptr), std::nullopt};
+  OutputFile& dropped = staging.create(DroppedList::kName, Staging::Role::scratch);
+  return {choose_rows(job, plan, marks.source(), &dropped), ExistingFile{dropped.path(), dropped.digest()}};
+}
+
+/// A part for each track of each split in turn.
+template <class Rows>
+std::vector<EncodedPart> write_splits(Job& job, const SelectPlan& plan, const Windows& windows, Rows& rows,
+                                      Destination& destination) {
+  job.begin_phase("gather");
+  std::vector<EncodedPart> parts;
+  for (std::size_t split = 0; split < plan.splits(); ++split) {
+    PartWriter writer(plan.form(), windows, split, plan.stems(split), destination);
+    const auto fill = [&](std::size_t window, WindowWriter& out) { rows.fill(window, out); };
+    std::ranges::move(writer.write(job, fill), std::back_inserter(parts));
+  }
+  return parts;
+}
+
+std::vector<EncodedPart> gather_choice(Job& job, const SelectPlan& plan, const Choice& choice,
+                                       Destination& destination) {
+  const Windows& windows = choice.outcome.windows;
+  if (!plan.options.shuffle) {
+    StreamedRows rows(job, plan.set(), choice.outcome.unit_starts, windows, choice.order, 0);
+    return write_splits(job, plan, windows, rows, destination);
+  }
+  job.begin_phase("deal");
+  PiledRows rows(job, plan.set(), choice.row_order(plan.form()), windows, destination.staging());
+  return write_splits(job, plan, windows, rows, destination);
+}
+
+SelectReport count_selection(Job& job, const SelectPlan& plan) {
+  const TemporaryFolder folder;
+  Staging staging(folder.path(), false, job.stop());
+  const MadeChoice made = mark_and_choose(job, plan, staging);
+  if (made.dropped) DroppedList::publish(job, plan.options, *made.dropped);
+  return report_outcome(plan, made.choice.outcome);
+}
+
+}  // namespace
+
+SelectReport select(const SelectOptions& options, const Monitor& monitor) {
+  return run_timed_job(options.resources, monitor, [&](Job& job) {
+    const SelectPlan plan = plan_selection(job, options);
+    DroppedList::check_place(options);
+    if (options.dry_run) return count_selection(job, plan);
+    Destination destination(job, plan.directory, {options.overwrite, options.sync});
+    refuse_earlier_selection(plan, destination);
+
+    const MadeChoice made = mark_and_choose(job, plan, destination.staging());
+    const Outcome& outcome = made.choice.outcome;
+    const std::vector<EncodedPart> parts = gather_choice(job, plan, made.choice, destination);
+    std::vector<Assembly> assemblies;
+    for (const Arrangement& arrangement : arrangements_of(plan, outcome))
+      assemblies.push_back(arrange({&parts[assemblies.size()], 1}, arrangement));
+
+    SelectReport report = report_outcome(plan, outcome);
+    const std::vector<std::string> stems =
+        stage_selection(job, plan, outcome, assemblies, destination, report);
+    if (made.dropped) DroppedList::publish(job, options, *made.dropped);
+    destination.publish([&] { refuse_earlier_selection(plan, destination, stems); });
+    return report;
+  });
+}
+
+}  // namespace lmprep

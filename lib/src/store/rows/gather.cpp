@@ -1,0 +1,68 @@
+#include "store/rows/gather.hpp"
+
+#include <algorithm>
+
+#include "store/rows/piles.hpp"
+
+namespace lmprep {
+
+StreamedRows::StreamedRows(Job& job, const RowSet& set, std::span<const std::uint64_t> unit_starts,
+                           const Windows& windows, std::span<const std::uint64_t> order, std::uint64_t first)
+    : unit_starts_(unit_starts),
+      windows_(windows),
+      order_(order),
+      first_(first),
+      readers_(job.workers(),
+               [&set] { return std::make_unique<RowReader>(set, RowReader::Ids::checked_before); }) {}
+
+void StreamedRows::fill(std::size_t window, WindowWriter& writer) {
+  std::span<const std::uint64_t> wanted =
+      order_.subspan(windows_.starts[window].rows - first_, windows_.amount(window).rows);
+  while (!wanted.empty()) {
+    const auto start = std::ranges::upper_bound(unit_starts_, wanted.front()) - 1;
+    std::uint64_t number = *start;
+    readers_.local().read(static_cast<std::size_t>(start - unit_starts_.begin()), [&](const Row& row) {
+      const bool is_wanted = !wanted.empty() && wanted.front() == number;
+      ++number;
+      if (!is_wanted) return;
+      writer.add(row);
+      wanted = wanted.subspan(1);
+    });
+    if (number != start[1]) throw changed_rows_error();
+  }
+}
+
+PiledRows::PiledRows(Job& job, const RowSet& set, const RowOrder& order, const Windows& windows,
+                     Staging& staging)
+    : form_(set.form), windows_(windows), scratch_(job.workers()) {
+  const std::vector<RowUse> uses = list_uses(order, windows);
+  starts_ = place_piles(uses, order.sizes, form_, windows.count());
+  const std::uint64_t bytes = starts_.back();
+  Dealing dealing{set, order.unit_starts, uses, starts_};
+  if (bytes <= std::min<std::uint64_t>(job.budget().total_bytes / 4, kGiB)) {
+    memory_.resize(bytes);
+    dealing.buffer_bytes = 4 * kKiB;  // all of them stay in the cache
+  } else {
+    file_ = staging.create_temporary();
+    file_->reserve(0, bytes);
+  }
+  dealing.store = [&](std::size_t /*window*/, std::uint64_t offset, std::string_view rows) {
+    if (file_) return file_->write_at(offset, rows);
+    rows.copy(&memory_[offset], rows.size());
+  };
+  deal_rows(job, dealing);
+  if (file_) file_->flush();
+}
+
+void PiledRows::fill(std::size_t window, WindowWriter& writer) {
+  Scratch& scratch = scratch_.local();
+  const std::uint64_t bytes = starts_[window + 1] - starts_[window];
+  if (file_) {
+    scratch.pile.resize(bytes);
+    file_->read_at(starts_[window], scratch.pile);
+  }
+  const char* rows = file_ ? scratch.pile.data() : &memory_[starts_[window]];
+  write_pile({rows, bytes}, windows_.amount(window).rows, form_, scratch.offsets, writer);
+}
+
+}  // namespace lmprep

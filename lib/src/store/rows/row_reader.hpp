@@ -1,0 +1,77 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "dataset/reader.hpp"
+#include "store/rows/row.hpp"
+
+namespace lmprep {
+
+/// Reads the units of a set with a few large reads each, and gives their rows in the set's form. One for each
+/// worker.
+class RowReader {
+ public:
+  /// The row is valid during the call.
+  using Visit = std::function<void(const Row&)>;
+
+  /// A pass that follows one which has checked the ids need not check them again.
+  enum class Ids { unchecked, checked_before };
+
+  RowReader(const RowSet& set, Ids ids) : set_(set), checks_(ids == Ids::unchecked) {}
+
+  void read(std::size_t unit, const Visit& visit);
+
+ private:
+  /// A run of one track's tokens.
+  struct Loaded {
+    std::uint64_t first_token = 0;
+    std::size_t tokens = 0;
+    Buffer<char> ids;
+    ByColumn<Buffer<char>> columns;
+
+    void restart(std::uint64_t token);
+  };
+
+  void open(std::size_t shard);
+  void load(const DatasetReader& reader, std::size_t track, std::uint64_t first, std::size_t count);
+  void take_wide_ids(std::size_t track, std::uint64_t first, const std::string& path);
+  Row::Track view(std::size_t track, std::uint64_t first_token, std::uint64_t end_token) const;
+
+  void list_rows(const RowUnit& unit);
+  void list_documents(const RowUnit& unit);
+  void read_listed(const RowUnit& unit, const Visit& visit);
+  void read_table(const RowUnit& unit, const Visit& visit);
+  void read_delimited(const RowUnit& unit, const Visit& visit);
+  std::uint64_t find_row_start(std::uint64_t from) const;
+  std::uint64_t load_rest_of_row(std::uint64_t searched);
+
+  void check_sentence_end(const Row& row, std::uint64_t number) const;
+  void deliver_whole(std::uint64_t first_token, std::uint64_t end_token, const Visit& visit);
+  void deliver(const Row& row, const Visit& visit);
+
+  const RowSet& set_;
+  bool checks_;
+
+  const RowShard* shard_ = nullptr;
+  bool stored_delimiter_leads_ = false;
+  std::deque<DatasetReader> readers_;  ///< By track, unless the shard is a table.
+  std::shared_ptr<IdTable> table_;
+  std::shared_ptr<IdTable> labels_;  ///< Null without a loss mask.
+
+  /// By track, the token at which each of the unit's rows begins, and then where the last one ends.
+  std::array<std::vector<std::uint64_t>, kMostTracks> starts_;
+  /// Of the first track, and where each row's begin among them, if the index lists documents.
+  std::vector<std::uint32_t> sentence_sizes_;
+  std::vector<std::uint64_t> first_sentences_;
+
+  std::array<Loaded, kMostTracks> loaded_;
+  Buffer<std::uint32_t> wide_;
+  /// A row whose delimiter was moved or added.
+  Loaded reformed_;
+  std::vector<std::uint32_t> reformed_sentences_;
+};
+
+}  // namespace lmprep

@@ -1,0 +1,132 @@
+#include <doctest/doctest.h>
+
+#include <map>
+#include <numeric>
+#include <random>
+
+#include "jobs/select/duplicates.hpp"
+#include "jobs/select/mixing.hpp"
+#include "jobs/select/words/minhash.hpp"
+#include "jobs/select/words/test_index.hpp"
+#include "store/rows/piles.hpp"
+
+namespace lmprep {
+namespace {
+
+std::vector<std::uint64_t> hashes_of_text(std::string_view text, Numbers numbers = Numbers::kept) {
+  WordHashes words;
+  WordHasher().hash_text(text, numbers, words);
+  return {words.begin(), words.end()};
+}
+
+TEST_CASE("select: words are normalized") {
+  CHECK(hashes_of_text("Don't pay $1,234.50") == hashes_of_text("don t pay 1 234 50"));
+  CHECK(hashes_of_text("Don't pay $1,234.50", Numbers::folded) == hashes_of_text("don t pay 0 0"));
+  CHECK(hashes_of_text("Straße, CAFÉ") == hashes_of_text("strasse cafe"));
+  CHECK(hashes_of_text("abc日本語").size() == 4);
+  CHECK(hashes_of_text("ab") != hashes_of_text("ba"));
+  CHECK(hashes_of_text("a\xFF"
+                       "b\xE6") == hashes_of_text("a b"));
+}
+
+TEST_CASE("select: tokens give the words of their text, wherever they cut it") {
+  const Spellings spellings = {
+      "",  " ",  "a",    " Bc",  "d ",   " e,",  "f g",  "1",    ".",      ",5",
+      "é", "日", " 本x", "\xE6", "\x97", "\xA5", "\xCC", "\x81", "\u00AD", std::string(70, 'z')};
+  std::mt19937 random(1);
+  for (const Numbers numbers : {Numbers::kept, Numbers::folded}) {
+    const TokenWords table(spellings, numbers, serial_for);
+    WordHasher hasher;
+    for (int trial = 0; trial < 3000; ++trial) {
+      std::vector<std::uint32_t> ids(random() % 12);
+      std::string text;
+      for (std::uint32_t& id : ids) {
+        id = static_cast<std::uint32_t>(random() % spellings.size());
+        text += spellings[id];
+      }
+      WordHashes from_ids;
+      WordHashes from_text;
+      hasher.hash_ids({bytes_of(ids).data(), ids.size(), 4}, table, from_ids);
+      hasher.hash_text(text, numbers, from_text);
+      REQUIRE_MESSAGE(std::ranges::equal(from_ids, from_text), text);
+    }
+  }
+}
+
+TEST_CASE("select: every kernel gives the same bands, and the sides of a pair differ") {
+  const std::vector<std::uint64_t> words = hashes_of_text("a b c d e f g h i j k l m n o p");
+  const auto bands_of = [&](Kernel kernel, std::size_t side) {
+    MinHasher hasher({.bands = 30}, kernel);
+    hasher.add(words, side);
+    const std::span<const std::uint64_t> keys = hasher.finish();
+    return std::vector(keys.begin(), keys.end());
+  };
+  for (const Kernel kernel : supported_kernels()) CHECK(bands_of(kernel, 0) == bands_of(Kernel::portable, 0));
+  CHECK(bands_of(Kernel::portable, 0)[0] != bands_of(Kernel::portable, 1)[0]);
+}
+
+TEST_CASE("select: a test text of one repeated word is held once") {
+  const std::vector<std::uint64_t> same(200'000, hashes_of_text("a")[0]);
+  TestIndex index(13);
+  index.add(same, {0, 1});
+  index.add(same, {0, 2});
+  index.finish();
+  WordRuns runs(13);
+  CHECK(index.find(std::span(same).first(13), runs) == TestLine{0, 1});
+  CHECK(!index.find(std::span(same).first(12), runs));
+}
+
+TEST_CASE("select: linked rows are known by their first") {
+  LinkedRows linked(6);
+  linked.link(4, 5);
+  linked.link(3, 1);
+  linked.link(5, 3);
+  CHECK(linked.first_of(4) == 1);
+  CHECK(linked.first_of(2) == 2);
+}
+
+TEST_CASE("select: the shuffle gives each order of four rows equally often") {
+  constexpr int kEach = 1000;
+  std::map<std::array<std::uint64_t, 4>, int> counts;
+  for (int seed = 0; seed < 24 * kEach; ++seed) {
+    std::array<std::uint64_t, 4> rows = {0, 1, 2, 3};
+    shuffle_rows(rows, static_cast<std::uint64_t>(seed));
+    ++counts[rows];
+  }
+  REQUIRE(counts.size() == 24);
+  double chi_squared = 0;
+  for (const auto& entry : counts)
+    chi_squared += (entry.second - kEach) * (entry.second - kEach) / double{kEach};
+  CHECK(chi_squared < 49.7);  // exceeded once in a thousand times, with 23 degrees of freedom
+}
+
+TEST_CASE("select: windows end with their parts, and piles have room for their rows") {
+  const RowForm form{.tracks = {{.width = 2}}};
+  const RowSizes sizes(form, {2, 100, 0, 4});
+  const std::vector<std::uint64_t> unit_starts = {0, 4};
+  const std::vector<std::uint64_t> rows = {3, 0, 1, 3, 2};
+  const std::vector<std::uint64_t> part_ends = {4, 4, 5};
+  const RowOrder order{form, sizes, unit_starts, rows, part_ends};
+  const Windows windows = cut_piled_windows(order, 30);
+  CHECK(windows.part_starts == std::vector<std::uint64_t>{0, 3, 3, 4});
+  CHECK(windows.starts.back() == RowAmount{5, 5, {110}});
+  const std::vector<RowUse> uses = list_uses(order, windows);
+  CHECK(std::ranges::is_sorted(uses, {}, &RowUse::row));
+  CHECK(place_piles(uses, sizes, form, windows.count()) == std::vector<std::uint64_t>{0, 28, 236, 252, 260});
+}
+
+TEST_CASE("select: any bytes can be checked as a pile") {
+  const RowForm form{.tracks = {{.width = 2}}, .keeps_sentences = true};
+  const std::vector<std::uint32_t> sound = {0, 2, 1, 0x00070005};
+  CHECK(checksum_of_piled(bytes_of(sound), form));
+  CHECK(!checksum_of_piled(bytes_of(sound).substr(0, 12), form));
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 5000; ++trial) {
+    std::vector<std::uint32_t> words(random() % 12);
+    for (std::uint32_t& word : words) word = static_cast<std::uint32_t>(random() >> (random() % 2 * 29));
+    REQUIRE(checksum_of_piled(bytes_of(words), form) != checksum_of_piled(bytes_of(sound), form));
+  }
+}
+
+}  // namespace
+}  // namespace lmprep

@@ -1,0 +1,56 @@
+#include "lmprep/select.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/job_command.hpp"
+
+namespace lmprep::cli {
+namespace {
+
+std::string describe_rows(std::uint64_t rows, std::uint64_t tokens) {
+  return fmt::format("{} rows, {} tokens", rows, tokens);
+}
+
+class SelectCommand : public ShardableCommand<SelectOptions, SelectReport, lmprep::select> {
+  std::string destination() const override { return folder_of(options.output); }
+
+  std::string summary(const SelectReport& report) const override {
+    std::string text = "In: " + describe_rows(report.rows_in, report.tokens_in) + "\n";
+    for (const DroppedRows& step : report.dropped)
+      text += fmt::format("Dropped by {}: {}\n", step.reason, describe_rows(step.rows, step.tokens));
+    for (const SelectedInput& input : report.inputs) text += describe_input(input, report.inputs.size());
+    for (const SelectedDataset& dataset : report.datasets) {
+      text += (dataset.held_out ? "Held out: " : "Out: ") + describe_rows(dataset.rows, dataset.tokens);
+      if (!dataset.prefixes.empty()) text += " in " + printable(dataset.prefixes[0]);
+      if (dataset.prefixes.size() > 1) text += fmt::format(" and {} more", dataset.prefixes.size() - 1);
+      text += "\n";
+    }
+    return options.dry_run ? text + "This was a dry run, which writes no dataset\n" : text;
+  }
+
+  std::string describe_input(const SelectedInput& input, std::size_t inputs) const {
+    if (inputs == 1 && input.shards == 1 && !options.tokens) return "";
+    std::string text = "From " + printable(input.name);
+    if (input.shards > 1) text += fmt::format(" ({} shards)", input.shards);
+    text += ": " + describe_rows(input.rows_out, input.tokens_out);
+    return text + (options.tokens ? fmt::format(", {:.3f} epochs\n", input.epochs) : "\n");
+  }
+
+  std::string throughput(const SelectReport& report) const override {
+    const double seconds = std::max(report.timings.wall_seconds, 1e-6);
+    return fmt::format("{:.2f} s: {:.1f} M tokens/s with {}\n", seconds,
+                       static_cast<double>(report.tokens_in) / seconds / 1e6,
+                       counted(static_cast<std::uint64_t>(report.timings.workers), "worker"));
+  }
+};
+
+const Registration<SelectCommand> kSelectCommand({
+    .name = "select",
+    .purpose = Purpose::use_data,
+    .summary = "Filter, decontaminate, deduplicate, mix, shuffle or convert datasets",
+    .example = "lmprep select data/web_text_document data/code_text_document --output data/mix \\\n"
+               "      --dedup near --exclude 'benchmarks/*.jsonl' --min-tokens 50 --shuffle --seed 1",
+});
+
+}  // namespace
+}  // namespace lmprep::cli

@@ -62,7 +62,8 @@ def timed(call: Callable[[], object]) -> tuple[float, float]:
 def compare(chats: list[Chat], model: str, turns: int, folder: Path) -> None:
     source = folder / "chats.jsonl"
     source.write_text("".join(json.dumps({"messages": chat}) + "\n" for chat in chats))
-    tokenizer = importlib.import_module("transformers").AutoTokenizer.from_pretrained(model)
+    # A model's own class may rebuild the pipeline of tokenizer.json, and give other ids.
+    tokenizer = importlib.import_module("transformers").PreTrainedTokenizerFast.from_pretrained(model)
     ours = partial(lmprep.tokenize_chats, input=source, tokenizer_model=model, overwrite=True)
     calls: dict[str, Callable[[], object]] = {
         "transformers": partial(by_transformers, tokenizer, chats),

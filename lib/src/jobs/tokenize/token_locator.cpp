@@ -4,6 +4,8 @@
 #include <map>
 #include <string>
 
+#include "base/utf8.hpp"
+
 namespace lmprep {
 namespace {
 
@@ -85,8 +87,19 @@ TokenLocator::Place TokenLocator::locate(std::size_t byte) {
   std::optional<Place> place;
   if (latest_.byte > origin.byte + kFarBytes) place = locate_from_latest(byte);
   if (!place) place = measure(encode_between(origin.byte, byte), origin.token);
+  if (is_within_unknown(*place, origin, byte)) return {place->token - 1, 1};
   if (place->cut == 0) latest_ = {byte, place->token};
   return *place;
+}
+
+// One <unk> may stand for a run of characters, so the next character may belong to it too.
+bool TokenLocator::is_within_unknown(Place place, Origin origin, std::size_t byte) {
+  if (place.cut != 0 || place.token <= origin.token) return false;
+  if (kinds_[ids_[place.token - 1]] != Kind::special) return false;
+  if (specials_begun_ != 0 && place.token == origin.token + 1) return false;  // that one is spelled out
+  const std::size_t next = byte + first_code_point(text_.substr(byte)).size;
+  const std::size_t tokens = encode_between(origin.byte, next).size();
+  return static_cast<unsigned char>(text_[byte]) > ' ' && origin.token + tokens == place.token;
 }
 
 // Going back to the last special token would take quadratic time in a text that has none. A later start

@@ -52,6 +52,7 @@ class TokenLocator {
 
   void find_specials();
   Place locate(std::size_t byte);
+  bool is_within_unknown(Place place, Origin origin, std::size_t byte);
   std::optional<Place> locate_from_latest(std::size_t byte);
   std::span<const std::uint32_t> encode_between(std::size_t begin, std::size_t end);
   Place measure(std::span<const std::uint32_t> before, std::size_t first_token) const;

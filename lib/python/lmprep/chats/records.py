@@ -49,6 +49,16 @@ def _find(record: dict[str, Any], key: str) -> Any:
     return record.get(key)
 
 
+def is_plain(message: Any) -> bool:
+    """Whether it is a role and a text and no more. Nearly all are, and they skip most of the work."""
+    return (
+        type(message) is dict
+        and len(message) == 2
+        and type(message.get("role")) is str
+        and type(message.get("content")) is str
+    )
+
+
 def _standard_message(given: object, number: int) -> Message:
     if not isinstance(given, dict):
         raise BadRecord(f"message {number} must be an object, but is {quoted(given)}")
@@ -105,6 +115,9 @@ class Record:
         return [self._unfolded(item) for item in value] if isinstance(value, list) else value
 
     def messages(self, key: str) -> list[Message]:
+        found = self._fields.get(key) if type(self._fields) is dict else None
+        if type(found) is list and found and all(map(is_plain, found)):
+            return found
         found = self._structure(key)
         if found is None and key == "messages":
             found = self._structure(SHAREGPT_KEY)
@@ -118,6 +131,8 @@ class Record:
 
     def variables(self) -> dict[str, Any]:
         """What TRL passes on from a record."""
+        if type(self._fields) is dict and self._fields.keys().isdisjoint(VARIABLE_KEYS):
+            return {"tools": None}
         tools = self._structure("tools") or None  # some templates take an empty list for having tools
         others = self._structure("chat_template_kwargs") or {}
         if not isinstance(tools, list | None) or not isinstance(others, dict):

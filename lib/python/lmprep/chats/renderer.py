@@ -13,7 +13,17 @@ from .._types import Path as PathLike
 from ..errors import DataError, UsageError
 from .files import TemplateSource, choose_templates, named_special_tokens
 from .marks import Span, Unsure, render_blocks
-from .records import SHAREGPT_KEY, VARIABLE_KEYS, BadRecord, Message, Record, printable, quoted, strings_in
+from .records import (
+    SHAREGPT_KEY,
+    VARIABLE_KEYS,
+    BadRecord,
+    Message,
+    Record,
+    is_plain,
+    printable,
+    quoted,
+    strings_in,
+)
 from .template import Template
 from .turns import TurnFinder
 
@@ -132,7 +142,8 @@ class Renderer:
         return self._finders[name].render(messages, variables)
 
     def _count_doubts(self, messages: list[Message]) -> None:
-        if self._special.search("\0".join(strings_in(messages))):
+        texts = [m["content"] if is_plain(m) else "\0".join(strings_in(m)) for m in messages]
+        if self._special.search("\0".join(texts)):
             self._rows_with_special_tokens += 1
         if unknown := {message["role"] for message in messages} - _KNOWN_ROLES:
             self._rows_with_unknown_roles += 1

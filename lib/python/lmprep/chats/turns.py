@@ -22,7 +22,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from .marks import Span, Unsure, mark, take_out_marks
-from .records import REASONING_KEYS, Message
+from .records import REASONING_KEYS, Message, is_plain
 from .template import Template
 
 _THINKING_TAG = re.compile("(</?think>)")
@@ -30,7 +30,7 @@ _THINKING_TAG = re.compile("(</?think>)")
 _TAG = r"<[^<>\s]+>|\[/?[A-Z_]+\]"
 
 
-@dataclass
+@dataclass(slots=True)
 class _Passage:
     """A marked text of a message."""
 
@@ -55,6 +55,8 @@ class _Marker:
         return f"{mark(number)}{text}{mark(number + 1)}"
 
     def _text(self, text: str, message: int, is_content: bool) -> str:
+        if "think>" not in text and text == text.strip():
+            return self._around(text, _Passage(message, is_content=is_content))
         pieces = _THINKING_TAG.split(text)
         filled = [i for i in range(0, len(pieces), 2) if pieces[i].strip()] or [len(pieces) - 1]
         marked = pieces.copy()
@@ -82,6 +84,8 @@ class _Marker:
         return {**call, "name": self._around(call["name"], _Passage(message, is_whole=False))}
 
     def copy(self, message: Message, number: int) -> Message:
+        if is_plain(message):
+            return {**message, "content": self._text(message["content"], number, True)}
         marked = dict(message)
         for key in REASONING_KEYS:
             if isinstance(message.get(key), str) and message[key].strip():

@@ -292,3 +292,16 @@ def test_decode_has_colour_only_on_a_terminal_and_no_text_can_forge_a_mark(tool,
     os.close(theirs)
     assert f"assistant\\n{begin}b<|im_end|>{end}\\n" in shown
     assert "\\u27e6\\u001b[31m" in shown
+
+
+def test_a_rank_file_finds_the_special_tokens_that_a_template_spells():
+    model = {"tokenizer_model": ROOT / "tests/subwords/models/o200k.tiktoken", "tiktoken_pattern": "o200k"}
+    specials = ["<|endoftext|>=5000", "<|im_start|>=5001", "<|im_end|>=5002"]
+    run([{"messages": CHAT[:2]}], chat_template=CHATML, tiktoken_special_tokens=specials, **model)
+    [(ids, mask)] = read()
+    assert [(i, trained) for i, trained in zip(ids, mask, strict=True) if i >= 5000] == [
+        (5001, 0),
+        (5002, 0),
+        (5001, 0),
+        (5002, 1),
+    ]

@@ -26,7 +26,7 @@ bool is_found_in_text(const LoadedTokenizer& tokenizer, std::uint32_t id) {
   MarkedText text;
   text.add(tokenizer.token_of(id));
   EncodedTexts encoded;
-  tokenizer.make_encoder({})->encode(text, encoded);
+  tokenizer.make_encoder({.finds_special_tokens = true})->encode(text, encoded);
   return std::ranges::count(encoded.ids, id) == 1;
 }
 

@@ -50,9 +50,9 @@ bool AddedTokenFinder::cut_out(const MarkedText& text, MarkedText& out, const En
   const std::uint32_t* marks = text.marks.data();
   std::size_t copied = 0;
   const auto copy = [&](std::string_view kept) {
-    const auto count = static_cast<std::size_t>(std::ranges::count(kept, kMarkByte));
     out.bytes.append(kept);
-    out.marks.append({std::exchange(marks, marks + count), count});
+    for (std::size_t at = 0; (at = kept.find(kMarkByte, at)) != std::string_view::npos; ++at)
+      out.marks.push_back(*marks++);
   };
   out.clear();
   for (std::size_t at = 0; (at = find_byte_pair(options.kernel, text, at, starts_)) < bytes.size();) {

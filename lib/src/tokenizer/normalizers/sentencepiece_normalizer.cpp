@@ -4,7 +4,7 @@
 #include "tokenizer/models/char_trie.hpp"
 #include "tokenizer/normalizers/char_map.hpp"
 #include "tokenizer/normalizers/text_normalizer.hpp"
-#include "tokenizer/splitters/byte_search.hpp"
+#include "tokenizer/splitters/space_marks.hpp"
 
 namespace lmprep {
 namespace {
@@ -20,7 +20,7 @@ class SentencePieceNormalizer : public TextNormalizer {
   explicit SentencePieceNormalizer(const SentencePieceNormalization& settings)
       : map_(settings.char_map),
         kept_(trie_of_symbols(settings.kept)),
-        space_(padded_copy(settings.marks_spaces ? kSpaceMark : " ")),
+        space_(settings.marks_spaces ? kSpaceMark : " "),
         adds_at_start_(settings.adds_mark && !settings.adds_mark_at_end),
         adds_at_end_(settings.adds_mark && settings.adds_mark_at_end),
         thins_(settings.removes_extra_spaces) {
@@ -28,10 +28,10 @@ class SentencePieceNormalizer : public TextNormalizer {
     if (!settings.char_map.empty() || thins_) {
       for (const std::string_view symbol : settings.kept) starts_kept_.set(symbol[0] & 0xFF);
     }
-    sought_ = first_bytes_where(
-        [&](std::uint8_t byte) { return byte == ' ' || map_.may_apply_at(byte) || starts_kept_[byte]; });
-    blank_is_plain_ = !map_.may_apply_at(' ') && !starts_kept_[' '];
-    maps_nothing_ = settings.char_map.empty();
+    // Blanks that no rule concerns are marked in bulk, with the text around them.
+    sought_ = first_bytes_where([&](std::uint8_t byte) {
+      return (byte == ' ' && !settings.marks_spaces) || map_.may_apply_at(byte) || starts_kept_[byte];
+    });
   }
 
   void append(std::string_view segment, Buffer<char>& bytes, const EncoderOptions& options) const override {
@@ -39,13 +39,15 @@ class SentencePieceNormalizer : public TextNormalizer {
     if (segment.empty()) return;
     Appender out(bytes);
     const std::size_t start = out.size();
-    const std::string_view space = bytes_of(space_);
-    if (adds_at_start_) out.append(space);
+    if (adds_at_start_) out.append(space_);
     bool drops_spaces = thins_;
     std::size_t copied = 0;
     const auto copy_up_to = [&](std::size_t end) {
-      out.append_padded(segment.data() + copied, end - copied);
-      drops_spaces = drops_spaces && end == copied;
+      while (drops_spaces && copied < end && segment[copied] == ' ') ++copied;
+      if (copied == end) return;
+      append_with_marks(segment.substr(copied, end - copied), thins_ ? BlankRuns::thinned : BlankRuns::kept,
+                        out, options);
+      drops_spaces = thins_ && segment[end - 1] == ' ';
     };
     const auto try_at = [&](std::size_t at) {
       const auto rule = at >= copied ? rule_at(segment.substr(at)) : std::nullopt;
@@ -54,25 +56,16 @@ class SentencePieceNormalizer : public TextNormalizer {
       copied = at + rule->size;
       std::string_view text = rule->replacement;
       while (drops_spaces && text.starts_with(' ')) text.remove_prefix(1);
-      for (const char& byte : text) out.append(byte == ' ' ? space : std::string_view(&byte, 1));
+      for (const char& byte : text) out.append(byte == ' ' ? space_ : std::string_view(&byte, 1));
       if (!text.empty()) drops_spaces = thins_ && text.ends_with(' ');
     };
     for_each_byte_in(sought_, segment, options, [&](std::size_t at) {
-      const char* const here = segment.data() + at;
-      if (*here == ' ' && at >= copied && blank_is_plain_ && (is_ascii_byte(here[1]) || maps_nothing_))
-          [[likely]] {
-        copy_up_to(at);
-        out.append_padded(space.data(), drops_spaces ? 0 : space.size());
-        drops_spaces = thins_;
-        copied = at + 1;
-        return;
-      }
-      if (at != 0 && is_ascii_byte(here[-1])) try_at(at - 1);
+      if (at != 0 && is_ascii_byte(segment[at - 1])) try_at(at - 1);
       try_at(at);
     });
     copy_up_to(segment.size());
-    while (thins_ && out.view().substr(start).ends_with(space)) out.remove_suffix(space.size());
-    if (adds_at_end_) out.append(space);
+    while (thins_ && out.view().substr(start).ends_with(space_)) out.remove_suffix(space_.size());
+    if (adds_at_end_) out.append(space_);
   }
 
  private:
@@ -100,12 +93,10 @@ class SentencePieceNormalizer : public TextNormalizer {
   CharMap map_;
   CharTrie kept_;
   std::bitset<256> starts_kept_;
-  Buffer<char> space_;
+  std::string_view space_;
   bool adds_at_start_;
   bool adds_at_end_;
   bool thins_;
-  bool blank_is_plain_ = true;
-  bool maps_nothing_ = true;
   ByteSet sought_;
 };
 

@@ -3,8 +3,8 @@
 #include "base/stop.hpp"
 #include "text/normalizer.hpp"
 #include "text/unicode.hpp"
-#include "tokenizer/splitters/byte_search.hpp"
 #include "tokenizer/splitters/regex.hpp"
+#include "tokenizer/splitters/space_marks.hpp"
 
 namespace lmprep {
 namespace {
@@ -91,6 +91,14 @@ class StringReplacer : public TextNormalizer {
   ByteSet first_byte_;
 };
 
+class BlankMarker : public TextNormalizer {
+ public:
+  void append(std::string_view segment, Buffer<char>& bytes, const EncoderOptions& options) const override {
+    Appender out(bytes);
+    append_with_marks(segment, BlankRuns::kept, out, options);
+  }
+};
+
 class PatternReplacer : public TextNormalizer {
  public:
   PatternReplacer(std::string_view pattern, std::string replacement)
@@ -152,6 +160,7 @@ SharedNormalizer make_stripper(bool left, bool right) { return std::make_shared<
 
 SharedNormalizer make_string_replacer(std::string sought, std::string_view replacement) {
   if (sought.empty()) return make_pattern_replacer("", std::string(replacement));
+  if (sought == " " && replacement == kSpaceMark) return std::make_shared<BlankMarker>();
   return std::make_shared<StringReplacer>(std::move(sought), replacement);
 }
 

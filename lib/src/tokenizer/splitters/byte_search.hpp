@@ -13,14 +13,18 @@ namespace lmprep {
 
 using ByteSet = std::vector<ByteRange>;
 
+/// `byte` is above all in the set.
+inline void add_byte(std::uint8_t byte, ByteSet& set) {
+  if (set.empty() || set.back().last + 1 != byte) set.push_back({byte, byte});
+  set.back().last = byte;
+}
+
 /// The bytes that start a character and for which `holds` is true.
 template <class Predicate>
 ByteSet first_bytes_where(Predicate holds) {
   ByteSet set;
   for (std::uint8_t byte = 0; byte <= 0xF4; byte = byte == 0x7F ? 0xC2 : byte + 1) {
-    if (!holds(byte)) continue;
-    if (set.empty() || set.back().last + 1 != byte) set.push_back({byte, byte});
-    set.back().last = byte;
+    if (holds(byte)) add_byte(byte, set);
   }
   return set;
 }
@@ -58,11 +62,15 @@ class Appender {
     end_ += count;
   }
 
-  void append(std::string_view text) {
-    if (end_ + text.size() > limit_) [[unlikely]]
-      make_room(size(), text.size());
-    end_ = std::ranges::copy(text, end_).out;
+  void append(std::string_view text) { end_at(std::ranges::copy(text, room_for(text.size())).out); }
+
+  /// For a loop that keeps the end in a register. The Buffer's padding follows the room.
+  char* room_for(std::size_t count) {
+    if (end_ + count > limit_) [[unlikely]]
+      make_room(size(), count);
+    return end_;
   }
+  void end_at(char* end) { end_ = end; }
 
   std::size_t size() const { return static_cast<std::size_t>(end_ - begin_); }
   std::string_view view() const { return {begin_, size()}; }

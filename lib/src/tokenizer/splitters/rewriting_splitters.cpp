@@ -1,8 +1,7 @@
 // The steps that deal in spaces and their marks, and rewrite the pieces.
 #include "text/unicode.hpp"
-#include "tokenizer/splitters/byte_search.hpp"
 #include "tokenizer/splitters/piece_splitter.hpp"
-#include "tokenizer/token_list.hpp"
+#include "tokenizer/splitters/space_marks.hpp"
 
 namespace lmprep {
 namespace {
@@ -34,53 +33,66 @@ void rewrite_pieces(MarkedText& text, Pieces& pieces, std::size_t growth, Rewrit
 class Metaspace : public PieceSplitter {
  public:
   Metaspace(const SplitStep& step, bool at_white_space)
-      : step_(step), mark_(padded_copy(step.text)), at_white_space_(at_white_space) {
+      : step_(step),
+        always_prepends_(step.prepends == SplitStep::Prepends::always),
+        at_white_space_(at_white_space) {
+    // Then the blanks between two words become marks, and the cuts can be made afterwards.
+    marks_in_bulk_ =
+        step.text == kSpaceMark && (!at_white_space || (always_prepends_ && step.splits_at_mark));
     sought_ = first_bytes_where([&](std::uint8_t byte) {
+      if (byte == ' ') return !marks_in_bulk_;
       const bool may_start_space =
           (byte >= '\t' && byte <= '\r') || byte == 0xC2 || (byte >= 0xE1 && byte <= 0xE3);
-      return byte == ' ' || byte == (mark_[0] & 0xFF) || (at_white_space && may_start_space);
+      return byte == (step.text[0] & 0xFF) || (at_white_space && may_start_space);
     });
   }
 
   void split(MarkedText& text, Pieces& pieces, const EncoderOptions& options) const override {
-    rewrite_pieces(text, pieces, mark_.size() + 1,
+    rewrite_pieces(text, pieces, step_.text.size() + 1,
                    [&](std::string_view piece, bool starts_text, Buffer<char>& out, PieceStarts& starts) {
                      rewrite(piece, starts_text, out, starts, options);
                    });
+    if (marks_in_bulk_ && step_.splits_at_mark) cut_before_marks(text, {}, pieces.starts, options);
   }
 
  private:
   void rewrite(std::string_view piece, bool starts_text, Buffer<char>& bytes, PieceStarts& starts,
                const EncoderOptions& options) const {
     Appender out(bytes);
-    const bool always_prepends = step_.prepends == SplitStep::Prepends::always;
-    const char* const mark = mark_.data();
-    const std::size_t mark_size = mark_.size();
-    bool owes_mark = always_prepends || (step_.prepends == SplitStep::Prepends::first && starts_text);
-    std::size_t copied = 0;
-    const auto copy_up_to = [&](std::size_t end) {
-      if (end == copied) return;
-      if (owes_mark) out.append_padded(mark, mark_size);
-      owes_mark = false;
-      out.append_padded(piece.data() + copied, end - copied);
+    const std::string_view mark = step_.text;
+    bool owes_mark = always_prepends_ || (step_.prepends == SplitStep::Prepends::first && starts_text);
+    std::size_t done = 0;
+    // Takes a space of this size, or for 0 a mark of the text's own.
+    const auto take_space = [&](std::size_t size) {
+      const bool is_removed = at_white_space_ && size != 0;
+      if (is_removed || step_.splits_at_mark) starts.set(out.size());
+      if (!is_removed) out.append(mark);
+      owes_mark = is_removed && always_prepends_;
+      done += size != 0 ? size : mark.size();
+    };
+    const auto take_words_up_to = [&](std::size_t end) {
+      while (done < end && piece[done] == ' ') take_space(1);
+      if (done == end) return;
+      const std::string_view words = piece.substr(done, piece.find_last_not_of(' ', end - 1) + 1 - done);
+      if (std::exchange(owes_mark, false)) out.append(mark);
+      append_with_marks(words, at_white_space_ ? BlankRuns::thinned : BlankRuns::kept, out, options);
+      done += words.size();
+      while (done < end) take_space(1);
     };
     for_each_byte_in(sought_, piece, options, [&](std::size_t at) {
-      const bool is_blank = piece[at] == ' ';
-      const std::size_t space = is_blank ? 1 : at_white_space_ ? space_at_start(piece.substr(at)) : 0;
-      if (space == 0 && !piece.substr(at).starts_with(step_.text)) return;
-      copy_up_to(at);
-      const bool is_removed = at_white_space_ && space != 0;
-      if (is_removed || step_.splits_at_mark) starts.set(out.size());
-      if (!is_removed) out.append_padded(mark, mark_size);
-      owes_mark = is_removed && always_prepends;
-      copied = at + (space != 0 ? space : mark_size);
+      const bool may_be_space = at_white_space_ || piece[at] == ' ';
+      const std::size_t space = may_be_space ? space_at_start(piece.substr(at)) : 0;
+      if (space == 0 && !piece.substr(at).starts_with(mark)) return;
+      take_words_up_to(at);
+      take_space(space);
     });
-    copy_up_to(piece.size());
+    take_words_up_to(piece.size());
   }
 
   SplitStep step_;
-  Buffer<char> mark_;
+  bool always_prepends_;
   bool at_white_space_;
+  bool marks_in_bulk_ = false;
   ByteSet sought_;
 };
 
@@ -110,23 +122,17 @@ class ByteSpeller : public PieceSplitter {
 class MarkCutter : public PieceSplitter {
  public:
   explicit MarkCutter(const std::bitset<256>& joined) {
-    for (std::size_t byte = 0; byte < joined.size(); ++byte) may_precede_cut_[byte] = !joined[byte];
+    for (std::uint8_t byte = 0; byte < 0xC0; ++byte) {  // no character ends in a higher one
+      if (joined[byte]) add_byte(byte, joined_);
+    }
   }
 
   void split(MarkedText& text, Pieces& pieces, const EncoderOptions& options) const override {
-    if (text.bytes.empty()) return;
-    const char* const bytes = text.bytes.data();
-    const std::uint32_t mark = packed_char(kSpaceMark.data(), kSpaceMark.size());
-    // From the second byte on, so `at` is the position of the byte before the mark.
-    for_each_byte_in(first_byte_, text.view().substr(1), options, [&](std::size_t at) {
-      if (packed_char(bytes + at + 1, kSpaceMark.size()) == mark && may_precede_cut_[bytes[at] & 0xFF])
-        pieces.starts.set(at + 1);
-    });
+    cut_before_marks(text, joined_, pieces.starts, options);
   }
 
  private:
-  ByteSet first_byte_ = {{0xE2, 0xE2}};
-  std::array<bool, 256> may_precede_cut_{};
+  ByteSet joined_;
 };
 
 }  // namespace

@@ -30,10 +30,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("corpus", type=absolute_path, help="JSON Lines")
     parser.add_argument("tokenizers", type=absolute_path, nargs="+", help="their files, GPT-2's first")
     parser.add_argument("--peers", nargs="*", default=["gigatoken", "tokenizers"], help="default: both")
-    parser.add_argument("--peer-megabytes", type=int, help="of the corpus, for a race with a peer (default: all)")
+    parser.add_argument(
+        "--peer-megabytes", type=int, help="of the corpus, for a race with a peer (default: all)"
+    )
     parser.add_argument("--peer-runs", type=int, default=3, help="default: 3")
     parser.add_argument("--sizes", action="store_true", help="time one long document and loading instead")
-    parser.add_argument("--short", action="store_true", help="time Python's encode() of a short string instead")
+    parser.add_argument(
+        "--short", action="store_true", help="time Python's encode() of a short string instead"
+    )
     return parser.parse_args()
 
 

@@ -76,6 +76,7 @@ FOLDERS = {
     "bare with bos": bare("gpt2") | config("GPT2Tokenizer", add_bos_token=True),
     "bare with added tokens": bare("gpt2") | config("GPT2Tokenizer") | {"added_tokens.json": {"<x>": 600}},
     "bare roberta": bare("roberta") | {"config.json": {"model_type": "roberta"}},
+    "bare roberta with GPT-2's token": bare("gpt2") | config("RobertaTokenizer", mask_token=None),
     "bare bart": bare("roberta") | config("BartTokenizer", add_prefix_space=True),
     "bare qwen2": bare("qwen") | config("Qwen2Tokenizer"),
     "bare bert": bare("bert") | {"config.json": {"model_type": "bert"}},

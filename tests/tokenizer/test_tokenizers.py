@@ -121,6 +121,13 @@ def test_what_is_not_implemented_is_refused_by_name(lmprep, path, value, named):
     assert not (lmprep.folder / "out").exists()
 
 
+def test_a_first_mark_behind_a_normalizer_gets_a_warning(lmprep):
+    stripping = model_json("mistral.json") | {"normalizer": {"type": "Strip", "strip_left": True}}
+    lmprep.write({"in": as_jsonl(["a"]), "m.json": json.dumps(stripping)})
+    assert "prepend_scheme" in lmprep(f"{RUN} --tokenizer-model m.json").stderr
+    assert "warning" not in lmprep(f"{RUN} --tokenizer-model {MODELS}/mistral.json").stderr
+
+
 def test_an_unknown_rank_file_needs_its_pattern_and_special_tokens(lmprep):
     ranks = (MODELS / "o200k.tiktoken").read_text()
     lmprep.write({"in": as_jsonl(["a<e>"]), "ranks": ranks, "bad": ranks + "? 1\n"})

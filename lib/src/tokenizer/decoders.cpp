@@ -8,11 +8,11 @@
 namespace lmprep {
 namespace {
 
-using Spellings = std::vector<std::string>;
+using TokenSpellings = std::vector<std::string>;
 
 constexpr std::string_view kReplacementSign = "\uFFFD";
 
-void replace_each(std::string& text, std::string_view sought, std::string_view replacement) {
+void replace_in_token(std::string& text, std::string_view sought, std::string_view replacement) {
   for (std::size_t at = 0; !sought.empty() && (at = text.find(sought, at)) != std::string::npos;
        at += replacement.size())
     text.replace(at, sought.size(), replacement);
@@ -21,8 +21,8 @@ void replace_each(std::string& text, std::string_view sought, std::string_view r
 /// Replaces each run of byte tokens by the tokens that `convert(bytes, out)` appends. `other` may change the
 /// rest.
 template <class Convert, class Other>
-void decode_byte_runs(Spellings& tokens, Convert convert, Other other) {
-  Spellings decoded;
+void decode_byte_runs(TokenSpellings& tokens, Convert convert, Other other) {
+  TokenSpellings decoded;
   std::string bytes;
   const auto flush = [&] {
     if (!bytes.empty()) convert(std::exchange(bytes, {}), decoded);
@@ -57,7 +57,7 @@ std::string with_valid_utf8(std::string bytes) {
 }
 
 TokenDecoder make_byte_level_decoder() {
-  return [](Spellings& tokens) {
+  return [](TokenSpellings& tokens) {
     std::string bytes;
     for (const std::string& token : tokens) append_spelled_bytes(token, bytes);
     tokens = {with_valid_utf8(std::move(bytes))};
@@ -65,15 +65,15 @@ TokenDecoder make_byte_level_decoder() {
 }
 
 TokenDecoder make_byte_fallback_decoder() {
-  const auto convert = [](const std::string& bytes, Spellings& out) {
+  const auto convert = [](const std::string& bytes, TokenSpellings& out) {
     if (is_utf8(bytes)) return out.push_back(bytes);
     out.resize(out.size() + bytes.size(), std::string(kReplacementSign));
   };
-  return [=](Spellings& tokens) { decode_byte_runs(tokens, convert, [](std::string&) {}); };
+  return [=](TokenSpellings& tokens) { decode_byte_runs(tokens, convert, [](std::string&) {}); };
 }
 
 TokenDecoder make_fusing_decoder(std::string separator) {
-  return [separator = std::move(separator)](Spellings& tokens) {
+  return [separator = std::move(separator)](TokenSpellings& tokens) {
     std::string text;
     for (const std::string& token : tokens)
       text.append(&token == tokens.data() ? "" : separator).append(token);
@@ -82,7 +82,7 @@ TokenDecoder make_fusing_decoder(std::string separator) {
 }
 
 TokenDecoder make_replacing_decoder(SharedNormalizer replacer) {
-  return [replacer = std::move(replacer)](Spellings& tokens) {
+  return [replacer = std::move(replacer)](TokenSpellings& tokens) {
     Buffer<char> before;
     Buffer<char> replaced;
     for (std::string& token : tokens) {
@@ -97,7 +97,7 @@ TokenDecoder make_replacing_decoder(SharedNormalizer replacer) {
 
 TokenDecoder make_stripping_decoder(std::string stripped, std::size_t most_at_start,
                                     std::size_t most_at_end) {
-  return [=, stripped = std::move(stripped)](Spellings& tokens) {
+  return [=, stripped = std::move(stripped)](TokenSpellings& tokens) {
     for (std::string& token : tokens) {
       std::string_view kept = token;
       for (std::size_t i = 0; i < most_at_start && kept.starts_with(stripped); ++i)
@@ -110,36 +110,37 @@ TokenDecoder make_stripping_decoder(std::string stripped, std::size_t most_at_st
 }
 
 TokenDecoder make_metaspace_decoder(std::string mark, bool was_prepended) {
-  return [=, mark = std::move(mark)](Spellings& tokens) {
+  return [=, mark = std::move(mark)](TokenSpellings& tokens) {
     for (std::string& token : tokens)
-      replace_each(token, mark, was_prepended && &token == tokens.data() ? "" : " ");
+      replace_in_token(token, mark, was_prepended && &token == tokens.data() ? "" : " ");
   };
 }
 
 TokenDecoder make_wordpiece_decoder(std::string prefix, bool cleans_up) {
-  return [=, prefix = std::move(prefix)](Spellings& tokens) {
+  return [=, prefix = std::move(prefix)](TokenSpellings& tokens) {
     for (std::string& token : tokens) {
       if (&token != tokens.data())
         token = token.starts_with(prefix) ? token.substr(prefix.size()) : " " + token;
       if (!cleans_up) continue;
-      for (const std::string_view sign : {" .", " ?", " !", " ,"}) replace_each(token, sign, sign.substr(1));
-      replace_each(token, " ' ", "'");
-      for (const std::string_view ending : {" n't", " 'm"}) replace_each(token, ending, ending.substr(1));
-      replace_each(token, " do not", " don't");
+      for (const std::string_view sign : {" .", " ?", " !", " ,"})
+        replace_in_token(token, sign, sign.substr(1));
+      replace_in_token(token, " ' ", "'");
+      for (const std::string_view ending : {" n't", " 'm"}) replace_in_token(token, ending, ending.substr(1));
+      replace_in_token(token, " do not", " don't");
       for (const std::string_view ending : {" 's", " 've", " 're"})
-        replace_each(token, ending, ending.substr(1));
+        replace_in_token(token, ending, ending.substr(1));
     }
   };
 }
 
 TokenDecoder make_suffix_decoder(std::string suffix) {
-  return [suffix = std::move(suffix)](Spellings& tokens) {
-    for (std::string& token : tokens) replace_each(token, suffix, &token == &tokens.back() ? "" : " ");
+  return [suffix = std::move(suffix)](TokenSpellings& tokens) {
+    for (std::string& token : tokens) replace_in_token(token, suffix, &token == &tokens.back() ? "" : " ");
   };
 }
 
 TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model) {
-  return [model = std::move(model)](Spellings& tokens) {
+  return [model = std::move(model)](TokenSpellings& tokens) {
     // The mark that the normalizer put first goes again, and so do all that it would have removed there.
     bool at_start = model.adds_mark || model.removes_extra_spaces;
     const auto decode_token = [&](std::string& token) {
@@ -148,12 +149,12 @@ TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model) {
         token = model.unknown_surface;
       } else {
         if (at_start && token.starts_with(kSpaceMark)) token.erase(0, kSpaceMark.size());
-        replace_each(token, kSpaceMark, " ");
+        replace_in_token(token, kSpaceMark, " ");
       }
       at_start = at_start && token.empty() && model.removes_extra_spaces;
     };
     if (!model.has_byte_tokens) return static_cast<void>(std::ranges::for_each(tokens, decode_token));
-    const auto decode_bytes = [&](const std::string& bytes, Spellings& out) {
+    const auto decode_bytes = [&](const std::string& bytes, TokenSpellings& out) {
       out.push_back(replace_invalid(bytes, false));
       at_start = false;
     };

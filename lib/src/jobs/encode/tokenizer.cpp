@@ -32,7 +32,7 @@ struct BatchTurn {
   std::vector<std::uint32_t> ids = {};
 };
 
-struct BatchMemory {
+struct EncodedBatchMemory {
   Buffer<std::uint32_t> ids;
   std::vector<std::uint64_t> offsets;
 };
@@ -172,7 +172,7 @@ EncodedBatch Tokenizer::encode_batch(std::span<const std::string_view> texts,
   require(how.workers >= 0, "--workers takes a whole number from 0");
   std::vector<BatchTurn> turns = plan_turns(texts);
   const std::size_t threads = threads_for_turns(turns.size(), how.workers);
-  const auto memory = std::make_shared<BatchMemory>();
+  const auto memory = std::make_shared<EncodedBatchMemory>();
   std::vector<std::uint64_t>& offsets = memory->offsets;
   offsets.resize(texts.size() + 1);
 

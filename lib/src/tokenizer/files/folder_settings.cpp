@@ -126,6 +126,7 @@ class FolderResolver {
     std::ranges::copy(settings_.other_tokens, std::back_inserter(specials));
     std::set<std::string_view> special_contents;
     for (const AddedToken& token : specials) special_contents.insert(token.content);
+    if (is_bare_ && class_ != nullptr && !special_contents.contains(kEndOfTextToken)) forget_gpt2s_token();
 
     for (AddedToken token : settings_.listed_tokens) {
       if (special_contents.contains(token.content)) {
@@ -143,6 +144,14 @@ class FolderResolver {
         "transformers 5 would add the special token {}, and transformers 4 would not; it is ordinary "
         "text here, unless you list it in 'additional_special_tokens'",
         excerpt(disputed->content)));
+  }
+
+  /// A bare vocabulary was read as GPT-2's. RoBERTa's holds `<|endoftext|>` too, but as no special token.
+  void forget_gpt2s_token() {
+    if (blueprint_.added_tokens.empty()) return;
+    blueprint_.added_tokens.clear();
+    places_.clear();
+    note("no end of text");
   }
 
   /// Returns false if it is there already.

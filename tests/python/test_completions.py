@@ -130,3 +130,9 @@ def test_the_stored_sample_opens():
     for prefix in "x_completion_document", "x_train-00000":
         assert digest_of(read(stored / prefix)) == RECORDED["gpt2"]["completions"]
     assert [verdict.digests_checked and not verdict.fault for verdict in lmprep.verify(stored)] == [True] * 2
+
+
+def test_decode_shows_the_eos_that_sentencepiece_would_drop(tool):
+    write_records("in.jsonl", [{"prompt": "in", "completion": " the"}])
+    run(tokenizer_model=ROOT / "tests/subwords/models/unigram.model")
+    assert tool(f"decode {PREFIX}").stdout == '{"text": "in⟦ the</s>⟧"}\n'

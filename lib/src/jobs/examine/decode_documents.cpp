@@ -163,21 +163,31 @@ void DocumentPrinter::append_text(Ids ids) {
   lines_ += '"';
 }
 
-// Each run is decoded after the one before it, since a decoder may drop the space that begins a text.
+// A piece is a special token, or a run of others with one mask value. Each is decoded after the one before
+// it, since a decoder may drop the space that begins a text. It may also drop a special token, which is
+// spelled.
 void DocumentPrinter::append_marked_text(Ids ids, std::span<const std::uint8_t> mask) {
   lines_ += '"';
   std::string context;
-  for (std::size_t previous = 0, begin = 0, end = 0; begin < ids.size();
-       previous = std::exchange(begin, end)) {
-    while (end < ids.size() && mask[end] == mask[begin]) ++end;
+  for (std::size_t previous = 0, begin = 0; begin < ids.size();) {
+    const bool is_special = tokenizer_->is_special(ids[begin]);
+    std::size_t end = begin + 1;
+    while (!is_special && end < ids.size() && mask[end] == mask[begin] && !tokenizer_->is_special(ids[end]))
+      ++end;
     text_.clear();
     tokenizer_->decode(ids.subspan(previous, end - previous), text_);
-    const std::size_t known = text_.starts_with(context) ? context.size() : std::string::npos;
+    const bool continues = text_.starts_with(context);
+    text_.erase(0, context.size());
     context.clear();
     tokenizer_->decode(ids.subspan(begin, end - begin), context);
-    if (mask[begin] != 0) lines_ += options_.trained_begin;
-    append_json_characters(known != std::string::npos ? text_.substr(known) : context, lines_, true);
-    if (mask[begin] != 0) lines_ += options_.trained_end;
+    if (!continues) text_ = context;
+    if (is_special && text_.empty()) text_ = tokenizer_->token_of(ids[begin]);
+
+    const bool is_trained = mask[begin] != 0;
+    if (is_trained && (begin == 0 || mask[begin - 1] == 0)) lines_ += options_.trained_begin;
+    append_json_characters(text_, lines_, true);
+    if (is_trained && (end == ids.size() || mask[end] == 0)) lines_ += options_.trained_end;
+    previous = std::exchange(begin, end);
   }
   lines_ += '"';
 }

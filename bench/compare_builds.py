@@ -59,7 +59,7 @@ def time_tokenize(scratch: Path) -> None:
 
 def measure_serial_share(scratch: Path) -> None:
     train = options.corpus / "wiki.train.tokens"
-    flags = ["--srcdict", build_dictionary(train, scratch), "--timings"]
+    flags: Command = ["--srcdict", build_dictionary(train, scratch), "--timings"]
     builds = [
         Contender("--srcdict, one worker", preprocess(options.lmprep, train, *flags, workers=1), most_runs=5),
         Contender("the other build", preprocess(options.other, train, *flags, workers=1), most_runs=5),
@@ -75,7 +75,7 @@ def time_large_dictionary(scratch: Path) -> None:
     text = scratch / "distinct.txt"
     with text.open("w") as file:
         subprocess.run(["seq", "-f", "w%.0f", "10000000"], stdout=file, check=True)
-    supplied = ["--srcdict", build_dictionary(text, scratch)]
+    supplied: Command = ["--srcdict", build_dictionary(text, scratch)]
     contenders = [
         Contender("building 10 million words", preprocess(options.lmprep, text), most_runs=5),
         Contender("--srcdict with them", preprocess(options.lmprep, text, *supplied), most_runs=5),

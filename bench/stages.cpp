@@ -11,9 +11,9 @@
 #include "run/job.hpp"
 #include "scan/word_encoder.hpp"
 #include "store/remap.hpp"
-#include "text/splitter.hpp"
 #include "support.hpp"
 #include "text/separators.hpp"
+#include "text/splitter.hpp"
 
 namespace lmprep {
 namespace {

@@ -49,9 +49,9 @@ class Joining {
   std::vector<EncodedPart> list_parts(const std::string& stem);
   void check_part(const std::string& path);
   std::string joined_path(std::size_t file) const;
-  JoinedRange write(std::size_t file, std::uint64_t begin, std::uint64_t end);
+  JoinedRange write(std::size_t number, std::uint64_t begin, std::uint64_t end);
   void generate(const Generator& generator, const std::string& path, JoinedRange& range);
-  ExistingFile collect_file(std::size_t file, const std::vector<JoinedRange>& ranges);
+  ExistingFile collect_file(std::size_t number, const std::vector<JoinedRange>& ranges);
 
   const RunningTask& running_;
   std::vector<TaskRecord> encoded_;

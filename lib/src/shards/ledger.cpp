@@ -200,7 +200,8 @@ ShardStatus Ledger::status() const {
   ShardStatus status = fresh_status();
   const bool finished = is_done(Stage::finish, 0);
   bool next_is_done = finished;
-  for (auto stage = status.stages.rbegin(); stage != status.stages.rend(); ++stage) {
+  for (auto stage = status.stages.end(); stage != status.stages.begin();) {
+    --stage;
     // The first release got past a helper without it.
     const bool is_past = finished || (is_helper(stage->stage) && next_is_done);
     for (std::size_t task = 0; task < stage->tasks.size(); ++task)

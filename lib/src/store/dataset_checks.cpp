@@ -31,7 +31,8 @@ constexpr std::size_t kSentencesAtOnce = 32768;
 
 /// The entries of an index that no reader needs.
 void check_spare_entries(const DatasetReader& reader, const IndexWalk& walk) {
-  const auto expect = [&](std::uint64_t array_at, std::uint64_t first, std::vector<std::uint64_t> entries) {
+  const auto expect = [&](std::uint64_t array_at, std::uint64_t first,
+                          const std::vector<std::uint64_t>& entries) {
     if (reader.read_entries(array_at, first, entries.size()) == entries) return;
     throw Error(ErrorKind::data, "the index's dimensions or its last offset are damaged",
                 reader.index_path());

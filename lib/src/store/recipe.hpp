@@ -50,8 +50,8 @@ struct FileRecipe {
 
   /// For a file that is yet to be generated, the effort.
   std::uint64_t bytes() const;
-  void append_literal(std::string bytes);
-  void append_copy(const std::string& path, std::uint64_t from, std::uint64_t bytes, std::uint64_t added = 0);
+  void append_literal(std::string literal);
+  void append_copy(const std::string& path, std::uint64_t from, std::uint64_t size, std::uint64_t added = 0);
   std::span<const Segment> segments_within(std::uint64_t begin, std::uint64_t end) const;
 
   /// Makes the bytes [begin, end) in pieces, in parallel. Each but the last is a whole number of MiB.

@@ -119,8 +119,12 @@ TokenDecoder make_metaspace_decoder(std::string mark, bool was_prepended) {
 TokenDecoder make_wordpiece_decoder(std::string prefix, bool cleans_up) {
   return [=, prefix = std::move(prefix)](TokenSpellings& tokens) {
     for (std::string& token : tokens) {
-      if (&token != tokens.data())
-        token = token.starts_with(prefix) ? token.substr(prefix.size()) : " " + token;
+      const bool is_first = &token == tokens.data();
+      if (!is_first && token.starts_with(prefix)) {
+        token.erase(0, prefix.size());
+      } else if (!is_first) {
+        token.insert(0, " ");
+      }
       if (!cleans_up) continue;
       for (const std::string_view sign : {" .", " ?", " !", " ,"})
         replace_in_token(token, sign, sign.substr(1));

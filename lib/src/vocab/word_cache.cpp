@@ -60,11 +60,12 @@ std::span<std::uint32_t> WordCache::probe_second_slots(const char* text, const s
     auto& [first, second] = buckets_.at(offsets_[index]);
     --first.count;
     // One that is about to overtake the first is left for hit().
-    const bool found = are_equal(second.key, key) & (second.count < first.count);
+    const std::uint32_t stays_second = second.count < first.count ? 1 : 0;
+    const std::uint32_t found = stays_second & (are_equal(second.key, key) ? 1 : 0);
     ids[index] = second.id;
-    second.count += found ? 1 : 0;
+    second.count += found;
     retries[left] = index;
-    left += found ? 0 : 1;
+    left += 1 - found;
   }
   return retries.first(left);
 }

@@ -1,6 +1,7 @@
 // nanoGPT's files are bare 16-bit ids, with the delimiter after each document.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <string_view>
@@ -23,10 +24,8 @@ bool is_named_as_nanogpts(const std::string& path) {
   if (stem == "val" || stem.ends_with("_val") || stem.ends_with("_train")) return true;
   if (stem != "train") return false;
   if (os::exists(sibling_of(path, "val.bin"))) return true;
-  for (const std::string_view name : kSignsOfFairseq) {
-    if (os::exists(sibling_of(path, name))) return false;
-  }
-  return true;
+  const auto lies_beside = [&](std::string_view name) { return os::exists(sibling_of(path, name)); };
+  return std::ranges::none_of(kSignsOfFairseq, lies_beside);
 }
 
 std::optional<IdType> recognise_nanogpt(const FileHead& data, const Manifest* manifest) {

@@ -131,7 +131,7 @@ class TableFile::Access {
   std::exception_ptr failure_;
 };
 
-TableFile::TableFile(TableContainer container, OpenInput input, std::string name)
+TableFile::TableFile(TableContainer container, OpenInput input, const std::string& name)
     : access_(std::make_shared<Access>(container, std::move(input), name)) {
   const arrow_module::Module& module = arrow_module::load(name);
   const auto read = [access = access_](std::uint64_t offset, std::span<char> out) {

@@ -24,7 +24,7 @@ std::optional<TableContainer> table_container(std::string_view head);
 class TableFile {
  public:
   /// Nothing of `input` has been consumed. Only an IPC stream can do without its range.
-  TableFile(TableContainer container, OpenInput input, std::string name);
+  TableFile(TableContainer container, OpenInput input, const std::string& name);
   /// A Parquet file on disk.
   explicit TableFile(const std::string& path);
 

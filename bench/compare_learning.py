@@ -2,6 +2,7 @@
 """Times lmprep learn-bpe beside its peers, and preprocess with codes beside plain preprocess."""
 
 import argparse
+import filecmp
 import random
 import string
 import sys
@@ -70,7 +71,14 @@ def main() -> None:
         scratch = Path(folder).absolute()
         contenders = list_contenders(options, prepare_text(options, scratch), scratch)
         run_in_turns(contenders, scratch, options.runs)
+        names = [contender.name for contender in contenders]
+        if "subword_nmt" in names:
+            theirs = scratch / str(names.index("subword_nmt")) / "model"
+            print("The codes are", "equal" if filecmp.cmp(scratch / "1/model", theirs, False) else "DIFFERENT")
+    print("byte-level:", contenders[0].runs[-1].output)
     print_table(contenders)
+    if options.preprocess:
+        print_table([contender for contender in contenders if contender.name.startswith("preprocess")])
 
 
 if __name__ == "__main__":

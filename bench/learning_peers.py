@@ -1,6 +1,5 @@
-"""learning_peers.py NAME TEXT MERGES: learns a BPE from the lines of a text, and keeps nothing."""
+"""learning_peers.py NAME TEXT MERGES: learns a BPE from the lines of a text. Codes go to ./model."""
 
-import io
 import sys
 from collections.abc import Iterator
 from importlib import import_module
@@ -20,7 +19,8 @@ def rustbpe(lines: TextIO, merges: int) -> None:
 
 
 def subword_nmt(lines: TextIO, merges: int) -> None:
-    import_module("subword_nmt.learn_bpe").learn_bpe(lines, io.StringIO(), merges)
+    with open("model", "w", encoding="utf-8") as codes:
+        import_module("subword_nmt.learn_bpe").learn_bpe(lines, codes, merges)
 
 
 PEERS = {peer.__name__: peer for peer in (rustbpe, subword_nmt)}

@@ -91,6 +91,13 @@ def test_the_result_depends_on_the_documents_alone(lmprep, kind):
         assert ("Skipped 1 invalid" in done.stdout) == ("--errors skip" in command)
 
 
+def test_shards_pass_on_pieces_with_line_ends_and_spaces(lmprep):
+    case = cases.BYTE_LEVEL["like-llama3"]
+    lmprep.write({"in": as_jsonl(case.texts)})
+    lmprep([*f"cluster --shards 3 --local {BYTE_LEVEL} --input in".split(), *case.flags()])
+    assert cases.model_digest(lmprep.files()["tokenizer.json"]) == RECORDED["byte-level"]["like-llama3"]
+
+
 def test_shards_refuse_other_flags(lmprep):
     lmprep.write({"in": as_jsonl(PROSE)})
     lmprep(f"cluster --shards 2 --stage count {BYTE_LEVEL} --input in --merges 9")

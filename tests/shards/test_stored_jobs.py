@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from learning.reference import learn_codes
 from support import ROOT, read_ids
 
 STORED = ROOT / "tests/stored"
@@ -34,7 +35,8 @@ def finish_from_each_task(tool, sample, stages, job):
         for stage in stages:
             left = sum(task.startswith(stage) for task in tasks[done:])
             assert f"{stage}: {left} of" in told if left else f"{stage}: " not in told, told
-        assert "digests match" in tool("verify out").stdout
+        if not job.startswith("learn-bpe"):
+            assert "digests match" in tool("verify out").stdout
         yield
         shutil.rmtree(tool.folder / "out")
 
@@ -58,3 +60,9 @@ def test_a_stored_job_keeps_its_pair_aligned(lmprep):
             whole = read_ids(lmprep.folder / f"pair/train.de-en.{side}")
             kept = [read_ids(lmprep.folder / f"out/{split}.de-en.{side}") for split in ("train", "train1")]
             assert kept == [whole[:4], whole[4:]]
+
+
+def test_stored_counts_are_learned_from(lmprep):
+    job = "learn-bpe --type codes --input train.en --input-format lines --merges 10 --output out/codes"
+    for _ in finish_from_each_task(lmprep, "0.2/codes-counted", ["count", "sum"], job):
+        assert lmprep.files()["codes"].decode() == learn_codes((lmprep.folder / "train.en").read_text(), 10)

@@ -1,6 +1,8 @@
 #include "shards/word_counts.hpp"
 
-#include <array>
+#include <algorithm>
+#include <span>
+#include <utility>
 
 #include "base/hash.hpp"
 #include "shards/exchange.hpp"
@@ -8,21 +10,24 @@
 namespace lmprep {
 namespace {
 
-WordCount take_word_count(std::string_view& parcel) {
-  constexpr std::size_t kHeadBytes = sizeof(std::int64_t) + sizeof(std::uint32_t);
-  const std::string_view rest = parcel.substr(kHeadBytes);
-  const auto count = load<std::int64_t>(parcel.data());
-  const auto size = load<std::uint32_t>(parcel.data() + sizeof count);
-  parcel = rest.substr(size);
-  return {rest.substr(0, size), count};
+/// It stands for LF within a word, and occurs in no UTF-8.
+constexpr char kLineFeedInWord = '\xFF';
+
+/// Removes the next row. The word lies in `word`.
+WordCount take_word_count(std::string_view& parcel, std::string& word) {
+  const std::string_view row = parcel.substr(0, parcel.find('\n'));
+  parcel = parcel.substr(row.size() + 1);
+  word = row.substr(0, row.rfind(' '));
+  std::ranges::replace(word, kLineFeedInWord, '\n');
+  return {word, parse_decimal<std::int64_t>(row.substr(word.size() + 1)).value()};
 }
 
 }  // namespace
 
 void append_word_count(const WordCount& counted, std::string& parcel) {
-  parcel.append(bytes_of(std::array{counted.count}));
-  parcel.append(bytes_of(std::array{static_cast<std::uint32_t>(counted.word.size())}));
   parcel.append(counted.word);
+  std::ranges::replace(std::span(parcel).last(counted.word.size()), '\n', kLineFeedInWord);
+  parcel.append(" ").append(std::to_string(counted.count)).append("\n");
 }
 
 void write_word_counts(Job& job, std::size_t words, const std::function<WordCount(std::size_t)>& word_at,
@@ -49,8 +54,9 @@ void add_word_counts(Job& job, std::size_t sources, const std::function<std::str
   job.workers().for_each(sources, [&](std::size_t source) {
     const std::string content = read(source);
     WordTable::Supply& supply = *supplies[Workers::current()];
+    std::string word;
     for (std::string_view parcel = content; !parcel.empty();) {
-      const WordCount counted = take_word_count(parcel);
+      const WordCount counted = take_word_count(parcel, word);
       sums.count(sums.add(counted.word, hash_word(counted.word), supply)) += counted.count;
     }
   });

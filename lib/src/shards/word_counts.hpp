@@ -1,4 +1,4 @@
-// Words with their counts, on their way from task to task. A word may hold any bytes.
+// Words with their counts, on their way from task to task. A word may be any UTF-8.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,7 @@ struct WordCount {
   std::int64_t count = 0;
 };
 
-/// A parcel is a series of records: the count in 64 bits, the word's size in 32, and the word.
+/// A parcel is a series of rows `WORD COUNT`, as in a dictionary.
 void append_word_count(const WordCount& counted, std::string& parcel);
 
 /// Writes those of so many `words` that have a count, each in its parcel_of(), and closes the file.

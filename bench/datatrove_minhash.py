@@ -6,32 +6,23 @@ It prints the ids that were dropped, and the CPU time without start-up.
 import json
 import sys
 import time
-
-from datatrove.pipeline.dedup.minhash import (
-    MinhashConfig,
-    MinhashDedupBuckets,
-    MinhashDedupCluster,
-    MinhashDedupFilter,
-    MinhashDedupSignature,
-)
-from datatrove.pipeline.readers import JsonlReader
+from importlib import import_module
 
 
 def main() -> None:
-    config = MinhashConfig()
-    signature = MinhashDedupSignature("signatures", config=config)
+    dedup = import_module("datatrove.pipeline.dedup.minhash")
+    reader = import_module("datatrove.pipeline.readers").JsonlReader(sys.argv[1])
+    config = dedup.MinhashConfig()
+    signature = dedup.MinhashDedupSignature("signatures", config=config)
     signature.get_shingles("this loads the word tokenizer first")
     start = time.process_time()
-    signature.run(JsonlReader(sys.argv[1]).run(), 0, 1)
+    signature.run(reader.run(), 0, 1)
     for band in range(config.num_buckets):
-        MinhashDedupBuckets("signatures", "buckets", config=config).run(None, band, config.num_buckets)
-    MinhashDedupCluster("buckets", "removed", config=config).run(None, 0, 1)
-    kept = {
-        int(document.id)
-        for document in MinhashDedupFilter("removed").run(JsonlReader(sys.argv[1]).run(), 0, 1)
-    }
+        dedup.MinhashDedupBuckets("signatures", "buckets", config=config).run(None, band, config.num_buckets)
+    dedup.MinhashDedupCluster("buckets", "removed", config=config).run(None, 0, 1)
+    kept = {int(document.id) for document in dedup.MinhashDedupFilter("removed").run(reader.run(), 0, 1)}
     seconds = time.process_time() - start
-    everything = {int(document.id) for document in JsonlReader(sys.argv[1]).run()}
+    everything = {int(document.id) for document in reader.run()}
     print(json.dumps({"dropped": sorted(everything - kept), "cpu_seconds": seconds}))
 
 

@@ -29,7 +29,7 @@ def time_steps(
 
 def measure_ten_times(lmprep: Path, data: Path, scratch: Path) -> None:
     """The data is named ten times. Without a step that drops rows, all ten copies are written."""
-    counted = ["sh", "-c", '"$@" && cat /proc/$$/io', "sh", lmprep, "select", *[data] * 10]
+    counted: list[str | Path] = ["sh", "-c", '"$@" && cat /proc/$$/io', "sh", lmprep, "select", *[data] * 10]
     print("| Flags, with --memory 256M | Wall s | CPU s | Peak MiB | Mean read KiB | Mean write KiB |")
     print("|---" * 6 + "|")
     for flags in ["--shuffle", "--dedup exact --shuffle", "--dedup near --shuffle"]:
@@ -88,7 +88,7 @@ def main() -> None:
     parser.add_argument("--ten-times", action="store_true", help="needs 21 times the ids' size on disk")
     arguments = parser.parse_args()
     lmprep = arguments.lmprep
-    tokenize = [lmprep, "tokenize", "--input", arguments.documents, "--tokenizer-model", arguments.tokenizer]
+    tokenize: list[str | Path] = [lmprep, "tokenize", "--input", arguments.documents, "--tokenizer-model", arguments.tokenizer]
     tokenize += ["--append-eod", "--output-prefix=x", "--workers=2"]
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as name:
         scratch = Path(name)

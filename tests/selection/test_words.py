@@ -109,7 +109,7 @@ def test_test_texts_come_in_tables(lmprep, arrow_module):
     pyarrow = pytest.importorskip("pyarrow")
     parquet = pytest.importorskip("pyarrow.parquet")
     texts = [sentence(random.Random(seed), 14) for seed in range(3)]
-    table = pyarrow.table({"n": [1, 2], "question": ["a", texts[0]], "choices": [["b", texts[2]], []]})
+    table = pyarrow.table({"n": [1, 2], "question": [None, texts[0]], "choices": [[{"is": texts[2]}], []]})
     parquet.write_table(table, lmprep.folder / "t.parquet")
     assert lines_of(drop(lmprep, f"{tokenize(lmprep, 'a', texts)} --exclude t.parquet")) == {0: 2, 2: 1}
 

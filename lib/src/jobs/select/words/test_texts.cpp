@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -10,6 +11,7 @@
 #include "io/find/file_kinds.hpp"
 #include "io/find/finder.hpp"
 #include "scan/scan.hpp"
+#include "text/json_record.hpp"
 #include "text/separators.hpp"
 
 namespace lmprep {
@@ -31,7 +33,9 @@ void append_as_ids(const Range& values, Buffer<std::uint32_t>& ids) {
 
 class TestTextEncoder : public ChunkEncoder {
  public:
-  explicit TestTextEncoder(RecordReader reader) : reader_(std::move(reader)) {}
+  TestTextEncoder(const DocumentFormat& format, const RecordOptions& records) : reader_(format, records) {
+    if (records.whole_records) row_reader_.emplace(std::vector<std::string>());
+  }
 
   void encode(TextChunk& chunk, EncodedChunk& out) override {
     reader_.read(chunk, batch_);
@@ -45,18 +49,28 @@ class TestTextEncoder : public ChunkEncoder {
       while (!texts.empty()) {
         const std::string_view text = texts.substr(0, texts.find(kMarkByte));
         texts.remove_prefix(text.size() + 1);
-        if (trim_start(text).empty()) continue;
-        words_.clear();
-        hasher_.hash_text(text, Numbers::kept, words_);
-        append_as_ids(std::array{TestTextHead{line, static_cast<std::uint32_t>(words_.size())}}, ids);
-        append_as_ids(words_, ids);
+        if (!row_reader_) {
+          add_text(text, line, ids);
+          continue;
+        }
+        for (const std::string_view string : row_reader_->read(text)[0]) add_text(string, line, ids);
       }
     }
     out.outputs[0].line_ends.push_back(static_cast<std::uint32_t>(ids.size()));
   }
 
  private:
+  void add_text(std::string_view text, std::uint32_t line, Buffer<std::uint32_t>& ids) {
+    if (trim_start(text).empty()) return;
+    words_.clear();
+    hasher_.hash_text(text, Numbers::kept, words_);
+    append_as_ids(std::array{TestTextHead{line, static_cast<std::uint32_t>(words_.size())}}, ids);
+    append_as_ids(words_, ids);
+  }
+
   RecordReader reader_;
+  /// Finds the strings of a table's row, which comes as JSON.
+  std::optional<JsonRecordReader> row_reader_;
   DocumentBatch batch_;
   WordHasher hasher_;
   WordHashes words_;
@@ -83,18 +97,15 @@ InputFormat format_of_tests(const InputFile& file, const SelectOptions& options)
   return is_json || could_be_json ? InputFormat::jsonl : InputFormat::lines;
 }
 
-void list_text_columns(const ArrowSchema& field, const std::string& name, std::vector<std::string>& names) {
-  const auto is_text = [](const ArrowSchema& type) {
-    const std::string_view format = (type.dictionary != nullptr ? *type.dictionary : type).format;
-    return format == "u" || format == "U" || format == "vu";
-  };
-  const std::string_view format = field.format;
-  if (format == "+s") {
-    for (const ArrowSchema* child : std::span(field.children, static_cast<std::size_t>(field.n_children)))
-      list_text_columns(*child, name.empty() ? child->name : name + "." + child->name, names);
-  } else if (is_text(format == "+l" || format == "+L" ? *field.children[0] : field)) {
-    names.push_back(name);
-  }
+std::span<ArrowSchema* const> fields_within(const ArrowSchema& field) {
+  return {field.children, static_cast<std::size_t>(field.n_children)};
+}
+
+bool holds_strings(const ArrowSchema* field) {
+  if (field->dictionary != nullptr) return holds_strings(field->dictionary);
+  const std::string_view format = field->format;
+  return format == "u" || format == "U" || format == "vu" ||
+         std::ranges::any_of(fields_within(*field), holds_strings);
 }
 
 /// Empty unless the file is a table.
@@ -104,7 +115,10 @@ std::vector<std::string> text_columns_of(const InputFile& file, const std::stop_
   const std::optional<TableContainer> container = table_container(input.stream.peek(kKiB).substr(0, kKiB));
   if (!container) return {};
   std::vector<std::string> names;
-  list_text_columns(TableFile(*container, std::move(input), file.name).schema(), "", names);
+  const TableFile table(*container, std::move(input), file.name);
+  for (const ArrowSchema* column : fields_within(table.schema())) {
+    if (holds_strings(column)) names.emplace_back(column->name);
+  }
   if (names.empty()) throw Error(ErrorKind::data, "the table has no column of text", file.name);
   return names;
 }
@@ -187,13 +201,15 @@ TestIndex index_test_texts(Job& job, const SelectOptions& options, const Input& 
   for (std::size_t number = 0; number < input.files.size(); ++number) {
     const InputFile& file = input.files[number];
     const DocumentFormat format = document_format(format_of_tests(file, options));
-    const RecordOptions records{
-        options.json_keys.empty() ? text_columns_of(file, job.stop()) : options.json_keys,
-        kLongestTestRecord,
-        {options.encoding, options.errors, options.line_ends}};
+    RecordOptions records{
+        options.json_keys, kLongestTestRecord, {options.encoding, options.errors, options.line_ends}};
+    if (options.json_keys.empty()) {
+      records.keys = text_columns_of(file, job.stop());
+      records.whole_records = !records.keys.empty();
+    }
     const Source source(job, {file.name, {file}}, format.reading(records));
     const auto make_encoder = [&](const std::stop_token& /*stop*/) {
-      return std::make_unique<TestTextEncoder>(RecordReader(format, records));
+      return std::make_unique<TestTextEncoder>(format, records);
     };
     TestChunks chunks;
     scan(job, {source, staging, make_encoder, {{&chunks}}});

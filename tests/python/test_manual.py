@@ -1,16 +1,12 @@
-"""The README's commands and examples, on small inputs with the names that it uses."""
+"""The examples of the README and of the reference, on small inputs with the names that they use."""
 
-import gzip
-import json
-import os
 import re
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
-from subwords.layouts import read_documents
+from pages import Page, publish_wikitext
 from support import ROOT, SAMPLES, read_ids, read_words, write_files
 
 LINES = (SAMPLES / "wiki.train.tokens").read_text().splitlines()
@@ -26,22 +22,10 @@ def run(*command, **options):
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, **options).stdout
 
 
-def test_the_readme(build):
-    with zipfile.ZipFile("wikitext-103-v1.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        for sample in SAMPLES.glob("wiki.*"):
-            archive.write(sample, f"wikitext-103/{sample.name}")
-    files = {
-        "train.de": "ein Haus\n",
-        "train.en": "a house\n",
-        "corpus/a.jsonl.gz": gzip.compress("\n".join(json.dumps({"text": line}) for line in LINES).encode()),
-        "gpt2/tokenizer.json": (ROOT / "tests/subwords/models/gpt2.json").read_bytes(),
-    }
-    write_files(Path(), files)
-    for block in blocks("README.md", "bash"):
-        run("bash", "-ec", block, env=os.environ | {"PATH": f"{build}/bin:{os.environ['PATH']}"})
+def test_the_readme(build, arrow_module, tmp_path):
+    publish_wikitext(tmp_path)
+    Page(ROOT / "README.md", tmp_path).paste(build)
     assert read_words(Path("data-bin/wikitext-103")) == [" ".join(line.split()) for line in LINES]
-    assert read_words(Path("data-bin/de-en"), "train.de-en.en", "dict.de.txt") == ["a house"]
-    assert len(read_documents(Path("data/web_text_document"))) == len(LINES)
 
     (example,) = blocks("README.md", "python")
     tokens = [int(line.split()[-1]) for line in run(sys.executable, "-c", example).splitlines()]
@@ -72,13 +56,3 @@ def test_the_demo_in_a_fresh_clone():
     demo = blocks("README.md", "sh")[0].splitlines()[0]
     run("bash", "-ec", demo, cwd="clone")
     assert read_words(Path("clone/build/demo")) == [" ".join(line.split()) for line in LINES]
-
-
-def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), page
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings], page

@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from pages import guide
 from support import ROOT, Tool, wait_until
 
 pytestmark = pytest.mark.slurm
@@ -149,6 +150,12 @@ def test_the_manuals_scripts(shell, script, launch):
     (shell.folder / "job.sh").write_text(scripts[script])
     shell(f"{launch} job.sh")
     shell.assert_result()
+
+
+@pytest.mark.parametrize("name", ["wikitext", "pretraining"])
+def test_the_guides(shell, build, name):
+    page, _ = guide(name, shell.folder)
+    page.check_output(page.paste(build, ["slurm"], shell.env))
 
 
 def test_job_arrays_with_an_awkward_destination(shell):

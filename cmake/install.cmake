@@ -41,7 +41,8 @@ install(FILES LICENSE TYPE DOC RENAME copyright)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lmprep)
 install(EXPORT lmprep-targets NAMESPACE lmprep:: DESTINATION ${package_folder})
-write_basic_package_version_file(lmprep-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A program written for one release works with every later one.
+write_basic_package_version_file(lmprep-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/lmprep-config.cmake cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/lmprep-config-version.cmake
         DESTINATION ${package_folder})
 

@@ -18,6 +18,17 @@ inline std::vector<std::string> split_at(std::string_view text, char separator) 
   return fields;
 }
 
+inline void replace_all(std::string& text, std::string_view sought, std::string_view replacement) {
+  if (sought.empty()) return;
+  std::string replaced;
+  std::size_t begin = 0;
+  for (std::size_t at = text.find(sought); at != std::string::npos; at = text.find(sought, begin)) {
+    replaced.append(text, begin, at - begin).append(replacement);
+    begin = at + sought.size();
+  }
+  if (begin > 0) text = std::move(replaced.append(text, begin));
+}
+
 /// An enumerator's name, from `names` in the order of the enumeration with spaces between.
 template <class Enum>
 std::string spelled(Enum value, std::string_view names) {

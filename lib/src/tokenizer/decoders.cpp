@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/strings.hpp"
 #include "base/utf8.hpp"
 #include "tokenizer/token_list.hpp"
 
@@ -11,12 +12,6 @@ namespace {
 using TokenSpellings = std::vector<std::string>;
 
 constexpr std::string_view kReplacementSign = "\uFFFD";
-
-void replace_in_token(std::string& text, std::string_view sought, std::string_view replacement) {
-  for (std::size_t at = 0; !sought.empty() && (at = text.find(sought, at)) != std::string::npos;
-       at += replacement.size())
-    text.replace(at, sought.size(), replacement);
-}
 
 /// Replaces each run of byte tokens by the tokens that `convert(bytes, out)` appends. `other` may change the
 /// rest.
@@ -112,7 +107,7 @@ TokenDecoder make_stripping_decoder(std::string stripped, std::size_t most_at_st
 TokenDecoder make_metaspace_decoder(std::string mark, bool was_prepended) {
   return [=, mark = std::move(mark)](TokenSpellings& tokens) {
     for (std::string& token : tokens)
-      replace_in_token(token, mark, was_prepended && &token == tokens.data() ? "" : " ");
+      replace_all(token, mark, was_prepended && &token == tokens.data() ? "" : " ");
   };
 }
 
@@ -126,20 +121,19 @@ TokenDecoder make_wordpiece_decoder(std::string prefix, bool cleans_up) {
         token.insert(0, " ");
       }
       if (!cleans_up) continue;
-      for (const std::string_view sign : {" .", " ?", " !", " ,"})
-        replace_in_token(token, sign, sign.substr(1));
-      replace_in_token(token, " ' ", "'");
-      for (const std::string_view ending : {" n't", " 'm"}) replace_in_token(token, ending, ending.substr(1));
-      replace_in_token(token, " do not", " don't");
+      for (const std::string_view sign : {" .", " ?", " !", " ,"}) replace_all(token, sign, sign.substr(1));
+      replace_all(token, " ' ", "'");
+      for (const std::string_view ending : {" n't", " 'm"}) replace_all(token, ending, ending.substr(1));
+      replace_all(token, " do not", " don't");
       for (const std::string_view ending : {" 's", " 've", " 're"})
-        replace_in_token(token, ending, ending.substr(1));
+        replace_all(token, ending, ending.substr(1));
     }
   };
 }
 
 TokenDecoder make_suffix_decoder(std::string suffix) {
   return [suffix = std::move(suffix)](TokenSpellings& tokens) {
-    for (std::string& token : tokens) replace_in_token(token, suffix, &token == &tokens.back() ? "" : " ");
+    for (std::string& token : tokens) replace_all(token, suffix, &token == &tokens.back() ? "" : " ");
   };
 }
 
@@ -153,7 +147,7 @@ TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model) {
         token = model.unknown_surface;
       } else {
         if (at_start && token.starts_with(kSpaceMark)) token.erase(0, kSpaceMark.size());
-        replace_in_token(token, kSpaceMark, " ");
+        replace_all(token, kSpaceMark, " ");
       }
       at_start = at_start && token.empty() && model.removes_extra_spaces;
     };

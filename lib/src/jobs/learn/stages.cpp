@@ -27,7 +27,7 @@ class ShardedLearning : public ShardedJob {
             .policy = {options_.overwrite, options_.sync},
             .facts = std::move(facts),
             .stages = {{Stage::count, std::bind_front(&ShardedLearning::count, this)},
-                       {Stage::sum, std::bind_front(&ShardedLearning::sum, this)},
+                       {Stage::sum, &ShardedLearning::sum},
                        {Stage::finish, std::bind_front(&ShardedLearning::finish, this), {Stage::sum}}}};
   }
 
@@ -60,7 +60,7 @@ class ShardedLearning : public ShardedJob {
   }
 
   /// Adds up one parcel of every shard's counts.
-  void sum(const RunningTask& running) const {
+  static void sum(const RunningTask& running) {
     running.records(Stage::count);  // throws unless all are done
     save_counts(running, *load_counts(running, Stage::count, running.task.shard), 1);
     running.commit();

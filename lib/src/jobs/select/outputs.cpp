@@ -60,8 +60,7 @@ std::optional<Manifest::DictionaryRecord> stage_dictionary_of(const SelectPlan& 
   if (plan.family->has_documents() || track.holds_alignments) return std::nullopt;
   const std::string name = dictionary_name_for(plan.stems(kTrainingSplit)[number]).value();
   if (track.vocabulary) return destination.adopt_dictionary(name, *track.vocabulary);
-  const std::optional<Manifest::DictionaryRecord> record =
-      track.origin ? track.origin->dictionary : std::nullopt;
+  std::optional<Manifest::DictionaryRecord> record = track.origin ? track.origin->dictionary : std::nullopt;
   const std::string path = destination.path_of(name);
   if (!os::exists(path) || (record && digest_file(path) == record->digest)) return record;
   throw Error(

@@ -22,7 +22,7 @@ class RowReader {
 
   RowReader(const RowSet& set, Ids ids) : set_(set), checks_(ids == Ids::unchecked) {}
 
-  void read(std::size_t unit, const Visit& visit);
+  void read(std::size_t number, const Visit& visit);
 
  private:
   /// A run of one track's tokens.
@@ -35,7 +35,7 @@ class RowReader {
     void restart(std::uint64_t token);
   };
 
-  void open(std::size_t shard);
+  void open(std::size_t number);
   void load(const DatasetReader& reader, std::size_t track, std::uint64_t first, std::size_t count);
   void take_wide_ids(std::size_t track, std::uint64_t first, const std::string& path);
   Row::Track view(std::size_t track, std::uint64_t first_token, std::uint64_t end_token) const;

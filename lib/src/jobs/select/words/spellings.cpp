@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "base/strings.hpp"
 #include "base/utf8.hpp"
 #include "tokenizer/token_list.hpp"
 
@@ -19,7 +20,7 @@ std::string decoded(const LoadedTokenizer& tokenizer, std::initializer_list<std:
 struct Neighbour {
   explicit Neighbour(const LoadedTokenizer& tokenizer) {
     const auto is_plain = [](const std::string& text) {
-      return is_utf8(text) && text.find("\uFFFD") == text.npos;
+      return is_utf8(text) && text.find("\uFFFD") == std::string::npos;
     };
     id = tokenizer.id_of("a").value_or(0);
     while (
@@ -46,15 +47,10 @@ std::string spell_token(const LoadedTokenizer& tokenizer, const Neighbour& neigh
   return byte ? std::string(1, *byte) : text;
 }
 
-void replace_each(std::string& text, std::string_view old, std::string_view replacement) {
-  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, at + replacement.size()))
-    text.replace(at, old.size(), replacement);
-}
-
 std::string spell_piece(std::string_view piece) {
   if (const std::optional<char> byte = byte_of_token(piece)) return {*byte};
   std::string text(piece);
-  replace_each(text, kSpaceMark, " ");
+  replace_all(text, kSpaceMark, " ");
   return text;
 }
 
@@ -65,7 +61,7 @@ std::string spell_word(std::string_view word) {
   std::string text(word.substr(0, word.size() - (goes_on ? 2 : 0)));
   if (!goes_on) text += ' ';
   if (word.find('&') == std::string_view::npos) return text;
-  for (const char* escape : kEscapes) replace_each(text, escape, " ");
+  for (const char* escape : kEscapes) replace_all(text, escape, " ");
   return text;
 }
 

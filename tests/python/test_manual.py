@@ -34,7 +34,7 @@ def test_the_readme(build, arrow_module, tmp_path):
 
 def test_the_first_python_example():
     Path("wiki.train.tokens").write_text("one two\nthree\n")
-    assert run(sys.executable, "-c", blocks("docs/python.md", "python")[0]) == "5 2 one two\n"
+    assert run(sys.executable, "-c", blocks("docs/reference/python.md", "python")[0]) == "5 2 one two\n"
 
 
 def test_the_loaders_first_examples(tool):
@@ -44,7 +44,7 @@ def test_the_loaders_first_examples(tool):
         tool(
             f"tokenize --input in --input-format lines --tokenizer-model {model} --output-prefix data/{name}"
         )
-    pretraining, fine_tuning = blocks("docs/loaders.md", "python")[:2]
+    pretraining, fine_tuning = blocks("docs/reference/loaders.md", "python")[:2]
     shorter = pretraining.replace("1_000_000", "100")
     assert run(sys.executable, "-c", f"import lmprep\n{shorter}print(tokens.shape)") == "(8, 2048)\n"
     assert run(sys.executable, "-c", f"import lmprep\n{fine_tuning}print(ids.shape)").endswith("(4, 2048)\n")

@@ -1,4 +1,4 @@
-"""select's steps as docs/select.md and docs/formats.md state them, in plain Python."""
+"""select's steps as docs/reference/select.md and docs/reference/formats.md state them, in plain Python."""
 
 import re
 import unicodedata

@@ -47,7 +47,7 @@ def content_of(path):
 
 
 def parcels_in(path):
-    """As docs/formats.md describes them."""
+    """As docs/reference/formats.md describes them."""
     data = path.read_bytes()
     entries = struct.iter_unpack("<3Q", data[: struct.unpack_from("<Q", data)[0]])
     parcels = []

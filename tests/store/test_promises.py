@@ -1,4 +1,4 @@
-"""The promises of docs/safety.md."""
+"""The promises of docs/reference/safety.md."""
 
 import json
 import os

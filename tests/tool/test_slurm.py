@@ -146,7 +146,7 @@ def test_steps_in_an_allocation(shell, launch):
 @pytest.mark.parametrize(("script", "launch"), [(0, "sbatch -W"), (1, "srun -c 2 bash")])
 def test_the_manuals_scripts(shell, script, launch):
     shell.write_config()
-    scripts = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/slurm.md").read_text(), re.DOTALL)
+    scripts = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/reference/slurm.md").read_text(), re.DOTALL)
     (shell.folder / "job.sh").write_text(scripts[script])
     shell(f"{launch} job.sh")
     shell.assert_result()

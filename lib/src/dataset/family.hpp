@@ -2,7 +2,7 @@
 //
 // Readers, writers and jobs ask the family and never which family it is. A family either has an index,
 // which lists the sentences of its data file, or is flat: documents end to end, which a delimiter or a
-// list of their ends divides. docs/formats.md describes the bytes.
+// list of their ends divides. docs/reference/formats.md describes the bytes.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// What a dataset's own files do not record. docs/formats.md describes the JSON.
+// What a dataset's own files do not record. docs/reference/formats.md describes the JSON.
 #pragma once
 
 #include <map>

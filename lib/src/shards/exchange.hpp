@@ -1,5 +1,6 @@
 // How one task hands something different to each of many others: a file of numbered parcels. Each can be read
-// and checked alone, so no task reads what is meant for another. docs/formats.md describes the bytes.
+// and checked alone, so no task reads what is meant for another. docs/reference/formats.md describes the
+// bytes.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// What the tasks of a sharded job tell each other. docs/formats.md describes the JSON.
+// What the tasks of a sharded job tell each other. docs/reference/formats.md describes the JSON.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// The steps that depend on the seed. docs/formats.md defines both, and they never change.
+// The steps that depend on the seed. docs/reference/formats.md defines both, and they never change.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Normalized words, as hashes. docs/select.md has the rules.
+// Normalized words, as hashes. docs/reference/select.md has the rules.
 //
 // A word's hash is a polynomial in its letters, so the hash of two pieces follows from those of each. That
 // lets a table say in one entry what a token does to the word before it, and most tokens never become text.

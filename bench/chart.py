@@ -1,41 +1,57 @@
-"""A bar chart of times, as SVG."""
+#!/usr/bin/env python3
+"""Prints docs/speed.svg: a bar for each row of the first table in docs/performance.md."""
 
 import math
+import re
+from dataclasses import dataclass
 from html import escape
+from pathlib import Path
 
-LEFT, BARS, RIGHT, ROW, TOP = 150, 440, 150, 30, 58
+PAGE = Path(__file__).absolute().parent.parent / "docs/performance.md"
+TABLE_ROW = re.compile(r"^\| \[(?P<job>[^]]+)\]\(#[^)]+\) \| (?P<peer>[^|]+) \| (?P<ratio>[\d.]+)× \|", re.M)
+LEFT, BARS, RIGHT, ROW, TOP = 240, 360, 220, 28, 56
 
 
-def draw_chart(seconds: dict[str, float], title: str, subtitle: str) -> str:
-    """The first entry is the one that the others are compared with. The scale is logarithmic."""
-    ours = next(iter(seconds))
-    low = math.floor(math.log10(min(seconds.values())))
-    high = max(math.ceil(math.log10(max(seconds.values()))), low + 1)
-    bottom = TOP + ROW * len(seconds)
+@dataclass(frozen=True)
+class Bar:
+    job: str
+    peer: str
+    ratio: float
 
-    def x_of(time: float) -> float:
-        return LEFT + BARS * (math.log10(time) - low) / (high - low)
 
-    def text(x: float, y: float, content: str, style: str = "") -> str:
-        return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(content)}</text>'
+def read_bars(page: str) -> list[Bar]:
+    rows = TABLE_ROW.finditer(page.replace("`", ""))
+    return [Bar(row["job"], row["peer"], float(row["ratio"])) for row in rows]
+
+
+def text(x: float, y: float, content: str, style: str = "") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(content)}</text>'
+
+
+def draw_chart(bars: list[Bar]) -> str:
+    decades = math.ceil(math.log10(max(bar.ratio for bar in bars)))
+    bottom = TOP + ROW * len(bars)
+
+    def x_of(ratio: float) -> float:
+        return LEFT + BARS * math.log10(ratio) / decades
 
     parts = [
-        text(12, 22, title, 'font-weight="bold"'),
-        text(12, 40, f"Best wall time, log scale; {subtitle}", 'fill="#555"'),
+        text(12, 22, "lmprep's speed over the fastest other tool that was measured", 'font-weight="bold"'),
+        text(12, 40, "On the same two cores; the scale is logarithmic", 'fill="#555"'),
     ]
-    for time in (10.0**power for power in range(low, high + 1)):
-        parts.append(f'<path d="M{x_of(time):.0f} {TOP - 4}V{bottom}" stroke="#ddd"/>')
-        parts.append(text(x_of(time), bottom + 16, f"{time:g} s", 'text-anchor="middle" fill="#555"'))
-    for row, (name, time) in enumerate(sorted(seconds.items(), key=lambda entry: entry[1])):
+    for ratio in (10**power for power in range(decades + 1)):
+        parts.append(f'<path d="M{x_of(ratio):.0f} {TOP - 4}V{bottom}" stroke="#ddd"/>')
+        parts.append(text(x_of(ratio), bottom + 16, f"{ratio}×", 'text-anchor="middle" fill="#555"'))
+    for row, bar in enumerate(bars):
         y = TOP + ROW * row
-        ratio = time / seconds[ours]
-        colour = "#1f6feb" if name == ours else "#9aa4af"
-        note = "" if name == ours else f" ({ratio:.{0 if ratio >= 100 else 1}f}x)"
-        parts.append(
-            f'<rect x="{LEFT}" y="{y}" width="{x_of(time) - LEFT:.0f}" height="{ROW - 10}" fill="{colour}"/>'
-        )
-        parts.append(text(LEFT - 8, y + 15, name, 'text-anchor="end"'))
-        parts.append(text(x_of(time) + 6, y + 15, f"{time:.{0 if time >= 100 else 2}f} s{note}"))
+        end = x_of(bar.ratio)
+        parts.append(f'<path d="M{LEFT} {y + 10}H{end:.0f}" stroke="#1f6feb" stroke-width="18"/>')
+        parts.append(text(LEFT - 8, y + 15, bar.job, 'text-anchor="end"'))
+        parts.append(text(max(end, LEFT) + 6, y + 15, f"{bar.ratio:g}× {bar.peer}"))
     size = f'width="{LEFT + BARS + RIGHT}" height="{bottom + 28}"'
     head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
-    return "\n".join([head, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])
+    return "\n".join([head, f'<rect {size} fill="white"/>', *parts, "</svg>"])
+
+
+if __name__ == "__main__":
+    print(draw_chart(read_bars(PAGE.read_text())))

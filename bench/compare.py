@@ -12,7 +12,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from chart import draw_chart
 from timing import Contender, new_parser, paired_ratio, print_table, run_in_turns
 
 
@@ -28,7 +27,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--megabytes", type=int, default=256, help="of the synthetic corpus (default: 256)")
     parser.add_argument("--label", help="the corpus's name in the results")
     parser.add_argument("--json", type=Path, help="write the results here")
-    parser.add_argument("--chart", type=Path, help="draw them here, as SVG")
     return parser.parse_args()
 
 
@@ -117,8 +115,6 @@ def main() -> None:
             "results": [as_result(contender, contenders[0]) for contender in contenders],
         }
         options.json.write_text(json.dumps(report, indent=2) + "\n")
-    if options.chart:
-        options.chart.write_text(draw_chart({c.name: c.wall for c in contenders}, corpus, hardware))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from subprocess import run
 
-from timing import Contender, absolute_path, new_parser, paired_ratio, run_in_turns
+from timing import Command, Contender, absolute_path, new_parser, paired_ratio, run_in_turns
 
 PEER_SCRIPT = Path(__file__).absolute().parent / "subword_peers.py"
 LONG_DOCUMENT_BYTES = 20_000_000
@@ -48,7 +48,16 @@ def write_start(corpus: Path, start: Path, size: int) -> Path:
 
 
 def lmprep_with(options: argparse.Namespace, tokenizer: Path, corpus: Path) -> Contender:
-    flags = ["--input", corpus, "--tokenizer-model", tokenizer, "--output-prefix", "p", "--workers", "2"]
+    flags: Command = [
+        "--input",
+        corpus,
+        "--tokenizer-model",
+        tokenizer,
+        "--output-prefix",
+        "p",
+        "--workers",
+        "2",
+    ]
     unframed = "--tokenizer-hf-no-include-special-tokens"
     return Contender("lmprep", [options.lmprep, "tokenize", *flags, unframed])
 
@@ -63,7 +72,7 @@ def print_heading(*titles: str) -> None:
 
 def against_peer(options: argparse.Namespace, name: str, tokenizer: Path, corpus: Path, scratch: Path) -> str:
     """lmprep's speed over the peer's whole process, and over its encoding alone."""
-    command = [sys.executable, PEER_SCRIPT, name, tokenizer]
+    command: Command = [sys.executable, PEER_SCRIPT, name, tokenizer]
     if run([*command, scratch / "line.jsonl"], cwd=scratch, capture_output=True, check=False).returncode:
         return "does not load"
     ours, peer = lmprep_with(options, tokenizer, corpus), Contender(name, [*command, corpus])

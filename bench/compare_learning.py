@@ -74,7 +74,9 @@ def main() -> None:
         names = [contender.name for contender in contenders]
         if "subword_nmt" in names:
             theirs = scratch / str(names.index("subword_nmt")) / "model"
-            print("The codes are", "equal" if filecmp.cmp(scratch / "1/model", theirs, False) else "DIFFERENT")
+            print(
+                "The codes are", "equal" if filecmp.cmp(scratch / "1/model", theirs, False) else "DIFFERENT"
+            )
     print("byte-level:", contenders[0].runs[-1].output)
     print_table(contenders)
     if options.preprocess:

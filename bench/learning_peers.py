@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import TextIO
 
-from subword_peers import GPT2_PATTERN
+GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
 
 def documents(lines: TextIO) -> Iterator[str]:

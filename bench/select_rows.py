@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times select against cp, tokenize and datatrove, and measures its memory at ten times the size."""
 
 import json
@@ -88,7 +89,14 @@ def main() -> None:
     parser.add_argument("--ten-times", action="store_true", help="needs 21 times the ids' size on disk")
     arguments = parser.parse_args()
     lmprep = arguments.lmprep
-    tokenize: list[str | Path] = [lmprep, "tokenize", "--input", arguments.documents, "--tokenizer-model", arguments.tokenizer]
+    tokenize: list[str | Path] = [
+        lmprep,
+        "tokenize",
+        "--input",
+        arguments.documents,
+        "--tokenizer-model",
+        arguments.tokenizer,
+    ]
     tokenize += ["--append-eod", "--output-prefix=x", "--workers=2"]
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as name:
         scratch = Path(name)

@@ -5,7 +5,6 @@ The time is that of reading and encoding alone, without Python's start or the lo
 """
 
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
@@ -15,8 +14,6 @@ from time import perf_counter
 
 # Takes a file, and returns its number of tokens.
 Encoder = Callable[[str], int]
-
-GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
 
 def batches(path: str) -> Iterator[list[str]]:
@@ -58,24 +55,6 @@ def datatrove(model: str) -> Encoder:
     return encode
 
 
-def tiktoken(model: str) -> Encoder:
-    """Only for tokenizers like GPT-2's, whose ids are in the order of the merges."""
-    printable = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
-    others = [byte for byte in range(256) if byte not in printable]
-    byte_of = {chr(byte): byte for byte in printable} | {chr(256 + n): byte for n, byte in enumerate(others)}
-    vocabulary = json.loads(Path(model).read_bytes())["model"]["vocab"]
-    ranks = {bytes(map(byte_of.__getitem__, token)): rank for token, rank in vocabulary.items()}
-    encoding = import_module("tiktoken").Encoding(
-        "peer", pat_str=GPT2_PATTERN, mergeable_ranks=ranks, special_tokens={}
-    )
-    threads = len(os.sched_getaffinity(0))
-    return lambda path: sum(
-        len(ids)
-        for batch in batches(path)
-        for ids in encoding.encode_ordinary_batch(batch, num_threads=threads)
-    )
-
-
 def tokenizers(model: str) -> Encoder:
     tokenizer = import_module("tokenizers").Tokenizer.from_file(model)
     # Version 1 encodes only once it is compiled.
@@ -87,10 +66,10 @@ def tokenizers(model: str) -> Encoder:
     )
 
 
-PEERS = {peer.__name__: peer for peer in (gigatoken, tiktoken, tokenizers)}
+PEERS = {peer.__name__: peer for peer in (datatrove, gigatoken, tokenizers)}
 
 if __name__ == "__main__":
-    encode_file = (PEERS | {"datatrove": datatrove})[sys.argv[1]](sys.argv[2])
+    encode_file = PEERS[sys.argv[1]](sys.argv[2])
     start = perf_counter()
     tokens = encode_file(sys.argv[3])
     Path("peer.json").write_text(json.dumps({"seconds": perf_counter() - start, "tokens": tokens}))

@@ -17,7 +17,8 @@ from pathlib import Path
 from support import ROOT, SAMPLES, write_files
 
 STEP = re.compile(
-    r"(?:<!-- needs: (?P<needs>\w+) -->\n)?```bash\n(?P<commands>.*?)```\n(?:\n```text\n(?P<output>.*?)```\n)?",
+    r"(?:<!-- needs: (?P<needs>\w+) -->\n)?```bash\n(?P<commands>.*?)```\n"
+    r"(?:\n```text\n(?P<output>.*?)```\n)?",
     re.DOTALL,
 )
 NEEDS = {None, "download", "model", "slurm", "torch"}
@@ -42,7 +43,9 @@ class Page:
         env = os.environ | {"PYTHONPATH": str(build / "python")} | (env or {})
         env["PATH"] = os.pathsep.join([str(build / "bin"), str(Path(python).parent), env["PATH"]])
         script = PRELUDE + "".join(f"{step['commands']}printf {END_OF_STEP}\n" for step in steps)
-        done = subprocess.run(["bash", "-c", script], cwd=self.folder, env=env, capture_output=True, text=True)
+        done = subprocess.run(
+            ["bash", "-c", script], cwd=self.folder, env=env, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stdout.split(END_OF_STEP)[-1]
         return list(zip(steps, done.stdout.split(END_OF_STEP)[:-1], strict=True))
 

@@ -23,6 +23,11 @@ BY_CASE = (
     r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'ll)?|[\p{Lu}\p{Lt}]+|\d{1,2}|"
     r" ?[\p{P}\p{S}]+[\r\n/]*|\s+$|\s+(?!\S)|\P{L}"
 )
+# With what Cohere's and Kimi's patterns have beyond the common ones, and a repeated interval.
+BY_SCRIPT = (
+    r"[\p{Han}]+|\p{Hiragana}+|\p{Katakana}|\p{Hangul}{1,2}|\d{1,3}(?=(?:\d{3})*\b)|(?:e|[st]){2}+|é{2}+|"
+    r" ?[\p{Lu}\p{Lo}\p{M}&&[^\p{Han}я]]*[\p{Ll}&&[^a-e]]+|'\w|[\w!]{2}|\W\W"
+)
 END = [AddedToken("<|endoftext|>", special=True, normalized=False)]
 
 
@@ -60,6 +65,7 @@ def byte_level_models() -> dict[str, Tokenizer]:
         "smol": train(Sequence([Digits(individual_digits=True), gpt2]), END, all_bytes=False),
         "llama3": train(then_bytes(Split(Regex(CL100K), "isolated")), END, ignore_merges=True),
         "qwen": train(then_bytes(Split(Regex(CL100K.replace("{1,3}", "")), "removed", invert=True)), END),
+        "scripts": train(then_bytes(Split(Regex(BY_SCRIPT), "isolated")), END),
         "regex": train(
             then_bytes(Digits(), Split("!", "removed"), Split(Regex(BY_CASE), "isolated")),
             fairseq[3:],

@@ -37,7 +37,7 @@ IN_WHEELS = {
     "tekken": ("mistral_common", "tekken_240911.json"),
 }
 # Every scalar takes the libraries long. These have the tables of characters that no published one covers.
-SMALL_WITH_TABLES = ["affixes.json", "clip.json", "deepseek.json", "regex.json", "words.json"]
+SMALL_WITH_TABLES = ["affixes.json", "clip.json", "deepseek.json", "regex.json", "scripts.json", "words.json"]
 SMALL = sorted(path.name for path in (HERE / "models").iterdir())
 
 

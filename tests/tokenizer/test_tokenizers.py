@@ -97,9 +97,9 @@ def split(pattern, behavior="Isolated"):
         ("normalizer", {"type": "Precompiled", "precompiled_charsmap": "AAAAAAAA"}, "damaged"),
         ("pre_tokenizer", {"type": "UnicodeScripts"}, "UnicodeScripts"),
         ("pre_tokenizer", split("a", "Novelty"), "the behavior 'Novelty'"),
-        ("pre_tokenizer", split(r"\p{Han}+"), r"\p{Han}"),
-        ("pre_tokenizer", split(r"\w+"), r"\w"),
-        ("pre_tokenizer", split(r"\d{1,3}+"), "{1,3}+"),
+        ("pre_tokenizer", split(r"\p{Greek}+"), r"\p{Greek}"),
+        ("pre_tokenizer", split(r"[\w&&\d]"), "&&"),
+        ("pre_tokenizer", split(r"\d{3}?"), "{3}?"),
         ("pre_tokenizer", split("(a"), "invalid"),
         ("post_processor", {"type": "Novelty"}, "Novelty"),
         (

@@ -15,12 +15,12 @@
 namespace lmprep {
 namespace {
 
-struct RecentChars {
-  std::string_view category;
+struct NamedChars {
+  std::string_view name;
   std::string_view ranges;
 };
 
-constexpr std::array<RecentChars, 12> kRecentChars = {{
+constexpr std::array<NamedChars, 12> kRecentChars = {{
     {"Ll", "1C8A A7CD A7DB 10D70-10D85 1DF25-1DF2A"},
     {"Lm", "10D4E 10D6F 16D40-16D42 16D6B-16D6C 1E030-1E06D 1E4EB"},
     {"Lo",
@@ -47,6 +47,30 @@ constexpr std::array<RecentChars, 12> kRecentChars = {{
      "1F8B2-1F8BB 1F8C0-1F8C1 1FA75-1FA77 1FA87-1FA89 1FA8F 1FAAD-1FAAF 1FABB-1FABF 1FAC6 1FACE-1FACF "
      "1FADA-1FADC 1FADF 1FAE8-1FAE9 1FAF7-1FAF8 1FBCB-1FBEF"},
 }};
+
+constexpr std::array<NamedChars, 4> kScripts = {{
+    {"Han",
+     "2E80-2E99 2E9B-2EF3 2F00-2FD5 3005 3007 3021-3029 3038-303B 3400-4DBF 4E00-9FFF F900-FA6D FA70-FAD9 "
+     "16FE2-16FE3 16FF0-16FF1 20000-2A6DF 2A700-2B739 2B740-2B81D 2B820-2CEA1 2CEB0-2EBE0 2EBF0-2EE5D "
+     "2F800-2FA1D 30000-3134A 31350-323AF"},
+    {"Hangul",
+     "1100-11FF 302E-302F 3131-318E 3200-321E 3260-327E A960-A97C AC00-D7A3 D7B0-D7C6 D7CB-D7FB FFA0-FFBE "
+     "FFC2-FFC7 FFCA-FFCF FFD2-FFD7 FFDA-FFDC"},
+    {"Hiragana", "3041-3096 309D-309F 1B001-1B11F 1B132 1B150-1B152 1F200"},
+    {"Katakana",
+     "30A1-30FA 30FD-30FF 31F0-31FF 32D0-32FE 3300-3357 FF66-FF6F FF71-FF9D 1AFF0-1AFF3 1AFF5-1AFFB "
+     "1AFFD-1AFFE 1B000 1B120-1B122 1B155 1B164-1B167"},
+}};
+
+void append_ranges(const NamedChars& chars, std::vector<CharRange>& ranges) {
+  const auto hex = [](const std::string& digits) {
+    return static_cast<char32_t>(std::stoul(digits, nullptr, 16));
+  };
+  for (const std::string& range : split_at(chars.ranges, ' ')) {
+    const std::vector<std::string> bounds = split_at(range, '-');
+    ranges.push_back({hex(bounds.front()), hex(bounds.back())});
+  }
+}
 
 CharKind kind_of_category(UCharCategory category) {
   const std::uint32_t mask = U_MASK(category);
@@ -174,16 +198,17 @@ void append_lower_case(char32_t c, std::string& out) {
 }
 
 std::vector<CharRange> recent_chars(std::string_view category) {
-  const auto hex = [](const std::string& digits) {
-    return static_cast<char32_t>(std::stoul(digits, nullptr, 16));
-  };
   std::vector<CharRange> ranges;
-  for (const RecentChars& recent : kRecentChars) {
-    if (!recent.category.starts_with(category)) continue;
-    for (const std::string& range : split_at(recent.ranges, ' ')) {
-      const std::vector<std::string> bounds = split_at(range, '-');
-      ranges.push_back({hex(bounds.front()), hex(bounds.back())});
-    }
+  for (const NamedChars& recent : kRecentChars) {
+    if (recent.name.starts_with(category)) append_ranges(recent, ranges);
+  }
+  return ranges;
+}
+
+std::vector<CharRange> chars_of_script(std::string_view name) {
+  std::vector<CharRange> ranges;
+  for (const NamedChars& script : kScripts) {
+    if (script.name == name) append_ranges(script, ranges);
   }
   return ranges;
 }

@@ -39,6 +39,9 @@ struct CharRange {
 /// What Unicode 15 and 16 added to a general category, such as "L" or "Lu". Libraries may lack them.
 std::vector<CharRange> recent_chars(std::string_view category);
 
+/// Those of Han, Hiragana, Katakana or Hangul, which some patterns set apart. Empty for any other name.
+std::vector<CharRange> chars_of_script(std::string_view name);
+
 /// `\w` as Rust's regex crate has it.
 bool is_word_char(char32_t c);
 

@@ -129,19 +129,17 @@ void append_spelling(std::string_view bytes, std::string& out) {
 }
 
 void append_spelled_bytes(std::string_view spelling, std::string& out) {
-  while (!spelling.empty()) {
-    if ((spelling.front() & 0x80) == 0) {
-      out += spelling.front();
-      spelling.remove_prefix(1);
-      continue;
+  const std::size_t start = out.size();
+  for (std::string_view rest = spelling; !rest.empty();) {
+    const auto lead = static_cast<unsigned char>(rest.front());
+    const CodePoint c = lead < 0x80 ? CodePoint{lead, 1, true} : first_code_point(rest);
+    if (c.value >= kByteOfChar.size() || kByteOfChar[c.value] < 0) {
+      out.resize(start);
+      out += spelling;
+      return;
     }
-    const CodePoint c = first_code_point(spelling);
-    if (c.value < kByteOfChar.size() && kByteOfChar[c.value] >= 0) {
-      out += static_cast<char>(kByteOfChar[c.value]);
-    } else {
-      out += spelling.substr(0, c.size);
-    }
-    spelling.remove_prefix(c.size);
+    out += static_cast<char>(kByteOfChar[c.value]);
+    rest.remove_prefix(c.size);
   }
 }
 

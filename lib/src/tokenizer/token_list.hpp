@@ -90,7 +90,7 @@ class ByteFallback {
 
 /// The files of a byte-level BPE spell each byte as a printable character.
 void append_spelling(std::string_view bytes, std::string& out);
-/// The reverse. Characters that stand for no byte are appended as they are.
+/// The reverse. If a character stands for no byte, all of the spelling is appended as it is.
 void append_spelled_bytes(std::string_view spelling, std::string& out);
 
 }  // namespace lmprep

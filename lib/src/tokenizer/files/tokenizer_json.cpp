@@ -9,9 +9,8 @@
 namespace lmprep {
 namespace {
 
-/// `\w` in the Whitespace pre-tokenizer.
-constexpr std::string_view kWordChars = R"(\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc}\x{200C}\x{200D}\x{24B6}-\x{24E9})"
-                                        R"(\x{1F130}-\x{1F149}\x{1F150}-\x{1F169}\x{1F170}-\x{1F189})";
+/// The Whitespace pre-tokenizer. Its `\w` is Rust's, which also has the two joiners.
+constexpr std::string_view kWordsOrSigns = R"([\w\x{200C}\x{200D}]+|[^\w\x{200C}\x{200D}\s]+)";
 
 // Hugging Face numbers these itself, whatever the file says.
 void read_added_tokens(JsonArray entries, Blueprint& blueprint) {
@@ -160,9 +159,7 @@ std::optional<SplitStep> read_split_step(std::string_view type, Members& members
   if (type == "Digits")
     return SplitStep{.text = std::string(kDigitRegex) + (members.flag("individual_digits") ? "" : "+")};
   if (type == "Whitespace")
-    return SplitStep{.text = fmt::format(R"([{0}]+|[^{0}\s]+)", kWordChars),
-                     .behavior = Behavior::removed,
-                     .inverted = true};
+    return SplitStep{.text = std::string(kWordsOrSigns), .behavior = Behavior::removed, .inverted = true};
   if (type == "CharDelimiterSplit")
     return SplitStep{.text = literal_pattern(require_char(members, "delimiter")),
                      .behavior = Behavior::removed};
@@ -197,8 +194,7 @@ void warn_of_first_marks(Blueprint& blueprint) {
   if (!marks_first || blueprint.normalizers.empty()) return;
   blueprint.traits.warnings.push_back(
       {"the prepend_scheme 'first' follows a normalizer; if that removes or replaces a text's first "
-       "character, "
-       "Hugging Face's libraries may put the first mark elsewhere, or leave it out"});
+       "character, Hugging Face's libraries may put the first mark elsewhere, or leave it out"});
 }
 
 void read_template(Members& members, LoadedTokenizer::Traits& traits) {

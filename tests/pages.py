@@ -111,7 +111,7 @@ def write_small_model(folder):
         "eos_token": "<|im_end|>",
         "additional_special_tokens": ["<|im_start|>"],
     }
-    tokenizer = (ROOT / "tests/subwords/models/smol.json").read_bytes()
+    tokenizer = (ROOT / "tests/subwords/models/gpt2.json").read_bytes()
     write_files(folder, {"tokenizer.json": tokenizer, "tokenizer_config.json": json.dumps(settings)})
 
 

@@ -135,7 +135,7 @@ def test_wrong_flags_are_refused_by_name(lmprep, flags, named):
 
 def test_a_dictionary_may_come_and_change_beside_megatrons_datasets(lmprep, dataset):
     for flags in ["", "--lowercase --overwrite"]:
-        assert lmprep(f"--only-source --trainpref in --destdir out {flags}").stderr == ""
+        assert lmprep(f"--only-source --trainpref in --input-format lines --destdir out {flags}").stderr == ""
 
 
 def test_existing_outputs_need_overwrite(lmprep, dataset):

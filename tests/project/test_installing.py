@@ -94,7 +94,7 @@ def test_the_demos_sample_needs_no_warning(lmprep):
 
 def test_the_man_page_has_each_command_and_flag_of_the_help(lmprep):
     page = re.sub(r"\\&|\\f.|\\", "", lmprep("manual").stdout)
-    commands = re.findall(r"^  (\w+(?: \w+)?)  ", lmprep("--help").stdout.split("\n\n")[0], re.MULTILINE)
+    commands = re.findall(r"^  ([-\w]+(?: \w+)?)  ", lmprep("--help").stdout.split("\n\n")[0], re.MULTILINE)
     sections = dict(re.findall(r'\.SH "lmprep ([^"]+)"(.*?)(?=\.SH)', page, re.DOTALL))
     assert "dict merge" in commands
     assert list(sections) == commands
@@ -191,19 +191,3 @@ def test_the_wheel_carries_its_libraries_and_its_types(tmp_path):
     assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
     check_arrow_is_carried(environment)
     check_beside_pyarrow(environment, tmp_path)
-
-
-@pytest.fixture(scope="module")
-def run_with_torch(fairseq_prefix, tmp_path_factory):
-    """Runs a script with fairseq's Python, which has torch, and with lmprep built for it."""
-    python, target = fairseq_prefix / "bin/python", tmp_path_factory.mktemp("site")
-    run(python, "-m", "pip", "install", "--no-deps", "--target", target, ROOT)
-    return lambda *words: run(python, *words, env=os.environ | {"PYTHONPATH": str(target)}, cwd=target)
-
-
-@pytest.mark.fairseq
-def test_the_pytorch_example_learns(run_with_torch, tmp_path):
-    output = run_with_torch(ROOT / "examples/train.py", TEXT, tmp_path)
-    losses = [float(loss) for loss in re.findall(r"loss (\S+)", output)]
-    assert losses == sorted(losses, reverse=True)
-    assert losses[-1] < 0.75 * losses[0]

@@ -1,6 +1,5 @@
 """The training loops in examples/, and the loaders inside torch."""
 
-import os
 import random
 import re
 import signal
@@ -15,25 +14,13 @@ from support import ROOT, SAMPLES
 pytestmark = pytest.mark.torch
 
 
-@pytest.fixture(scope="module")
-def environment(torch_python):
-    """That in which torch's Python finds a module that was built for it."""
-    folder = ROOT / "build/torch-module"
-    subprocess.run([torch_python, "-m", "pip", "install", "-q", "nanobind"], check=True)
-    settings = ["-DLMPREP_BUILD_PYTHON=ON", f"-DPython_EXECUTABLE={torch_python}"]
-    subprocess.run(["cmake", "-S", ROOT, "-B", folder, *settings], check=True)
-    subprocess.run(["cmake", "--build", folder, "--target", "lmprep_python"], check=True)
-    paths = os.pathsep.join([f"{folder}/python", f"{ROOT}/examples"])
-    return os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
-
-
 @pytest.fixture
-def start(torch_python, environment):
+def start(torch_python, torch_environment):
     @contextmanager
     def started(*words, **variables):
         command = [torch_python, *words]
         with subprocess.Popen(
-            command, env=environment | variables, stdout=subprocess.PIPE, text=True
+            command, env=torch_environment | variables, stdout=subprocess.PIPE, text=True
         ) as process:
             try:
                 yield process
@@ -98,3 +85,10 @@ def test_a_dataloaders_workers_give_each_batch_once(start):
     lmprep.preprocess(trainpref=SAMPLES / "wiki.train.tokens", destdir="data", only_source=True)
     with start(ROOT / "tests/in_dataloader.py", "data") as process:
         output_of(process)
+
+
+def test_the_example_for_fairseqs_batches_learns(start):
+    with start(ROOT / "examples/train.py", SAMPLES / "wiki.train.tokens", "data") as process:
+        losses = [float(loss) for loss in re.findall(r"loss (\S+)", output_of(process))]
+    assert losses == sorted(losses, reverse=True)
+    assert losses[-1] < 0.75 * losses[0]

@@ -14,9 +14,10 @@ lmprep \- turn text corpora into training data
 .RI [ FLAGS ]
 .SH DESCRIPTION
 .B lmprep
-writes the dictionaries and datasets that
-.B fairseq\-preprocess
-writes, and looks inside them.
+learns vocabularies, tokenizes text, and filters, mixes and checks the resulting datasets.
+It writes the files of
+.BR fairseq\-preprocess ,
+and those that Megatron and other trainers read.
 Without a command it runs
 .BR preprocess .
 If the command line names no input, flags are read from

@@ -8,7 +8,7 @@ namespace lmprep::cli {
 namespace {
 
 std::string describe_rows(std::uint64_t rows, std::uint64_t tokens) {
-  return fmt::format("{} rows, {} tokens", rows, tokens);
+  return counted(rows, "row") + ", " + counted(tokens, "token");
 }
 
 class SelectCommand : public ShardableCommand<SelectOptions, SelectReport, lmprep::select> {
@@ -37,10 +37,11 @@ class SelectCommand : public ShardableCommand<SelectOptions, SelectReport, lmpre
   }
 
   std::string throughput(const SelectReport& report) const override {
-    const double seconds = std::max(report.timings.wall_seconds, 1e-6);
-    return fmt::format("{:.2f} s: {:.1f} M tokens/s with {}\n", seconds,
-                       static_cast<double>(report.tokens_in) / seconds / 1e6,
-                       counted(static_cast<std::uint64_t>(report.timings.workers), "worker"));
+    const Timings& timings = report.timings;
+    return fmt::format("{} in {:.2f} s: {:.1f} million tokens/s ({})\n", counted(report.tokens_in, "token"),
+                       timings.wall_seconds,
+                       static_cast<double>(report.tokens_in) / timings.wall_seconds / 1e6,
+                       counted(timings.workers, "worker"));
   }
 };
 

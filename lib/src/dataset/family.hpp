@@ -174,7 +174,9 @@ struct Family {
 
   /// Documents of a tokenizer's ids, as against sentences of a dictionary's.
   bool has_documents() const { return tokenizing != nullptr; }
-  bool is_cut() const { return has_documents() && tokenizing->cut != Cut::never; }
+  Cut cut() const { return has_documents() ? tokenizing->cut : Cut::never; }
+  bool is_cut() const { return cut() != Cut::never; }
+  bool delimiter_leads() const { return has_documents() && tokenizing->delimiter_leads; }
   bool is_table() const { return flat != nullptr && flat->open_table != nullptr; }
   bool takes_whole_folders() const { return flat != nullptr && flat->folder_is_one_dataset; }
   std::string shard_stem(const std::string& stem, std::uint64_t number, std::uint64_t count = 1) const {

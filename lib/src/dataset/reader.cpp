@@ -175,7 +175,7 @@ std::vector<Extent> DatasetReader::read_listed_extents(std::uint64_t sentence, s
 std::vector<Extent> DatasetReader::find_extents(std::uint64_t sentence, std::uint64_t start) const {
   if (listed_sentences()) return read_listed_extents(sentence, start);
   const std::uint64_t limit = std::min(tokens(), start + kLongestSentence);
-  const std::uint64_t past_delimiter = facts_.family().tokenizing->delimiter_leads ? 0 : 1;
+  const std::uint64_t past_delimiter = facts_.family().delimiter_leads() ? 0 : 1;
   std::vector<Extent> extents;
   const auto close_at = [&](std::uint64_t end) {
     if (end != start) extents.push_back({start, static_cast<std::uint32_t>(end - start)});
@@ -195,8 +195,7 @@ std::vector<Extent> DatasetReader::find_extents(std::uint64_t sentence, std::uin
 }
 
 bool DatasetReader::begins_within_document() const {
-  const TokenizeRules* rules = facts_.family().tokenizing;
-  if (rules == nullptr || rules->cut != Cut::anywhere || !rules->delimiter_leads) return false;
+  if (facts_.family().cut() != Cut::anywhere || !facts_.family().delimiter_leads()) return false;
   if (!delimiter_ || tokens() == 0) return false;
   Buffer<std::uint32_t> first;
   read_ids(0, 1, first);

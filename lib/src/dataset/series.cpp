@@ -56,8 +56,7 @@ ShardNumbers expected_numbers(const std::string& whole, const Family& family) {
   }
   // llm.c's scripts make shard 0 the validation set, so that its training shards begin at 1.
   const std::optional<DatasetFacts> facts = facts_unless_damaged(lowest_prefix);
-  const bool is_cut_anywhere =
-      facts && facts->family().is_cut() && facts->family().tokenizing->cut == Cut::anywhere;
+  const bool is_cut_anywhere = facts && facts->family().cut() == Cut::anywhere;
   return {lowest.number == 1 && is_cut_anywhere ? 1U : 0U, present.rbegin()->first + 1};
 }
 

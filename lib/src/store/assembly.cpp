@@ -136,7 +136,7 @@ std::vector<ShardContent> flat_contents(std::span<const EncodedPart> parts, cons
     whole.runs.push_back({part.index.path, part.bin.path, 0, part.tally.lines});
     for (const auto& [column, file] : part.columns) whole.runs.back().column_paths[column] = file.path;
   }
-  const Cut cut = arrangement.format.family->tokenizing->cut;
+  const Cut cut = arrangement.format.family->cut();
   if (cut == Cut::never) return {whole};
   if (cut == Cut::anywhere) return cut_anywhere(whole, arrangement.shard_tokens);
   return cut_between_documents(whole, arrangement.shard_tokens);

@@ -86,7 +86,7 @@ bool is_meant_by(const std::string& name, const std::string& stem) {
 /// llm.c begins Llama's documents with the BOS. All others end or begin theirs with the EOS.
 std::optional<std::uint32_t> likely_delimiter(const DatasetReader& reader,
                                               const LoadedTokenizer::Traits& traits) {
-  const bool leads = reader.facts().family().tokenizing->delimiter_leads;
+  const bool leads = reader.facts().family().delimiter_leads();
   if (!leads || !traits.begin_of_text || reader.tokens() == 0) return traits.end_of_document;
   Buffer<std::uint32_t> ids;
   reader.read_ids(0, std::min<std::uint64_t>(reader.tokens(), kMiB), ids);

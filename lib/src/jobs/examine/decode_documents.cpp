@@ -40,7 +40,7 @@ IdSpan next_sequence(SentenceCursor& cursor, const StoredDataset& shard) {
 
 IdSpan without_delimiter(IdSpan ids, const DatasetReader& reader) {
   if (ids.empty()) return ids;
-  if (reader.facts().family().tokenizing->delimiter_leads)
+  if (reader.facts().family().delimiter_leads())
     return ids.subspan(ids.front() == reader.delimiter() ? 1 : 0);
   return ids.first(ids.size() - (ids.back() == reader.delimiter() ? 1 : 0));
 }

@@ -68,7 +68,7 @@ void check_fit(const SelectPlan& plan) {
                   family.title));
   require(!o.shard_tokens || family.shards != nullptr,
           fmt::format("{} is one file, so --shard-tokens does not go with it", family.title));
-  require(o.shard_tokens.value_or(0) <= INT32_MAX || family.tokenizing->cut != Cut::anywhere,
+  require(o.shard_tokens.value_or(0) <= INT32_MAX || family.cut() != Cut::anywhere,
           fmt::format("a file in {} holds at most {} tokens; lower --shard-tokens", family.title, INT32_MAX));
 }
 
@@ -97,7 +97,7 @@ RowForm form_of_rows(const SelectPlan& plan) {
                            .holds_alignments = track.holds_alignments});
   }
   if (!family.has_documents()) return form;
-  form.delimiter_leads = family.tokenizing->delimiter_leads;
+  form.delimiter_leads = family.delimiter_leads();
   form.needs_delimiter = family.flat != nullptr && form.delimiter;
   form.keeps_sentences = family.index != nullptr;
   return form;
@@ -147,7 +147,7 @@ std::pair<std::string, std::vector<std::string>> split_output_name(const SelectP
 }
 
 std::uint64_t flat_shard_tokens(const SelectPlan& plan) {
-  const bool is_always_cut = plan.family->is_cut() && plan.family->tokenizing->cut == Cut::anywhere;
+  const bool is_always_cut = plan.family->cut() == Cut::anywhere;
   return plan.options.shard_tokens.value_or(is_always_cut ? TokenizeOptions().shard_tokens : UINT64_MAX);
 }
 

@@ -19,7 +19,7 @@ class ShardedTokenize : public ShardedJob {
     plan_ = plan_tokenizing(job, options_, sharding_.keep_shards);
     Facts facts = option_facts(options_);
     const bool is_divided = plan_.datasets.front().arrangement.shard_tokens != UINT64_MAX;
-    if (is_divided && plan_.format.family->tokenizing->cut == Cut::between_documents)
+    if (is_divided && plan_.format.family->cut() == Cut::between_documents)
       facts.try_emplace("--shard-tokens", "given");  // even with its default value
     facts["the command"] = "tokenize";
     facts["the tokenizer"] = fmt::format("XXH3 {:016x}", plan_.tokenizer->traits().digest);

@@ -75,7 +75,7 @@ std::unique_ptr<LoadedTokenizer> load_chosen_tokenizer(const TokenizeOptions& o,
 std::uint32_t choose_delimiter(const TokenizeOptions& o, const LoadedTokenizer& tokenizer, const Warn& warn) {
   // llm.c starts Llama 3's documents with the BOS. Datasets made with a tokenizer.json have the EOS there.
   const std::optional<std::uint32_t> llama_bos = tokenizer.id_of("<|begin_of_text|>");
-  if (llama_bos && o.eod_token.empty() && family_of(o.format).tokenizing->delimiter_leads) {
+  if (llama_bos && o.eod_token.empty() && family_of(o.format).delimiter_leads()) {
     if (tokenizer.traits().family == LoadedTokenizer::Family::ranks) return *llama_bos;
     warn(
         {"llm.c's own scripts start each of Llama 3's documents with the BOS, and lmprep takes the EOS; for "

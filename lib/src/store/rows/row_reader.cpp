@@ -85,7 +85,7 @@ void RowReader::open(std::size_t number) {
   for (const RowFile& file : std::span(set_.files).subspan(shard.first_file, shard.files))
     file.check_unchanged();
   shard_ = &shard;
-  stored_delimiter_leads_ = shard.family->has_documents() && shard.family->tokenizing->delimiter_leads;
+  stored_delimiter_leads_ = shard.family->delimiter_leads();
 }
 
 void RowReader::load(const DatasetReader& reader, std::size_t track, std::uint64_t first, std::size_t count) {

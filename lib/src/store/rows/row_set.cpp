@@ -42,7 +42,7 @@ std::pair<RowShard::Measure, std::uint64_t> length_of(const DatasetFacts& datase
 /// Whether `next` is the shard after `last` of a family that is cut anywhere.
 bool follows_on(const RowShard& last, const DatasetFacts& next) {
   const Family& family = next.family();
-  if (last.family != &family || !family.is_cut() || family.tokenizing->cut != Cut::anywhere) return false;
+  if (last.family != &family || family.cut() != Cut::anywhere) return false;
   const std::optional<ShardName> name = family.parse_shard(file_name_of(last.prefixes[0]));
   return name && sibling_of(last.prefixes[0], family.shard_stem(name->stem, name->number + 1)) == next.prefix;
 }

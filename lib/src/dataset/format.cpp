@@ -69,8 +69,7 @@ std::string_view name_of(IdType type) { return kIdTypes[static_cast<std::size_t>
 std::size_t size_of(IdType type) { return kIdTypes[static_cast<std::size_t>(type)].size; }
 
 Format::Format() : Format(kFairseqMmapFamily, IdType::uint32) {}
-Format::Format(const Family& family, IdType id_type)
-    : family(&family), layout(family.layout), id_type(id_type) {}
+Format::Format(const Family& family, IdType id_type) : family(&family), id_type(id_type) {}
 Format::Format(Layout layout, IdType id_type) : Format(family_of(layout), id_type) {}
 std::uint64_t Format::ids_at() const { return family->flat != nullptr ? family->flat->header_bytes : 0; }
 

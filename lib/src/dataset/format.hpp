@@ -50,7 +50,6 @@ struct Format {
   bool operator==(const Format&) const = default;
 
   const Family* family;  ///< Never null.
-  Layout layout;
   IdType id_type;
 };
 

@@ -5,8 +5,8 @@
 #include "base/require.hpp"
 #include "base/strings.hpp"
 #include "dataset/belonging.hpp"
+#include "dataset/files.hpp"
 #include "dataset/names.hpp"
-#include "dataset/reader.hpp"
 #include "io/path.hpp"
 #include "vocab/dictionary_file.hpp"
 
@@ -30,13 +30,10 @@ bool spells(const std::string& path, const Vocabulary& vocabulary) {
   }
 }
 
-/// Megatron's layout uses no dictionary.
+/// A tokenizer's documents use no dictionary.
 bool has_documents(const std::string& prefix) {
-  try {
-    return DatasetReader(prefix).shape().format.layout == Layout::megatron;
-  } catch (const Error&) {
-    return false;
-  }
+  const std::optional<DatasetFacts> facts = facts_unless_damaged(prefix);
+  return facts && facts->family().has_documents();
 }
 
 }  // namespace

@@ -74,6 +74,15 @@ std::vector<std::string> output_format_names() {
   return names;
 }
 
+std::vector<std::string> family_names() {
+  std::vector<std::string> names;
+  for (const Family* family : kFamilies) {
+    if (!family->has_documents()) names.emplace_back(family->name);
+  }
+  for (const std::string& name : output_format_names()) names.push_back(name);
+  return names;
+}
+
 std::set<std::string> column_suffixes() {
   std::set<std::string> suffixes;
   for (const Family* family : kFamilies) {

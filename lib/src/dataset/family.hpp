@@ -199,14 +199,16 @@ struct Family {
 std::span<const Family* const> families();
 /// What the names of their indexes and data files end in.
 std::set<std::string> file_suffixes();
-/// One of those, or a side file's.
+/// The same for their columns, which make no dataset by themselves.
+std::set<std::string> column_suffixes();
+/// One of file_suffixes(), or a side file's.
 bool is_known_suffix(const std::string& suffix);
 /// Whether `stem` is how some family names a shard of `whole`.
 bool is_shard_name(const std::string& stem, const std::string& whole);
 /// In the order of OutputFormat.
 std::vector<std::string> output_format_names();
-/// The same for their columns, which make no dataset by themselves.
-std::set<std::string> column_suffixes();
+/// The families without documents, and then those.
+std::vector<std::string> family_names();
 /// Null if there is none.
 const Family* family_named(std::string_view name);
 const Family& family_of(OutputFormat format);

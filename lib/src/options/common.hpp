@@ -15,6 +15,15 @@ inline constexpr auto kNever = Option::Record::never;
 inline constexpr const char* kInputsHeading =
     "Inputs (a file, compressed or not; a folder; ARCHIVE/MEMBER; a quoted glob; - for standard input)";
 
+inline std::string between_bars(const Option::Words& choices) {
+  std::string text;
+  for (const std::string& choice : choices) {
+    if (!text.empty()) text += '|';
+    text += choice;
+  }
+  return text;
+}
+
 /// For a struct with `encoding`, `errors` and `line_ends`.
 template <class Options>
 void describe_decoding(OptionList& list, Options& o, const std::string& errors_help) {

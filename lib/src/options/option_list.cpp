@@ -4,19 +4,12 @@
 
 #include "lmprep/options.hpp"
 
+#include "options/common.hpp"
+
 namespace lmprep {
 namespace {
 
 Option::Words toggle_words(bool value) { return {value ? "true" : "false"}; }
-
-std::string between_bars(const Option::Words& choices) {
-  std::string text;
-  for (const std::string& choice : choices) {
-    if (!text.empty()) text += '|';
-    text += choice;
-  }
-  return text;
-}
 
 }  // namespace
 

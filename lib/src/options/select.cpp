@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "dataset/family.hpp"
 #include "options/common.hpp"
 
 namespace lmprep {
@@ -69,9 +70,9 @@ void describe_selected(OptionList& list, SelectOptions& o) {
   list.group("Outputs");
   list.path("output", o.output, "PREFIX", "The new dataset; its folder also gets the dictionaries")
       .recorded(kNever);
-  Option& format = list.text("format", o.format, "NAME", "The family to write (default: the first input's)");
-  format.choices = {"mmap", "lazy", "megatron", "nanogpt", "llmc", "datatrove", "olmo", "parquet"};
-  format.value_name = "mmap|lazy|megatron|nanogpt|llmc|datatrove|olmo|parquet";
+  const Option::Words formats = family_names();
+  list.text("format", o.format, between_bars(formats), "The family to write (default: the first input's)")
+      .choices = formats;
   list.choice("dtype", o.dtype, {"auto", "uint16", "int32"},
               "How ids are stored (default: as in the inputs, or as the new format's own tool would)");
   list.number("shard-tokens", o.shard_tokens, "The most tokens in a file (default: no limit; llm.c: 100M)")

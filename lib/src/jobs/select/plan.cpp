@@ -30,7 +30,7 @@ void check_select_options(const SelectOptions& o) {
               (o.shingle == usual.shingle && o.bands == usual.bands && o.band_size == usual.band_size),
           "--shingle, --bands and --band-size have no effect without --dedup near");
   require(o.format.empty() || family_named(o.format) != nullptr,
-          fmt::format("--format takes mmap, lazy, {}, not '{}'", list_some(output_format_names()), o.format));
+          fmt::format("--format takes {}, not '{}'", list_some(family_names(), SIZE_MAX), o.format));
   check_encoding_name(o.encoding);
   if (o.weights.empty()) return;
   require(o.tokens.has_value(), "--weights needs --tokens, the size of the result");

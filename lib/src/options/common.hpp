@@ -1,7 +1,11 @@
 // Options that mean the same in several structs.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "lmprep/options.hpp"
 
@@ -40,6 +44,23 @@ template <class Options>
 void describe_publishing(OptionList& list, Options& o) {
   list.toggle("overwrite", o.overwrite, "Replace outputs that are already there").recorded(kNever);
   list.toggle("sync", o.sync, "Wait for the disk, so that the outputs survive a power loss").recorded(kNever);
+}
+
+inline Option& describe_weights(OptionList& list, std::vector<double>& weights, std::string help) {
+  Option& option = list.action("weights", "W", std::move(help), {});
+  option.is_list = true;
+  option.member = &weights;
+  option.get = [&weights] {
+    Option::Words words;
+    for (const double weight : weights) words.push_back(fmt::format("{}", weight));
+    return words;
+  };
+  option.set = [&weights](const Option::Words& words) {
+    weights.clear();
+    for (const std::string& word : words) weights.push_back(parse_number<double>("--weights", word));
+  };
+  option.preset = option.get();
+  return option;
 }
 
 inline void describe_record_limit(OptionList& list, std::uint64_t& bytes) {

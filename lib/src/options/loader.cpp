@@ -1,10 +1,8 @@
 #include "lmprep/loader.hpp"
 
-#include <fmt/core.h>
-
-#include "lmprep/options.hpp"
 #include "lmprep/packed_loader.hpp"
 #include "lmprep/token_loader.hpp"
+#include "options/common.hpp"
 
 namespace lmprep {
 namespace {
@@ -18,26 +16,11 @@ void describe_rows_and_ranks(OptionList& list, Options& options) {
   list.number("world-size", options.world_size, "The processes that share the batches");
 }
 
-void describe_weights(OptionList& list, std::vector<double>& weights) {
-  Option& option = list.action("weights", "W", "One for each dataset", {});
-  option.is_list = true;
-  option.member = &weights;
-  option.get = [&weights] {
-    Option::Words words;
-    for (const double weight : weights) words.push_back(fmt::format("{}", weight));
-    return words;
-  };
-  option.set = [&weights](const Option::Words& words) {
-    weights.clear();
-    for (const std::string& word : words) weights.push_back(parse_number<double>("--weights", word));
-  };
-}
-
 }  // namespace
 
 void describe(OptionList& list, TokenLoaderOptions& options) {
   list.paths("data", options.data, "PREFIX", "The datasets to blend").positional().required();
-  describe_weights(list, options.weights);
+  describe_weights(list, options.weights, "One for each dataset");
   describe_rows_and_ranks(list, options);
   list.number("num-samples", options.num_samples, "Repeat the data until it gives N samples (default: once)");
   list.text("split", options.split, "A,B,C", "The shares of train, valid and test (default: all train)");

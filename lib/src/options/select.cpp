@@ -1,29 +1,10 @@
 #include "lmprep/select.hpp"
 
-#include <fmt/core.h>
-
 #include "dataset/family.hpp"
 #include "options/common.hpp"
 
 namespace lmprep {
 namespace {
-
-void describe_input_weights(OptionList& list, std::vector<double>& weights) {
-  Option& option = list.action("weights", "W", "Each input's share of --tokens (default: as its size)", {});
-  option.type = Option::Type::real;
-  option.is_list = true;
-  option.member = &weights;
-  option.set = [&weights](const Option::Words& words) {
-    weights.clear();
-    for (const std::string& word : words) weights.push_back(parse_number<double>("--weights", word));
-  };
-  option.get = [&weights] {
-    Option::Words words;
-    for (const double weight : weights) words.push_back(fmt::format("{}", weight));
-    return words;
-  };
-  option.preset = option.get();
-}
 
 void describe_row_steps(OptionList& list, SelectOptions& o) {
   constexpr auto kItems = Option::Unit::items;
@@ -38,7 +19,8 @@ void describe_row_steps(OptionList& list, SelectOptions& o) {
               "Keep the first of rows with equal ids, or also with similar words");
   list.number("valid-fraction", o.valid_fraction, "Hold out about this share of the rows, by their ids")
       .within({.least = 0, .most = 1, .excludes_most = true});
-  describe_input_weights(list, o.weights);
+  describe_weights(list, o.weights, "Each input's share of --tokens (default: as its size)").type =
+      Option::Type::real;
   list.number("tokens", o.tokens, "Draw so many tokens, repeating inputs if need be; 10B is a number")
       .counted_in(kItems)
       .within({1, 1e18L});

@@ -67,12 +67,10 @@ class CacheEntry {
 
     Staging staging(directory_, /*sync=*/false, stop);
     OutputFile& file = staging.create(name_, Staging::Role::marker);
-    file.write_at(0, bytes_of(words));
-    std::uint64_t offset = bytes_of(words).size();
+    file.append(bytes_of(words));
     for (const std::string_view array : tables.arrays()) {
       throw_if_stopped(stop);
-      file.write_at(offset, array);
-      offset += array.size();
+      file.append(array);
     }
     file.close();
     staging.publish([] {});

@@ -23,6 +23,11 @@ void OutputFile::write_at(std::uint64_t offset, std::string_view bytes) {
   file_.write_at(offset, bytes);
 }
 
+void OutputFile::append(std::string_view bytes) {
+  write_at(appended_, bytes);
+  appended_ += bytes.size();
+}
+
 void OutputFile::close() {
   digest_ = digester_.finish();
   mapped_.reset();

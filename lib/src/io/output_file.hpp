@@ -22,6 +22,8 @@ class OutputFile {
   /// After reserve(). If so, writes of a few MiB do not take turns, as smaller ones do.
   bool prefers_large_writes() const { return mapped_ != nullptr; }
   void write_at(std::uint64_t offset, std::string_view bytes);
+  /// For a file that one thread writes from its start to its end, by this call alone.
+  void append(std::string_view bytes);
   /// After the last write.
   void close();
 
@@ -35,6 +37,7 @@ class OutputFile {
   os::File file_;
   std::unique_ptr<os::MappedWrites> mapped_;
   bool sync_;
+  std::uint64_t appended_ = 0;
   Digester digester_;
   Digest digest_;
 };

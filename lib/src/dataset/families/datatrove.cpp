@@ -39,19 +39,15 @@ void write_datatrove_metadata(const ShardContent& content, OutputFile& file) {
 void write_document_ends(const ShardContent& content, OutputFile& file) {
   constexpr std::size_t kEndsAtOnce = 65536;
   std::vector<std::uint64_t> ends;
-  std::uint64_t written = 0;
   std::uint64_t end = 0;
-  const auto flush = [&] {
-    file.write_at(8 * written, bytes_of(ends));
-    written += ends.size();
-    ends.clear();
-  };
   content.for_each_document([&](SentenceCursor& document) {
     end += document.extent().size;
     ends.push_back(end);
-    if (ends.size() == kEndsAtOnce) flush();
+    if (ends.size() < kEndsAtOnce) return;
+    file.append(bytes_of(ends));
+    ends.clear();
   });
-  flush();
+  file.append(bytes_of(ends));
 }
 
 IdType type_by_metadata(const FileHead& data, const std::string& path) {

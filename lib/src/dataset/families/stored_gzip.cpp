@@ -15,7 +15,7 @@ constexpr std::size_t kLargestStoredBlock = UINT16_MAX;
 
 StoredGzip::StoredGzip(OutputFile& file) : file_(file) {
   // The magic, deflate, no flags, no time, and an unknown system.
-  write(std::string_view("\x1f\x8b\x08\0\0\0\0\0\0\xff", 10));
+  file_.append(std::string_view("\x1f\x8b\x08\0\0\0\0\0\0\xff", 10));
 }
 
 void StoredGzip::append(std::string_view text) {
@@ -29,12 +29,7 @@ void StoredGzip::append(std::string_view text) {
 
 void StoredGzip::finish() {
   write_block(true);
-  write(bytes_of(std::array{checksum_, text_bytes_}));
-}
-
-void StoredGzip::write(std::string_view bytes) {
-  file_.write_at(file_bytes_, bytes);
-  file_bytes_ += bytes.size();
+  file_.append(bytes_of(std::array{checksum_, text_bytes_}));
 }
 
 void StoredGzip::write_block(bool is_last) {
@@ -43,7 +38,7 @@ void StoredGzip::write_block(bool is_last) {
   std::string stored(1, is_last ? '\1' : '\0');
   stored += bytes_of(std::array{size, complement});
   stored += block_;
-  write(stored);
+  file_.append(stored);
   checksum_ = crc32_gzip_refl(checksum_, reinterpret_cast<const unsigned char*>(block_.data()), size);
   text_bytes_ += size;
   block_.clear();

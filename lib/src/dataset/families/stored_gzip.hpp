@@ -19,11 +19,9 @@ class StoredGzip {
   void finish();
 
  private:
-  void write(std::string_view bytes);
   void write_block(bool is_last);
 
   OutputFile& file_;
-  std::uint64_t file_bytes_ = 0;
   std::string block_;
   std::uint32_t checksum_ = 0;
   std::uint32_t text_bytes_ = 0;  ///< Modulo 2^32, as gzip has it.

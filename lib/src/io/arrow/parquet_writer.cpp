@@ -29,8 +29,7 @@ void ParquetWriter::finish() {
 bool ParquetWriter::append(std::string_view bytes) noexcept {
   if (is_abandoned_ || failure_) return false;
   try {
-    file_.write_at(size_, bytes);
-    size_ += bytes.size();
+    file_.append(bytes);
     return true;
   } catch (...) {  // must not pass through Arrow
     failure_ = std::current_exception();

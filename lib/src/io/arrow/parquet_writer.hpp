@@ -27,7 +27,6 @@ class ParquetWriter {
   void guarded(const std::function<void()>& call) const;
 
   OutputFile& file_;
-  std::uint64_t size_ = 0;
   bool is_abandoned_ = false;
   std::exception_ptr failure_;
   std::unique_ptr<arrow_module::Writer> writer_;

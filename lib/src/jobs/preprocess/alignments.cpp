@@ -65,12 +65,6 @@ void write_aligned_words(Job& job, const TextPass& alignments, AlignedSide sourc
   const std::array readers = {alignments.read_back(), source.text.read_back(), target.text.read_back()};
   std::vector<SentenceCursor> cursors(readers.begin(), readers.end());
   std::string lines;
-  std::uint64_t written = 0;
-  const auto flush = [&] {
-    file.write_at(written, lines);
-    written += lines.size();
-    lines.clear();
-  };
   for (std::uint64_t sentence = 0; sentence < readers[0].sentences(); ++sentence) {
     throw_if_stopped(job.stop());
     for (SentenceCursor& cursor : cursors) cursor.next();
@@ -89,10 +83,12 @@ void write_aligned_words(Job& job, const TextPass& alignments, AlignedSide sourc
                 fmt::format("{}-{} aligns <pad> or </s>, which fairseq refuses too", pairs[i], pairs[i + 1]));
       }
       lines.append(source.vocabulary.word(from)).append(" ").append(target.vocabulary.word(to)).append("\n");
-      if (lines.size() >= kMiB) flush();
+      if (lines.size() < kMiB) continue;
+      file.append(lines);
+      lines.clear();
     }
   }
-  flush();
+  file.append(lines);
   file.close();
 }
 

@@ -60,7 +60,6 @@ void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& ver
   };
 
   std::string lines;
-  std::uint64_t written = 0;
   auto test_line = verdicts.test_lines.begin();
   for (std::uint64_t row = 0; row < verdicts.fates.size(); ++row) {
     const Fate fate = verdicts.fates[row];
@@ -77,10 +76,10 @@ void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& ver
     lines += "}\n";
     if (lines.size() < kMiB) continue;
     throw_if_stopped(job.stop());
-    file.write_at(std::exchange(written, written + lines.size()), lines);
+    file.append(lines);
     lines.clear();
   }
-  file.write_at(written, lines);
+  file.append(lines);
   file.close();
 }
 

@@ -133,6 +133,12 @@ OutputFile& Staging::create(const std::string& name, Role role) {
   return entries_.emplace_back(name, role, next_path(), target, sync_ && role != Role::scratch).file;
 }
 
+void Staging::create_with(std::string_view name, Role role, std::string_view content) {
+  OutputFile& file = create(std::string(name), role);
+  file.append(content);
+  file.close();
+}
+
 std::string Staging::adopt(const std::string& name, Role role, const std::string& source, Digest digest,
                            const ParallelFor& parallel_for) {
   if (source.starts_with(folder_)) {

@@ -48,6 +48,8 @@ class Staging {
 
   /// `name` is relative to the destination. The caller closes the file. Not thread-safe.
   OutputFile& create(const std::string& name, Role role);
+  /// The same for a small file, which is written and closed.
+  void create_with(std::string_view name, Role role, std::string_view content);
   /// Stages the file `source`, and returns its staged path. One of this run's scratch files just changes its
   /// name and role. Any other is left as it is, and linked or else copied.
   std::string adopt(const std::string& name, Role role, const std::string& source, Digest digest,

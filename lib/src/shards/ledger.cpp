@@ -30,12 +30,6 @@ bool is_task_folder(std::string_view name) {
 
 }  // namespace
 
-void stage_text(Staging& staging, std::string_view name, Staging::Role role, std::string_view text) {
-  OutputFile& file = staging.create(std::string(name), role);
-  file.write_at(0, text);
-  file.close();
-}
-
 std::vector<std::size_t> StageStatus::unfinished() const {
   std::vector<std::size_t> shards;
   for (std::size_t shard = 0; shard < tasks.size(); ++shard) {
@@ -148,7 +142,7 @@ std::string Ledger::checked_parcel(Stage stage, std::size_t task, const std::str
 void Ledger::note_attempt(const StageTask& task, const std::string& failure) const {
   Staging staging(task_folder(task.stage, task.shard), false, {});
   const TaskStatus attempt{.runner = task.runner, .failure = failure};
-  stage_text(staging, kAttemptFile, Staging::Role::marker, to_json(attempt));
+  staging.create_with(kAttemptFile, Staging::Role::marker, to_json(attempt));
   staging.publish([] {});
 }
 
@@ -160,7 +154,7 @@ void Ledger::commit(const StageTask& task, Destination& output, TaskRecord recor
                     const std::function<void()>& check) const {
   record.plan = schedule_.plan;
   record.files = output.staging().digests();
-  stage_text(output.staging(), record_name(place_.name, task.stage), Staging::Role::marker, to_json(record));
+  output.staging().create_with(record_name(place_.name, task.stage), Staging::Role::marker, to_json(record));
   output.publish([&] {
     const std::optional<Ledger> stored = open(place_);
     if (!stored || stored->schedule_.plan != schedule_.plan)

@@ -89,7 +89,4 @@ class Ledger {
   Schedule schedule_;
 };
 
-/// Stages a small file.
-void stage_text(Staging& staging, std::string_view name, Staging::Role role, std::string_view text);
-
 }  // namespace lmprep

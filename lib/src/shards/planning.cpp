@@ -112,8 +112,8 @@ void Planning::store() {
 
   Staging staging(place.folder(), outline_.policy.sync, job_.stop());
   write_parcels(staging.create(std::string(kSharesFile), Role::content), pack_shares(survey_.divided));
-  stage_text(staging, kPlanFile, Role::content, to_json(plan_));
-  stage_text(staging, kScheduleFile, Role::marker, to_json(ledger_.schedule()));
+  staging.create_with(kPlanFile, Role::content, to_json(plan_));
+  staging.create_with(kScheduleFile, Role::marker, to_json(ledger_.schedule()));
   // Other tasks may have stored the same since, and be reading it now.
   staging.publish([&] {
     look_up();

@@ -119,15 +119,9 @@ void Destination::add_manifest(const std::string& stem, const Manifest& manifest
     const bool is_left_over = !manifest.files.contains(suffix) && os::exists(path_of(stem + suffix));
     if (is_left_over && has_files(path_of(stem))) staging_.retire(stem + suffix, Role::content);
   }
-  add_file(manifest_name(stem), to_json(manifest));
+  staging_.create_with(manifest_name(stem), Role::content, to_json(manifest));
   expect_dataset(stem);
   if (!manifest.shard || manifest.shard->number == 0) manifests_[stem] = manifest;
-}
-
-void Destination::add_file(const std::string& name, std::string_view content) {
-  OutputFile& file = staging_.create(name, Role::content);
-  file.write_at(0, content);
-  file.close();
 }
 
 std::vector<std::string> Destination::bystanders_of(const std::string& dictionary_name) const {

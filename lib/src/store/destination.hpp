@@ -64,7 +64,6 @@ class Destination {
   OutputFile& add_column(const std::string& stem, const Family& family, Column column);
   /// Also retires the columns of the dataset that is replaced, unless the manifest lists new ones.
   void add_manifest(const std::string& stem, const Manifest& manifest);
-  void add_file(const std::string& name, std::string_view content);
 
   /// `check` runs under the folder's lock, and may throw.
   void publish(const std::function<void()>& check = {});

@@ -160,7 +160,7 @@ void stage_model(Job& job, const LearnPlan& plan, const LearnedModel& model, Des
   job.begin_phase("write");
   const std::vector<std::string> contents = plan.kind->write(model.symbols, model.merges);
   for (std::size_t i = 0; i < contents.size(); ++i)
-    destination.add_file(plan.kind->traits().files[i], contents[i]);
+    destination.staging().create_with(plan.kind->traits().files[i], Staging::Role::content, contents[i]);
 }
 
 LearnBpeReport make_report(const LearnBpeOptions& options, const LearnedModel& model, const ReadAmount& read,

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <optional>
 #include <span>
@@ -37,6 +39,11 @@ std::span<char> writable_bytes_of(Range& values) {
 template <class T>
 constexpr T divide_up(T value, std::type_identity_t<T> divisor) {
   return value / divisor + (value % divisor != 0 ? 1 : 0);
+}
+
+/// The part that holds `position`, where part i is [starts[i], starts[i + 1]).
+inline std::size_t part_holding(std::span<const std::uint64_t> starts, std::uint64_t position) {
+  return static_cast<std::size_t>(std::ranges::upper_bound(starts, position) - starts.begin()) - 1;
 }
 
 /// The number that all of `text` spells in decimal, if T holds it.

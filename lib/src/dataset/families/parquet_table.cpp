@@ -91,7 +91,7 @@ class ParquetTable : public IdTable {
 
   std::vector<std::uint64_t> read_ends(std::uint64_t first_row) override {
     const std::scoped_lock lock(mutex_);
-    const std::size_t number = group_holding(first_rows_, first_row);
+    const std::size_t number = part_holding(first_rows_, first_row);
     while (groups_seen() < number) decoded(groups_seen());
     const std::span<const std::uint64_t> ends = decoded(number).ends;
     const std::span<const std::uint64_t> wanted = ends.subspan(first_row - first_rows_[number]);
@@ -102,7 +102,7 @@ class ParquetTable : public IdTable {
     const std::scoped_lock lock(mutex_);
     while (!out.empty()) {
       while (first_tokens_.back() <= first) decoded(groups_seen());
-      const std::size_t number = group_holding(first_tokens_, first);
+      const std::size_t number = part_holding(first_tokens_, first);
       const std::span<const std::uint32_t> all = decoded(number).ids;
       const std::span<const std::uint32_t> rest = all.subspan(first - first_tokens_[number]);
       const std::size_t count = std::min(rest.size(), out.size());
@@ -113,9 +113,6 @@ class ParquetTable : public IdTable {
   }
 
  private:
-  static std::size_t group_holding(const std::vector<std::uint64_t>& starts, std::uint64_t position) {
-    return static_cast<std::size_t>(std::ranges::upper_bound(starts, position) - starts.begin()) - 1;
-  }
   std::size_t groups_seen() const { return first_tokens_.size() - 1; }
 
   /// The groups before it must have been seen. Valid until the next call.

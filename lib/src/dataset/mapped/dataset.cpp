@@ -26,11 +26,6 @@ void copy_as(const IntView& view, std::int64_t* __restrict out) {
                                        bias);
 }
 
-/// The part that holds `position`, where part i is [starts[i], starts[i + 1]).
-std::size_t part_holding(const std::vector<std::uint64_t>& starts, std::uint64_t position) {
-  return static_cast<std::size_t>(std::ranges::upper_bound(starts, position) - starts.begin()) - 1;
-}
-
 void check_given_delimiter(std::optional<std::uint32_t> given, std::uint32_t recorded,
                            const std::string& prefix) {
   if (!given || *given == recorded) return;

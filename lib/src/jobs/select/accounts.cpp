@@ -54,9 +54,8 @@ void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& ver
   std::vector<std::string> tests;
   for (const InputFile& test : plan.tests.files) tests.push_back(path_as_json(test.name));
   const auto place_of = [&](std::uint64_t row) {
-    const auto start = std::ranges::upper_bound(verdicts.input_starts, row) - 1;
-    const auto input = static_cast<std::size_t>(start - verdicts.input_starts.begin());
-    return fmt::format(R"("input": {}, "row": {})", inputs[input], row - *start);
+    const std::size_t input = part_holding(verdicts.input_starts, row);
+    return fmt::format(R"("input": {}, "row": {})", inputs[input], row - verdicts.input_starts[input]);
   };
 
   std::string lines;

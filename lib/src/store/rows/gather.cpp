@@ -19,16 +19,16 @@ void StreamedRows::fill(std::size_t window, WindowWriter& writer) {
   std::span<const std::uint64_t> wanted =
       order_.subspan(windows_.starts[window].rows - first_, windows_.amount(window).rows);
   while (!wanted.empty()) {
-    const auto start = std::ranges::upper_bound(unit_starts_, wanted.front()) - 1;
-    std::uint64_t number = *start;
-    readers_.local().read(static_cast<std::size_t>(start - unit_starts_.begin()), [&](const Row& row) {
+    const std::size_t unit = part_holding(unit_starts_, wanted.front());
+    std::uint64_t number = unit_starts_[unit];
+    readers_.local().read(unit, [&](const Row& row) {
       const bool is_wanted = !wanted.empty() && wanted.front() == number;
       ++number;
       if (!is_wanted) return;
       writer.add(row);
       wanted = wanted.subspan(1);
     });
-    if (number != start[1]) throw changed_rows_error();
+    if (number != unit_starts_[unit + 1]) throw changed_rows_error();
   }
 }
 

@@ -166,14 +166,11 @@ void deal_rows(Job& job, const Dealing& dealing) {
   PerWorker<Dealer> dealers(job.workers(),
                             [&] { return std::make_unique<Dealer>(dealing, filled, buffer_bytes); });
 
-  const std::span<const std::uint64_t> starts = dealing.unit_starts;
-  const auto unit_of = [&](const RowUse& use) {
-    return static_cast<std::size_t>(std::ranges::upper_bound(starts, use.row) - starts.begin()) - 1;
-  };
-  const std::size_t first = unit_of(dealing.uses.front());
+  const std::size_t first = part_holding(dealing.unit_starts, dealing.uses.front().row);
+  const std::size_t last = part_holding(dealing.unit_starts, dealing.uses.back().row);
   job.begin_progress(dealing.set.shards[dealing.set.units[first].shard].prefixes[0],
                      dealing.pile_starts.back());
-  job.workers().for_each(unit_of(dealing.uses.back()) + 1 - first,
+  job.workers().for_each(last + 1 - first,
                          [&](std::size_t unit) { job.advance(dealers.local().deal_unit(first + unit)); });
   dealers.drain(job.workers(), [](Dealer& dealer) { dealer.flush_all(); });
   for (std::size_t pile = 0; pile < piles; ++pile) {

@@ -170,8 +170,7 @@ void RowReader::read_listed(const RowUnit& unit, const Visit& visit) {
   const std::size_t rows = unit.end - unit.begin;
   const std::vector<std::uint64_t>& starts = starts_[0];
   for (std::size_t begin = 0, end = 0; begin < rows; begin = end) {
-    const auto beyond = std::ranges::upper_bound(starts, starts[begin] + kTokensInRun);
-    end = std::max(static_cast<std::size_t>(beyond - starts.begin()) - 1, begin + 1);
+    end = std::max(part_holding(starts, starts[begin] + kTokensInRun), begin + 1);
     checked_row_size(starts[end] - starts[begin], shard_->prefixes[0]);
     for (std::size_t track = 0; track < readers_.size(); ++track) {
       const std::uint64_t first = starts_[track][begin];

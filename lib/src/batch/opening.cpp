@@ -55,8 +55,6 @@ bool is_folder_of_shards(const std::string& name) { return os::is_directory(name
 
 }  // namespace
 
-bool is_dataset(const std::string& prefix) { return has_files(own_shards(prefix).front()); }
-
 std::optional<std::string> find_prefix(const std::string& name) {
   if (has_files(name) || is_folder_of_shards(name)) return name;
   const std::string start = file_name_of(name);

@@ -12,9 +12,6 @@
 
 namespace lmprep {
 
-/// Whether it has files, or is the whole of numbered shards.
-bool is_dataset(const std::string& prefix);
-
 /// The prefix that `name` stands for: itself, or the training data that tokenize made from `--output-prefix
 /// NAME` if there is only one such dataset, or else a folder's `train`.
 std::optional<std::string> find_prefix(const std::string& name);

@@ -185,6 +185,12 @@ bool has_bin_or_index(const std::string& prefix) {
   return os::exists(prefix + ".bin") || os::exists(prefix + ".idx");
 }
 
+// Training with Megatron leaves the folder `PREFIX/cache` beside a dataset.
+bool names_a_folder(const std::string& prefix) {
+  if (!os::is_directory(prefix) || has_bin_or_index(prefix)) return false;
+  return os::list(prefix) != std::vector<std::string>{"cache"};
+}
+
 std::optional<DatasetFacts> facts_unless_damaged(const std::string& prefix) {
   try {
     return DatasetFiles::open(prefix).facts;

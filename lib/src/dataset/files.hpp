@@ -70,6 +70,8 @@ bool has_files(const std::string& prefix);
 /// The same for a `.bin` or an `.idx` alone. A `.parquet` or `.npy` of that name may well be something else.
 bool has_bin_or_index(const std::string& prefix);
 
+/// Whether a name that was given for a new dataset is rather that of a folder.
+bool names_a_folder(const std::string& prefix);
 /// Nothing if the dataset is absent, or cannot be opened.
 std::optional<DatasetFacts> facts_unless_damaged(const std::string& prefix);
 

@@ -143,6 +143,8 @@ std::vector<std::string> own_shards(const std::string& prefix) {
   return shards;
 }
 
+bool is_dataset(const std::string& prefix) { return has_files(own_shards(prefix).front()); }
+
 std::vector<std::string> with_later_shards(const std::string& prefix) {
   for (const Family* family : families()) {
     const std::optional<ShardName> shard = family->parse_shard(file_name_of(prefix));

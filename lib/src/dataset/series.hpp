@@ -13,6 +13,9 @@ namespace lmprep {
 /// such as `PREFIX_000000`, `PREFIX_000001`, ..., or a folder of them.
 std::vector<std::string> own_shards(const std::string& prefix);
 
+/// Whether it has files, or is the whole of numbered shards.
+bool is_dataset(const std::string& prefix);
+
 /// The shards that a family has of `whole`, if their names show that they are such.
 std::vector<std::string> shards_of(const std::string& whole, const Family& family);
 

@@ -5,6 +5,7 @@
 #include "base/require.hpp"
 #include "base/stop.hpp"
 #include "batch/fairseq/planner.hpp"
+#include "dataset/series.hpp"
 #include "io/path.hpp"
 #include "lmprep/dataset.hpp"
 

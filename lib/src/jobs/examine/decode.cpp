@@ -156,7 +156,7 @@ void decode_dataset(Job& job, const DecodeOptions& options, const DocumentPrinte
 
 /// The prefixes of the source and the target, if `path` means just those two and perhaps their alignments.
 std::optional<std::array<std::string, 2>> find_sides(const std::string& path) {
-  if (!os::exists(path) && has_files(own_shards(path).front())) return std::nullopt;
+  if (!os::exists(path) && is_dataset(path)) return std::nullopt;
   std::vector<std::string> prefixes = find_datasets(path);
   std::erase_if(prefixes, [](const std::string& prefix) { return is_alignment_stem(file_name_of(prefix)); });
   const auto name = prefixes.size() == 2 ? parse_pair_name(file_name_of(prefixes[0])) : std::nullopt;

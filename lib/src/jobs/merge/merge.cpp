@@ -11,12 +11,6 @@
 namespace lmprep {
 namespace {
 
-/// Training with Megatron leaves the folder `PREFIX/cache` beside a dataset.
-bool names_a_folder(const std::string& output) {
-  if (!os::is_directory(output) || has_bin_or_index(output)) return false;
-  return os::list(output) != std::vector<std::string>{"cache"};
-}
-
 void check_merge_options(const MergeOptions& options) {
   if (options.prefixes.empty()) throw Error(ErrorKind::usage, "there are no datasets to merge");
   if (is_stem(file_name_of(options.output)) && !names_a_folder(options.output)) return;

@@ -126,8 +126,7 @@ std::pair<std::string, std::vector<std::string>> split_output_name(const SelectP
   const std::string& output = plan.options.output;
   std::string name = file_name_of(output);
   if (name.empty() && plan.family->flat != nullptr) name = "train";
-  const bool is_folder = plan.family->index != nullptr && os::is_directory(output) &&
-                         !has_bin_or_index(output) && os::list(output) != std::vector<std::string>{"cache"};
+  const bool is_folder = plan.family->index != nullptr && names_a_folder(output);
   if (!is_stem(name) || is_folder || is_alignment_stem(name))
     throw Error(ErrorKind::usage, "--output takes a prefix, such as data/mix or data-bin/train", output);
   if (plan.family->has_documents()) return {name, {""}};

@@ -25,6 +25,8 @@ struct PairName {
   std::string stem_of(const std::string& side) const {
     return split + "." + source + "-" + target + "." + side;
   }
+  std::string other_stem() const { return stem_of(language == source ? target : source); }
+  std::string alignment_stem() const { return split + ".align." + source + "-" + target; }
 };
 
 std::optional<PairName> parse_pair_name(std::string_view stem);

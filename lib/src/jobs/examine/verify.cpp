@@ -16,9 +16,7 @@ namespace {
 /// The datasets that must have as many sentences: a pair's other side, or the texts of alignments.
 std::vector<std::string> partners_of(const std::string& prefix) {
   const std::string stem = file_name_of(prefix);
-  if (const auto pair = parse_pair_name(stem)) {
-    return {sibling_of(prefix, pair->stem_of(pair->language == pair->source ? pair->target : pair->source))};
-  }
+  if (const auto pair = parse_pair_name(stem)) return {sibling_of(prefix, pair->other_stem())};
   std::vector<std::string> partners;
   if (!is_alignment_stem(stem)) return partners;
   const std::string texts = std::string(stem).erase(stem.find('.'), std::string_view(".align").size());

@@ -30,9 +30,9 @@ NamedInput resolve_pair(const std::string& name, const std::vector<std::string>&
     throw Error(ErrorKind::usage, "name one pair, as SPLIT.SOURCE-TARGET: there is " + list_some(sides),
                 name);
   }
-  const std::string alignments = fmt::format("{}.align.{}-{}", pair.split, pair.source, pair.target);
   NamedInput input{name, {}, {{}}};
-  for (const std::string& stem : {pair.stem_of(pair.source), pair.stem_of(pair.target), alignments}) {
+  for (const std::string& stem :
+       {pair.stem_of(pair.source), pair.stem_of(pair.target), pair.alignment_stem()}) {
     const std::string prefix = sibling_of(name, stem);
     // A side that has lost its files still has its manifest, and opening it then fails.
     if (!has_files(prefix) && !os::exists(sibling_of(name, manifest_name(stem)))) continue;
@@ -50,8 +50,7 @@ NamedInput resolve_input(const std::string& name, const Warn& warn) {
   const std::string& first = input.shards[0][0];
   const std::optional<PairName> pair = parse_pair_name(file_name_of(first));
   if (!pair) return input;
-  const std::string other = pair->stem_of(pair->language == pair->source ? pair->target : pair->source);
-  if (has_files(sibling_of(first, other))) {
+  if (has_files(sibling_of(first, pair->other_stem()))) {
     warn(
         {fmt::format("this is one side of a pair, and the result will not match the other; for both, name {}",
                      sibling_of(first, pair->split)),

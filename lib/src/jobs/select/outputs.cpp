@@ -77,8 +77,7 @@ void refuse_rest_of_pair(const SelectPlan& plan, const Destination& destination)
     const std::vector<std::string> stems = plan.stems(split);
     const std::optional<PairName> pair = parse_pair_name(stems[0]);
     if (!pair || stems.size() != 2) continue;
-    const std::string alignments =
-        destination.path_of(fmt::format("{}.align.{}-{}", pair->split, pair->source, pair->target));
+    const std::string alignments = destination.path_of(pair->alignment_stem());
     if (!has_bin_or_index(alignments)) continue;
     throw Error(ErrorKind::exists, "these alignments would not match the new pairs; move them away",
                 alignments);

@@ -18,15 +18,19 @@ void check_record_options(const DocumentFormat& format, const RecordOptions& rec
   check_encoding_name(records.text.encoding);
 }
 
-Input find_documents(Job& job, const std::vector<std::string>& names, const Texts& texts) {
-  require(!texts || names.empty(), "give either --input or texts");
-  if (texts) return input_of(texts, "<texts>");
-  require(!names.empty(), "--input needs a file");
+Input find_all(Job& job, const std::vector<std::string>& names) {
   InputFinder finder(job.stop(), job.warner());
   Input all{list_some(names, 1)};
   for (const std::string& name : names)
     std::ranges::move(finder.find(name).files, std::back_inserter(all.files));
   return all;
+}
+
+Input find_documents(Job& job, const std::vector<std::string>& names, const Texts& texts) {
+  require(!texts || names.empty(), "give either --input or texts");
+  if (texts) return input_of(texts, "<texts>");
+  require(!names.empty(), "--input needs a file");
+  return find_all(job, names);
 }
 
 }  // namespace lmprep

@@ -20,7 +20,9 @@ RecordOptions record_options(const Options& o) {
   return records;
 }
 
-/// The files that `names` mean, in their order, or else a caller's texts.
+/// The files that `names` mean, in their order.
+Input find_all(Job& job, const std::vector<std::string>& names);
+/// Those, or else a caller's texts.
 Input find_documents(Job& job, const std::vector<std::string>& names, const Texts& texts);
 
 }  // namespace lmprep

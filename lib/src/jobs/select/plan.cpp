@@ -8,8 +8,8 @@
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
 #include "io/path.hpp"
-#include "jobs/select/words/test_texts.hpp"
 #include "options/described.hpp"
+#include "source/document_input.hpp"
 #include "text/encoding.hpp"
 
 namespace lmprep {
@@ -217,7 +217,7 @@ SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding
   require(!keeps_shards || (plan.family->index != nullptr && !options.shard_tokens),
           "--keep-shards needs fairseq's or Megatron's layout, and no --shard-tokens");
   plan.parts = sharding != nullptr ? sharding->shards : 1;
-  plan.tests = find_test_texts(job, options);
+  plan.tests = find_all(job, options.exclude);
   plan.inputs.set.form = form_of_rows(plan);
   plan.inputs.set.cut_units(tokens_in_unit(job, plan.set(), sharding));
   if (options.output.empty()) return plan;

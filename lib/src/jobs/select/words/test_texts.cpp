@@ -9,7 +9,6 @@
 #include "base/strings.hpp"
 #include "io/arrow/table_file.hpp"
 #include "io/find/file_kinds.hpp"
-#include "io/find/finder.hpp"
 #include "scan/scan.hpp"
 #include "text/json_record.hpp"
 #include "text/separators.hpp"
@@ -185,14 +184,6 @@ class TestItems {
 };
 
 }  // namespace
-
-Input find_test_texts(Job& job, const SelectOptions& options) {
-  InputFinder finder(job.stop(), job.warner());
-  Input all{list_some(options.exclude, 1)};
-  for (const std::string& name : options.exclude)
-    std::ranges::move(finder.find(name).files, std::back_inserter(all.files));
-  return all;
-}
 
 // Each file has a scan of its own, since each may have another format or other columns.
 TestIndex index_test_texts(Job& job, const SelectOptions& options, const Input& input, Staging& staging) {

@@ -9,8 +9,6 @@
 
 namespace lmprep {
 
-Input find_test_texts(Job& job, const SelectOptions& options);
-
 /// A TestLine's file is one of `input`'s. It warns of texts that are too short.
 TestIndex index_test_texts(Job& job, const SelectOptions& options, const Input& input, Staging& staging);
 

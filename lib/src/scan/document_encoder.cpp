@@ -27,8 +27,7 @@ void DocumentEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
 void DocumentEncoder::choose_outputs() {
   outputs_.clear();
   for (const DocumentBatch::Record& record : batch_.records) {
-    const DocumentBatch::Field& first = batch_.fields[outputs_.size()];
-    const std::string_view texts = batch_.texts.view().substr(first.first_byte, first.bytes);
+    const std::string_view texts = batch_.texts_of(outputs_.size());
     const std::size_t first_output = rules_.hold_out.takes(record.raw, texts) ? rules_.fields : 0;
     for (std::size_t field = 0; field < rules_.fields; ++field)
       outputs_.push_back(static_cast<std::uint32_t>(first_output + field));

@@ -7,13 +7,6 @@
 namespace lmprep {
 namespace {
 
-/// Removes the next text and its mark.
-std::string_view take_marked_text(std::string_view& texts) {
-  const std::string_view text = texts.substr(0, texts.find(kMarkByte));
-  texts.remove_prefix(text.size() + 1);
-  return text;
-}
-
 void append_as_one_line(std::string_view texts, Buffer<char>& out) {
   if (!texts.empty()) texts.remove_suffix(1);  // the last mark
   if (texts.ends_with('\n')) texts.remove_suffix(texts.ends_with("\r\n") ? 2 : 1);
@@ -56,8 +49,7 @@ void RecordLineEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
 }
 
 void RecordLineEncoder::append_lines(std::size_t record, Buffer<char>& out) const {
-  const DocumentBatch::Field& field = batch_.fields[record * rules_.records.keys.size() + rules_.field];
-  std::string_view texts = batch_.texts.view().substr(field.first_byte, field.bytes);
+  std::string_view texts = batch_.texts_of(record * rules_.records.keys.size() + rules_.field);
   if (rules_.one_line) return append_as_one_line(texts, out);
   while (!texts.empty()) {
     const std::string_view text = take_marked_text(texts);

@@ -40,8 +40,7 @@ Error DocumentBatch::at_record(const Error& error) const {
   for (std::size_t field = 0; field < fields.size(); ++field) {
     seen += fields[field].texts;
     if (seen < error.message().line) continue;
-    const std::size_t record = field / (fields.size() / records.size());
-    return {error.kind(), error.message().text, "", records[record].line};
+    return {error.kind(), error.message().text, "", records[record_of(field)].line};
   }
   return error;
 }

@@ -45,6 +45,12 @@ struct DocumentBatch {
 
   void add_field(std::span<const std::string_view> field_texts);
   void clear();
+  /// Each is followed by its mark.
+  std::string_view texts_of(std::size_t field) const {
+    return texts.view().substr(fields[field].first_byte, fields[field].bytes);
+  }
+  /// The number of the record that a field belongs to.
+  std::size_t record_of(std::size_t field) const { return field / (fields.size() / records.size()); }
   /// For an error whose line is the number of a text, from 1: the same with the line of that text's record.
   Error at_record(const Error& error) const;
 };

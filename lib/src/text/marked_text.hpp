@@ -12,6 +12,13 @@ namespace lmprep {
 inline constexpr char kMarkByte = '\xFF';
 inline constexpr char kRemovedByte = '\xFE';  ///< Stands for text that gives no ids.
 
+/// Removes the next text and its mark.
+inline std::string_view take_marked_text(std::string_view& texts) {
+  const std::string_view text = texts.substr(0, texts.find(kMarkByte));
+  texts.remove_prefix(text.size() + 1);
+  return text;
+}
+
 /// Many texts in one buffer, so that short ones are scanned as fast as long ones. It is a series of
 /// segments of valid UTF-8, each ended by a mark: the end of a text, or a token that was cut out.
 struct MarkedText {
@@ -37,11 +44,7 @@ struct MarkedText {
   template <class Visit>
   void for_each_segment(Visit visit) const {
     std::string_view rest = view();
-    for (const std::uint32_t mark : marks) {
-      const std::size_t size = rest.find(kMarkByte);
-      visit(rest.substr(0, size), mark);
-      rest.remove_prefix(size + 1);
-    }
+    for (const std::uint32_t mark : marks) visit(take_marked_text(rest), mark);
   }
 };
 

@@ -65,7 +65,8 @@ void ExampleEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
 
 /// The field must have exactly one.
 std::string_view ExampleEncoder::field_text(std::size_t field) const {
-  return batch_.texts.view().substr(batch_.fields[field].first_byte, batch_.fields[field].bytes - 1);
+  const std::string_view marked = batch_.texts_of(field);
+  return marked.substr(0, marked.size() - 1);
 }
 
 std::vector<RenderedChat> ExampleEncoder::join_completions() const {

@@ -42,12 +42,10 @@ class TestTextEncoder : public ChunkEncoder {
     Buffer<std::uint32_t>& ids = out.outputs[0].ids;
     ids.push_back(static_cast<std::uint32_t>(batch_.lines.count));
     for (std::size_t field = 0; field < batch_.fields.size(); ++field) {
-      const std::uint32_t line = batch_.records[field / (batch_.fields.size() / batch_.records.size())].line;
-      std::string_view texts =
-          batch_.texts.view().substr(batch_.fields[field].first_byte, batch_.fields[field].bytes);
+      const std::uint32_t line = batch_.records[batch_.record_of(field)].line;
+      std::string_view texts = batch_.texts_of(field);
       while (!texts.empty()) {
-        const std::string_view text = texts.substr(0, texts.find(kMarkByte));
-        texts.remove_prefix(text.size() + 1);
+        const std::string_view text = take_marked_text(texts);
         if (!row_reader_) {
           add_text(text, line, ids);
           continue;

@@ -304,6 +304,14 @@ Assembly arrange(std::span<const EncodedPart> parts, Arrangement arrangement) {
   return assembly;
 }
 
+std::vector<Assembly> arrange_each(std::span<const EncodedPart> parts,
+                                   const std::vector<Arrangement>& arrangements) {
+  std::vector<Assembly> assemblies;
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    assemblies.push_back(arrange(parts.subspan(i, 1), arrangements[i]));
+  return assemblies;
+}
+
 void list_inputs(const Input& input, Manifest& manifest) {
   for (const InputFile& file : input.files) manifest.inputs.push_back({file.name, file.stored_size()});
 }

@@ -70,6 +70,9 @@ struct Assembly {
 
 /// `parts` is not empty.
 Assembly arrange(std::span<const EncodedPart> parts, Arrangement arrangement);
+/// For a job that runs whole, and so has one part for each arrangement.
+std::vector<Assembly> arrange_each(std::span<const EncodedPart> parts,
+                                   const std::vector<Arrangement>& arrangements);
 
 void list_inputs(const Input& input, Manifest& manifest);
 

@@ -134,9 +134,7 @@ SelectReport select(const SelectOptions& options, const Monitor& monitor) {
     const MadeChoice made = mark_and_choose(job, plan, destination.staging());
     const Outcome& outcome = made.choice.outcome;
     const std::vector<EncodedPart> parts = gather_choice(job, plan, made.choice, destination);
-    std::vector<Assembly> assemblies;
-    for (const Arrangement& arrangement : arrangements_of(plan, outcome))
-      assemblies.push_back(arrange({&parts[assemblies.size()], 1}, arrangement));
+    std::vector<Assembly> assemblies = arrange_each(parts, arrangements_of(plan, outcome));
 
     SelectReport report = report_outcome(plan, outcome);
     const std::vector<std::string> stems =

@@ -117,6 +117,12 @@ void plan_fine_tuning(const TokenizeOptions& o, TokenizePlan& plan) {
 
 }  // namespace
 
+std::vector<Arrangement> TokenizePlan::arrangements() const {
+  std::vector<Arrangement> all;
+  for (const Dataset& dataset : datasets) all.push_back(dataset.arrangement);
+  return all;
+}
+
 TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep_shards) {
   check_options(options);
   const RecordOptions records = record_options(options);

@@ -39,6 +39,7 @@ struct TokenizePlan {
   std::optional<ExampleRules> examples = {};
 
   ReadOptions reading() const { return input_format.reading(records); }
+  std::vector<Arrangement> arrangements() const;
 };
 
 /// Makes every refusal that needs nothing but the tokenizer's files.

@@ -53,11 +53,11 @@ class ShardedTokenize : public ShardedJob {
     running.commit(std::move(record));
   }
 
-  void join(const RunningTask& running) const { Joining(running, arrangements()).write_range(); }
+  void join(const RunningTask& running) const { Joining(running, plan_.arrangements()).write_range(); }
 
   void finish(const RunningTask& running) {
     refuse_earlier_outputs(plan_, running.output);
-    Joining joining(running, arrangements());
+    Joining joining(running, plan_.arrangements());
     running.repeat_warnings(joining.encoded());
     std::vector<Assembly> assemblies = std::move(joining).collect();
     if (assemblies.front().total.text_bytes == 0) running.job.warn({"the input is empty", input_.name});
@@ -66,12 +66,6 @@ class ShardedTokenize : public ShardedJob {
         stage_datasets(running.job, plan_, input_, assemblies, running.output);
     running.commit({}, [&] { refuse_earlier_outputs(plan_, running.output, stems); });
     report = make_report(options_, plan_, input_, assemblies);
-  }
-
-  std::vector<Arrangement> arrangements() const {
-    std::vector<Arrangement> all;
-    for (const TokenizePlan::Dataset& dataset : plan_.datasets) all.push_back(dataset.arrangement);
-    return all;
   }
 
   const TokenizeOptions& options_;

@@ -3,16 +3,6 @@
 #include "jobs/tokenize/passes.hpp"
 
 namespace lmprep {
-namespace {
-
-std::vector<Assembly> arrange_each(const TokenizePlan& plan, const std::vector<EncodedPart>& parts) {
-  std::vector<Assembly> assemblies;
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    assemblies.push_back(arrange({&parts[i], 1}, plan.datasets[i].arrangement));
-  return assemblies;
-}
-
-}  // namespace
 
 TokenizeReport tokenize(const TokenizeOptions& options, const Monitor& monitor) {
   return run_timed_job(options.resources, monitor, [&](Job& job) {
@@ -22,7 +12,7 @@ TokenizeReport tokenize(const TokenizeOptions& options, const Monitor& monitor) 
     refuse_earlier_outputs(plan, destination);
 
     const std::vector<EncodedPart> parts = encode_documents(job, plan, source, destination);
-    std::vector<Assembly> assemblies = arrange_each(plan, parts);
+    std::vector<Assembly> assemblies = arrange_each(parts, plan.arrangements());
     refuse_all_invalid(assemblies, source.input());
     const std::vector<std::string> stems = stage_datasets(job, plan, source.input(), assemblies, destination);
     destination.publish([&] { refuse_earlier_outputs(plan, destination, stems); });

@@ -92,8 +92,8 @@ std::vector<std::string> stage_datasets(Job& job, const TokenizePlan& plan, cons
   std::vector<std::string> all_stems;
   for (std::size_t i = 0; i < assemblies.size(); ++i) {
     const TokenizePlan::Dataset& dataset = plan.datasets[i];
-    manifest.options["json-keys"] = dataset.key;
-    manifest.held_out = dataset.held_out;
+    manifest.options["json-keys"] = dataset.parts.key;
+    manifest.held_out = dataset.parts.held_out;
     refuse_replacing_inputs(input, assemblies[i], destination);
     stage_assembly(job, assemblies[i], manifest, destination);
     const std::vector<std::string> stems = assemblies[i].stems();
@@ -117,8 +117,8 @@ TokenizeReport make_report(const TokenizeOptions& options, const TokenizePlan& p
     report.delimiter = {*id, plan.tokenizer->token_of(*id)};
   for (std::size_t i = 0; i < assemblies.size(); ++i) {
     const Tally& total = assemblies[i].total;
-    TokenizedDataset dataset{
-        plan.datasets[i].key, plan.datasets[i].held_out, {}, total.documents, total.lines, total.tokens};
+    const StemParts& parts = plan.datasets[i].parts;
+    TokenizedDataset dataset{parts.key, parts.held_out, {}, total.documents, total.lines, total.tokens};
     for (const std::string& stem : assemblies[i].stems())
       dataset.prefixes.push_back(sibling_of(options.output_prefix, stem));
     report.datasets.push_back(std::move(dataset));

@@ -78,7 +78,7 @@ std::vector<TokenizePlan::Dataset> plan_datasets(const TokenizeOptions& o, const
             fmt::format("two datasets would be named {}", arrangement.stem));
     require(!arrangement.stem.starts_with('.'),
             fmt::format("{} would be a hidden file; give --output-prefix a name", arrangement.stem));
-    datasets.push_back({parts.key, parts.held_out, std::move(arrangement), parts});
+    datasets.push_back({std::move(arrangement), parts});
   }
   return datasets;
 }

@@ -15,8 +15,6 @@ namespace lmprep {
 /// What follows from the options and the tokenizer.
 struct TokenizePlan {
   struct Dataset {
-    std::string key;
-    bool held_out = false;
     Arrangement arrangement;
     /// What its name was made from.
     StemParts parts;

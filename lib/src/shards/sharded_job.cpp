@@ -92,10 +92,10 @@ void clear_finished_job(Job& job, const Ledger& ledger) {
 ShardedJob::Survey ShardedJob::Survey::of_documents(Job& job, const Input& input, const ReadOptions& reading,
                                                     std::size_t shards) {
   Survey survey;
-  survey.add_input(input);
+  add_input(survey.facts, input);
   std::uint64_t order = 0;
   for (const InputFile& file : input.files) order = hash_block(file.name, order);
-  survey.facts["the list of inputs"] = fmt::format("XXH3 {:016x}", order);
+  survey.facts["the list of inputs"] = hash_fact(order);
   const Source source(job, input, reading);
   survey.divided = {split_input(input, source.options(), shards, 1, job.stop())};
   return survey;
@@ -110,10 +110,12 @@ void add_content(Facts& facts, const std::string& name, std::string_view content
   facts[fact_name_of(name)] = fmt::format("{} bytes (XXH3 {:016x})", content.size(), hash_block(content, 0));
 }
 
-void ShardedJob::Survey::add_input(const Input& input, bool late) {
+std::string hash_fact(std::uint64_t hash) { return fmt::format("XXH3 {:016x}", hash); }
+
+void add_input(Facts& facts, const Input& input) {
   for (const InputFile& file : input.files) {
     refuse_unshareable(file);
-    (late ? late_facts : facts)[fact_name_of(file.name)] = fact_of(file);
+    facts[fact_name_of(file.name)] = fact_of(file);
   }
 }
 

@@ -42,8 +42,6 @@ class ShardedJob {
     /// For each text that is divided, its shards. A job may have none.
     std::vector<std::vector<Input>> divided;
 
-    /// By size and time. Throws for an input that only one task could read.
-    void add_input(const Input& input, bool late = false);
     /// Divides a job's only input.
     static Survey of_documents(Job& job, const Input& input, const ReadOptions& reading, std::size_t shards);
   };
@@ -58,8 +56,12 @@ class ShardedJob {
 
 /// Throws for an input that only one task could read.
 void refuse_unshareable(const InputFile& file);
+/// Adds an input's files by their sizes and times. Throws as refuse_unshareable() does.
+void add_input(Facts& facts, const Input& input);
 /// Adds a small input by its content.
 void add_content(Facts& facts, const std::string& name, std::string_view content);
+/// The value of a fact that is known by its hash.
+std::string hash_fact(std::uint64_t hash);
 
 ShardStatus plan_sharded_job(ShardedJob&& sharded, const Resources& resources, const Sharding& sharding,
                              const ShardPlanning& wishes, const Monitor& monitor);

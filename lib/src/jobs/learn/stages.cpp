@@ -1,6 +1,5 @@
 // learn-bpe in shards. Counting and adding up are divided. Each merge depends on the last, so `finish`
 // learns them all.
-#include <fmt/core.h>
 
 #include "jobs/learn/passes.hpp"
 #include "options/described.hpp"
@@ -20,8 +19,7 @@ class ShardedLearning : public ShardedJob {
     plan_ = plan_learning(job, options_);
     Facts facts = option_facts(options_);
     facts["the command"] = "learn-bpe";
-    if (!options_.like.empty())
-      facts["the tokenizer of --like"] = fmt::format("XXH3 {:016x}", plan_.kind->traits().digest);
+    if (!options_.like.empty()) facts["the tokenizer of --like"] = hash_fact(plan_.kind->traits().digest);
     return {.destination = plan_.directory(),
             .name = plan_.kind->traits().files.front(),
             .policy = {options_.overwrite, options_.sync},

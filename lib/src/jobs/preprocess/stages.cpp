@@ -111,8 +111,10 @@ class ShardedPreprocess : public ShardedJob {
     open_inputs(job, options_, plan);
     Survey survey;
     const std::vector<TextPlan*> divided = divided_texts(plan);
-    for (const TextPlan* text : plan.all_texts())
-      survey.add_input(text->input(), std::ranges::count(divided, text) == 0);
+    for (const TextPlan* text : plan.all_texts()) {
+      const bool is_divided = std::ranges::count(divided, text) != 0;
+      add_input(is_divided ? survey.facts : survey.late_facts, text->input());
+    }
     for (const TextPlan* text : divided) {
       const bool is_cut_again = keeps_pair() && !has_same_files(text->input(), divided.front()->input());
       const std::size_t pieces = is_cut_again ? kPiecesOfKeptTarget : 1;

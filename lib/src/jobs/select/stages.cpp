@@ -5,7 +5,6 @@
 //   deal    with --shuffle, puts the rows of the same share into a pile for each window.
 //   encode  writes a part of each split, from the inputs or from the piles of every task of `deal`.
 //   join, finish  as in any job.
-#include <fmt/core.h>
 
 #include <atomic>
 #include <mutex>
@@ -119,13 +118,13 @@ class ShardedSelect : public ShardedJob {
   Outline outline(Job& job) override {
     require(!options_.dry_run, "select's --dry-run cannot be run in shards");
     plan_.emplace(plan_selection(job, options_, &sharding_));
-    Survey inputs{option_facts(options_)};
-    inputs.add_input(plan_->tests);
+    Facts facts = option_facts(options_);
+    add_input(facts, plan_->tests);
     for (const RowFile& file : plan_->set().files)
-      inputs.add_input({file.path, {{file.path, file.path, file.status}}});
-    inputs.facts["the command"] = "select";
+      add_input(facts, {file.path, {{file.path, file.path, file.status}}});
+    facts["the command"] = "select";
     if (const auto& tokenizer = plan_->inputs.tokenizer)
-      inputs.facts["the tokenizer"] = fmt::format("XXH3 {:016x}", tokenizer->traits().digest);
+      facts["the tokenizer"] = hash_fact(tokenizer->traits().digest);
 
     std::vector<StageWork> stages = {{Stage::count, std::bind_front(&ShardedSelect::count, this)},
                                      {Stage::reduce, std::bind_front(&ShardedSelect::reduce, this)}};
@@ -136,7 +135,7 @@ class ShardedSelect : public ShardedJob {
     return {.destination = plan_->directory,
             .name = plan_->stems(kTrainingSplit).front(),
             .policy = {options_.overwrite, options_.sync},
-            .facts = std::move(inputs.facts),
+            .facts = std::move(facts),
             .stages = std::move(stages)};
   }
 

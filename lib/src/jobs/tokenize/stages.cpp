@@ -1,5 +1,4 @@
 // tokenize in shards. It has no dictionary, so it begins with `encode`.
-#include <fmt/core.h>
 
 #include "jobs/tokenize/earlier_outputs.hpp"
 #include "jobs/tokenize/passes.hpp"
@@ -22,7 +21,7 @@ class ShardedTokenize : public ShardedJob {
     if (is_divided && plan_.format.family->cut() == Cut::between_documents)
       facts.try_emplace("--shard-tokens", "given");  // even with its default value
     facts["the command"] = "tokenize";
-    facts["the tokenizer"] = fmt::format("XXH3 {:016x}", plan_.tokenizer->traits().digest);
+    facts["the tokenizer"] = hash_fact(plan_.tokenizer->traits().digest);
     return {.destination = plan_.directory,
             .name = plan_.datasets.front().stem(),
             .policy = {options_.overwrite, options_.sync},

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -40,6 +41,11 @@ struct ColumnTraits {
 inline constexpr ByColumn<ColumnTraits> kColumnTraits = {{
     ColumnTraits{.title = "loss mask", .suffix = ".mask", .largest_value = 1},
 }};
+
+/// The column's file beside a dataset that is being built, whatever its family will call it.
+inline std::string column_name(const std::string& stem, Column column) {
+  return stem + std::string(kColumnTraits[column].suffix);
+}
 
 /// What a table has in place of a loss mask: each id again, or this for one that is not trained on.
 inline constexpr std::int32_t kIgnoredLabel = -100;

@@ -16,10 +16,6 @@ constexpr std::uint64_t kSampleBytes = 256;
 /// A file of `bytes` takes up so many cuts of the line. An empty one needs a task too.
 std::uint64_t cuts_in(std::uint64_t bytes) { return std::max<std::uint64_t>(divide_up(bytes, kCutBytes), 1); }
 
-std::string column_name(const std::string& stem, Column column) {
-  return stem + std::string(kColumnTraits[column].suffix);
-}
-
 std::uint64_t sample_of(const os::File& file, const JoinedRange& range) {
   std::string sample(std::min(kSampleBytes, range.end - range.begin), '\0');
   file.read_at(range.end - sample.size(), sample);

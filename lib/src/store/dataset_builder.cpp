@@ -41,7 +41,7 @@ Tally tally_of(const ScanResult& scanned, std::size_t output, bool sentences) {
 DatasetBuilder::DatasetBuilder(Job& job, Destination& destination, const std::string& stem,
                                const std::optional<IdMapping>& known)
     : job_(job),
-      files_(destination.add_dataset(stem, false)),
+      files_(destination.add_part(stem)),
       through_(known),
       workers_(job.workers(), [&job, &destination] {
         return std::make_unique<Worker>(destination.staging(), job.spill_room(), job.kernel());

@@ -96,9 +96,12 @@ void Destination::retire_dataset(const std::string& stem, const Manifest& proof)
   }
 }
 
-StagedDataset Destination::add_dataset(const std::string& stem, bool published) {
-  return {staging_.create(stem + ".bin", published ? Role::content : Role::scratch),
-          staging_.create(stem + ".idx", published ? Role::marker : Role::scratch)};
+StagedDataset Destination::add_part(const std::string& stem) {
+  return {staging_.create(stem + ".bin", Role::scratch), staging_.create(stem + ".idx", Role::scratch)};
+}
+
+StagedDataset Destination::add_dataset(const std::string& stem) {
+  return {staging_.create(stem + ".bin", Role::content), staging_.create(stem + ".idx", Role::marker)};
 }
 
 StagedDataset Destination::add_dataset(const std::string& stem, const Family& family,

@@ -58,7 +58,9 @@ class Destination {
                                             bool built);
   /// As add_dictionary(), but content with the folder's own if that gives the same ids.
   Manifest::DictionaryRecord adopt_dictionary(const std::string& name, const Vocabulary& vocabulary);
-  StagedDataset add_dataset(const std::string& stem, bool published = true);
+  /// A `.bin` and an `.idx` that are not published unless they are adopted.
+  StagedDataset add_part(const std::string& stem);
+  StagedDataset add_dataset(const std::string& stem);
   StagedDataset add_dataset(const std::string& stem, const Family& family, const Columns& columns);
   /// Throws if the family cannot hold it.
   OutputFile& add_column(const std::string& stem, const Family& family, Column column);

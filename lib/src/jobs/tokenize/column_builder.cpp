@@ -5,8 +5,7 @@ namespace lmprep {
 ColumnBuilder::ColumnBuilder(Job& job, Destination& destination, const std::string& stem, Column column)
     : job_(job),
       column_(column),
-      file_(destination.staging().create(stem + std::string(kColumnTraits[column].suffix),
-                                         Staging::Role::scratch)),
+      file_(destination.staging().create(column_name(stem, column), Staging::Role::scratch)),
       workers_(job.workers(), [&job, &destination] {
         return std::make_unique<Worker>(destination.staging(), job.spill_room());
       }) {}

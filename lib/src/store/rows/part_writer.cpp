@@ -79,10 +79,10 @@ PartWriter::PartWriter(const RowForm& form, const Windows& windows, std::size_t 
   const RowAmount total = windows.amount(range_);
   for (std::size_t track = 0; track < form.tracks.size(); ++track) {
     const Format format = form.tracks[track].format;
-    StagedDataset dataset = destination.add_dataset(stems[track], false);
+    StagedDataset dataset = destination.add_part(stems[track]);
     dataset.bin.reserve(total.tokens[track] * size_of(format.id_type));
     for (const Column column : form.tracks[track].columns) {
-      const std::string name = stems[track] + std::string(kColumnTraits[column].suffix);
+      const std::string name = column_name(stems[track], column);
       dataset.columns[column] = &destination.staging().create(name, Staging::Role::scratch);
     }
     const IndexShape shape{format, total.sentences_in(track),

@@ -21,6 +21,10 @@ void record_tokenizer(const Tokenizer& tokenizer, Manifest& manifest) {
     manifest.options["special-strings"] = options.special_strings == SpecialStrings::ids ? "ids" : "text";
 }
 
+TokenizerOptions rank_file_options(const Manifest::TokenizerRecord& record) {
+  return {.tiktoken_pattern = record.pattern, .tiktoken_special_tokens = record.special_tokens};
+}
+
 std::pair<std::string, TokenizerOptions> recorded_tokenizer(const Manifest& manifest) {
   const auto text_of = [&](const std::string& option) {
     const auto* text = manifest.option<std::string>(option);
@@ -28,10 +32,9 @@ std::pair<std::string, TokenizerOptions> recorded_tokenizer(const Manifest& mani
   };
   const Manifest::TokenizerRecord& record = *manifest.tokenizer;
   const bool* add_bos = manifest.option<bool>("add-bos");
-  TokenizerOptions options{.add_bos = add_bos != nullptr && *add_bos,
-                           .tiktoken_pattern = record.pattern,
-                           .tiktoken_special_tokens = record.special_tokens,
-                           .merge_file = text_of("merge-file")};
+  TokenizerOptions options = rank_file_options(record);
+  options.add_bos = add_bos != nullptr && *add_bos;
+  options.merge_file = text_of("merge-file");
   if (text_of("special-strings") == "ids") options.special_strings = SpecialStrings::ids;
   if (text_of("special-strings") == "text") options.special_strings = SpecialStrings::text;
   return {record.path.empty() ? text_of("vocab-file") : record.path, options};

@@ -9,6 +9,9 @@ namespace lmprep {
 /// Sets the manifest's record, without a delimiter or a frame, and the options that belong to it.
 void record_tokenizer(const Tokenizer& tokenizer, Manifest& manifest);
 
+/// How the recorded tokenizer is read from another path, if it is a rank file that lmprep does not know.
+TokenizerOptions rank_file_options(const Manifest::TokenizerRecord& record);
+
 /// The name and the options that load the tokenizer of a manifest that has one.
 std::pair<std::string, TokenizerOptions> recorded_tokenizer(const Manifest& manifest);
 

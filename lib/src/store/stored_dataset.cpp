@@ -194,11 +194,8 @@ void StoredDataset::open_dictionary(const DictionaryChoice& choice, DictionaryCa
 
 void StoredDataset::open_chosen_tokenizer(const std::string& path, DictionaryCache& cache) {
   dictionary_path = path;
-  // An unknown rank file that has been moved is still read as it was.
   const Manifest::TokenizerRecord* record = facts().tokenizer();
-  TokenizerOptions options;
-  if (record != nullptr)
-    options = {.tiktoken_pattern = record->pattern, .tiktoken_special_tokens = record->special_tokens};
+  const TokenizerOptions options = record != nullptr ? rank_file_options(*record) : TokenizerOptions();
   tokenizer = cache.get_tokenizer(path, options);
   reader.assume_delimiter(likely_delimiter(reader, tokenizer->traits()));
 }

@@ -13,8 +13,7 @@ namespace {
 
 /// Null unless it is there as it was.
 std::shared_ptr<const SubwordModel> recorded_subword_model(const Manifest& manifest) {
-  const auto option = manifest.options.find("subword");
-  const auto* path = option != manifest.options.end() ? std::get_if<std::string>(&option->second) : nullptr;
+  const auto* path = manifest.option<std::string>("subword");
   if (path == nullptr) return nullptr;
   try {
     std::shared_ptr<const SubwordModel> model = load_subword_model(*path);

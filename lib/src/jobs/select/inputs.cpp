@@ -8,6 +8,7 @@
 
 #include "base/strings.hpp"
 #include "dataset/belonging.hpp"
+#include "dataset/recorded_tokenizer.hpp"
 #include "jobs/select/input_names.hpp"
 #include "jobs/select/words/spellings.hpp"
 #include "store/rows/row_reader.hpp"
@@ -167,14 +168,10 @@ class InputOpener {
     return dataset.tokenizer;
   }
 
-  /// A rank file that has been moved is still read as it was.
   void load_chosen() {
     const std::optional<Manifest>& origin = inputs_.tracks[0].origin;
     TokenizerOptions reading;
-    if (origin && origin->tokenizer) {
-      reading.tiktoken_pattern = origin->tokenizer->pattern;
-      reading.tiktoken_special_tokens = origin->tokenizer->special_tokens;
-    }
+    if (origin && origin->tokenizer) reading = rank_file_options(*origin->tokenizer);
     inputs_.tokenizer = caches_[0].get_tokenizer(options_.tokenizer_model, reading);
   }
 

@@ -21,7 +21,6 @@ inline void pad_with_spaces(Buffer<char>& text) {
 class Splitter {
  public:
   static constexpr std::size_t kBatchBytes = 16384;
-  static constexpr std::size_t kBatchWords = kBatchBytes / 2 + 1;
 
   /// What a kernel carries from one 64-byte block to the next.
   struct State {

@@ -32,8 +32,6 @@ class TokenWords {
  public:
   TokenWords(const Spellings& spellings, Numbers numbers, const ParallelFor& parallel_for);
 
-  Numbers numbers() const { return numbers_; }
-
  private:
   friend class WordHasher;
 

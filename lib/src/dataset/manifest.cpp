@@ -189,7 +189,8 @@ Manifest parse_manifest(std::string_view json, const std::string& path) {
                  path);
   };
   const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
-    return depth < 16 ? true : throw std::invalid_argument("nested too deeply");
+    if (depth >= 16) throw std::invalid_argument("nested too deeply");
+    return true;
   };
   try {
     const Json parsed = Json::parse(json, limit_depth);

@@ -29,11 +29,15 @@ std::atomic<Interceptor> current_interceptor = nullptr;
 /// Makes a system call that returns -1 and sets errno on failure.
 template <class SystemCall>
 auto attempt(Call call, const std::string& path, SystemCall system_call) -> decltype(system_call()) {
-  if (path.find('\0') != std::string::npos) return errno = ENOENT, -1;
+  if (path.find('\0') != std::string::npos) {
+    errno = ENOENT;
+    return -1;
+  }
   const Interceptor interceptor = current_interceptor.load(std::memory_order_relaxed);
   for (;;) {
     const int injected = interceptor != nullptr ? interceptor(call, path) : 0;
-    const auto result = injected != 0 ? (errno = injected, -1) : system_call();
+    if (injected != 0) errno = injected;
+    const auto result = injected != 0 ? -1 : system_call();
     if (result >= 0 || errno != EINTR) return result;
   }
 }
@@ -248,10 +252,16 @@ Entry look_at(const std::string& path) {
 
 std::vector<std::string> list(const std::string& directory) {
   std::unique_ptr<DIR, int (*)(DIR*)> stream(nullptr, ::closedir);
-  const auto open = [&] { return stream.reset(::opendir(directory.c_str())), stream ? 0 : -1; };
+  const auto open = [&] {
+    stream.reset(::opendir(directory.c_str()));
+    return stream ? 0 : -1;
+  };
   if (attempt(Call::list, directory, open) < 0) fail("list", directory);
   std::vector<std::string> names;
-  for (const dirent* entry = nullptr; errno = 0, (entry = ::readdir(stream.get())) != nullptr;) {
+  for (;;) {
+    errno = 0;  // only this tells a failure from the end
+    const dirent* entry = ::readdir(stream.get());
+    if (entry == nullptr) break;
     const std::string_view name = entry->d_name;
     if (name != "." && name != "..") names.emplace_back(name);
   }

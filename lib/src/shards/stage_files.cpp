@@ -122,7 +122,7 @@ std::optional<Schedule> read_schedule(const std::string& path) {
 
 std::string to_json(const TaskRecord& record) {
   SortedJson json = {{"plan", to_hex(record.plan)}};
-  json["files"] = json["texts"] = json["warnings"] = SortedJson::array();
+  for (const char* list : {"files", "texts", "warnings"}) json[list] = SortedJson::array();
   for (const auto& [name, digest] : record.files)
     json["files"].push_back(
         {{"name", widen_bytes(name)}, {"bytes", digest.bytes}, {"xxh3", to_hex(digest.hash)}});

@@ -154,7 +154,11 @@ bool Destination::check_dictionary(const StagedDictionary& dictionary, bool warn
     const auto manifest = old ? std::nullopt : read_manifest(path_of(stem));
     const bool recorded = manifest && manifest->dictionary;
     if (respelled || (recorded && manifest->dictionary->digest == dictionary.digest)) continue;
-    (old || recorded ? stranded : unknown).push_back(stem);
+    if (old || recorded) {
+      stranded.push_back(stem);
+    } else {
+      unknown.push_back(stem);
+    }
   }
   if (!stranded.empty()) {
     throw Error(

@@ -52,7 +52,10 @@ PackedShape IdPacker::measure(const Buffer<std::uint32_t>& ids) {
 
 void IdPacker::pack(const Buffer<std::uint32_t>& ids, char* out) const {
   auto* words = reinterpret_cast<std::uint32_t*>(out);
-  if (shape_.is_verbatim()) return void(std::ranges::copy(ids, words));
+  if (shape_.is_verbatim()) {
+    std::ranges::copy(ids, words);
+    return;
+  }
   auto* highs = reinterpret_cast<std::uint16_t*>(std::copy_n(wide_positions_.data(), shape_.wide_ids, words));
   for (std::size_t i = 0; i < shape_.wide_ids; ++i)
     highs[i] = static_cast<std::uint16_t>(ids[wide_positions_[i]] >> 16);

@@ -25,7 +25,8 @@ struct AddedTokenFinders {
     for (AddedToken token : blueprint.added_tokens) {
       if (token.special && !with_special) continue;
       token.content = text_of_added(token, blueprint);
-      (token.normalized ? normalized_tokens : raw_tokens).push_back(std::move(token));
+      std::vector<AddedToken>& tokens = token.normalized ? normalized_tokens : raw_tokens;
+      tokens.push_back(std::move(token));
     }
     raw = AddedTokenFinder(std::move(raw_tokens));
     normalized = AddedTokenFinder(std::move(normalized_tokens));

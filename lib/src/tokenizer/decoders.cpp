@@ -151,7 +151,10 @@ TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model) {
       }
       at_start = at_start && token.empty() && model.removes_extra_spaces;
     };
-    if (!model.has_byte_tokens) return static_cast<void>(std::ranges::for_each(tokens, decode_token));
+    if (!model.has_byte_tokens) {
+      for (std::string& token : tokens) decode_token(token);
+      return;
+    }
     const auto decode_bytes = [&](const std::string& bytes, TokenSpellings& out) {
       out.push_back(replace_invalid(bytes, false));
       at_start = false;

@@ -94,7 +94,10 @@ TokenBlocks pack_documents(const Dataset& dataset, std::span<const std::uint32_t
 TokenBlocks take_each_line(std::span<const std::uint32_t> lines) {
   TokenBlocks blocks;
   std::uint64_t start = 0;
-  for (const std::uint32_t line : lines) blocks.add(std::exchange(start, start + line), line);
+  for (const std::uint32_t line : lines) {
+    blocks.add(start, line);
+    start += line;
+  }
   return blocks;
 }
 

@@ -101,7 +101,9 @@ std::vector<EncodedPart> PartWriter::write(Job& job, const Fill& fill) {
     const std::size_t window = range_.begin + number;
     WindowWriter& writer = writers.local();
     writer.part_ = this;
-    writer.added_ = writer.written_ = writer.indexed_ = windows_.starts[window] - origin;
+    writer.added_ = windows_.starts[window] - origin;
+    writer.written_ = writer.added_;
+    writer.indexed_ = writer.added_;
     fill(window, writer);
     if (writer.added_ != windows_.starts[window + 1] - origin) throw changed_rows_error();
     for (std::size_t track = 0; track < files_.size(); ++track) writer.write_tokens(track);

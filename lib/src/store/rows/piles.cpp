@@ -48,15 +48,20 @@ Row view_piled(const char* piled, const RowForm& form) {
   Row row{.sentences = {sizes, 1}};
   if (form.keeps_sentences) {
     const std::uint32_t count = *words++;
-    if (count != 1) row.sentences = {std::exchange(words, words + count), count};
+    if (count != 1) {
+      row.sentences = {words, count};
+      words += count;
+    }
   }
   for (std::size_t track = 0; track < form.tracks.size(); ++track) {
     const TrackForm& own = form.tracks[track];
     const char* bytes = reinterpret_cast<const char*>(words);
     row.tracks[track].ids = {bytes, sizes[track], own.width};
     bytes += sizes[track] * own.width;
-    for (const Column column : own.columns)
-      row.tracks[track].columns[column] = std::exchange(bytes, bytes + sizes[track]);
+    for (const Column column : own.columns) {
+      row.tracks[track].columns[column] = bytes;
+      bytes += sizes[track];
+    }
     words += divide_up(sizes[track] * own.token_bytes(), 4);
   }
   return row;
@@ -119,8 +124,9 @@ class Dealer {
   }
 
   void flush(std::size_t window) {
-    if (used_[window] != 0)
-      store(window, {&buffers_[window * buffer_bytes_], std::exchange(used_[window], 0)});
+    if (used_[window] == 0) return;
+    store(window, {&buffers_[window * buffer_bytes_], used_[window]});
+    used_[window] = 0;
   }
 
   void store(std::size_t window, std::string_view rows) {

@@ -220,7 +220,10 @@ void RowReader::read_table(const RowUnit& unit, const Visit& visit) {
                            [](std::uint32_t label) { return label <= INT32_MAX ? '\1' : '\0'; });
   }
   std::uint64_t start = 0;
-  for (const std::uint64_t end : group.ends) deliver_whole(std::exchange(start, end), end, visit);
+  for (const std::uint64_t end : group.ends) {
+    deliver_whole(start, end, visit);
+    start = end;
+  }
 }
 
 // A row begins at a leading delimiter or after a trailing one, so the token before the unit is read too.
@@ -233,7 +236,8 @@ void RowReader::read_delimited(const RowUnit& unit, const Visit& visit) {
   while (start < unit.end) {
     std::uint64_t end = find_row_start(start + 1);
     if (end == UINT64_MAX) end = load_rest_of_row(unit.end);
-    deliver_whole(std::exchange(start, end), end, visit);
+    deliver_whole(start, end, visit);
+    start = end;
   }
 }
 
@@ -256,7 +260,8 @@ std::uint64_t RowReader::load_rest_of_row(std::uint64_t searched) {
   std::uint64_t next = searched;  // within `shard`
   for (std::uint64_t step = kFirstLookAhead;; step = std::min(2 * step, kTokensInRun)) {
     while (next == shard->length && shard->is_continued) {
-      later.emplace((++shard)->prefixes[0]);
+      ++shard;
+      later.emplace(shard->prefixes[0]);
       next = 0;
     }
     if (next == shard->length) return searched;
@@ -309,8 +314,10 @@ void RowReader::deliver(const Row& row, const Visit& visit) {
   sizes.assign(row.sentences.begin(), row.sentences.end());
   std::erase(sizes, 0U);
   if (sizes.empty()) sizes.push_back(0);
-  if (has_one) --(stored_delimiter_leads_ ? sizes.front() : sizes.back());
-  ++(form.delimiter_leads ? sizes.front() : sizes.back());
+  std::uint32_t& with_old_delimiter = stored_delimiter_leads_ ? sizes.front() : sizes.back();
+  std::uint32_t& with_new_delimiter = form.delimiter_leads ? sizes.front() : sizes.back();
+  if (has_one) --with_old_delimiter;
+  ++with_new_delimiter;
   reformed.sentences = sizes;
   visit(reformed);
 }

@@ -79,7 +79,8 @@ Windows cut_streamed_windows(const RowOrder& order) {
   std::uint64_t unit_end = 0;
   std::size_t units = 0;
   return cut_windows(order, [&](std::uint64_t row, std::uint64_t bytes) {
-    const bool is_same_reading = std::exchange(next_row, row + 1) <= row && row < unit_end;
+    const bool is_same_reading = next_row <= row && row < unit_end;
+    next_row = row + 1;
     if (is_same_reading) return false;
     unit_end = *std::ranges::upper_bound(order.unit_starts, row);
     if (++units <= kMostUnitsInWindow && bytes < kStreamedWindowBytes) return false;

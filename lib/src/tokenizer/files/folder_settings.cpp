@@ -213,7 +213,8 @@ class FolderResolver {
     for (const std::string_view role : frame_roles) {
       const auto id = id_of_role(role);
       if (!id) refuse_model(fmt::format("the tokenizer's class needs a '{}'", role));
-      (role == "sep_token" ? traits_.frame_after : traits_.frame_before).push_back(*id);
+      std::vector<std::uint32_t>& frame = role == "sep_token" ? traits_.frame_after : traits_.frame_before;
+      frame.push_back(*id);
       note(fmt::format("{} {}", role, *id));
     }
     if (settings_.flag("add_eos_token") == true && traits_.frame_after.empty())

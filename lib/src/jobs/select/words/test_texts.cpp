@@ -135,7 +135,8 @@ class TestItems {
         const auto head = load<TestTextHead>(rest.data());
         words_.resize(head.words);
         const std::span<char> bytes = writable_bytes_of(words_);
-        rest.remove_prefix(sizeof head + rest.copy(bytes.data(), bytes.size(), sizeof head));
+        rest.copy(bytes.data(), bytes.size(), sizeof head);
+        rest.remove_prefix(sizeof head + bytes.size());
         add_text({file, lines_before + head.line});
       }
       lines_before += lines;

@@ -162,8 +162,7 @@ constexpr std::array kTraits = {
           "without --tokenizer-hf-no-include-special-tokens"},
     Trait{frame_flag_trait, weigh_frame_flags,
           "of this and {}, only one was made with --tokenizer-hf-no-include-special-tokens; if the tokenizer "
-          "adds "
-          "a BOS or an EOS, they do not match"},
+          "adds a BOS or an EOS, they do not match"},
     Trait{has_subword_trait, kDoubtfully,
           "of this and {}, only one was made with --subword; unless the other's text was encoded beforehand, "
           "they do not match"},

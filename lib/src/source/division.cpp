@@ -77,8 +77,7 @@ void warn_of_idle_shards(const std::vector<Input>& shards, const Warn& warn) {
   const auto idle = static_cast<std::size_t>(std::ranges::count_if(shards, is_idle));
   if (4 * idle <= shards.size()) return;
   warn({fmt::format("{} of the {} shards get no text, since only plain text and Parquet's row groups can be "
-                    "divided; use fewer "
-                    "shards, or more and smaller files",
+                    "divided; use fewer shards, or more and smaller files",
                     idle, shards.size()),
         shards.front().name});
 }

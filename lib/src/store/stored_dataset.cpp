@@ -265,8 +265,7 @@ Error id_out_of_range_error(const StoredDataset& dataset, std::uint64_t position
   }
   return {ErrorKind::data,
           fmt::format("token {} has the id {}, but the dictionary {} has only {} symbols; it is another "
-                      "dictionary, or the "
-                      "file is damaged",
+                      "dictionary, or the file is damaged",
                       position, id, dataset.dictionary_path, dataset.vocabulary->size()),
           dataset.reader.data_path()};
 }

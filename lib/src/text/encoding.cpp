@@ -85,8 +85,7 @@ Encoding unmarked_wide_encoding(std::string_view head, std::size_t unit_bytes) {
   if (shown || head.empty()) return encoding;
   encoding.doubt = fmt::format(
       "there is no byte-order mark, so the byte order is not known and {0}-endian is assumed; pass "
-      "--encoding "
-      "utf-{1}le or utf-{1}be",
+      "--encoding utf-{1}le or utf-{1}be",
       big_endian ? "big" : "little", 8 * unit_bytes);
   return encoding;
 }

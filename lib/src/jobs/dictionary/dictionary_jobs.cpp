@@ -79,8 +79,7 @@ void add_listed_words(Job& job, DictionaryRows rows, Vocabulary& vocabulary) {
       if (std::exchange(warned, true)) continue;
       job.warn(
           {"a piece holds a carriage return (CR), which no dictionary can; U+240D stands in for each, so "
-           "that "
-           "all rows keep their ids",
+           "that all rows keep their ids",
            rows.path(), rows.line()});
       continue;
     }

@@ -68,7 +68,7 @@ struct Manifest {
   std::optional<TokenizerRecord> tokenizer;
   /// By --valid-fraction.
   bool held_out = false;
-  /// Its name. Empty for a raw text, and for the first release's datasets with an index.
+  /// The family's name. Empty for a raw text, and for the first release's datasets with an index.
   std::string family = {};
   /// The digest of the tokenizer that --subword named.
   std::optional<std::uint64_t> subword = {};
@@ -77,7 +77,7 @@ struct Manifest {
   std::vector<std::uint64_t> parts = {};
   /// Of a manifest that was read: the inputs beyond those that it lists.
   std::uint64_t unlisted_inputs = 0;
-  /// They are only written.
+  /// Of select. They are written for people, and not read back.
   std::vector<Step> steps = {};
 
   /// Null if the option is not recorded, or has another type.

@@ -44,7 +44,8 @@ DocumentEnds sample_document_ends(const DatasetFacts& dataset) {
   return ends;
 }
 
-// A DatasetReader would decode all of a table that has no manifest. Its labels may be those of a second text.
+/// Fills in a table's tokens and columns, for which a DatasetReader would decode all of one that has no
+/// manifest. Such a table's labels may be the ids of a second text and no mask, so their lengths are checked.
 void look_into_table(DatasetFacts& table) {
   const FlatLayout& layout = *table.family().flat;
   const std::string path = table.prefix + std::string(table.family().data_suffix);

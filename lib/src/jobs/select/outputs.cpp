@@ -108,7 +108,8 @@ void refuse_earlier_selection(const SelectPlan& plan, const Destination& destina
 }
 
 void check_dictionaries(const SelectPlan& plan, Destination& destination) {
-  if (destination.policy().overwrite) return;  // what it strands depends on the shards that are written
+  // Which datasets a replaced dictionary would strand shows only once the run knows its shards.
+  if (destination.policy().overwrite) return;
   for (std::size_t track = 0; track < plan.inputs.tracks.size(); ++track)
     stage_dictionary_of(plan, track, destination);
 }

@@ -22,9 +22,9 @@ class HeldMarks {
     const std::scoped_lock lock(mutex_);
     Run& run = runs_[number];
     for (const std::string& band : std::span(marks).subspan(kFirstBand)) {
-      run.bands.push_back(band.empty() ? Spill::Place{""} : spill_.add(band.size(), [&](char* out) {
-        band.copy(out, band.size());
-      }));
+      const auto fill = [&](char* out) { band.copy(out, band.size()); };
+      const Spill::Place nothing{.memory = ""};  // a place without an address would be sought on disk
+      run.bands.push_back(band.empty() ? nothing : spill_.add(band.size(), fill));
     }
     marks.resize(kFirstBand);
     for (std::string& array : marks) array.shrink_to_fit();

@@ -47,7 +47,7 @@ std::vector<T> read_values(const Ledger& ledger, Stage stage, std::size_t task, 
 }
 
 Outcome read_outcome(const Ledger& ledger) {
-  ledger.record(Stage::reduce, 0);
+  ledger.record(Stage::reduce, 0);  // throws unless it is done
   Outcome outcome;
   std::size_t parcel = 0;
   Outcome::for_each_array(outcome, [&](auto& array) {

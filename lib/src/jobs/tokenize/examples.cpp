@@ -12,7 +12,7 @@
 namespace lmprep {
 namespace {
 
-/// The only warning is for llm.c's format, which holds no mask.
+/// choose_delimiter() needs no way to warn here: it does so only for llm.c's format, which holds no mask.
 std::uint32_t end_of_example(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
   return choose_delimiter(o, tokenizer, {});
 }

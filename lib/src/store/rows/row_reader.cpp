@@ -241,7 +241,7 @@ void RowReader::read_delimited(const RowUnit& unit, const Visit& visit) {
   }
 }
 
-/// UINT64_MAX if what is loaded shows none from there on.
+/// The first token from `from` on at which a row begins, or UINT64_MAX if none does in what is loaded.
 std::uint64_t RowReader::find_row_start(std::uint64_t from) const {
   const Loaded& loaded = loaded_[0];
   const std::uint64_t past_delimiter = stored_delimiter_leads_ ? 0 : 1;

@@ -63,7 +63,8 @@ class RowReader {
 
   /// By track, the token at which each of the unit's rows begins, and then where the last one ends.
   std::array<std::vector<std::uint64_t>, kMostTracks> starts_;
-  /// Of the first track, and where each row's begin among them, if the index lists documents.
+  /// If the index lists documents: the sizes of the first track's sentences, and the number of each row's
+  /// first sentence among them.
   std::vector<std::uint32_t> sentence_sizes_;
   std::vector<std::uint64_t> first_sentences_;
 

@@ -174,7 +174,9 @@ struct Family {
 
   /// Documents of a tokenizer's ids, as against sentences of a dictionary's.
   bool has_documents() const { return tokenizing != nullptr; }
-  bool is_cut() const { return has_documents() && tokenizing->cut != Cut::never; }
+  Cut cut() const { return has_documents() ? tokenizing->cut : Cut::never; }
+  bool is_cut() const { return cut() != Cut::never; }
+  bool delimiter_leads() const { return has_documents() && tokenizing->delimiter_leads; }
   bool is_table() const { return flat != nullptr && flat->open_table != nullptr; }
   bool takes_whole_folders() const { return flat != nullptr && flat->folder_is_one_dataset; }
   std::string shard_stem(const std::string& stem, std::uint64_t number, std::uint64_t count = 1) const {
@@ -197,14 +199,16 @@ struct Family {
 std::span<const Family* const> families();
 /// What the names of their indexes and data files end in.
 std::set<std::string> file_suffixes();
-/// One of those, or a side file's.
+/// The same for their columns, which make no dataset by themselves.
+std::set<std::string> column_suffixes();
+/// One of file_suffixes(), or a side file's.
 bool is_known_suffix(const std::string& suffix);
 /// Whether `stem` is how some family names a shard of `whole`.
 bool is_shard_name(const std::string& stem, const std::string& whole);
 /// In the order of OutputFormat.
 std::vector<std::string> output_format_names();
-/// The same for their columns, which make no dataset by themselves.
-std::set<std::string> column_suffixes();
+/// The families without documents, and then those.
+std::vector<std::string> family_names();
 /// Null if there is none.
 const Family* family_named(std::string_view name);
 const Family& family_of(OutputFormat format);

@@ -136,7 +136,7 @@ std::vector<ShardContent> flat_contents(std::span<const EncodedPart> parts, cons
     whole.runs.push_back({part.index.path, part.bin.path, 0, part.tally.lines});
     for (const auto& [column, file] : part.columns) whole.runs.back().column_paths[column] = file.path;
   }
-  const Cut cut = arrangement.format.family->tokenizing->cut;
+  const Cut cut = arrangement.format.family->cut();
   if (cut == Cut::never) return {whole};
   if (cut == Cut::anywhere) return cut_anywhere(whole, arrangement.shard_tokens);
   return cut_between_documents(whole, arrangement.shard_tokens);
@@ -302,6 +302,14 @@ Assembly arrange(std::span<const EncodedPart> parts, Arrangement arrangement) {
   for (std::size_t number = 0; number < count; ++number)
     assembly.datasets[number].stem = assembly.is_sharded ? family.shard_stem(stem, number, count) : stem;
   return assembly;
+}
+
+std::vector<Assembly> arrange_each(std::span<const EncodedPart> parts,
+                                   const std::vector<Arrangement>& arrangements) {
+  std::vector<Assembly> assemblies;
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    assemblies.push_back(arrange(parts.subspan(i, 1), arrangements[i]));
+  return assemblies;
 }
 
 void list_inputs(const Input& input, Manifest& manifest) {

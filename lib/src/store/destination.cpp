@@ -5,8 +5,8 @@
 #include "base/require.hpp"
 #include "base/strings.hpp"
 #include "dataset/belonging.hpp"
+#include "dataset/files.hpp"
 #include "dataset/names.hpp"
-#include "dataset/reader.hpp"
 #include "io/path.hpp"
 #include "vocab/dictionary_file.hpp"
 
@@ -30,13 +30,10 @@ bool spells(const std::string& path, const Vocabulary& vocabulary) {
   }
 }
 
-/// Megatron's layout uses no dictionary.
+/// A tokenizer's documents use no dictionary.
 bool has_documents(const std::string& prefix) {
-  try {
-    return DatasetReader(prefix).shape().format.layout == Layout::megatron;
-  } catch (const Error&) {
-    return false;
-  }
+  const std::optional<DatasetFacts> facts = facts_unless_damaged(prefix);
+  return facts && facts->family().has_documents();
 }
 
 }  // namespace
@@ -99,9 +96,12 @@ void Destination::retire_dataset(const std::string& stem, const Manifest& proof)
   }
 }
 
-StagedDataset Destination::add_dataset(const std::string& stem, bool published) {
-  return {staging_.create(stem + ".bin", published ? Role::content : Role::scratch),
-          staging_.create(stem + ".idx", published ? Role::marker : Role::scratch)};
+StagedDataset Destination::add_part(const std::string& stem) {
+  return {staging_.create(stem + ".bin", Role::scratch), staging_.create(stem + ".idx", Role::scratch)};
+}
+
+StagedDataset Destination::add_dataset(const std::string& stem) {
+  return {staging_.create(stem + ".bin", Role::content), staging_.create(stem + ".idx", Role::marker)};
 }
 
 StagedDataset Destination::add_dataset(const std::string& stem, const Family& family,
@@ -122,15 +122,9 @@ void Destination::add_manifest(const std::string& stem, const Manifest& manifest
     const bool is_left_over = !manifest.files.contains(suffix) && os::exists(path_of(stem + suffix));
     if (is_left_over && has_files(path_of(stem))) staging_.retire(stem + suffix, Role::content);
   }
-  add_file(manifest_name(stem), to_json(manifest));
+  staging_.create_with(manifest_name(stem), Role::content, to_json(manifest));
   expect_dataset(stem);
   if (!manifest.shard || manifest.shard->number == 0) manifests_[stem] = manifest;
-}
-
-void Destination::add_file(const std::string& name, std::string_view content) {
-  OutputFile& file = staging_.create(name, Role::content);
-  file.write_at(0, content);
-  file.close();
 }
 
 std::vector<std::string> Destination::bystanders_of(const std::string& dictionary_name) const {
@@ -160,7 +154,11 @@ bool Destination::check_dictionary(const StagedDictionary& dictionary, bool warn
     const auto manifest = old ? std::nullopt : read_manifest(path_of(stem));
     const bool recorded = manifest && manifest->dictionary;
     if (respelled || (recorded && manifest->dictionary->digest == dictionary.digest)) continue;
-    (old || recorded ? stranded : unknown).push_back(stem);
+    if (old || recorded) {
+      stranded.push_back(stem);
+    } else {
+      unknown.push_back(stem);
+    }
   }
   if (!stranded.empty()) {
     throw Error(

@@ -58,13 +58,14 @@ class Destination {
                                             bool built);
   /// As add_dictionary(), but content with the folder's own if that gives the same ids.
   Manifest::DictionaryRecord adopt_dictionary(const std::string& name, const Vocabulary& vocabulary);
-  StagedDataset add_dataset(const std::string& stem, bool published = true);
+  /// A `.bin` and an `.idx` that are not published unless they are adopted.
+  StagedDataset add_part(const std::string& stem);
+  StagedDataset add_dataset(const std::string& stem);
   StagedDataset add_dataset(const std::string& stem, const Family& family, const Columns& columns);
   /// Throws if the family cannot hold it.
   OutputFile& add_column(const std::string& stem, const Family& family, Column column);
   /// Also retires the columns of the dataset that is replaced, unless the manifest lists new ones.
   void add_manifest(const std::string& stem, const Manifest& manifest);
-  void add_file(const std::string& name, std::string_view content);
 
   /// `check` runs under the folder's lock, and may throw.
   void publish(const std::function<void()>& check = {});

@@ -86,7 +86,7 @@ bool is_meant_by(const std::string& name, const std::string& stem) {
 /// llm.c begins Llama's documents with the BOS. All others end or begin theirs with the EOS.
 std::optional<std::uint32_t> likely_delimiter(const DatasetReader& reader,
                                               const LoadedTokenizer::Traits& traits) {
-  const bool leads = reader.facts().family().tokenizing->delimiter_leads;
+  const bool leads = reader.facts().family().delimiter_leads();
   if (!leads || !traits.begin_of_text || reader.tokens() == 0) return traits.end_of_document;
   Buffer<std::uint32_t> ids;
   reader.read_ids(0, std::min<std::uint64_t>(reader.tokens(), kMiB), ids);
@@ -194,11 +194,8 @@ void StoredDataset::open_dictionary(const DictionaryChoice& choice, DictionaryCa
 
 void StoredDataset::open_chosen_tokenizer(const std::string& path, DictionaryCache& cache) {
   dictionary_path = path;
-  // An unknown rank file that has been moved is still read as it was.
   const Manifest::TokenizerRecord* record = facts().tokenizer();
-  TokenizerOptions options;
-  if (record != nullptr)
-    options = {.tiktoken_pattern = record->pattern, .tiktoken_special_tokens = record->special_tokens};
+  const TokenizerOptions options = record != nullptr ? rank_file_options(*record) : TokenizerOptions();
   tokenizer = cache.get_tokenizer(path, options);
   reader.assume_delimiter(likely_delimiter(reader, tokenizer->traits()));
 }
@@ -268,8 +265,7 @@ Error id_out_of_range_error(const StoredDataset& dataset, std::uint64_t position
   }
   return {ErrorKind::data,
           fmt::format("token {} has the id {}, but the dictionary {} has only {} symbols; it is another "
-                      "dictionary, or the "
-                      "file is damaged",
+                      "dictionary, or the file is damaged",
                       position, id, dataset.dictionary_path, dataset.vocabulary->size()),
           dataset.reader.data_path()};
 }

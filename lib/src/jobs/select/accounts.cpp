@@ -54,13 +54,11 @@ void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& ver
   std::vector<std::string> tests;
   for (const InputFile& test : plan.tests.files) tests.push_back(path_as_json(test.name));
   const auto place_of = [&](std::uint64_t row) {
-    const auto start = std::ranges::upper_bound(verdicts.input_starts, row) - 1;
-    const auto input = static_cast<std::size_t>(start - verdicts.input_starts.begin());
-    return fmt::format(R"("input": {}, "row": {})", inputs[input], row - *start);
+    const std::size_t input = part_holding(verdicts.input_starts, row);
+    return fmt::format(R"("input": {}, "row": {})", inputs[input], row - verdicts.input_starts[input]);
   };
 
   std::string lines;
-  std::uint64_t written = 0;
   auto test_line = verdicts.test_lines.begin();
   for (std::uint64_t row = 0; row < verdicts.fates.size(); ++row) {
     const Fate fate = verdicts.fates[row];
@@ -77,10 +75,10 @@ void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& ver
     lines += "}\n";
     if (lines.size() < kMiB) continue;
     throw_if_stopped(job.stop());
-    file.write_at(std::exchange(written, written + lines.size()), lines);
+    file.append(lines);
     lines.clear();
   }
-  file.write_at(written, lines);
+  file.append(lines);
   file.close();
 }
 

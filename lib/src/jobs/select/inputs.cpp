@@ -8,6 +8,7 @@
 
 #include "base/strings.hpp"
 #include "dataset/belonging.hpp"
+#include "dataset/recorded_tokenizer.hpp"
 #include "jobs/select/input_names.hpp"
 #include "jobs/select/words/spellings.hpp"
 #include "store/rows/row_reader.hpp"
@@ -43,7 +44,8 @@ DocumentEnds sample_document_ends(const DatasetFacts& dataset) {
   return ends;
 }
 
-// A DatasetReader would decode all of a table that has no manifest. Its labels may be those of a second text.
+/// Fills in a table's tokens and columns, for which a DatasetReader would decode all of one that has no
+/// manifest. Such a table's labels may be the ids of a second text and no mask, so their lengths are checked.
 void look_into_table(DatasetFacts& table) {
   const FlatLayout& layout = *table.family().flat;
   const std::string path = table.prefix + std::string(table.family().data_suffix);
@@ -167,14 +169,10 @@ class InputOpener {
     return dataset.tokenizer;
   }
 
-  /// A rank file that has been moved is still read as it was.
   void load_chosen() {
     const std::optional<Manifest>& origin = inputs_.tracks[0].origin;
     TokenizerOptions reading;
-    if (origin && origin->tokenizer) {
-      reading.tiktoken_pattern = origin->tokenizer->pattern;
-      reading.tiktoken_special_tokens = origin->tokenizer->special_tokens;
-    }
+    if (origin && origin->tokenizer) reading = rank_file_options(*origin->tokenizer);
     inputs_.tokenizer = caches_[0].get_tokenizer(options_.tokenizer_model, reading);
   }
 

@@ -8,8 +8,8 @@
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
 #include "io/path.hpp"
-#include "jobs/select/words/test_texts.hpp"
 #include "options/described.hpp"
+#include "source/document_input.hpp"
 #include "text/encoding.hpp"
 
 namespace lmprep {
@@ -30,7 +30,7 @@ void check_select_options(const SelectOptions& o) {
               (o.shingle == usual.shingle && o.bands == usual.bands && o.band_size == usual.band_size),
           "--shingle, --bands and --band-size have no effect without --dedup near");
   require(o.format.empty() || family_named(o.format) != nullptr,
-          fmt::format("--format takes mmap, lazy, {}, not '{}'", list_some(output_format_names()), o.format));
+          fmt::format("--format takes {}, not '{}'", list_some(family_names(), SIZE_MAX), o.format));
   check_encoding_name(o.encoding);
   if (o.weights.empty()) return;
   require(o.tokens.has_value(), "--weights needs --tokens, the size of the result");
@@ -68,7 +68,7 @@ void check_fit(const SelectPlan& plan) {
                   family.title));
   require(!o.shard_tokens || family.shards != nullptr,
           fmt::format("{} is one file, so --shard-tokens does not go with it", family.title));
-  require(o.shard_tokens.value_or(0) <= INT32_MAX || family.tokenizing->cut != Cut::anywhere,
+  require(o.shard_tokens.value_or(0) <= INT32_MAX || family.cut() != Cut::anywhere,
           fmt::format("a file in {} holds at most {} tokens; lower --shard-tokens", family.title, INT32_MAX));
 }
 
@@ -97,7 +97,7 @@ RowForm form_of_rows(const SelectPlan& plan) {
                            .holds_alignments = track.holds_alignments});
   }
   if (!family.has_documents()) return form;
-  form.delimiter_leads = family.tokenizing->delimiter_leads;
+  form.delimiter_leads = family.delimiter_leads();
   form.needs_delimiter = family.flat != nullptr && form.delimiter;
   form.keeps_sentences = family.index != nullptr;
   return form;
@@ -126,8 +126,7 @@ std::pair<std::string, std::vector<std::string>> split_output_name(const SelectP
   const std::string& output = plan.options.output;
   std::string name = file_name_of(output);
   if (name.empty() && plan.family->flat != nullptr) name = "train";
-  const bool is_folder = plan.family->index != nullptr && os::is_directory(output) &&
-                         !has_bin_or_index(output) && os::list(output) != std::vector<std::string>{"cache"};
+  const bool is_folder = plan.family->index != nullptr && names_a_folder(output);
   if (!is_stem(name) || is_folder || is_alignment_stem(name))
     throw Error(ErrorKind::usage, "--output takes a prefix, such as data/mix or data-bin/train", output);
   if (plan.family->has_documents()) return {name, {""}};
@@ -147,7 +146,7 @@ std::pair<std::string, std::vector<std::string>> split_output_name(const SelectP
 }
 
 std::uint64_t flat_shard_tokens(const SelectPlan& plan) {
-  const bool is_always_cut = plan.family->is_cut() && plan.family->tokenizing->cut == Cut::anywhere;
+  const bool is_always_cut = plan.family->cut() == Cut::anywhere;
   return plan.options.shard_tokens.value_or(is_always_cut ? TokenizeOptions().shard_tokens : UINT64_MAX);
 }
 
@@ -218,7 +217,7 @@ SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding
   require(!keeps_shards || (plan.family->index != nullptr && !options.shard_tokens),
           "--keep-shards needs fairseq's or Megatron's layout, and no --shard-tokens");
   plan.parts = sharding != nullptr ? sharding->shards : 1;
-  plan.tests = find_test_texts(job, options);
+  plan.tests = find_all(job, options.exclude);
   plan.inputs.set.form = form_of_rows(plan);
   plan.inputs.set.cut_units(tokens_in_unit(job, plan.set(), sharding));
   if (options.output.empty()) return plan;

@@ -22,9 +22,9 @@ class HeldMarks {
     const std::scoped_lock lock(mutex_);
     Run& run = runs_[number];
     for (const std::string& band : std::span(marks).subspan(kFirstBand)) {
-      run.bands.push_back(band.empty() ? Spill::Place{""} : spill_.add(band.size(), [&](char* out) {
-        band.copy(out, band.size());
-      }));
+      const auto fill = [&](char* out) { band.copy(out, band.size()); };
+      const Spill::Place nothing{.memory = ""};  // a place without an address would be sought on disk
+      run.bands.push_back(band.empty() ? nothing : spill_.add(band.size(), fill));
     }
     marks.resize(kFirstBand);
     for (std::string& array : marks) array.shrink_to_fit();
@@ -134,9 +134,7 @@ SelectReport select(const SelectOptions& options, const Monitor& monitor) {
     const MadeChoice made = mark_and_choose(job, plan, destination.staging());
     const Outcome& outcome = made.choice.outcome;
     const std::vector<EncodedPart> parts = gather_choice(job, plan, made.choice, destination);
-    std::vector<Assembly> assemblies;
-    for (const Arrangement& arrangement : arrangements_of(plan, outcome))
-      assemblies.push_back(arrange({&parts[assemblies.size()], 1}, arrangement));
+    std::vector<Assembly> assemblies = arrange_each(parts, arrangements_of(plan, outcome));
 
     SelectReport report = report_outcome(plan, outcome);
     const std::vector<std::string> stems =

@@ -78,7 +78,7 @@ std::vector<TokenizePlan::Dataset> plan_datasets(const TokenizeOptions& o, const
             fmt::format("two datasets would be named {}", arrangement.stem));
     require(!arrangement.stem.starts_with('.'),
             fmt::format("{} would be a hidden file; give --output-prefix a name", arrangement.stem));
-    datasets.push_back({parts.key, parts.held_out, std::move(arrangement), parts});
+    datasets.push_back({std::move(arrangement), parts});
   }
   return datasets;
 }
@@ -116,6 +116,12 @@ void plan_fine_tuning(const TokenizeOptions& o, TokenizePlan& plan) {
 }
 
 }  // namespace
+
+std::vector<Arrangement> TokenizePlan::arrangements() const {
+  std::vector<Arrangement> all;
+  for (const Dataset& dataset : datasets) all.push_back(dataset.arrangement);
+  return all;
+}
 
 TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep_shards) {
   check_options(options);

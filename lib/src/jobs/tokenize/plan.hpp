@@ -15,8 +15,6 @@ namespace lmprep {
 /// What follows from the options and the tokenizer.
 struct TokenizePlan {
   struct Dataset {
-    std::string key;
-    bool held_out = false;
     Arrangement arrangement;
     /// What its name was made from.
     StemParts parts;
@@ -39,6 +37,7 @@ struct TokenizePlan {
   std::optional<ExampleRules> examples = {};
 
   ReadOptions reading() const { return input_format.reading(records); }
+  std::vector<Arrangement> arrangements() const;
 };
 
 /// Makes every refusal that needs nothing but the tokenizer's files.

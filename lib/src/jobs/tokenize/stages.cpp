@@ -1,5 +1,4 @@
 // tokenize in shards. It has no dictionary, so it begins with `encode`.
-#include <fmt/core.h>
 
 #include "jobs/tokenize/earlier_outputs.hpp"
 #include "jobs/tokenize/passes.hpp"
@@ -19,10 +18,10 @@ class ShardedTokenize : public ShardedJob {
     plan_ = plan_tokenizing(job, options_, sharding_.keep_shards);
     Facts facts = option_facts(options_);
     const bool is_divided = plan_.datasets.front().arrangement.shard_tokens != UINT64_MAX;
-    if (is_divided && plan_.format.family->tokenizing->cut == Cut::between_documents)
+    if (is_divided && plan_.format.family->cut() == Cut::between_documents)
       facts.try_emplace("--shard-tokens", "given");  // even with its default value
     facts["the command"] = "tokenize";
-    facts["the tokenizer"] = fmt::format("XXH3 {:016x}", plan_.tokenizer->traits().digest);
+    facts["the tokenizer"] = hash_fact(plan_.tokenizer->traits().digest);
     return {.destination = plan_.directory,
             .name = plan_.datasets.front().stem(),
             .policy = {options_.overwrite, options_.sync},
@@ -53,11 +52,11 @@ class ShardedTokenize : public ShardedJob {
     running.commit(std::move(record));
   }
 
-  void join(const RunningTask& running) const { Joining(running, arrangements()).write_range(); }
+  void join(const RunningTask& running) const { Joining(running, plan_.arrangements()).write_range(); }
 
   void finish(const RunningTask& running) {
     refuse_earlier_outputs(plan_, running.output);
-    Joining joining(running, arrangements());
+    Joining joining(running, plan_.arrangements());
     running.repeat_warnings(joining.encoded());
     std::vector<Assembly> assemblies = std::move(joining).collect();
     if (assemblies.front().total.text_bytes == 0) running.job.warn({"the input is empty", input_.name});
@@ -66,12 +65,6 @@ class ShardedTokenize : public ShardedJob {
         stage_datasets(running.job, plan_, input_, assemblies, running.output);
     running.commit({}, [&] { refuse_earlier_outputs(plan_, running.output, stems); });
     report = make_report(options_, plan_, input_, assemblies);
-  }
-
-  std::vector<Arrangement> arrangements() const {
-    std::vector<Arrangement> all;
-    for (const TokenizePlan::Dataset& dataset : plan_.datasets) all.push_back(dataset.arrangement);
-    return all;
   }
 
   const TokenizeOptions& options_;

@@ -85,7 +85,7 @@ void RowReader::open(std::size_t number) {
   for (const RowFile& file : std::span(set_.files).subspan(shard.first_file, shard.files))
     file.check_unchanged();
   shard_ = &shard;
-  stored_delimiter_leads_ = shard.family->has_documents() && shard.family->tokenizing->delimiter_leads;
+  stored_delimiter_leads_ = shard.family->delimiter_leads();
 }
 
 void RowReader::load(const DatasetReader& reader, std::size_t track, std::uint64_t first, std::size_t count) {
@@ -170,8 +170,7 @@ void RowReader::read_listed(const RowUnit& unit, const Visit& visit) {
   const std::size_t rows = unit.end - unit.begin;
   const std::vector<std::uint64_t>& starts = starts_[0];
   for (std::size_t begin = 0, end = 0; begin < rows; begin = end) {
-    const auto beyond = std::ranges::upper_bound(starts, starts[begin] + kTokensInRun);
-    end = std::max(static_cast<std::size_t>(beyond - starts.begin()) - 1, begin + 1);
+    end = std::max(part_holding(starts, starts[begin] + kTokensInRun), begin + 1);
     checked_row_size(starts[end] - starts[begin], shard_->prefixes[0]);
     for (std::size_t track = 0; track < readers_.size(); ++track) {
       const std::uint64_t first = starts_[track][begin];
@@ -221,7 +220,10 @@ void RowReader::read_table(const RowUnit& unit, const Visit& visit) {
                            [](std::uint32_t label) { return label <= INT32_MAX ? '\1' : '\0'; });
   }
   std::uint64_t start = 0;
-  for (const std::uint64_t end : group.ends) deliver_whole(std::exchange(start, end), end, visit);
+  for (const std::uint64_t end : group.ends) {
+    deliver_whole(start, end, visit);
+    start = end;
+  }
 }
 
 // A row begins at a leading delimiter or after a trailing one, so the token before the unit is read too.
@@ -234,11 +236,12 @@ void RowReader::read_delimited(const RowUnit& unit, const Visit& visit) {
   while (start < unit.end) {
     std::uint64_t end = find_row_start(start + 1);
     if (end == UINT64_MAX) end = load_rest_of_row(unit.end);
-    deliver_whole(std::exchange(start, end), end, visit);
+    deliver_whole(start, end, visit);
+    start = end;
   }
 }
 
-/// UINT64_MAX if what is loaded shows none from there on.
+/// The first token from `from` on at which a row begins, or UINT64_MAX if none does in what is loaded.
 std::uint64_t RowReader::find_row_start(std::uint64_t from) const {
   const Loaded& loaded = loaded_[0];
   const std::uint64_t past_delimiter = stored_delimiter_leads_ ? 0 : 1;
@@ -257,7 +260,8 @@ std::uint64_t RowReader::load_rest_of_row(std::uint64_t searched) {
   std::uint64_t next = searched;  // within `shard`
   for (std::uint64_t step = kFirstLookAhead;; step = std::min(2 * step, kTokensInRun)) {
     while (next == shard->length && shard->is_continued) {
-      later.emplace((++shard)->prefixes[0]);
+      ++shard;
+      later.emplace(shard->prefixes[0]);
       next = 0;
     }
     if (next == shard->length) return searched;
@@ -310,8 +314,10 @@ void RowReader::deliver(const Row& row, const Visit& visit) {
   sizes.assign(row.sentences.begin(), row.sentences.end());
   std::erase(sizes, 0U);
   if (sizes.empty()) sizes.push_back(0);
-  if (has_one) --(stored_delimiter_leads_ ? sizes.front() : sizes.back());
-  ++(form.delimiter_leads ? sizes.front() : sizes.back());
+  std::uint32_t& with_old_delimiter = stored_delimiter_leads_ ? sizes.front() : sizes.back();
+  std::uint32_t& with_new_delimiter = form.delimiter_leads ? sizes.front() : sizes.back();
+  if (has_one) --with_old_delimiter;
+  ++with_new_delimiter;
   reformed.sentences = sizes;
   visit(reformed);
 }

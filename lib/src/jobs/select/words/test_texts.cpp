@@ -9,7 +9,6 @@
 #include "base/strings.hpp"
 #include "io/arrow/table_file.hpp"
 #include "io/find/file_kinds.hpp"
-#include "io/find/finder.hpp"
 #include "scan/scan.hpp"
 #include "text/json_record.hpp"
 #include "text/separators.hpp"
@@ -43,12 +42,10 @@ class TestTextEncoder : public ChunkEncoder {
     Buffer<std::uint32_t>& ids = out.outputs[0].ids;
     ids.push_back(static_cast<std::uint32_t>(batch_.lines.count));
     for (std::size_t field = 0; field < batch_.fields.size(); ++field) {
-      const std::uint32_t line = batch_.records[field / (batch_.fields.size() / batch_.records.size())].line;
-      std::string_view texts =
-          batch_.texts.view().substr(batch_.fields[field].first_byte, batch_.fields[field].bytes);
+      const std::uint32_t line = batch_.records[batch_.record_of(field)].line;
+      std::string_view texts = batch_.texts_of(field);
       while (!texts.empty()) {
-        const std::string_view text = texts.substr(0, texts.find(kMarkByte));
-        texts.remove_prefix(text.size() + 1);
+        const std::string_view text = take_marked_text(texts);
         if (!row_reader_) {
           add_text(text, line, ids);
           continue;
@@ -138,7 +135,8 @@ class TestItems {
         const auto head = load<TestTextHead>(rest.data());
         words_.resize(head.words);
         const std::span<char> bytes = writable_bytes_of(words_);
-        rest.remove_prefix(sizeof head + rest.copy(bytes.data(), bytes.size(), sizeof head));
+        rest.copy(bytes.data(), bytes.size(), sizeof head);
+        rest.remove_prefix(sizeof head + bytes.size());
         add_text({file, lines_before + head.line});
       }
       lines_before += lines;
@@ -185,14 +183,6 @@ class TestItems {
 };
 
 }  // namespace
-
-Input find_test_texts(Job& job, const SelectOptions& options) {
-  InputFinder finder(job.stop(), job.warner());
-  Input all{list_some(options.exclude, 1)};
-  for (const std::string& name : options.exclude)
-    std::ranges::move(finder.find(name).files, std::back_inserter(all.files));
-  return all;
-}
 
 // Each file has a scan of its own, since each may have another format or other columns.
 TestIndex index_test_texts(Job& job, const SelectOptions& options, const Input& input, Staging& staging) {

@@ -1,3 +1,4 @@
+#include <arrow/array/data.h>
 #include <arrow/c/bridge.h>
 #include <arrow/util/byte_size.h>
 #include <parquet/arrow/reader.h>
@@ -44,10 +45,20 @@ std::vector<int> leaves_of(const parquet::arrow::SchemaManifest& manifest,
   return {leaves.begin(), leaves.end()};
 }
 
-bool has_dictionary(const arrow::FieldVector& fields) {
-  return std::ranges::any_of(fields, [](const auto& field) {
-    return field->type()->id() == arrow::Type::DICTIONARY || has_dictionary(field->type()->fields());
+bool has_only_dictionaries(const arrow::FieldVector& fields) {
+  return !fields.empty() && std::ranges::all_of(fields, [](const auto& field) {
+    return field->type()->id() == arrow::Type::DICTIONARY || has_only_dictionaries(field->type()->fields());
   });
+}
+
+/// Those that grow with the rows, as a dictionary's own do not.
+std::int64_t bytes_of_rows(const arrow::ArrayDataVector& arrays) {
+  std::int64_t bytes = 0;
+  for (const std::shared_ptr<arrow::ArrayData>& array : arrays) {
+    for (const std::shared_ptr<arrow::Buffer>& buffer : array->buffers) bytes += buffer ? buffer->size() : 0;
+    bytes += bytes_of_rows(array->child_data);
+  }
+  return bytes;
 }
 
 /// Reads a run of row groups, one at a time.
@@ -76,12 +87,16 @@ class GroupReader {
       rows_left_ = footer_->RowGroup(group)->num_rows();
     }
     // A column of Arrow's dictionary type gets a copy of its dictionary in each batch, and few bytes a row.
-    file_->set_batch_size(has_dictionary(schema()->fields()) ? kCodedRows : batch_rows_);
+    file_->set_batch_size(has_only_dictionaries(schema()->fields()) ? kCodedRows : batch_rows_);
     Batch batch = value_of(group_->Next());
     if (!batch || batch->num_rows() == 0) throw_failure("a row group has fewer rows than the footer says");
     rows_left_ -= batch->num_rows();
-    const std::int64_t row_bytes = arrow::util::TotalBufferSize(*batch) / batch->num_rows() + 1;
-    batch_rows_ = std::clamp<std::int64_t>(batch_bytes_ / row_bytes, 1, std::min(4 * batch_rows_, kMostRows));
+    const std::int64_t own_bytes = bytes_of_rows(batch->column_data());
+    const std::int64_t dictionary_bytes = arrow::util::TotalBufferSize(*batch) - own_bytes;
+    const std::int64_t row_bytes = own_bytes / batch->num_rows() + 1;
+    const std::int64_t wanted_bytes =
+        std::max(batch_bytes_, dictionary_bytes);  // or copying those would rule
+    batch_rows_ = std::clamp<std::int64_t>(wanted_bytes / row_bytes, 1, std::min(4 * batch_rows_, kMostRows));
     return batch;
   }
 

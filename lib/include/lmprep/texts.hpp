@@ -18,7 +18,8 @@ struct Texts {
   std::function<bool(std::string& text)> next = {};
   /// The job moves it out, and releases it. If the job fails before that, it is still the caller's.
   ArrowArrayStream* stream = nullptr;
-  /// Makes `out` a new stream of the same rows each time. A pair needs this, since each side takes a pass.
+  /// Makes `out` a new stream of the same rows, in the same order, each time. A pair needs this, since each
+  /// side takes a pass.
   std::function<void(ArrowArrayStream* out)> open_stream = {};
 
   explicit operator bool() const { return next || stream != nullptr || open_stream; }

@@ -3,12 +3,13 @@
 import importlib
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeAlias
 
 _KEYWORDS = ("texts", "valid_texts", "test_texts")
 _ROWS_AT_ONCE = 1000
+_TABLES_IN_MEMORY = (("pyarrow", "Table"), ("pyarrow", "RecordBatch"), ("polars", "DataFrame"))
 
 
 class ArrowStream(Protocol):
@@ -49,14 +50,17 @@ def _is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+def _wanted_columns(names: Collection[str], keys: list[str]) -> list[str]:
+    """All, if one is missing: that is reported with those that exist."""
+    wanted = [name for name in names if any(f"{key}.".startswith(f"{name}.") for key in keys)]
+    return wanted if len(wanted) >= len({key.split(".")[0] for key in keys}) > 0 else list(names)
+
+
 def _dataset_batches(dataset: Any, keys: list[str]) -> _Batches:
     """Iterating follows a shuffle, a selection and a filter, which the table beneath does not."""
     if dataset.format["type"] == "custom":
         raise TypeError("the dataset has a transform, which its columns do not show; apply it with map()")
-    wanted = [name for name in dataset.column_names if any(f"{key}.".startswith(f"{name}.") for key in keys)]
-    # A missing column is reported with all that exist.
-    if len(wanted) >= len({key.split(".")[0] for key in keys}) > 0:
-        dataset = dataset.select_columns(wanted)
+    dataset = dataset.select_columns(_wanted_columns(dataset.column_names, keys))
     tables = dataset.with_format("arrow")
     return _Batches(
         dataset.data.schema,
@@ -66,28 +70,25 @@ def _dataset_batches(dataset: Any, keys: list[str]) -> _Batches:
     )
 
 
-def _reader_batches(reader: Any) -> _Batches:
-    unread = [reader]
-
-    def batches() -> Any:
-        if not unread:
-            raise ValueError(
-                "a reader can be read only once, but a pair takes two passes; give its read_all()"
-            )
-        return unread.pop()
-
-    return _Batches(reader.schema, batches)
+def _gives_the_same_rows_again(table: object) -> bool:
+    """A reader gives its rows once, and a lazy query may give them in another order the second time."""
+    return any(_is_a(table, *kind) for kind in _TABLES_IN_MEMORY)
 
 
-def _adapt(keyword: str, texts: object, keys: list[str]) -> object:
+def _adapt(keyword: str, texts: Any, keys: list[str], is_pair: bool) -> object:
     if isinstance(texts, str | bytes | os.PathLike | Mapping):
         raise TypeError(f"{keyword} takes many strings, a table or one dataset, not a {type(texts).__name__}")
     if _is_a(texts, "datasets", "Dataset"):
         return _dataset_batches(texts, keys)
-    if _is_a(texts, "pyarrow", "RecordBatchReader"):
-        return _reader_batches(texts)
     if _is_a(texts, "pyarrow", "Array"):
         return importlib.import_module("pyarrow").chunked_array([texts])
+    if _is_a(texts, "pandas", "DataFrame"):
+        return texts[_wanted_columns(texts.columns, keys)]  # Arrow may refuse to convert another
+    # Each side of a pair takes a pass.
+    if is_pair and hasattr(texts, "__arrow_c_stream__") and not _gives_the_same_rows_again(texts):
+        return importlib.import_module("pyarrow").table(texts)
+    if _is_a(texts, "pyarrow", "RecordBatchReader"):
+        return _Batches(texts.schema, lambda: texts)
     return texts
 
 
@@ -101,7 +102,7 @@ def adapted(given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         keywords[name] = keys  # it may have been an iterator
     for keyword in _KEYWORDS:
         if keywords.get(keyword) is not None:
-            keywords[keyword] = _adapt(keyword, keywords[keyword], keys)
+            keywords[keyword] = _adapt(keyword, keywords[keyword], keys, bool(keywords.get("target_lang")))
     try:
         yield keywords
     except Exception:

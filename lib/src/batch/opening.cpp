@@ -57,11 +57,14 @@ bool is_folder_of_shards(const std::string& name) { return os::is_directory(name
 
 std::optional<std::string> find_prefix(const std::string& name) {
   if (has_files(name) || is_folder_of_shards(name)) return name;
+  for (const std::string& suffix : file_suffixes()) {
+    if (name.ends_with(suffix) && os::exists(name)) return name.substr(0, name.size() - suffix.size());
+  }
   const std::string start = file_name_of(name);
   std::set<std::string> stems = dataset_stems_in(directory_of(name), start);
   if (stems.contains(start)) return name;
   std::erase_if(stems, [&](std::string_view stem) {
-    const std::string_view rest = stem.substr(start.size());
+    const std::string_view rest = stem.substr(std::min(start.size(), stem.size()));
     return rest != "_train" && !is_document_suffix(rest);
   });
   if (is_folder_of_shards(name + "_train")) stems.insert(start + "_train");

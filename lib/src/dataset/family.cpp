@@ -52,6 +52,25 @@ std::set<std::string> file_suffixes() {
   return suffixes;
 }
 
+std::vector<std::string> without_second_files(std::vector<std::string> paths) {
+  std::set<std::string> second_files;
+  for (const Family* family : kFamilies) {
+    for (const std::string& path : paths) {
+      if (!path.ends_with(family->data_suffix)) continue;
+      const std::string prefix = path.substr(0, path.size() - family->data_suffix.size());
+      if (family->index != nullptr) second_files.insert(prefix + ".idx");
+      for (const Column column : kColumns) {
+        if (!family->suffix_of(column).empty()) second_files.insert(prefix + family->suffix_of(column));
+      }
+      if (family->flat == nullptr) continue;
+      for (const SideFile& side : family->flat->side_files)
+        second_files.insert(prefix + std::string(side.suffix));
+    }
+  }
+  std::erase_if(paths, [&](const std::string& path) { return second_files.contains(path); });
+  return paths;
+}
+
 bool is_known_suffix(const std::string& suffix) {
   const auto has_side_file = [&](const Family* family) {
     return family->flat != nullptr &&

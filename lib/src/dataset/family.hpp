@@ -199,6 +199,8 @@ struct Family {
 std::span<const Family* const> families();
 /// What the names of their indexes and data files end in.
 std::set<std::string> file_suffixes();
+/// A shell's glob names each dataset by all of its files. This keeps only the one with its ids.
+std::vector<std::string> without_second_files(std::vector<std::string> paths);
 /// The same for their columns, which make no dataset by themselves.
 std::set<std::string> column_suffixes();
 /// One of file_suffixes(), or a side file's.

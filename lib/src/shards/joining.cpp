@@ -84,7 +84,21 @@ std::vector<EncodedPart> Joining::list_parts(const std::string& stem) {
 void Joining::check_part(const std::string& path) {
   PartFile& part = part_files_.at(path);
   if (std::exchange(part.is_checked, true)) return;
-  running_.ledger.checked_file(running_.job, Stage::encode, part.shard, encoded_[part.shard], part.name);
+  try {
+    running_.ledger.checked_file(running_.job, Stage::encode, part.shard, encoded_[part.shard], part.name);
+  } catch (const Error&) {
+    forget_lost_parts();
+    throw;
+  }
+}
+
+// A purge of a scratch disk takes many at once, and each should not cost a run of its own.
+void Joining::forget_lost_parts() const {
+  for (const auto& [path, part] : part_files_) {
+    const std::optional<os::Status> found = os::status(path);
+    if (!found || found->size != encoded_[part.shard].files.at(part.name).bytes)
+      running_.ledger.forget(Stage::encode, part.shard);
+  }
 }
 
 std::string Joining::joined_path(std::size_t file) const {

@@ -48,6 +48,7 @@ class Joining {
   Assembly arrange_parts(const Arrangement& arrangement);
   std::vector<EncodedPart> list_parts(const std::string& stem);
   void check_part(const std::string& path);
+  void forget_lost_parts() const;
   std::string joined_path(std::size_t file) const;
   JoinedRange write(std::size_t number, std::uint64_t begin, std::uint64_t end);
   void generate(const Generator& generator, const std::string& path, JoinedRange& range);

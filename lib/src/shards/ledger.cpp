@@ -5,6 +5,7 @@
 #include "io/path.hpp"
 #include "shards/exchange.hpp"
 #include "shards/stage_table.hpp"
+#include "store/provenance.hpp"
 
 namespace lmprep {
 namespace {
@@ -79,11 +80,10 @@ std::string Ledger::record_path(Stage stage, std::size_t task) const {
 
 // Manifests are small, and differ whenever their datasets do.
 bool Ledger::outputs_are_intact(const TaskRecord& finish) const {
+  const std::optional<os::Status> record = os::status(record_path(Stage::finish, 0));
   return std::ranges::all_of(finish.files, [&](const auto& file) {
     const std::string path = join_path(place_.destination, file.first);
-    const auto found = os::status(path);
-    if (!found || found->size != file.second.bytes) return false;
-    return found->size > kMiB || digest_file(path) == file.second;
+    return record && os::exists(path) && is_as_listed(path, file.second, record->modified_ns);
   });
 }
 
@@ -162,8 +162,17 @@ void Ledger::commit(const StageTask& task, Destination& output, TaskRecord recor
     if (check) check();
     // A twin was quicker, and others may be reading its files by now.
     if (task.stage != Stage::finish && is_done(task.stage, task.shard)) output.staging().withdraw_all();
+    if (task.stage != Stage::finish) return;
+    os::make_directories(directory_of(publishing_mark()));
+    os::File::open_shared(publishing_mark()).close();
   });
 }
+
+std::string Ledger::publishing_mark() const {
+  return join_path(task_folder(Stage::finish, 0), fmt::format("publishing-{:016x}", schedule_.plan));
+}
+
+bool Ledger::has_begun_publishing() const { return os::exists(publishing_mark()); }
 
 void Ledger::clear_work() const {
   remove_tree(joined_folder());  // first: its files are the published ones, and no task may write them again

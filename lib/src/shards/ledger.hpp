@@ -71,6 +71,8 @@ class Ledger {
   /// Publishes what the task has staged in `output`, with its record. `check` runs under its lock.
   void commit(const StageTask& task, Destination& output, TaskRecord record,
               const std::function<void()>& check) const;
+  /// Whether an attempt at `finish` got past its checks, so that files with the outputs' names are its own.
+  bool has_begun_publishing() const;
   /// Removes what the tasks of a finished job have left, or the rest of it if a kill cut that short.
   void clear_work() const;
 
@@ -80,6 +82,7 @@ class Ledger {
 
  private:
   std::string task_folder(Stage stage, std::size_t task) const;
+  std::string publishing_mark() const;
   std::string record_path(Stage stage, std::size_t task) const;
   std::optional<TaskRecord> find_record(Stage stage, std::size_t task) const;
   bool outputs_are_intact(const TaskRecord& finish) const;

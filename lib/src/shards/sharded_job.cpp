@@ -42,7 +42,7 @@ class TaskRunner {
     }
     // A task's own folder holds nothing but what an earlier attempt left.
     Destination::Policy policy = outline_.policy;
-    policy.overwrite |= task.stage != Stage::finish;
+    policy.overwrite |= task.stage != Stage::finish || ledger_.has_begun_publishing();
     Destination output(job_, ledger_.output_of(task.stage, task.shard), policy);
     work.run({job_, task, ledger_, output});
   }

@@ -146,6 +146,8 @@ std::string doubt_about(const InputFile& file, RawText& raw, const ReadOptions& 
     return "despite its name this is no Parquet or Arrow file, so it is read as text; check the download";
   if (options.doubts_json && looks_like_json_record(raw.input.stream.peek(1).substr(0, kKiB)))
     return "this looks like JSON Lines, but is read as plain text; pass --input-format jsonl";
+  if (raw.input.packed && lacks_bgzf_end(*raw.input.packed))
+    return "this BGZF file lacks its last, empty block, so it may be cut short; check the download";
   return raw.encoding.doubt;
 }
 

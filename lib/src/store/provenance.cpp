@@ -16,14 +16,6 @@ namespace {
 /// since a corpus of terabytes must not be read just to be replaced.
 constexpr std::uint64_t kAlwaysDigested = 4 * kMiB;
 
-bool is_as_listed(const std::string& path, const Digest& listed, std::int64_t listed_ns) {
-  const std::optional<os::Status> found = os::status(path);
-  if (!found) return true;
-  if (found->size != listed.bytes) return false;
-  if (found->size > kAlwaysDigested && found->modified_ns <= listed_ns) return true;
-  return digest_file(path) == listed;
-}
-
 /// A dataset in the destination that is named like the whole or a shard of one of the run's.
 struct Namesake {
   std::string stem;
@@ -99,6 +91,14 @@ void refuse_indexed_namesake(const Arrangement& arrangement, const Destination& 
 
 }  // namespace
 
+bool is_as_listed(const std::string& path, const Digest& listed, std::int64_t listed_ns) {
+  const std::optional<os::Status> found = os::status(path);
+  if (!found) return true;
+  if (found->size != listed.bytes) return false;
+  if (found->size > kAlwaysDigested && found->modified_ns <= listed_ns) return true;
+  return digest_file(path) == listed;
+}
+
 std::optional<Manifest> proof_of_origin(const std::string& prefix) {
   const auto stored = os::status(manifest_name(prefix));
   std::optional<Manifest> manifest = read_sound_manifest(prefix);
@@ -155,6 +155,28 @@ void refuse_earlier_outputs(std::span<const PlannedOutput> outputs, const Destin
     }
   }
   for (const std::string& stem : staged) refuse(stem);
+}
+
+FileIdentities identities_of(const Input& input) {
+  FileIdentities identities;
+  for (const InputFile& file : input.files) identities.insert(file.status.identity);
+  return identities;
+}
+
+void refuse_replacing(const FileIdentities& inputs, const std::vector<std::string>& outputs) {
+  for (const std::string& path : outputs) {
+    const std::optional<os::Status> found = os::status(path);
+    if (!found || !inputs.contains(found->identity)) continue;
+    throw Error(ErrorKind::exists, "the output would replace this input; choose another name for it", path);
+  }
+}
+
+std::vector<std::string> earlier_data_files(const PlannedOutput& output, const Destination& destination) {
+  const std::string suffix(output.arrangement.format.family->data_suffix);
+  std::vector<std::string> paths;
+  for (const Namesake& earlier : find_earlier(output, destination))
+    paths.push_back(destination.path_of(earlier.stem + suffix));
+  return paths;
 }
 
 void supersede_earlier_outputs(Job& job, const PlannedOutput& output, const std::vector<std::string>& staged,

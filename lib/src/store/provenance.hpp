@@ -2,15 +2,20 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "dataset/manifest.hpp"
+#include "io/input.hpp"
 #include "store/assembly.hpp"
 #include "store/destination.hpp"
 
 namespace lmprep {
+
+/// Whether the file, if it is there, has the digest that was listed at that time.
+bool is_as_listed(const std::string& path, const Digest& listed, std::int64_t listed_ns);
 
 /// The manifest of the dataset at `prefix`, if that is sound and the files there are those that it lists.
 /// Some may be missing, as after a kill.
@@ -42,6 +47,17 @@ struct PlannedOutput {
 /// stems that the run is known to write by now.
 void refuse_earlier_outputs(std::span<const PlannedOutput> outputs, const Destination& destination,
                             const std::vector<std::string>& staged = {});
+
+using FileIdentities = std::set<decltype(os::Status::identity)>;
+
+FileIdentities identities_of(const Input& input);
+
+/// Throws if one of `outputs` is the same file as one of `inputs`. --overwrite does not lift this: a kill at
+/// the wrong moment would leave neither, and a second attempt would start from the first one's result.
+void refuse_replacing(const FileIdentities& inputs, const std::vector<std::string>& outputs);
+
+/// The data files of earlier runs that the output may replace or retire.
+std::vector<std::string> earlier_data_files(const PlannedOutput& output, const Destination& destination);
 
 /// Retires what lmprep wrote for the output and `staged` does not replace, since a trainer's glob would find
 /// it: further shards, the whole beside shards, and rows that are no longer held out. It warns of files that

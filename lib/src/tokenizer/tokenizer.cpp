@@ -212,6 +212,9 @@ class TokenizerLoader {
 std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name, const TokenizerOptions& options) {
   if (!options.merge_file.empty())
     return TokenizerLoader("", options).load_pair(name, options.merge_file, std::nullopt);
+  // A manifest may name a folder in another machine's cache.
+  if (const auto hub_name = hub_name_of(name); hub_name && !os::exists(name))
+    return load_tokenizer(*hub_name, options);
   if (!os::exists(name) && is_hub_name(name)) {
     const auto folder = find_in_hub_cache(name);
     if (auto tokenizer = folder ? TokenizerLoader(*folder, options).load_folder(*folder) : nullptr)

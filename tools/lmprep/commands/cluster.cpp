@@ -157,7 +157,7 @@ class ClusterCommand : public Command {
     if (!wait_)
       return tell("follow them with: lmprep cluster status " + shell_quote(command_->destination()));
     require_done(status.folder, Stage::finish);
-    tell("Wrote preprocessed data to " + printable(command_->destination()));
+    tell("The job has finished, and its outputs are in " + printable(command_->destination()));
   }
 
   // Only the stages' own records prove success: Slurm can report it for a task that was killed.

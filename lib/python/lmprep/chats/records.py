@@ -8,6 +8,7 @@ from typing import Any
 Message = dict[str, Any]
 
 SHAREGPT_KEY = "conversations"
+SYSTEM_KEY = "system"
 VARIABLE_KEYS = ("tools", "chat_template_kwargs")
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "chatgpt": "assistant", "observation": "tool"}
 # Templates read a message's reasoning under the first two of these names.
@@ -128,6 +129,10 @@ class Record:
         if not isinstance(found, list) or not found:
             raise BadRecord(f"{quoted(key)} must be a list of messages, but holds {quoted(found)}")
         return [_standard_message(message, number) for number, message in enumerate(found, 1)]
+
+    def has_system(self) -> bool:
+        """Some ShareGPT files keep the system prompt beside the messages."""
+        return bool(self._fields.get(SYSTEM_KEY))
 
     def variables(self) -> dict[str, Any]:
         """What TRL passes on from a record."""

@@ -15,6 +15,7 @@ from .files import TemplateSource, choose_templates, named_special_tokens
 from .marks import Span, Unsure, render_blocks
 from .records import (
     SHAREGPT_KEY,
+    SYSTEM_KEY,
     VARIABLE_KEYS,
     BadRecord,
     Message,
@@ -46,7 +47,7 @@ class Renderer:
 
     def __init__(self, choice: PathLike | None, key: str, prompt_key: str | None, *, mends: bool) -> None:
         others = [prompt_key] if prompt_key else [SHAREGPT_KEY] if key == "messages" else []
-        self.keys = [key, *others, *VARIABLE_KEYS]
+        self.keys = [key, *others, *VARIABLE_KEYS, SYSTEM_KEY]
         self._choice = choice
         self._prompt_key = prompt_key
         self._mends = mends
@@ -56,6 +57,7 @@ class Renderer:
         self._rows_with_special_tokens = 0
         self._rows_with_unknown_roles = 0
         self._unknown_role = ""
+        self._rows_with_ignored_keys = 0
 
     def begin(self, tokenizer_path: str, special_tokens: list[str], bos: str, eos: str) -> str:
         named = {name: text for name, text in [("bos_token", bos), ("eos_token", eos)] if text}
@@ -103,6 +105,11 @@ class Renderer:
                 f"{self._rows_with_unknown_roles} row(s) have an unusual role, such as "
                 f"{quoted(self._unknown_role)}; a template may drop it, and the model's own is 'assistant'"
             )
+        if self._rows_with_ignored_keys:
+            texts.append(
+                f"{self._rows_with_ignored_keys} row(s) have a 'system' beside the messages, or a message with "
+                "'weight': 0; as in transformers, both are ignored"
+            )
         if any(template.used_date for template in self._templates.values()):
             texts.append("the template prints today's date, so another day's run gives other ids")
         return texts
@@ -129,7 +136,7 @@ class Renderer:
         else:
             prompt = None
             pieces = _cut(*self._render_with_spans(name, messages, variables))
-        self._count_doubts(messages)
+        self._count_doubts(record, messages)
         return Rendered(pieces, prompt, record.replaced)
 
     def _render_with_spans(
@@ -141,10 +148,13 @@ class Renderer:
             raise Unsure("the template for tools does not show its turns")
         return self._finders[name].render(messages, variables)
 
-    def _count_doubts(self, messages: list[Message]) -> None:
+    def _count_doubts(self, record: Record, messages: list[Message]) -> None:
         texts = [m["content"] if is_plain(m) else "\0".join(strings_in(m)) for m in messages]
         if self._special.search("\0".join(texts)):
             self._rows_with_special_tokens += 1
         if unknown := {message["role"] for message in messages} - _KNOWN_ROLES:
             self._rows_with_unknown_roles += 1
             self._unknown_role = min(unknown)
+        loses_system = record.has_system() and messages[0]["role"] != "system"
+        if loses_system or any(message.get("weight") == 0 for message in messages):
+            self._rows_with_ignored_keys += 1

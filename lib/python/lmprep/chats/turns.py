@@ -38,6 +38,7 @@ class _Passage:
     before: str = ""  # what the message has just before and after it
     after: str = ""
     is_content: bool = False
+    is_reasoning: bool = False  # of a key of its own, and not within the content
     is_whole: bool = True  # if not, the template prints an unknown amount for it
     start: int | None = None  # in the rendered text, unless the template dropped it
     end: int | None = None
@@ -55,15 +56,18 @@ class _Marker:
         return f"{mark(number)}{text}{mark(number + 1)}"
 
     def _text(self, text: str, message: int, is_content: bool) -> str:
+        """A text that is no content is reasoning."""
         if "think>" not in text and text == text.strip():
-            return self._around(text, _Passage(message, is_content=is_content))
+            return self._around(text, _Passage(message, is_content=is_content, is_reasoning=not is_content))
         pieces = _THINKING_TAG.split(text)
         filled = [i for i in range(0, len(pieces), 2) if pieces[i].strip()] or [len(pieces) - 1]
         marked = pieces.copy()
         for i in filled:
             core = pieces[i].strip()
             lead, _, trail = pieces[i].partition(core) if core else (pieces[i], "", "")
-            passage = _Passage(message, is_content=is_content and i == filled[-1])
+            passage = _Passage(
+                message, is_content=is_content and i == filled[-1], is_reasoning=not is_content
+            )
             if i == filled[0]:
                 passage.before = "".join(pieces[:i]) + lead
             if i == filled[-1]:
@@ -184,8 +188,7 @@ class TurnFinder:
         after_user, after_turn, _ = (text[one.end : other.start] for one, other in pairwise(passages))
         after_last = text[passages[-1].end :]
 
-        user_end = self._token.search(after_user)
-        self.endings = self._find_endings(after_turn, after_last, user_end[0] if user_end else None)
+        self.endings = self._find_endings(after_turn, after_last, self._token.findall(after_user))
         # The header is what the model is prompted with, as far as it also precedes an earlier turn.
         prompt = self._template.render(sample[:1], {"add_generation_prompt": True})
         after_question = prompt.rpartition("One?")[2]
@@ -194,7 +197,7 @@ class TurnFinder:
             if token.start() < len(self._header) < token.end():
                 self._header = self._header[: token.start()]
 
-    def _find_endings(self, after_turn: str, after_last: str, user_end: str | None) -> list[str]:
+    def _find_endings(self, after_turn: str, after_last: str, after_user: list[str]) -> list[str]:
         """What follows a turn's content, up to and with its end-of-turn token.
 
         Only what follows both an inner turn and the last belongs to a turn: the rest opens the next one, or
@@ -203,8 +206,17 @@ class TurnFinder:
         shared = os.path.commonprefix([after_turn, after_last])
         tokens = [token for token in self._token.finditer(after_last) if token.end() <= len(shared)]
         if tokens:
-            certain = (token for token in tokens if token[0] in (self._end_of_text, user_end))
-            return [shared[: next(certain, tokens[-1]).end()]]
+            certain = (token for token in tokens if token[0] in (self._end_of_text, *after_user[:1]))
+            last = next(certain, tokens[-1])
+            # A token that stops the sampling may follow the one that ends any message.
+            for token in tokens:
+                if (
+                    last[0] != self._end_of_text
+                    and token.start() == last.end()
+                    and token[0] not in after_user
+                ):
+                    last = token
+            return [shared[: last.end()]]
         endings = []
         for tail in after_last, after_turn:
             token = self._token.match(tail, len(tail) - len(tail.lstrip()))
@@ -221,8 +233,8 @@ class TurnFinder:
         return text, self._with_leading_spaces(text, spans, messages, variables)
 
     def _find_turns(self, messages: list[Message], variables: dict[str, Any]) -> tuple[str, list[Span]]:
-        has_calls = any(message.get("tool_calls") for message in messages)
-        text, found = _locate(self._template, messages, variables, marks_all=has_calls)
+        needs_fences = any(m.get("tool_calls") or m.get("reasoning_content") for m in messages)
+        text, found = _locate(self._template, messages, variables, marks_all=needs_fences)
         spans: list[Span] = []
         for number, message in enumerate(messages):
             if message["role"] != "assistant":
@@ -231,7 +243,7 @@ class TurnFinder:
             if message.get("tool_calls"):
                 span = self._span_with_calls(text, found, number)
             elif any(passage.is_content for passage in passages) or (passages and "content" not in message):
-                span = self._start_of(text, passages[0]), self._end_of(text, passages[-1])
+                span = self._start_of_turn(text, found, number), self._end_of(text, passages[-1])
             else:
                 raise Unsure(f"the template leaves out message {number + 1}")
             if spans and span[0] < spans[-1][1]:
@@ -261,6 +273,19 @@ class TurnFinder:
         before = first.before.lstrip()
         return first.start - (len(before) if text.endswith(before, 0, first.start) else 0)
 
+    def _start_of_turn(self, text: str, found: list[list[_Passage]], number: int) -> int:
+        """What the template prints between the header and a message's reasoning, the model must write too."""
+        first = found[number][0]
+        start = self._start_of(text, first)
+        if not first.is_reasoning or number == 0 or not found[number - 1]:
+            return start
+        return self._after_opening(text, found[number - 1][-1], start) or start
+
+    def _after_opening(self, text: str, fence: _Passage, end: int) -> int | None:
+        opening = self._opening()
+        position = text.rfind(opening, fence.end, end)
+        return position + len(opening) if opening and position >= 0 else None
+
     def _end_of(self, text: str, last: _Passage) -> int:
         assert last.end is not None
         for kept in last.after, last.after.rstrip(), "":
@@ -277,12 +302,11 @@ class TurnFinder:
         if not earlier or not (is_last or found[number + 1]) or all(p.is_whole for p in passages):
             raise unsure
         fence = len(text) if is_last else found[number + 1][0].start
-        start = self._start_of(text, passages[0])
+        start: int | None = self._start_of_turn(text, found, number)
         if not passages[0].is_whole:
-            opening = self._opening()
-            start = text.rfind(opening, earlier[-1].end, start) + len(opening)
-            if not opening or start < len(opening):
-                raise unsure
+            start = self._after_opening(text, earlier[-1], self._start_of(text, passages[0]))
+        if start is None:
+            raise unsure
         ends = [
             position + len(token)
             for token in self.end_tokens()

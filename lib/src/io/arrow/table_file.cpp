@@ -102,7 +102,7 @@ class TableFile::Access {
           ErrorKind::data,
           fmt::format("{} takes more than the limit of 1 GiB; unless the file is damaged, write it again "
                       "in smaller ones",
-                      container_ == TableContainer::parquet ? "a page" : "a batch"),
+                      container_ == TableContainer::parquet ? "a page, or a run of 2,048 rows," : "a batch"),
           name_);
     }
     throw Error(ErrorKind::data,

@@ -80,10 +80,10 @@ void InputFinder::doubt(const Message& message) {
 }
 
 std::vector<InputFile> InputFinder::matching(const std::string& pattern, const Endings& endings) {
+  const Warn doubting = std::bind_front(&InputFinder::doubt, this);
   if (const auto inside = enter_archive(pattern))
-    return match_in_archive(inside->outer, "", Glob(inside->inner, endings));
-  std::vector<InputFile> files = match_on_disk(
-      "", Glob(pattern, endings), [&](const Message& message) { doubt(message); }, stop_);
+    return match_in_archive(inside->outer, "", Glob(inside->inner, endings), doubting);
+  std::vector<InputFile> files = match_on_disk("", Glob(pattern, endings), doubting, stop_);
   const auto cache = std::ranges::find_if(files, is_cache_of_saved_dataset, &InputFile::path);
   if (cache != files.end())
     doubt({"the glob takes this cache of a saved dataset, which may repeat its rows; name the folder instead",
@@ -93,10 +93,10 @@ std::vector<InputFile> InputFinder::matching(const std::string& pattern, const E
 
 std::vector<InputFile> InputFinder::below(const std::string& folder, const Endings& endings) {
   const Glob glob("**", endings);
+  const Warn doubting = std::bind_front(&InputFinder::doubt, this);
   if (const auto inside = enter_archive(folder))
-    return match_in_archive(inside->outer, inside->as_folder(), glob);
-  return match_on_disk(
-      join_path(folder, ""), glob, [&](const Message& message) { doubt(message); }, stop_);
+    return match_in_archive(inside->outer, inside->as_folder(), glob, doubting);
+  return match_on_disk(join_path(folder, ""), glob, doubting, stop_);
 }
 
 std::vector<InputFile> InputFinder::whole_folder(const std::string& folder) {
@@ -112,6 +112,10 @@ std::vector<InputFile> InputFinder::whole_folder(const std::string& folder) {
     return files;
   }
   files = below(folder, {""});
+  const auto is_mark_of_spark = [](const InputFile& file) {
+    return file_name_of(file.name) == "_SUCCESS" && file.stored_size() == 0;
+  };
+  std::erase_if(files, is_mark_of_spark);
   for (const InputFile& file : files) {
     // Nobody may ever write to a pipe that merely lies there.
     if (!file.can_reopen())

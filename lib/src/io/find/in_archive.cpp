@@ -78,7 +78,8 @@ Error PathInArchive::missing_error() const {
           outer.path};
 }
 
-std::vector<InputFile> match_in_archive(const InputFile& outer, const std::string& folder, const Glob& glob) {
+std::vector<InputFile> match_in_archive(const InputFile& outer, const std::string& folder, const Glob& glob,
+                                        const Warn& doubt) {
   const Archive& archive = *outer.archive;
   if (archive.has_nameless_members()) {
     throw Error(ErrorKind::data,
@@ -90,8 +91,16 @@ std::vector<InputFile> match_in_archive(const InputFile& outer, const std::strin
     if (!member.name.starts_with(folder)) continue;
     const Glob::State state = glob.after_path(member.name.substr(folder.size()));
     // A link is refused, so that the glob does not pass over it in silence.
-    if (glob.matches(state) || (glob.goes_on(state) && may_lead_to_folder(archive, member)))
+    if (glob.matches(state) || (glob.goes_on(state) && may_lead_to_folder(archive, member))) {
       files.push_back(member_of(outer, member));
+      continue;
+    }
+    if (glob.is_recursive()) continue;
+    for (std::size_t end = folder.size(); (end = member.name.find('/', end + 1)) != std::string::npos;) {
+      if (!glob.matches(glob.after_path(member.name.substr(folder.size(), end - folder.size())))) continue;
+      doubt({"the glob matches this directory, whose files are not read; narrow it, or end it in /**",
+             outer.path + "/" + member.name.substr(0, end)});
+    }
   }
   return files;
 }

@@ -24,7 +24,8 @@ struct PathInArchive {
   Error missing_error() const;
 };
 
-/// The members whose names start with `folder`, and go on with a match.
-std::vector<InputFile> match_in_archive(const InputFile& outer, const std::string& folder, const Glob& glob);
+/// The members whose names start with `folder`, and go on with a match. It doubts a match that is a folder.
+std::vector<InputFile> match_in_archive(const InputFile& outer, const std::string& folder, const Glob& glob,
+                                        const Warn& doubt);
 
 }  // namespace lmprep

@@ -142,6 +142,12 @@ bool has_frames(const FileRange& file, const std::string& name, const std::stop_
   return !is_compressed(content);
 }
 
+bool lacks_bgzf_end(const FileRange& file) {
+  constexpr std::uint64_t kEmptyBlockBytes = 28;
+  if (frame_magic(file) != kBgzfMagic || !end_of_frame(file, 0)) return false;
+  return file.size() < kEmptyBlockBytes || end_of_frame(file, file.size() - kEmptyBlockBytes) != file.size();
+}
+
 std::optional<std::uint64_t> find_frame(const FileRange& file, std::uint64_t begin, std::uint64_t end,
                                         const std::stop_token& stop) {
   constexpr std::size_t kBlock = 64 * kKiB;

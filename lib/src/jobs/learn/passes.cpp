@@ -7,6 +7,7 @@
 #include "jobs/learn/piece_counter.hpp"
 #include "options/described.hpp"
 #include "scan/scan.hpp"
+#include "store/provenance.hpp"
 
 namespace lmprep {
 namespace {
@@ -117,8 +118,12 @@ LearnPlan plan_learning(Job& job, const LearnBpeOptions& options) {
   return plan;
 }
 
-void refuse_earlier_model(const LearnPlan& plan, const Destination& destination) {
-  for (const std::string& name : plan.kind->traits().files) destination.refuse_existing(name);
+void refuse_earlier_model(const LearnPlan& plan, const Input& input, const Destination& destination) {
+  const FileIdentities inputs = identities_of(input);
+  for (const std::string& name : plan.kind->traits().files) {
+    refuse_replacing(inputs, {destination.path_of(name)});
+    destination.refuse_existing(name);
+  }
 }
 
 ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, Destination& destination,

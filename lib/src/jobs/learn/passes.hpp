@@ -41,7 +41,7 @@ struct LearnedModel {
 LearnPlan plan_learning(Job& job, const LearnBpeOptions& options);
 
 /// Throws if an output exists and may not be replaced. To be called again when publishing.
-void refuse_earlier_model(const LearnPlan& plan, const Destination& destination);
+void refuse_earlier_model(const LearnPlan& plan, const Input& input, const Destination& destination);
 
 ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, Destination& destination,
                         WordTable& pieces);

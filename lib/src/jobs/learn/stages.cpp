@@ -35,7 +35,7 @@ class ShardedLearning : public ShardedJob {
   }
 
   void check_destination(Job& /*job*/, Destination& destination) override {
-    refuse_earlier_model(plan_, destination);
+    refuse_earlier_model(plan_, input_, destination);
   }
 
   LearnBpeReport report;
@@ -65,14 +65,14 @@ class ShardedLearning : public ShardedJob {
   }
 
   void finish(const RunningTask& running) {
-    refuse_earlier_model(plan_, running.output);
+    refuse_earlier_model(plan_, input_, running.output);
     const std::vector<TaskRecord> counted = running.records(Stage::count);
     running.repeat_warnings(counted);
     const ReadAmount read = amount_in(counted);
     const LearnedModel model =
         learn_merges(running.job, options_, plan_, load_counts(running, Stage::sum, 0), read, input_);
     stage_model(running.job, plan_, model, running.output);
-    running.commit({}, [&] { refuse_earlier_model(plan_, running.output); });
+    running.commit({}, [&] { refuse_earlier_model(plan_, input_, running.output); });
     report = make_report(options_, model, read, input_);
   }
 

@@ -12,15 +12,6 @@
 namespace lmprep {
 namespace {
 
-/// A shell's glob names each dataset twice, by its two files.
-std::vector<std::string> without_second_files(std::vector<std::string> paths) {
-  const std::set<std::string> given(paths.begin(), paths.end());
-  std::erase_if(paths, [&](const std::string& path) {
-    return path.ends_with(".idx") && given.contains(path.substr(0, path.size() - 4) + ".bin");
-  });
-  return paths;
-}
-
 /// Stands for a part in later merges: its name, with its digest or else its size.
 std::uint64_t key_of_part(const StoredDataset& part) {
   const std::string name = std::filesystem::path(part.prefix).lexically_normal();

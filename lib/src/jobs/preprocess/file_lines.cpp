@@ -38,6 +38,19 @@ void warn_of_lone_file(const TextLines& text, const TextLines& other, const Warn
         lone->name});
 }
 
+/// Files that are equal in number were most likely meant to be partners, whatever their names.
+void warn_of_unequal_files(const TextLines& text, const TextLines& other, const Warn& warn) {
+  if (text.files.size() != other.files.size()) return;
+  const auto [file, partner] =
+      std::ranges::mismatch(text.files, other.files, {}, &TextLines::File::lines, &TextLines::File::lines);
+  if (file == text.files.end()) return;
+  warn(
+      {fmt::format("this file has {} line(s), but {} has {}; the pairs are shifted, unless the two sides are "
+                   "only cut at other lines",
+                   file->lines, partner->name, partner->lines),
+       file->name});
+}
+
 }  // namespace
 
 TextLines TextLines::of(std::span<const Input> shards, const std::string& suffix, Tally tally) {
@@ -94,6 +107,7 @@ void check_file_by_file(const TextLines& first, const TextLines& second, const W
   const TextLines one = all_correspond ? first : without_empty_files(first);
   const TextLines other = all_correspond ? second : without_empty_files(second);
   if (keys_of(one) != keys_of(other) || one.files.size() != other.files.size()) {
+    warn_of_unequal_files(one, other, warn);
     warn_of_lone_file(one, other, warn);
     return warn_of_lone_file(other, one, warn);
   }

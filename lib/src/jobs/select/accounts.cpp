@@ -82,13 +82,19 @@ void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& ver
   file.close();
 }
 
-void DroppedList::check_place(const SelectOptions& options) {
+void DroppedList::check_place(const SelectPlan& plan) {
+  const SelectOptions& options = plan.options;
   if (options.dropped.empty()) return;
   const std::optional<os::Status> found = os::status(options.dropped);
   const bool is_a_file = !options.dropped.ends_with('/') && options.dropped != "-" &&
                          !options.dropped.starts_with("/dev/std") &&
                          (!found || found->type == os::FileType::regular);
   if (!is_a_file) throw Error(ErrorKind::usage, "--dropped takes the name of a file", options.dropped);
+  const auto is_suffix = [&](const std::string& suffix) { return options.dropped.ends_with(suffix); };
+  if (std::ranges::any_of(file_suffixes(), is_suffix))
+    throw Error(ErrorKind::usage, "--dropped writes JSON Lines, but this is a name for a dataset",
+                options.dropped);
+  refuse_replacing(plan.input_identities(), {options.dropped});
   refuse_existing_list(options);
 }
 

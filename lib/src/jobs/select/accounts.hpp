@@ -28,7 +28,7 @@ class DroppedList {
   static constexpr const char* kName = "dropped.jsonl";
 
   /// Throws if it could not be published.
-  static void check_place(const SelectOptions& options);
+  static void check_place(const SelectPlan& plan);
   /// `written` stays as it is.
   static void publish(Job& job, const SelectOptions& options, const ExistingFile& written);
 };

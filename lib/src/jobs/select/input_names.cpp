@@ -81,15 +81,9 @@ void add_later_split_shards(NamedInput& input, const std::set<std::string>& name
 }  // namespace
 
 std::vector<NamedInput> resolve_input_names(const std::vector<std::string>& names, const Warn& warn) {
-  const std::set<std::string> given(names.begin(), names.end());
   std::vector<NamedInput> inputs;
   std::set<std::string> named;
-  for (const std::string& name : names) {
-    const std::size_t dot = name.rfind('.');
-    const bool is_second_file = dot != std::string::npos && name.substr(dot) != ".bin" &&
-                                is_known_suffix(name.substr(dot)) &&
-                                given.contains(name.substr(0, dot) + ".bin");
-    if (is_second_file) continue;
+  for (const std::string& name : without_second_files(names)) {
     inputs.push_back(resolve_input(name, warn));
     named.insert(inputs.back().shards[0][0]);
   }

@@ -78,7 +78,7 @@ class InputOpener {
       settle_delimiter();
     } else {
       inputs_.delimiter = kEos;
-      find_subword_tokenizer();
+      for (std::size_t i = 0; i < caches_.size(); ++i) find_subword_tokenizer(inputs_.tracks[i], caches_[i]);
     }
     if (needs_words(options_)) require_dictionaries();
     inputs_.tokenizer_record = record_of_tokenizer();
@@ -154,8 +154,8 @@ class InputOpener {
       }
     } else if (facts.tokenizer() != nullptr) {
       symbols = facts.tokenizer()->symbols;
-      if (needs_words(options_) && !inputs_.tokenizer && options_.tokenizer_model.empty())
-        inputs_.tokenizer = load_recorded(facts);
+      if (needs_words(options_) && !track.tokenizer && options_.tokenizer_model.empty())
+        track.tokenizer = load_recorded(facts);
     }
     if (symbols) track.symbols = symbols;
     if (symbols || options_.prefixes.size() == 1) return;
@@ -171,21 +171,35 @@ class InputOpener {
 
   void load_chosen() {
     const std::optional<Manifest>& origin = inputs_.tracks[0].origin;
-    TokenizerOptions reading;
-    if (origin && origin->tokenizer) reading = rank_file_options(*origin->tokenizer);
-    inputs_.tokenizer = caches_[0].get_tokenizer(options_.tokenizer_model, reading);
+    const Manifest::TokenizerRecord* record = origin && origin->tokenizer ? &*origin->tokenizer : nullptr;
+    const auto chosen = caches_[0].get_tokenizer(
+        options_.tokenizer_model, record != nullptr ? rank_file_options(*record) : TokenizerOptions());
+    for (InputTrack& track : inputs_.tracks) track.tokenizer = chosen;
+    if (record != nullptr && record->symbols == chosen->traits().size) doubt_chosen(record->digest, *chosen);
   }
+
+  /// Another digest proves nothing, since it tells a tokenizer's file from its folder.
+  void doubt_chosen(std::uint64_t recorded_digest, const LoadedTokenizer& chosen) {
+    if (!needs_words(options_) || chosen.traits().digest == recorded_digest) return;
+    job_.warn_once(
+        {"the inputs were made with other files than these, by their manifests; unless the ids "
+         "are the same, --exclude and --dedup near compare the wrong words",
+         options_.tokenizer_model});
+  }
+
+  /// That of documents, which have one track.
+  const LoadedTokenizer* tokenizer() const { return inputs_.tracks[0].tokenizer.get(); }
 
   void settle_tokenizer() {
     std::optional<std::uint64_t>& symbols = inputs_.tracks[0].symbols;
-    if (!inputs_.tokenizer) {
+    if (tokenizer() == nullptr) {
       if (!needs_words(options_)) return;
       throw Error(ErrorKind::usage,
                   "--exclude and --dedup near need the text, and no manifest names a tokenizer that is still "
                   "there; pass --tokenizer-model",
                   inputs_.names.front());
     }
-    const std::uint64_t size = inputs_.tokenizer->traits().size;
+    const std::uint64_t size = tokenizer()->traits().size;
     if (symbols.value_or(size) != size) {
       throw Error(ErrorKind::data,
                   fmt::format("this tokenizer has {} tokens, but the inputs were made with one of {}", size,
@@ -211,21 +225,27 @@ class InputOpener {
       if (!track.vocabulary || output == nullptr || !output->has_documents()) return {};
       return {"", digest_file(track.dictionary_path).hash, track.vocabulary->size(), kEos};
     }
-    if (!inputs_.tokenizer) return {};
-    const LoadedTokenizer::Traits& traits = inputs_.tokenizer->traits();
+    if (tokenizer() == nullptr) return {};
+    const LoadedTokenizer::Traits& traits = tokenizer()->traits();
     return {traits.path, traits.digest, traits.size, inputs_.delimiter};
   }
 
   /// With --subword, a dictionary's words may be a tokenizer's ids.
-  void find_subword_tokenizer() {
-    const InputTrack& track = inputs_.tracks[0];
-    if (inputs_.tokenizer || !needs_words(options_) || !track.origin || !track.origin->subword) return;
+  void find_subword_tokenizer(InputTrack& track, DictionaryCache& cache) {
+    if (!needs_words(options_) || !track.origin || !track.origin->subword) return;
     const auto* path = track.origin->option<std::string>("subword");
     if (path == nullptr || !track.vocabulary || !lists_numbers(*track.vocabulary)) return;
-    if (os::exists(*path)) inputs_.tokenizer = caches_[0].get_tokenizer(*path);
-    if (inputs_.tokenizer && inputs_.tokenizer->traits().digest == *track.origin->subword) return;
-    throw Error(ErrorKind::usage, "the tokenizer of --subword is no longer here; pass --tokenizer-model",
-                *path);
+    const std::uint64_t digest = *track.origin->subword;
+    // The manifest comes first, since each side may have its own, and --tokenizer-model names only one.
+    const auto recorded = os::exists(*path) ? cache.get_tokenizer(*path) : nullptr;
+    if (recorded && recorded->traits().digest == digest) {
+      track.tokenizer = recorded;
+    } else if (track.tokenizer) {
+      doubt_chosen(digest, *track.tokenizer);
+    } else {
+      throw Error(ErrorKind::usage, "the tokenizer of --subword is no longer here; pass --tokenizer-model",
+                  *path);
+    }
   }
 
   void settle_delimiter() {
@@ -236,7 +256,7 @@ class InputOpener {
       const DocumentEnds ends = ends_of(dataset);
       if (ends.documents == 0) continue;
       if (!std::exchange(is_settled, true)) adopt_delimiter(ends, dataset);
-      const bool differs = inputs_.delimiter ? ends.common != inputs_.delimiter : is_the_tokenizers(ends);
+      const bool differs = inputs_.delimiter ? ends.common != inputs_.delimiter : shows_delimiter(ends);
       if (!differs) continue;
       throw Error(
           ErrorKind::data,
@@ -245,19 +265,19 @@ class InputOpener {
     }
   }
 
-  bool is_the_tokenizers(const DocumentEnds& ends) const {
-    return ends.common && inputs_.tokenizer &&
-           (inputs_.tokenizer->is_special(*ends.common) ||
-            ends.common == inputs_.tokenizer->traits().end_of_document);
+  bool shows_delimiter(const DocumentEnds& ends) const {
+    if (tokenizer() == nullptr) return ends.is_convincing;
+    return ends.common &&
+           (tokenizer()->is_special(*ends.common) || ends.common == tokenizer()->traits().end_of_document);
   }
 
   void adopt_delimiter(const DocumentEnds& ends, const DatasetFacts& dataset) {
-    if (inputs_.tokenizer ? !is_the_tokenizers(ends) : !ends.is_convincing) return;
+    if (!shows_delimiter(ends)) return;
     inputs_.delimiter = ends.common;
     const bool matters = options_.min_tokens != 0 || options_.max_tokens || !options_.format.empty();
-    if (inputs_.tokenizer || !matters) return;
+    if (tokenizer() != nullptr || !matters) return;
     job_.warn({fmt::format("the id {} ends the first documents and is taken for their delimiter; pass "
-                           "--tokenizer-model to be sure",
+                           "--tokenizer-model to be sure, and to have it recorded",
                            *ends.common),
                dataset.prefix});
   }

@@ -25,6 +25,8 @@ struct InputTrack {
   /// Null if no input has its dictionary beside it.
   std::shared_ptr<const Vocabulary> vocabulary = {};
   std::string dictionary_path = {};
+  /// Null unless it was chosen or words are needed, and for most of fairseq's datasets.
+  std::shared_ptr<const LoadedTokenizer> tokenizer = {};
   /// How the inputs were made, as far as their manifests agree.
   std::optional<Manifest> origin = {};
   bool is_all_held_out = true;
@@ -37,8 +39,6 @@ struct SelectInputs {
   /// Without its form and its units.
   RowSet set = {};
   std::vector<InputTrack> tracks = {};
-  /// Null unless it was chosen or words are needed, and for most of fairseq's datasets.
-  std::shared_ptr<const LoadedTokenizer> tokenizer = {};
   std::optional<std::uint32_t> delimiter = {};
   /// For a manifest of documents, where a dictionary stands in for a tokenizer. Without symbols if unknown.
   Manifest::TokenizerRecord tokenizer_record = {};

@@ -45,7 +45,7 @@ class RowWords {
  private:
   /// Returns how MinHash is to treat the track's numbers.
   Numbers spell(Job& job, const SelectPlan& plan, const InputTrack& track) {
-    const LoadedTokenizer* tokenizer = plan.inputs.tokenizer.get();
+    const LoadedTokenizer* tokenizer = track.tokenizer.get();
     if (plan.inputs.family().has_documents()) {
       spellings_.push_back(spell_ids(*tokenizer, job.workers().loop()));
       return Numbers::folded;
@@ -68,13 +68,15 @@ class RowWords {
 /// One worker's.
 class Marker {
  public:
-  Marker(const Job& job, const SelectPlan& plan, const RowWords& words)
-      : options_(plan.options),
+  Marker(Job& job, const SelectPlan& plan, const RowWords& words)
+      : job_(job),
+        options_(plan.options),
         set_(plan.set()),
         words_(words),
         reader_(set_, RowReader::Ids::unchecked),
         runs_(options_.ngram),
-        minhasher_({options_.shingle, options_.bands, options_.band_size}, job.kernel()) {
+        minhasher_({options_.shingle, options_.bands, options_.band_size}, job.kernel()),
+        seeks_inner_delimiter_(set_.form.delimiter && plan.is_newly_read_by_delimiter()) {
     for (const TrackForm& track : set_.form.tracks) sides_ += track.holds_alignments ? 0 : 1;
   }
 
@@ -132,6 +134,7 @@ class Marker {
     const bool is_held_out = static_cast<double>(hash.high >> 11) < options_.valid_fraction * 0x1p53;
     if (fate == Fate::kept && is_held_out) fate = Fate::held_out;
     append_mark(fate, marks[kFateMarks]);
+    if (seeks_inner_delimiter_ && !is_dropped(fate)) warn_of_inner_delimiter(row);
     if (options_.dedup != Dedup::none) append_mark(hash, marks[kIdHashes]);
     if (options_.dedup != Dedup::near) return;
 
@@ -139,6 +142,17 @@ class Marker {
       minhasher_.add(words_of(row, side, words_.for_shingles[side]), side);
     std::size_t array = kFirstBand;
     for (const std::uint64_t key : minhasher_.finish()) append_mark(key, marks[array++]);
+  }
+
+  void warn_of_inner_delimiter(const Row& row) {
+    const std::uint32_t delimiter = *set_.form.delimiter;
+    const auto holds_it = [&](auto ids) { return std::ranges::find(ids, delimiter) != ids.end(); };
+    if (!without_delimiter(row.tracks[0].ids, set_.form).visit(holds_it)) return;
+    seeks_inner_delimiter_ = false;
+    job_.warn_once({fmt::format("some rows have the delimiter {} within them, and a trainer that finds this "
+                                "format's documents by it will cut them there",
+                                delimiter),
+                    options_.output});
   }
 
   // Moses divides in floating point, and drops a pair with an empty side.
@@ -205,6 +219,7 @@ class Marker {
     return all_bits > UINT16_MAX ? hash_wide(ids.bytes(), 1) : hash_wide(bytes_of(narrow_), 0);
   }
 
+  Job& job_;
   const SelectOptions& options_;
   const RowSet& set_;
   const RowWords& words_;
@@ -213,6 +228,7 @@ class Marker {
   WordHasher hasher_;
   WordRuns runs_;
   MinHasher minhasher_;
+  bool seeks_inner_delimiter_;
   WordHashes hashes_;
   Buffer<std::uint16_t> narrow_;
   Buffer<char> block_;

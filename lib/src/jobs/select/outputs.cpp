@@ -76,11 +76,14 @@ void refuse_rest_of_pair(const SelectPlan& plan, const Destination& destination)
   for (std::size_t split = 0; split < plan.splits(); ++split) {
     const std::vector<std::string> stems = plan.stems(split);
     const std::optional<PairName> pair = parse_pair_name(stems[0]);
-    if (!pair || stems.size() != 2) continue;
-    const std::string alignments = destination.path_of(pair->alignment_stem());
-    if (!has_bin_or_index(alignments)) continue;
-    throw Error(ErrorKind::exists, "these alignments would not match the new pairs; move them away",
-                alignments);
+    if (!pair) continue;
+    for (const std::string& stem : {pair->other_stem(), pair->alignment_stem()}) {
+      if (std::ranges::count(stems, stem) != 0 || !has_bin_or_index(destination.path_of(stem))) continue;
+      throw Error(
+          ErrorKind::exists,
+          "this would not match the new rows; select it with them, by the name of its split, or move it away",
+          destination.path_of(stem));
+    }
   }
 }
 
@@ -102,9 +105,13 @@ std::vector<Arrangement> arrangements_of(const SelectPlan& plan, const Outcome& 
 
 void refuse_earlier_selection(const SelectPlan& plan, const Destination& destination,
                               const std::vector<std::string>& staged) {
-  refuse_rest_of_pair(plan, destination);
-  for (const std::vector<PlannedOutput>& outputs : plan.outputs)
+  const FileIdentities inputs = plan.input_identities();
+  for (const std::vector<PlannedOutput>& outputs : plan.outputs) {
+    for (const PlannedOutput& output : outputs)
+      refuse_replacing(inputs, earlier_data_files(output, destination));
     refuse_earlier_outputs(outputs, destination, staged);
+  }
+  refuse_rest_of_pair(plan, destination);
 }
 
 void check_dictionaries(const SelectPlan& plan, Destination& destination) {

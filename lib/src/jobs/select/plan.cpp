@@ -11,6 +11,7 @@
 #include "options/described.hpp"
 #include "source/document_input.hpp"
 #include "text/encoding.hpp"
+#include "tokenizer/files/hub_cache.hpp"
 
 namespace lmprep {
 namespace {
@@ -166,7 +167,7 @@ void name_outputs(SelectPlan& plan, bool keeps_shards) {
                           .keeps_parts = keeps_shards && can_be_in_shards,
                           .shard_tokens = can_be_in_shards ? flat_shard_tokens(plan) : UINT64_MAX,
                           .folder = plan.splits() > 1 ? folder_of(split) : "",
-                          .tokenizer_path = plan.inputs.tokenizer_record.path},
+                          .tokenizer_path = portable_name(plan.inputs.tokenizer_record.path)},
           .own_folder = folder_of(split),
           .columns = plan.inputs.tracks[track].columns};
       if (plan.splits() == 1)
@@ -176,7 +177,19 @@ void name_outputs(SelectPlan& plan, bool keeps_shards) {
   }
 }
 
+/// Nothing in a bare file says how wide its ids are, so its trainer goes by the size of the vocabulary.
+void warn_of_unknown_width(Job& job, const SelectPlan& plan) {
+  const InputTrack& track = plan.inputs.tracks[0];
+  const bool is_guessed = !track.symbols && track.widest_id > 2 && plan.options.dtype == Dtype::automatic;
+  if (!is_guessed || !plan.is_newly_read_by_delimiter()) return;
+  job.warn(
+      {"the ids are written in 32 bits, since nothing shows the size of the vocabulary, and a trainer may "
+       "expect 16; pass --tokenizer-model",
+       plan.options.output});
+}
+
 void check_for_trainer(Job& job, const SelectPlan& plan) {
+  warn_of_unknown_width(job, plan);
   const TokenizeRules* rules = plan.family->tokenizing;
   if (rules == nullptr || rules->check == nullptr) return;
   const std::string name = plan.stems(kTrainingSplit).front();
@@ -207,6 +220,15 @@ std::vector<std::string> SelectPlan::stems(std::size_t split) const {
   return all;
 }
 
+FileIdentities SelectPlan::input_identities() const {
+  FileIdentities identities = identities_of(tests);
+  for (const RowFile& file : set().files) identities.insert(file.status.identity);
+  for (const InputTrack& track : inputs.tracks) {
+    if (const auto dictionary = os::status(track.dictionary_path)) identities.insert(dictionary->identity);
+  }
+  return identities;
+}
+
 SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding* sharding) {
   check_options(options);
   check_select_options(options);
@@ -216,6 +238,9 @@ SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding
   const bool keeps_shards = sharding != nullptr && sharding->keep_shards;
   require(!keeps_shards || (plan.family->index != nullptr && !options.shard_tokens),
           "--keep-shards needs fairseq's or Megatron's layout, and no --shard-tokens");
+  require(!plan.inputs.tracks.back().holds_alignments || (!keeps_shards && !options.shard_tokens),
+          "fairseq reads alignments from one file only, so they go with neither --shard-tokens nor "
+          "--keep-shards");
   plan.parts = sharding != nullptr ? sharding->shards : 1;
   plan.tests = find_all(job, options.exclude);
   plan.inputs.set.form = form_of_rows(plan);

@@ -30,7 +30,13 @@ struct SelectPlan {
   const RowSet& set() const { return inputs.set; }
   const RowForm& form() const { return inputs.set.form; }
   std::size_t splits() const { return options.valid_fraction != 0 ? 2 : 1; }
+  /// Whether only a delimiter will divide rows that something else divides now.
+  bool is_newly_read_by_delimiter() const {
+    return family->is_read_by_delimiter() && family != &inputs.family();
+  }
   std::vector<std::string> stems(std::size_t split) const;
+  /// Of the datasets, their dictionaries and the test texts.
+  FileIdentities input_identities() const;
 };
 
 /// Makes every refusal that needs no reading. `sharding` is null for a job that runs whole.

@@ -126,7 +126,7 @@ SelectReport count_selection(Job& job, const SelectPlan& plan) {
 SelectReport select(const SelectOptions& options, const Monitor& monitor) {
   return run_timed_job(options.resources, monitor, [&](Job& job) {
     const SelectPlan plan = plan_selection(job, options);
-    DroppedList::check_place(options);
+    DroppedList::check_place(plan);
     if (options.dry_run) return count_selection(job, plan);
     Destination destination(job, plan.directory, {options.overwrite, options.sync});
     refuse_earlier_selection(plan, destination);

@@ -123,7 +123,7 @@ class ShardedSelect : public ShardedJob {
     for (const RowFile& file : plan_->set().files)
       add_input(facts, {file.path, {{file.path, file.path, file.status}}});
     facts["the command"] = "select";
-    if (const auto& tokenizer = plan_->inputs.tokenizer)
+    if (const auto& tokenizer = plan_->inputs.tracks[0].tokenizer)
       facts["the tokenizer"] = hash_fact(tokenizer->traits().digest);
 
     std::vector<StageWork> stages = {{Stage::count, std::bind_front(&ShardedSelect::count, this)},
@@ -142,7 +142,7 @@ class ShardedSelect : public ShardedJob {
   Survey survey(Job& /*job*/) override { return {}; }
 
   void check_destination(Job& /*job*/, Destination& destination) override {
-    DroppedList::check_place(options_);
+    DroppedList::check_place(*plan_);
     refuse_earlier_selection(*plan_, destination);
     check_dictionaries(*plan_, destination);
   }

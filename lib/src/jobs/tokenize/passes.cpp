@@ -1,13 +1,13 @@
 #include "jobs/tokenize/passes.hpp"
 
 #include <deque>
-#include <set>
 
 #include "io/path.hpp"
 #include "jobs/tokenize/column_builder.hpp"
 #include "jobs/tokenize/earlier_outputs.hpp"
 #include "jobs/tokenize/example_encoder.hpp"
 #include "store/dataset_builder.hpp"
+#include "store/provenance.hpp"
 
 namespace lmprep {
 namespace {
@@ -33,15 +33,10 @@ ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, c
 
 /// Parquet is written under the names that corpora are published with.
 void refuse_replacing_inputs(const Input& input, const Assembly& assembly, const Destination& destination) {
-  std::set<std::pair<std::uint64_t, std::uint64_t>> identities;
-  for (const InputFile& file : input.files) identities.insert(file.status.identity);
-  for (const DatasetRecipe& dataset : assembly.datasets) {
-    const std::string path = destination.path_of(dataset.stem + dataset.files.front().suffix);
-    const std::optional<os::Status> found = os::status(path);
-    if (!found || !identities.contains(found->identity)) continue;
-    throw Error(ErrorKind::exists, "the output would replace this input; choose another --output-prefix",
-                path);
-  }
+  std::vector<std::string> outputs;
+  for (const DatasetRecipe& dataset : assembly.datasets)
+    outputs.push_back(destination.path_of(dataset.stem + dataset.files.front().suffix));
+  refuse_replacing(identities_of(input), outputs);
 }
 
 std::vector<SpecialToken> spell_tokens(const LoadedTokenizer& tokenizer,
@@ -100,8 +95,10 @@ std::vector<std::string> stage_datasets(Job& job, const TokenizePlan& plan, cons
     supersede_earlier_outputs(job, dataset, stems, destination);
     all_stems.insert(all_stems.end(), stems.begin(), stems.end());
     const Tally& total = assemblies[i].total;
-    if (total.tokens == 0 && total.text_bytes != 0)
-      job.warn({"the dataset has no tokens", destination.path_of(stems.front())});
+    if (total.tokens != 0 || total.text_bytes == 0) continue;
+    const std::string remedy = manifest.held_out ? "; raise --valid-fraction, or leave it out" : "";
+    job.warn({"the dataset has no tokens, and most trainers refuse such a file" + remedy,
+              destination.path_of(stems.front())});
   }
   return all_stems;
 }

@@ -10,6 +10,7 @@
 #include "io/path.hpp"
 #include "jobs/tokenize/tokenizer_choice.hpp"
 #include "options/described.hpp"
+#include "tokenizer/files/hub_cache.hpp"
 
 namespace lmprep {
 namespace {
@@ -48,7 +49,8 @@ DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& to
     delimiter = choose_delimiter(o, tokenizer, warn);
   }
   const bool bos_leads = rules.delimiter_before && rules.delimiter_before == tokenizer.traits().begin_of_text;
-  if (o.add_bos && !bos_leads) rules.frame_before = with_bos(rules.frame_before, tokenizer);
+  rules.adds_bos = o.add_bos && !bos_leads;
+  if (rules.adds_bos) rules.frame_before = with_bos(rules.frame_before, tokenizer);
   return rules;
 }
 
@@ -73,7 +75,7 @@ std::vector<TokenizePlan::Dataset> plan_datasets(const TokenizeOptions& o, const
                             .keeps_parts = keep_shards,
                             .shard_tokens = shard_tokens_of(o, customs.cut),
                             .folder = customs.folder != nullptr ? customs.folder(parts) : "",
-                            .tokenizer_path = plan.manifest.tokenizer->path};
+                            .tokenizer_path = portable_name(plan.manifest.tokenizer->path)};
     require(stems.insert(arrangement.stem).second,
             fmt::format("two datasets would be named {}", arrangement.stem));
     require(!arrangement.stem.starts_with('.'),

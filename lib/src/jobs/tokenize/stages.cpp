@@ -22,6 +22,7 @@ class ShardedTokenize : public ShardedJob {
       facts.try_emplace("--shard-tokens", "given");  // even with its default value
     facts["the command"] = "tokenize";
     facts["the tokenizer"] = hash_fact(plan_.tokenizer->traits().digest);
+    if (options_.chats != nullptr) facts["the chat template"] = plan_.examples->template_digest;
     return {.destination = plan_.directory,
             .name = plan_.datasets.front().stem(),
             .policy = {options_.overwrite, options_.sync},

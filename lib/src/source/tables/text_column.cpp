@@ -75,7 +75,8 @@ ColumnPath require_column(const ArrowSchema& table, const std::string& key, cons
 }
 
 std::string describe_arrow_format(std::string_view format) {
-  if (format == "+s" || format == "+m") return "an object; name one of its fields after a dot";
+  if (format == "+m") return "a map";
+  if (format == "+s") return "an object; name one of its fields after a dot";
   if (format.starts_with('+')) return "a list within its list, or another nested value";
   if (format == "b") return "a boolean";
   if (format.starts_with('t')) return "a date or a time";

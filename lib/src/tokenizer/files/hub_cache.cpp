@@ -69,9 +69,24 @@ std::optional<std::string> find_in_hub_cache(std::string_view name) {
   return std::nullopt;
 }
 
+std::optional<std::string> hub_name_of(std::string_view path) {
+  constexpr std::string_view kModels = "models--";
+  const std::string snapshots = directory_of(path);
+  std::string model = file_name_of(directory_of(snapshots));
+  if (file_name_of(snapshots) != "snapshots" || !model.starts_with(kModels)) return std::nullopt;
+  model.erase(0, kModels.size());
+  replace_all(model, "--", "/");
+  return model + "@" + file_name_of(path);
+}
+
+std::string portable_name(const std::string& path) {
+  const std::optional<std::string> name = hub_name_of(path);
+  return name ? std::string(repository_in(*name)) : path;
+}
+
 std::string hub_download_command(std::string_view name) {
-  std::string command =
-      fmt::format("hf download {} 'tokenizer*' '*.json' '*.txt' '*.model'", repository_in(name));
+  std::string command = fmt::format(
+      "hf download {} 'tokenizer*' '*.json' '*.txt' '*.model' '*.jinja' '*.tiktoken'", repository_in(name));
   if (revision_in(name) != "main") command += fmt::format(" --revision {}", revision_in(name));
   return command;
 }

@@ -197,7 +197,9 @@ TestIndex index_test_texts(Job& job, const SelectOptions& options, const Input& 
       records.keys = text_columns_of(file, job.stop());
       records.whole_records = !records.keys.empty();
     }
-    const Source source(job, {file.name, {file}}, format.reading(records));
+    ReadOptions reading = format.reading(records);
+    reading.doubts_json = options.input_format == TestFormat::automatic && !format.has_keys;
+    const Source source(job, {file.name, {file}}, reading);
     const auto make_encoder = [&](const std::stop_token& /*stop*/) {
       return std::make_unique<TestTextEncoder>(format, records);
     };

@@ -118,7 +118,10 @@ void Cleaner::clean(Buffer<char>& buffer, std::size_t& begin, const Encoding& en
     out_.clear();
   };
   out_.clear();
-  if (!encoding.name.empty()) transcode(text(), encoding.name), adopt_output();
+  if (!encoding.name.empty()) {
+    transcode(text(), encoding.name);
+    adopt_output();
+  }
   if (options_.line_ends == LineEnds::lf) blank_lone_crs(std::span(buffer).subspan(begin));
 
   const bool rewrites = normalizer_ || options_.lowercase || segmenter_;
@@ -128,13 +131,25 @@ void Cleaner::clean(Buffer<char>& buffer, std::size_t& begin, const Encoding& en
     const std::size_t invalid = find_invalid_utf8(text());
     if (options_.errors == InvalidText::strict) throw invalid_text_error(text(), invalid, encoding);
     repairs.first_line = line_at(text(), invalid);
-    options_.errors == InvalidText::replace ? replace_invalid(text(), repairs)
-                                            : skip_invalid(text(), repairs);
+    if (options_.errors == InvalidText::replace) {
+      replace_invalid(text(), repairs);
+    } else {
+      skip_invalid(text(), repairs);
+    }
     adopt_output();
   }
-  if (normalizer_) normalizer_->append(text(), out_), adopt_output();
-  if (options_.lowercase) lowercase(text()), adopt_output();
-  if (segmenter_) segmenter_->segment(text(), out_), adopt_output();
+  if (normalizer_) {
+    normalizer_->append(text(), out_);
+    adopt_output();
+  }
+  if (options_.lowercase) {
+    lowercase(text());
+    adopt_output();
+  }
+  if (segmenter_) {
+    segmenter_->segment(text(), out_);
+    adopt_output();
+  }
 }
 
 void Cleaner::transcode(std::string_view text, const std::string& encoding) {

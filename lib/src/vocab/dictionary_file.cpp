@@ -206,7 +206,10 @@ void spell_rows(const Vocabulary& vocabulary, bool keep_flags, const Slices& sli
     std::array<char, 24> count{' '};
     put(vocabulary.word(id));
     put({count.data(), std::to_chars(&count[1], count.end(), vocabulary.count(id)).ptr});
-    if (keep_flags && vocabulary.has_overwrite_flag(id)) put(" "), put(kOverwriteFlag);
+    if (keep_flags && vocabulary.has_overwrite_flag(id)) {
+      put(" ");
+      put(kOverwriteFlag);
+    }
     put("\n");
   }
 }

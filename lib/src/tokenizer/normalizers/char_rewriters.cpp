@@ -139,7 +139,11 @@ class BertNormalizer : public TextNormalizer {
     for_each_char_of(strips_ ? bytes_of(decomposed) : cleaned, [&](char32_t c) {
       throw_if_stopped(stop);
       if (strips_ && is_bert_accent(c)) return;
-      (settings_.lowers_case ? append_lower_case : append_utf8)(c, result);
+      if (settings_.lowers_case) {
+        append_lower_case(c, result);
+      } else {
+        append_utf8(c, result);
+      }
     });
     return result;
   }

@@ -33,8 +33,10 @@ class PatternTranslator {
       if (!in_class_ && !is_continuation(rest_.front()) && rest_.front() != '{') atom_start_ = out_.size();
       if (rest_.starts_with('\\')) {
         escape();
+      } else if (in_class_) {
+        class_member();
       } else {
-        in_class_ ? class_member() : outside_class();
+        outside_class();
       }
     }
     return std::move(out_);
@@ -102,7 +104,8 @@ class PatternTranslator {
     if (kind == 'u' && !folds_case()) return replace(6, fmt::format("\\x{{{}}}", rest_.substr(2, 4)));
     if ((kind == 'z' || kind == 'A') && !in_class_) return copy(2);
     const bool is_control = std::string_view("rntf").find(kind) != std::string_view::npos;
-    is_control || kind == ' ' || std::ispunct(kind & 0xFF) != 0 ? copy(2) : refuse(2);
+    if (!is_control && kind != ' ' && std::ispunct(kind & 0xFF) == 0) refuse(2);
+    copy(2);
   }
 
   /// `[A&&[^B]]` becomes `(?:[A](?<![B]))`.
@@ -144,7 +147,8 @@ class PatternTranslator {
       case '[':
         in_class_ = true;
         copy(rest_.starts_with("[^") ? 2 : 1);
-        return rest_.starts_with(']') ? copy(1) : void();
+        if (rest_.starts_with(']')) copy(1);
+        return;
       case '(':
         return begin_group();
       case ')':
@@ -165,7 +169,8 @@ class PatternTranslator {
     for (const std::string_view opening : {"(?:", "(?i:", "(?=", "(?!", "(?<=", "(?<!", "(?>"}) {
       if (rest_.starts_with(opening)) return copy(opening.size());
     }
-    rest_.starts_with("(?") || rest_.starts_with("(*") ? refuse(3) : copy(1);
+    if (rest_.starts_with("(?") || rest_.starts_with("(*")) refuse(3);
+    copy(1);
   }
 
   void end_group() {

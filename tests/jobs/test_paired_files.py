@@ -66,3 +66,8 @@ def test_exact_fairseq_compares_nothing(lmprep, launch):
     write_lines(lmprep, {"part1.de": 30, "part1.en": 29, "part2.de": 30, "part2.en": 31})
     lmprep(f"{launch} {PAIR} --exact-fairseq")
     assert sentences_of(lmprep, "en")[28:30] == ["w28", "w0"]
+
+
+def test_equally_many_files_under_other_names_get_a_warning_if_their_lines_differ(lmprep, launch):
+    write_lines(lmprep, {"part1.de": 3, "part2.de": 2, "partA.en": 2, "partB.en": 3})
+    assert "part1.de: warning: this file has 3 line(s), but partA.en" in lmprep(f"{launch} {PAIR}").stderr

@@ -134,8 +134,9 @@ def test_wrong_flags_are_refused_by_name(lmprep, flags, named):
 
 
 def test_a_dictionary_may_come_and_change_beside_megatrons_datasets(lmprep, dataset):
+    lmprep.write({"text": "A b\n"})
     for flags in ["", "--lowercase --overwrite"]:
-        assert lmprep(f"--only-source --trainpref in --input-format lines --destdir out {flags}").stderr == ""
+        assert lmprep(f"--only-source --trainpref text --destdir out {flags}").stderr == ""
 
 
 def test_existing_outputs_need_overwrite(lmprep, dataset):

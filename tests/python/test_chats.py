@@ -305,3 +305,23 @@ def test_a_rank_file_finds_the_special_tokens_that_a_template_spells():
         (5001, 0),
         (5002, 1),
     ]
+
+
+@quiet
+def test_what_opens_the_reasoning_and_what_stops_the_sampling_are_trained(tool):
+    template = (
+        "{% for m in messages %}<|im_start|>{{ m.role }}:"
+        "{% if m.reasoning_content %}<think>{{ m.reasoning_content }}</think>{% endif %}"
+        "{{ m.content }}<|im_end|>{{ '<|stop|>' if m.role == 'assistant' }}{% endfor %}"
+        "{{ '<|im_start|>assistant:' if add_generation_prompt }}"
+    )
+    chat = [CHAT[0], CHAT[1] | {"reasoning_content": "Hm"}]
+    folder = write_tokenizer("other", eos_token="<|endoftext|>")
+    run([{"messages": chat}], chat_template=template, tokenizer_model=folder)
+    assert decoded(tool)[0].endswith("assistant:⟦<think>Hm</think>Hello<|im_end|><|stop|>⟧")
+
+
+def test_keys_that_other_trainers_obey_are_counted():
+    records = [{"messages": CHAT, "system": "Be brief"}, {"messages": [CHAT[0], CHAT[1] | {"weight": 0}]}]
+    with pytest.warns(lmprep.DataWarning, match=r"2 row\(s\) have a 'system'"):
+        run([*records, {"messages": CHAT, "system": None}])

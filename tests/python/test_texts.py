@@ -126,8 +126,16 @@ def test_a_pair_from_a_table():
     lmprep.preprocess(trainpref="p", **pair, destdir="plain")
     lmprep.preprocess(texts=table, **pair, destdir="out")
     assert visible_files(Path("out")) == visible_files(Path("plain"))
-    with pytest.raises(ValueError, match="only once"):
-        lmprep.preprocess(texts=table.to_reader(), **pair)
+
+    class Query:
+        tables = iter([table, table.take([1, 0])])
+
+        def __arrow_c_stream__(self, requested_schema=None):
+            return next(self.tables).__arrow_c_stream__()
+
+    for lazy in table.to_reader(), Query():
+        lmprep.preprocess(texts=lazy, **pair, destdir="out", overwrite=True)
+        assert visible_files(Path("out")) == visible_files(Path("plain"))
     with pytest.raises(lmprep.Error, match="no column 'translation.de'"):
         lmprep.preprocess(texts=["a"], **pair)
 

@@ -302,3 +302,7 @@ def test_an_eod_is_found_at_every_place_of_a_long_row():
     assert len(loader) > 20
     for batch in loader:
         assert (batch["loss_mask"] == (batch["tokens"] != 7)).all()
+
+
+def test_a_dataset_may_be_named_by_one_of_its_files():
+    assert rows(make("a.bin")) == rows(make("a.idx")) == rows(make("a"))

@@ -63,7 +63,7 @@ def tree(folder: Path):
     return {str(path.relative_to(folder)): path.read_bytes() for path in kept}
 
 
-def write_pairs(tool, seed, count, folder="bin", flags=""):
+def write_pairs(tool, seed, count, folder="bin", flags="--align-suffix align"):
     """Returns each pair's source, target and alignment."""
     draw = random.Random(seed)
     known = some_words(random.Random(0), 30)
@@ -78,10 +78,10 @@ def write_pairs(tool, seed, count, folder="bin", flags=""):
             pairs.append((source, target, ""))
     sides = ["de", "en", "align"]
     tool.write({f"text.{side}": "".join(pair[i] + "\n" for pair in pairs) for i, side in enumerate(sides)})
-    tool(f"preprocess -s de -t en --trainpref text --align-suffix align --destdir {folder} {flags}")
+    tool(f"preprocess -s de -t en --trainpref text --destdir {folder} {flags}")
     return pairs
 
 
-def read_pairs(tool, split):
-    names = [f"{split}.de-en.de", f"{split}.de-en.en", f"{split}.align.de-en"]
+def read_pairs(tool, split, tracks=3):
+    names = [f"{split}.de-en.de", f"{split}.de-en.en", f"{split}.align.de-en"][:tracks]
     return list(zip(*(tool(f"decode {name}").stdout.split("\n")[:-1] for name in names), strict=True))

@@ -96,8 +96,8 @@ def test_fairseqs_layouts_are_converted_and_cut(lmprep, layout):
     pairs = write_pairs(lmprep, 1, 100, flags=f"--dataset-impl {'lazy' if layout == 'mmap' else 'mmap'}")
     write_pairs(lmprep, 1, 100, "expected", f"--dataset-impl {layout}")
     lmprep(f"select bin/train --output cut/train --format {layout} --shard-tokens 400")
-    first = read_pairs(lmprep, "cut/train")
-    assert first == pairs[: len(first)] and read_pairs(lmprep, "cut/train1")[0] == pairs[len(first)]
+    first, second = (read_pairs(lmprep, f"cut/{split}", tracks=2) for split in ("train", "train1"))
+    assert second and first + second == [pair[:2] for pair in pairs[: len(first + second)]]
     lmprep("select cut/train --output out/train")
     assert lmprep.files() == lmprep.files("expected")
     lmprep("select bin/train --output cut/train --overwrite")
@@ -133,7 +133,8 @@ def test_inputs_must_belong_together(lmprep):
 
 def test_sides_must_have_equal_lengths(lmprep):
     write_pairs(lmprep, 1, 20)
-    lmprep("select bin/train.de-en.en --min-tokens 2 --output bin/train.de-en.en --overwrite")
+    lmprep("select bin/train.de-en.en --min-tokens 2 --output shorter/train.de-en.en")
+    shutil.copytree(lmprep.folder / "shorter", lmprep.folder / "bin", dirs_exist_ok=True)
     lmprep.fails("select bin/train --output out/train", "not from one run")
 
 
@@ -160,10 +161,12 @@ def test_shards_give_the_bytes_of_the_whole_job(lmprep, family, shuffle):
 def test_pairs_in_shards(lmprep, rows, shards):
     write_pairs(lmprep, 3, rows)
     check_cluster(lmprep, "bin/train --dedup exact --shuffle", shards)
-    cluster = f"cluster --local --shards {shards} --keep-shards"
-    lmprep(f"{cluster} select bin/train --dedup exact --shuffle --output kept/train")
+    write_pairs(lmprep, 3, rows, "unaligned", flags="")
+    job = "select unaligned/train --dedup exact --shuffle --output"
+    lmprep(f"{job} one/train")
+    lmprep(f"cluster --local --shards {shards} --keep-shards {job} kept/train")
     lmprep("select kept/train --output joined/train")
-    assert lmprep.files("joined") | {"dropped.jsonl": b""} == lmprep.files("whole") | {"dropped.jsonl": b""}
+    assert lmprep.files("joined") == lmprep.files("one")
 
 
 @pytest.mark.parametrize("damaged", ["count-1/marks", "reduce-0/uses", "deal-2/piles", "encode-0/x.bin"])
@@ -204,3 +207,26 @@ def test_a_stored_job_gives_the_stored_bytes(lmprep, resumes):
         lmprep(job)
     assert lmprep.files() == visible_files(stored / "0.2/select/whole")
     lmprep(f"verify {stored / '0.2/select/whole'}")
+
+
+def test_one_side_is_not_written_beside_the_other(lmprep):
+    write_pairs(lmprep, 1, 20, folder="out")
+    before = lmprep.files()
+    lmprep("preprocess -s de -t en --only-source --trainpref text --destdir lone")
+    lmprep.fails("select lone/train --output out/train --shuffle --overwrite", "train.de-en.en", "not match")
+    assert lmprep.files() == before
+
+
+def test_alignments_are_not_cut_into_shards(lmprep):
+    write_pairs(lmprep, 1, 20)
+    for command in "select --shard-tokens 9", "cluster --local --shards 2 --keep-shards select":
+        lmprep.fails(f"{command} bin/train --output out/train", "one file only", status=2)
+
+
+@pytest.mark.parametrize("family", ["megatron", "datatrove", "olmo"])
+def test_a_shells_glob_names_a_masked_dataset_once(lmprep, family):
+    lmprep.write({"in": json.dumps({"p": "one", "c": " two"})})
+    flags = f"--prompt-key p --completion-key c --tokenizer-model {MODELS}/gpt2.json --format {family}"
+    lmprep(f"tokenize --input in {flags} --output-prefix a/x")
+    names = " ".join(f"a/{name}" for name in lmprep.files("a"))
+    assert "In: 1 row," in lmprep(f"select {names} --dry-run").stdout

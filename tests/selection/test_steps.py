@@ -6,7 +6,17 @@ from collections import Counter
 import pytest
 import xxhash
 from selection import reference
-from selection.corpora import EOD, dropped, flat, manifest, random_documents, read_pairs, tree, write_pairs
+from selection.corpora import (
+    EOD,
+    dropped,
+    flat,
+    manifest,
+    random_documents,
+    read_pairs,
+    tokenize,
+    tree,
+    write_pairs,
+)
 from subwords.layouts import megatron_files, read_documents
 
 
@@ -69,7 +79,7 @@ def test_wide_ids_differ_from_their_halves(lmprep):
 
 @pytest.mark.parametrize("layout", ["mmap", "lazy"])
 def test_pairs_are_cleaned_as_moses_does_and_keep_their_alignments(lmprep, layout):
-    pairs = write_pairs(lmprep, 1, 300, flags=f"--dataset-impl {layout}")
+    pairs = write_pairs(lmprep, 1, 300, flags=f"--align-suffix align --dataset-impl {layout}")
     first = {}
     for pair in pairs:
         if not reference.length_fault([len(side.split()) for side in pair[:2]], 0, 6, 1.5):
@@ -224,8 +234,44 @@ def test_outputs_are_replaced_only_if_asked(lmprep, documents):
     lmprep.fails("select b --output out/x", "--overwrite")
     lmprep.fails("select b --output out/y --dropped dropped.jsonl", "--overwrite")
     assert tree(lmprep.folder) == before
-    in_place = selected(lmprep, "out/x --overwrite --max-tokens 2")
-    assert in_place == [document for document in documents["a"] if len(flat(document)) == 3]
+    replaced = selected(lmprep, "a --overwrite --min-tokens 2 --max-tokens 2")
+    assert replaced == [document for document in documents["a"] if len(flat(document)) == 3]
+
+
+@pytest.mark.parametrize("launch", ["", "cluster --local --shards 2"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "out/x --output out/x",
+        "out/x_valid --output out/x",  # which would retire the rows that are no longer held out
+        "out/x --output out/y --dropped out/x.bin",
+        "out/x --output out/y --dropped out/y.idx",
+    ],
+)
+def test_no_input_is_replaced(lmprep, documents, launch, flags):
+    lmprep("select a --output out/x --valid-fraction 0.2")
+    before = lmprep.files()
+    assert lmprep.run(f"{launch} select {flags} --shuffle --overwrite").returncode in (1, 2)
+    assert lmprep.files() == before
+
+
+def test_documents_with_and_without_a_delimiter_are_not_mixed_in_either_order(lmprep):
+    lmprep.write(megatron_files("with", [[[1, 9]], [[2, 9]]]) | megatron_files("without", [[[1]], [[2]]]))
+    for names in "with without", "without with":
+        lmprep.fails(f"select {names} --output out/x", "do not end as")
+
+
+def test_a_delimiter_within_a_row_gets_a_warning_where_it_would_divide_the_row(lmprep):
+    lmprep.write(megatron_files("a", [[[1, 9]], [[2, 9]]]))
+    assert "within them" not in lmprep("select a --output one/x --format olmo").stderr
+    prefix = tokenize(lmprep, "b", ["one", "two<|endoftext|>three"])
+    assert "within them" in lmprep(f"select {prefix} --output two/x --format olmo").stderr
+    assert not lmprep(f"select {prefix} --output three/x --format datatrove").stderr
+
+
+def test_a_width_that_nothing_shows_gets_a_warning(lmprep):
+    lmprep.write(megatron_files("a", [[[1, 9]], [[2, 9]]], wide=True))
+    assert "32 bits" in lmprep("select a --output out/x --format olmo").stderr
 
 
 @pytest.mark.parametrize("suffix", [".bin", ".idx"])

@@ -206,3 +206,25 @@ def test_a_lost_tokenizer_is_named_by_the_flag(lmprep):
     prefix = tokenize(lmprep, "a", ["one two three four five", "One, two, three, four, five."])
     (lmprep.folder / f".lmprep/{prefix}.json").unlink()
     assert list(drop(lmprep, f"{prefix} --dedup near --tokenizer-model {MODELS / 'gpt2.json'}")) == [1]
+
+
+def test_each_side_of_a_pair_is_read_with_its_own_tokenizer(lmprep):
+    lines = [sentence(random.Random(seed), 14) for seed in range(4)]
+    lmprep.write({"t.de": "\n".join(lines[:2]), "t.en": "\n".join(lines[2:]), "test": lines[3]})
+    for source in "", f"--subword-src {MODELS}/gpt2.json":
+        models = f"{source} --subword-tgt {MODELS}/qwen.json"
+        lmprep(f"preprocess -s de -t en --trainpref t {models} --destdir bin --overwrite")
+        assert list(drop(lmprep, "bin/train --exclude test")) == [1]
+
+
+def test_what_would_hide_a_match_gets_a_warning(lmprep):
+    texts = [sentence(random.Random(1), 14)]
+    job = f"select {tokenize(lmprep, 'a', texts)} --dry-run --exclude"
+    assert "--input-format jsonl" in lmprep(f"{job} -", stdin=json_lines(texts).encode()).stderr
+    model = json.loads((MODELS / "gpt2.json").read_text())
+    words = model["model"]["vocab"]
+    words["a"], words["b"] = words["b"], words["a"]
+    lmprep.write({"other.json": json.dumps(model)})
+    assert "wrong words" in lmprep(f"{job} a.jsonl --tokenizer-model other.json").stderr
+    assert "wrong words" not in lmprep(f"{job} a.jsonl --tokenizer-model {MODELS}/gpt2.json").stderr
+    lmprep.fails(f"{job} a.jsonl --dropped a.jsonl --overwrite", "would replace this input")

@@ -252,3 +252,52 @@ def test_the_printed_scripts_keep_names_as_text(lmprep):
     subprocess.run(["bash", "-c", sbatch + scripts], cwd=lmprep.folder, check=True)
     assert read_words(lmprep.folder / name) == ["a b", "b"]
     assert not list(lmprep.folder.rglob("owned"))
+
+
+@pytest.mark.parametrize("flags", ["--append-eod", "--format olmo --shard-tokens 5"])
+def test_tokenize_is_resumed_after_a_kill_while_it_publishes(faulty, flags):
+    faulty.write({"in": "one two\nthree four\nfive\n"})
+    job = f"tokenize --input in --input-format lines --tokenizer-model {ROOT}/tests/subwords/models/gpt2.json"
+    job += f" {flags} --workers 1 --output-prefix"
+    faulty(f"{job} whole/p")
+    for stage in "encode", "join":
+        for shard in 0, 1:
+            faulty(f"cluster --shards 2 --stage {stage} --shard {shard} {job} ready/p")
+    finish = f"cluster --shards 2 --stage finish {job} out/p"
+
+    def attempt(fault):
+        shutil.rmtree(faulty.folder / "out", ignore_errors=True)
+        shutil.copytree(faulty.folder / "ready", faulty.folder / "out")
+        return faulty.run(finish, env={"LMPREP_FAULT": fault})
+
+    calls = attempt("trace").stderr.splitlines()
+    renames = [nth for nth, call in enumerate(calls, 1) if "rename" in call]
+    partly_published = 0
+    for nth in renames[-8:]:
+        attempt(f"kill:{nth}")
+        partly_published += len(faulty.files()) > 0
+        faulty(finish)
+        assert faulty.files() == faulty.files("whole"), nth
+    assert partly_published
+
+
+def test_parts_that_are_lost_together_cost_one_more_run(corpus):
+    corpus(f"{LM} --destdir whole")
+    for stage, tasks in ("count", 4), ("reduce", 1), ("encode", 4):
+        for shard in range(tasks):
+            corpus(f"cluster --shards 4 --stage {stage} --shard {shard} {LM} --destdir out")
+    for part in stage_folder(corpus).glob("encode-*/train.bin"):
+        part.unlink()
+    corpus.fails(f"cluster --shards 4 --local {LM} --destdir out", "missing or damaged")
+    corpus(f"cluster --shards 4 --local {LM} --destdir out")
+    assert corpus.files() == corpus.files("whole")
+
+
+def test_a_large_output_that_was_damaged_is_made_again(lmprep):
+    lmprep.write({"train": "a b c d e f g\n" * 300_000})
+    job = "cluster --shards 2 --local preprocess --only-source --trainpref train --destdir out --overwrite"
+    lmprep(job)
+    whole = lmprep.files()
+    lmprep.write({"out/train.bin": b"\5" + whole["train.bin"][1:]})
+    lmprep(job)
+    assert lmprep.files() == whole

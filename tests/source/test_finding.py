@@ -121,3 +121,13 @@ def test_a_packed_tar_in_any_order_gives_its_members_by_name(lmprep, flags):
     lmprep.write({"c.tgz": gzip.compress(tar(members))})
     assert read(lmprep, f"c.tgz/d/* {flags}") == expected
     assert [path.name for path in (lmprep.folder / "out/.lmprep").iterdir() if path.is_dir()] == []
+
+
+def test_a_glob_says_which_folder_of_an_archive_it_leaves_out(lmprep):
+    lmprep.write({"c.zip": zip_of([("d/a.txt", "a"), ("d/sub/b.txt", "b")])})
+    assert "c.zip/d/sub: warning: the glob matches this directory" in lmprep(f"{RUN} c.zip/d/*").stderr
+
+
+def test_a_folder_that_spark_has_written(lmprep):
+    lmprep.write({"corpus/part-0.txt": "a", "corpus/_SUCCESS": "", "corpus/.part-0.txt.crc": "x"})
+    assert read(lmprep, "corpus") == ["a"]

@@ -90,3 +90,10 @@ def test_a_stream_that_holds_the_run_back_is_named_once(lmprep):
     assert message.count("a.bz2: warning: only one worker can decode this file") == 1
     assert "pzstd or bgzip" in message
     assert "only one worker" not in lmprep(f"{RUN} a.bz2 --workers 1").stderr
+
+
+@pytest.mark.parametrize("tail", [b"", bytes(100)], ids=["cut", "preallocated"])
+def test_bgzf_without_its_last_block_gets_a_warning(lmprep, tail):
+    lmprep.write({"cut": bgzf(b"a\n") + bgzf(b"b\n") + tail, "whole": bgzf(b"a\n") + bgzf(b"")})
+    assert "may be cut short" in lmprep(f"{RUN} cut").stderr
+    assert not lmprep(f"{RUN} whole --overwrite").stderr

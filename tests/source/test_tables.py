@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from source.forms import RUN, TINY_CHUNKS, flip, read, tar, zip_of
 from subwords.texts import PROSE
-from support import ROOT, SAMPLES, read_words
+from support import ROOT, SAMPLES, Tool, read_words
 
 pytestmark = pytest.mark.usefixtures("arrow_module")
 
@@ -333,3 +333,15 @@ def test_the_module_is_loaded_only_for_a_table(lmprep):
     lmprep.fails(
         f"{RUN} a", "a: error", "tools/install-dependencies", env={"LMPREP_ARROW_MODULE": "/absent.so"}
     )
+
+
+def test_a_coded_column_does_not_enlarge_the_batches_of_another(lmprep, sanitized):
+    if sanitized:
+        pytest.skip("the sanitizer's own memory hides the job's")
+    rows = 60_000
+    title = pa.DictionaryArray.from_arrays(pa.array([0] * rows, pa.int8()), ["t"])
+    table = pa.table({"text": pa.repeat("a " * 2000, rows), "title": title})
+    lmprep.write({"a": parquet(table, row_group_size=rows)})
+    timed = Tool("time", lmprep.folder)
+    job = f"{TOKENIZE} --input a --columns text title --output-prefix out/p --memory 128M"
+    assert int(timed(f"-f %M {lmprep.path} {job}").stderr.split()[-1]) < 200 * 1024

@@ -112,3 +112,13 @@ def test_a_path_beats_a_hub_name(lmprep):
     lmprep.write({"in": as_jsonl(TEXTS), **cached("c"), **as_files(FOLDERS["new pad"], "maker/small")})
     lmprep(f"{RUN} maker/small", env={"HF_HUB_CACHE": "c"})
     assert read_texts(lmprep.folder / "out/p_text_document") == RECORDED["new pad"]["v5"]["ids"]
+
+
+def test_a_hub_name_holds_on_another_machine(lmprep):
+    lmprep.write({"in": as_jsonl(TEXTS), **cached("c")})
+    lmprep(f"{RUN} maker/small --format datatrove", env=NO_CACHE | {"HF_HUB_CACHE": "c"})
+    (metadata,) = (content for name, content in lmprep.files().items() if name.endswith(".metadata"))
+    assert metadata.startswith(b"maker/small|2\n")
+    (lmprep.folder / "c").rename(lmprep.folder / "moved")
+    printed = lmprep("decode out --range 0:1", env=NO_CACHE | {"HF_HUB_CACHE": "moved"}).stdout
+    assert json.loads(printed) == {"text": TEXTS[0]}

@@ -26,8 +26,6 @@ struct DocumentRules {
   /// Around each text.
   std::vector<std::uint32_t> frame_before;
   std::vector<std::uint32_t> frame_after;
-  /// Whether `frame_before` starts with the BOS of --add-bos.
-  bool adds_bos = false;
   /// Around each document.
   std::optional<std::uint32_t> delimiter_before;
   std::optional<std::uint32_t> delimiter_after;

@@ -98,13 +98,6 @@ std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name,
 /// `frame` with the BOS before it, unless it starts with that. Throws if the tokenizer has none.
 std::vector<std::uint32_t> with_bos(std::vector<std::uint32_t> frame, const LoadedTokenizer& tokenizer);
 
-/// What of `frame` goes before a text's own `ids`. A BOS that with_bos() has put there is never a second one.
-inline std::span<const std::uint32_t> frame_before_ids(std::span<const std::uint32_t> frame, bool adds_bos,
-                                                       std::span<const std::uint32_t> ids) {
-  const bool has_bos = adds_bos && !ids.empty() && ids.front() == frame.front();
-  return frame.subspan(has_bos ? 1 : 0);
-}
-
 /// For EncoderOptions.
 inline std::optional<bool> finds_special_tokens(SpecialStrings strings) {
   if (strings == SpecialStrings::automatic) return std::nullopt;

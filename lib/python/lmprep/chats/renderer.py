@@ -107,8 +107,8 @@ class Renderer:
             )
         if self._rows_with_ignored_keys:
             texts.append(
-                f"{self._rows_with_ignored_keys} row(s) have a 'system' beside the messages, or a message with "
-                "'weight': 0; as in transformers, both are ignored"
+                f"{self._rows_with_ignored_keys} row(s) have a 'system' beside the messages, or a message "
+                "with 'weight': 0; as in transformers, both are ignored"
             )
         if any(template.used_date for template in self._templates.values()):
             texts.append("the template prints today's date, so another day's run gives other ids")

@@ -209,13 +209,10 @@ class TurnFinder:
             certain = (token for token in tokens if token[0] in (self._end_of_text, *after_user[:1]))
             last = next(certain, tokens[-1])
             # A token that stops the sampling may follow the one that ends any message.
-            for token in tokens:
-                if (
-                    last[0] != self._end_of_text
-                    and token.start() == last.end()
-                    and token[0] not in after_user
-                ):
-                    last = token
+            for following in tokens:
+                is_adjacent = following.start() == last.end()
+                if is_adjacent and last[0] != self._end_of_text and following[0] not in after_user:
+                    last = following
             return [shared[: last.end()]]
         endings = []
         for tail in after_last, after_turn:

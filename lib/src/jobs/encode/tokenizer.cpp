@@ -127,8 +127,7 @@ class Tokenizer::Core {
 
   void append(std::span<const std::uint32_t> ids, bool framed, std::vector<std::uint32_t>& out) const {
     const std::vector<std::uint32_t>& frame_after = loaded->traits().frame_after;
-    const std::span<const std::uint32_t> before = frame_before_ids(frame_before_, options.add_bos, ids);
-    if (framed) out.insert(out.end(), before.begin(), before.end());
+    if (framed) out.insert(out.end(), frame_before_.begin(), frame_before_.end());
     out.insert(out.end(), ids.begin(), ids.end());
     if (framed) out.insert(out.end(), frame_after.begin(), frame_after.end());
   }

@@ -80,8 +80,7 @@ DocumentRules example_document_rules(const TokenizeOptions& o, const LoadedToken
     rules.frame_before = tokenizer.traits().frame_before;
     rules.frame_after = tokenizer.traits().frame_after;
   }
-  rules.adds_bos = o.add_bos;
-  if (rules.adds_bos) rules.frame_before = with_bos(rules.frame_before, tokenizer);
+  if (o.add_bos) rules.frame_before = with_bos(rules.frame_before, tokenizer);
   if (o.chats == nullptr || o.append_eod) rules.delimiter_after = end_of_example(o, tokenizer);
   return rules;
 }
@@ -90,6 +89,7 @@ ExampleRules plan_examples(const TokenizeOptions& o, const LoadedTokenizer& toke
   ExampleRules rules{o.chats};
   rules.finds_special_tokens =
       finds_special_tokens(o.special_strings).value_or(tokenizer.traits().finds_special_tokens);
+  rules.bos_is_optional = o.add_bos;
   if (family_of(o.format).is_read_by_delimiter()) rules.only_at_end = end_of_example(o, tokenizer);
   if (o.chats != nullptr) {
     rules.finds_special_tokens = true;  // a template spells them out, whatever the tokenizer's custom is

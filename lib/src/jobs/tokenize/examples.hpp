@@ -24,6 +24,8 @@ struct ExampleRules {
   bool finds_special_tokens = true;
   /// The EOS as it is appended to a completion. Empty if the tokenizer would not find it in a text.
   std::string end_text = {};
+  /// Whether the frame's BOS is left out before a text that begins with one.
+  bool bos_is_optional = false;
   /// The EOS, if the format's readers find documents by it.
   std::optional<std::uint32_t> only_at_end = {};
 };

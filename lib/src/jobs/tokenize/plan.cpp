@@ -49,8 +49,7 @@ DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& to
     delimiter = choose_delimiter(o, tokenizer, warn);
   }
   const bool bos_leads = rules.delimiter_before && rules.delimiter_before == tokenizer.traits().begin_of_text;
-  rules.adds_bos = o.add_bos && !bos_leads;
-  if (rules.adds_bos) rules.frame_before = with_bos(rules.frame_before, tokenizer);
+  if (o.add_bos && !bos_leads) rules.frame_before = with_bos(rules.frame_before, tokenizer);
   return rules;
 }
 

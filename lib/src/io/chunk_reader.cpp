@@ -9,6 +9,9 @@ namespace {
 
 constexpr std::size_t kNoCut = std::string_view::npos;
 constexpr std::size_t kUnit = CutRule::kLookBehind;
+/// Bytes to read before a chunk's nominal start. A unit would do, but AMD's CPUs copy four times slower if
+/// the target's place in its page is 1 to 31 bytes ahead of the source's.
+constexpr std::size_t kLead = 64;
 
 /// Bytes to read past a chunk's nominal end at first: nearly always enough to hold a cut.
 std::size_t overshoot(std::size_t chunk_bytes) { return std::min(chunk_bytes, kKiB) + kUnit; }
@@ -40,7 +43,7 @@ class RangeChunkReader : public ChunkReader {
 
   void load(TextChunk& chunk) const override {
     const std::uint64_t nominal_begin = chunk.number * chunk_bytes_;
-    const std::size_t lead = chunk.number == 0 ? 0 : kUnit;
+    const std::size_t lead = std::min<std::uint64_t>(nominal_begin, kLead);
     const auto read_more = [&](std::size_t wanted) {
       const std::uint64_t offset = nominal_begin - lead + chunk.buffer.size();
       const std::size_t bytes = std::min<std::uint64_t>(wanted, range_.size() - offset);

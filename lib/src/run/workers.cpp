@@ -5,6 +5,7 @@
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <algorithm>
 #include <mutex>
 #include <numeric>
 
@@ -14,15 +15,22 @@
 namespace lmprep {
 namespace {
 
-/// Last in, first out, so that the buffers in use are few and still in the cache.
+/// Last in, first out, so that the buffers in use are few and still in a cache. A worker prefers a seat that
+/// it had before, since that cache is then its own.
 class FreeSeats {
  public:
-  explicit FreeSeats(std::size_t count) : seats_(count) { std::iota(seats_.begin(), seats_.end(), 0); }
+  explicit FreeSeats(std::size_t count) : seats_(count), takers_(count, kNobody) {
+    std::iota(seats_.begin(), seats_.end(), 0);
+  }
 
-  std::size_t take() {
+  std::size_t take(std::size_t worker) {
     const std::scoped_lock lock(mutex_);
-    const std::size_t seat = seats_.back();
-    seats_.pop_back();
+    auto found = latest_of(worker);
+    if (found == seats_.rend()) found = latest_of(kNobody);
+    if (found == seats_.rend()) found = seats_.rbegin();
+    const std::size_t seat = *found;
+    seats_.erase(std::prev(found.base()));
+    takers_[seat] = worker;
     return seat;
   }
   void give_back(std::size_t seat) {
@@ -31,8 +39,16 @@ class FreeSeats {
   }
 
  private:
+  static constexpr std::size_t kNobody = SIZE_MAX;
+
+  std::vector<std::size_t>::reverse_iterator latest_of(std::size_t worker) {
+    const auto is_own = [&](std::size_t seat) { return takers_[seat] == worker; };
+    return std::find_if(seats_.rbegin(), seats_.rend(), is_own);
+  }
+
   std::mutex mutex_;
-  std::vector<std::size_t> seats_;
+  std::vector<std::size_t> seats_;   ///< In the order in which they came back.
+  std::vector<std::size_t> takers_;  ///< By seat, the worker that had it last.
 };
 
 }  // namespace
@@ -103,7 +119,7 @@ void Workers::run(const Stages& stages) {
   const auto claim = [&](tbb::flow_control& flow) {
     throw_if_stopped(stop_);
     const auto start = Clock::now();
-    const std::size_t seat = free.take();
+    const std::size_t seat = free.take(current());
     if (!stages.claim(seat)) flow.stop();
     count_as_ordered(start);
     return seat;

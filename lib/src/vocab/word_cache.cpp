@@ -13,15 +13,6 @@ constexpr std::size_t kWordsBetweenFlushes = std::size_t{1} << 26;
 
 constexpr std::size_t kMostCacheBytes = std::size_t{1} << WordBuckets::kMostBits;
 
-bool are_equal(WordKey a, WordKey b) {
-  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(a ^ b);
-  return (halves[0] | halves[1]) == 0;
-}
-
-WordKey key_of(const char* word, std::uint32_t length) {
-  return short_key(word, kKeyShapes[std::min(length, kLongWord)]);
-}
-
 /// No short word has a length of 255.
 WordKey long_key(std::uint64_t hash, std::size_t length) {
   return WordKey{static_cast<std::uint32_t>(hash), static_cast<std::uint32_t>(hash >> 32),
@@ -56,7 +47,7 @@ std::span<std::uint32_t> WordCache::probe_second_slots(const char* text, const s
   std::size_t left = 0;
   for (const std::uint32_t index : retries) {
     const std::uint32_t begin = edges[2 * index];
-    const WordKey key = key_of(text + begin, edges[2 * index + 1] - begin);
+    const WordKey key = short_key(text + begin, edges[2 * index + 1] - begin);
     auto& [first, second] = buckets_.at(offsets_[index]);
     --first.count;
     // One that is about to overtake the first is left for hit().
@@ -79,7 +70,7 @@ std::span<WordCache::Miss> WordCache::probe_long_words(const char* text, const s
     const std::uint32_t length = edges[2 * index + 1] - edges[2 * index];
     const std::string_view word(text + edges[2 * index], length);
     Miss& miss = tried[i];
-    miss = {key_of(word.data(), length), &buckets_.at(offsets_[index]), word, index, hash_word(word)};
+    miss = {short_key(word.data(), length), &buckets_.at(offsets_[index]), word, index, hash_word(word)};
     if (length < kLongWord) continue;
     miss.key = long_key(miss.hash, length);
     miss.bucket = &buckets_.at(miss.key[0] & buckets_.offset_mask);

@@ -1,7 +1,10 @@
-// The hot loop of the main job. It is bound by its number of instructions, and by buckets that are not in
-// the core's own caches. So words go in blocks, and each step is a loop of its own without a branch: what
-// can be done for many words at once is then left to the compiler's vectors. While one block is probed, the
-// buckets of the next are fetched, one for each probe, since a CPU drops prefetches that come in a burst.
+// The hot loop of the main job. Making keys is bound by its number of instructions, and probing by buckets
+// that are not in the core's own caches. So one loop does both, for different words, and the one fills the
+// other's waits: while a group of words is probed, the keys of a group far ahead are made, and the buckets of
+// one just behind that are fetched. There is one prefetch for each probe, since a CPU drops them in a burst.
+//
+// A vector holds one key in each of its 128-bit blocks, and a group has four such vectors. Block b of vector
+// v is word 4b + v, so that nothing ever has to cross from one block to another, which some CPUs do slowly.
 #include "vocab/word_slots.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -15,86 +18,158 @@ HWY_BEFORE_NAMESPACE();
 namespace lmprep::HWY_NAMESPACE {
 namespace {
 
-constexpr std::size_t kBlockWords = 256;
-static_assert(2 * kBlockWords <= kProbeSlack);
+struct Probing {
+  const char* text;
+  const std::uint32_t* edges;
+  WordBuckets buckets;
+  std::uint32_t* offsets;
+  std::uint32_t* ids;
+  std::uint32_t* retries;
 
-/// Four values for each word.
-struct alignas(64) BlockKeys {
-  std::array<std::uint32_t, 4 * kBlockWords> parts{};
+  /// Returns the key that is there.
+  HWY_INLINE const WordKey* take_first_slot(std::size_t word) const {
+    WordSlot& slot = buckets.at(offsets[word]).front();
+    ids[word] = slot.id;
+    ++slot.count;
+    return &slot.key;
+  }
 
-  WordKey get(std::size_t word) const { return load<WordKey>(&parts[4 * word]); }
-  void set(std::size_t word, WordKey key) { std::memcpy(&parts[4 * word], &key, sizeof key); }
+  HWY_INLINE void probe_one(std::uint32_t word) {
+    const WordKey key = short_key(text + edges[2 * word], edges[2 * word + 1] - edges[2 * word]);
+    offsets[word] = buckets.offset_of(key);
+    *retries = word;
+    retries += are_equal(key, *take_first_slot(word)) ? 0 : 1;
+  }
 };
 
-HWY_INLINE void make_keys(const char* text, const std::uint32_t* edges, std::size_t words,
-                          BlockKeys& HWY_RESTRICT keys) {
-  alignas(64) std::array<std::uint32_t, kBlockWords> shape_offsets;
-  for (std::size_t i = 0; i < words; ++i)
-    shape_offsets[i] = std::min(edges[2 * i + 1] - edges[2 * i], kLongWord) * std::uint32_t{sizeof(KeyShape)};
-  const auto* shapes = reinterpret_cast<const char*>(kKeyShapes.data());
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < words; ++i)
-    keys.set(i,
-             short_key(text + edges[2 * i], *reinterpret_cast<const KeyShape*>(shapes + shape_offsets[i])));
+#if HWY_TARGET == HWY_SCALAR
+
+HWY_INLINE std::size_t probe_groups(Probing& /*probing*/, std::size_t /*words*/) { return 0; }
+
+#else
+
+using Parts = hn::CappedTag<std::uint32_t, 8>;
+using PartVector = hn::Vec<Parts>;
+using KeyBytes = hn::Repartition<std::int8_t, Parts>;
+using GroupKeys = std::array<PartVector, 4>;
+
+constexpr std::size_t kGroupWords = hn::MaxLanes(Parts());
+/// How many words the keys are ahead of the probes.
+constexpr std::size_t kLead = 128;
+/// The same for the prefetches. They stay clear of offsets that have only just been stored.
+constexpr std::size_t kFetchLead = kLead - 2 * kGroupWords;
+static_assert(kLead <= kProbeSlack);
+
+/// Block b comes from `address_of(4 * b)`.
+template <class AddressOf>
+HWY_INLINE PartVector load_blocks(AddressOf address_of) {
+  const auto block_of = [&](std::size_t word) HWY_ATTR {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(address_of(word));
+    return hn::BitCast(hn::Full128<std::uint32_t>(), hn::LoadU(hn::Full128<std::uint8_t>(), bytes));
+  };
+#if HWY_MAX_BYTES == 16
+  return block_of(0);
+#else
+  const auto lower = block_of(0);
+  return hn::Combine(Parts(), block_of(4), lower);
+#endif
 }
 
-HWY_INLINE void find_buckets(const BlockKeys& keys, WordBuckets buckets,
-                             std::uint32_t* HWY_RESTRICT offsets) {
-  const std::uint32_t* parts = keys.parts.data();
-  for (std::size_t i = 0; i < kBlockWords; ++i)
-    offsets[i] = buckets.offset_of(parts[4 * i], parts[4 * i + 1], parts[4 * i + 2], parts[4 * i + 3]);
+/// Reduces each key's four parts to one. The results are in the order of the words.
+template <class Reduce>
+HWY_INLINE PartVector reduce_keys(const GroupKeys& keys, Reduce reduce) {
+  const auto halve = [&](auto d, PartVector a, PartVector b) HWY_ATTR {
+    const auto lower = hn::InterleaveLower(d, hn::BitCast(d, a), hn::BitCast(d, b));
+    const auto upper = hn::InterleaveUpper(d, hn::BitCast(d, a), hn::BitCast(d, b));
+    return reduce(hn::BitCast(Parts(), lower), hn::BitCast(Parts(), upper));
+  };
+  const hn::Repartition<std::uint64_t, Parts> pairs;
+  return halve(pairs, halve(Parts(), keys[0], keys[1]), halve(Parts(), keys[2], keys[3]));
 }
 
-/// Leaves in `keys` how each differs from its slot's.
-HWY_INLINE void probe(BlockKeys& keys, std::size_t words, WordBuckets buckets, const std::uint32_t* offsets,
-                      std::uint32_t* ids) {
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < words; ++i) {
-    __builtin_prefetch(&buckets.at(offsets[i + kBlockWords]), 0, 2);
-    WordSlot& slot = buckets.at(offsets[i]).front();
-    keys.set(i, keys.get(i) ^ slot.key);
-    ids[i] = slot.id;
-    ++slot.count;
+/// At most kLongWord.
+HWY_INLINE PartVector lengths_of_group(const std::uint32_t* edges) {
+  const PartVector lower = hn::LoadU(Parts(), edges);
+  const PartVector upper = hn::LoadU(Parts(), edges + kGroupWords);
+  const PartVector lengths =
+      hn::Sub(hn::ConcatOdd(Parts(), upper, lower), hn::ConcatEven(Parts(), upper, lower));
+  return hn::Min(lengths, hn::Set(Parts(), kLongWord));
+}
+
+/// As short_key() and WordBuckets::offset_of() do for one word.
+HWY_INLINE void make_group(const Probing& probing, std::size_t first, GroupKeys& keys) {
+  const KeyBytes d;
+  const std::uint32_t* edges = probing.edges + 2 * first;
+  const auto lengths = hn::BitCast(d, lengths_of_group(edges));
+  const auto kept_bytes = hn::And(lengths, hn::Set(d, kLongWord - 1));
+  const auto places = hn::And(hn::Iota(d, 0), hn::Set(d, 15));
+  const auto is_last_place = hn::Eq(places, hn::Set(d, 15));
+  GroupKeys products;
+#pragma GCC unroll 4
+  for (std::size_t v = 0; v < 4; ++v) {
+    const auto own_length = hn::Set(d, static_cast<std::int8_t>(4 * v));
+    const auto bytes =
+        hn::BitCast(d, load_blocks([&](std::size_t word) { return probing.text + edges[2 * (word + v)]; }));
+    const auto word = hn::IfThenElseZero(hn::Lt(places, hn::TableLookupBytes(kept_bytes, own_length)), bytes);
+    const auto length =
+        hn::TableLookupBytesOr0(lengths, hn::IfThenElse(is_last_place, own_length, hn::Set(d, -128)));
+    keys[v] = hn::BitCast(Parts(), hn::Or(word, length));
+    const PartVector folded = hn::Xor(keys[v], hn::ShiftRight<WordBuckets::kFold>(keys[v]));
+    products[v] = hn::Mul(folded, hn::LoadDup128(Parts(), WordBuckets::kFactors.data()));
   }
+  const PartVector hashes =
+      reduce_keys(products, [](PartVector a, PartVector b) HWY_ATTR { return hn::Add(a, b); });
+  const PartVector offsets = hn::ShiftRight<32 - WordBuckets::kMostBits>(hashes);
+  hn::StoreU(hn::And(offsets, hn::Set(Parts(), probing.buckets.offset_mask)), Parts(),
+             probing.offsets + first);
 }
 
-HWY_INLINE std::uint32_t* list_differing(const BlockKeys& differences, std::size_t words, std::uint32_t first,
-                                         std::uint32_t* out) {
-  alignas(64) std::array<std::uint32_t, kBlockWords> any;
-  const std::uint32_t* parts = differences.parts.data();
-  for (std::size_t i = 0; i < kBlockWords; ++i)
-    any[i] = parts[4 * i] | parts[4 * i + 1] | parts[4 * i + 2] | parts[4 * i + 3];
-  const hn::CappedTag<std::uint32_t, 16> d;
-  for (std::uint32_t done = 0; done < words; done += 64) {
-    std::uint64_t equal = 0;
-    for (std::size_t at = 0; at < 64; at += hn::Lanes(d))
-      equal |= bits_of(d, hn::Eq(hn::Load(d, &any[done + at]), hn::Zero(d))) << at;
-    const std::uint64_t present = ~std::uint64_t{0} >> (64 - std::min<std::size_t>(words - done, 64));
-    out = append_positions(present & ~equal, first + done, out);
+HWY_INLINE void probe_group(Probing& probing, std::size_t first, const GroupKeys& keys) {
+  GroupKeys differences;
+#pragma GCC unroll 4
+  for (std::size_t v = 0; v < 4; ++v) {
+    const PartVector stored = load_blocks([&](std::size_t word) HWY_ATTR {
+      __builtin_prefetch(&probing.buckets.at(probing.offsets[first + word + v + kFetchLead]));
+      return probing.take_first_slot(first + word + v);
+    });
+    differences[v] = hn::Xor(keys[v], stored);
   }
-  return out;
+  const PartVector any =
+      reduce_keys(differences, [](PartVector a, PartVector b) HWY_ATTR { return hn::Or(a, b); });
+  const std::uint64_t differing = bits_of(Parts(), hn::Ne(any, hn::Zero(Parts())));
+  const PartVector positions = hn::Load(Parts(), kBitPositions[differing].data());
+  hn::StoreU(hn::Add(positions, hn::Set(Parts(), static_cast<std::uint32_t>(first))), Parts(),
+             probing.retries);
+  probing.retries += hwy::PopCount(differing);
 }
+
+/// Returns how many words it has taken: all that fill a group.
+HWY_INLINE std::size_t probe_groups(Probing& probing, std::size_t words) {
+  const std::size_t end = words / kGroupWords * kGroupWords;
+  std::array<GroupKeys, 2 * kLead / kGroupWords> ring;
+  const auto keys_at = [&](std::size_t word) -> GroupKeys& { return ring[word / kGroupWords % ring.size()]; };
+  for (std::size_t word = 0; word < std::min(end, kLead); word += kGroupWords)
+    make_group(probing, word, keys_at(word));
+  for (std::size_t word = 0; word < std::min(end, kFetchLead); ++word)
+    __builtin_prefetch(&probing.buckets.at(probing.offsets[word]));
+  for (std::size_t word = 0; word < end; word += kGroupWords) {
+    if (word + kLead < end) make_group(probing, word + kLead, keys_at(word + kLead));
+    probe_group(probing, word, keys_at(word));
+  }
+  return end;
+}
+
+#endif
 
 }  // namespace
 
 std::uint32_t* probe_first_slots(const char* text, std::span<const std::uint32_t> edges, WordBuckets buckets,
                                  std::uint32_t* offsets, std::uint32_t* ids, std::uint32_t* retries) {
   const std::size_t words = edges.size() / 2;
-  std::array<BlockKeys, 2> keys;
-  for (std::size_t next = 0; next < words + kBlockWords; next += kBlockWords) {
-    const std::size_t block = next / kBlockWords;
-    if (next < words) {
-      make_keys(text, &edges[2 * next], std::min(kBlockWords, words - next), keys[block % 2]);
-      find_buckets(keys[block % 2], buckets, offsets + next);
-    }
-    if (next == 0) continue;
-    const auto first = static_cast<std::uint32_t>(next - kBlockWords);
-    const std::size_t count = std::min(kBlockWords, words - first);
-    BlockKeys& current = keys[(block - 1) % 2];
-    probe(current, count, buckets, offsets + first, ids + first);
-    retries = list_differing(current, count, first, retries);
-  }
-  return retries;
+  Probing probing{text, edges.data(), buckets, offsets, ids, retries};
+  for (std::size_t word = probe_groups(probing, words); word < words; ++word)
+    probing.probe_one(static_cast<std::uint32_t>(word));
+  return probing.retries;
 }
 
 }  // namespace lmprep::HWY_NAMESPACE

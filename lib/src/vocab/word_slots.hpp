@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 
@@ -33,8 +34,14 @@ inline constexpr auto kKeyShapes = [] {
   return shapes;
 }();
 
-inline WordKey short_key(const char* word, const KeyShape& shape) {
+inline WordKey short_key(const char* word, std::uint32_t length) {
+  const KeyShape& shape = kKeyShapes[std::min(length, kLongWord)];
   return (load<WordKey>(word) & load<WordKey>(shape.keep.data())) | load<WordKey>(shape.length.data());
+}
+
+inline bool are_equal(WordKey a, WordKey b) {
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(a ^ b);
+  return (halves[0] | halves[1]) == 0;
 }
 
 struct WordSlot {
@@ -50,16 +57,18 @@ using WordBucket = std::array<WordSlot, 2>;
 struct WordBuckets {
   /// There are at most 2^24 bytes of them.
   static constexpr unsigned kMostBits = 24;
+  static constexpr int kFold = 15;
+  alignas(16) static constexpr std::array<std::uint32_t, 4> kFactors = {0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D,
+                                                                        0x27D4EB2F};
 
   char* first;
   std::uint32_t offset_mask;
 
   /// Multiplying is a weak hash, but a collision here costs only time. Products carry only upwards, so each
   /// part is first folded onto its low half. Vectors multiply 32 bits quickly, and 64 slowly or not at all.
-  std::uint32_t offset_of(std::uint32_t a, std::uint32_t b, std::uint32_t c, std::uint32_t d) const {
-    const auto fold = [](std::uint32_t part) { return part ^ (part >> 15); };
-    const std::uint32_t hash =
-        fold(a) * 0x9E3779B1 + fold(b) * 0x85EBCA77 + fold(c) * 0xC2B2AE3D + fold(d) * 0x27D4EB2F;
+  std::uint32_t offset_of(WordKey key) const {
+    std::uint32_t hash = 0;
+    for (std::size_t part = 0; part < 4; ++part) hash += (key[part] ^ key[part] >> kFold) * kFactors[part];
     return hash >> (32 - kMostBits) & offset_mask;
   }
   WordBucket& at(std::uint32_t offset) const { return *reinterpret_cast<WordBucket*>(first + offset); }

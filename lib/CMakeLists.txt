@@ -11,6 +11,8 @@ target_link_libraries(lmprep PRIVATE ${LMPREP_DEPENDENCIES})
 target_compile_definitions(lmprep PRIVATE LMPREP_VERSION="${PROJECT_VERSION}" HWY_COMPILE_ALL_ATTAINABLE)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(lmprep PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|(HWY_AVX3-1))")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_compile_definitions(lmprep PRIVATE "HWY_DISABLED_TARGETS=(HWY_NEON-1)")
 endif()
 # Kernels include themselves once per target, and xxHash is inlined by a macro: a unity build would break both.
 file(GLOB_RECURSE standalone CONFIGURE_DEPENDS src/*_kernels.cpp)

@@ -51,7 +51,6 @@ HWY_INLINE std::size_t probe_groups(Probing& /*probing*/, std::size_t /*words*/)
 using Parts = hn::CappedTag<std::uint32_t, 8>;
 using PartVector = hn::Vec<Parts>;
 using KeyBytes = hn::Repartition<std::int8_t, Parts>;
-using GroupKeys = std::array<PartVector, 4>;
 
 constexpr std::size_t kGroupWords = hn::MaxLanes(Parts());
 /// How many words the keys are ahead of the probes.
@@ -59,6 +58,10 @@ constexpr std::size_t kLead = 128;
 /// The same for the prefetches. They stay clear of offsets that have only just been stored.
 constexpr std::size_t kFetchLead = kLead - 2 * kGroupWords;
 static_assert(kLead <= kProbeSlack);
+
+struct alignas(64) GroupKeys {
+  std::array<std::array<std::uint32_t, kGroupWords>, 4> vectors;
+};
 
 /// Block b comes from `address_of(4 * b)`.
 template <class AddressOf>
@@ -76,15 +79,16 @@ HWY_INLINE PartVector load_blocks(AddressOf address_of) {
 }
 
 /// Reduces each key's four parts to one. The results are in the order of the words.
-template <class Reduce>
-HWY_INLINE PartVector reduce_keys(const GroupKeys& keys, Reduce reduce) {
+template <class VectorOf, class Reduce>
+HWY_INLINE PartVector reduce_keys(VectorOf vector_of, Reduce reduce) {
   const auto halve = [&](auto d, PartVector a, PartVector b) HWY_ATTR {
     const auto lower = hn::InterleaveLower(d, hn::BitCast(d, a), hn::BitCast(d, b));
     const auto upper = hn::InterleaveUpper(d, hn::BitCast(d, a), hn::BitCast(d, b));
     return reduce(hn::BitCast(Parts(), lower), hn::BitCast(Parts(), upper));
   };
-  const hn::Repartition<std::uint64_t, Parts> pairs;
-  return halve(pairs, halve(Parts(), keys[0], keys[1]), halve(Parts(), keys[2], keys[3]));
+  const PartVector front = halve(Parts(), vector_of(0), vector_of(1));
+  const PartVector back = halve(Parts(), vector_of(2), vector_of(3));
+  return halve(hn::Repartition<std::uint64_t, Parts>(), front, back);
 }
 
 /// At most kLongWord.
@@ -96,50 +100,49 @@ HWY_INLINE PartVector lengths_of_group(const std::uint32_t* edges) {
   return hn::Min(lengths, hn::Set(Parts(), kLongWord));
 }
 
-/// As short_key() and WordBuckets::offset_of() do for one word.
-HWY_INLINE void make_group(const Probing& probing, std::size_t first, GroupKeys& keys) {
+/// Vector `v` of a group, as short_key() makes each of its keys.
+HWY_INLINE PartVector make_keys(const char* text, const std::uint32_t* edges, PartVector lengths,
+                                std::size_t v) {
   const KeyBytes d;
-  const std::uint32_t* edges = probing.edges + 2 * first;
-  const auto lengths = hn::BitCast(d, lengths_of_group(edges));
-  const auto kept_bytes = hn::And(lengths, hn::Set(d, kLongWord - 1));
   const auto places = hn::And(hn::Iota(d, 0), hn::Set(d, 15));
-  const auto is_last_place = hn::Eq(places, hn::Set(d, 15));
-  GroupKeys products;
-#pragma GCC unroll 4
-  for (std::size_t v = 0; v < 4; ++v) {
-    const auto own_length = hn::Set(d, static_cast<std::int8_t>(4 * v));
-    const auto bytes =
-        hn::BitCast(d, load_blocks([&](std::size_t word) { return probing.text + edges[2 * (word + v)]; }));
-    const auto word = hn::IfThenElseZero(hn::Lt(places, hn::TableLookupBytes(kept_bytes, own_length)), bytes);
-    const auto length =
-        hn::TableLookupBytesOr0(lengths, hn::IfThenElse(is_last_place, own_length, hn::Set(d, -128)));
-    keys[v] = hn::BitCast(Parts(), hn::Or(word, length));
-    const PartVector folded = hn::Xor(keys[v], hn::ShiftRight<WordBuckets::kFold>(keys[v]));
-    products[v] = hn::Mul(folded, hn::LoadDup128(Parts(), WordBuckets::kFactors.data()));
-  }
-  const PartVector hashes =
-      reduce_keys(products, [](PartVector a, PartVector b) HWY_ATTR { return hn::Add(a, b); });
-  const PartVector offsets = hn::ShiftRight<32 - WordBuckets::kMostBits>(hashes);
-  hn::StoreU(hn::And(offsets, hn::Set(Parts(), probing.buckets.offset_mask)), Parts(),
-             probing.offsets + first);
+  const auto own_lane = hn::Set(d, static_cast<std::int8_t>(4 * v));
+  const auto kept =
+      hn::TableLookupBytes(hn::And(hn::BitCast(d, lengths), hn::Set(d, kLongWord - 1)), own_lane);
+  const PartVector bytes = load_blocks([&](std::size_t word) { return text + edges[2 * (word + v)]; });
+  const auto words = hn::IfThenElseZero(hn::Lt(places, kept), hn::BitCast(d, bytes));
+  const auto lane_at_end = hn::IfThenElse(hn::Eq(places, hn::Set(d, 15)), own_lane, hn::Set(d, -128));
+  return hn::BitCast(Parts(), hn::Or(words, hn::TableLookupBytesOr0(hn::BitCast(d, lengths), lane_at_end)));
+}
+
+/// Sets the keys, and their offsets as WordBuckets::offset_of() gives them.
+HWY_INLINE void make_group(const Probing& probing, std::size_t first, GroupKeys& keys) {
+  const Parts d;
+  const std::uint32_t* edges = probing.edges + 2 * first;
+  const PartVector lengths = lengths_of_group(edges);
+  const auto products_of = [&](std::size_t v) HWY_ATTR {
+    const PartVector made = make_keys(probing.text, edges, lengths, v);
+    hn::Store(made, d, keys.vectors[v].data());
+    const PartVector folded = hn::Xor(made, hn::ShiftRight<WordBuckets::kFold>(made));
+    return hn::Mul(folded, hn::LoadDup128(d, WordBuckets::kFactors.data()));
+  };
+  const auto add = [](PartVector a, PartVector b) HWY_ATTR { return hn::Add(a, b); };
+  const PartVector hashes = hn::ShiftRight<32 - WordBuckets::kMostBits>(reduce_keys(products_of, add));
+  hn::StoreU(hn::And(hashes, hn::Set(d, probing.buckets.offset_mask)), d, probing.offsets + first);
 }
 
 HWY_INLINE void probe_group(Probing& probing, std::size_t first, const GroupKeys& keys) {
-  GroupKeys differences;
-#pragma GCC unroll 4
-  for (std::size_t v = 0; v < 4; ++v) {
+  const Parts d;
+  const auto differences_of = [&](std::size_t v) HWY_ATTR {
     const PartVector stored = load_blocks([&](std::size_t word) HWY_ATTR {
       __builtin_prefetch(&probing.buckets.at(probing.offsets[first + word + v + kFetchLead]));
       return probing.take_first_slot(first + word + v);
     });
-    differences[v] = hn::Xor(keys[v], stored);
-  }
-  const PartVector any =
-      reduce_keys(differences, [](PartVector a, PartVector b) HWY_ATTR { return hn::Or(a, b); });
-  const std::uint64_t differing = bits_of(Parts(), hn::Ne(any, hn::Zero(Parts())));
-  const PartVector positions = hn::Load(Parts(), kBitPositions[differing].data());
-  hn::StoreU(hn::Add(positions, hn::Set(Parts(), static_cast<std::uint32_t>(first))), Parts(),
-             probing.retries);
+    return hn::Xor(hn::Load(d, keys.vectors[v].data()), stored);
+  };
+  const auto either = [](PartVector a, PartVector b) HWY_ATTR { return hn::Or(a, b); };
+  const std::uint64_t differing = bits_of(d, hn::Ne(reduce_keys(differences_of, either), hn::Zero(d)));
+  const PartVector positions = hn::Load(d, kBitPositions[differing].data());
+  hn::StoreU(hn::Add(positions, hn::Set(d, static_cast<std::uint32_t>(first))), d, probing.retries);
   probing.retries += hwy::PopCount(differing);
 }
 
@@ -163,8 +166,9 @@ HWY_INLINE std::size_t probe_groups(Probing& probing, std::size_t words) {
 
 }  // namespace
 
-std::uint32_t* probe_first_slots(const char* text, std::span<const std::uint32_t> edges, WordBuckets buckets,
-                                 std::uint32_t* offsets, std::uint32_t* ids, std::uint32_t* retries) {
+HWY_FLATTEN std::uint32_t* probe_first_slots(const char* text, std::span<const std::uint32_t> edges,
+                                             WordBuckets buckets, std::uint32_t* offsets, std::uint32_t* ids,
+                                             std::uint32_t* retries) {
   const std::size_t words = edges.size() / 2;
   Probing probing{text, edges.data(), buckets, offsets, ids, retries};
   for (std::size_t word = probe_groups(probing, words); word < words; ++word)

@@ -63,6 +63,7 @@ std::vector<Rivals> all_rivals() {
   std::vector<Rivals> all;
   for (const auto& in_turn : patterns) {
     std::vector<SplitStep> steps;
+    steps.reserve(in_turn.size());
     for (const std::string_view pattern : in_turn) steps.push_back({.text = std::string(pattern)});
     all.emplace_back(steps);
   }

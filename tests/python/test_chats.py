@@ -276,7 +276,7 @@ def test_the_command_to_which_tokenize_points(tool):
 def test_only_chats_need_jinja():
     code = "import sys; sys.modules['jinja2'] = None; import lmprep; lmprep.tokenize_chats(input='a')"
     assert (
-        "pip install 'lmprep[chat]'"
+        "pip install jinja2"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
 

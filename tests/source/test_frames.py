@@ -82,8 +82,10 @@ def test_damage_in_any_frame_is_an_error(lmprep, pack):
     lmprep.fails(f"{RUN} a {IN_PIECES}", "truncated")
 
 
-def test_a_stream_that_holds_the_run_back_is_named_once(lmprep):
-    """bzip2 takes many times as long as all else, in any build, once there are workers to share that."""
+def test_a_stream_that_holds_the_run_back_is_named_once(lmprep, sanitized):
+    """bzip2 takes many times as long as all else, once there are workers to share that."""
+    if sanitized:
+        pytest.skip("the sanitizers slow down all but bzip2")
     block = bz2.compress("".join(f"{'word' * (i % 50 + 30)}{i % 7919}\n" for i in range(4000)).encode())
     lmprep.write({"a.bz2": block * 100})
     message = lmprep(f"{RUN} a.bz2 --validpref a.bz2 --workers 16 --oversubscribe").stderr

@@ -144,7 +144,8 @@ class OptionList {
   Option& choice(std::string name, Enum& member, const Option::Words& choices, std::string help) {
     const auto get = [&member] { return static_cast<std::size_t>(member); };
     const auto set = [&member](std::size_t place) { member = static_cast<Enum>(place); };
-    return add_choice(std::move(name), {&member, get, set}, choices, std::move(help));
+    const Enumerator enumerator{&member, get, set};
+    return add_choice(std::move(name), enumerator, choices, std::move(help));
   }
 
   /// An option without a member, which passes each of its words to `act`.
@@ -171,10 +172,10 @@ class OptionList {
   template <class Number, class Member>
   Option& add_integer(const std::string& name, Member& member, std::string help) {
     using Limits = std::numeric_limits<Number>;
-    Option& option =
-        action(name, "N", std::move(help), [&member, flag = "--" + name](const std::string& word) {
-          member = parse_number<Number>(flag, word);
-        });
+    std::function<void(const std::string&)> set = [&member, flag = "--" + name](const std::string& word) {
+      member = parse_number<Number>(flag, word);
+    };
+    Option& option = action(name, "N", std::move(help), std::move(set));
     option.type = Option::Type::integer;
     return option.within({Limits::min(), Limits::max()});
   }

@@ -69,6 +69,10 @@ std::optional<std::string> find_prefix(const std::string& name) {
   });
   if (is_folder_of_shards(name + "_train")) stems.insert(start + "_train");
   if (stems.size() == 1) return sibling_of(name, *stems.begin());
+  if (stems.size() > 1 && !os::is_directory(name)) {
+    const std::string meant = list_some({stems.begin(), stems.end()});
+    throw Error(ErrorKind::not_found, "several datasets begin so; name one of " + meant, name);
+  }
   const std::string within = join_path(name, "train");
   if (stems.empty() && os::is_directory(name) && is_dataset(within)) return within;
   return std::nullopt;

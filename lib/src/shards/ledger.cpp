@@ -112,6 +112,7 @@ std::vector<TaskRecord> Ledger::records(Job& job, Stage stage) const {
   std::vector<std::optional<TaskRecord>> found(tasks(stage));
   job.workers().for_each(found.size(), [&](std::size_t task) { found[task] = find_record(stage, task); });
   std::vector<TaskRecord> all;
+  all.reserve(found.size());
   for (std::optional<TaskRecord>& one : found)
     all.push_back(one ? std::move(*one) : record(stage, all.size()));
   return all;

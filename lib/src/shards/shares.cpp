@@ -80,7 +80,8 @@ Error changed_job_error(const std::string& name, const std::string& was, const s
                         const std::string& path) {
   return {ErrorKind::exists,
           fmt::format("the job has changed since it was planned here: {} was {} and is now {}; undo that to "
-                      "resume, or pass 'lmprep cluster --restart' to discard its work",
+                      "resume, or pass 'lmprep cluster --restart' to discard its work, with the job's "
+                      "--overwrite if it had finished",
                       name, was, is),
           path};
 }

@@ -35,6 +35,7 @@ const StageRow& row_of(Stage stage) {
 
 std::vector<Stage> all_stages() {
   std::vector<Stage> stages;
+  stages.reserve(kStageRows.size());
   for (const StageRow& row : kStageRows) stages.push_back(row.stage);
   return stages;
 }

@@ -45,7 +45,7 @@ void check_spare_entries(const DatasetReader& reader, const IndexWalk& walk) {
   walk.for_each([&](std::uint64_t first, std::uint64_t /*start*/, std::span<const std::uint32_t> sizes) {
     std::vector<std::uint64_t> numbers(sizes.size());
     std::iota(numbers.begin(), numbers.end(), first);
-    expect(*arrays.numbers_at, first, std::move(numbers));
+    expect(*arrays.numbers_at, first, numbers);
   });
 }
 

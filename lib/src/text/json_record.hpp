@@ -12,7 +12,7 @@ namespace lmprep {
 /// Ends the error of a reader that meets messages.
 inline constexpr std::string_view kChatAdvice =
     "chats need their template: use the command 'lmprep-chats' or Python's lmprep.tokenize_chats, which come "
-    "with 'pip install lmprep[chat]'";
+    "with the Python package's extra lmprep[chat]";
 
 /// `cat` leaves each file's byte-order mark at the start of a line.
 inline std::string_view without_byte_order_marks(std::string_view record) {

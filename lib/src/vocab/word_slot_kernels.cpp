@@ -166,6 +166,7 @@ HWY_INLINE std::size_t probe_groups(Probing& probing, std::size_t words) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-non-const-parameter): it does not see them go into Probing
 HWY_FLATTEN std::uint32_t* probe_first_slots(const char* text, std::span<const std::uint32_t> edges,
                                              WordBuckets buckets, std::uint32_t* offsets, std::uint32_t* ids,
                                              std::uint32_t* retries) {
@@ -175,6 +176,7 @@ HWY_FLATTEN std::uint32_t* probe_first_slots(const char* text, std::span<const s
     probing.probe_one(static_cast<std::uint32_t>(word));
   return probing.retries;
 }
+// NOLINTEND(readability-non-const-parameter)
 
 }  // namespace lmprep::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

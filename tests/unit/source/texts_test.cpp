@@ -31,7 +31,8 @@ struct TwoBatches {
   template <class Struct>
   static int hand_over(Owned<Struct> value, Struct* out) {
     *out = *value;
-    value.get()->release = nullptr;
+    Struct* const handed_over = value.get();
+    handed_over->release = nullptr;
     return 0;
   }
 

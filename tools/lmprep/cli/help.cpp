@@ -105,7 +105,8 @@ std::string overview() {
       "Usage: lmprep [COMMAND] [FLAGS]\n"
       "'lmprep help COMMAND' lists a command's flags. The default command is preprocess.\n"
       "Flags can also stand in a TOML file: in that of --config FILE, or in lmprep.toml, which is read\n"
-      "from the working directory whenever the command line names no input.\n\n"
+      "from the working directory whenever the command line names no input.\n"
+      "Chats have a command of their own, lmprep-chats, which comes with the Python package.\n\n"
       "Example:\n  {}\n",
       list_commands(""), default_command().example);
 }

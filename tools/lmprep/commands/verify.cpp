@@ -25,8 +25,9 @@ class VerifyCommand : public JobCommand<VerifyOptions> {
         complain(*verdict.fault, "error");
         ++faults;
       } else {
-        tell(fmt::format("{}: ok, {}, {}\n", name, describe_counts(verdict),
-                         verdict.digests_checked ? "digests match" : "no manifest"));
+        tell(fmt::format(
+            "{}: ok, {}, {}\n", name, describe_counts(verdict),
+            verdict.digests_checked ? "digests match" : "no manifest, so no digests were compared"));
       }
     }
     if (faults != 0)

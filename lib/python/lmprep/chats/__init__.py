@@ -21,7 +21,7 @@ def _take_renderer(keywords: dict[str, Any]) -> "Renderer":
     except ModuleNotFoundError as error:
         if error.name != "jinja2":
             raise
-        raise ModuleNotFoundError("chats need Jinja2: pip install 'lmprep[chat]'", name=error.name) from None
+        raise ModuleNotFoundError("chats need Jinja2: pip install jinja2", name=error.name) from None
 
     key, prompt, completion = (keywords.pop(f"{name}_key") for name in ("messages", "prompt", "completion"))
     if bool(prompt) != bool(completion) or (prompt and key != "messages"):

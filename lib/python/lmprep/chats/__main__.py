@@ -36,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
         many: dict[str, Any] = {"nargs": "+", "action": "extend"} if name == "input" else {}
         parser.add_argument(_keywords.flag_of(name), help=text, required=name in _REQUIRED, **many)
 
+    parser.add_argument("--quiet", action="store_true", help="print only warnings and errors")
     others = parser.add_argument_group("as in 'lmprep tokenize --help'")
     taken = inspect.signature(tokenize_chats).parameters
     for keyword in _native.keywords["tokenize"]:
@@ -62,6 +63,7 @@ def _leave(number: int, _frame: object) -> NoReturn:
 
 def main() -> int:
     keywords = vars(_parser().parse_args())
+    is_quiet = keywords.pop("quiet", False)
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _leave)
@@ -73,7 +75,7 @@ def main() -> int:
     except (Error, ImportError, OSError) as error:
         _say("error", error)
         return 2 if isinstance(error, UsageError) else 1
-    for dataset in report.datasets:
+    for dataset in [] if is_quiet else report.datasets:
         more = f" and {len(dataset.prefixes) - 1} more" if len(dataset.prefixes) > 1 else ""
         print(f"{printable(dataset.prefixes[0])}{more}: {dataset.documents} chats, {dataset.tokens} tokens")
     return 0

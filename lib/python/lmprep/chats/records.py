@@ -124,7 +124,8 @@ class Record:
             found = self._structure(SHAREGPT_KEY)
         if found is None:
             raise BadRecord(
-                f"the record has nothing under {quoted(key)}, and the keys {quoted([*self._fields])}"
+                f"the record has nothing under {quoted(key)}, and the keys {quoted([*self._fields])}; "
+                "check --messages-key, or give plain texts to 'lmprep tokenize --prompt-key --completion-key'"
             )
         if not isinstance(found, list) or not found:
             raise BadRecord(f"{quoted(key)} must be a list of messages, but holds {quoted(found)}")

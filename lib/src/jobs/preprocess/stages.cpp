@@ -169,6 +169,7 @@ class ShardedPreprocess : public ShardedJob {
     if (!options_.exact_fairseq) check_file_by_file(source, target, running.job.warner());
     if (keeps_pair()) {
       std::vector<std::uint64_t> ends;
+      ends.reserve(counts.size());
       for (const TaskRecord& record : counts)
         ends.push_back((ends.empty() ? 0 : ends.back()) + record.texts.at(plan.texts[0].stem).lines);
       if (!std::ranges::equal(sides[0], sides[1], has_same_files))

@@ -101,6 +101,7 @@ class InputOpener {
     }
     for (const std::vector<std::string>& prefixes : input.shards) {
       std::vector<DatasetFacts> tracks;
+      tracks.reserve(prefixes.size());
       for (const std::string& prefix : prefixes) tracks.push_back(open_track(prefix, tracks.size()));
       inputs_.set.add_shard(inputs_.names.size(), tracks);
       const bool is_first = &prefixes == &input.shards.front();

@@ -42,6 +42,7 @@ void refuse_replacing_inputs(const Input& input, const Assembly& assembly, const
 std::vector<SpecialToken> spell_tokens(const LoadedTokenizer& tokenizer,
                                        const std::vector<std::uint32_t>& ids) {
   std::vector<SpecialToken> tokens;
+  tokens.reserve(ids.size());
   for (const std::uint32_t id : ids) tokens.push_back({id, tokenizer.token_of(id)});
   return tokens;
 }

@@ -84,7 +84,8 @@ std::uint32_t choose_delimiter(const TokenizeOptions& o, const LoadedTokenizer& 
   const auto id = o.eod_token.empty() ? tokenizer.traits().end_of_document : tokenizer.id_of(o.eod_token);
   require(id.has_value(),
           o.eod_token.empty()
-              ? "the tokenizer's files name no token that ends a document; pass --eod-token"
+              ? "the tokenizer's files name no token that ends a document; pass --eod-token, or learn it "
+                "again with --special-tokens"
               : fmt::format("--eod-token {} is not in the tokenizer's vocabulary", excerpt(o.eod_token)));
   return *id;
 }

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from jinja2 import TemplateError, nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
+from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 # The variables that a generation block prints before and after its body.
@@ -15,6 +16,7 @@ BLOCK_START = "lmprep_block_start"
 BLOCK_END = "lmprep_block_end"
 
 _DICT_ATTRIBUTES = frozenset(dir(dict))
+_LOOP_COUNTERS = frozenset(["first", "last", "index", "index0", "length"])
 
 
 class _GenerationBlocks(Extension):
@@ -32,6 +34,8 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         # Jinja reaches `message.role` only by way of an AttributeError, which is most of the work.
         if type(obj) is dict and attribute not in _DICT_ATTRIBUTES:
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        if type(obj) is LoopContext and attribute in _LOOP_COUNTERS:  # the sandbox's checks would pass them
+            return getattr(obj, attribute)
         return super().getattr(obj, attribute)
 
 

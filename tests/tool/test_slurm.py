@@ -162,12 +162,8 @@ def test_job_arrays_with_an_awkward_destination(shell):
     name = "o u't %j $(touch owned)"
     job = f"{shell.job} --destdir {shlex.quote(name)}"
     done = shell(f"lmprep cluster --shards 4 --wait --sbatch '--time=10 -Qc 1' {job}")
-    assert [line.split(":")[0] for line in done.stdout.splitlines()[:4]] == [
-        "count",
-        "reduce",
-        "encode",
-        "finish",
-    ]
+    stages = ["count", "sum", "reduce", "encode", "join", "finish"]
+    assert [line.split(":")[0] for line in done.stdout.splitlines()[: len(stages)]] == stages
     shell.assert_result(name)
     assert len(list((shell.folder / name).glob(".lmprep/cluster/train/*.log"))) == 10
     assert [path.name for path in shell.folder.iterdir()] == [name]

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/require.hpp"
 #include "io/find/glob.hpp"
 #include "io/input.hpp"
 #include "lmprep/error.hpp"

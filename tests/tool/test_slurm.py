@@ -10,6 +10,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -162,14 +163,15 @@ def test_job_arrays_with_an_awkward_destination(shell):
     name = "o u't %j $(touch owned)"
     job = f"{shell.job} --destdir {shlex.quote(name)}"
     done = shell(f"lmprep cluster --shards 4 --wait --sbatch '--time=10 -Qc 1' {job}")
-    stages = ["count", "sum", "reduce", "encode", "join", "finish"]
-    assert [line.split(":")[0] for line in done.stdout.splitlines()[: len(stages)]] == stages
+    tasks = {"count": 4, "sum": 4, "reduce": 1, "encode": 4, "join": 4, "finish": 1}
+    assert [line.split(":")[0] for line in done.stdout.splitlines()[: len(tasks)]] == list(tasks)
     shell.assert_result(name)
-    assert len(list((shell.folder / name).glob(".lmprep/cluster/train/*.log"))) == 10
+    logs = (shell.folder / name).glob(".lmprep/cluster/train/*.log")
+    assert Counter(log.name.split("-")[0] for log in logs) == tasks
     assert [path.name for path in shell.folder.iterdir()] == [name]
 
 
-@pytest.mark.parametrize("stage", ["count", "reduce", "encode", "finish"])
+@pytest.mark.parametrize("stage", ["count", "sum", "reduce", "encode", "join", "finish"])
 def test_scancel_and_rerun(shell, stage):
     command = f"cluster --shards 3 {shell.job} --destdir out"
     # The stage's first task hangs once it has started, so that scancel surely finds it at work.

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <set>
+#include <string>
+#include <string_view>
 
 #include "support.hpp"
 
@@ -14,6 +16,8 @@ namespace lmprep::arrow_module {
 namespace {
 
 using Footer = std::shared_ptr<parquet::FileMetaData>;
+
+constexpr std::uint64_t kMagicBytes = 4;
 
 // By default Arrow reads a row group whole before it decodes any of it, and passes over page checksums.
 std::unique_ptr<parquet::arrow::FileReader> open_file_reader(const Bytes& bytes, Footer footer) {
@@ -116,12 +120,46 @@ class GroupReader {
   std::unique_ptr<arrow::RecordBatchReader> group_;
 };
 
+/// Where the last of the pages, indexes and filters that a footer describes ends.
+std::uint64_t end_of_content(const parquet::FileMetaData& footer) {
+  std::uint64_t end = kMagicBytes;
+  if (footer.num_row_groups() == 0) return end;
+  const auto include = [&](std::uint64_t offset, std::uint64_t size) { end = std::max(end, offset + size); };
+  const auto group = footer.RowGroup(footer.num_row_groups() - 1);
+  for (int column = 0; column < group->num_columns(); ++column) {
+    const auto chunk = group->ColumnChunk(column);
+    const bool starts_with_dictionary = chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0;
+    include(starts_with_dictionary ? chunk->dictionary_page_offset() : chunk->data_page_offset(),
+            chunk->total_compressed_size());
+    include(chunk->bloom_filter_offset().value_or(0), chunk->bloom_filter_length().value_or(0));
+    for (const auto& index : {chunk->GetColumnIndexLocation(), chunk->GetOffsetIndexLocation()})
+      if (index) include(index->offset, index->length);
+  }
+  return end;
+}
+
+/// Of files that were joined with `cat`, Arrow decodes the first one's pages by the last one's footer, and
+/// often succeeds. The bytes that this footer does not account for are as many as lie before the last file,
+/// and a few more if its writer left gaps. So the seam, where two magics meet, is at most that far in.
+bool is_several_files(const Bytes& bytes, const parquet::FileMetaData& footer) {
+  using namespace std::string_view_literals;
+  constexpr std::uint64_t kLargestGap = std::uint64_t{1} << 20;
+  const std::uint64_t described = end_of_content(footer) + footer.size() + sizeof(std::int32_t) + kMagicBytes;
+  if (described >= bytes.size) return false;
+  const std::uint64_t end = std::min(bytes.size - described + kMagicBytes, bytes.size);
+  std::string window(std::min(end, kLargestGap), '\0');
+  if (!bytes.read(end - window.size(), window)) throw_failure("reading has failed");
+  return window.find("\0PAR1PAR1"sv) != std::string::npos;  // the zero ends the length of a footer
+}
+
 class ParquetReader : public Reader {
  public:
   explicit ParquetReader(Bytes bytes) : bytes_(std::move(bytes)) {
     const auto file = open_file_reader(bytes_, nullptr);
     footer_ = file->parquet_reader()->metadata();
     check(file->GetSchema(&schema_));
+    if (is_several_files(bytes_, *footer_))
+      throw_failure("it is several files joined into one; give each as an input of its own");
     // The footer has no checksum, but it counts the rows twice.
     std::uint64_t total = 0;
     for (int group = 0; group < footer_->num_row_groups(); ++group) {

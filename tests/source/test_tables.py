@@ -292,6 +292,21 @@ def test_a_cut_or_a_flipped_bit_is_never_a_crash(lmprep, write):
         assert lmprep.run(f"{RUN} a").returncode in (0, 1)
 
 
+@pytest.mark.parametrize("options", [{}, {"write_page_index": True}, {"use_dictionary": False}])
+@pytest.mark.parametrize("last", [["c d"] * 9, [f"longer text {row}" for row in range(5)], []])
+def test_parquet_files_joined_with_cat_are_refused(lmprep, options, last):
+    parts = [["a b"] * 9, ["e f"] * 30, last]
+    tables = [pa.table({"text": pa.array(part, pa.string()), "n": range(len(part))}) for part in parts]
+    lmprep.write({"a": b"".join(parquet(table, **options) for table in tables)})
+    lmprep.fails(f"{RUN} a", "a: error", "several files joined")
+
+
+def test_parquets_magic_in_a_text_is_no_seam(lmprep):
+    lmprep.write({"a": parquet(pa.table({"text": ["PAR1PAR1"] * 9}), compression="none")})
+    lmprep(f"{RUN} a")
+    assert read_words(lmprep.folder / "out") == ["PAR1PAR1"] * 9
+
+
 def test_an_offset_out_of_bounds_is_an_error(lmprep):
     data = ipc(pa.table({"text": ["a", "bc", "def"]}))
     offsets = pa.array([0, 1, 3, 6], pa.int32()).buffers()[1].to_pybytes()

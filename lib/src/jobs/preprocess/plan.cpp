@@ -163,14 +163,16 @@ class Planner {
     if (published) dictionary.languages.push_back(language);
     std::vector<TextPlan*> side;
     for (const Split& split : splits_) {
+      ReadOptions read_options = reading(subword);
+      const RecordLines record_lines = plan_records(options_, language, read_options);
       TextPlan text{.split = split.name,
                     .prefix = split.prefix,
                     .suffix = language,
-                    .reading = reading(subword),
+                    .reading = read_options,
                     .stem = stem_of(split.name, language, is_raw()),
                     .given = split.given,
+                    .record_lines = record_lines,
                     .subword = given.subword};
-      text.record_lines = plan_records(options_, language, text.reading);
       if (published && !options_.dict_only) text.output = is_raw() ? Output::copy : Output::dataset;
       text.counted = split.name == "train" && !dictionary.supplied;
       text.aligned = split.name == "train" && has_lexicon();

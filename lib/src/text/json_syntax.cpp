@@ -91,6 +91,8 @@ std::string describe_syntax_error(std::string_view record, const SimplerJson& si
   } catch (const nlohmann::json::parse_error& error) {
     byte = error.byte;
     follows_object = std::string_view(error.what()).ends_with("expected end of input");
+  } catch (const nlohmann::json::out_of_range&) {
+    return excerpt(record);  // a broken word such as 1e999x, for which that parser gives no place
   }
   if (byte == 0) return excerpt(record);
   if (byte > record.size()) return "it ends too soon, after " + excerpt_around(record, record.size());

@@ -39,6 +39,7 @@ TEST_CASE("a record's error says what and where") {
   CHECK(record_error_says(R"({"text": NaN})", "NaN"));
   CHECK(record_error_says(R"({"text": "a"}{"text": "b"})", "more follows the object at byte 14"));
   CHECK(record_error_says(R"({"text": "a")", "ends too soon"));
+  CHECK(record_error_says(R"({"text": "a", "n": 1e999x})", "not one valid JSON object"));
 }
 
 TEST_CASE("values may lie within 1,023 objects and lists") {

@@ -77,7 +77,9 @@ def main() -> None:
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        print(f"rank {rank} step {step} batch {zlib.crc32(arrays['tokens']):08x} loss {loss:.4f}", flush=True)
+        checksum = zlib.crc32(arrays["tokens"])
+        # With its newline in the same write, so that the lines of two ranks never run together.
+        print(f"rank {rank} step {step} batch {checksum:08x} loss {loss:.4f}\n", end="", flush=True)
 
         if rank == 0 and step % options.save_every == 0:
             # The loader's state is the same on every rank. The rename keeps a kill from leaving half a file.

@@ -328,7 +328,7 @@ def test_a_page_past_the_limit_is_refused(lmprep):
     table = pa.table({"text": pa.repeat("a" * (1 << 20), 1100)})
     options = {"row_group_size": 1100, "data_page_size": 1 << 31, "use_dictionary": False}
     lmprep.write({"a": parquet(table, compression="zstd", **options)})
-    lmprep.fails(f"{RUN} a", "a: error: a page", "more than the limit of 1 GiB")
+    lmprep.fails(f"{RUN} a", "a: error: a page, or a run of 2,048 rows, takes more than the limit of 1 GiB")
 
 
 def test_what_cannot_be_read_in_place_says_so(lmprep):

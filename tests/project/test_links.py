@@ -5,7 +5,7 @@ import re
 import pytest
 from support import ROOT
 
-PAGES = sorted([ROOT / "README.md", ROOT / "data-samples/README.md", *ROOT.glob("docs/**/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), ROOT / "data-samples/README.md", *ROOT.glob("docs/**/*.md")])
 
 
 def prose_of(page):

@@ -43,21 +43,21 @@ void stage_part(const RunningTask& running, const std::string& stem, const Encod
   record.texts[stem] = part.tally;
 }
 
-Joining::Joining(const RunningTask& running, const std::vector<Arrangement>& arrangements)
+Joining::Joining(const RunningTask& running, const std::vector<OutputSpec>& specs)
     : running_(running), encoded_(running.records(Stage::encode)) {
-  for (const Arrangement& arrangement : arrangements) assemblies_.push_back(arrange_parts(arrangement));
-  for (Assembly& assembly : assemblies_) {
-    for (DatasetRecipe& dataset : assembly.datasets) {
-      for (FileRecipe& file : dataset.files) files_.push_back(&file);
+  for (const OutputSpec& spec : specs) outputs_.push_back(plan_from_parts(spec));
+  for (OutputPlan& output : outputs_) {
+    for (DatasetPlan& dataset : output.datasets) {
+      for (FilePlan& file : dataset.files) files_.push_back(&file);
     }
   }
 }
 
 // Cutting between documents reads parts that are not checked yet. The check has a damaged one made again.
-Assembly Joining::arrange_parts(const Arrangement& arrangement) {
-  const std::vector<EncodedPart> parts = list_parts(arrangement.stem);
+OutputPlan Joining::plan_from_parts(const OutputSpec& spec) {
+  const std::vector<EncodedPart> parts = list_parts(spec.stem);
   try {
-    return arrange(parts, arrangement);
+    return plan_files(parts, spec);
   } catch (const Error&) {
     for (const auto& part : part_files_) check_part(part.first);
     throw;
@@ -108,7 +108,7 @@ std::string Joining::joined_path(std::size_t file) const {
 void Joining::write_range() {
   running_.job.begin_phase("join");
   std::uint64_t all_cuts = 0;
-  for (const FileRecipe* file : files_) all_cuts += cuts_in(file->bytes());
+  for (const FilePlan* file : files_) all_cuts += cuts_in(file->bytes());
   const std::uint64_t tasks = running_.ledger.tasks(Stage::join);
   const std::uint64_t own_first = all_cuts * running_.task.shard / tasks;
   const std::uint64_t own_last = all_cuts * (running_.task.shard + 1) / tasks;
@@ -116,7 +116,7 @@ void Joining::write_range() {
   TaskRecord record;
   std::uint64_t last = 0;
   for (std::size_t number = 0; number < files_.size(); ++number) {
-    const FileRecipe& file = *files_[number];
+    const FilePlan& file = *files_[number];
     const std::uint64_t first = std::exchange(last, last + cuts_in(file.bytes()));
     if (std::max(first, own_first) >= std::min(last, own_last)) continue;
     const bool is_indivisible = file.existing || file.generator;
@@ -129,24 +129,24 @@ void Joining::write_range() {
 }
 
 JoinedRange Joining::write(std::size_t number, std::uint64_t begin, std::uint64_t end) {
-  const FileRecipe& recipe = *files_[number];
+  const FilePlan& plan = *files_[number];
   JoinedRange range{number, begin, end};
-  const std::string path = recipe.existing ? recipe.existing->path : joined_path(number);
-  if (recipe.existing) {
+  const std::string path = plan.existing ? plan.existing->path : joined_path(number);
+  if (plan.existing) {
     check_part(path);
-  } else if (recipe.generator) {
-    generate(*recipe.generator, path, range);
+  } else if (plan.generator) {
+    generate(*plan.generator, path, range);
   } else {
     Job& job = running_.job;
     os::make_directories(running_.ledger.joined_folder());
     os::File file = os::File::open_shared(path);
     file.reserve(begin, end - begin);
-    for (const Segment& segment : recipe.segments_within(begin, end)) {
+    for (const Segment& segment : plan.segments_within(begin, end)) {
       if (!segment.path.empty()) check_part(segment.path);
     }
     job.begin_progress(path, end - begin);
     std::atomic<std::uint64_t> hash = 0;
-    recipe.for_each_piece(begin, end, job.workers().loop(), [&](std::uint64_t at, std::string_view bytes) {
+    plan.for_each_piece(begin, end, job.workers().loop(), [&](std::uint64_t at, std::string_view bytes) {
       file.write_at(at, bytes);
       hash += hash_of_blocks(at, bytes);
       job.advance(bytes.size());
@@ -175,7 +175,7 @@ void Joining::generate(const Generator& generator, const std::string& path, Join
   range.hash = file.digest().hash;
 }
 
-std::vector<Assembly> Joining::collect() && {
+std::vector<OutputPlan> Joining::collect() && {
   running_.job.begin_phase("verify");
   std::vector<std::vector<JoinedRange>> ranges(files_.size());
   for (const TaskRecord& record : running_.records(Stage::join)) {
@@ -185,7 +185,7 @@ std::vector<Assembly> Joining::collect() && {
     files_[number]->existing = collect_file(number, ranges[number]);
     files_[number]->segments.clear();
   }
-  return std::move(assemblies_);
+  return std::move(outputs_);
 }
 
 ExistingFile Joining::collect_file(std::size_t number, const std::vector<JoinedRange>& ranges) {

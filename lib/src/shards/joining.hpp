@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "shards/running_task.hpp"
-#include "store/assembly.hpp"
+#include "store/output_plan.hpp"
 
 namespace lmprep {
 
@@ -26,8 +26,8 @@ void stage_part(const RunningTask& running, const std::string& stem, const Encod
 
 class Joining {
  public:
-  /// `join` and `finish` must pass the same arrangements. Each names the parts by its stem.
-  Joining(const RunningTask& running, const std::vector<Arrangement>& arrangements);
+  /// `join` and `finish` must pass the same specs. Each names the parts by its stem.
+  Joining(const RunningTask& running, const std::vector<OutputSpec>& specs);
   Joining(const Joining&) = delete;
   Joining& operator=(const Joining&) = delete;
 
@@ -35,8 +35,8 @@ class Joining {
 
   /// The work of a task of `join`, with its commit.
   void write_range();
-  /// For `finish`: an assembly for each arrangement, all of whose files exist.
-  std::vector<Assembly> collect() &&;
+  /// For `finish`: a plan for each spec, all of whose files exist.
+  std::vector<OutputPlan> collect() &&;
 
  private:
   struct PartFile {
@@ -45,7 +45,7 @@ class Joining {
     bool is_checked = false;
   };
 
-  Assembly arrange_parts(const Arrangement& arrangement);
+  OutputPlan plan_from_parts(const OutputSpec& spec);
   std::vector<EncodedPart> list_parts(const std::string& stem);
   void check_part(const std::string& path);
   void forget_lost_parts() const;
@@ -57,8 +57,8 @@ class Joining {
   const RunningTask& running_;
   std::vector<TaskRecord> encoded_;
   std::map<std::string, PartFile> part_files_;  ///< By path.
-  std::vector<Assembly> assemblies_;
-  std::vector<FileRecipe*> files_;
+  std::vector<OutputPlan> outputs_;
+  std::vector<FilePlan*> files_;
 };
 
 }  // namespace lmprep

@@ -151,7 +151,7 @@ bool Ledger::has_failed(Stage stage, std::size_t task) const {
   return status_of(stage, task).state == TaskStatus::State::failed;
 }
 
-void Ledger::commit(const StageTask& task, Destination& output, TaskRecord record,
+void Ledger::commit(const StageTask& task, OutputSet& output, TaskRecord record,
                     const std::function<void()>& check) const {
   record.plan = schedule_.plan;
   record.files = output.staging().digests();

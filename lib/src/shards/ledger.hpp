@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "shards/stage_files.hpp"
-#include "store/destination.hpp"
+#include "store/output_set.hpp"
 
 namespace lmprep {
 
@@ -69,7 +69,7 @@ class Ledger {
   void note_attempt(const StageTask& task, const std::string& failure) const;
   bool has_failed(Stage stage, std::size_t task) const;
   /// Publishes what the task has staged in `output`, with its record. `check` runs under its lock.
-  void commit(const StageTask& task, Destination& output, TaskRecord record,
+  void commit(const StageTask& task, OutputSet& output, TaskRecord record,
               const std::function<void()>& check) const;
   /// Whether an attempt at `finish` got past its checks, so that files with the outputs' names are its own.
   bool has_begun_publishing() const;

@@ -96,8 +96,8 @@ void Planning::require_same_plan() const {
 
 void Planning::begin(bool discard) {
   for (const std::vector<Input>& shards : survey_.divided) refuse_repeated_unpacking(shards);
-  Destination destination(job_, outline_.destination, outline_.policy);
-  sharded_.check_destination(job_, destination);
+  OutputSet outputs(job_, outline_.destination, outline_.policy);
+  sharded_.check_destination(job_, outputs);
   if (discard) Ledger::discard(ledger_.place());
   stored_.reset();
   store();

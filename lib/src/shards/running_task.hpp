@@ -13,7 +13,7 @@ struct RunningTask {
   Job& job;
   const StageTask& task;
   const Ledger& ledger;
-  Destination& output;
+  OutputSet& output;
 
   /// What the plan gives a shard to read.
   Share share(std::size_t shard) const;

@@ -41,9 +41,9 @@ class TaskRunner {
         run({helper, number, task.runner});
     }
     // A task's own folder holds nothing but what an earlier attempt left.
-    Destination::Policy policy = outline_.policy;
+    OutputSet::Policy policy = outline_.policy;
     policy.overwrite |= task.stage != Stage::finish || ledger_.has_begun_publishing();
-    Destination output(job_, ledger_.output_of(task.stage, task.shard), policy);
+    OutputSet output(job_, ledger_.output_of(task.stage, task.shard), policy);
     work.run({job_, task, ledger_, output});
   }
 

@@ -28,7 +28,7 @@ class ShardedJob {
   struct Outline {
     std::string destination;
     std::string name;  ///< Of its first dataset, which tells it from other jobs in the destination.
-    Destination::Policy policy;
+    OutputSet::Policy policy;
     Facts facts;
     /// In running order.
     std::vector<StageWork> stages = {};
@@ -51,7 +51,7 @@ class ShardedJob {
   /// After outline(). It opens each input and warns, as the job does when run whole.
   virtual Survey survey(Job& job) = 0;
   /// Throws if the job could not publish. Called once, before its plan is stored.
-  virtual void check_destination(Job& job, Destination& destination) = 0;
+  virtual void check_destination(Job& job, OutputSet& outputs) = 0;
 };
 
 /// Throws for an input that only one task could read.

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "dataset/reader.hpp"
-#include "store/destination.hpp"
+#include "store/output_set.hpp"
 
 namespace lmprep {
 

@@ -38,13 +38,10 @@ Tally tally_of(const ScanResult& scanned, std::size_t output, bool sentences) {
           .blank_lines = scanned.blank_lines};
 }
 
-DatasetBuilder::DatasetBuilder(Job& job, Destination& destination, const std::string& stem,
+DatasetBuilder::DatasetBuilder(Job& job, OutputSet& outputs, const std::string& stem,
                                const std::optional<IdMapping>& known)
-    : job_(job),
-      files_(destination.add_part(stem)),
-      through_(known),
-      workers_(job.workers(), [&job, &destination] {
-        return std::make_unique<Worker>(destination.staging(), job.spill_room(), job.kernel());
+    : job_(job), files_(outputs.add_part(stem)), through_(known), workers_(job.workers(), [&job, &outputs] {
+        return std::make_unique<Worker>(outputs.staging(), job.spill_room(), job.kernel());
       }) {}
 
 void DatasetBuilder::begin(bool one_strand) {

@@ -5,7 +5,7 @@
 
 #include "dataset/writer.hpp"
 #include "scan/scan.hpp"
-#include "store/assembly.hpp"
+#include "store/output_plan.hpp"
 #include "store/packed_ids.hpp"
 #include "store/remap.hpp"
 #include "store/spill.hpp"
@@ -30,7 +30,7 @@ Tally tally_of(const ScanResult& scanned, std::size_t output, bool sentences);
 class DatasetBuilder : public Sink {
  public:
   /// With a `known` mapping, the ids of a single strand go straight to the `.bin`.
-  DatasetBuilder(Job& job, Destination& destination, const std::string& stem,
+  DatasetBuilder(Job& job, OutputSet& outputs, const std::string& stem,
                  const std::optional<IdMapping>& known);
 
   void begin(bool one_strand) override;

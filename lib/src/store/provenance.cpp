@@ -52,7 +52,7 @@ bool is_named_as(const std::string& name, const std::string& stem, const Family&
 
 /// Also in the folder that the dataset has if the run holds out documents.
 std::vector<Namesake> find_namesakes(const Family& family, const std::string& stem,
-                                     const std::string& own_folder, const Destination& destination) {
+                                     const std::string& own_folder, const OutputSet& destination) {
   const std::set<std::string> folders = {"", own_folder};
   std::vector<Namesake> found;
   for (const std::string& folder : folders) {
@@ -68,10 +68,9 @@ std::vector<Namesake> find_namesakes(const Family& family, const std::string& st
 }
 
 /// The dataset's namesakes, and what an earlier run held out of it, which would now be trained on too.
-std::vector<Namesake> find_earlier(const PlannedOutput& output, const Destination& destination) {
-  const Family& family = *output.arrangement.format.family;
-  std::vector<Namesake> found =
-      find_namesakes(family, output.arrangement.stem, output.own_folder, destination);
+std::vector<Namesake> find_earlier(const PlannedOutput& output, const OutputSet& destination) {
+  const Family& family = *output.spec.format.family;
+  std::vector<Namesake> found = find_namesakes(family, output.spec.stem, output.own_folder, destination);
   const std::optional<PlannedOutput::HeldOut>& held_out = output.unwritten_held_out;
   if (!held_out) return found;
   for (Namesake& other : find_namesakes(family, held_out->stem, held_out->own_folder, destination)) {
@@ -82,9 +81,9 @@ std::vector<Namesake> find_earlier(const PlannedOutput& output, const Destinatio
 }
 
 /// With DIR/, nanoGPT's train.bin has the name of fairseq's, whose index would stay.
-void refuse_indexed_namesake(const Arrangement& arrangement, const Destination& destination) {
-  if (arrangement.format.family->index != nullptr || arrangement.format.family->is_cut()) return;
-  const std::string index = destination.path_of(arrangement.stem + ".idx");
+void refuse_indexed_namesake(const OutputSpec& spec, const OutputSet& destination) {
+  if (spec.format.family->index != nullptr || spec.format.family->is_cut()) return;
+  const std::string index = destination.path_of(spec.stem + ".idx");
   if (!os::exists(index)) return;
   throw Error(ErrorKind::exists, "a dataset of another format has this name; choose another prefix", index);
 }
@@ -109,7 +108,7 @@ std::optional<Manifest> proof_of_origin(const std::string& prefix) {
   return manifest;
 }
 
-void expect_shards(Job& job, const std::string& stem, std::size_t shards, Destination& destination) {
+void expect_shards(Job& job, const std::string& stem, std::size_t shards, OutputSet& destination) {
   const std::size_t count = std::max<std::size_t>(shards, 1);
   for (std::size_t number = 0; number < count; ++number)
     destination.expect_dataset(split_shard_stem(stem, number));
@@ -131,11 +130,11 @@ void warn_of_further_shard(Job& job, const std::string& prefix) {
   job.warn({"training reads this dataset as more of the new one; move it away unless that is meant", prefix});
 }
 
-void refuse_earlier_outputs(std::span<const PlannedOutput> outputs, const Destination& destination,
+void refuse_earlier_outputs(std::span<const PlannedOutput> outputs, const OutputSet& destination,
                             const std::vector<std::string>& staged) {
-  for (const PlannedOutput& output : outputs) refuse_indexed_namesake(output.arrangement, destination);
+  for (const PlannedOutput& output : outputs) refuse_indexed_namesake(output.spec, destination);
   if (destination.policy().overwrite) return;
-  const Family& family = *outputs.front().arrangement.format.family;
+  const Family& family = *outputs.front().spec.format.family;
   const auto refuse = [&](const std::string& stem) {
     if (family.index != nullptr) destination.refuse_existing(stem + ".idx");
     destination.refuse_existing(stem + std::string(family.data_suffix));
@@ -147,8 +146,8 @@ void refuse_earlier_outputs(std::span<const PlannedOutput> outputs, const Destin
       destination.refuse_existing(stem + std::string(side.suffix));
   };
   for (const PlannedOutput& output : outputs) {
-    const bool is_sharded = output.arrangement.keeps_parts || family.is_cut();
-    const std::string stem = join_path(output.arrangement.folder, output.arrangement.stem);
+    const bool is_sharded = output.spec.keeps_parts || family.is_cut();
+    const std::string stem = join_path(output.spec.folder, output.spec.stem);
     refuse(is_sharded ? family.shard_stem(stem, 0) : stem);
     for (const Namesake& earlier : find_earlier(output, destination)) {
       if (earlier.proof) refuse(earlier.stem);
@@ -171,8 +170,8 @@ void refuse_replacing(const FileIdentities& inputs, const std::vector<std::strin
   }
 }
 
-std::vector<std::string> earlier_data_files(const PlannedOutput& output, const Destination& destination) {
-  const std::string suffix(output.arrangement.format.family->data_suffix);
+std::vector<std::string> earlier_data_files(const PlannedOutput& output, const OutputSet& destination) {
+  const std::string suffix(output.spec.format.family->data_suffix);
   std::vector<std::string> paths;
   for (const Namesake& earlier : find_earlier(output, destination))
     paths.push_back(destination.path_of(earlier.stem + suffix));
@@ -180,7 +179,7 @@ std::vector<std::string> earlier_data_files(const PlannedOutput& output, const D
 }
 
 void supersede_earlier_outputs(Job& job, const PlannedOutput& output, const std::vector<std::string>& staged,
-                               Destination& destination) {
+                               OutputSet& destination) {
   const std::set<std::string> fresh(staged.begin(), staged.end());
   for (const Namesake& earlier : find_earlier(output, destination)) {
     if (fresh.contains(earlier.stem)) continue;
@@ -191,8 +190,8 @@ void supersede_earlier_outputs(Job& job, const PlannedOutput& output, const std:
     job.warn(
         {fmt::format("a trainer's glob would take this for part of {}; lmprep cannot show that it wrote it, "
                      "so it stays: move it away unless that is meant",
-                     output.arrangement.stem),
-         destination.path_of(earlier.stem + std::string(output.arrangement.format.family->data_suffix))});
+                     output.spec.stem),
+         destination.path_of(earlier.stem + std::string(output.spec.format.family->data_suffix))});
   }
 }
 

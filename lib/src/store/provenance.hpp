@@ -9,8 +9,8 @@
 
 #include "dataset/manifest.hpp"
 #include "io/input.hpp"
-#include "store/assembly.hpp"
-#include "store/destination.hpp"
+#include "store/output_plan.hpp"
+#include "store/output_set.hpp"
 
 namespace lmprep {
 
@@ -23,7 +23,7 @@ std::optional<Manifest> proof_of_origin(const std::string& prefix);
 
 /// Announces a fairseq dataset that the run writes in `shards` parts, or 0 if whole. fairseq reads `train1`
 /// as more of `train`, so further shards that an earlier run kept are retired.
-void expect_shards(Job& job, const std::string& stem, std::size_t shards, Destination& destination);
+void expect_shards(Job& job, const std::string& stem, std::size_t shards, OutputSet& destination);
 
 /// For a `train1` that the run leaves beside its `train`.
 void warn_of_further_shard(Job& job, const std::string& prefix);
@@ -35,7 +35,7 @@ struct PlannedOutput {
     std::string own_folder;
   };
 
-  Arrangement arrangement;
+  OutputSpec spec;
   /// The folder that it has in a run that holds out rows.
   std::string own_folder = {};
   /// If this run holds out none: where another would have put them.
@@ -45,7 +45,7 @@ struct PlannedOutput {
 
 /// Throws if one of the outputs, which have one family, exists and may not be replaced. `staged` are the
 /// stems that the run is known to write by now.
-void refuse_earlier_outputs(std::span<const PlannedOutput> outputs, const Destination& destination,
+void refuse_earlier_outputs(std::span<const PlannedOutput> outputs, const OutputSet& destination,
                             const std::vector<std::string>& staged = {});
 
 using FileIdentities = std::set<decltype(os::Status::identity)>;
@@ -57,12 +57,12 @@ FileIdentities identities_of(const Input& input);
 void refuse_replacing(const FileIdentities& inputs, const std::vector<std::string>& outputs);
 
 /// The data files of earlier runs that the output may replace or retire.
-std::vector<std::string> earlier_data_files(const PlannedOutput& output, const Destination& destination);
+std::vector<std::string> earlier_data_files(const PlannedOutput& output, const OutputSet& destination);
 
 /// Retires what lmprep wrote for the output and `staged` does not replace, since a trainer's glob would find
 /// it: further shards, the whole beside shards, and rows that are no longer held out. It warns of files that
 /// only look so.
 void supersede_earlier_outputs(Job& job, const PlannedOutput& output, const std::vector<std::string>& staged,
-                               Destination& destination);
+                               OutputSet& destination);
 
 }  // namespace lmprep

@@ -8,7 +8,7 @@
 #include "base/utf8.hpp"
 #include "io/path.hpp"
 #include "lmprep/merge.hpp"
-#include "store/destination.hpp"
+#include "store/output_set.hpp"
 #include "text/separators.hpp"
 #include "vocab/dictionary_file.hpp"
 #include "vocab/dictionary_text.hpp"
@@ -17,12 +17,12 @@ namespace lmprep {
 namespace {
 
 std::uint64_t publish(Job& job, const Vocabulary& vocabulary, const std::string& output,
-                      Destination::Policy policy) {
+                      OutputSet::Policy policy) {
   if (file_name_of(output).empty()) throw Error(ErrorKind::usage, "--output takes a file's name", output);
-  Destination destination(job, directory_of(output), policy);
-  destination.refuse_existing(file_name_of(output));
-  destination.add_dictionary(file_name_of(output), vocabulary, true);
-  destination.publish();
+  OutputSet outputs(job, directory_of(output), policy);
+  outputs.refuse_existing(file_name_of(output));
+  outputs.add_dictionary(file_name_of(output), vocabulary, true);
+  outputs.publish();
   return vocabulary.size();
 }
 

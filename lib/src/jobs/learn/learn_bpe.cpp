@@ -7,14 +7,14 @@ LearnBpeReport learn_bpe(const LearnBpeOptions& options, const Monitor& monitor)
   return run_timed_job(options.resources, monitor, [&](Job& job) {
     const LearnPlan plan = plan_learning(job, options);
     const Source source(job, find_documents(job, options.input, options.texts), plan.reading());
-    Destination destination(job, plan.directory(), {options.overwrite, options.sync});
-    refuse_earlier_model(plan, source.input(), destination);
+    OutputSet outputs(job, plan.directory(), {options.overwrite, options.sync});
+    refuse_earlier_model(plan, source.input(), outputs);
 
     auto pieces = std::make_unique<WordTable>();
-    const ReadAmount read = count_pieces(job, plan, source, destination, *pieces);
+    const ReadAmount read = count_pieces(job, plan, source, outputs, *pieces);
     const LearnedModel model = learn_merges(job, options, plan, std::move(pieces), read, source.input());
-    stage_model(job, plan, model, destination);
-    destination.publish([&] { refuse_earlier_model(plan, source.input(), destination); });
+    stage_model(job, plan, model, outputs);
+    outputs.publish([&] { refuse_earlier_model(plan, source.input(), outputs); });
     return make_report(options, model, read, source.input());
   });
 }

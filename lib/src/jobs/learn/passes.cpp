@@ -118,15 +118,15 @@ LearnPlan plan_learning(Job& job, const LearnBpeOptions& options) {
   return plan;
 }
 
-void refuse_earlier_model(const LearnPlan& plan, const Input& input, const Destination& destination) {
+void refuse_earlier_model(const LearnPlan& plan, const Input& input, const OutputSet& outputs) {
   const FileIdentities inputs = identities_of(input);
   for (const std::string& name : plan.kind->traits().files) {
-    refuse_replacing(inputs, {destination.path_of(name)});
-    destination.refuse_existing(name);
+    refuse_replacing(inputs, {outputs.path_of(name)});
+    outputs.refuse_existing(name);
   }
 }
 
-ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, Destination& destination,
+ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, OutputSet& outputs,
                         WordTable& pieces) {
   PieceCounts counts{pieces};
   const auto make_counter = [&](const std::stop_token& stop) {
@@ -138,7 +138,7 @@ ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, D
                                           counts);
   };
   const std::vector<std::vector<Sink*>> no_sinks(1);
-  const ScanResult scanned = scan(job, {source, destination.staging(), make_counter, no_sinks});
+  const ScanResult scanned = scan(job, {source, outputs.staging(), make_counter, no_sinks});
   const bool skips = plan.records.text.errors == InvalidText::skip;
   return {scanned.bytes_read, counts.documents, counts.document_bytes, skips ? scanned.repairs : 0};
 }
@@ -161,11 +161,11 @@ LearnedModel learn_merges(Job& job, const LearnBpeOptions& options, const LearnP
   return model;
 }
 
-void stage_model(Job& job, const LearnPlan& plan, const LearnedModel& model, Destination& destination) {
+void stage_model(Job& job, const LearnPlan& plan, const LearnedModel& model, OutputSet& outputs) {
   job.begin_phase("write");
   const std::vector<std::string> contents = plan.kind->write(model.symbols, model.merges);
   for (std::size_t i = 0; i < contents.size(); ++i)
-    destination.staging().create_with(plan.kind->traits().files[i], Staging::Role::content, contents[i]);
+    outputs.staging().create_with(plan.kind->traits().files[i], Staging::Role::content, contents[i]);
 }
 
 LearnBpeReport make_report(const LearnBpeOptions& options, const LearnedModel& model, const ReadAmount& read,

@@ -7,7 +7,7 @@
 #include "jobs/learn/model_kind.hpp"
 #include "source/document_input.hpp"
 #include "source/source.hpp"
-#include "store/destination.hpp"
+#include "store/output_set.hpp"
 #include "vocab/word_table.hpp"
 
 namespace lmprep {
@@ -41,16 +41,16 @@ struct LearnedModel {
 LearnPlan plan_learning(Job& job, const LearnBpeOptions& options);
 
 /// Throws if an output exists and may not be replaced. To be called again when publishing.
-void refuse_earlier_model(const LearnPlan& plan, const Input& input, const Destination& destination);
+void refuse_earlier_model(const LearnPlan& plan, const Input& input, const OutputSet& outputs);
 
-ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, Destination& destination,
+ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, OutputSet& outputs,
                         WordTable& pieces);
 
 /// Frees `pieces` before it merges. Throws if there are none, and warns if it cannot reach the size.
 LearnedModel learn_merges(Job& job, const LearnBpeOptions& options, const LearnPlan& plan,
                           std::unique_ptr<WordTable> pieces, const ReadAmount& read, const Input& input);
 
-void stage_model(Job& job, const LearnPlan& plan, const LearnedModel& model, Destination& destination);
+void stage_model(Job& job, const LearnPlan& plan, const LearnedModel& model, OutputSet& outputs);
 
 /// Without warnings and timings.
 LearnBpeReport make_report(const LearnBpeOptions& options, const LearnedModel& model, const ReadAmount& read,

@@ -34,8 +34,8 @@ class ShardedLearning : public ShardedJob {
     return Survey::of_documents(job, input_, plan_.reading(), sharding_.shards);
   }
 
-  void check_destination(Job& /*job*/, Destination& destination) override {
-    refuse_earlier_model(plan_, input_, destination);
+  void check_destination(Job& /*job*/, OutputSet& outputs) override {
+    refuse_earlier_model(plan_, input_, outputs);
   }
 
   LearnBpeReport report;

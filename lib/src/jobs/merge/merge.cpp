@@ -5,7 +5,7 @@
 #include "dataset/names.hpp"
 #include "io/path.hpp"
 #include "jobs/merge/parts.hpp"
-#include "store/destination.hpp"
+#include "store/output_set.hpp"
 #include "store/provenance.hpp"
 
 namespace lmprep {
@@ -37,7 +37,7 @@ void check_numbered_neighbours(Job& job, const std::string& output, const MergeP
   }
 }
 
-std::optional<Manifest::DictionaryRecord> place_dictionary(Job& job, Destination& destination,
+std::optional<Manifest::DictionaryRecord> place_dictionary(Job& job, OutputSet& outputs,
                                                            const std::string& output,
                                                            const MergeParts& parts) {
   if (parts.format().family->has_documents()) return std::nullopt;
@@ -45,7 +45,7 @@ std::optional<Manifest::DictionaryRecord> place_dictionary(Job& job, Destination
   if (parts.are_alignments() != !name)
     throw Error(ErrorKind::usage, "alignments, and only they, are named SPLIT.align[.PAIR]", output);
   if (!name) return std::nullopt;
-  if (parts.vocabulary() != nullptr) return destination.adopt_dictionary(*name, *parts.vocabulary());
+  if (parts.vocabulary() != nullptr) return outputs.adopt_dictionary(*name, *parts.vocabulary());
   const std::string path = sibling_of(output, *name);
   if (!os::exists(path)) return std::nullopt;
   const Digest present = digest_file(path);
@@ -61,17 +61,17 @@ std::optional<Manifest::DictionaryRecord> place_dictionary(Job& job, Destination
 
 void write_merged(Job& job, const MergeOptions& options, const MergeParts& parts) {
   const std::string stem = file_name_of(options.output);
-  Destination destination(job, directory_of(options.output), {options.overwrite, options.sync});
-  destination.refuse_existing(stem + ".idx");
-  destination.expect_dataset(stem);
+  OutputSet outputs(job, directory_of(options.output), {options.overwrite, options.sync});
+  outputs.refuse_existing(stem + ".idx");
+  outputs.expect_dataset(stem);
   Manifest manifest = parts.manifest();
-  manifest.dictionary = place_dictionary(job, destination, options.output, parts);
-  const StagedDataset output = destination.add_dataset(
-      stem, *parts.format().family, DatasetReader(parts.all().front().prefix).facts().columns);
+  manifest.dictionary = place_dictionary(job, outputs, options.output, parts);
+  const StagedDataset output = outputs.add_dataset(stem, *parts.format().family,
+                                                   DatasetReader(parts.all().front().prefix).facts().columns);
   concatenate(job, parts.all(), parts.format(), output);
   manifest.files = output.digests();
-  destination.add_manifest(stem, manifest);
-  destination.publish([&] { destination.refuse_existing(stem + ".idx"); });
+  outputs.add_manifest(stem, manifest);
+  outputs.publish([&] { outputs.refuse_existing(stem + ".idx"); });
 }
 
 }  // namespace

@@ -7,10 +7,10 @@ PreprocessReport preprocess(const PreprocessOptions& options, const Monitor& mon
   return run_timed_job(options.resources, monitor, [&](Job& job) {
     Plan plan = plan_outputs(job, options);
     open_inputs(job, options, plan);
-    Destination destination(job, options.destdir, policy_of(options));
-    refuse_existing_dictionaries(plan, destination);
+    OutputSet outputs(job, options.destdir, policy_of(options));
+    refuse_existing_dictionaries(plan, outputs);
 
-    Preprocessor passes(job, options, plan, destination);
+    Preprocessor passes(job, options, plan, outputs);
     passes.claim_datasets();
     passes.load_dictionaries();
     passes.count_words();
@@ -20,7 +20,7 @@ PreprocessReport preprocess(const PreprocessOptions& options, const Monitor& mon
     passes.check_pairs();
     passes.stage_datasets();
     passes.encode_alignments();
-    destination.publish();
+    outputs.publish();
     return std::move(passes).report();
   });
 }

@@ -26,32 +26,31 @@ std::uint64_t count_padding(const Vocabulary& vocabulary) {
 
 }  // namespace
 
-Destination::Policy policy_of(const PreprocessOptions& options) {
+OutputSet::Policy policy_of(const PreprocessOptions& options) {
   return {.overwrite = options.overwrite, .sync = options.sync, .exact_fairseq = options.exact_fairseq};
 }
 
-void refuse_existing_dictionaries(const Plan& plan, const Destination& destination) {
+void refuse_existing_dictionaries(const Plan& plan, const OutputSet& outputs) {
   for (const DictionaryPlan& dictionary : plan.dictionaries) {
     if (dictionary.supplied) continue;
     for (const std::string& language : dictionary.languages)
-      destination.refuse_existing(dictionary_name(language));
+      outputs.refuse_existing(dictionary_name(language));
   }
 }
 
-Preprocessor::Preprocessor(Job& job, const PreprocessOptions& options, const Plan& plan,
-                           Destination& destination)
-    : job_(job), options_(options), plan_(plan), destination_(destination) {
+Preprocessor::Preprocessor(Job& job, const PreprocessOptions& options, const Plan& plan, OutputSet& outputs)
+    : job_(job), options_(options), plan_(plan), outputs_(outputs) {
   for (const DictionaryPlan& dictionary : plan.dictionaries) {
     dictionaries_.push_back({dictionary});
-    for (const TextPlan* text : dictionary.texts) passes_.try_emplace(text, job, destination, *text);
+    for (const TextPlan* text : dictionary.texts) passes_.try_emplace(text, job, outputs, *text);
   }
 }
 
 void Preprocessor::claim_datasets(std::size_t kept_shards) {
   for (const auto& [text, pass] : passes_) {
     if (text->output != TextPlan::Output::dataset) continue;
-    destination_.expect_dataset(text->stem);
-    if (text->is_training_text()) expect_shards(job_, text->stem, kept_shards, destination_);
+    outputs_.expect_dataset(text->stem);
+    if (text->is_training_text()) expect_shards(job_, text->stem, kept_shards, outputs_);
   }
 }
 
@@ -88,8 +87,8 @@ void Preprocessor::save_dictionaries() {
   for (auto& [plan, vocabulary, record] : dictionaries_) {
     for (const std::string& language : plan.languages) {
       const std::string name = dictionary_name(language);
-      record = destination_.add_dictionary(name, *vocabulary, !plan.supplied);
-      report_.dictionaries.push_back({language, destination_.path_of(name), vocabulary->size(),
+      record = outputs_.add_dictionary(name, *vocabulary, !plan.supplied);
+      report_.dictionaries.push_back({language, outputs_.path_of(name), vocabulary->size(),
                                       vocabulary->specials(), count_padding(*vocabulary)});
     }
   }
@@ -142,7 +141,7 @@ void Preprocessor::encode_alignments() {
   const TextPass& pass = encode_alignment(lexicon);
   const AlignedSide source{pass_of(*lexicon.sides.source), *dictionaries_.front().vocabulary};
   const AlignedSide target{pass_of(*lexicon.sides.target), *dictionaries_.back().vocabulary};
-  OutputFile& file = destination_.staging().create(lexicon.text.stem, Staging::Role::content);
+  OutputFile& file = outputs_.staging().create(lexicon.text.stem, Staging::Role::content);
   write_aligned_words(job_, pass, source, target, file);
 }
 
@@ -193,7 +192,7 @@ void Preprocessor::warn_of_unknown_words(const TextPass& pass) {
 }
 
 const TextPass& Preprocessor::encode_alignment(const AlignmentPlan& alignment) {
-  TextPass& pass = passes_.try_emplace(&alignment.text, job_, destination_, alignment.text).first->second;
+  TextPass& pass = passes_.try_emplace(&alignment.text, job_, outputs_, alignment.text).first->second;
   const IdMapping mapping{.format = family().format_for(INT32_MAX), .sentences = false};
   const auto make_encoder = [&](const std::stop_token& /*stop*/) {
     return std::make_unique<AlignmentEncoder>(job_.kernel());
@@ -217,9 +216,8 @@ void Preprocessor::add_to_report(const TextPass& pass, bool alignments) {
   report_.text_tokens += tally.tokens;
   report_.input_files += text.input().files.size();
   if (text.output == TextPlan::Output::none) return;
-  report_.datasets.push_back({alignments ? "" : text.suffix, text.input().name,
-                              destination_.path_of(text.stem), alignments, tally.lines, tally.tokens,
-                              tally.replaced});
+  report_.datasets.push_back({alignments ? "" : text.suffix, text.input().name, outputs_.path_of(text.stem),
+                              alignments, tally.lines, tally.tokens, tally.replaced});
 }
 
 }  // namespace lmprep

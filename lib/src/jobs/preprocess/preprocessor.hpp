@@ -9,16 +9,16 @@
 
 namespace lmprep {
 
-Destination::Policy policy_of(const PreprocessOptions& options);
+OutputSet::Policy policy_of(const PreprocessOptions& options);
 
 /// Throws if a dictionary that is to be counted is there already, unless the policy is to overwrite.
-void refuse_existing_dictionaries(const Plan& plan, const Destination& destination);
+void refuse_existing_dictionaries(const Plan& plan, const OutputSet& outputs);
 
 /// The passes of preprocess, in their order. The whole job runs them all, and a task of a sharded job runs
 /// some on a plan that is cut down to its share. The caller publishes the outputs while this still lives.
 class Preprocessor {
  public:
-  Preprocessor(Job& job, const PreprocessOptions& options, const Plan& plan, Destination& destination);
+  Preprocessor(Job& job, const PreprocessOptions& options, const Plan& plan, OutputSet& outputs);
 
   /// Tells the destination which datasets will be replaced. A training text has so many `kept_shards`.
   void claim_datasets(std::size_t kept_shards = 0);
@@ -57,7 +57,7 @@ class Preprocessor {
   Job& job_;
   const PreprocessOptions& options_;
   const Plan& plan_;
-  Destination& destination_;
+  OutputSet& outputs_;
   std::map<const TextPlan*, TextPass> passes_;
   std::vector<Dictionary> dictionaries_;
   PreprocessReport report_;

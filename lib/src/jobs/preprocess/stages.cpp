@@ -124,8 +124,8 @@ class ShardedPreprocess : public ShardedJob {
     return survey;
   }
 
-  void check_destination(Job& /*job*/, Destination& destination) override {
-    refuse_existing_dictionaries(*whole_, destination);
+  void check_destination(Job& /*job*/, OutputSet& outputs) override {
+    refuse_existing_dictionaries(*whole_, outputs);
   }
 
   PreprocessReport report;
@@ -235,7 +235,7 @@ class ShardedPreprocess : public ShardedJob {
     Plan plan = plan_training(running.job);
     Preprocessor passes(running.job, options_, plan, running.output);
     load_all_dictionaries(running, plan, passes);
-    Joining(running, arrangements(plan, passes)).write_range();
+    Joining(running, specs(plan, passes)).write_range();
   }
 
   /// The whole job, but for the work that the other stages have done.
@@ -334,8 +334,8 @@ class ShardedPreprocess : public ShardedJob {
     return ShareFinder(running.job.stop()).find(parcel);
   }
 
-  std::vector<Arrangement> arrangements(const Plan& plan, Preprocessor& passes) const {
-    std::vector<Arrangement> all;
+  std::vector<OutputSpec> specs(const Plan& plan, Preprocessor& passes) const {
+    std::vector<OutputSpec> all;
     for (const DictionaryPlan& dictionary : plan.dictionaries) {
       for (const TextPlan* text : dictionary.texts) {
         if (is_encoded_in_shards(*text))
@@ -347,12 +347,12 @@ class ShardedPreprocess : public ShardedJob {
 
   /// Returns the number of shards that are kept.
   std::size_t adopt_shards(const RunningTask& running, Plan& plan, Preprocessor& passes) const {
-    Joining joining(running, arrangements(plan, passes));
+    Joining joining(running, specs(plan, passes));
     running.repeat_warnings(joining.encoded().empty() ? running.records(Stage::count) : joining.encoded());
-    std::vector<Assembly> assemblies = std::move(joining).collect();
-    const std::size_t kept = sharding_.keep_shards ? assemblies.front().datasets.size() : 0;
+    std::vector<OutputPlan> planned = std::move(joining).collect();
+    const std::size_t kept = sharding_.keep_shards ? planned.front().datasets.size() : 0;
     const std::vector<TextPlan*> texts = divided_texts(plan);
-    auto next = assemblies.begin();
+    auto next = planned.begin();
     for (std::size_t i = 0; i < texts.size(); ++i) {
       if (!is_encoded_in_shards(*texts[i])) continue;
       // A kept target was cut at other places than the plan's, so its files' lines are not known here.

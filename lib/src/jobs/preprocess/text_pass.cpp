@@ -6,12 +6,12 @@ namespace lmprep {
 
 void TextPass::scan(ScanRequest::MakeEncoder make_encoder, const std::optional<IdMapping>& known) {
   using Output = TextPlan::Output;
-  Staging& staging = destination_.staging();
+  Staging& staging = outputs_.staging();
   std::vector<Sink*> sinks;
   if (plan_.output == Output::copy)
     sinks.push_back(&copy_.emplace(staging.create(plan_.stem, Staging::Role::marker)));
   if (plan_.output == Output::dataset || plan_.aligned)
-    sinks.push_back(&builder_.emplace(job_, destination_, plan_.stem, known));
+    sinks.push_back(&builder_.emplace(job_, outputs_, plan_.stem, known));
   scanned_ = lmprep::scan(job_, {*plan_.source, staging, std::move(make_encoder), {sinks}});
 }
 
@@ -26,33 +26,33 @@ void TextPass::write(const IdMapping& mapping, const Vocabulary* vocabulary) {
       unknown_words.push_back(excerpt(vocabulary->table().word(word)));
     }
     tally = part_->tally;
-    assembly_ = arrange({&*part_, 1}, {plan_.stem, mapping.format});
+    output_ = plan_files({&*part_, 1}, {plan_.stem, mapping.format});
   }
   lines_ = TextLines::of({&plan_.input(), 1}, plan_.suffix, std::move(tally));
 }
 
-void TextPass::adopt(Assembly assembly, const std::vector<Input>& shards) {
-  lines_ = TextLines::of(shards, plan_.suffix, assembly.total);
-  assembly_ = std::move(assembly);
+void TextPass::adopt(OutputPlan output, const std::vector<Input>& shards) {
+  lines_ = TextLines::of(shards, plan_.suffix, output.total);
+  output_ = std::move(output);
   if (tally().lines == 0) job_.warn({"the input is empty", plan_.input().name});
 }
 
 void TextPass::stage(Manifest manifest) {
   list_inputs(plan_.input(), manifest);
   if (plan_.output == TextPlan::Output::dataset) {
-    stage_assembly(job_, *assembly_, std::move(manifest), destination_);
+    stage_output(job_, *output_, std::move(manifest), outputs_);
   } else if (copy_) {
     manifest.files = {{"", copy_->close()}};
     manifest.dictionary.reset();  // text suits any
     manifest.sentences = tally().lines;
     manifest.tokens = tally().tokens;
     manifest.replaced = tally().replaced;
-    destination_.add_manifest(plan_.stem, manifest);
+    outputs_.add_manifest(plan_.stem, manifest);
   }
 }
 
 DatasetReader TextPass::read_back() const {
-  const std::vector<FileRecipe>& files = assembly_->datasets.front().files;
+  const std::vector<FilePlan>& files = output_->datasets.front().files;
   return {files[1].existing->path, files[0].existing->path};
 }
 

@@ -14,14 +14,13 @@ namespace lmprep {
 /// the first two.
 class TextPass {
  public:
-  TextPass(Job& job, Destination& destination, const TextPlan& plan)
-      : job_(job), destination_(destination), plan_(plan) {}
+  TextPass(Job& job, OutputSet& outputs, const TextPlan& plan) : job_(job), outputs_(outputs), plan_(plan) {}
 
   void scan(ScanRequest::MakeEncoder make_encoder, const std::optional<IdMapping>& known);
   /// `vocabulary` names unknown words, and may be null.
   void write(const IdMapping& mapping, const Vocabulary* vocabulary);
   /// In place of both, for a text that `shards` have encoded.
-  void adopt(Assembly assembly, const std::vector<Input>& shards);
+  void adopt(OutputPlan output, const std::vector<Input>& shards);
   /// `manifest` holds what is common to the run.
   void stage(Manifest manifest);
 
@@ -35,14 +34,14 @@ class TextPass {
 
  private:
   Job& job_;
-  Destination& destination_;
+  OutputSet& outputs_;
   const TextPlan& plan_;
   std::optional<TextCopy> copy_;
   std::optional<DatasetBuilder> builder_;
   std::optional<ScanResult> scanned_;
   std::optional<TextLines> lines_;
   std::optional<EncodedPart> part_;
-  std::optional<Assembly> assembly_;
+  std::optional<OutputPlan> output_;
 };
 
 }  // namespace lmprep

@@ -55,7 +55,7 @@ Manifest selection_manifest(const SelectPlan& plan, const Outcome& outcome, cons
 }
 
 std::optional<Manifest::DictionaryRecord> stage_dictionary_of(const SelectPlan& plan, std::size_t number,
-                                                              Destination& destination) {
+                                                              OutputSet& destination) {
   const InputTrack& track = plan.inputs.tracks[number];
   if (plan.family->has_documents() || track.holds_alignments) return std::nullopt;
   const std::string name = dictionary_name_for(plan.stems(kTrainingSplit)[number]).value();
@@ -72,7 +72,7 @@ std::optional<Manifest::DictionaryRecord> stage_dictionary_of(const SelectPlan& 
 }
 
 /// fairseq would load what an earlier run left of the pair beside the new rows.
-void refuse_rest_of_pair(const SelectPlan& plan, const Destination& destination) {
+void refuse_rest_of_pair(const SelectPlan& plan, const OutputSet& destination) {
   for (std::size_t split = 0; split < plan.splits(); ++split) {
     const std::vector<std::string> stems = plan.stems(split);
     const std::optional<PairName> pair = parse_pair_name(stems[0]);
@@ -89,21 +89,21 @@ void refuse_rest_of_pair(const SelectPlan& plan, const Destination& destination)
 
 }  // namespace
 
-std::vector<Arrangement> arrangements_of(const SelectPlan& plan, const Outcome& outcome) {
-  std::vector<Arrangement> arrangements;
+std::vector<OutputSpec> output_specs_of(const SelectPlan& plan, const Outcome& outcome) {
+  std::vector<OutputSpec> specs;
   for (std::size_t split = 0; split < plan.splits(); ++split) {
     for (std::size_t track = 0; track < plan.outputs[split].size(); ++track) {
-      Arrangement& arrangement = arrangements.emplace_back(plan.outputs[split][track].arrangement);
+      OutputSpec& spec = specs.emplace_back(plan.outputs[split][track].spec);
       for (const RowAmount& end : outcome.shard_ends[split]) {
         const std::uint64_t documents = plan.family->has_documents() ? end.rows : 0;
-        arrangement.shard_ends.push_back({end.sentences_in(track), documents, end.tokens[track]});
+        spec.shard_ends.push_back({end.sentences_in(track), documents, end.tokens[track]});
       }
     }
   }
-  return arrangements;
+  return specs;
 }
 
-void refuse_earlier_selection(const SelectPlan& plan, const Destination& destination,
+void refuse_earlier_selection(const SelectPlan& plan, const OutputSet& destination,
                               const std::vector<std::string>& staged) {
   const FileIdentities inputs = plan.input_identities();
   for (const std::vector<PlannedOutput>& outputs : plan.outputs) {
@@ -114,7 +114,7 @@ void refuse_earlier_selection(const SelectPlan& plan, const Destination& destina
   refuse_rest_of_pair(plan, destination);
 }
 
-void check_dictionaries(const SelectPlan& plan, Destination& destination) {
+void check_dictionaries(const SelectPlan& plan, OutputSet& destination) {
   // Which datasets a replaced dictionary would strand shows only once the run knows its shards.
   if (destination.policy().overwrite) return;
   for (std::size_t track = 0; track < plan.inputs.tracks.size(); ++track)
@@ -122,15 +122,15 @@ void check_dictionaries(const SelectPlan& plan, Destination& destination) {
 }
 
 std::vector<std::string> stage_selection(Job& job, const SelectPlan& plan, const Outcome& outcome,
-                                         std::vector<Assembly>& assemblies, Destination& destination,
+                                         std::vector<OutputPlan>& planned, OutputSet& destination,
                                          SelectReport& report) {
   for (const RowFile& file : plan.set().files) file.check_unchanged();
   const std::size_t tracks = plan.inputs.tracks.size();
-  for (std::size_t i = 0; i < assemblies.size(); ++i) {
-    const Assembly& assembly = assemblies[i];
-    supersede_earlier_outputs(job, plan.outputs[i / tracks][i % tracks], assembly.stems(), destination);
-    const std::size_t shards = assembly.is_sharded ? assembly.datasets.size() : 0;
-    if (!plan.family->has_documents()) expect_shards(job, assembly.arrangement.stem, shards, destination);
+  for (std::size_t i = 0; i < planned.size(); ++i) {
+    const OutputPlan& output = planned[i];
+    supersede_earlier_outputs(job, plan.outputs[i / tracks][i % tracks], output.stems(), destination);
+    const std::size_t shards = output.is_sharded ? output.datasets.size() : 0;
+    if (!plan.family->has_documents()) expect_shards(job, output.spec.stem, shards, destination);
   }
 
   std::vector<Manifest> manifests;
@@ -140,11 +140,11 @@ std::vector<std::string> stage_selection(Job& job, const SelectPlan& plan, const
     manifests.back().dictionary = stage_dictionary_of(plan, track, destination);
   }
   std::vector<std::string> stems;
-  for (std::size_t i = 0; i < assemblies.size(); ++i) {
+  for (std::size_t i = 0; i < planned.size(); ++i) {
     Manifest& manifest = manifests[i % tracks];
     manifest.held_out = i / tracks == kHeldOutSplit || plan.inputs.tracks[0].is_all_held_out;
-    stage_assembly(job, assemblies[i], manifest, destination);
-    for (const std::string& stem : assemblies[i].stems()) {
+    stage_output(job, planned[i], manifest, destination);
+    for (const std::string& stem : planned[i].stems()) {
       stems.push_back(stem);
       report.datasets[i / tracks].prefixes.push_back(sibling_of(plan.options.output, stem));
     }

@@ -162,12 +162,12 @@ void name_outputs(SelectPlan& plan, bool keeps_shards) {
     for (std::size_t track = 0; track < tails.size(); ++track) {
       const bool can_be_in_shards = family.has_documents() || split == kTrainingSplit;
       PlannedOutput output{
-          .arrangement = {.stem = names[split] + tails[track],
-                          .format = output_format(plan.inputs.tracks[track], family, plan.options.dtype),
-                          .keeps_parts = keeps_shards && can_be_in_shards,
-                          .shard_tokens = can_be_in_shards ? flat_shard_tokens(plan) : UINT64_MAX,
-                          .folder = plan.splits() > 1 ? folder_of(split) : "",
-                          .tokenizer_path = portable_name(plan.inputs.tokenizer_record.path)},
+          .spec = {.stem = names[split] + tails[track],
+                   .format = output_format(plan.inputs.tracks[track], family, plan.options.dtype),
+                   .keeps_parts = keeps_shards && can_be_in_shards,
+                   .shard_tokens = can_be_in_shards ? flat_shard_tokens(plan) : UINT64_MAX,
+                   .folder = plan.splits() > 1 ? folder_of(split) : "",
+                   .tokenizer_path = portable_name(plan.inputs.tokenizer_record.path)},
           .own_folder = folder_of(split),
           .columns = plan.inputs.tracks[track].columns};
       if (plan.splits() == 1)
@@ -216,7 +216,7 @@ std::uint64_t tokens_in_unit(const Job& job, const RowSet& set, const Sharding* 
 
 std::vector<std::string> SelectPlan::stems(std::size_t split) const {
   std::vector<std::string> all;
-  for (const PlannedOutput& output : outputs[split]) all.push_back(output.arrangement.stem);
+  for (const PlannedOutput& output : outputs[split]) all.push_back(output.spec.stem);
   return all;
 }
 

@@ -90,11 +90,11 @@ MadeChoice mark_and_choose(Job& job, const SelectPlan& plan, Staging& staging) {
 /// A part for each track of each split in turn.
 template <class Rows>
 std::vector<EncodedPart> write_splits(Job& job, const SelectPlan& plan, const Windows& windows, Rows& rows,
-                                      Destination& destination) {
+                                      OutputSet& outputs) {
   job.begin_phase("gather");
   std::vector<EncodedPart> parts;
   for (std::size_t split = 0; split < plan.splits(); ++split) {
-    PartWriter writer(plan.form(), windows, split, plan.stems(split), destination);
+    PartWriter writer(plan.form(), windows, split, plan.stems(split), outputs);
     const auto fill = [&](std::size_t window, WindowWriter& out) { rows.fill(window, out); };
     std::ranges::move(writer.write(job, fill), std::back_inserter(parts));
   }
@@ -102,15 +102,15 @@ std::vector<EncodedPart> write_splits(Job& job, const SelectPlan& plan, const Wi
 }
 
 std::vector<EncodedPart> gather_choice(Job& job, const SelectPlan& plan, const Choice& choice,
-                                       Destination& destination) {
+                                       OutputSet& outputs) {
   const Windows& windows = choice.outcome.windows;
   if (!plan.options.shuffle) {
     StreamedRows rows(job, plan.set(), choice.outcome.unit_starts, windows, choice.order, 0);
-    return write_splits(job, plan, windows, rows, destination);
+    return write_splits(job, plan, windows, rows, outputs);
   }
   job.begin_phase("deal");
-  PiledRows rows(job, plan.set(), choice.row_order(plan.form()), windows, destination.staging());
-  return write_splits(job, plan, windows, rows, destination);
+  PiledRows rows(job, plan.set(), choice.row_order(plan.form()), windows, outputs.staging());
+  return write_splits(job, plan, windows, rows, outputs);
 }
 
 SelectReport count_selection(Job& job, const SelectPlan& plan) {
@@ -128,19 +128,18 @@ SelectReport select(const SelectOptions& options, const Monitor& monitor) {
     const SelectPlan plan = plan_selection(job, options);
     DroppedList::check_place(plan);
     if (options.dry_run) return count_selection(job, plan);
-    Destination destination(job, plan.directory, {options.overwrite, options.sync});
-    refuse_earlier_selection(plan, destination);
+    OutputSet outputs(job, plan.directory, {options.overwrite, options.sync});
+    refuse_earlier_selection(plan, outputs);
 
-    const MadeChoice made = mark_and_choose(job, plan, destination.staging());
+    const MadeChoice made = mark_and_choose(job, plan, outputs.staging());
     const Outcome& outcome = made.choice.outcome;
-    const std::vector<EncodedPart> parts = gather_choice(job, plan, made.choice, destination);
-    std::vector<Assembly> assemblies = arrange_each(parts, arrangements_of(plan, outcome));
+    const std::vector<EncodedPart> parts = gather_choice(job, plan, made.choice, outputs);
+    std::vector<OutputPlan> planned = plan_files_of_each(parts, output_specs_of(plan, outcome));
 
     SelectReport report = report_outcome(plan, outcome);
-    const std::vector<std::string> stems =
-        stage_selection(job, plan, outcome, assemblies, destination, report);
+    const std::vector<std::string> stems = stage_selection(job, plan, outcome, planned, outputs, report);
     if (made.dropped) DroppedList::publish(job, options, *made.dropped);
-    destination.publish([&] { refuse_earlier_selection(plan, destination, stems); });
+    outputs.publish([&] { refuse_earlier_selection(plan, outputs, stems); });
     return report;
   });
 }

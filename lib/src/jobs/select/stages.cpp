@@ -141,10 +141,10 @@ class ShardedSelect : public ShardedJob {
 
   Survey survey(Job& /*job*/) override { return {}; }
 
-  void check_destination(Job& /*job*/, Destination& destination) override {
+  void check_destination(Job& /*job*/, OutputSet& outputs) override {
     DroppedList::check_place(*plan_);
-    refuse_earlier_selection(*plan_, destination);
-    check_dictionaries(*plan_, destination);
+    refuse_earlier_selection(*plan_, outputs);
+    check_dictionaries(*plan_, outputs);
   }
 
   SelectReport report;
@@ -275,7 +275,7 @@ class ShardedSelect : public ShardedJob {
   }
 
   void join(const RunningTask& running) const {
-    Joining(running, arrangements_of(*plan_, read_outcome(running.ledger))).write_range();
+    Joining(running, output_specs_of(*plan_, read_outcome(running.ledger))).write_range();
   }
 
   void finish(const RunningTask& running) {
@@ -283,10 +283,10 @@ class ShardedSelect : public ShardedJob {
     const Outcome outcome = read_outcome(running.ledger);
     const TaskRecord reduced = running.ledger.record(Stage::reduce, 0);
     running.repeat_warnings({reduced});
-    std::vector<Assembly> assemblies = Joining(running, arrangements_of(*plan_, outcome)).collect();
+    std::vector<OutputPlan> planned = Joining(running, output_specs_of(*plan_, outcome)).collect();
     report = report_outcome(*plan_, outcome);
     const std::vector<std::string> stems =
-        stage_selection(running.job, *plan_, outcome, assemblies, running.output, report);
+        stage_selection(running.job, *plan_, outcome, planned, running.output, report);
     if (!options_.dropped.empty()) {
       const std::string path =
           running.ledger.checked_file(running.job, Stage::reduce, 0, reduced, DroppedList::kName);

@@ -2,13 +2,12 @@
 
 namespace lmprep {
 
-ColumnBuilder::ColumnBuilder(Job& job, Destination& destination, const std::string& stem, Column column)
+ColumnBuilder::ColumnBuilder(Job& job, OutputSet& outputs, const std::string& stem, Column column)
     : job_(job),
       column_(column),
-      file_(destination.staging().create(column_name(stem, column), Staging::Role::scratch)),
-      workers_(job.workers(), [&job, &destination] {
-        return std::make_unique<Worker>(destination.staging(), job.spill_room());
-      }) {}
+      file_(outputs.staging().create(column_name(stem, column), Staging::Role::scratch)),
+      workers_(job.workers(),
+               [&job, &outputs] { return std::make_unique<Worker>(outputs.staging(), job.spill_room()); }) {}
 
 void ColumnBuilder::add(const ChunkPlace& place, std::string_view /*text*/, const IdChunk& chunk) {
   const std::string_view bytes = bytes_of(chunk.columns[column_]);

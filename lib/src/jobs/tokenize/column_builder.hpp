@@ -4,8 +4,8 @@
 
 #include "dataset/column.hpp"
 #include "scan/scan.hpp"
-#include "store/destination.hpp"
-#include "store/recipe.hpp"
+#include "store/file_plan.hpp"
+#include "store/output_set.hpp"
 #include "store/spill.hpp"
 
 namespace lmprep {
@@ -14,7 +14,7 @@ namespace lmprep {
 /// bytes of a single strand go straight to the file; those of several wait until their place is known.
 class ColumnBuilder : public Sink {
  public:
-  ColumnBuilder(Job& job, Destination& destination, const std::string& stem, Column column);
+  ColumnBuilder(Job& job, OutputSet& outputs, const std::string& stem, Column column);
 
   void begin(bool one_strand) override { places_are_final_ = one_strand; }
   void add(const ChunkPlace& place, std::string_view text, const IdChunk& chunk) override;

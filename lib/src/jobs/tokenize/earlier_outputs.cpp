@@ -6,12 +6,12 @@ namespace lmprep {
 namespace {
 
 PlannedOutput planned_output_of(const TokenizePlan::Dataset& dataset) {
-  const TokenizeRules& customs = *dataset.arrangement.format.family->tokenizing;
+  const TokenizeRules& customs = *dataset.spec.format.family->tokenizing;
   const auto own_folder_of = [&](StemParts parts) {
     parts.holds_out = true;
     return customs.folder != nullptr ? customs.folder(parts) : "";
   };
-  PlannedOutput output{dataset.arrangement, own_folder_of(dataset.parts)};
+  PlannedOutput output{dataset.spec, own_folder_of(dataset.parts)};
   if (dataset.parts.holds_out) return output;
   StemParts held_out = dataset.parts;
   held_out.held_out = true;
@@ -21,7 +21,7 @@ PlannedOutput planned_output_of(const TokenizePlan::Dataset& dataset) {
 
 }  // namespace
 
-void refuse_earlier_outputs(const TokenizePlan& plan, const Destination& destination,
+void refuse_earlier_outputs(const TokenizePlan& plan, const OutputSet& destination,
                             const std::vector<std::string>& staged) {
   std::vector<PlannedOutput> outputs;
   for (const TokenizePlan::Dataset& dataset : plan.datasets) outputs.push_back(planned_output_of(dataset));
@@ -30,7 +30,7 @@ void refuse_earlier_outputs(const TokenizePlan& plan, const Destination& destina
 }
 
 void supersede_earlier_outputs(Job& job, const TokenizePlan::Dataset& dataset,
-                               const std::vector<std::string>& staged, Destination& destination) {
+                               const std::vector<std::string>& staged, OutputSet& destination) {
   supersede_earlier_outputs(job, planned_output_of(dataset), staged, destination);
 }
 

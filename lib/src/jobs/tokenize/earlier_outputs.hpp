@@ -8,10 +8,10 @@
 
 namespace lmprep {
 
-void refuse_earlier_outputs(const TokenizePlan& plan, const Destination& destination,
+void refuse_earlier_outputs(const TokenizePlan& plan, const OutputSet& destination,
                             const std::vector<std::string>& staged = {});
 
 void supersede_earlier_outputs(Job& job, const TokenizePlan::Dataset& dataset,
-                               const std::vector<std::string>& staged, Destination& destination);
+                               const std::vector<std::string>& staged, OutputSet& destination);
 
 }  // namespace lmprep

@@ -32,9 +32,9 @@ ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, c
 }
 
 /// Parquet is written under the names that corpora are published with.
-void refuse_replacing_inputs(const Input& input, const Assembly& assembly, const Destination& destination) {
+void refuse_replacing_inputs(const Input& input, const OutputPlan& output, const OutputSet& destination) {
   std::vector<std::string> outputs;
-  for (const DatasetRecipe& dataset : assembly.datasets)
+  for (const DatasetPlan& dataset : output.datasets)
     outputs.push_back(destination.path_of(dataset.stem + dataset.files.front().suffix));
   refuse_replacing(identities_of(input), outputs);
 }
@@ -50,7 +50,7 @@ std::vector<SpecialToken> spell_tokens(const LoadedTokenizer& tokenizer,
 }  // namespace
 
 std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, const Source& source,
-                                          Destination& destination) {
+                                          OutputSet& destination) {
   const IdMapping mapping{.format = indexed_format(plan.format), .sentences = false};
   ExampleDoubts doubts;
   ScanRequest request{source, destination.staging(), document_encoders(job, plan, source, doubts)};
@@ -75,27 +75,27 @@ std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, co
   return parts;
 }
 
-void refuse_all_invalid(const std::vector<Assembly>& assemblies, const Input& input) {
-  const auto has_documents = [](const Assembly& assembly) { return assembly.total.documents != 0; };
-  if (assemblies.front().total.skipped == 0 || std::ranges::any_of(assemblies, has_documents)) return;
+void refuse_all_invalid(const std::vector<OutputPlan>& planned, const Input& input) {
+  const auto has_documents = [](const OutputPlan& output) { return output.total.documents != 0; };
+  if (planned.front().total.skipped == 0 || std::ranges::any_of(planned, has_documents)) return;
   throw Error(ErrorKind::data, "every record is invalid; run without --errors skip to see why", input.name);
 }
 
 std::vector<std::string> stage_datasets(Job& job, const TokenizePlan& plan, const Input& input,
-                                        std::vector<Assembly>& assemblies, Destination& destination) {
+                                        std::vector<OutputPlan>& planned, OutputSet& destination) {
   Manifest manifest = plan.manifest;
   list_inputs(input, manifest);
   std::vector<std::string> all_stems;
-  for (std::size_t i = 0; i < assemblies.size(); ++i) {
+  for (std::size_t i = 0; i < planned.size(); ++i) {
     const TokenizePlan::Dataset& dataset = plan.datasets[i];
     manifest.options["json-keys"] = dataset.parts.key;
     manifest.held_out = dataset.parts.held_out;
-    refuse_replacing_inputs(input, assemblies[i], destination);
-    stage_assembly(job, assemblies[i], manifest, destination);
-    const std::vector<std::string> stems = assemblies[i].stems();
+    refuse_replacing_inputs(input, planned[i], destination);
+    stage_output(job, planned[i], manifest, destination);
+    const std::vector<std::string> stems = planned[i].stems();
     supersede_earlier_outputs(job, dataset, stems, destination);
     all_stems.insert(all_stems.end(), stems.begin(), stems.end());
-    const Tally& total = assemblies[i].total;
+    const Tally& total = planned[i].total;
     if (total.tokens != 0 || total.text_bytes == 0) continue;
     const std::string remedy = manifest.held_out ? "; raise --valid-fraction, or leave it out" : "";
     job.warn({"the dataset has no tokens, and most trainers refuse such a file" + remedy,
@@ -105,19 +105,19 @@ std::vector<std::string> stage_datasets(Job& job, const TokenizePlan& plan, cons
 }
 
 TokenizeReport make_report(const TokenizeOptions& options, const TokenizePlan& plan, const Input& input,
-                           const std::vector<Assembly>& assemblies) {
-  TokenizeReport report{.skipped_records = assemblies.front().total.skipped,
-                        .text_bytes = assemblies.front().total.text_bytes,
+                           const std::vector<OutputPlan>& planned) {
+  TokenizeReport report{.skipped_records = planned.front().total.skipped,
+                        .text_bytes = planned.front().total.text_bytes,
                         .input_files = input.files.size(),
                         .text_start = spell_tokens(*plan.tokenizer, plan.rules.frame_before),
                         .text_end = spell_tokens(*plan.tokenizer, plan.rules.frame_after)};
   if (const std::optional<std::uint32_t> id = plan.manifest.tokenizer->delimiter)
     report.delimiter = {*id, plan.tokenizer->token_of(*id)};
-  for (std::size_t i = 0; i < assemblies.size(); ++i) {
-    const Tally& total = assemblies[i].total;
+  for (std::size_t i = 0; i < planned.size(); ++i) {
+    const Tally& total = planned[i].total;
     const StemParts& parts = plan.datasets[i].parts;
     TokenizedDataset dataset{parts.key, parts.held_out, {}, total.documents, total.lines, total.tokens};
-    for (const std::string& stem : assemblies[i].stems())
+    for (const std::string& stem : planned[i].stems())
       dataset.prefixes.push_back(sibling_of(options.output_prefix, stem));
     report.datasets.push_back(std::move(dataset));
   }

@@ -10,17 +10,17 @@ namespace lmprep {
 
 /// A part for each of the plan's datasets.
 std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, const Source& source,
-                                          Destination& destination);
+                                          OutputSet& outputs);
 
 /// Throws if all records were skipped. `assemblies` has one for each of the plan's datasets.
-void refuse_all_invalid(const std::vector<Assembly>& assemblies, const Input& input);
+void refuse_all_invalid(const std::vector<OutputPlan>& planned, const Input& input);
 
 /// Stages the datasets, and retires what they supersede. Returns their stems.
 std::vector<std::string> stage_datasets(Job& job, const TokenizePlan& plan, const Input& input,
-                                        std::vector<Assembly>& assemblies, Destination& destination);
+                                        std::vector<OutputPlan>& planned, OutputSet& outputs);
 
 /// Without warnings and timings.
 TokenizeReport make_report(const TokenizeOptions& options, const TokenizePlan& plan, const Input& input,
-                           const std::vector<Assembly>& assemblies);
+                           const std::vector<OutputPlan>& planned);
 
 }  // namespace lmprep

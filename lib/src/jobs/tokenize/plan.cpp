@@ -69,17 +69,16 @@ std::vector<TokenizePlan::Dataset> plan_datasets(const TokenizeOptions& o, const
                           .keys = o.json_keys.size(),
                           .held_out = output >= plan.rules.fields,
                           .holds_out = o.valid_fraction != 0};
-    Arrangement arrangement{.stem = customs.stem(parts),
-                            .format = plan.format,
-                            .keeps_parts = keep_shards,
-                            .shard_tokens = shard_tokens_of(o, customs.cut),
-                            .folder = customs.folder != nullptr ? customs.folder(parts) : "",
-                            .tokenizer_path = portable_name(plan.manifest.tokenizer->path)};
-    require(stems.insert(arrangement.stem).second,
-            fmt::format("two datasets would be named {}", arrangement.stem));
-    require(!arrangement.stem.starts_with('.'),
-            fmt::format("{} would be a hidden file; give --output-prefix a name", arrangement.stem));
-    datasets.push_back({std::move(arrangement), parts});
+    OutputSpec spec{.stem = customs.stem(parts),
+                    .format = plan.format,
+                    .keeps_parts = keep_shards,
+                    .shard_tokens = shard_tokens_of(o, customs.cut),
+                    .folder = customs.folder != nullptr ? customs.folder(parts) : "",
+                    .tokenizer_path = portable_name(plan.manifest.tokenizer->path)};
+    require(stems.insert(spec.stem).second, fmt::format("two datasets would be named {}", spec.stem));
+    require(!spec.stem.starts_with('.'),
+            fmt::format("{} would be a hidden file; give --output-prefix a name", spec.stem));
+    datasets.push_back({std::move(spec), parts});
   }
   return datasets;
 }
@@ -118,9 +117,9 @@ void plan_fine_tuning(const TokenizeOptions& o, TokenizePlan& plan) {
 
 }  // namespace
 
-std::vector<Arrangement> TokenizePlan::arrangements() const {
-  std::vector<Arrangement> all;
-  for (const Dataset& dataset : datasets) all.push_back(dataset.arrangement);
+std::vector<OutputSpec> TokenizePlan::specs() const {
+  std::vector<OutputSpec> all;
+  for (const Dataset& dataset : datasets) all.push_back(dataset.spec);
   return all;
 }
 

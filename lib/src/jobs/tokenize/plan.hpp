@@ -8,18 +8,18 @@
 #include "lmprep/tokenize.hpp"
 #include "scan/document_encoder.hpp"
 #include "source/document_input.hpp"
-#include "store/assembly.hpp"
+#include "store/output_plan.hpp"
 
 namespace lmprep {
 
 /// What follows from the options and the tokenizer.
 struct TokenizePlan {
   struct Dataset {
-    Arrangement arrangement;
+    OutputSpec spec;
     /// What its name was made from.
     StemParts parts;
 
-    const std::string& stem() const { return arrangement.stem; }
+    const std::string& stem() const { return spec.stem; }
   };
 
   std::string directory;
@@ -37,7 +37,7 @@ struct TokenizePlan {
   std::optional<ExampleRules> examples = {};
 
   ReadOptions reading() const { return input_format.reading(records); }
-  std::vector<Arrangement> arrangements() const;
+  std::vector<OutputSpec> specs() const;
 };
 
 /// Makes every refusal that needs nothing but the tokenizer's files.

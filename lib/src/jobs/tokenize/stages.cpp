@@ -17,7 +17,7 @@ class ShardedTokenize : public ShardedJob {
   Outline outline(Job& job) override {
     plan_ = plan_tokenizing(job, options_, sharding_.keep_shards);
     Facts facts = option_facts(options_);
-    const bool is_divided = plan_.datasets.front().arrangement.shard_tokens != UINT64_MAX;
+    const bool is_divided = plan_.datasets.front().spec.shard_tokens != UINT64_MAX;
     if (is_divided && plan_.format.family->cut() == Cut::between_documents)
       facts.try_emplace("--shard-tokens", "given");  // even with its default value
     facts["the command"] = "tokenize";
@@ -37,8 +37,8 @@ class ShardedTokenize : public ShardedJob {
     return Survey::of_documents(job, input_, plan_.reading(), sharding_.shards);
   }
 
-  void check_destination(Job& /*job*/, Destination& destination) override {
-    refuse_earlier_outputs(plan_, destination);
+  void check_destination(Job& /*job*/, OutputSet& outputs) override {
+    refuse_earlier_outputs(plan_, outputs);
   }
 
   TokenizeReport report;
@@ -53,19 +53,19 @@ class ShardedTokenize : public ShardedJob {
     running.commit(std::move(record));
   }
 
-  void join(const RunningTask& running) const { Joining(running, plan_.arrangements()).write_range(); }
+  void join(const RunningTask& running) const { Joining(running, plan_.specs()).write_range(); }
 
   void finish(const RunningTask& running) {
     refuse_earlier_outputs(plan_, running.output);
-    Joining joining(running, plan_.arrangements());
+    Joining joining(running, plan_.specs());
     running.repeat_warnings(joining.encoded());
-    std::vector<Assembly> assemblies = std::move(joining).collect();
-    if (assemblies.front().total.text_bytes == 0) running.job.warn({"the input is empty", input_.name});
-    refuse_all_invalid(assemblies, input_);
+    std::vector<OutputPlan> planned = std::move(joining).collect();
+    if (planned.front().total.text_bytes == 0) running.job.warn({"the input is empty", input_.name});
+    refuse_all_invalid(planned, input_);
     const std::vector<std::string> stems =
-        stage_datasets(running.job, plan_, input_, assemblies, running.output);
+        stage_datasets(running.job, plan_, input_, planned, running.output);
     running.commit({}, [&] { refuse_earlier_outputs(plan_, running.output, stems); });
-    report = make_report(options_, plan_, input_, assemblies);
+    report = make_report(options_, plan_, input_, planned);
   }
 
   const TokenizeOptions& options_;

@@ -8,15 +8,15 @@ TokenizeReport tokenize(const TokenizeOptions& options, const Monitor& monitor) 
   return run_timed_job(options.resources, monitor, [&](Job& job) {
     const TokenizePlan plan = plan_tokenizing(job, options);
     const Source source(job, find_documents(job, options.input, options.texts), plan.reading());
-    Destination destination(job, plan.directory, {options.overwrite, options.sync});
-    refuse_earlier_outputs(plan, destination);
+    OutputSet outputs(job, plan.directory, {options.overwrite, options.sync});
+    refuse_earlier_outputs(plan, outputs);
 
-    const std::vector<EncodedPart> parts = encode_documents(job, plan, source, destination);
-    std::vector<Assembly> assemblies = arrange_each(parts, plan.arrangements());
-    refuse_all_invalid(assemblies, source.input());
-    const std::vector<std::string> stems = stage_datasets(job, plan, source.input(), assemblies, destination);
-    destination.publish([&] { refuse_earlier_outputs(plan, destination, stems); });
-    return make_report(options, plan, source.input(), assemblies);
+    const std::vector<EncodedPart> parts = encode_documents(job, plan, source, outputs);
+    std::vector<OutputPlan> planned = plan_files_of_each(parts, plan.specs());
+    refuse_all_invalid(planned, source.input());
+    const std::vector<std::string> stems = stage_datasets(job, plan, source.input(), planned, outputs);
+    outputs.publish([&] { refuse_earlier_outputs(plan, outputs, stems); });
+    return make_report(options, plan, source.input(), planned);
   });
 }
 

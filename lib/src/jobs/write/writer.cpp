@@ -10,7 +10,7 @@
 #include "dataset/writer.hpp"
 #include "io/path.hpp"
 #include "lmprep/writer.hpp"
-#include "store/destination.hpp"
+#include "store/output_set.hpp"
 
 namespace lmprep {
 namespace {
@@ -83,13 +83,13 @@ class Writer::Draft {
         format_(family_of(options.layout).format_for(bound_)),
         monitor_(std::move(monitor)),
         job_({.workers = 1}, monitor_),
-        destination_(job_, directory_of(prefix_), {options.overwrite, options.sync}),
-        files_(destination_.add_dataset(stem_)) {
-    destination_.refuse_existing(stem_ + ".idx");
-    destination_.expect_dataset(stem_);
+        outputs_(job_, directory_of(prefix_), {options.overwrite, options.sync}),
+        files_(outputs_.add_dataset(stem_)) {
+    outputs_.refuse_existing(stem_ + ".idx");
+    outputs_.expect_dataset(stem_);
     if (dictionary_)
       manifest_.dictionary =
-          destination_.adopt_dictionary(*dictionary_name_for(stem_), *dictionary_->vocabulary_);
+          outputs_.adopt_dictionary(*dictionary_name_for(stem_), *dictionary_->vocabulary_);
     if (options.tokenizer) {
       record_tokenizer(*options.tokenizer, manifest_);
       manifest_.tokenizer->delimiter = options.tokenizer->eos();
@@ -114,8 +114,8 @@ class Writer::Draft {
     manifest_.sentences = sizes_.size();
     manifest_.family = format_.family->name;
     manifest_.files = files_.digests();
-    destination_.add_manifest(stem_, manifest_);
-    destination_.publish([&] { destination_.refuse_existing(stem_ + ".idx"); });
+    outputs_.add_manifest(stem_, manifest_);
+    outputs_.publish([&] { outputs_.refuse_existing(stem_ + ".idx"); });
     return {.prefix = prefix_,
             .alignments = !has_documents() && is_alignment_stem(stem_),
             .sentences = manifest_.sentences,
@@ -134,7 +134,7 @@ class Writer::Draft {
     const ColumnTraits& traits = kColumnTraits[column];
     const auto& values = sentence.columns[column];
     if (values && sizes_.empty())
-      files_.columns[column] = &destination_.add_column(stem_, *format_.family, column);
+      files_.columns[column] = &outputs_.add_column(stem_, *format_.family, column);
     if (values.has_value() != files_.columns.contains(column))
       refuse(fmt::format("has {} {}, unlike those before it", values ? "a" : "no", traits.title));
     if (!values) return;
@@ -200,7 +200,7 @@ class Writer::Draft {
   Format format_;
   Monitor monitor_;
   Job job_;
-  Destination destination_;
+  OutputSet outputs_;
   StagedDataset files_;
   Manifest manifest_{.command = "writer"};
   Buffer<std::uint32_t> pending_;

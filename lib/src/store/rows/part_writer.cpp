@@ -74,16 +74,16 @@ void WindowWriter::write_indexes() {
 }
 
 PartWriter::PartWriter(const RowForm& form, const Windows& windows, std::size_t part,
-                       const std::vector<std::string>& stems, Destination& destination)
+                       const std::vector<std::string>& stems, OutputSet& outputs)
     : form_(form), windows_(windows), range_(windows.of_part(part)) {
   const RowAmount total = windows.amount(range_);
   for (std::size_t track = 0; track < form.tracks.size(); ++track) {
     const Format format = form.tracks[track].format;
-    StagedDataset dataset = destination.add_part(stems[track]);
+    StagedDataset dataset = outputs.add_part(stems[track]);
     dataset.bin.reserve(total.tokens[track] * size_of(format.id_type));
     for (const Column column : form.tracks[track].columns) {
       const std::string name = column_name(stems[track], column);
-      dataset.columns[column] = &destination.staging().create(name, Staging::Role::scratch);
+      dataset.columns[column] = &outputs.staging().create(name, Staging::Role::scratch);
     }
     const IndexShape shape{format, total.sentences_in(track),
                            format.family->has_documents() ? total.rows : 0};

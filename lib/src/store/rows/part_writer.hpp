@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "dataset/writer.hpp"
-#include "store/assembly.hpp"
+#include "store/output_plan.hpp"
 #include "store/rows/windows.hpp"
 
 namespace lmprep {
@@ -48,7 +48,7 @@ class PartWriter {
 
   /// `stems` has one for each track.
   PartWriter(const RowForm& form, const Windows& windows, std::size_t part,
-             const std::vector<std::string>& stems, Destination& destination);
+             const std::vector<std::string>& stems, OutputSet& outputs);
 
   /// Fills the windows in parallel, and closes the files. The result has one for each track.
   std::vector<EncodedPart> write(Job& job, const Fill& fill);

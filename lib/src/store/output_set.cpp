@@ -1,4 +1,4 @@
-#include "store/destination.hpp"
+#include "store/output_set.hpp"
 
 #include <fmt/core.h>
 
@@ -50,14 +50,14 @@ std::map<std::string, Digest> StagedDataset::digests() const {
   return all;
 }
 
-Destination::Destination(Job& job, const std::string& directory, Policy policy)
+OutputSet::OutputSet(Job& job, const std::string& directory, Policy policy)
     : job_(job), policy_(policy), staging_(directory, policy.sync, job.stop()) {}
 
-std::string Destination::path_of(const std::string& name) const {
+std::string OutputSet::path_of(const std::string& name) const {
   return join_path(staging_.destination(), name);
 }
 
-void Destination::refuse_existing(const std::string& name) const {
+void OutputSet::refuse_existing(const std::string& name) const {
   if (policy_.overwrite || !os::exists(path_of(name))) return;
   throw Error(
       ErrorKind::exists,
@@ -65,8 +65,8 @@ void Destination::refuse_existing(const std::string& name) const {
       path_of(name));
 }
 
-Manifest::DictionaryRecord Destination::add_dictionary(const std::string& name, const Vocabulary& vocabulary,
-                                                       bool built) {
+Manifest::DictionaryRecord OutputSet::add_dictionary(const std::string& name, const Vocabulary& vocabulary,
+                                                     bool built) {
   OutputFile& file = staging_.create(name, Role::content);
   write_dictionary(vocabulary, !policy_.exact_fairseq, file, job_.workers().loop());
   dictionaries_.push_back({name, vocabulary, file.digest(), built});
@@ -75,8 +75,8 @@ Manifest::DictionaryRecord Destination::add_dictionary(const std::string& name, 
   return {file.digest(), vocabulary.size(), vocabulary.extra_specials()};
 }
 
-Manifest::DictionaryRecord Destination::adopt_dictionary(const std::string& name,
-                                                         const Vocabulary& vocabulary) {
+Manifest::DictionaryRecord OutputSet::adopt_dictionary(const std::string& name,
+                                                       const Vocabulary& vocabulary) {
   const std::string path = path_of(name);
   if (!os::exists(path)) return add_dictionary(name, vocabulary, true);
   const Digest digest = digest_file(path);
@@ -86,7 +86,7 @@ Manifest::DictionaryRecord Destination::adopt_dictionary(const std::string& name
   return {digest, vocabulary.size(), vocabulary.extra_specials()};
 }
 
-void Destination::retire_dataset(const std::string& stem, const Manifest& proof) {
+void OutputSet::retire_dataset(const std::string& stem, const Manifest& proof) {
   expect_dataset(stem);
   staging_.retire(manifest_name(stem), Role::content);
   for (const auto& [suffix, digest] : proof.files) {
@@ -96,28 +96,27 @@ void Destination::retire_dataset(const std::string& stem, const Manifest& proof)
   }
 }
 
-StagedDataset Destination::add_part(const std::string& stem) {
+StagedDataset OutputSet::add_part(const std::string& stem) {
   return {staging_.create(stem + ".bin", Role::scratch), staging_.create(stem + ".idx", Role::scratch)};
 }
 
-StagedDataset Destination::add_dataset(const std::string& stem) {
+StagedDataset OutputSet::add_dataset(const std::string& stem) {
   return {staging_.create(stem + ".bin", Role::content), staging_.create(stem + ".idx", Role::marker)};
 }
 
-StagedDataset Destination::add_dataset(const std::string& stem, const Family& family,
-                                       const Columns& columns) {
+StagedDataset OutputSet::add_dataset(const std::string& stem, const Family& family, const Columns& columns) {
   StagedDataset dataset = add_dataset(stem);
   for (const Column column : columns) dataset.columns[column] = &add_column(stem, family, column);
   return dataset;
 }
 
-OutputFile& Destination::add_column(const std::string& stem, const Family& family, Column column) {
+OutputFile& OutputSet::add_column(const std::string& stem, const Family& family, Column column) {
   const std::string suffix = family.suffix_of(column);
   require(!suffix.empty(), fmt::format("{} cannot hold a {}", family.title, kColumnTraits[column].title));
   return staging_.create(stem + suffix, Role::content);
 }
 
-void Destination::add_manifest(const std::string& stem, const Manifest& manifest) {
+void OutputSet::add_manifest(const std::string& stem, const Manifest& manifest) {
   for (const std::string& suffix : column_suffixes()) {
     const bool is_left_over = !manifest.files.contains(suffix) && os::exists(path_of(stem + suffix));
     if (is_left_over && has_files(path_of(stem))) staging_.retire(stem + suffix, Role::content);
@@ -127,7 +126,7 @@ void Destination::add_manifest(const std::string& stem, const Manifest& manifest
   if (!manifest.shard || manifest.shard->number == 0) manifests_[stem] = manifest;
 }
 
-std::vector<std::string> Destination::bystanders_of(const std::string& dictionary_name) const {
+std::vector<std::string> OutputSet::bystanders_of(const std::string& dictionary_name) const {
   std::vector<std::string> stems = stems_in(staging_.destination());
   std::erase_if(stems, [&](const std::string& stem) {
     return replaced_.contains(stem) || dictionary_name_for(stem) != dictionary_name ||
@@ -136,7 +135,7 @@ std::vector<std::string> Destination::bystanders_of(const std::string& dictionar
   return stems;
 }
 
-bool Destination::check_dictionary(const StagedDictionary& dictionary, bool warn) const {
+bool OutputSet::check_dictionary(const StagedDictionary& dictionary, bool warn) const {
   const std::string path = path_of(dictionary.name);
   const auto old = os::status(path);
   if (old && old->size == dictionary.digest.bytes && digest_file(path) == dictionary.digest) return true;
@@ -178,7 +177,7 @@ bool Destination::check_dictionary(const StagedDictionary& dictionary, bool warn
 }
 
 // Megatron finds its cached indices by the dataset's path, whatever the dataset now holds.
-void Destination::warn_of_stale_caches() const {
+void OutputSet::warn_of_stale_caches() const {
   for (const std::string& stem : replaced_) {
     const std::string cache = join_path(path_of(stem), "cache");
     if (!os::is_directory(cache)) continue;
@@ -186,7 +185,7 @@ void Destination::warn_of_stale_caches() const {
   }
 }
 
-void Destination::publish(const std::function<void()>& check) {
+void OutputSet::publish(const std::function<void()>& check) {
   job_.begin_phase("publish");
   warn_of_stale_caches();
   if (!manifests_.empty())

@@ -38,7 +38,7 @@ struct Generator {
   std::uint64_t effort = 0;
 };
 
-struct FileRecipe {
+struct FilePlan {
   std::string suffix;
   Staging::Role role = Staging::Role::content;
   /// If set, the file needs no writing, and has no segments.

@@ -1,4 +1,4 @@
-#include "store/recipe.hpp"
+#include "store/file_plan.hpp"
 
 #include <algorithm>
 
@@ -32,29 +32,29 @@ class SegmentReader {
 
 }  // namespace
 
-std::uint64_t FileRecipe::bytes() const {
+std::uint64_t FilePlan::bytes() const {
   if (existing) return existing->digest.bytes;
   if (generator) return generator->effort;
   return segments.empty() ? 0 : segments.back().end();
 }
 
-void FileRecipe::append_literal(std::string literal) {
+void FilePlan::append_literal(std::string literal) {
   if (!literal.empty()) segments.push_back({bytes(), literal.size(), std::move(literal)});
 }
 
-void FileRecipe::append_copy(const std::string& path, std::uint64_t from, std::uint64_t size,
-                             std::uint64_t added) {
+void FilePlan::append_copy(const std::string& path, std::uint64_t from, std::uint64_t size,
+                           std::uint64_t added) {
   if (size != 0)
     segments.push_back({.at = bytes(), .bytes = size, .path = path, .from = from, .added = added});
 }
 
-std::span<const Segment> FileRecipe::segments_within(std::uint64_t begin, std::uint64_t end) const {
+std::span<const Segment> FilePlan::segments_within(std::uint64_t begin, std::uint64_t end) const {
   const auto first = std::ranges::upper_bound(segments, begin, {}, &Segment::end);
   const auto last = std::ranges::lower_bound(first, segments.end(), end, {}, &Segment::at);
   return {first, last};
 }
 
-void FileRecipe::for_each_piece(
+void FilePlan::for_each_piece(
     std::uint64_t begin, std::uint64_t end, const ParallelFor& parallel_for,
     const std::function<void(std::uint64_t offset, std::string_view bytes)>& visit) const {
   const Slices runs{end - begin, 16 * kMiB};

@@ -1,4 +1,4 @@
-#include "store/assembly.hpp"
+#include "store/output_plan.hpp"
 
 #include <algorithm>
 #include <array>
@@ -18,8 +18,8 @@ std::string number_bytes(std::uint64_t number) { return std::string(bytes_of(std
 IndexShape shape_of(const Tally& tally, Format format) { return {format, tally.lines, tally.documents}; }
 
 /// `header`, and then the bytes [begin, end) of `all_ids`.
-FileRecipe ids_recipe(const FileRecipe& all_ids, std::uint64_t begin, std::uint64_t end, std::string header) {
-  FileRecipe file;
+FilePlan ids_plan(const FilePlan& all_ids, std::uint64_t begin, std::uint64_t end, std::string header) {
+  FilePlan file;
   file.append_literal(std::move(header));
   for (const Segment& segment : all_ids.segments_within(begin, end)) {
     const std::uint64_t from = std::max(begin, segment.at);
@@ -28,8 +28,8 @@ FileRecipe ids_recipe(const FileRecipe& all_ids, std::uint64_t begin, std::uint6
   return file;
 }
 
-FileRecipe joined_ids(std::span<const EncodedPart> parts) {
-  FileRecipe file{".bin"};
+FilePlan joined_ids(std::span<const EncodedPart> parts) {
+  FilePlan file{".bin"};
   for (const EncodedPart& part : parts) file.append_copy(part.bin.path, 0, part.bin.digest.bytes);
   return file;
 }
@@ -38,10 +38,10 @@ IndexPlace end_of(const Tally& tally) { return {tally.lines, tally.documents, ta
 
 /// The index of [begin, end) of all parts. Each of its arrays is pieces of the parts', with what lies before
 /// a part added to their entries. That may be negative, and wraps around.
-FileRecipe joined_index(std::span<const EncodedPart> parts, IndexPlace begin, IndexPlace end, Format format) {
+FilePlan joined_index(std::span<const EncodedPart> parts, IndexPlace begin, IndexPlace end, Format format) {
   const IndexShape shape{format, end.sentences - begin.sentences, end.documents - begin.documents};
   const IndexArrays whole = shape.arrays();
-  std::map<std::uint64_t, FileRecipe> arrays;  // by their place in the file
+  std::map<std::uint64_t, FilePlan> arrays;  // by their place in the file
   arrays[0].append_literal(shape.header());
   if (whole.documents_at) arrays[*whole.documents_at].append_literal(number_bytes(0));
   IndexPlace before;
@@ -70,7 +70,7 @@ FileRecipe joined_index(std::span<const EncodedPart> parts, IndexPlace begin, In
   if (whole.numbers_at) arrays[*whole.numbers_at].append_literal(number_bytes(shape.sentences));
   if (whole.end_offset_at) arrays[*whole.end_offset_at].append_literal(number_bytes(end_offset));
 
-  FileRecipe file{".idx", Role::marker};
+  FilePlan file{".idx", Role::marker};
   for (auto& [at, array] : arrays) {
     for (Segment& segment : array.segments) segment.at += at;
     std::ranges::move(array.segments, std::back_inserter(file.segments));
@@ -78,17 +78,17 @@ FileRecipe joined_index(std::span<const EncodedPart> parts, IndexPlace begin, In
   return file;
 }
 
-DatasetRecipe dataset_of(const Tally& tally) { return {"", tally.lines, tally.tokens, tally.replaced}; }
+DatasetPlan dataset_of(const Tally& tally) { return {"", tally.lines, tally.tokens, tally.replaced}; }
 
-DatasetRecipe as_it_is(const EncodedPart& part) {
-  DatasetRecipe dataset = dataset_of(part.tally);
+DatasetPlan as_it_is(const EncodedPart& part) {
+  DatasetPlan dataset = dataset_of(part.tally);
   dataset.files = {{".bin", Role::content, part.bin}, {".idx", Role::marker, part.index}};
   return dataset;
 }
 
 /// Empty parts are left out, since neither fairseq nor Megatron can map them.
-std::vector<DatasetRecipe> kept_datasets(std::span<const EncodedPart> parts) {
-  std::vector<DatasetRecipe> datasets;
+std::vector<DatasetPlan> kept_datasets(std::span<const EncodedPart> parts) {
+  std::vector<DatasetPlan> datasets;
   for (const EncodedPart& part : parts) {
     if (part.tally.lines != 0) datasets.push_back(as_it_is(part));
   }
@@ -96,22 +96,22 @@ std::vector<DatasetRecipe> kept_datasets(std::span<const EncodedPart> parts) {
   return datasets;
 }
 
-DatasetRecipe joined_dataset(std::span<const EncodedPart> parts, const Tally& total, Format format) {
+DatasetPlan joined_dataset(std::span<const EncodedPart> parts, const Tally& total, Format format) {
   if (parts.size() == 1) return as_it_is(parts.front());
-  DatasetRecipe dataset = dataset_of(total);
+  DatasetPlan dataset = dataset_of(total);
   dataset.files = {joined_ids(parts), joined_index(parts, {}, end_of(total), format)};
   return dataset;
 }
 
-std::vector<DatasetRecipe> cut_datasets(std::span<const EncodedPart> parts, const Arrangement& arrangement) {
-  const FileRecipe all_ids = joined_ids(parts);
-  const std::size_t width = size_of(arrangement.format.id_type);
-  std::vector<DatasetRecipe> datasets;
+std::vector<DatasetPlan> cut_datasets(std::span<const EncodedPart> parts, const OutputSpec& spec) {
+  const FilePlan all_ids = joined_ids(parts);
+  const std::size_t width = size_of(spec.format.id_type);
+  std::vector<DatasetPlan> datasets;
   IndexPlace begin;
-  for (const IndexPlace& end : arrangement.shard_ends) {
-    DatasetRecipe dataset{"", end.sentences - begin.sentences, end.tokens - begin.tokens};
-    dataset.files = {ids_recipe(all_ids, begin.tokens * width, end.tokens * width, ""),
-                     joined_index(parts, begin, end, arrangement.format)};
+  for (const IndexPlace& end : spec.shard_ends) {
+    DatasetPlan dataset{"", end.sentences - begin.sentences, end.tokens - begin.tokens};
+    dataset.files = {ids_plan(all_ids, begin.tokens * width, end.tokens * width, ""),
+                     joined_index(parts, begin, end, spec.format)};
     dataset.files.front().suffix = ".bin";
     datasets.push_back(std::move(dataset));
     begin = end;
@@ -128,18 +128,17 @@ std::vector<ShardContent> cut_anywhere(const ShardContent& whole, std::uint64_t 
   return shards;
 }
 
-std::vector<ShardContent> flat_contents(std::span<const EncodedPart> parts, const Assembly& assembly) {
-  const Arrangement& arrangement = assembly.arrangement;
-  ShardContent whole{arrangement.format, arrangement.tokenizer_path, assembly.total.tokens,
-                     assembly.total.lines};
+std::vector<ShardContent> flat_contents(std::span<const EncodedPart> parts, const OutputPlan& output) {
+  const OutputSpec& spec = output.spec;
+  ShardContent whole{spec.format, spec.tokenizer_path, output.total.tokens, output.total.lines};
   for (const EncodedPart& part : parts) {
     whole.runs.push_back({part.index.path, part.bin.path, 0, part.tally.lines});
     for (const auto& [column, file] : part.columns) whole.runs.back().column_paths[column] = file.path;
   }
-  const Cut cut = arrangement.format.family->cut();
+  const Cut cut = spec.format.family->cut();
   if (cut == Cut::never) return {whole};
-  if (cut == Cut::anywhere) return cut_anywhere(whole, arrangement.shard_tokens);
-  return cut_between_documents(whole, arrangement.shard_tokens);
+  if (cut == Cut::anywhere) return cut_anywhere(whole, spec.shard_tokens);
+  return cut_between_documents(whole, spec.shard_tokens);
 }
 
 Generator generator_of(WriteContent write, const ShardContent& content, bool reads_ids) {
@@ -158,28 +157,28 @@ Generator generator_of(WriteContent write, const ShardContent& content, bool rea
   return generator;
 }
 
-std::vector<DatasetRecipe> flat_datasets(std::span<const EncodedPart> parts, const Assembly& assembly) {
-  const Format format = assembly.arrangement.format;
+std::vector<DatasetPlan> flat_datasets(std::span<const EncodedPart> parts, const OutputPlan& output) {
+  const Format format = output.spec.format;
   const FlatLayout& layout = *format.family->flat;
-  const FileRecipe all_ids = joined_ids(parts);
-  const std::vector<ShardContent> contents = flat_contents(parts, assembly);
-  std::vector<DatasetRecipe> datasets;
+  const FilePlan all_ids = joined_ids(parts);
+  const std::vector<ShardContent> contents = flat_contents(parts, output);
+  std::vector<DatasetPlan> datasets;
   std::uint64_t end = 0;
   for (const ShardContent& content : contents) {
     const std::uint64_t begin = std::exchange(end, end + content.tokens * size_of(format.id_type));
     const std::string header = layout.header != nullptr ? layout.header(format.id_type, content.tokens) : "";
-    FileRecipe data;
+    FilePlan data;
     if (layout.write_table != nullptr) {
       data.generator = generator_of(layout.write_table, content, true);
     } else if (parts.size() == 1 && contents.size() == 1 && header.empty()) {
       data.existing = parts.front().bin;
     } else {
-      data = ids_recipe(all_ids, begin, end, header);
+      data = ids_plan(all_ids, begin, end, header);
     }
     data.suffix = format.family->data_suffix;
     data.role = Role::marker;
 
-    DatasetRecipe dataset{"", content.documents, content.tokens};
+    DatasetPlan dataset{"", content.documents, content.tokens};
     dataset.files = {std::move(data)};
     for (const SideFile& side : layout.side_files)
       dataset.files.push_back(
@@ -190,9 +189,9 @@ std::vector<DatasetRecipe> flat_datasets(std::span<const EncodedPart> parts, con
 }
 
 /// Gives each dataset the range of each column that belongs to its tokens.
-void add_columns(std::span<const EncodedPart> parts, Assembly& assembly) {
+void add_columns(std::span<const EncodedPart> parts, OutputPlan& output) {
   for (const auto& [column, first_file] : parts.front().columns) {
-    FileRecipe all;
+    FilePlan all;
     std::map<std::uint64_t, ExistingFile> whole_files;  // by their first token
     for (const EncodedPart& part : parts) {
       const ExistingFile& file = part.columns.at(column);
@@ -200,29 +199,28 @@ void add_columns(std::span<const EncodedPart> parts, Assembly& assembly) {
       all.append_copy(file.path, 0, file.digest.bytes);
     }
     std::uint64_t begin = 0;
-    for (DatasetRecipe& dataset : assembly.datasets) {
+    for (DatasetPlan& dataset : output.datasets) {
       const auto whole = whole_files.find(begin);
       const bool exists = whole != whole_files.end() && whole->second.digest.bytes == dataset.tokens;
-      FileRecipe file =
-          exists ? FileRecipe{.existing = whole->second} : ids_recipe(all, begin, begin + dataset.tokens, "");
-      file.suffix = assembly.arrangement.format.family->suffix_of(column);
+      FilePlan file =
+          exists ? FilePlan{.existing = whole->second} : ids_plan(all, begin, begin + dataset.tokens, "");
+      file.suffix = output.spec.format.family->suffix_of(column);
       dataset.files.push_back(std::move(file));
       begin += dataset.tokens;
     }
   }
 }
 
-ExistingFile stage_file(Job& job, const FileRecipe& recipe, const std::string& name, Staging& staging) {
-  if (const std::optional<ExistingFile>& file = recipe.existing)
-    return {staging.adopt(name, recipe.role, file->path, file->digest, job.workers().loop()), file->digest};
-  OutputFile& file = staging.create(name, recipe.role);
-  job.begin_progress(file.name(), recipe.bytes());
-  file.reserve(recipe.bytes());
-  recipe.for_each_piece(0, recipe.bytes(), job.workers().loop(),
-                        [&](std::uint64_t at, std::string_view bytes) {
-                          file.write_at(at, bytes);
-                          job.advance(bytes.size());
-                        });
+ExistingFile stage_file(Job& job, const FilePlan& plan, const std::string& name, Staging& staging) {
+  if (const std::optional<ExistingFile>& file = plan.existing)
+    return {staging.adopt(name, plan.role, file->path, file->digest, job.workers().loop()), file->digest};
+  OutputFile& file = staging.create(name, plan.role);
+  job.begin_progress(file.name(), plan.bytes());
+  file.reserve(plan.bytes());
+  plan.for_each_piece(0, plan.bytes(), job.workers().loop(), [&](std::uint64_t at, std::string_view bytes) {
+    file.write_at(at, bytes);
+    job.advance(bytes.size());
+  });
   file.close();
   return {file.path(), file.digest()};
 }
@@ -232,17 +230,17 @@ class GeneratorQueue {
  public:
   explicit GeneratorQueue(Job& job) : job_(job) {}
 
-  void add(FileRecipe& recipe, OutputFile& file) {
-    waiting_.emplace_back(&recipe, &file);
+  void add(FilePlan& plan, OutputFile& file) {
+    waiting_.emplace_back(&plan, &file);
     if (waiting_.size() == kFilesForEachWorker * job_.workers().size()) run();
   }
 
   void run() {
     job_.workers().for_each(waiting_.size(), [&](std::size_t place) {
-      const auto [recipe, file] = waiting_[place];
-      recipe->generator->write(*file, job_.stop());
+      const auto [plan, file] = waiting_[place];
+      plan->generator->write(*file, job_.stop());
       file->close();
-      recipe->existing = {file->path(), file->digest()};
+      plan->existing = {file->path(), file->digest()};
     });
     waiting_.clear();
   }
@@ -251,14 +249,14 @@ class GeneratorQueue {
   static constexpr std::size_t kFilesForEachWorker = 2;
 
   Job& job_;
-  std::vector<std::pair<FileRecipe*, OutputFile*>> waiting_;
+  std::vector<std::pair<FilePlan*, OutputFile*>> waiting_;
 };
 
 // The first dataset goes last, so that a reader finds no `train` until all of its shards are there.
-void stage_files(Job& job, std::vector<DatasetRecipe>& datasets, Staging& staging) {
+void stage_files(Job& job, std::vector<DatasetPlan>& datasets, Staging& staging) {
   GeneratorQueue generators(job);
   for (std::size_t number = datasets.size(); number-- > 0;) {
-    for (FileRecipe& file : datasets[number].files) {
+    for (FilePlan& file : datasets[number].files) {
       const std::string name = datasets[number].stem + file.suffix;
       if (file.generator && !file.existing) {
         generators.add(file, staging.create(name, file.role));
@@ -273,64 +271,63 @@ void stage_files(Job& job, std::vector<DatasetRecipe>& datasets, Staging& stagin
 
 }  // namespace
 
-std::vector<std::string> Assembly::stems() const {
+std::vector<std::string> OutputPlan::stems() const {
   std::vector<std::string> all;
-  for (const DatasetRecipe& dataset : datasets) all.push_back(dataset.stem);
+  for (const DatasetPlan& dataset : datasets) all.push_back(dataset.stem);
   return all;
 }
 
-Assembly arrange(std::span<const EncodedPart> parts, Arrangement arrangement) {
-  const Format format = arrangement.format;
+OutputPlan plan_files(std::span<const EncodedPart> parts, OutputSpec spec) {
+  const Format format = spec.format;
   const Family& family = *format.family;
-  Assembly assembly{std::move(arrangement)};
-  for (const EncodedPart& part : parts) assembly.total += part.tally;
-  if (assembly.arrangement.keeps_parts) {
-    assembly.is_sharded = true;
-    assembly.datasets = kept_datasets(parts);
-  } else if (!assembly.arrangement.shard_ends.empty()) {
-    assembly.is_sharded = true;
-    assembly.datasets = cut_datasets(parts, assembly.arrangement);
+  OutputPlan output{std::move(spec)};
+  for (const EncodedPart& part : parts) output.total += part.tally;
+  if (output.spec.keeps_parts) {
+    output.is_sharded = true;
+    output.datasets = kept_datasets(parts);
+  } else if (!output.spec.shard_ends.empty()) {
+    output.is_sharded = true;
+    output.datasets = cut_datasets(parts, output.spec);
   } else if (family.index != nullptr) {
-    assembly.datasets = {joined_dataset(parts, assembly.total, format)};
+    output.datasets = {joined_dataset(parts, output.total, format)};
   } else {
-    assembly.is_sharded = family.is_cut();
-    assembly.datasets = flat_datasets(parts, assembly);
+    output.is_sharded = family.is_cut();
+    output.datasets = flat_datasets(parts, output);
   }
-  if (!family.is_table()) add_columns(parts, assembly);
-  const std::string stem = join_path(assembly.arrangement.folder, assembly.arrangement.stem);
-  const std::size_t count = assembly.datasets.size();
+  if (!family.is_table()) add_columns(parts, output);
+  const std::string stem = join_path(output.spec.folder, output.spec.stem);
+  const std::size_t count = output.datasets.size();
   for (std::size_t number = 0; number < count; ++number)
-    assembly.datasets[number].stem = assembly.is_sharded ? family.shard_stem(stem, number, count) : stem;
-  return assembly;
+    output.datasets[number].stem = output.is_sharded ? family.shard_stem(stem, number, count) : stem;
+  return output;
 }
 
-std::vector<Assembly> arrange_each(std::span<const EncodedPart> parts,
-                                   const std::vector<Arrangement>& arrangements) {
-  std::vector<Assembly> assemblies;
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    assemblies.push_back(arrange(parts.subspan(i, 1), arrangements[i]));
-  return assemblies;
+std::vector<OutputPlan> plan_files_of_each(std::span<const EncodedPart> parts,
+                                           const std::vector<OutputSpec>& specs) {
+  std::vector<OutputPlan> planned;
+  for (std::size_t i = 0; i < parts.size(); ++i) planned.push_back(plan_files(parts.subspan(i, 1), specs[i]));
+  return planned;
 }
 
 void list_inputs(const Input& input, Manifest& manifest) {
   for (const InputFile& file : input.files) manifest.inputs.push_back({file.name, file.stored_size()});
 }
 
-void stage_assembly(Job& job, Assembly& assembly, Manifest manifest, Destination& destination) {
+void stage_output(Job& job, OutputPlan& output, Manifest manifest, OutputSet& outputs) {
   job.begin_phase("write");
-  const Arrangement& arrangement = assembly.arrangement;
-  manifest.family = arrangement.format.family->name;
-  if (arrangement.keeps_parts) manifest.command = kKeptShardCommand;
-  stage_files(job, assembly.datasets, destination.staging());
-  for (std::size_t number = 0; number < assembly.datasets.size(); ++number) {
-    const DatasetRecipe& dataset = assembly.datasets[number];
+  const OutputSpec& spec = output.spec;
+  manifest.family = spec.format.family->name;
+  if (spec.keeps_parts) manifest.command = kKeptShardCommand;
+  stage_files(job, output.datasets, outputs.staging());
+  for (std::size_t number = 0; number < output.datasets.size(); ++number) {
+    const DatasetPlan& dataset = output.datasets[number];
     manifest.files.clear();
-    for (const FileRecipe& file : dataset.files) manifest.files[file.suffix] = file.existing->digest;
+    for (const FilePlan& file : dataset.files) manifest.files[file.suffix] = file.existing->digest;
     manifest.sentences = dataset.sentences;
     manifest.tokens = dataset.tokens;
     manifest.replaced = dataset.replaced;
-    if (assembly.is_sharded) manifest.shard = {arrangement.stem, number, assembly.datasets.size()};
-    destination.add_manifest(dataset.stem, manifest);
+    if (output.is_sharded) manifest.shard = {spec.stem, number, output.datasets.size()};
+    outputs.add_manifest(dataset.stem, manifest);
   }
 }
 

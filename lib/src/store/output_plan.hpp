@@ -13,8 +13,8 @@
 
 #include "dataset/family.hpp"
 #include "io/input.hpp"
-#include "store/destination.hpp"
-#include "store/recipe.hpp"
+#include "store/file_plan.hpp"
+#include "store/output_set.hpp"
 #include "store/tally.hpp"
 
 namespace lmprep {
@@ -35,7 +35,7 @@ struct IndexPlace {
 };
 
 /// What is to become of a text's parts.
-struct Arrangement {
+struct OutputSpec {
   std::string stem;
   Format format;
   /// Each part stays a dataset of its own. Only for a family with an index.
@@ -50,34 +50,34 @@ struct Arrangement {
   std::vector<IndexPlace> shard_ends = {};
 };
 
-struct DatasetRecipe {
+struct DatasetPlan {
   std::string stem;
   std::uint64_t sentences = 0;
   std::uint64_t tokens = 0;
   std::uint64_t replaced = 0;
-  std::vector<FileRecipe> files = {};
+  std::vector<FilePlan> files = {};
 };
 
-struct Assembly {
-  Arrangement arrangement;
+struct OutputPlan {
+  OutputSpec spec;
   Tally total = {};
   /// One, or the shards in order.
-  std::vector<DatasetRecipe> datasets = {};
+  std::vector<DatasetPlan> datasets = {};
   bool is_sharded = false;
 
   std::vector<std::string> stems() const;
 };
 
 /// `parts` is not empty.
-Assembly arrange(std::span<const EncodedPart> parts, Arrangement arrangement);
+OutputPlan plan_files(std::span<const EncodedPart> parts, OutputSpec spec);
 /// For a job that runs whole, and so has one part for each arrangement.
-std::vector<Assembly> arrange_each(std::span<const EncodedPart> parts,
-                                   const std::vector<Arrangement>& arrangements);
+std::vector<OutputPlan> plan_files_of_each(std::span<const EncodedPart> parts,
+                                           const std::vector<OutputSpec>& specs);
 
 void list_inputs(const Input& input, Manifest& manifest);
 
 /// Stages the files, each dataset with a manifest that adds its own figures to `manifest`. Afterwards each
 /// recipe names its staged file as existing.
-void stage_assembly(Job& job, Assembly& assembly, Manifest manifest, Destination& destination);
+void stage_output(Job& job, OutputPlan& output, Manifest manifest, OutputSet& outputs);
 
 }  // namespace lmprep

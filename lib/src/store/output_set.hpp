@@ -27,7 +27,7 @@ struct StagedDataset {
 
 /// A folder of datasets that other runs may share. It stages one run's outputs, and publishes them
 /// only if no dataset would then sit beside a dictionary that it was not made with.
-class Destination {
+class OutputSet {
  public:
   struct Policy {
     bool overwrite = false;
@@ -36,7 +36,7 @@ class Destination {
     bool exact_fairseq = false;
   };
 
-  Destination(Job& job, const std::string& directory, Policy policy);
+  OutputSet(Job& job, const std::string& directory, Policy policy);
 
   const Policy& policy() const { return policy_; }
   Staging& staging() { return staging_; }

@@ -1,9 +1,9 @@
-#include "store/assembly.hpp"
+#include "store/output_plan.hpp"
 
 #include <doctest/doctest.h>
 
 #include "unit/dataset/datasets.hpp"
-#include "unit/store/recipes.hpp"
+#include "unit/store/planned_bytes.hpp"
 
 namespace lmprep::testing {
 namespace {
@@ -30,33 +30,32 @@ TEST_CASE("joined parts are the dataset that is written in one go") {
   const Scratch scratch;
   for (const Layout layout : {Layout::mmap, Layout::lazy, Layout::megatron}) {
     const std::string whole = write_dataset(scratch, "whole", {{4, 5, 2}, {2}, {6, 2}, {7, 8, 9, 2}}, layout);
-    const Assembly assembly =
-        arrange(encoded_parts(scratch, uneven_parts(), layout), {"train", family_of(layout).format_for(100)});
-    REQUIRE(assembly.stems() == std::vector<std::string>{"train"});
-    const DatasetRecipe& dataset = assembly.datasets.front();
+    const OutputPlan output = plan_files(encoded_parts(scratch, uneven_parts(), layout),
+                                         {"train", family_of(layout).format_for(100)});
+    REQUIRE(output.stems() == std::vector<std::string>{"train"});
+    const DatasetPlan& dataset = output.datasets.front();
     CHECK((dataset.sentences == 4 && dataset.tokens == 10 && dataset.files.size() == 2));
-    for (const FileRecipe& file : dataset.files) CHECK(follow_recipe(file) == read_file(whole + file.suffix));
+    for (const FilePlan& file : dataset.files) CHECK(planned_bytes(file) == read_file(whole + file.suffix));
   }
 }
 
 TEST_CASE("kept parts are not copied, and empty ones are left out") {
   const Scratch scratch;
-  const Arrangement keeping{"train", family_of(Layout::mmap).format_for(100), true};
+  const OutputSpec keeping{"train", family_of(Layout::mmap).format_for(100), true};
   const std::vector<EncodedPart> parts = encoded_parts(scratch, uneven_parts(), Layout::mmap);
-  const Assembly assembly = arrange(parts, keeping);
-  REQUIRE(assembly.stems() == std::vector<std::string>{"train", "train1", "train2"});
-  CHECK(assembly.datasets[1].files.front().existing.value_or(ExistingFile{}).path == parts[3].bin.path);
-  CHECK(arrange(encoded_parts(scratch, {{}, {}}, Layout::mmap), keeping).datasets.size() == 1);
+  const OutputPlan output = plan_files(parts, keeping);
+  REQUIRE(output.stems() == std::vector<std::string>{"train", "train1", "train2"});
+  CHECK(output.datasets[1].files.front().existing.value_or(ExistingFile{}).path == parts[3].bin.path);
+  CHECK(plan_files(encoded_parts(scratch, {{}, {}}, Layout::mmap), keeping).datasets.size() == 1);
 }
 
 TEST_CASE("a flat family's shards are cut across the parts") {
   const Scratch scratch;
   const std::vector<EncodedPart> parts = encoded_parts(scratch, uneven_parts(), Layout::megatron);
   const auto data_files = [&](OutputFormat format) {
-    const Assembly assembly = arrange(parts, {"p", family_of(format).format_for(1000), false, 7});
+    const OutputPlan output = plan_files(parts, {"p", family_of(format).format_for(1000), false, 7});
     std::vector<std::string> files;
-    for (const DatasetRecipe& dataset : assembly.datasets)
-      files.push_back(follow_recipe(dataset.files.front()));
+    for (const DatasetPlan& dataset : output.datasets) files.push_back(planned_bytes(dataset.files.front()));
     return files;
   };
   CHECK(data_files(OutputFormat::nanogpt) == std::vector{narrow_bytes({4, 5, 2, 2, 6, 2, 7, 8, 9, 2})});

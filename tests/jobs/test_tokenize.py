@@ -157,7 +157,7 @@ def test_held_out_documents_follow_from_the_seed_and_the_record(lmprep):
     records = [json.dumps({"n": n, "text": text}) for n, text in enumerate(texts)]
     lmprep.write({"in": "\n".join(records)})
     for seed, flags in [(1, "--workers 1"), (1, "--chunk-bytes 300"), (2, "")]:
-        lmprep(f"{RUN} in --valid-fraction 0.25 --seed {seed} --overwrite {flags}")
+        lmprep(f"{RUN} in --valid-fraction 0.25 --hold-out-by record --seed {seed} --overwrite {flags}")
         held = [xxhash.xxh3_64_intdigest(record, seed) < 2**62 for record in records]
         for name, side in [("p", False), ("p_valid", True)]:
             expected = [[IDS[text]] for text, out in zip(texts, held, strict=True) if out == side]

@@ -85,7 +85,7 @@ def test_dtype_widens_a_flat_file(lmprep):
     assert b"|4\n" in lmprep.files()["p_train_00000_unshuffled.ds.metadata"]
 
 
-@pytest.mark.parametrize("flag", ["--dtype int32", "--hold-out-by text", "--input-format lines"])
+@pytest.mark.parametrize("flag", ["--dtype int32", "--hold-out-by record", "--input-format lines"])
 def test_a_job_is_not_resumed_with_another_choice(lmprep, flag):
     lmprep.write({"in": as_jsonl(PROSE)})
     job = f"{RUN} in --valid-fraction 0.5"
@@ -103,9 +103,9 @@ def test_copies_of_a_text_are_held_out_together(lmprep, launch):
     records = [json.dumps({"id": n, "text": text}, ensure_ascii=n < 60) for n, text in enumerate(texts)]
     lmprep.write({"in": "\n".join(records)})
     job = f"{launch} {RUN} in --valid-fraction 0.25 --seed 3 --overwrite"
-    lmprep(job)
+    lmprep(f"{job} --hold-out-by record")
     assert set(decoded(lmprep, TRAIN)) & set(decoded(lmprep, HELD_OUT))
-    lmprep(f"{job} --hold-out-by text")
+    lmprep(job)
     held = [text for text in texts if xxhash.xxh3_64_intdigest(text.encode() + b"\xff", 3) < 2**62]
     assert decoded(lmprep, HELD_OUT) == held
     assert decoded(lmprep, TRAIN) == [text for text in texts if text not in held]
@@ -114,7 +114,7 @@ def test_copies_of_a_text_are_held_out_together(lmprep, launch):
 def test_the_first_key_decides_for_all_of_a_record(lmprep):
     records = [{"text": f"text {n % 20}", "title": f"title {n % 20} {n}"} for n in range(60)]
     lmprep.write({"in": "\n".join(map(json.dumps, records))})
-    lmprep(f"{RUN} in --json-keys text title --valid-fraction 0.5 --hold-out-by text")
+    lmprep(f"{RUN} in --json-keys text title --valid-fraction 0.5")
     held = set(decoded(lmprep, HELD_OUT))
     assert held and not held & set(decoded(lmprep, TRAIN))
     assert decoded(lmprep, "out/p_valid_title_document") == [r["title"] for r in records if r["text"] in held]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -10,14 +11,12 @@ Words = tuple[str, ...]
 WRAP = 2**64
 
 # Of the scripts without spaces, those that the tests use: Thai, kana and Han.
-UNSPACED = re.compile("[\u0e01-\u0e30\u3041-\u3096\u30a1-\u30fa\u30fc\u4e00-\u9fff]")
+UNSPACED = re.compile("[\u0e01-\u0e30\u0e40-\u0e45\u3041-\u3096\u30a1-\u30fa\u30fc\u4e00-\u9fff]")
 
 
-def words(text: str, fold_numbers: bool = False) -> Words:
+def words(text: str) -> Words:
     text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
     text = "".join(c for c in text if unicodedata.category(c) not in ("Mn", "Cf"))
-    if fold_numbers:
-        text = re.sub(r"\d+([.,\u060c\u066b]\d+)?", "0", text)
     categories = [unicodedata.category(c) for c in text]
     text = "".join(" " if k[0] in "PSZ" or k == "Cc" else c for c, k in zip(text, categories, strict=True))
     return tuple(UNSPACED.sub(r" \g<0> ", text).split())
@@ -27,13 +26,38 @@ def runs(items: Words, length: int) -> list[Words]:
     return [items[i : i + length] for i in range(len(items) - length + 1)]
 
 
+def size(word: str) -> Fraction:
+    """In words."""
+    if not UNSPACED.match(word):
+        return Fraction(1)
+    return Fraction(1, 2) if word >= "\u4e00" else Fraction(1, 3)
+
+
+def variety(run: Words) -> Fraction:
+    """For runs that do not count, as in 1 2 3."""
+    symbols = {word for word in run if size(word) == 1 and re.fullmatch(r".\d*", word)}
+    return sum(map(size, set(run) - symbols), Fraction(len(symbols), 2))
+
+
+def telling_runs(test: Words, ngram: int) -> list[Words]:
+    found = []
+    for first in range(len(test)):
+        beginnings = (test[first:end] for end in range(first, len(test) + 1))
+        run = next((run for run in beginnings if sum(map(size, run)) >= ngram), ())
+        if variety(run) > Fraction(ngram, 2):
+            found.append(run)
+    shortest, whole = min(ngram, 8), test[: 4 * ngram]
+    if not found and sum(map(size, whole)) >= shortest and variety(whole) > Fraction(shortest, 2):
+        return [whole]
+    return found
+
+
 def matched_lines(texts: Sequence[str], tests: Sequence[str], ngram: int = 13) -> list[int | None]:
-    """For each text, the line of the test that --exclude reports, if any."""
+    """For each text, the line of the test that --exclude reports, if any. The tests share no boilerplate."""
     protected: dict[Words, int] = {}
     for line, test in enumerate(map(words, tests), 1):
-        if len(test) >= min(ngram, 8):
-            for run in runs(test, min(ngram, len(test))):
-                protected.setdefault(run, line)
+        for run in telling_runs(test, ngram):
+            protected.setdefault(run, line)
     lengths = sorted({len(run) for run in protected})
 
     def first_match(own: Words) -> int | None:
@@ -44,7 +68,7 @@ def matched_lines(texts: Sequence[str], tests: Sequence[str], ngram: int = 13) -
 
 
 def jaccard(a: str, b: str) -> float:
-    one, other = (set(runs(words(text, fold_numbers=True), 5)) for text in (a, b))
+    one, other = (set(runs(words(text), 5)) for text in (a, b))
     return len(one & other) / len(one | other)
 
 

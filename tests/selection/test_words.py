@@ -5,7 +5,9 @@ import json
 import math
 import random
 
+import pyarrow
 import pytest
+from pyarrow import parquet
 from selection import reference
 from selection.corpora import MODELS, dropped, json_lines, sentence, some_words, tokenize
 
@@ -46,7 +48,8 @@ def disguised(draw, items):
 )
 def test_exclude_matches_the_reference(lmprep, model, ngram):
     draw = random.Random(ngram)
-    known = some_words(draw, 200) + ODD_WORDS * 3
+    # The reference knows no boilerplate, which a frequent word of four characters would be.
+    known = some_words(draw, 200) + ODD_WORDS * (3 if ngram > 4 else 1)
     tests = [draw.choices(known, k=draw.randint(3, 25)) for _ in range(60)]
     texts = []
     for _ in range(250):
@@ -106,8 +109,6 @@ def test_test_texts_come_in_any_form(lmprep):
 
 
 def test_test_texts_come_in_tables(lmprep, arrow_module):
-    pyarrow = pytest.importorskip("pyarrow")
-    parquet = pytest.importorskip("pyarrow.parquet")
     texts = [sentence(random.Random(seed), 14) for seed in range(3)]
     table = pyarrow.table({"n": [1, 2], "question": [None, texts[0]], "choices": [[{"is": texts[2]}], []]})
     parquet.write_table(table, lmprep.folder / "t.parquet")
@@ -173,12 +174,12 @@ def test_near_compares_normalized_words(lmprep, model):
         "Don't pay $1,234.50 for Café No. 7, x2!",
         han,
         "too few words here",
-        "don t PAY 3 8 for cafe no ٣.٥ x99",
+        "don t PAY 1 234 50 for cafe no ７ X2",
         han[:150] + "。" + han[150:-2],
         "Too few words here.",
         "too few words here",
         han[::-1],
-        "Don't pay $1,234.50 for tea No. 7, x2!",
+        "Don't pay $1,299.50 for Café No. 8, x2!",
     ]
     assert reference.jaccard(texts[0], texts[3]) == 1
     found = drop(lmprep, f"{tokenize(lmprep, 'a', texts, model=model)} --dedup near")
@@ -196,10 +197,11 @@ def test_a_row_that_an_earlier_step_drops_hides_no_other(lmprep):
     ]
 
 
-def test_a_dictionary_of_numbers_is_not_folded(lmprep):
+def test_test_texts_cannot_be_found_in_ids_without_their_tokenizer(lmprep):
     prefix = words_dataset(lmprep, ["1 2 3 4 5 6", "7 8 9 10 11 12"])
-    done = lmprep(f"select {prefix} --dedup near --dry-run")
-    assert "Out: 2 rows" in done.stdout and "the words are numbers" in done.stderr
+    assert drop(lmprep, f"{prefix} --dedup near") == {}
+    lmprep.write({"t.txt": sentence(random.Random(1), 14)})
+    lmprep.fails(f"select {prefix} --exclude t.txt --dry-run", "--tokenizer-model", status=2)
 
 
 def test_a_lost_tokenizer_is_named_by_the_flag(lmprep):

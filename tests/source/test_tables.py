@@ -124,7 +124,7 @@ def test_shards_divide_row_groups(lmprep, shards):
 def test_rows_are_held_out_by_their_text(lmprep):
     table = pa.table({"id": range(len(TEXTS)), "text": TEXTS})
     lmprep.write({"a": parquet(table)})
-    expected = expected_tokens(lmprep, table.to_pylist(), "--valid-fraction 0.5 --hold-out-by text")
+    expected = expected_tokens(lmprep, table.to_pylist(), "--valid-fraction 0.5")
     assert tokens(lmprep, "a --valid-fraction 0.5") == expected
 
 

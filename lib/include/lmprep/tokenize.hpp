@@ -57,7 +57,7 @@ struct TokenizeOptions {
 
   Resources resources;
   Dtype dtype = Dtype::automatic;
-  HoldOutBy hold_out_by = HoldOutBy::record;
+  HoldOutBy hold_out_by = HoldOutBy::text;
   /// In place of `input`.
   Texts texts = {};
   /// Divides datatrove's, OLMo's and Parquet's files even if `shard_tokens` has its default value.

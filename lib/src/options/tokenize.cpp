@@ -59,7 +59,7 @@ void describe_datasets(OptionList& list, TokenizeOptions& o) {
       .recorded(kAlways);
   list.number("seed", o.seed, "Decides which (default: 0)").recorded(kAlways);
   list.choice("hold-out-by", o.hold_out_by, {"record", "text"},
-              "Decide by the whole record (default), or keep equal texts together");
+              "Keep equal texts on one side (default: text), or decide by the whole record");
   describe_publishing(list, o);
 }
 

@@ -12,7 +12,7 @@ namespace lmprep {
 struct HoldOut {
   double fraction = 0;
   std::uint64_t seed = 0;
-  HoldOutBy by = HoldOutBy::record;
+  HoldOutBy by = HoldOutBy::text;
 
   /// `texts` are those of the record's first field, each followed by kMarkByte. They also stand in
   /// for a table's row, which has no `record`.

@@ -13,15 +13,16 @@
 namespace lmprep {
 namespace {
 
-std::vector<std::uint64_t> hashes_of_text(std::string_view text, Numbers numbers = Numbers::kept) {
+std::vector<std::uint64_t> hashes_of_text(std::string_view text) {
   WordHashes words;
-  WordHasher().hash_text(text, numbers, words);
+  Buffer<WordTraits> traits;
+  WordHasher().hash_text(text, words, traits);
+  REQUIRE(traits.size() == words.size());
   return {words.begin(), words.end()};
 }
 
 TEST_CASE("select: words are normalized") {
   CHECK(hashes_of_text("Don't pay $1,234.50") == hashes_of_text("don t pay 1 234 50"));
-  CHECK(hashes_of_text("Don't pay $1,234.50", Numbers::folded) == hashes_of_text("don t pay 0 0"));
   CHECK(hashes_of_text("Straße, CAFÉ") == hashes_of_text("strasse cafe"));
   CHECK(hashes_of_text("abc日本語").size() == 4);
   CHECK(hashes_of_text("ab") != hashes_of_text("ba"));
@@ -34,22 +35,21 @@ TEST_CASE("select: tokens give the words of their text, wherever they cut it") {
       "",  " ",  "a",    " Bc",  "d ",   " e,",  "f g",  "1",    ".",      ",5",
       "é", "日", " 本x", "\xE6", "\x97", "\xA5", "\xCC", "\x81", "\u00AD", std::string(70, 'z')};
   std::mt19937 random(1);
-  for (const Numbers numbers : {Numbers::kept, Numbers::folded}) {
-    const TokenWords table(spellings, numbers, serial_for);
-    WordHasher hasher;
-    for (int trial = 0; trial < 3000; ++trial) {
-      std::vector<std::uint32_t> ids(random() % 12);
-      std::string text;
-      for (std::uint32_t& id : ids) {
-        id = static_cast<std::uint32_t>(random() % spellings.size());
-        text += spellings[id];
-      }
-      WordHashes from_ids;
-      WordHashes from_text;
-      hasher.hash_ids({bytes_of(ids).data(), ids.size(), 4}, table, from_ids);
-      hasher.hash_text(text, numbers, from_text);
-      REQUIRE_MESSAGE(std::ranges::equal(from_ids, from_text), text);
+  const TokenWords table(spellings, serial_for);
+  WordHasher hasher;
+  for (int trial = 0; trial < 3000; ++trial) {
+    std::vector<std::uint32_t> ids(random() % 12);
+    std::string text;
+    for (std::uint32_t& id : ids) {
+      id = static_cast<std::uint32_t>(random() % spellings.size());
+      text += spellings[id];
     }
+    WordHashes from_ids;
+    WordHashes from_text;
+    Buffer<WordTraits> traits;
+    hasher.hash_ids({bytes_of(ids).data(), ids.size(), 4}, table, from_ids);
+    hasher.hash_text(text, from_text, traits);
+    REQUIRE_MESSAGE(std::ranges::equal(from_ids, from_text), text);
   }
 }
 
@@ -65,13 +65,13 @@ TEST_CASE("select: every kernel gives the same bands, and the sides of a pair di
   CHECK(bands_of(Kernel::portable, 0)[0] != bands_of(Kernel::portable, 1)[0]);
 }
 
-TEST_CASE("select: a test text of one repeated word is held once") {
-  const std::vector<std::uint64_t> same(200'000, hashes_of_text("a")[0]);
-  TestIndex index(13);
-  index.add(same, {0, 1});
-  index.add(same, {0, 2});
-  index.finish();
-  WordRuns runs(13);
+TEST_CASE("select: a run that occurs many times is held once, with its first source") {
+  const std::vector<std::uint64_t> same(400'000, hashes_of_text("a")[0]);
+  std::vector<std::uint16_t> lengths(same.size());
+  std::fill_n(lengths.begin(), 199'000, 13);
+  std::fill_n(lengths.begin() + 200'000, 199'000, 13);
+  const TestIndex index({same, lengths, {{0, {0, 1}}, {200'000, {0, 2}}}});
+  WordRuns runs(index.longest());
   CHECK(index.find(std::span(same).first(13), runs) == TestLine{0, 1});
   CHECK(!index.find(std::span(same).first(12), runs));
 }

@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "base/stop.hpp"
 #include "base/strings.hpp"
+#include "jobs/select/words/example_bands.hpp"
 #include "jobs/select/words/minhash.hpp"
 #include "jobs/select/words/spellings.hpp"
 #include "jobs/select/words/test_texts.hpp"
@@ -30,36 +31,27 @@ class RowWords {
     job.begin_phase("words");
     for (const InputTrack& track : plan.inputs.tracks) {
       if (track.holds_alignments) continue;
-      const Numbers numbers = spell(job, plan, track);
-      const ParallelFor loop = job.workers().loop();
-      if (!options.exclude.empty()) for_tests.emplace_back(spellings_.back(), Numbers::kept, loop);
-      if (options.dedup == Dedup::near) for_shingles.emplace_back(spellings_.back(), numbers, loop);
+      spellings_.push_back(spell(job, plan, track));
+      tables.emplace_back(spellings_.back(), job.workers().loop());
     }
     if (!options.exclude.empty()) tests.emplace(index_test_texts(job, options, plan.tests, staging));
   }
 
-  std::vector<TokenWords> for_tests;
-  std::vector<TokenWords> for_shingles;
+  std::vector<TokenWords> tables;
   std::optional<TestIndex> tests;
 
  private:
-  /// Returns how MinHash is to treat the track's numbers.
-  Numbers spell(Job& job, const SelectPlan& plan, const InputTrack& track) {
+  static Spellings spell(Job& job, const SelectPlan& plan, const InputTrack& track) {
     const LoadedTokenizer* tokenizer = track.tokenizer.get();
-    if (plan.inputs.family().has_documents()) {
-      spellings_.push_back(spell_ids(*tokenizer, job.workers().loop()));
-      return Numbers::folded;
-    }
-    const bool are_numbers = lists_numbers(*track.vocabulary);
-    if (are_numbers && tokenizer != nullptr) {
-      spellings_.push_back(spell_listed_ids(*track.vocabulary, spell_ids(*tokenizer, job.workers().loop())));
-      return Numbers::folded;
-    }
-    spellings_.push_back(spell_ids(*track.vocabulary));
-    if (!are_numbers) return Numbers::folded;
-    job.warn({"the words are numbers, and are compared as such; if they are ids, pass --tokenizer-model",
-              track.dictionary_path});
-    return Numbers::kept;
+    if (plan.inputs.family().has_documents()) return spell_ids(*tokenizer, job.workers().loop());
+    if (!lists_numbers(*track.vocabulary)) return spell_ids(*track.vocabulary);
+    if (tokenizer != nullptr)
+      return spell_listed_ids(*track.vocabulary, spell_ids(*tokenizer, job.workers().loop()));
+    if (plan.options.exclude.empty()) return spell_ids(*track.vocabulary);
+    throw Error(ErrorKind::usage,
+                "the words are a tokenizer's ids, so --exclude would find no test text in them; pass "
+                "--tokenizer-model",
+                track.dictionary_path);
   }
 
   std::deque<Spellings> spellings_;
@@ -74,8 +66,9 @@ class Marker {
         set_(plan.set()),
         words_(words),
         reader_(set_, RowReader::Ids::unchecked),
-        runs_(options_.ngram),
+        runs_(words.tests ? words.tests->longest() : 0),
         minhasher_({options_.shingle, options_.bands, options_.band_size}, job.kernel()),
+        example_bands_(minhasher_),
         seeks_inner_delimiter_(set_.form.delimiter && plan.is_newly_read_by_delimiter()) {
     for (const TrackForm& track : set_.form.tracks) sides_ += track.holds_alignments ? 0 : 1;
   }
@@ -135,13 +128,35 @@ class Marker {
     if (fate == Fate::kept && is_held_out) fate = Fate::held_out;
     append_mark(fate, marks[kFateMarks]);
     if (seeks_inner_delimiter_ && !is_dropped(fate)) warn_of_inner_delimiter(row);
-    if (options_.dedup != Dedup::none) append_mark(hash, marks[kIdHashes]);
+    if (options_.dedup != Dedup::none) append_mark(with_mask(hash, row), marks[kIdHashes]);
     if (options_.dedup != Dedup::near) return;
 
-    for (std::size_t side = 0; side < sides_ && !is_dropped(fate); ++side)
-      minhasher_.add(words_of(row, side, words_.for_shingles[side]), side);
     std::size_t array = kFirstBand;
-    for (const std::uint64_t key : minhasher_.finish()) append_mark(key, marks[array++]);
+    for (const std::uint64_t key : is_dropped(fate) ? minhasher_.finish() : bands_of(row))
+      append_mark(key, marks[array++]);
+  }
+
+  /// Empty if the row has none. It leaves out the delimiter, as the ids that are compared do.
+  std::string_view mask_of(const Row& row) const {
+    const Row::Track& track = row.tracks[0];
+    if (track.columns[Column::mask] == nullptr) return {};
+    const IdRun body = without_delimiter(track.ids, set_.form);
+    return {track.columns[Column::mask] + (body.data == track.ids.data ? 0 : 1), body.size};
+  }
+
+  /// The same ids under another mask teach something else, and are no copy.
+  Hash128 with_mask(Hash128 ids, const Row& row) const {
+    const std::string_view mask = mask_of(row);
+    if (!mask.empty() && ids != Hash128()) ids.high = hash_block(mask, ids.high);
+    return ids;
+  }
+
+  std::span<const std::uint64_t> bands_of(const Row& row) {
+    const std::string_view mask = mask_of(row);
+    if (mask.find('\0') != std::string_view::npos)
+      return example_bands_.of(without_delimiter(row.tracks[0].ids, set_.form), mask, words_.tables[0]);
+    for (std::size_t side = 0; side < sides_; ++side) minhasher_.add(words_of(row, side), side);
+    return minhasher_.finish();
   }
 
   void warn_of_inner_delimiter(const Row& row) {
@@ -171,14 +186,15 @@ class Marker {
 
   std::optional<TestLine> find_test_text(const Row& row) {
     for (std::size_t side = 0; side < sides_; ++side) {
-      const auto line = words_.tests->find(words_of(row, side, words_.for_tests[side]), runs_);
+      const auto line = words_.tests->find(words_of(row, side), runs_);
       if (line) return line;
     }
     return std::nullopt;
   }
 
   /// The end of a document's sentence ends a word.
-  std::span<const std::uint64_t> words_of(const Row& row, std::size_t side, const TokenWords& table) {
+  std::span<const std::uint64_t> words_of(const Row& row, std::size_t side) {
+    const TokenWords& table = words_.tables[side];
     const IdRun all = row.tracks[side].ids;
     const IdRun body = without_delimiter(all, set_.form);
     hashes_.clear();
@@ -228,6 +244,7 @@ class Marker {
   WordHasher hasher_;
   WordRuns runs_;
   MinHasher minhasher_;
+  ExampleBands example_bands_;
   bool seeks_inner_delimiter_;
   WordHashes hashes_;
   Buffer<std::uint16_t> narrow_;

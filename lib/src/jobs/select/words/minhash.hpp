@@ -24,6 +24,7 @@ class MinHasher {
 
   MinHasher(Shape shape, Kernel kernel);
 
+  const Shape& shape() const { return shape_; }
   /// The sides of a pair make one set, in which the same words on another side are other shingles.
   void add(std::span<const std::uint64_t> words, std::size_t side);
   /// Of what was added since the last call. Valid until the next.

@@ -3,12 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <map>
 #include <mutex>
 
+#include "base/require.hpp"
 #include "base/strings.hpp"
 #include "io/arrow/table_file.hpp"
 #include "io/find/file_kinds.hpp"
+#include "jobs/select/words/test_runs.hpp"
 #include "scan/scan.hpp"
 #include "text/json_record.hpp"
 #include "text/separators.hpp"
@@ -18,11 +22,39 @@ namespace {
 
 constexpr std::size_t kLongestTestRecord = 256 * kMiB;
 
-/// A chunk's "ids" are the number of its lines, and then for each text one of these and its words' hashes.
+/// A chunk's "ids" are the number of its lines, and then for each text one of these, its words' hashes, and
+/// their traits.
 struct TestTextHead {
   std::uint32_t line = 0;  ///< In the chunk.
   std::uint32_t words = 0;
+  TestSet::Role role = TestSet::Role::text;
 };
+
+/// The first address in `text`, or nothing at its end.
+std::string_view first_url(std::string_view text) {
+  const std::size_t mark = std::min(text.find("://"), text.find("www."));
+  if (mark == std::string_view::npos) return text.substr(text.size());
+  const auto may_be_in_url = [](char c) { return c > ' ' && c < 0x7F && c != '"' && c != '<' && c != '>'; };
+  const auto is_in_scheme = [](char c) { return c >= 'a' && c <= 'z'; };
+  const auto* const begin =
+      std::find_if_not(std::reverse_iterator(&text[mark]), text.rend(), is_in_scheme).base();
+  return {begin, std::find_if_not(&text[mark], text.end(), may_be_in_url)};
+}
+
+TestSet::Role role_of_text(std::string_view text) {
+  constexpr std::size_t kLongestCanary = 250;
+  const auto may_be_in_id = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_-./:#").find(c) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, may_be_in_id) && text.find_first_of("0123456789_") != std::string_view::npos)
+    return TestSet::Role::id;
+  // BIG-bench's words, which other benchmarks have taken over.
+  if (text.size() <= kLongestCanary && text.find("canary GUID") != std::string_view::npos)
+    return TestSet::Role::canary;
+  const std::string_view trimmed = trim_end(text);
+  return trimmed.ends_with('?') || trimmed.ends_with("？") ? TestSet::Role::question : TestSet::Role::text;
+}
 
 template <class Range>
 void append_as_ids(const Range& values, Buffer<std::uint32_t>& ids) {
@@ -59,10 +91,25 @@ class TestTextEncoder : public ChunkEncoder {
  private:
   void add_text(std::string_view text, std::uint32_t line, Buffer<std::uint32_t>& ids) {
     if (trim_start(text).empty()) return;
-    words_.clear();
-    hasher_.hash_text(text, Numbers::kept, words_);
-    append_as_ids(std::array{TestTextHead{line, static_cast<std::uint32_t>(words_.size())}}, ids);
+    hash_words(text);
+    append_as_ids(
+        std::array{TestTextHead{line, static_cast<std::uint32_t>(words_.size()), role_of_text(text)}}, ids);
     append_as_ids(words_, ids);
+    append_as_ids(traits_, ids);
+  }
+
+  /// An address is matched like other words, but adds nothing to the size of a run.
+  void hash_words(std::string_view text) {
+    words_.clear();
+    traits_.clear();
+    while (!text.empty()) {
+      const std::string_view url = first_url(text);
+      hasher_.hash_text({text.begin(), url.begin()}, words_, traits_);
+      const std::size_t words_before = traits_.size();
+      hasher_.hash_text(url, words_, traits_);
+      for (WordTraits& word : std::span(traits_).subspan(words_before)) word.size = 0;
+      text = {url.end(), text.end()};
+    }
   }
 
   RecordReader reader_;
@@ -71,6 +118,7 @@ class TestTextEncoder : public ChunkEncoder {
   DocumentBatch batch_;
   WordHasher hasher_;
   WordHashes words_;
+  Buffer<WordTraits> traits_;
 };
 
 struct TestChunks : Sink {
@@ -120,74 +168,48 @@ std::vector<std::string> text_columns_of(const InputFile& file, const std::stop_
   return names;
 }
 
-/// Fills an index, and counts the test items that it cannot protect. An item is a text that --json-keys
-/// names, and else a record, since that may well have short strings such as an id.
-class TestItems {
- public:
-  TestItems(TestIndex& index, bool each_text_is_one) : index_(index), each_text_is_one_(each_text_is_one) {}
+template <class T>
+void take_values(std::string_view& bytes, std::size_t count, std::vector<T>& values) {
+  values.resize(values.size() + count);
+  const std::span<T> added = std::span(values).last(count);
+  bytes.remove_prefix(bytes.copy(writable_bytes_of(added).data(), added.size_bytes()));
+}
 
-  void add_file(std::size_t file, const TestChunks& chunks) {
-    std::uint64_t lines_before = 0;
-    for (const auto& chunk : chunks.by_place) {
-      std::string_view rest = chunk.second;
-      const auto lines = load<std::uint32_t>(rest.data());
-      for (rest.remove_prefix(sizeof lines); !rest.empty();) {
-        const auto head = load<TestTextHead>(rest.data());
-        words_.resize(head.words);
-        const std::span<char> bytes = writable_bytes_of(words_);
-        rest.copy(bytes.data(), bytes.size(), sizeof head);
-        rest.remove_prefix(sizeof head + bytes.size());
-        add_text({file, lines_before + head.line});
-      }
-      lines_before += lines;
+void add_test_file(std::size_t file, const TestChunks& chunks, TestSet& tests) {
+  std::uint64_t lines_before = 0;
+  for (const auto& chunk : chunks.by_place) {
+    std::string_view rest = chunk.second;
+    const auto lines = load<std::uint32_t>(rest.data());
+    rest.remove_prefix(sizeof lines);
+    while (!rest.empty()) {
+      const auto head = load<TestTextHead>(rest.data());
+      rest.remove_prefix(sizeof head);
+      const TestLine line{file, lines_before + head.line};
+      if (tests.items.empty() || tests.items.back().line != line) tests.items.push_back({line});
+      tests.items.back().texts.push_back({{tests.words.size(), tests.words.size() + head.words}, head.role});
+      take_values(rest, head.words, tests.words);
+      take_values(rest, head.words, tests.traits);
+      require(tests.words.size() <= INT32_MAX, "--exclude takes at most 2,147,483,647 words");
     }
+    lines_before += lines;
   }
+}
 
-  void warn(Job& job, const Input& input) {
-    end_item();
-    if (items_ == 0)
-      throw Error(ErrorKind::data, "there are no test texts in what --exclude names", input.name);
-    if (unprotected_ == 0) return;
-    job.warn(
-        {fmt::format("{} of {} test item(s) are too short to protect, with fewer than {} words; this is the "
-                     "first",
-                     unprotected_, items_, index_.shortest()),
-         input.files[first_unprotected_.file].name, first_unprotected_.line});
-  }
-
- private:
-  void add_text(TestLine line) {
-    if (each_text_is_one_ || item_ != line) end_item();
-    item_ = line;
-    if (words_.size() < index_.shortest()) return;
-    index_.add(words_, line);
-    is_protected_ = true;
-  }
-
-  void end_item() {
-    if (!item_) return;
-    ++items_;
-    if (!is_protected_ && unprotected_++ == 0) first_unprotected_ = *item_;
-    item_.reset();
-    is_protected_ = false;
-  }
-
-  TestIndex& index_;
-  bool each_text_is_one_;
-  WordHashes words_;
-  std::optional<TestLine> item_;
-  bool is_protected_ = false;
-  std::uint64_t items_ = 0;
-  std::uint64_t unprotected_ = 0;
-  TestLine first_unprotected_;
-};
+/// Nobody could tell a leak of these from chance, so the job goes on.
+void warn_of_short_items(Job& job, const ChosenRuns& chosen, std::size_t items, const Input& input) {
+  if (chosen.short_items.empty()) return;
+  const TestLine first = chosen.short_items.front();
+  job.warn({fmt::format("{} of {} test item(s) are too short to protect, with too few words of their own to "
+                        "tell a copy from chance; this is the first",
+                        chosen.short_items.size(), items),
+            input.files[first.file].name, first.line});
+}
 
 }  // namespace
 
 // Each file has a scan of its own, since each may have another format or other columns.
 TestIndex index_test_texts(Job& job, const SelectOptions& options, const Input& input, Staging& staging) {
-  TestIndex index(options.ngram);
-  TestItems items(index, !options.json_keys.empty());
+  TestSet tests;
   for (std::size_t number = 0; number < input.files.size(); ++number) {
     const InputFile& file = input.files[number];
     const DocumentFormat format = document_format(format_of_tests(file, options));
@@ -205,11 +227,13 @@ TestIndex index_test_texts(Job& job, const SelectOptions& options, const Input& 
     };
     TestChunks chunks;
     scan(job, {source, staging, make_encoder, {{&chunks}}});
-    items.add_file(number, chunks);
+    add_test_file(number, chunks, tests);
   }
-  items.warn(job, input);
-  index.finish();
-  return index;
+  const std::size_t items = tests.items.size();
+  if (items == 0) throw Error(ErrorKind::data, "there are no test texts in what --exclude names", input.name);
+  ChosenRuns chosen = choose_test_runs(std::move(tests), options.ngram);
+  warn_of_short_items(job, chosen, items, input);
+  return TestIndex(std::move(chosen.runs));
 }
 
 }  // namespace lmprep

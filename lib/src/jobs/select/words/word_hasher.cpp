@@ -64,24 +64,24 @@ icu::UnicodeString folded_and_decomposed(UChar32 c) {
 
 }  // namespace
 
-TokenWords::TokenWords(const Spellings& spellings, Numbers numbers, const ParallelFor& parallel_for)
-    : spellings_(spellings), numbers_(numbers), entries_(spellings.size()) {
+TokenWords::TokenWords(const Spellings& spellings, const ParallelFor& parallel_for)
+    : spellings_(spellings), entries_(spellings.size()) {
   const Slices slices{spellings.size(), 65536};
   parallel_for(slices.count(), [&](std::size_t slice) {
     WordHasher hasher;
     for (std::size_t id = slices.begin(slice); id < slices.end(slice); ++id)
-      entries_[id] = hasher.entry_of(spellings[id], numbers);
+      entries_[id] = hasher.entry_of(spellings[id]);
   });
 }
 
 std::span<const WordHasher::Atom> WordHasher::atoms_of(char32_t code_point) {
   const auto kind_of = [](UChar32 c) {
     using Kind = Atom::Kind;
-    if (c == '.' || c == ',' || c == 0x60C || c == 0x66B) return Kind::decimal_point;
     const std::uint32_t category = U_GET_GC_MASK(c);
     if ((category & U_GC_ND_MASK) != 0) return Kind::digit;
     if ((category & (U_GC_P_MASK | U_GC_S_MASK | U_GC_Z_MASK | U_GC_CC_MASK)) != 0) return Kind::separator;
-    return is_written_without_spaces(c) ? Kind::whole_word : Kind::letter;
+    if (!is_written_without_spaces(c)) return Kind::letter;
+    return u_hasBinaryProperty(c, UCHAR_IDEOGRAPHIC) != 0 ? Kind::ideograph : Kind::syllable;
   };
   const std::size_t number = code_point >> 8;
   if (number >= pages_.size()) pages_.resize(number + 1);
@@ -104,7 +104,7 @@ std::span<const WordHasher::Atom> WordHasher::atoms_of(char32_t code_point) {
 }
 
 // A token is regular if it is one run of letters, with or without separators around it.
-std::uint64_t WordHasher::entry_of(std::string_view spelling, Numbers numbers) {
+std::uint64_t WordHasher::entry_of(std::string_view spelling) {
   using Kind = Atom::Kind;
   std::uint64_t word = 0;
   std::uint64_t letters = 0;
@@ -115,21 +115,56 @@ std::uint64_t WordHasher::entry_of(std::string_view spelling, Numbers numbers) {
     if (!c.valid) return kIrregular;
     spelling.remove_prefix(c.size);
     for (const Atom atom : atoms_of(c.value)) {
-      if (atom.kind == Kind::digit && numbers == Numbers::folded) return kIrregular;
       if (atom.kind != Kind::letter && atom.kind != Kind::digit) separate();
-      if (atom.kind == Kind::separator || atom.kind == Kind::decimal_point) continue;
+      if (atom.kind == Kind::separator) continue;
       if ((ends & kEndsAfter) != 0 || letters == kMostLetters) return kIrregular;
       word = with_letter(word, atom.value);
       ++letters;
-      if (atom.kind == Kind::whole_word) separate();
+      if (atom.stands_alone()) separate();
     }
   }
   return word | letters << kLetterCountShift | ends;
 }
 
-void WordHasher::hash_text(std::string_view text, Numbers numbers, WordHashes& out) {
+template <class Visit>
+void WordHasher::for_each_atom(std::string_view bytes, Visit visit) {
+  std::string joined;
+  if (!partial_.empty()) {
+    joined = std::exchange(partial_, {}).append(bytes);
+    bytes = joined;
+  }
+  while (!bytes.empty()) {
+    const CodePoint c = first_code_point(bytes);
+    if (!c.valid && c.size == bytes.size() && could_go_on(bytes)) {
+      partial_ = bytes;
+      return;
+    }
+    for (const Atom atom : atoms_of(c.valid ? c.value : U' ')) visit(atom);
+    bytes.remove_prefix(c.size);
+  }
+}
+
+// A word of Chinese has about two characters, and one of Japanese or Thai about three of theirs.
+void WordHasher::hash_text(std::string_view text, WordHashes& out, Buffer<WordTraits>& traits) {
+  using Kind = Atom::Kind;
   const std::size_t first_word = out.size();
-  take_bytes(text, numbers, out);
+  for_each_atom(text, [&](Atom atom) {
+    const bool is_digit = atom.kind == Kind::digit;
+    const auto ordinal = static_cast<std::uint16_t>(
+        is_digit ? static_cast<char32_t>(u_charDigitValue(static_cast<UChar32>(atom.value))) : atom.value);
+    if (atom.kind == Kind::ideograph) {
+      traits.push_back({.size = WordTraits::kWholeSize / 2});
+    } else if (atom.kind == Kind::syllable) {
+      traits.push_back({.size = WordTraits::kWholeSize / 3});
+    } else if (atom.kind != Kind::separator && word_ == 0) {
+      traits.push_back({.is_symbol = true, .ordinal = ordinal});
+    } else if (atom.kind != Kind::separator) {
+      WordTraits& word = traits[traits.size() - 1];
+      word.is_symbol = word.is_symbol && is_digit;
+      word.ordinal = static_cast<std::uint16_t>(word.ordinal * 10 + ordinal);
+    }
+    take_atom(atom, out);
+  });
   finish(first_word, out);
 }
 
@@ -144,7 +179,7 @@ template <class Id>
 void WordHasher::take_ids(std::span<const Id> ids, const TokenWords& table, WordHashes& out) {
   const std::uint64_t* const entries = table.entries_.data();
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (in_number_ == InNumber::no && partial_.empty()) {
+    if (partial_.empty()) {
       out.reserve(out.size() + (ids.size() - i) + 2);
       std::uint64_t* next = out.end();
       std::uint64_t word = word_;
@@ -164,46 +199,15 @@ void WordHasher::take_ids(std::span<const Id> ids, const TokenWords& table, Word
       word_ = word;
       if (i == ids.size()) return;
     }
-    take_bytes(table.spellings_[ids[i]], table.numbers_, out);
+    for_each_atom(table.spellings_[ids[i]], [&](Atom atom) { take_atom(atom, out); });
   }
 }
 
-void WordHasher::take_bytes(std::string_view bytes, Numbers numbers, WordHashes& out) {
-  std::string joined;
-  if (!partial_.empty()) {
-    joined = std::exchange(partial_, {}).append(bytes);
-    bytes = joined;
-  }
-  while (!bytes.empty()) {
-    const CodePoint c = first_code_point(bytes);
-    if (!c.valid && c.size == bytes.size() && could_go_on(bytes)) {
-      partial_ = bytes;
-      return;
-    }
-    for (const Atom atom : atoms_of(c.valid ? c.value : U' ')) take_atom(atom, numbers, out);
-    bytes.remove_prefix(c.size);
-  }
-}
-
-// A folded number is digits, and perhaps one decimal point and more digits.
-void WordHasher::take_atom(Atom atom, Numbers numbers, WordHashes& out) {
-  using Kind = Atom::Kind;
-  if (atom.kind == Kind::digit && numbers == Numbers::folded) {
-    if (in_number_ == InNumber::after_point) in_number_ = InNumber::fraction;
-    if (in_number_ != InNumber::no) return;
-    in_number_ = InNumber::integer;
-    word_ = with_letter(word_, U'0');
-    return;
-  }
-  const InNumber was = std::exchange(in_number_, InNumber::no);
-  if (atom.kind == Kind::decimal_point && was == InNumber::integer) {
-    in_number_ = InNumber::after_point;
-    return;
-  }
-  const bool continues_word = atom.kind == Kind::letter || atom.kind == Kind::digit;
-  if (!continues_word || was == InNumber::after_point) end_word(out);
-  if (continues_word || atom.kind == Kind::whole_word) word_ = with_letter(word_, atom.value);
-  if (atom.kind == Kind::whole_word) end_word(out);
+void WordHasher::take_atom(Atom atom, WordHashes& out) {
+  const bool is_separator = atom.kind == Atom::Kind::separator;
+  if (is_separator || atom.stands_alone()) end_word(out);
+  if (!is_separator) word_ = with_letter(word_, atom.value);
+  if (atom.stands_alone()) end_word(out);
 }
 
 void WordHasher::end_word(WordHashes& out) {
@@ -213,7 +217,6 @@ void WordHasher::end_word(WordHashes& out) {
 // Runs of words are polynomials too, and must not be linear in the letters.
 void WordHasher::finish(std::size_t first_word, WordHashes& out) {
   end_word(out);
-  in_number_ = InNumber::no;
   partial_.clear();
   for (std::uint64_t& word : std::span(out).subspan(first_word)) word = scramble(word);
 }

@@ -19,9 +19,16 @@ namespace lmprep {
 
 using WordHashes = Buffer<std::uint64_t>;
 
-enum class Numbers {
-  kept,    ///< Digits are letters.
-  folded,  ///< Each number is `0`.
+/// What a word of a test text is like, which tells how much a match on it proves.
+struct WordTraits {
+  /// The size of an ordinary word. A character of a script without spaces is only part of one.
+  static constexpr std::uint8_t kWholeSize = 6;
+
+  std::uint8_t size = kWholeSize;
+  /// A number, or a single letter: what lists and formulas are made of.
+  bool is_symbol = false;
+  /// Of a symbol, the low bits of its value or of its code point.
+  std::uint16_t ordinal = 0;
 };
 
 /// The text of each id, as bytes that may begin or end within a character.
@@ -30,13 +37,12 @@ using Spellings = std::vector<std::string>;
 /// For each id, what it does to words. Thread-safe. The spellings must outlive it.
 class TokenWords {
  public:
-  TokenWords(const Spellings& spellings, Numbers numbers, const ParallelFor& parallel_for);
+  TokenWords(const Spellings& spellings, const ParallelFor& parallel_for);
 
  private:
   friend class WordHasher;
 
   const Spellings& spellings_;
-  Numbers numbers_;
   Buffer<std::uint64_t> entries_;
 };
 
@@ -44,7 +50,7 @@ class TokenWords {
 class WordHasher {
  public:
   /// These two append to `out`. The end of the text ends a word.
-  void hash_text(std::string_view text, Numbers numbers, WordHashes& out);
+  void hash_text(std::string_view text, WordHashes& out, Buffer<WordTraits>& traits);
   void hash_ids(IdRun ids, const TokenWords& table, WordHashes& out);
 
  private:
@@ -52,31 +58,39 @@ class WordHasher {
 
   /// A character of normalized text.
   struct Atom {
-    enum class Kind : std::uint8_t { separator, decimal_point, letter, digit, whole_word };
+    enum class Kind : std::uint8_t {
+      separator,
+      letter,
+      digit,
+      ideograph,  ///< Hashed as a word by itself, since no space shows where words end.
+      syllable,   ///< The same, in kana, Thai and their like.
+    };
 
     char32_t value = 0;
     Kind kind = Kind::separator;
+
+    bool stands_alone() const { return kind == Kind::ideograph || kind == Kind::syllable; }
   };
   /// What 256 code points are normalized to.
   struct Page {
     std::array<std::uint16_t, 257> starts = {};
     std::vector<Atom> atoms;
   };
-  enum class InNumber : std::uint8_t { no, integer, after_point, fraction };
 
   std::span<const Atom> atoms_of(char32_t code_point);
-  std::uint64_t entry_of(std::string_view spelling, Numbers numbers);
+  std::uint64_t entry_of(std::string_view spelling);
   template <class Id>
   void take_ids(std::span<const Id> ids, const TokenWords& table, WordHashes& out);
-  void take_bytes(std::string_view bytes, Numbers numbers, WordHashes& out);
-  void take_atom(Atom atom, Numbers numbers, WordHashes& out);
+  /// Calls `visit` with each Atom.
+  template <class Visit>
+  void for_each_atom(std::string_view bytes, Visit visit);
+  void take_atom(Atom atom, WordHashes& out);
   void end_word(WordHashes& out);
   void finish(std::size_t first_word, WordHashes& out);
 
   std::vector<std::unique_ptr<Page>> pages_;
   std::uint64_t word_ = 0;  ///< 0 between words.
-  InNumber in_number_ = InNumber::no;
-  std::string partial_;  ///< The first bytes of a character.
+  std::string partial_;     ///< The first bytes of a character.
 };
 
 /// Spreads every bit over all others. It is SplitMix64's last step.

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from needs import lacks
 from support import ROOT, Tool
 
 OPT_IN = {
@@ -32,13 +33,20 @@ def pytest_configure(config):
     sys.path.insert(0, str(python_folder(config)))
 
 
+def is_sanitized(build):
+    return "-fsanitize" in (build / "CMakeCache.txt").read_text()
+
+
 def python_folder(config):
     return Path(config.getoption("build")).absolute() / "python"
 
 
 def pytest_collect_file(file_path, parent):
-    if file_path.parent == ROOT / "tests/python" and not python_folder(parent.config).exists():
-        pytest.skip("this build has no Python module", allow_module_level=True)
+    if file_path.parent != ROOT / "tests/python" or python_folder(parent.config).exists():
+        return
+    if is_sanitized(python_folder(parent.config).parent):
+        pytest.skip("a sanitizer's build has no Python module", allow_module_level=True)
+    lacks("the Python module")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -55,7 +63,7 @@ def build(request):
 
 @pytest.fixture(scope="session")
 def sanitized(build):
-    return "-fsanitize" in (build / "CMakeCache.txt").read_text()
+    return is_sanitized(build)
 
 
 @pytest.fixture
@@ -103,5 +111,5 @@ def fairseq_prefix():
 def arrow_module(build):
     path = build / "lib/lmprep/liblmprep_arrow.so"
     if not path.exists():
-        pytest.skip("this build has no Arrow module")
+        lacks("the Arrow module")
     return path

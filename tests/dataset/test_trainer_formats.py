@@ -7,6 +7,7 @@ import shutil
 from array import array
 from itertools import accumulate, pairwise
 
+import pyarrow.parquet
 import pytest
 from subwords.texts import PROSE, as_jsonl
 from support import ROOT
@@ -28,10 +29,8 @@ def texts(lmprep):
 
 
 @pytest.fixture
-def parquet(build):
-    if not any(build.rglob("*lmprep*arrow*.so")):
-        pytest.skip("this build has no Arrow module")
-    return pytest.importorskip("pyarrow.parquet")
+def parquet(arrow_module):
+    return pyarrow.parquet
 
 
 @pytest.fixture(params=SUFFIXES)

@@ -6,6 +6,7 @@ from pathlib import Path
 import lmprep
 import pytest
 from chats.samples import SMALL_MODELS, digest_of, random_pairs, write_records, write_tokenizer
+from pyarrow import parquet
 from support import ROOT
 
 RECORDED = json.loads((ROOT / "tests/chats/recorded.json").read_text())
@@ -64,7 +65,6 @@ def test_flat_formats_have_a_byte_for_each_token(family, suffix):
 
 
 def test_parquet_has_labels(arrow_module, tool):
-    parquet = pytest.importorskip("pyarrow.parquet")
     run()
     prefixes = run(format="parquet", output_prefix="table/", shard_tokens=1000).datasets[0].prefixes
     rows = [row for prefix in prefixes for row in parquet.read_table(f"{prefix}.parquet").to_pylist()]

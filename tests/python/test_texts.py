@@ -141,7 +141,8 @@ def test_a_pair_from_a_table():
 
 
 def test_a_dataset_in_its_current_order():
-    datasets = pytest.importorskip("datasets")
+    import datasets  # here, since it takes a second
+
     whole = datasets.Dataset.from_dict({"n": range(len(TEXTS)), "text": TEXTS})
     dataset = whole.shuffle(seed=1).select(range(2500)).filter(lambda row: row["n"] % 3)
     expected = from_file(list(dataset["text"]))

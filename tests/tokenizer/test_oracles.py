@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from needs import lacks
 from subwords import texts
 from subwords.layouts import megatron_files, read_documents, read_texts
 from support import ROOT, SAMPLES
@@ -28,7 +29,6 @@ PUBLISHED = {
     "xlm-r-json": ("FacebookAI/xlm-roberta-base", ["tokenizer.json"]),
     "bert": ("google-bert/bert-base-uncased", ["tokenizer.json"]),
     "whisper": ("openai/whisper-tiny", ["tokenizer.json"]),
-    "qwen2.5": ("Qwen/Qwen2.5-0.5B", ["tokenizer.json", "tokenizer_config.json"]),
 }
 IN_WHEELS = {
     "llama3": ("llama_models", "llama3/tokenizer.model"),
@@ -89,7 +89,7 @@ def model_path(oracle, name):
         return path
     repository, files = PUBLISHED[name]
     if not oracle("download", repository, files, HOME / "models" / name):
-        pytest.skip(f"{repository} cannot be downloaded")
+        lacks(f"a download of {repository}")
     return HOME / "models" / name / files[0]
 
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "dataset/family.hpp"
 #include "io/byte_stream.hpp"
@@ -92,6 +93,33 @@ Digest digest_from_json(const Json& json) {
   return {count_at(json, "bytes"), hash_from_json(json.at("xxh3"))};
 }
 
+/// Release 0.2 did not record whether `select --tokens` repeated rows. It may have, unless its steps show
+/// otherwise.
+bool draw_may_have_repeated(const Manifest& manifest, const Json& steps) {
+  bool left_rows_out = false;
+  std::uint64_t tokens = manifest.tokens;
+  for (const Json& step : steps) {
+    if (step.at("step") == "weights") left_rows_out = count_at(step, "rows") != 0;
+    tokens += count_at(step, "tokens");
+  }
+  if (!left_rows_out) return true;
+  if (!manifest.options.contains("weights")) return false;  // all inputs were drawn from at one rate
+  // Nothing is repeated if the tokens that were kept and dropped add up to the inputs' ids.
+  std::uint64_t bytes = 0;
+  for (const Manifest::InputRecord& input : manifest.inputs) {
+    if (input.name.ends_with(".bin")) bytes += input.bytes;
+  }
+  return bytes != tokens * sizeof(std::uint16_t) && bytes != tokens * sizeof(std::int32_t);
+}
+
+bool takes_a_dataset_twice(const Manifest& manifest) {
+  if (manifest.command != "select")
+    return std::set(manifest.parts.begin(), manifest.parts.end()).size() != manifest.parts.size();
+  std::set<std::string> names;
+  for (const Manifest::InputRecord& input : manifest.inputs) names.insert(input.name);
+  return names.size() != manifest.inputs.size() && !manifest.options.contains("dedup");
+}
+
 Manifest manifest_from_json(const Json& json) {
   Manifest manifest{json.at("command").get<std::string>()};
   for (const auto& input : json.value("inputs", Json::array()))
@@ -128,6 +156,12 @@ Manifest manifest_from_json(const Json& json) {
   if (json.contains("subword")) manifest.subword = hash_from_json(json.at("subword").at("xxh3"));
   if (json.contains("shard")) manifest.shard = shard_from_json(json.at("shard"));
   for (const Json& part : json.value("parts", Json::array())) manifest.parts.push_back(hash_from_json(part));
+  if (json.contains("repeated_rows")) {
+    manifest.repeated_rows = json.at("repeated_rows").get<bool>();
+  } else if (manifest.options.contains("tokens") && !manifest.held_out) {
+    manifest.repeated_rows = draw_may_have_repeated(manifest, json.value("steps", Json::array()));
+  }
+  if (takes_a_dataset_twice(manifest)) manifest.repeated_rows = true;
   return manifest;
 }
 
@@ -171,6 +205,8 @@ std::string to_json(const Manifest& manifest) {
   }
   if (manifest.tokenizer) json["tokenizer"] = tokenizer_to_json(*manifest.tokenizer);
   if (manifest.held_out) json["held_out"] = true;
+  if (manifest.repeated_rows || manifest.options.contains("tokens"))
+    json["repeated_rows"] = manifest.repeated_rows;
   if (!manifest.family.empty()) json["family"] = manifest.family;
   if (manifest.subword) json["subword"] = {{"xxh3", hash_to_json(*manifest.subword)}};
   if (const auto& shard = manifest.shard)
@@ -222,6 +258,7 @@ void inherit_origin(const Manifest& own, std::optional<Manifest>& common) {
     return found == own.options.end() || found->second != option.second;
   });
   if (common->subword != own.subword) common->subword.reset();
+  if (own.repeated_rows) common->repeated_rows = true;
   if (!common->dictionary) common->dictionary = own.dictionary;
   if (!own.tokenizer) return;
   if (!common->tokenizer) common->tokenizer = own.tokenizer;

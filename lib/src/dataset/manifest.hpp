@@ -68,6 +68,8 @@ struct Manifest {
   std::optional<TokenizerRecord> tokenizer;
   /// By --valid-fraction.
   bool held_out = false;
+  /// Whether a job put some row in more than once, so that no part of the dataset can validate the rest.
+  bool repeated_rows = false;
   /// The family's name. Empty for a raw text, and for the first release's datasets with an index.
   std::string family = {};
   /// The digest of the tokenizer that --subword named.
@@ -104,7 +106,8 @@ Manifest parse_manifest(std::string_view json, const std::string& path);
 std::optional<Manifest> read_manifest(const std::string& prefix);
 
 /// Narrows `common` to what also holds for `own`: the options, the dictionary and the tokenizers. A dataset
-/// that is made from others needs these, since it may be joined with more in its turn.
+/// that is made from others needs these, since it may be joined with more in its turn. It also inherits their
+/// repeated rows.
 void inherit_origin(const Manifest& own, std::optional<Manifest>& common);
 
 /// Throws unless the file at `path` has the digest that a manifest lists.

@@ -93,6 +93,7 @@ void MergeParts::record(const StoredDataset& part) {
   inherit_origin(*own, origin_);
   merged_.options = origin_->options;
   merged_.subword = origin_->subword;
+  merged_.repeated_rows = origin_->repeated_rows;
   merged_.tokenizer = origin_->tokenizer;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "dataset/names.hpp"
 #include "io/path.hpp"
 #include "options/described.hpp"
@@ -40,6 +42,14 @@ std::vector<Manifest::Step> steps_taken(const SelectPlan& plan, const Outcome& o
   }
   if (plan.options.shuffle) steps.push_back({"shuffle"});
   return steps;
+}
+
+/// By its own draws, or by those of an earlier job. Held-out rows are never drawn.
+bool repeats_rows(const SelectPlan& plan, const Outcome& outcome, std::size_t split) {
+  const std::optional<Manifest>& origin = plan.inputs.tracks[0].origin;
+  if (origin && origin->repeated_rows && plan.options.dedup == Dedup::none) return true;
+  const auto is_drawn_again = [](const InputCounts& input) { return input.out.rows > input.left.rows; };
+  return split == kTrainingSplit && std::ranges::any_of(outcome.inputs, is_drawn_again);
 }
 
 Manifest selection_manifest(const SelectPlan& plan, const Outcome& outcome, const InputTrack& track) {
@@ -143,6 +153,7 @@ std::vector<std::string> stage_selection(Job& job, const SelectPlan& plan, const
   for (std::size_t i = 0; i < planned.size(); ++i) {
     Manifest& manifest = manifests[i % tracks];
     manifest.held_out = i / tracks == kHeldOutSplit || plan.inputs.tracks[0].is_all_held_out;
+    manifest.repeated_rows = repeats_rows(plan, outcome, i / tracks);
     stage_output(job, planned[i], manifest, destination);
     for (const std::string& stem : planned[i].stems()) {
       stems.push_back(stem);

@@ -14,6 +14,18 @@
 namespace lmprep::cli {
 namespace {
 
+/// CLI11 reads some values as a syntax of its own: `[a,b]` as a list, `{}` as an empty one, and `%%` as a
+/// separator. A NUL, which no argument can hold, hides such an ending from it.
+std::string shielded(const std::string& argument) {
+  const bool is_at_risk = argument.ends_with(']') || argument.ends_with("{}") || argument.ends_with("%%");
+  return is_at_risk ? argument + '\0' : argument;
+}
+
+std::string unshielded(std::string argument) {
+  if (argument.ends_with('\0')) argument.pop_back();
+  return argument;
+}
+
 std::string parser_names(const Option& flag) {
   if (flag.is_positional) return flag.name;
   std::string names = "--" + flag.name;
@@ -23,7 +35,8 @@ std::string parser_names(const Option& flag) {
 }
 
 void add_flag(CLI::App& app, const Option& flag, GivenFlags& given) {
-  const auto set = [&flag, &given](const Option::Words& words) {
+  const auto set = [&flag, &given](Option::Words words) {
+    std::ranges::transform(words, words.begin(), unshielded);
     flag.set(words);
     given.insert(&flag);
     return true;
@@ -54,7 +67,7 @@ std::vector<std::string> prepare(const std::vector<std::string>& arguments) {
   std::vector<std::string> prepared;
   for (const std::string& argument : arguments) {
     const bool empty_value = argument.starts_with("--") && argument.find('=') == argument.size() - 1;
-    prepared.push_back(empty_value ? argument.substr(0, argument.size() - 1) : argument);
+    prepared.push_back(empty_value ? argument.substr(0, argument.size() - 1) : shielded(argument));
     if (empty_value) prepared.emplace_back();
   }
   std::ranges::reverse(prepared);
@@ -128,13 +141,13 @@ bool parse_command_line(const DeclaredCommand& command, const std::vector<std::s
     print(fmt::format("lmprep {}\n", version()));
     return false;
   } catch (const CLI::ExtrasError&) {
-    throw Error(ErrorKind::usage, describe_extra(app.remaining().at(0), command));
+    throw Error(ErrorKind::usage, describe_extra(unshielded(app.remaining().at(0)), command));
   } catch (const CLI::ParseError& error) {
     throw Error(ErrorKind::usage, fmt::format("{}; see 'lmprep {} --help'", error.what(), command.info.name));
   }
 
   if (config_flag->count() != 0) {
-    apply_config_file(config, command, given);
+    apply_config_file(unshielded(config), command, given);
   } else if (lacks_input(command.flags, given) && has_default_config()) {
     apply_config_file(kDefaultConfig, command, given);
   }

@@ -57,6 +57,7 @@ bool run_child(const std::vector<std::string>& command, const ChildOptions& opti
     ::prctl(PR_SET_PDEATHSIG, SIGTERM);
     ::dup2(input, STDIN_FILENO);
     if (options.on_line) ::dup2(output[1], STDOUT_FILENO);
+    if (options.takes_errors) ::dup2(output[1], STDERR_FILENO);
     for (const char* name : options.unset) ::unsetenv(name);
     ::execvp(arguments[0], arguments.data());
     ::_exit(errno == ENOENT ? kCannotRun : 1);

@@ -13,6 +13,8 @@ struct ChildOptions {
   std::function<void(const std::string&)> on_line = {};
   /// Variables that it does not inherit.
   std::vector<const char*> unset = {};
+  /// Whether `on_line` gets its standard error too, which the user then does not see.
+  bool takes_errors = false;
 };
 
 /// Runs a program from the PATH, without a shell, and returns whether it succeeded. It ends with the tool.

@@ -24,26 +24,47 @@ struct QueuedJob {
   std::string reason;
 };
 
-/// Nothing if squeue fails. The user's defaults for it could hide jobs, and so are left out.
-std::optional<std::vector<std::string>> ask_squeue(std::vector<std::string> flags) {
-  flags.insert(flags.begin(), {"squeue", "--all", "--noheader", "--states=all"});
+struct SqueueAnswer {
+  bool succeeded = false;
   std::vector<std::string> lines;
-  const ChildOptions options{.on_line = [&](const std::string& line) { lines.push_back(line); },
-                             .unset = {"SQUEUE_ACCOUNT", "SQUEUE_LICENSES", "SQUEUE_NAMES",
-                                       "SQUEUE_PARTITION", "SQUEUE_QOS", "SQUEUE_USERS"}};
-  if (!run_child(flags, options)) return std::nullopt;
-  return lines;
+};
+
+/// The user's defaults for squeue could hide jobs, and so are left out.
+SqueueAnswer ask_squeue(std::vector<std::string> flags, bool takes_errors = false) {
+  flags.insert(flags.begin(), {"squeue", "--all", "--noheader", "--states=all"});
+  SqueueAnswer answer;
+  const ChildOptions options{.on_line = [&](const std::string& line) { answer.lines.push_back(line); },
+                             .unset = {"SQUEUE_ACCOUNT", "SQUEUE_FORMAT", "SQUEUE_FORMAT2", "SQUEUE_LICENSES",
+                                       "SQUEUE_NAMES", "SQUEUE_PARTITION", "SQUEUE_QOS", "SQUEUE_USERS"},
+                             .takes_errors = takes_errors};
+  answer.succeeded = run_child(flags, options);
+  return answer;
+}
+
+/// For a job whose field OverSubscribe is NO. Before Slurm 26.05, only an exclusive job had that. Since
+/// then a job that shares its nodes has it too, and the new field Exclusive tells them apart.
+std::optional<bool> has_nodes_to_itself(const std::string& id) {
+  const SqueueAnswer answer = ask_squeue({"--Format=Exclusive", "--jobs=" + id}, /*takes_errors=*/true);
+  for (const std::string& line : answer.lines) {
+    if (line.find("Invalid job format") != std::string::npos) return true;  // an older release
+    std::string word;
+    std::istringstream(line) >> word;
+    if (word == "NODE") return true;
+    if (word == "NO" || word == "USER" || word == "MCS" || word == "TOPO") return false;
+  }
+  return std::nullopt;
 }
 
 std::vector<QueuedJob> unended_jobs(const std::vector<std::string>& names, const std::string& clusters) {
   std::vector<std::string> flags = {"--format=%F %T %r", "--name=" + joined(names, ",")};
   if (!clusters.empty()) flags.push_back("--clusters=" + clusters);
-  const auto lines = ask_squeue(flags);
-  if (!lines) throw Error(ErrorKind::io, "squeue failed, so this job may be queued already; try again");
+  const SqueueAnswer answer = ask_squeue(flags);
+  if (!answer.succeeded)
+    throw Error(ErrorKind::io, "squeue failed, so this job may be queued already; try again");
 
   std::vector<QueuedJob> jobs;
   std::string cluster;
-  for (const std::string& line : *lines) {
+  for (const std::string& line : answer.lines) {
     QueuedJob queued{.job = {.cluster = cluster}};
     std::istringstream(line) >> queued.job.id >> queued.state >> queued.reason;
     if (queued.job.id == "CLUSTER:") {  // a heading that --noheader leaves
@@ -105,9 +126,10 @@ void refuse_live_jobs(const std::vector<std::string>& names, const std::string& 
 
 std::optional<bool> is_exclusive_job(const std::string& id) {
   try {
-    const auto lines = ask_squeue({"--format=%h", "--jobs=" + id});
-    if (lines && !lines->empty()) return lines->back() == "NO";  // to oversubscribing
-  } catch (const Error&) {                                       // the node has no squeue
+    const SqueueAnswer answer = ask_squeue({"--format=%h", "--jobs=" + id});
+    if (!answer.succeeded || answer.lines.empty()) return std::nullopt;
+    return answer.lines.back() == "NO" ? has_nodes_to_itself(id) : false;
+  } catch (const Error&) {  // the node has no squeue
   }
   return std::nullopt;
 }

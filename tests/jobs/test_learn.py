@@ -191,3 +191,14 @@ def test_the_corpus_is_not_replaced_by_its_codes(lmprep):
     lmprep.write({"in": "aa aa"})
     job = "learn-bpe --type codes --input in --input-format lines --merges 1 --output in --overwrite"
     lmprep.fails(job, "would replace this input")
+
+
+@pytest.mark.parametrize("size", [270, 2000])
+def test_a_pattern_that_cuts_at_vowel_signs_is_pointed_out(lmprep, size):
+    lmprep.write({"in": as_jsonl(["बिल्ली खिड़की पर सो रही थी।"] * 5)})
+    told = lmprep(f"{BYTE_LEVEL} --input in --vocab-size {size}").stderr
+    assert "--like" in told and "give more text" not in told
+    tekken = ROOT / "tests/subwords/models/tekken.json"
+    assert "vowel" not in lmprep(f"{BYTE_LEVEL} --input in --vocab-size {size} --like {tekken}").stderr
+    lmprep.write({"latin": as_jsonl(PROSE[:1])})
+    assert "vowel" not in lmprep(f"{BYTE_LEVEL} --input latin --vocab-size {size}").stderr

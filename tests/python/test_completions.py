@@ -45,10 +45,33 @@ def test_a_token_across_the_seam_is_trained_and_there_is_one_eos(tool, flags):
     assert [json.loads(line)["text"] for line in lines] == ["in⟦ the</s>⟧", "in⟦ the</s>⟧", "in ⟦</s>⟧"]
 
 
-def test_a_bos_in_the_prompt_is_doubled_as_in_trl_with_a_warning():
-    write_records("in.jsonl", [{"prompt": "<|begin|>a", "completion": "b"}])
-    with pytest.warns(lmprep.DataWarning, match="1 row.* two BOS"):
-        run(tokenizer_model=write_tokenizer("llama3", "llama3"))
+@pytest.mark.parametrize(
+    ("name", "by_trl"),  # of TRL 1.21
+    [
+        (
+            "roberta",
+            [
+                ([0, 307, 486, 2], [0, 0, 1, 1]),
+                ([0, 307, 486, 2, 2], [0, 0, 1, 1, 1]),
+                ([0, 307, 2], [0, 1, 1]),
+            ],
+        ),
+        (
+            "mistral",
+            [
+                ([1, 116, 279, 2], [0, 0, 1, 1]),
+                ([1, 82, 116, 279, 2], [0, 0, 0, 1, 1]),
+                ([1, 116, 2], [0, 1, 1]),
+            ],
+        ),
+    ],
+)
+@pytest.mark.parametrize("add_bos", [False, True])
+def test_a_prompt_that_begins_with_the_bos_gets_no_second(name, by_trl, add_bos):
+    pairs = [("<s>in", " the"), ("in", " the"), ("", "<s>in")]
+    write_records("in.jsonl", [{"prompt": prompt, "completion": completion} for prompt, completion in pairs])
+    run(tokenizer_model=write_tokenizer(name, name), add_bos=add_bos)
+    assert read() == by_trl
 
 
 @pytest.mark.parametrize(("family", "suffix"), [("datatrove", ".ds.loss"), ("olmo", ".mask")])

@@ -45,6 +45,31 @@ def listing(*tokens: dict[str, Any]) -> dict[str, Any]:
     return {"0": token(END)} | {str(700 + 2 * n): entry for n, entry in enumerate(tokens)}
 
 
+def lone_llama(**keys: Any) -> dict[str, Any]:
+    return {"tokenizer.model": (HERE / "models/fallback.model").read_bytes()} | config(
+        "LlamaTokenizer", **keys
+    )
+
+
+def llama(scheme: str | None, **keys: Any) -> dict[str, Any]:
+    """converted.json is what transformers 4 made of fallback.model. Older files have no scheme."""
+    content = json.loads((HERE / "converted.json").read_text())
+    content["pre_tokenizer"]["prepend_scheme"] = scheme
+    if scheme is None:
+        content |= {"normalizer": model("llama2")["tokenizer.json"]["normalizer"], "pre_tokenizer": None}
+    return lone_llama(**keys) | {"tokenizer.json": content}
+
+
+def old_mistral(model_type: str = "mistral3", version: str = "4.50.0", **keys: Any) -> dict[str, Any]:
+    """With Llama 3's pattern. transformers looks only at a vocabulary of over 100,000 tokens."""
+    content = model("llama3")["tokenizer.json"]["model"]
+    content["vocab"] |= {f"filler{number}": number for number in range(len(content["vocab"]), 100_010)}
+    content["vocab"]["198"] = 100_010  # a piece only by the wrong pattern
+    files = model("llama3", model=content, added_tokens=[], post_processor=None)
+    saved = {"model_type": model_type, "transformers_version": version}
+    return files | config(GENERIC, eos_token=END, **keys) | {"config.json": saved}
+
+
 GENERIC = "PreTrainedTokenizerFast"
 TRUNCATION = {"direction": "Right", "max_length": 3, "strategy": "LongestFirst", "stride": 0}
 FOLDERS = {
@@ -84,13 +109,23 @@ FOLDERS = {
     "cased bert": model("bert") | config("BertTokenizer", do_lower_case=False, tokenize_chinese_chars=False),
     "roberta": model("roberta") | config("RobertaTokenizer"),
     "generic llama2": model("llama2") | config(GENERIC, bos_token="<s>", eos_token="</s>"),
+    "llama without a prefix space": llama("first", add_prefix_space=False),
+    "legacy llama without a prefix space": llama(None, add_prefix_space=False, legacy=True),
+    "llama with a prefix space": llama("never", add_prefix_space=True, legacy=False),
+    "llama as it was saved": llama("first", add_prefix_space=True, legacy=False),
+    "llama that is no longer legacy": llama(None, add_prefix_space=True, legacy=False),
+    "fixed mistral": old_mistral(fix_mistral_regex=True),
+    "mistral as it is": old_mistral(fix_mistral_regex=False),
+    "mistral of version 5": old_mistral(version="5.0.0", fix_mistral_regex=True),
+    "no mistral": old_mistral("llama", fix_mistral_regex=True),
 }
 
 
 def write_folder(name: str, folder: Path) -> Path:
     folder.mkdir()
     for file, content in FOLDERS[name].items():
-        (folder / file).write_text(content if isinstance(content, str) else json.dumps(content))
+        text = content if isinstance(content, str | bytes) else json.dumps(content)
+        (folder / file).write_bytes(text if isinstance(text, bytes) else text.encode())
     return folder
 
 
@@ -122,6 +157,8 @@ def main(release: str | None = None) -> None:
     reader = "release" if release else "v" + __import__("transformers").__version__[0]
     records = json.loads(RECORD.read_text()) if RECORD.exists() else {}
     for name in FOLDERS:
+        if release and "release" in records.get(name, {}):
+            continue  # each has that of the last release before the folder was added
         with tempfile.TemporaryDirectory() as scratch:
             folder = write_folder(name, Path(scratch) / "m")
             records.setdefault(name, {})[reader] = (

@@ -3,7 +3,18 @@
 import json
 
 import pytest
-from subwords.folders import FOLDERS, RECORD, TEXTS, bare, config, gpt2, write_folder
+from subwords.folders import (
+    FOLDERS,
+    RECORD,
+    TEXTS,
+    bare,
+    config,
+    gpt2,
+    lone_llama,
+    old_mistral,
+    token,
+    write_folder,
+)
 from subwords.layouts import read_texts
 from subwords.texts import as_jsonl
 from support import ROOT
@@ -63,19 +74,78 @@ def test_a_class_with_another_kind_of_vocabulary_is_refused_by_name(lmprep):
     lmprep.fails(f"{RUN} m", "does not implement", "MarianTokenizer")
 
 
+def ids_with(lmprep, flags):
+    lmprep(f"{RUN} {flags} --overwrite")
+    return read_texts(lmprep.folder / "out/p_text_document")
+
+
 @pytest.mark.parametrize("file", ["tokenizer.model", "tokenizer.model.v3"])
-def test_a_lone_sentencepiece_model_keeps_its_own_ids_and_says_so(lmprep, file):
+def test_a_sentencepiece_file_keeps_its_own_ids_and_says_so(lmprep, file):
     model = (ROOT / "tests/subwords/models/fallback.model").read_bytes()
     lmprep.write({"in": as_jsonl(TEXTS), f"m/{file}": model})
     assert "warning" not in lmprep(f"{RUN} m").stderr
     alone = lmprep.files()
     lmprep.write(as_files({"added_tokens.json": {"<x>": 400}}))
-    assert "added_tokens.json" in lmprep(f"{RUN} m --overwrite").stderr
-    lmprep.write(as_files(config("LlamaTokenizer")))
-    assert "LlamaTokenizer" in lmprep(f"{RUN} m --overwrite").stderr
+    assert "added_tokens.json" in lmprep(f"{RUN} m/{file} --overwrite").stderr
+    lmprep.write(as_files(config("LlamaTokenizer", add_bos_token=True)))
+    assert "LlamaTokenizer" in lmprep(f"{RUN} m/{file} --overwrite").stderr
     assert lmprep.files() == alone
     lmprep.write(as_files(gpt2()))
     assert "name the folder" in lmprep(f"{RUN} m/{file} --overwrite").stderr
+
+
+def test_a_sentencepiece_folder_gets_the_bos_and_eos_that_it_asks_for(lmprep):
+    lmprep.write({"in": as_jsonl(TEXTS), **as_files(lone_llama(add_bos_token=True, add_eos_token=True))})
+    own = ids_with(lmprep, "m/tokenizer.model")
+    assert ids_with(lmprep, "m") == [[1, *ids, 2] for ids in own]
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (lone_llama() | config("XLMRobertaTokenizer"), ["XLMRobertaTokenizer", "name that .model file"]),
+        (lone_llama() | {"added_tokens.json": {"<x>": 400}}, ["'<x>'", "name that .model file"]),
+        (bare("gpt2") | {"config.json": {"model_type": "deberta"}}, ["deberta", "GPT2Tokenizer"]),
+        (bare("bert") | {"config.json": {"model_type": "roformer"}}, ["roformer", "BertTokenizer"]),
+    ],
+)
+def test_a_folder_whose_model_has_other_ids_is_refused(lmprep, files, words):
+    lmprep.write({"in": as_jsonl(["a"]), **as_files(files)})
+    lmprep.fails(f"{RUN} m", "save_pretrained", *words)
+
+
+def test_a_rank_file_takes_its_special_tokens_from_its_folder(lmprep):
+    ranks = (ROOT / "tests/subwords/models/o200k.tiktoken").read_text()
+    lmprep.write({"in": as_jsonl(["a<x>"]), "m/tiktoken.model": ranks})
+    flags = "m --tiktoken-pattern . --append-eod"
+    lmprep.fails(f"{RUN} {flags}", "--tiktoken-special-tokens", status=2)
+    listed = {"900": token("[BOS]"), "901": token("[EOS]"), "905": token("<x>")}
+    roles = {"bos_token": "[BOS]", "eos_token": "[EOS]"}
+    lmprep.write(as_files(config("TikTokenTokenizer", added_tokens_decoder=listed, **roles)))
+    assert ids_with(lmprep, f"{flags} --add-bos") == [[900, ord("a"), 905, 901]]
+    assert ids_with(lmprep, f"{flags} --tiktoken-special-tokens [EOS]=700") == [[*b"a<x>", 700]]
+    lmprep.write(as_files(config("TikTokenTokenizer", added_tokens_decoder={"5": token("<x>")})))
+    lmprep.fails(f"{RUN} {flags} --overwrite", "not free", "--tiktoken-special-tokens")
+
+
+def test_mistrals_wrong_pattern_is_pointed_out_and_its_fix_is_learned_from(lmprep):
+    lmprep.write({"in": as_jsonl(["1984"] * 3), **as_files(old_mistral())})
+    assert "fix_mistral_regex" in lmprep(f"{RUN} m").stderr
+    lmprep.write(as_files(old_mistral(fix_mistral_regex=True)))
+    lmprep("learn-bpe --input in --like m --merges 1 --output new")
+    assert json.loads(lmprep.files("new")["tokenizer.json"])["model"]["merges"] == []  # digits stand alone
+
+
+def test_a_dataset_with_the_uncorrected_digest_still_decodes(lmprep):
+    name = "fixed mistral"
+    write_folder(name, lmprep.folder / "m")
+    lmprep.write({"in": as_jsonl(TEXTS[:1])})
+    lmprep(f"{RUN} m")
+    path = next(lmprep.folder.rglob("p_text_document*.json"))
+    manifest = json.loads(path.read_text())
+    manifest["tokenizer"]["xxh3"] = RECORDED[name]["release"]["xxh3"]
+    path.write_text(json.dumps(manifest))
+    assert json.loads(lmprep("decode out").stdout) == {"text": TEXTS[0]}
 
 
 def cached(cache, commit="0123abcd"):

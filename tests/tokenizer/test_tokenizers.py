@@ -5,12 +5,14 @@ import json
 import struct
 
 import pytest
+from subwords import pipelines
 from subwords.layouts import read_texts
 from subwords.texts import PROSE, as_jsonl, long_pieces, ordinary_texts
 from support import ROOT, SAMPLES
 
 MODELS = ROOT / "tests/subwords/models"
 RECORDED = json.loads((ROOT / "tests/subwords/recorded.json").read_text())
+DIGESTS_OF_0_2 = ["3a4e088ff6a3acd9", "ead6e470f6838fee", "d8c23214c9ef0541", "453ec452cffbfdbb"]
 RUN = "tokenize --input in --output-prefix out/p --overwrite"
 
 
@@ -121,11 +123,33 @@ def test_what_is_not_implemented_is_refused_by_name(lmprep, path, value, named):
     assert not (lmprep.folder / "out").exists()
 
 
-def test_a_first_mark_behind_a_normalizer_gets_a_warning(lmprep):
-    stripping = model_json("mistral.json") | {"normalizer": {"type": "Strip", "strip_left": True}}
-    lmprep.write({"in": as_jsonl(["a"]), "m.json": json.dumps(stripping)})
-    assert "prepend_scheme" in lmprep(f"{RUN} --tokenizer-model m.json").stderr
-    assert "warning" not in lmprep(f"{RUN} --tokenizer-model {MODELS}/mistral.json").stderr
+@pytest.mark.parametrize("seed", range(pipelines.COUNT))
+def test_steps_that_act_on_each_other_give_the_recorded_ids(lmprep, seed):
+    lmprep.write({"in": as_jsonl(pipelines.texts()), "m.json": json.dumps(pipelines.pipeline(seed))})
+    ids = ids_of(lmprep, "--tokenizer-model m.json")
+    assert pipelines.digest(ids) == json.loads(pipelines.RECORD.read_text())[seed]
+
+
+def spaces_token(**flags):
+    plain = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized", "special"], False)
+    return {"added_tokens": [{"id": 556, "content": "\n\n\n"} | plain | flags]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_corrected"),
+    [
+        ({"added_tokens": [], "normalizer": {"type": "Strip", "strip_left": True}}, True),
+        ({"added_tokens": [], "normalizer": {"type": "NFC"}}, False),
+        (spaces_token(lstrip=True, rstrip=True), True),
+        (spaces_token(rstrip=True), False),
+    ],
+)
+def test_the_digest_leaves_that_of_the_file_only_where_a_rule_was_corrected(lmprep, changes, is_corrected):
+    text = json.dumps(model_json("mistral.json") | changes)
+    lmprep.write({"in": as_jsonl(["a"]), "m.json": text})
+    lmprep(f"{RUN} --tokenizer-model m.json")
+    digest = json.loads(next(lmprep.folder.rglob("p_text_document*.json")).read_text())["tokenizer"]["xxh3"]
+    assert (digest not in DIGESTS_OF_0_2) == is_corrected
 
 
 def test_an_unknown_rank_file_needs_its_pattern_and_special_tokens(lmprep):
@@ -165,7 +189,24 @@ def test_special_strings_overrule_each_formats_default(lmprep):
 def test_add_bos_gives_each_text_one(lmprep, name, added):
     lmprep.write({"in": as_jsonl(PROSE)})
     ids = ids_of(lmprep, f"--tokenizer-model {MODELS / name} --add-bos")
-    assert ids == [added + sequence for sequence in RECORDED[name]["ids"]]
+    assert ids == [own if own[:1] == added else added + own for own in RECORDED[name]["ids"]]
+
+
+def test_a_text_that_begins_with_the_bos_has_one_with_add_bos(lmprep):
+    lmprep.write({"in": as_jsonl(["<s>a", "a"])})
+    flags = f"--tokenizer-model {MODELS}/mistral.json"
+    assert "1 text(s) begin with the BOS" in lmprep(f"{RUN} {flags}").stderr
+    assert [ids.count(1) for ids in ids_of(lmprep, flags)] == [2, 1]
+    assert [ids.count(1) for ids in ids_of(lmprep, f"{flags} --add-bos")] == [1, 1]
+
+
+def test_llmc_takes_the_bos_of_llamas_tokenizer_json_too(lmprep):
+    text = (MODELS / "llama3.json").read_text().replace("<|begin|>", "<|begin_of_text|>")
+    ids = {token["content"]: token["id"] for token in json.loads(text)["added_tokens"]}
+    lmprep.write({"in": as_jsonl(["a"]), "m.json": text})
+    lmprep(f"{RUN} --tokenizer-model m.json --format llmc")
+    letter = json.loads(text)["model"]["vocab"]["a"]
+    assert flat_ids(lmprep, "p_train_000000.bin", 1024) == [ids["<|begin_of_text|>"], letter]
 
 
 def test_add_bos_needs_a_bos(lmprep):

@@ -94,6 +94,8 @@ class Tokenizer {
   const TokenizerOptions& options() const;
   /// Of the files, as manifests record it.
   std::uint64_t digest() const;
+  /// Whether a manifest with this digest means these files. An earlier release may have recorded another.
+  bool decodes(std::uint64_t digest) const;
   /// Where other readers of the files would give other ids.
   const std::vector<Message>& warnings() const;
 

@@ -45,7 +45,7 @@ Tokenizer open_recorded_tokenizer(const Manifest& manifest, const std::string& p
   if (name.empty())
     throw Error(ErrorKind::not_found, "the manifest does not say where the tokenizer is", prefix);
   Tokenizer tokenizer(name, options);
-  if (tokenizer.digest() == manifest.tokenizer->digest) return tokenizer;
+  if (tokenizer.decodes(manifest.tokenizer->digest)) return tokenizer;
   throw Error(
       ErrorKind::data,
       fmt::format("this is not the tokenizer that {} was made with, by its manifest's digest", prefix), name);

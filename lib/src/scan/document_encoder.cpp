@@ -50,7 +50,15 @@ void DocumentEncoder::append_document(std::size_t first_text, std::size_t texts,
     const std::span<const std::uint32_t> ids = encoded_.of(text);
     if (ids.empty() && rules_.frame_before.empty() && rules_.frame_after.empty()) continue;
     if (rules_.sequence_per_text && out.ids.size() != start) end_sequence();
-    for (const std::uint32_t id : rules_.frame_before) out.ids.push_back(id);
+    std::span<const std::uint32_t> before = rules_.frame_before;
+    if (repeats_bos(before, ids)) [[unlikely]] {
+      if (rules_.has_one_bos) {
+        before = {};
+      } else {
+        ++doubled_starts_;
+      }
+    }
+    for (const std::uint32_t id : before) out.ids.push_back(id);
     out.ids.append(ids);
     for (const std::uint32_t id : rules_.frame_after) out.ids.push_back(id);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <vector>
 
@@ -33,6 +34,8 @@ struct DocumentRules {
   /// Otherwise each document is one sequence.
   bool sequence_per_text = true;
   HoldOut hold_out;
+  /// Whether a text that begins with the BOS goes without that of the frame.
+  bool has_one_bos = false;
 
   /// Those of the training documents by field, then those of the held-out ones.
   std::size_t outputs() const { return fields * (hold_out.fraction > 0 ? 2 : 1); }
@@ -41,8 +44,13 @@ struct DocumentRules {
 /// Reads a chunk's records, and gives each of their fields to its output as a document.
 class DocumentEncoder : public ChunkEncoder {
  public:
-  DocumentEncoder(const DocumentRules& rules, RecordReader reader, std::unique_ptr<TextEncoder> encoder)
-      : rules_(rules), reader_(std::move(reader)), encoder_(std::move(encoder)) {}
+  /// `doubled_starts` counts the texts that begin with the BOS, and get another before it.
+  DocumentEncoder(const DocumentRules& rules, RecordReader reader, std::unique_ptr<TextEncoder> encoder,
+                  std::atomic<std::uint64_t>& doubled_starts)
+      : rules_(rules),
+        reader_(std::move(reader)),
+        encoder_(std::move(encoder)),
+        doubled_starts_(doubled_starts) {}
 
   void encode(TextChunk& chunk, EncodedChunk& out) override;
 
@@ -54,6 +62,7 @@ class DocumentEncoder : public ChunkEncoder {
   const DocumentRules& rules_;
   RecordReader reader_;
   std::unique_ptr<TextEncoder> encoder_;
+  std::atomic<std::uint64_t>& doubled_starts_;
   DocumentBatch batch_;
   /// For each field of the batch.
   Buffer<std::uint32_t> outputs_;

@@ -206,7 +206,7 @@ void StoredDataset::find_tokenizer(DictionaryCache& cache) {
   const auto [name, options] = recorded_tokenizer(*manifest());
   try {
     auto found = cache.get_tokenizer(name, options);
-    if (found->traits().digest != record->digest) return;
+    if (!found->traits().decodes(record->digest)) return;
     tokenizer = std::move(found);
     dictionary_path = name;
   } catch (const Error&) {  // the path may have been relative to another folder, or of another machine

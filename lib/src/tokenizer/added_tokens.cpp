@@ -15,6 +15,11 @@ bool touches_word(std::string_view text, std::size_t begin, std::size_t end) {
   return (begin != 0 && is_word_char_at(text, begin - 1)) || is_word_char_at(text, end);
 }
 
+std::size_t end_of_spaces(std::string_view text, std::size_t at) {
+  while (space_at_start(text.substr(at)) != 0) at += space_at_start(text.substr(at));
+  return at;
+}
+
 }  // namespace
 
 AddedTokenFinder::AddedTokenFinder(std::vector<AddedToken> tokens) : tokens_(std::move(tokens)) {
@@ -44,12 +49,23 @@ const AddedToken* AddedTokenFinder::longest_at_start(std::string_view text) cons
   return longest;
 }
 
-bool AddedTokenFinder::cut_out(const MarkedText& text, MarkedText& out, const EncoderOptions& options) const {
+bool AddedTokenFinder::may_swallow_tokens() const {
+  const auto can_be_swallowed = [](const AddedToken& token) {
+    return token.takes_spaces_before && end_of_spaces(token.content, 0) == token.content.size();
+  };
+  return std::ranges::any_of(tokens_, &AddedToken::takes_spaces_after) &&
+         std::ranges::any_of(tokens_, can_be_swallowed);
+}
+
+bool AddedTokenFinder::cut_out(const MarkedText& text, MarkedText& out, const EncoderOptions& options,
+                               std::span<std::size_t> offsets) const {
   if (tokens_.empty()) return false;
   const std::string_view bytes = text.view();
   const std::uint32_t* marks = text.marks.data();
   std::size_t copied = 0;
   const auto copy = [&](std::string_view kept) {
+    for (; !offsets.empty() && offsets[0] <= copied + kept.size(); offsets = offsets.subspan(1))
+      offsets[0] = out.bytes.size() + offsets[0] - std::min(offsets[0], copied);
     out.bytes.append(kept);
     for (std::size_t at = 0; (at = kept.find(kMarkByte, at)) != std::string_view::npos; ++at)
       out.marks.push_back(*marks++);
@@ -67,16 +83,19 @@ bool AddedTokenFinder::cut_out(const MarkedText& text, MarkedText& out, const En
       at = end;
       continue;
     }
-    // A token of spaces may lie within those that the token before it took.
+    // A token of spaces may lie within those that the token before it took. If it takes the spaces before
+    // it, Hugging Face moves its start to the end of those, which leaves nothing of it.
+    if (token->takes_spaces_before && end <= copied) {
+      at = end;
+      continue;
+    }
     std::string_view before = bytes.substr(copied, at - std::min(at, copied));
     while (token->takes_spaces_before && space_at_end(before) != 0)
       before.remove_suffix(space_at_end(before));
     copy(before);
     out.add("", token->id);
     at = end;
-    copied = end;
-    while (token->takes_spaces_after && space_at_start(bytes.substr(copied)) != 0)
-      copied += space_at_start(bytes.substr(copied));
+    copied = token->takes_spaces_after ? end_of_spaces(bytes, end) : end;
   }
   if (copied != 0) copy(bytes.substr(copied));
   return copied != 0;

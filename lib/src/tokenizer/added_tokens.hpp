@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,8 +28,12 @@ class AddedTokenFinder {
   AddedTokenFinder() = default;
   explicit AddedTokenFinder(std::vector<AddedToken> tokens);
 
-  /// If `text` holds any, sets `out` to it with a mark in the place of each, and returns true.
-  bool cut_out(const MarkedText& text, MarkedText& out, const EncoderOptions& options) const;
+  /// If `text` holds any, sets `out` to it with a mark in the place of each, and returns true. The
+  /// `offsets`, which ascend, then move with the bytes that they point at.
+  bool cut_out(const MarkedText& text, MarkedText& out, const EncoderOptions& options,
+               std::span<std::size_t> offsets = {}) const;
+  /// Whether some token can lie within the spaces that the token before it took, and so give no id.
+  bool may_swallow_tokens() const;
 
  private:
   const AddedToken* longest_at_start(std::string_view text) const;

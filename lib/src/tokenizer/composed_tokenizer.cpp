@@ -46,6 +46,17 @@ SplitterChain splitters_of(const Blueprint& blueprint) {
   return chain;
 }
 
+/// Whether Metaspace's scheme `first` may mark other pieces than the first of the normalized text.
+bool needs_first_chars(const Blueprint& blueprint) {
+  const auto metaspace =
+      std::ranges::find(blueprint.splits, SplitStep::Prepends::first, &SplitStep::prepends);
+  if (metaspace == blueprint.splits.end() || blueprint.normalizers.empty()) return false;
+  const bool may_cut_first_char = metaspace != blueprint.splits.begin() ||
+                                  std::ranges::any_of(blueprint.added_tokens, &AddedToken::normalized);
+  return may_cut_first_char ||
+         std::ranges::any_of(blueprint.normalizers, &TextNormalizer::may_lose_first_char);
+}
+
 bool is_sized_unknown(std::uint32_t id) { return id > kMostTokens; }
 
 /// SentencePiece gives one id for a run of unknown characters.
@@ -108,8 +119,12 @@ class ComposedTokenizer : public LoadedTokenizer {
       : parts_(std::move(blueprint)),
         all_added_(parts_, true),
         ordinary_added_(parts_, false),
-        splitters_(splitters_of(parts_)) {
+        splitters_(splitters_of(parts_)),
+        needs_first_chars_(needs_first_chars(parts_)) {
     traits_ = parts_.traits;
+    if (needs_first_chars_) traits_.note_correction("first mark");
+    if (all_added_.raw.may_swallow_tokens() || all_added_.normalized.may_swallow_tokens())
+      traits_.note_correction("swallowed tokens");
     traits_.size = std::max(traits_.size, parts_.tokens->id_limit());
     for (const AddedToken& token : parts_.added_tokens) {
       added_by_id_[token.id] = &token;
@@ -180,8 +195,10 @@ class ComposedTokenizer : public LoadedTokenizer {
     void find_ids(MarkedText& texts, EncodedTexts& out) {
       MarkedText& spare = pieces_.spare_text;
       if (added_.raw.cut_out(texts, spare, options_)) std::swap(texts, spare);
-      normalize_texts(tokenizer_.parts_.normalizers, texts, spare, options_);
-      if (added_.normalized.cut_out(texts, spare, options_)) std::swap(texts, spare);
+      FirstCharEnds& first_ends = pieces_.first_char_ends;
+      normalize_texts(tokenizer_.parts_.normalizers, texts, spare, options_,
+                      tokenizer_.needs_first_chars_ ? &first_ends : nullptr);
+      if (added_.normalized.cut_out(texts, spare, options_, first_ends)) std::swap(texts, spare);
       tokenizer_.splitters_.split(texts, pieces_, options_);
       cache_.encode(texts, pieces_.starts, out);
     }
@@ -223,6 +240,7 @@ class ComposedTokenizer : public LoadedTokenizer {
   AddedTokenFinders all_added_;
   AddedTokenFinders ordinary_added_;
   SplitterChain splitters_;
+  bool needs_first_chars_;
   std::unordered_map<std::uint32_t, const AddedToken*> added_by_id_;
   /// It lives as long as some encoder does.
   mutable std::weak_ptr<SharedPieceTable> table_;

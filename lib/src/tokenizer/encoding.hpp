@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <stop_token>
+#include <vector>
 
 #include "base/buffer.hpp"
 #include "base/kernel.hpp"
@@ -23,6 +24,12 @@ struct EncoderOptions {
   /// The most that one piece of text may take while it is encoded.
   std::uint64_t memory_bytes = UINT64_MAX;
 };
+
+/// For each text in a buffer, the offset at which all that stands for its first character ends.
+///
+/// Metaspace's scheme `first` marks each piece that Hugging Face traces back to that character. Behind a
+/// normalizer, that may be no piece, as when spaces were stripped, or several, as when `½` became `1⁄2`.
+using FirstCharEnds = std::vector<std::size_t>;
 
 /// The ids of several texts.
 struct EncodedTexts {

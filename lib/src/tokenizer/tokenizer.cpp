@@ -11,6 +11,7 @@
 #include "text/separators.hpp"
 #include "tokenizer/codes/codes.hpp"
 #include "tokenizer/files/hub_cache.hpp"
+#include "tokenizer/files/lone_models.hpp"
 #include "tokenizer/files/readers.hpp"
 #include "tokenizer/files/side_files.hpp"
 #include "tokenizer/files/tokenizer_classes.hpp"
@@ -60,37 +61,28 @@ std::vector<std::string> lone_models_in(const std::string& folder) {
   return models;
 }
 
-/// A model's own file gives the ids of its own library. The model that it came with may have had others.
-std::vector<Message> doubts_about_lone_model(const std::string& path) {
+/// For a SentencePiece model or a rank file. Nothing, and a warning, if the side files cannot be about it.
+std::optional<FolderSettings> settings_beside(const std::string& path, LoadedTokenizer::Traits& traits) {
   const std::string folder = directory_of(path);
   if (os::exists(join_path(folder, "tokenizer.json"))) {
-    return {
+    traits.warnings.push_back(
         {"this file is read as its own library reads it; transformers reads the tokenizer.json beside "
          "it, whose ids and BOS may differ; for those, name the folder",
-         path}};
+         path});
+    return std::nullopt;
   }
-  FolderSettings settings;
   try {
-    settings = read_side_files(read_files_beside(folder));
-  } catch (const Error& error) {  // these files decide nothing here
-    return {error.message()};
+    return read_side_files(read_files_beside(folder));
+  } catch (const Error& error) {
+    traits.warnings.push_back(error.message());
+    return std::nullopt;
   }
-  const std::string& kind = settings.class_name.empty() ? settings.model_type : settings.class_name;
-  const bool adds_tokens = !settings.listed_tokens.empty() || !settings.named_tokens.empty() ||
-                           settings.flag("add_bos_token") == true || settings.flag("add_eos_token") == true;
-  if (kind.empty() && !adds_tokens) return {};
-  return {{fmt::format(
-               "this file is read as its own library reads it; by the {} beside it, transformers{} may add a "
-               "BOS or an EOS and give other ids; for those, save the folder with save_pretrained, which "
-               "writes a tokenizer.json",
-               file_name_of(settings.path), kind.empty() ? "" : fmt::format(" (for {})", excerpt(kind))),
-           path}};
 }
 
 /// Some classes, such as Marian's, keep another kind of vocabulary under GPT-2's name.
 void refuse_class_without_merges(const std::string& folder) {
   const FolderSettings settings = read_side_files(read_files_beside(folder));
-  const std::string& kind = settings.class_name.empty() ? settings.model_type : settings.class_name;
+  const std::string& kind = settings.class_or_model_type();
   if (kind.empty() || tokenizer_class_named(kind) != nullptr || tokenizer_class_for(kind) != nullptr) return;
   throw Error(ErrorKind::data,
               fmt::format("lmprep does not implement the tokenizer of {}, whose vocabulary has no merges",
@@ -122,6 +114,7 @@ class TokenizerLoader {
     if (!trim_start(file.content).starts_with('{') || path.ends_with(".model"))
       return load_sentencepiece(file);
     Blueprint blueprint = read_json_tokenizer(file);
+    identify(blueprint.traits);
     if (blueprint.traits.family == LoadedTokenizer::Family::ranks) return compose(std::move(blueprint), path);
     const bool has_side_files = file_name_of(path) == "tokenizer.json";
     return resolve(std::move(blueprint), MainFile::tokenizer_json, path,
@@ -150,6 +143,7 @@ class TokenizerLoader {
     if (models.size() > 1)
       throw Error(ErrorKind::not_found,
                   "the folder holds several tokenizers; name one of " + list_some(models), folder);
+    is_named_by_folder_ = true;
     if (models.size() == 1) return load_file(in_folder(models[0]));
     return os::exists(in_folder("vocab.txt")) ? load_file(in_folder("vocab.txt")) : nullptr;
   }
@@ -170,16 +164,25 @@ class TokenizerLoader {
     Blueprint blueprint = read_rank_file(file, options_);
     if (!options_.tiktoken_pattern.empty()) digest_ = hash_block(blueprint.splits[0].text, digest_);
     for (const std::string& token : options_.tiktoken_special_tokens) digest_ = hash_block(token, digest_);
-    blueprint.traits.warnings = doubts_about_lone_model(file.path);
+    identify(blueprint.traits);
+    if (const auto settings = settings_beside(file.path, blueprint.traits))
+      apply_settings_to_ranks(*settings, file.path, blueprint);
     return compose(std::move(blueprint), file.path);
   }
 
   std::unique_ptr<LoadedTokenizer> load_sentencepiece(const ModelFile& file) const {
     std::optional<Blueprint> blueprint = read_sentencepiece_model(file);
-    std::vector<Message> warnings = doubts_about_lone_model(file.path);
-    if (!blueprint)
-      return load_with_sentencepiece_library(file, {.digest = digest_, .warnings = warnings, .path = path_});
-    blueprint->traits.warnings = std::move(warnings);
+    LoadedTokenizer::Traits library_traits;
+    LoadedTokenizer::Traits& traits = blueprint ? blueprint->traits : library_traits;
+    identify(traits);
+    if (const auto settings = settings_beside(file.path, traits)) {
+      if (blueprint && is_named_by_folder_) {
+        apply_settings_to_sentencepiece(*settings, file.path, *blueprint);
+      } else {
+        warn_of_unused_settings(*settings, file.path, traits);
+      }
+    }
+    if (!blueprint) return load_with_sentencepiece_library(file, library_traits);
     return compose(std::move(*blueprint), file.path);
   }
 
@@ -190,24 +193,36 @@ class TokenizerLoader {
     for (const auto* file : {&files.special_tokens_map, &files.tokenizer_config}) {
       if (*file) digest_ = hash_block((*file)->content, digest_);
     }
-    blueprint.traits.digest = digest_;
+    identify(blueprint.traits);
     blaming_file(path, [&] { apply_folder_settings(read_side_files(files), main_file, blueprint); });
-    digest_ = blueprint.traits.digest;
     return compose(std::move(blueprint), path);
   }
 
-  std::unique_ptr<LoadedTokenizer> compose(Blueprint blueprint, const std::string& path) const {
-    blueprint.traits.digest = digest_;
-    blueprint.traits.path = path_;
+  void identify(LoadedTokenizer::Traits& traits) const {
+    traits.digest = digest_;
+    traits.path = path_;
+  }
+
+  static std::unique_ptr<LoadedTokenizer> compose(Blueprint blueprint, const std::string& path) {
     return blaming_file(path, [&] { return compose_tokenizer(std::move(blueprint)); });
   }
 
   TokenizerOptions options_;
   std::string path_;
   std::uint64_t digest_ = 0;
+  bool is_named_by_folder_ = false;
 };
 
 }  // namespace
+
+void LoadedTokenizer::Traits::note_correction(std::string_view rule) {
+  if (!uncorrected_digest) uncorrected_digest = digest;
+  digest = hash_block(rule, digest);
+}
+
+void LoadedTokenizer::Traits::require_settled_ids() const {
+  if (conflict) throw Error(ErrorKind::data, conflict->text, conflict->path);
+}
 
 std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name, const TokenizerOptions& options) {
   if (!options.merge_file.empty())

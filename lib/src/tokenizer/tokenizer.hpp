@@ -69,6 +69,19 @@ class LoadedTokenizer {
     std::string path = {};
     /// Whether Hugging Face leaves a token's outer spaces out of its offsets, and so out of a chat's mask.
     bool trims_offsets = false;
+    /// The digest that release 0.2 recorded, if it gave other ids for these files.
+    std::optional<std::uint64_t> uncorrected_digest = {};
+    /// Set if the files show that the model has other ids than these. They still decode, and still spell
+    /// subwords, but require_settled_ids() throws this.
+    std::optional<Message> conflict = {};
+
+    /// Changes the digest, for a rule by which some text's ids differ from those of release 0.2.
+    void note_correction(std::string_view rule);
+    /// Whether a dataset whose manifest has this digest was made with these files.
+    bool decodes(std::uint64_t recorded) const {
+      return recorded == digest || recorded == uncorrected_digest;
+    }
+    void require_settled_ids() const;
   };
 
   virtual ~LoadedTokenizer() = default;
@@ -97,6 +110,11 @@ std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name,
 
 /// `frame` with the BOS before it, unless it starts with that. Throws if the tokenizer has none.
 std::vector<std::uint32_t> with_bos(std::vector<std::uint32_t> frame, const LoadedTokenizer& tokenizer);
+
+/// Whether `frame` is a BOS, with which a text's `ids` begin anyway.
+inline bool repeats_bos(std::span<const std::uint32_t> frame, std::span<const std::uint32_t> ids) {
+  return frame.size() == 1 && !ids.empty() && ids[0] == frame[0];
+}
 
 /// For EncoderOptions.
 inline std::optional<bool> finds_special_tokens(SpecialStrings strings) {

@@ -101,6 +101,7 @@ class Tokenizer::Core {
         cache_keeper_(loaded->make_encoder(encoding_)) {}
 
   std::unique_ptr<EncodingDesk> make_desk(const std::stop_token& stop) const {
+    loaded->traits().require_settled_ids();  // not sooner, since a dataset's tokenizer must still decode
     EncoderOptions encoding = encoding_;
     encoding.stop = stop;
     return std::make_unique<EncodingDesk>(EncodingDesk{loaded->make_encoder(encoding)});
@@ -127,7 +128,8 @@ class Tokenizer::Core {
 
   void append(std::span<const std::uint32_t> ids, bool framed, std::vector<std::uint32_t>& out) const {
     const std::vector<std::uint32_t>& frame_after = loaded->traits().frame_after;
-    if (framed) out.insert(out.end(), frame_before_.begin(), frame_before_.end());
+    const bool has_its_bos = options.add_bos && repeats_bos(frame_before_, ids);
+    if (framed && !has_its_bos) out.insert(out.end(), frame_before_.begin(), frame_before_.end());
     out.insert(out.end(), ids.begin(), ids.end());
     if (framed) out.insert(out.end(), frame_after.begin(), frame_after.end());
   }
@@ -237,6 +239,7 @@ std::optional<std::uint32_t> Tokenizer::eos() const { return core_->loaded->trai
 const std::string& Tokenizer::path() const { return core_->path; }
 const TokenizerOptions& Tokenizer::options() const { return core_->options; }
 std::uint64_t Tokenizer::digest() const { return core_->loaded->traits().digest; }
+bool Tokenizer::decodes(std::uint64_t digest) const { return core_->loaded->traits().decodes(digest); }
 const std::vector<Message>& Tokenizer::warnings() const { return core_->loaded->traits().warnings; }
 
 }  // namespace lmprep

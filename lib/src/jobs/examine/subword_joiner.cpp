@@ -17,7 +17,10 @@ std::shared_ptr<const SubwordModel> recorded_subword_model(const Manifest& manif
   if (path == nullptr) return nullptr;
   try {
     std::shared_ptr<const SubwordModel> model = load_subword_model(*path);
-    return model->traits().digest == manifest.subword ? model : nullptr;
+    const LoadedTokenizer* tokenizer = model->tokenizer();
+    const bool is_same =
+        tokenizer != nullptr && manifest.subword && tokenizer->traits().decodes(*manifest.subword);
+    return is_same || model->traits().digest == manifest.subword ? model : nullptr;
   } catch (const Error&) {  // the path may have been relative to another folder, or of another machine
     return nullptr;
   }

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include "base/stop.hpp"
+#include "base/utf8.hpp"
 #include "jobs/learn/merge_learner.hpp"
 #include "jobs/learn/piece_counter.hpp"
 #include "options/described.hpp"
 #include "scan/scan.hpp"
 #include "store/provenance.hpp"
+#include "text/unicode.hpp"
 
 namespace lmprep {
 namespace {
@@ -51,6 +53,35 @@ void require_learnable(const PieceSizes& sizes, const Budget& budget, const Read
               input.name);
 }
 
+/// A pattern that takes only letters for a word cuts it at each combining mark. In Hindi, Tamil or Thai
+/// that is every other character, and no merge reaches across a cut. Returns the share of such pieces.
+double share_cut_at_marks(const WordTable& table) {
+  double all = 0;
+  double cut = 0;
+  for (WordId id = 0; id < table.id_bound(); ++id) {
+    if (table.count(id) == 0 || table.word(id).empty()) continue;
+    const CodePoint first = first_code_point(table.word(id));
+    all += static_cast<double>(table.count(id));
+    if (first.valid && char_kinds()[first.value] == CharKind::combining)
+      cut += static_cast<double>(table.count(id));
+  }
+  return cut / all;
+}
+
+/// Returns whether it warned.
+bool warn_of_cut_words(Job& job, const LearnBpeOptions& options, const WordTable& table) {
+  constexpr double kLeastNotableShare = 0.02;
+  const double share = options.type == BpeType::codes ? 0 : share_cut_at_marks(table);
+  if (share < kLeastNotableShare) return false;
+  job.warn({fmt::format(
+      "the pattern cuts words at vowel signs and other combining marks, which start {:.0f}% of the pieces, "
+      "so "
+      "no such word can become a token; pass --like with a tokenizer that keeps them whole, such as a "
+      "tekken.json or o200k's rank file",
+      100 * share)});
+  return true;
+}
+
 void add_pieces(const WordTable& table, Alphabet& alphabet, MergeLearner& learner,
                 const std::stop_token& stop) {
   std::vector<Symbol> spelled;
@@ -84,7 +115,7 @@ void merge_up_to_size(Job& job, const LearnBpeOptions& options, MergeLearner& le
 }
 
 void warn_of_other_size(Job& job, const LearnBpeOptions& options, const LearnedModel& model,
-                        std::int64_t least_count) {
+                        std::int64_t least_count, bool cuts_words) {
   if (options.vocab_size && model.merges.empty() && model.symbols.size() >= *options.vocab_size) {
     return job.warn(
         {fmt::format("the vocabulary has {} tokens before any merge, so none was learned; "
@@ -99,6 +130,7 @@ void warn_of_other_size(Job& job, const LearnBpeOptions& options, const LearnedM
   if (least_count > 1)
     cause =
         fmt::format("no other pair occurs {} times; give more text, or lower --min-frequency", least_count);
+  if (cuts_words) cause = "the pattern leaves too few pairs to merge";
   if (model.symbols.bytes() > kMostSymbolBytes)
     cause = "the tokens have reached the limit of 100 MiB; check that this is text, with spaces in it";
   job.warn({fmt::format("learned only {}, since {}", reached, cause)});
@@ -149,6 +181,7 @@ LearnedModel learn_merges(Job& job, const LearnBpeOptions& options, const LearnP
   const ModelKind& kind = *plan.kind;
   const PieceSizes sizes = measure_pieces(*pieces, kind);
   require_learnable(sizes, job.budget(), read, input);
+  const bool cuts_words = warn_of_cut_words(job, options, *pieces);
   LearnedModel model{.distinct_pieces = sizes.pieces};
   MergeLearner learner(model.symbols, kind.traits().ties, least_count_of(options, kind), sizes.gaps);
   add_pieces(*pieces, *kind.make_alphabet(model.symbols), learner, job.stop());
@@ -156,7 +189,7 @@ LearnedModel learn_merges(Job& job, const LearnBpeOptions& options, const LearnP
 
   job.begin_phase(std::string(kLearningPhase));
   merge_up_to_size(job, options, learner, model);
-  warn_of_other_size(job, options, model, least_count_of(options, kind));
+  warn_of_other_size(job, options, model, least_count_of(options, kind), cuts_words);
   model.tokens = static_cast<std::uint64_t>(learner.tokens());
   return model;
 }

@@ -117,7 +117,7 @@ class OutlineCopier {
     };
     if (parts_.byte_level == Blueprint::ByteLevel::alone)
       return byte_level_step(count(SplitStep::Kind::prefix_space) != 0, count(SplitStep::Kind::pattern) != 0);
-    if (stated_.contains("pre_tokenizer")) return stated_["pre_tokenizer"];
+    if (stated_.contains("pre_tokenizer")) return with_resolved_pattern(stated_["pre_tokenizer"]);
     FolderJson steps = FolderJson::array();
     for (const SplitStep& step : parts_.splits) {
       steps.push_back({{"type", "Split"},
@@ -127,6 +127,13 @@ class OutlineCopier {
     }
     steps.push_back(byte_level_step(false, false));
     return {{"type", "Sequence"}, {"pretokenizers", steps}};
+  }
+
+  /// The side files may have replaced the first step's pattern.
+  FolderJson with_resolved_pattern(FolderJson pre_tokenizer) const {
+    const FolderJson::json_pointer pattern("/pretokenizers/0/pattern/Regex");
+    if (pre_tokenizer.contains(pattern)) pre_tokenizer[pattern] = parts_.splits.at(0).text;
+    return pre_tokenizer;
   }
 
   FolderJson post_processor() {
@@ -187,6 +194,7 @@ void copy_outline(const std::string& like, TokenizerOutline& outline, const Warn
   if (family != Family::byte_level_bpe && family != Family::ranks)
     throw Error(ErrorKind::usage, "--like takes a byte-level BPE, such as GPT-2's or Llama 3's; this is none",
                 like);
+  tokenizer->traits().require_settled_ids();
   std::ranges::for_each(tokenizer->traits().warnings, warn);
   try {
     OutlineCopier(*tokenizer, outline).copy();

@@ -181,7 +181,7 @@ class InputOpener {
 
   /// Another digest proves nothing, since it tells a tokenizer's file from its folder.
   void doubt_chosen(std::uint64_t recorded_digest, const LoadedTokenizer& chosen) {
-    if (!needs_words(options_) || chosen.traits().digest == recorded_digest) return;
+    if (!needs_words(options_) || chosen.traits().decodes(recorded_digest)) return;
     job_.warn_once(
         {"the inputs were made with other files than these, by their manifests; unless the ids "
          "are the same, --exclude and --dedup near compare the wrong words",
@@ -239,7 +239,7 @@ class InputOpener {
     const std::uint64_t digest = *track.origin->subword;
     // The manifest comes first, since each side may have its own, and --tokenizer-model names only one.
     const auto recorded = os::exists(*path) ? cache.get_tokenizer(*path) : nullptr;
-    if (recorded && recorded->traits().digest == digest) {
+    if (recorded && recorded->traits().decodes(digest)) {
       track.tokenizer = recorded;
     } else if (track.tokenizer) {
       doubt_chosen(digest, *track.tokenizer);

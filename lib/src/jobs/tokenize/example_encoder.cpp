@@ -124,10 +124,13 @@ std::size_t ExampleEncoder::append_framed(std::string_view text, Buffer<std::uin
   text_.add(text);
   encoder_->encode(text_, encoded_);
   const Ids own = encoded_.of(0);
-  const bool has_bos = rules_.bos_is_optional && !own.empty() && own[0] == plan_.rules.frame_before.at(0);
-  const Ids before = Ids(plan_.rules.frame_before).subspan(has_bos ? 1 : 0);
-  for (const Ids part : {before, own, Ids(plan_.rules.frame_after)}) ids.append(part);
-  return before.size();
+  // As in TRL, a text that begins with the BOS is taken to have its special tokens already.
+  if (!own.empty() && own[0] == plan_.tokenizer->traits().begin_of_text) {
+    ids.append(own);
+    return 0;
+  }
+  for (const Ids part : {Ids(plan_.rules.frame_before), own, Ids(plan_.rules.frame_after)}) ids.append(part);
+  return plan_.rules.frame_before.size();
 }
 
 void ExampleEncoder::mask_spans(const RenderedChat& example, Ids ids, std::span<std::uint8_t> mask) {
@@ -140,9 +143,6 @@ void ExampleEncoder::mask_spans(const RenderedChat& example, Ids ids, std::span<
 
 void ExampleEncoder::note_doubts(Ids ids, std::span<const std::uint8_t> mask) const {
   if (std::ranges::find(mask, 1) == mask.end()) ++doubts_.untrained;
-  const std::size_t framed = plan_.rules.frame_before.size();
-  if (framed != 0 && !rules_.bos_is_optional && ids.size() > framed && ids[framed] == ids[0])
-    ++doubts_.doubled_start;
   if (rules_.only_at_end && ids.end() - std::ranges::find(ids, *rules_.only_at_end) != 1)
     ++doubts_.misdelimited;
 }

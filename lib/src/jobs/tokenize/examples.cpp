@@ -12,11 +12,6 @@
 namespace lmprep {
 namespace {
 
-/// choose_delimiter() needs no way to warn here: it does so only for llm.c's format, which holds no mask.
-std::uint32_t end_of_example(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
-  return choose_delimiter(o, tokenizer, {});
-}
-
 /// A chat's template prints its own BOS.
 bool keeps_tokenizers_frame(const TokenizeOptions& o) {
   return o.chats == nullptr && !o.tokenizer_hf_no_include_special_tokens;
@@ -38,7 +33,7 @@ ChatTokenizer describe_for_chats(const TokenizeOptions& o, const LoadedTokenizer
   }
   if (traits.begin_of_text) described.bos = tokenizer.token_of(*traits.begin_of_text);
   if (!traits.end_of_document && o.eod_token.empty()) return described;
-  const std::uint32_t end = end_of_example(o, tokenizer);
+  const std::uint32_t end = choose_delimiter(o, tokenizer);
   described.eos = tokenizer.token_of(end);
   require(is_found_in_text(tokenizer, end),
           fmt::format("this tokenizer would take a template's {} for ordinary text; name the model's "
@@ -81,7 +76,7 @@ DocumentRules example_document_rules(const TokenizeOptions& o, const LoadedToken
     rules.frame_after = tokenizer.traits().frame_after;
   }
   if (o.add_bos) rules.frame_before = with_bos(rules.frame_before, tokenizer);
-  if (o.chats == nullptr || o.append_eod) rules.delimiter_after = end_of_example(o, tokenizer);
+  if (o.chats == nullptr || o.append_eod) rules.delimiter_after = choose_delimiter(o, tokenizer);
   return rules;
 }
 
@@ -89,14 +84,13 @@ ExampleRules plan_examples(const TokenizeOptions& o, const LoadedTokenizer& toke
   ExampleRules rules{o.chats};
   rules.finds_special_tokens =
       finds_special_tokens(o.special_strings).value_or(tokenizer.traits().finds_special_tokens);
-  rules.bos_is_optional = o.add_bos;
-  if (family_of(o.format).is_read_by_delimiter()) rules.only_at_end = end_of_example(o, tokenizer);
+  if (family_of(o.format).is_read_by_delimiter()) rules.only_at_end = choose_delimiter(o, tokenizer);
   if (o.chats != nullptr) {
     rules.finds_special_tokens = true;  // a template spells them out, whatever the tokenizer's custom is
     rules.template_digest = o.chats->begin(describe_for_chats(o, tokenizer));
     return rules;
   }
-  const std::uint32_t end = end_of_example(o, tokenizer);
+  const std::uint32_t end = choose_delimiter(o, tokenizer);
   if (rules.finds_special_tokens && is_found_in_text(tokenizer, end))
     rules.end_text = tokenizer.token_of(end);
   return rules;
@@ -108,14 +102,19 @@ void warn_of_examples(const ExampleRules& rules, const ExampleDoubts& doubts, co
     if (rows != 0) warn({fmt::format("{} row(s) {}", rows, what), input});
   };
   warn_of(doubts.untrained, "have nothing to train on; they are kept, with a mask of zeros");
-  warn_of(doubts.doubled_start,
-          "have two BOS, as in TRL, since the prompt begins with one; take it out, or pass "
-          "--tokenizer-hf-no-include-special-tokens");
   warn_of(doubts.misdelimited,
           "have an EOS within them or none at their end, so a trainer that finds documents by it will cut "
           "them wrongly; have it read the list of documents that lies beside the ids");
   if (rules.renderer == nullptr) return;
   for (std::string& text : rules.renderer->warnings()) warn({std::move(text), input});
+}
+
+void warn_of_doubled_starts(const ExampleDoubts& doubts, const std::string& input, const Warn& warn) {
+  if (doubts.doubled_start == 0) return;
+  warn({fmt::format("{} text(s) begin with the BOS and get a second one, as in the tokenizer's own library; "
+                    "with --add-bos, each text has exactly one",
+                    doubts.doubled_start.load()),
+        input});
 }
 
 }  // namespace lmprep

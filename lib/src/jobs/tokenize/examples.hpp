@@ -24,8 +24,6 @@ struct ExampleRules {
   bool finds_special_tokens = true;
   /// The EOS as it is appended to a completion. Empty if the tokenizer would not find it in a text.
   std::string end_text = {};
-  /// Whether the frame's BOS is left out before a text that begins with one.
-  bool bos_is_optional = false;
   /// The EOS, if the format's readers find documents by it.
   std::optional<std::uint32_t> only_at_end = {};
 };
@@ -33,6 +31,7 @@ struct ExampleRules {
 /// Examples that are probably not what was meant. All workers add to it.
 struct ExampleDoubts {
   std::atomic<std::uint64_t> untrained = 0;
+  /// Only plain documents, for which the ids of the tokenizer's own library are the default.
   std::atomic<std::uint64_t> doubled_start = 0;
   std::atomic<std::uint64_t> misdelimited = 0;
 };
@@ -49,5 +48,6 @@ ExampleRules plan_examples(const TokenizeOptions& options, const LoadedTokenizer
 
 void warn_of_examples(const ExampleRules& rules, const ExampleDoubts& doubts, const std::string& input,
                       const Warn& warn);
+void warn_of_doubled_starts(const ExampleDoubts& doubts, const std::string& input, const Warn& warn);
 
 }  // namespace lmprep

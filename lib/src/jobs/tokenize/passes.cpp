@@ -27,7 +27,7 @@ ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, c
     if (plan.examples)
       return std::make_unique<ExampleEncoder>(plan, doubts, plan.tokenizer->make_encoder(encoding));
     return std::make_unique<DocumentEncoder>(plan.rules, RecordReader(plan.input_format, plan.records),
-                                             plan.tokenizer->make_encoder(encoding));
+                                             plan.tokenizer->make_encoder(encoding), doubts.doubled_start);
   };
 }
 
@@ -63,6 +63,7 @@ std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, co
   }
   const ScanResult scanned = scan(job, request);
   if (plan.examples) warn_of_examples(*plan.examples, doubts, source.input().name, job.warner());
+  warn_of_doubled_starts(doubts, source.input().name, job.warner());
 
   std::vector<EncodedPart> parts;
   for (DatasetBuilder& builder : builders) {

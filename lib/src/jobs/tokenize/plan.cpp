@@ -34,7 +34,7 @@ void check_tokenize_options(const TokenizeOptions& o) {
   if (makes_examples(o)) check_example_options(o);
 }
 
-DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer, const Warn& warn) {
+DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
   const Family& family = family_of(o.format);
   const TokenizeRules& customs = *family.tokenizing;
   DocumentRules rules{.fields = o.json_keys.size(),
@@ -46,10 +46,11 @@ DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& to
   }
   if (customs.needs_delimiter || o.append_eod) {
     auto& delimiter = customs.delimiter_leads ? rules.delimiter_before : rules.delimiter_after;
-    delimiter = choose_delimiter(o, tokenizer, warn);
+    delimiter = choose_delimiter(o, tokenizer);
   }
   const bool bos_leads = rules.delimiter_before && rules.delimiter_before == tokenizer.traits().begin_of_text;
   if (o.add_bos && !bos_leads) rules.frame_before = with_bos(rules.frame_before, tokenizer);
+  rules.has_one_bos = o.add_bos;
   return rules;
 }
 
@@ -98,10 +99,10 @@ Manifest common_manifest(const TokenizeOptions& o, const TokenizePlan& plan) {
   return manifest;
 }
 
-void plan_documents(const TokenizeOptions& o, TokenizePlan& plan, const Warn& warn) {
+void plan_documents(const TokenizeOptions& o, TokenizePlan& plan) {
   const bool is_usual =
       family_of(o.format).tokenizing->finds_special_tokens && plan.tokenizer->traits().finds_special_tokens;
-  plan.rules = document_rules(o, *plan.tokenizer, warn);
+  plan.rules = document_rules(o, *plan.tokenizer);
   plan.finds_special_tokens = finds_special_tokens(o.special_strings).value_or(is_usual);
 }
 
@@ -135,7 +136,7 @@ TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep
   if (makes_examples(options)) {
     plan_fine_tuning(options, plan);
   } else {
-    plan_documents(options, plan, job.warner());
+    plan_documents(options, plan);
   }
   plan.format = family.format_for(plan.tokenizer->traits().size, options.dtype);
   plan.manifest = common_manifest(options, plan);

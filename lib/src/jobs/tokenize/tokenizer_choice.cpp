@@ -67,27 +67,30 @@ std::unique_ptr<LoadedTokenizer> load_chosen_tokenizer(const TokenizeOptions& o,
           fmt::format("the tokenizer's files are not those of a {}, which might give other ids; correct "
                       "--tokenizer-type, or leave it out",
                       o.tokenizer_type));
+  tokenizer->traits().require_settled_ids();
   std::ranges::for_each(tokenizer->traits().warnings, warn);
   warn_of_older_releases(o, warn);
   return tokenizer;
 }
 
-std::uint32_t choose_delimiter(const TokenizeOptions& o, const LoadedTokenizer& tokenizer, const Warn& warn) {
-  // llm.c starts Llama 3's documents with the BOS. Datasets made with a tokenizer.json have the EOS there.
-  const std::optional<std::uint32_t> llama_bos = tokenizer.id_of("<|begin_of_text|>");
-  if (llama_bos && o.eod_token.empty() && family_of(o.format).delimiter_leads()) {
-    if (tokenizer.traits().family == LoadedTokenizer::Family::ranks) return *llama_bos;
-    warn(
-        {"llm.c's own scripts start each of Llama 3's documents with the BOS, and lmprep takes the EOS; for "
-         "the BOS, pass --eod-token '<|begin_of_text|>'"});
+std::uint32_t choose_delimiter(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
+  if (!o.eod_token.empty()) {
+    const auto id = tokenizer.id_of(o.eod_token);
+    require(id.has_value(),
+            fmt::format("--eod-token {} is not in the tokenizer's vocabulary", excerpt(o.eod_token)));
+    return *id;
   }
-  const auto id = o.eod_token.empty() ? tokenizer.traits().end_of_document : tokenizer.id_of(o.eod_token);
-  require(id.has_value(),
-          o.eod_token.empty()
-              ? "the tokenizer's files name no token that ends a document; pass --eod-token, or learn it "
-                "again with --special-tokens"
-              : fmt::format("--eod-token {} is not in the tokenizer's vocabulary", excerpt(o.eod_token)));
-  return *id;
+  // llm.c starts Llama 3's documents with the BOS.
+  const std::optional<std::uint32_t> llama_bos = tokenizer.id_of("<|begin_of_text|>");
+  if (llama_bos && family_of(o.format).delimiter_leads()) return *llama_bos;
+  const LoadedTokenizer::Traits& traits = tokenizer.traits();
+  require(traits.end_of_document.has_value(),
+          traits.family == LoadedTokenizer::Family::ranks
+              ? "a rank file names no token that ends a document; list the model's with "
+                "--tiktoken-special-tokens, and choose one with --eod-token"
+              : "the tokenizer's files name no token that ends a document; pass --eod-token, or learn it "
+                "again with --special-tokens");
+  return *traits.end_of_document;
 }
 
 }  // namespace lmprep

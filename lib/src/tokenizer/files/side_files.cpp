@@ -132,13 +132,15 @@ FolderSettings read_side_files(const SideFiles& files) {
     read_side_file(files.added_tokens, [&](JsonObject ids) { read_added_tokens_file(ids, settings); });
   std::ranges::stable_sort(settings.listed_tokens, {}, &AddedToken::id);
 
-  if (!settings.class_name.empty()) return settings;
   try {
     read_side_file(files.model_config, [&](JsonObject config) {
-      settings.class_name = setting_text(config, "tokenizer_class");
+      if (settings.class_name.empty()) settings.class_name = setting_text(config, "tokenizer_class");
       settings.model_type = setting_text(config, "model_type");
+      const std::string version = setting_text(config, "transformers_version");
+      settings.saved_by_version = parse_decimal<int>(version.substr(0, version.find('.'))).value_or(0);
     });
   } catch (const Error& error) {  // a file of this name need not be a model's
+    if (!settings.class_name.empty()) return settings;
     settings.warnings.push_back(
         {"this is not a JSON object, so the tokenizer's class is not known", error.message().path});
   }

@@ -22,9 +22,12 @@ struct SideFiles {
 struct FolderSettings {
   /// The file that messages name.
   std::string path;
-  /// Either may be empty.
+  /// Either may be empty. The model's type decides the class only if that has no name.
   std::string class_name;
   std::string model_type;
+  /// The major version of the transformers that saved the model, or 0 if `config.json` does not say.
+  /// Nothing if there is no such file.
+  std::optional<int> saved_by_version;
   /// The keys of the configuration that are true or false.
   std::map<std::string, bool, std::less<>> flags;
   /// By role, such as `eos_token`. An empty content means that there is none, whatever the class's default.
@@ -44,6 +47,7 @@ struct FolderSettings {
   std::vector<Message> warnings;
 
   std::optional<bool> flag(std::string_view key) const;
+  const std::string& class_or_model_type() const { return class_name.empty() ? model_type : class_name; }
 };
 
 FolderSettings read_side_files(const SideFiles& files);

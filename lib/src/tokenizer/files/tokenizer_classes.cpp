@@ -14,14 +14,18 @@ constexpr std::string_view kGpt2Defaults = "<|endoftext|> <|endoftext|> <|endoft
 constexpr std::string_view kRobertaDefaults = "<s> </s> <unk> </s> <pad> <s> <mask>";
 
 constexpr std::array<TokenizerClass, 14> kTokenizerClasses = {{
-    {"GPT2 CodeGen", "gpt2 gpt_neo gptj gpt_bigcode opt starcoder2 codegen phi", kGpt2Defaults, Recipe::gpt2},
+    {"GPT2 CodeGen", "gpt2 gpt_neo gptj gpt_bigcode opt starcoder2 codegen phi dbrx", kGpt2Defaults,
+     Recipe::gpt2},
     {"GPTNeoX", "gpt_neox", kGpt2Defaults, Recipe::none, Framing::follows_keys},
     {"Whisper", "whisper", kGpt2Defaults},
-    {"Qwen2", "qwen2 qwen2_moe qwen3 qwen3_moe", "- <|endoftext|> <|endoftext|> - <|endoftext|> - -",
-     Recipe::qwen2},
-    {"Roberta Bart Longformer LED Mvp", "roberta bart longformer led mvp", kRobertaDefaults, Recipe::roberta},
+    {"Qwen2", "qwen2 qwen2_moe qwen3 qwen3_moe qwen3_next",
+     "- <|endoftext|> <|endoftext|> - <|endoftext|> - -", Recipe::qwen2},
+    {"Roberta Bart Longformer LED Mvp",
+     "roberta bart longformer led mvp data2vec-text ibert roberta-prelayernorm", kRobertaDefaults,
+     Recipe::roberta},
     {"XLMRoberta", "xlm-roberta xlm-roberta-xl", kRobertaDefaults},
-    {"Bert DistilBert Electra MobileBert", "bert distilbert electra mobilebert",
+    {"Bert DistilBert Electra MobileBert",
+     "bert distilbert electra mobilebert ernie megatron-bert nezha qdqbert",
      "- - [UNK] [SEP] [PAD] [CLS] [MASK]", Recipe::bert},
     {"MPNet", "mpnet", "<s> </s> [UNK] </s> <pad> <s> <mask>", Recipe::bert},
     {"T5", "t5 mt5", "- </s> <unk> - <pad> - -"},
@@ -40,17 +44,29 @@ const TokenizerClass* find_class_by(std::string_view TokenizerClass::*list, std:
   return found != kTokenizerClasses.end() ? found : nullptr;
 }
 
-}  // namespace
-
-const TokenizerClass* tokenizer_class_named(std::string_view name) {
+std::string_view without_class_suffixes(std::string_view name) {
   for (const std::string_view suffix : {"Fast", "Tokenizer"}) {
     if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
   }
-  return find_class_by(&TokenizerClass::names, name);
+  return name;
+}
+
+}  // namespace
+
+const TokenizerClass* tokenizer_class_named(std::string_view name) {
+  return find_class_by(&TokenizerClass::names, without_class_suffixes(name));
 }
 
 const TokenizerClass* tokenizer_class_for(std::string_view model_type) {
   return find_class_by(&TokenizerClass::model_types, model_type);
+}
+
+bool renumbers_sentencepiece_model(std::string_view class_or_model_type) {
+  constexpr std::string_view kNames =
+      "XLMRoberta xlm-roberta xlm-roberta-xl T5 t5 mt5 umt5 Albert albert Camembert camembert DebertaV2 "
+      "deberta-v2 MBart MBart50 mbart Nllb m2m_100 M2M100 Pegasus pegasus XGLM xglm XLNet xlnet BigBird "
+      "big_bird";
+  return std::ranges::count(split_at(kNames, ' '), without_class_suffixes(class_or_model_type)) != 0;
 }
 
 bool is_generic_tokenizer_class(std::string_view name) {

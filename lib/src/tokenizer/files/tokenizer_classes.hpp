@@ -29,6 +29,9 @@ struct TokenizerClass {
 const TokenizerClass* tokenizer_class_named(std::string_view name);
 const TokenizerClass* tokenizer_class_for(std::string_view model_type);
 
+/// Whether transformers gives a SentencePiece model's pieces other ids, or always puts some around a text.
+bool renumbers_sentencepiece_model(std::string_view class_or_model_type);
+
 /// Whether the class of this name only wraps a tokenizer.json.
 bool is_generic_tokenizer_class(std::string_view name);
 

@@ -186,17 +186,6 @@ void read_pre_tokenizer(JsonValue value, Blueprint& blueprint) {
   });
 }
 
-/// Hugging Face asks whether a piece starts the original text, and lmprep whether it starts the normalized
-/// one.
-void warn_of_first_marks(Blueprint& blueprint) {
-  const bool marks_first =
-      std::ranges::count(blueprint.splits, SplitStep::Prepends::first, &SplitStep::prepends) != 0;
-  if (!marks_first || blueprint.normalizers.empty()) return;
-  blueprint.traits.warnings.push_back(
-      {"the prepend_scheme 'first' follows a normalizer; if that removes or replaces a text's first "
-       "character, Hugging Face's libraries may put the first mark elsewhere, or leave it out"});
-}
-
 void read_template(Members& members, LoadedTokenizer::Traits& traits) {
   Members specials(members.require("special_tokens"), "the template's special tokens");
   std::map<std::string_view, std::vector<std::uint32_t>> ids;
@@ -298,7 +287,6 @@ Blueprint read_tokenizer_json(JsonValue root) {
         "this is no tokenizer.json; for a vocabulary and its merges, name the folder that holds both");
   if (const auto normalizer = members.take("normalizer")) read_normalizer(*normalizer, blueprint);
   if (const auto pre_tokenizer = members.take("pre_tokenizer")) read_pre_tokenizer(*pre_tokenizer, blueprint);
-  warn_of_first_marks(blueprint);
 
   const auto decoder = members.take("decoder");
   const bool ends_in_bytes =

@@ -27,6 +27,7 @@ class CharRewriter : public TextNormalizer {
       append_utf8(c, before);
       rule_(c, rewritten);
       if (rewritten == before) continue;
+      removes_chars_ = removes_chars_ || rewritten.empty();
       entries_[c] = static_cast<std::uint32_t>(replacements_.size() << 8 | rewritten.size());
       replacements_.append(rewritten);
     }
@@ -55,6 +56,8 @@ class CharRewriter : public TextNormalizer {
     out.append(segment.substr(copied));
   }
 
+  bool may_lose_first_char() const override { return removes_chars_; }
+
  private:
   static constexpr std::uint32_t kUnchanged = UINT32_MAX;
 
@@ -63,6 +66,7 @@ class CharRewriter : public TextNormalizer {
   std::vector<std::uint32_t> entries_;
   Buffer<char> replacements_;
   ByteSet sought_;
+  bool removes_chars_ = false;
 };
 
 bool lies_in(char32_t c, std::initializer_list<CharRange> ranges) {
@@ -114,6 +118,8 @@ class BertNormalizer : public TextNormalizer {
     out.resize(start);
     out.append(step_by_step(segment, options.stop));
   }
+
+  bool may_lose_first_char() const override { return rewriter_.may_lose_first_char(); }
 
  private:
   void rewrite_char(char32_t c, std::string& out) const {

@@ -67,6 +67,10 @@ bool continues_cluster(std::string_view text, std::size_t at) {
   return is_linked(text, at);
 }
 
+std::size_t chars_in_utf8(std::string_view text) {
+  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
+}
+
 class PrecompiledNormalizer : public TextNormalizer {
  public:
   explicit PrecompiledNormalizer(std::string_view char_map)
@@ -88,6 +92,36 @@ class PrecompiledNormalizer : public TextNormalizer {
       try_at(at);
     });
     out.append(segment.substr(copied));
+  }
+
+  // Hugging Face gives each character of the result a number of the segment's characters that it stands
+  // for. Those that are removed count towards the character before them. At the segment's start there is
+  // none, so they are not counted, and all that follows is traced to an earlier place than its own.
+  std::size_t trace_head(std::string_view segment, std::size_t head, std::string_view result) const override {
+    const std::size_t head_chars = chars_in_utf8(segment.substr(0, head));
+    std::vector<std::size_t> stands_for;
+    std::size_t counted = 0;
+    for (std::size_t at = 0; at < segment.size() && counted <= head_chars;) {
+      const std::string_view unchanged = segment.substr(at, size_of_char(segment[at]));
+      const CharMap::Rule rule = rule_at(segment, at).value_or(CharMap::Rule{unchanged.size(), unchanged});
+      const std::size_t old_chars = chars_in_utf8(segment.substr(at, rule.size));
+      const std::size_t new_chars = chars_in_utf8(rule.replacement);
+      at += rule.size;
+      for (std::size_t i = 0; i < new_chars; ++i) stands_for.push_back(i < old_chars ? 1 : 0);
+      if (stands_for.empty()) continue;
+      if (old_chars > new_chars) stands_for.back() += old_chars - new_chars;
+      counted += old_chars;
+    }
+    std::size_t traced = 0;
+    std::size_t chars_before = 0;
+    for (const std::size_t chars : stands_for) {
+      if (traced >= result.size()) return result.size();
+      // One that stands for none is traced to the character before it.
+      if (chars_before + (chars == 0 ? 0 : 1) > head_chars) break;
+      traced += size_of_char(result[traced]);
+      chars_before += chars;
+    }
+    return traced;
   }
 
  private:

@@ -58,10 +58,33 @@ class Stripper : public TextNormalizer {
     out.append(segment);
   }
 
+  std::size_t trace_head(std::string_view segment, std::size_t head, std::string_view result) const override {
+    std::size_t stripped = 0;
+    while (left_ && stripped < head && space_at_start(segment.substr(stripped)) != 0)
+      stripped += space_at_start(segment.substr(stripped));
+    return std::min(head - stripped, result.size());
+  }
+
+  bool may_lose_first_char() const override { return left_; }
+
  private:
   bool left_;
   bool right_;
 };
+
+/// Hugging Face traces a replacement back to the last character that it replaces. So it belongs to the head
+/// only if all of its match does. `next_match` gives the matches in turn.
+template <class NextMatch>
+std::size_t trace_replacements(std::size_t head, std::size_t replacement_size, NextMatch next_match) {
+  std::size_t traced = 0;
+  std::size_t copied = 0;
+  while (const std::optional<Regex::Match> match = next_match()) {
+    if (match->end > head) return traced + std::min(match->begin, head) - copied;
+    traced += match->begin - copied + replacement_size;
+    copied = match->end;
+  }
+  return traced + head - copied;
+}
 
 class StringReplacer : public TextNormalizer {
  public:
@@ -83,6 +106,22 @@ class StringReplacer : public TextNormalizer {
       copied = at + sought.size();
     });
     out.append(segment.substr(copied));
+  }
+
+  std::size_t trace_head(std::string_view segment, std::size_t head,
+                         std::string_view /*result*/) const override {
+    const std::string_view near_head = segment.substr(0, head + sought_.size());
+    std::size_t end = 0;
+    return trace_replacements(head, replacement_.size(), [&]() -> std::optional<Regex::Match> {
+      const std::size_t begin = near_head.find(sought_, end);
+      if (begin == std::string_view::npos) return std::nullopt;
+      end = begin + sought_.size();
+      return Regex::Match{begin, end};
+    });
+  }
+
+  bool may_lose_first_char() const override {
+    return replacement_.empty() || size_of_char(sought_[0]) != sought_.size();
   }
 
  private:
@@ -115,15 +154,69 @@ class PatternReplacer : public TextNormalizer {
     out.append(segment.substr(copied));
   }
 
+  std::size_t trace_head(std::string_view segment, std::size_t head,
+                         std::string_view /*result*/) const override {
+    std::optional<Regex::Match> match;
+    return trace_replacements(head, replacement_.size(),
+                              [&] { return match = regex_.next_match(segment, match); });
+  }
+
+  bool may_lose_first_char() const override { return true; }
+
  private:
   Regex regex_;
   std::string replacement_;
 };
 
+/// Calls `visit` with each text's first segment in `before` and in `after`, which have the same marks.
+template <class Visit>
+void for_each_first_segment(const MarkedText& before, const MarkedText& after, Visit visit) {
+  std::string_view rest_after = after.view();
+  bool starts_text = true;
+  before.for_each_segment([&](std::string_view segment, std::uint32_t mark) {
+    const std::string_view result = take_marked_text(rest_after);
+    if (starts_text) visit(segment, result);
+    starts_text = mark == MarkedText::kEndOfText;
+  });
+}
+
+std::size_t offset_in(const MarkedText& texts, std::string_view segment) {
+  return static_cast<std::size_t>(segment.data() - texts.bytes.data());
+}
+
+void find_first_chars(const MarkedText& texts, FirstCharEnds& ends) {
+  ends.clear();
+  for_each_first_segment(texts, texts, [&](std::string_view segment, std::string_view /*same*/) {
+    ends.push_back(offset_in(texts, segment) + (segment.empty() ? 0 : size_of_char(segment[0])));
+  });
+}
+
+void trace_first_chars(const TextNormalizer& normalizer, const MarkedText& before, const MarkedText& after,
+                       FirstCharEnds& ends) {
+  auto end = ends.begin();
+  for_each_first_segment(before, after, [&](std::string_view segment, std::string_view result) {
+    const std::size_t head = *end - offset_in(before, segment);
+    *end++ = offset_in(after, result) + (result.empty() ? 0 : normalizer.trace_head(segment, head, result));
+  });
+}
+
 }  // namespace
 
+std::size_t TextNormalizer::trace_head(std::string_view segment, std::size_t head,
+                                       std::string_view result) const {
+  if (head == 0) return 0;
+  Buffer<char> alone;
+  append(segment.substr(0, head), alone, {});
+  std::size_t traced = 0;
+  for (const char byte : alone) {
+    if (!is_continuation(byte) && traced < result.size()) traced += size_of_char(result[traced]);
+  }
+  return traced;
+}
+
 void normalize_texts(const Normalizers& normalizers, MarkedText& texts, MarkedText& spare,
-                     const EncoderOptions& options) {
+                     const EncoderOptions& options, FirstCharEnds* first_char_ends) {
+  if (first_char_ends != nullptr) find_first_chars(texts, *first_char_ends);
   for (const SharedNormalizer& normalizer : normalizers) {
     spare.clear();
     spare.bytes.reserve(texts.bytes.size() + texts.bytes.size() / 2);  // growing would copy a long text
@@ -137,6 +230,7 @@ void normalize_texts(const Normalizers& normalizers, MarkedText& texts, MarkedTe
           static_cast<std::uint64_t>(std::ranges::count(spare.marks, MarkedText::kEndOfText));
       throw Error(error.kind(), error.message().text, "", texts_before + 1);
     }
+    if (first_char_ends != nullptr) trace_first_chars(*normalizer, texts, spare, *first_char_ends);
     std::swap(texts, spare);
   }
 }

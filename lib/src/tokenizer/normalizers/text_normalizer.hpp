@@ -19,14 +19,21 @@ class TextNormalizer {
   virtual ~TextNormalizer() = default;
   /// Appends what stands for `segment`, which is valid UTF-8, not empty, and lies in a Buffer.
   virtual void append(std::string_view segment, Buffer<char>& out, const EncoderOptions& options) const = 0;
+
+  /// How many bytes at the start of `result`, which append() gave for `segment`, Hugging Face traces back
+  /// to the segment's first `head` bytes. By default, as many characters as those bytes alone would give.
+  virtual std::size_t trace_head(std::string_view segment, std::size_t head, std::string_view result) const;
+  /// Whether nothing of a result may be traced back to the segment's first character.
+  virtual bool may_lose_first_char() const { return false; }
 };
 
 using SharedNormalizer = std::shared_ptr<const TextNormalizer>;
 using Normalizers = std::vector<SharedNormalizer>;
 
 /// Applies each in turn to each segment. An Error's line is the number, from 1, of the text at fault.
+/// Sets `first_char_ends`, unless that is null.
 void normalize_texts(const Normalizers& normalizers, MarkedText& texts, MarkedText& spare,
-                     const EncoderOptions& options);
+                     const EncoderOptions& options, FirstCharEnds* first_char_ends = nullptr);
 std::string normalize_text(const Normalizers& normalizers, std::string_view text);
 
 /// These are those of `tokenizer.json`. They throw, without a path, for settings that are invalid.

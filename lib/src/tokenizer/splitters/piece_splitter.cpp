@@ -34,12 +34,6 @@ std::string with_escaped_line_ends(std::string_view pattern) {
   return escaped;
 }
 
-bool isolates_matches_of(const SplitStep& step, std::string_view pattern, bool matches_everything) {
-  if (step.kind != SplitStep::Kind::pattern || with_escaped_line_ends(step.text) != pattern) return false;
-  const bool removes_gaps = step.behavior == SplitStep::Behavior::removed && step.inverted;
-  return step.behavior == SplitStep::Behavior::isolated || (removes_gaps && matches_everything);
-}
-
 /// If a scanner does the work of the first steps, takes them away.
 std::optional<PiecePattern> take_scanned_steps(std::span<const SplitStep>& steps) {
   static const std::vector<std::pair<PiecePattern, std::vector<std::string_view>>> scanners = {
@@ -77,6 +71,12 @@ void split_at_marks(const MarkedText& text, PieceStarts& starts) {
 }
 
 }  // namespace
+
+bool isolates_matches_of(const SplitStep& step, std::string_view pattern, bool matches_everything) {
+  if (step.kind != SplitStep::Kind::pattern || with_escaped_line_ends(step.text) != pattern) return false;
+  const bool removes_gaps = step.behavior == SplitStep::Behavior::removed && step.inverted;
+  return step.behavior == SplitStep::Behavior::isolated || (removes_gaps && matches_everything);
+}
 
 SplitterChain::SplitterChain(std::span<const SplitStep> steps, Scanners scanners) {
   using Kind = SplitStep::Kind;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tokenizer/encoding.hpp"
@@ -38,9 +39,14 @@ struct SplitStep {
   bool splits_at_mark = true;
 };
 
+/// Whether the step makes a piece of each match of `pattern`, and removes no text.
+bool isolates_matches_of(const SplitStep& step, std::string_view pattern, bool matches_everything = true);
+
 /// A text's pieces, with room for the steps that rewrite it. One per worker.
 struct Pieces {
   PieceStarts starts;
+  /// Empty if each text's first piece, and no other, stands for its first character.
+  FirstCharEnds first_char_ends;
   MarkedText spare_text;
   PieceStarts spare_starts;
 };

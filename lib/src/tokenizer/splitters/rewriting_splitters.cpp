@@ -6,8 +6,8 @@
 namespace lmprep {
 namespace {
 
-/// Calls `rewrite(piece, starts_text, out, starts)` to append what stands for each piece, which may be
-/// up to `growth` times as long.
+/// Calls `rewrite(piece, first_bytes, out, starts)` to append what stands for each piece, which may be up
+/// to `growth` times as long. The piece's `first_bytes` stand for the first character of its text.
 template <class Rewrite>
 void rewrite_pieces(MarkedText& text, Pieces& pieces, std::size_t growth, Rewrite rewrite) {
   PieceStarts& starts = pieces.spare_starts;
@@ -15,16 +15,20 @@ void rewrite_pieces(MarkedText& text, Pieces& pieces, std::size_t growth, Rewrit
   Buffer<char>& bytes = pieces.spare_text.bytes;
   bytes.clear();
   const std::uint32_t* mark = text.marks.data();
-  const char* text_start = text.bytes.data();
+  const FirstCharEnds& first_ends = pieces.first_char_ends;
+  std::size_t texts_done = 0;
+  std::size_t first_end = first_ends.empty() ? 1 : first_ends[0];
   for_each_piece(text, pieces.starts, [&](std::string_view piece) {
     starts.set(bytes.size());
-    if (piece.front() == kMarkByte) {
-      bytes.push_back(kMarkByte);
-      if (*mark++ == MarkedText::kEndOfText) text_start = piece.data() + 1;
-    } else {
-      rewrite(piece, piece.data() == text_start, bytes, starts);
-    }
+    const auto offset = static_cast<std::size_t>(piece.data() - text.bytes.data());
+    if (piece.front() != kMarkByte)
+      return rewrite(piece, first_end - std::min(first_end, offset), bytes, starts);
+    bytes.push_back(kMarkByte);
+    if (*mark++ != MarkedText::kEndOfText) return;
+    const std::size_t next_text = offset + 1;
+    first_end = ++texts_done < first_ends.size() ? first_ends[texts_done] : next_text + 1;
   });
+  pieces.first_char_ends.clear();  // the offsets have moved
   starts.shorten(bytes.size());
   std::swap(text.bytes, bytes);
   std::swap(pieces.starts, starts);
@@ -49,26 +53,27 @@ class Metaspace : public PieceSplitter {
 
   void split(MarkedText& text, Pieces& pieces, const EncoderOptions& options) const override {
     rewrite_pieces(text, pieces, step_.text.size() + 1,
-                   [&](std::string_view piece, bool starts_text, Buffer<char>& out, PieceStarts& starts) {
-                     rewrite(piece, starts_text, out, starts, options);
-                   });
+                   [&](std::string_view piece, std::size_t first_bytes, Buffer<char>& out,
+                       PieceStarts& starts) { rewrite(piece, first_bytes, out, starts, options); });
     if (marks_in_bulk_ && step_.splits_at_mark) cut_before_marks(text, {}, pieces.starts, options);
   }
 
  private:
-  void rewrite(std::string_view piece, bool starts_text, Buffer<char>& bytes, PieceStarts& starts,
+  void rewrite(std::string_view piece, std::size_t first_bytes, Buffer<char>& bytes, PieceStarts& starts,
                const EncoderOptions& options) const {
     Appender out(bytes);
     const std::string_view mark = step_.text;
-    bool owes_mark = always_prepends_ || (step_.prepends == SplitStep::Prepends::first && starts_text);
     std::size_t done = 0;
+    const std::size_t marked_bytes = step_.prepends == SplitStep::Prepends::first ? first_bytes : 0;
+    const auto prepends_here = [&] { return always_prepends_ || done < marked_bytes; };
+    bool owes_mark = prepends_here();
     // Takes a space of this size, or for 0 a mark of the text's own.
     const auto take_space = [&](std::size_t size) {
       const bool is_removed = at_white_space_ && size != 0;
       if (is_removed || step_.splits_at_mark) starts.set(out.size());
       if (!is_removed) out.append(mark);
-      owes_mark = is_removed && always_prepends_;
       done += size != 0 ? size : mark.size();
+      owes_mark = is_removed && prepends_here();
     };
     const auto take_words_up_to = [&](std::size_t end) {
       while (done < end && piece[done] == ' ') take_space(1);
@@ -99,7 +104,7 @@ class Metaspace : public PieceSplitter {
 class SpacePrefixer : public PieceSplitter {
  public:
   void split(MarkedText& text, Pieces& pieces, const EncoderOptions& /*options*/) const override {
-    rewrite_pieces(text, pieces, 2, [](std::string_view piece, bool, Buffer<char>& out, PieceStarts&) {
+    rewrite_pieces(text, pieces, 2, [](std::string_view piece, std::size_t, Buffer<char>& out, PieceStarts&) {
       if (!piece.starts_with(' ')) out.push_back(' ');
       out.append(piece);
     });
@@ -110,12 +115,13 @@ class ByteSpeller : public PieceSplitter {
  public:
   void split(MarkedText& text, Pieces& pieces, const EncoderOptions& options) const override {
     std::string spelling;
-    rewrite_pieces(text, pieces, 2, [&](std::string_view piece, bool, Buffer<char>& out, PieceStarts&) {
-      throw_if_stopped(options.stop);
-      spelling.clear();
-      append_spelling(piece, spelling);
-      out.append(spelling);
-    });
+    rewrite_pieces(text, pieces, 2,
+                   [&](std::string_view piece, std::size_t, Buffer<char>& out, PieceStarts&) {
+                     throw_if_stopped(options.stop);
+                     spelling.clear();
+                     append_spelling(piece, spelling);
+                     out.append(spelling);
+                   });
   }
 };
 

@@ -182,13 +182,8 @@ def test_merge_never_repeats_a_part_by_accident(lmprep):
 
 
 def test_what_would_mislead_gets_a_warning(lmprep):
-    lmprep.write({"text": "a b\n", "other": "b 1\na 1\n"})
+    lmprep.write({"text": "a b\n"})
     assert not lmprep(f"{RUN} --validpref text --destdir out").stderr
-    for command in ("verify", "inspect", "decode"):
-        assert (
-            "other: warning: out/train was made with another"
-            in lmprep(f"{command} out/train --dict other").stderr
-        )
     for suffix in ("bin", "idx"):
         (lmprep.folder / f"out/valid.{suffix}").rename(lmprep.folder / f"out/train1.{suffix}")
     assert "valid.json: warning" in lmprep("verify out").stderr

@@ -174,10 +174,12 @@ def test_nanotron_cannot_meet_held_out_documents(lmprep):
     assert len(decoded(lmprep, "out/val")) == len(held)
 
 
-def test_a_second_tokenizer_in_nanotrons_folder_gets_a_warning(lmprep):
+def test_a_second_tokenizer_in_nanotrons_folder_is_refused(lmprep):
     lmprep(f"{RUN} --format datatrove --output-prefix out/web")
-    done = lmprep(f"{RUN} --format datatrove --output-prefix out/code --tokenizer-model {MODELS}/neox.json")
-    assert "tokenizer differs" in done.stderr
+    before = lmprep.files()
+    job = f"{RUN} --format datatrove --output-prefix out/code --tokenizer-model {MODELS}/neox.json"
+    lmprep.fails(job, "tokenizer differs")
+    assert lmprep.files() == before
 
 
 def test_damage_to_any_file_is_found(lmprep, family):

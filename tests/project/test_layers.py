@@ -14,7 +14,7 @@ MAY_INCLUDE = {
     "lib/src/text": "base text",
     "lib/src/vocab": "base io text vocab",
     "lib/src/tokenizer": "base io text tokenizer",
-    "lib/src/dataset": "base io text vocab dataset",
+    "lib/src/dataset": "base io text vocab tokenizer dataset",
     "lib/src/batch": "base options io dataset batch",
     "lib/src/run": "base io run",
     "lib/src/source": "base io text run source",

@@ -227,6 +227,6 @@ def test_what_would_hide_a_match_gets_a_warning(lmprep):
     words = model["model"]["vocab"]
     words["a"], words["b"] = words["b"], words["a"]
     lmprep.write({"other.json": json.dumps(model)})
-    assert "wrong words" in lmprep(f"{job} a.jsonl --tokenizer-model other.json").stderr
+    lmprep.fails(f"{job} a.jsonl --tokenizer-model other.json", "wrong words")
     assert "wrong words" not in lmprep(f"{job} a.jsonl --tokenizer-model {MODELS}/gpt2.json").stderr
     lmprep.fails(f"{job} a.jsonl --dropped a.jsonl --overwrite", "would replace this input")

@@ -30,10 +30,10 @@ std::uint64_t files_digest_of(std::span<const Dataset> datasets) {
   Fingerprint content;
   for (const Dataset& dataset : datasets) {
     for (const std::string& prefix : dataset.prefixes()) {
-      const DatasetFacts facts = DatasetFiles::open(prefix).facts;
-      if (facts.record() == nullptr) return 0;
-      storage.add_bytes(facts.family().name);
-      for (const auto& [suffix, digest] : facts.record()->files) {
+      const DatasetInfo info = DatasetFiles::open(prefix).info;
+      if (info.record() == nullptr) return 0;
+      storage.add_bytes(info.family().name);
+      for (const auto& [suffix, digest] : info.record()->files) {
         // An index may be repaired, and the fingerprint covers all that it says.
         if (suffix == ".idx") continue;
         storage.add_number(digest.bytes);

@@ -103,15 +103,15 @@ std::vector<std::string> prefixes_of_whole(const std::string& name) {
 }
 
 std::optional<std::uint32_t> recorded_delimiter(const std::string& prefix) {
-  return DatasetFiles::open(own_shards(prefix).front()).facts.delimiter();
+  return DatasetFiles::open(own_shards(prefix).front()).info.delimiter();
 }
 
 Dataset open_divided(const std::vector<std::string>& prefixes, std::optional<std::uint32_t> delimiter) {
   return {prefixes, {.delimiter = recorded_delimiter(prefixes.front()) ? std::nullopt : delimiter}};
 }
 
-DatasetFacts first_facts_of(const Dataset& dataset) {
-  return DatasetFiles::open(dataset.prefixes().front()).facts;
+DatasetInfo first_info_of(const Dataset& dataset) {
+  return DatasetFiles::open(dataset.prefixes().front()).info;
 }
 
 void append_warnings(const Dataset& dataset, std::vector<Message>& warnings) {

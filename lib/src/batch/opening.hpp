@@ -31,7 +31,7 @@ std::optional<std::uint32_t> recorded_delimiter(const std::string& prefix);
 Dataset open_divided(const std::vector<std::string>& prefixes, std::optional<std::uint32_t> delimiter);
 
 inline const Family& family_of(const Dataset& dataset) { return *family_named(dataset.family()); }
-DatasetFacts first_facts_of(const Dataset& dataset);
+DatasetInfo first_info_of(const Dataset& dataset);
 void append_warnings(const Dataset& dataset, std::vector<Message>& warnings);
 
 }  // namespace lmprep

@@ -61,22 +61,25 @@ struct SideFile {
 /// Documents in a file that must be decoded, and so cannot be mapped. Thread-safe.
 class IdTable {
  public:
-  /// Rows that are decoded together, with the tokens before the end of each.
+  /// Documents that are decoded together.
   struct Group {
     Buffer<std::uint32_t> ids;
-    std::vector<std::uint64_t> ends;
+    std::vector<std::uint64_t> ends;  ///< The tokens before the end of each.
+    std::vector<std::uint8_t> mask;   ///< Empty without a loss mask.
   };
 
   virtual ~IdTable() = default;
+  virtual bool has_mask() const = 0;
   virtual std::size_t groups() const = 0;
   /// Decodes no other, and so counts the tokens from its own first.
   virtual Group read_group(std::size_t number) const = 0;
-  virtual std::uint64_t rows() const = 0;
-  /// Decodes all of the file.
+  /// These two may decode all of the file.
+  virtual std::uint64_t count_documents() = 0;
   virtual std::uint64_t count_tokens() = 0;
-  /// The tokens before the end of this row, which must exist, and of some that follow.
-  virtual std::vector<std::uint64_t> read_ends(std::uint64_t first_row) = 0;
+  /// The tokens before the end of this document, which must exist, and of some that follow.
+  virtual std::vector<std::uint64_t> read_ends(std::uint64_t first_document) = 0;
   virtual void read_ids(std::uint64_t first, std::span<std::uint32_t> out) = 0;
+  virtual void read_mask(std::uint64_t first, std::span<std::uint8_t> out) = 0;
 };
 
 struct FlatLayout {
@@ -95,8 +98,6 @@ struct FlatLayout {
   /// Set if the data file is no array of ids.
   WriteContent write_table = nullptr;
   std::shared_ptr<IdTable> (*open_table)(const std::string& path) = nullptr;
-  /// The table's labels, which stand for a loss mask. Null if it has none.
-  std::shared_ptr<IdTable> (*open_labels)(const std::string& path) = nullptr;
   /// Set if the list of ends is text. That is read only beside a loss mask, since a chat has delimiters
   /// within it.
   std::vector<std::uint64_t> (*parse_ends)(const std::string& path) = nullptr;

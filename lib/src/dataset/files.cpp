@@ -18,14 +18,6 @@ FileHead head_of(const os::File& file) {
   return head;
 }
 
-void load_manifest(DatasetFacts& facts) {
-  try {
-    facts.manifest = read_manifest(facts.prefix);
-  } catch (const Error& error) {  // readers can do without it, and the jobs report it
-    facts.manifest_fault = error;
-  }
-}
-
 bool is_listed_with_its_size(const Manifest& manifest, std::string_view suffix, const os::File& file) {
   const auto listed = manifest.files.find(std::string(suffix));
   return listed != manifest.files.end() && listed->second.bytes == file.status().size;
@@ -42,18 +34,18 @@ std::uint64_t count_tokens(const os::File& data, Format format) {
 
 DatasetFiles open_indexed(const std::string& prefix) {
   os::File index = os::File::open(prefix + ".idx");
-  DatasetFacts facts{prefix, recognise_index(head_of(index))};
-  const std::string_view suffix = facts.family().data_suffix;
+  DatasetInfo info{prefix, recognise_index(head_of(index))};
+  const std::string_view suffix = info.family().data_suffix;
   os::File data = os::File::open(prefix + std::string(suffix));
-  load_manifest(facts);
+  info.manifest = read_manifest(prefix);
   check_not_replaced(index.name(), index.status().identity);
 
-  facts.tokens = count_tokens(data, facts.shape.format);
-  if (facts.manifest) {
-    facts.manifest_is_stale = !is_listed_with_its_size(*facts.manifest, ".idx", index) ||
-                              !is_listed_with_its_size(*facts.manifest, suffix, data);
+  info.tokens = count_tokens(data, info.shape.format);
+  if (info.manifest) {
+    info.manifest_is_stale = !is_listed_with_its_size(*info.manifest, ".idx", index) ||
+                             !is_listed_with_its_size(*info.manifest, suffix, data);
   }
-  return {std::move(facts), std::move(index), std::move(data)};
+  return {std::move(info), std::move(index), std::move(data)};
 }
 
 /// Nothing if the dataset is not of this family.
@@ -61,26 +53,26 @@ std::optional<DatasetFiles> open_flat(const std::string& prefix, const Family& f
   const std::string path = prefix + std::string(family.data_suffix);
   if (!os::exists(path)) return std::nullopt;
   os::File data = os::File::open(path);
-  DatasetFacts facts{.prefix = prefix, .manifest = read_manifest(prefix)};
+  DatasetInfo info{.prefix = prefix, .manifest = read_manifest(prefix)};
   check_not_replaced(path, data.status().identity);
 
-  if (facts.manifest && facts.manifest->family != family.name) return std::nullopt;
+  if (info.manifest && info.manifest->family != family.name) return std::nullopt;
   // Nothing else would show that a file without a header has lost its end.
-  if (facts.manifest && !is_listed_with_its_size(*facts.manifest, family.data_suffix, data)) {
+  if (info.manifest && !is_listed_with_its_size(*info.manifest, family.data_suffix, data)) {
     throw Error(
         ErrorKind::data,
         "the size and the digest differ from the manifest's: the file is truncated, or another tool has "
         "rewritten it",
         path);
   }
-  const std::optional<IdType> type = family.flat->recognise(head_of(data), facts.record());
+  const std::optional<IdType> type = family.flat->recognise(head_of(data), info.record());
   if (!type) return std::nullopt;
-  facts.shape.format = {family, *type};
-  if (!family.is_table()) facts.tokens = count_tokens(data, facts.shape.format);
-  DatasetFiles files{std::move(facts), std::nullopt, std::move(data)};
+  info.shape.format = {family, *type};
+  if (!family.is_table()) info.tokens = count_tokens(data, info.shape.format);
+  DatasetFiles files{std::move(info), std::nullopt, std::move(data)};
   const std::string ends = prefix + std::string(family.flat->ends_suffix);
   const bool lists_ends = ends != prefix && family.flat->parse_ends == nullptr;
-  if (lists_ends && (files.facts.manifest || os::exists(ends))) files.ends = os::File::open(ends);
+  if (lists_ends && (files.info.manifest || os::exists(ends))) files.ends = os::File::open(ends);
   check_not_replaced(path, files.data.status().identity);
   return files;
 }
@@ -103,12 +95,14 @@ Error no_dataset_error(const std::string& prefix) {
 
 // The manifest says which columns there are, since a release that knows of none leaves an old one behind when
 // it replaces the ids. Without a manifest, as after a copy of the visible files, those that are there count.
+// Even a stale manifest counts for those that it lists, or damaged ids would hide that a mask is gone.
 void open_column(DatasetFiles& files, Column column) {
-  DatasetFacts& facts = files.facts;
-  const std::string suffix = facts.family().suffix_of(column);
-  const std::string path = facts.prefix + suffix;
+  DatasetInfo& info = files.info;
+  const std::string suffix = info.family().suffix_of(column);
+  const std::string path = info.prefix + suffix;
   if (suffix.empty()) return;
-  if (facts.record() != nullptr ? !facts.record()->files.contains(suffix) : !os::exists(path)) return;
+  const bool is_listed = info.manifest && info.manifest->files.contains(suffix);
+  if (!is_listed && (info.record() != nullptr || !os::exists(path))) return;
 
   const std::string_view title = kColumnTraits[column].title;
   if (!os::exists(path)) {
@@ -118,13 +112,13 @@ void open_column(DatasetFiles& files, Column column) {
         path);
   }
   os::File file = os::File::open(path);
-  if (file.status().size != facts.tokens) {
+  if (file.status().size != info.tokens) {
     throw Error(ErrorKind::data,
                 fmt::format("the {} has {} bytes for {} tokens; it is truncated, or from another run", title,
-                            file.status().size, facts.tokens),
+                            file.status().size, info.tokens),
                 path);
   }
-  facts.columns.push_back(column);
+  info.columns.push_back(column);
   files.columns.emplace(column, std::move(file));
 }
 
@@ -132,24 +126,24 @@ DatasetFiles with_columns(DatasetFiles files) {
   const os::File& marker = files.index ? *files.index : files.data;
   for (const Column column : kColumns) open_column(files, column);
   const OpenedMarker& opened =
-      files.facts.marker.emplace(OpenedMarker{marker.name(), marker.status().identity});
+      files.info.marker.emplace(OpenedMarker{marker.name(), marker.status().identity});
   check_not_replaced(opened.path, opened.identity);
   return files;
 }
 
 }  // namespace
 
-bool DatasetFacts::has(Column column) const { return std::ranges::find(columns, column) != columns.end(); }
+bool DatasetInfo::has(Column column) const { return std::ranges::find(columns, column) != columns.end(); }
 
-const Manifest::TokenizerRecord* DatasetFacts::tokenizer() const {
+const Manifest::TokenizerRecord* DatasetInfo::tokenizer() const {
   return record() != nullptr && record()->tokenizer ? &*record()->tokenizer : nullptr;
 }
 
-std::optional<std::uint32_t> DatasetFacts::delimiter() const {
+std::optional<std::uint32_t> DatasetInfo::delimiter() const {
   return tokenizer() != nullptr ? tokenizer()->delimiter : std::nullopt;
 }
 
-bool DatasetFacts::holds_alignments() const {
+bool DatasetInfo::holds_alignments() const {
   return !family().has_documents() && is_alignment_stem(file_name_of(prefix));
 }
 
@@ -165,9 +159,9 @@ DatasetFiles DatasetFiles::open(const std::string& prefix) {
 DatasetFiles DatasetFiles::open(const std::string& index_path, const std::string& data_path) {
   os::File index = os::File::open(index_path);
   os::File data = os::File::open(data_path);
-  DatasetFacts facts{"", recognise_index(head_of(index))};
-  facts.tokens = count_tokens(data, facts.shape.format);
-  return {std::move(facts), std::move(index), std::move(data)};
+  DatasetInfo info{"", recognise_index(head_of(index))};
+  info.tokens = count_tokens(data, info.shape.format);
+  return {std::move(info), std::move(index), std::move(data)};
 }
 
 void check_not_replaced(const std::string& marker, std::pair<std::uint64_t, std::uint64_t> identity) {
@@ -191,18 +185,20 @@ bool names_a_folder(const std::string& prefix) {
   return os::list(prefix) != std::vector<std::string>{"cache"};
 }
 
-std::optional<DatasetFacts> facts_unless_damaged(const std::string& prefix) {
+std::optional<DatasetInfo> info_unless_damaged(const std::string& prefix) {
   try {
-    return DatasetFiles::open(prefix).facts;
+    return DatasetFiles::open(prefix).info;
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
 std::optional<Manifest> read_sound_manifest(const std::string& prefix) {
-  DatasetFacts facts{prefix};
-  load_manifest(facts);
-  return std::move(facts.manifest);
+  try {
+    return read_manifest(prefix);
+  } catch (const Error&) {  // whoever opens the dataset reports it
+    return std::nullopt;
+  }
 }
 
 }  // namespace lmprep

@@ -20,7 +20,7 @@ struct OpenedMarker {
 };
 
 /// What is known of a dataset without reading its ids. It keeps no file open.
-struct DatasetFacts {
+struct DatasetInfo {
   std::string prefix;
   /// A flat file has only its format here.
   IndexShape shape = {};
@@ -29,8 +29,6 @@ struct DatasetFacts {
   std::optional<Manifest> manifest = {};
   /// The files have other sizes than the manifest says: they are damaged, or another tool has rewritten them.
   bool manifest_is_stale = false;
-  /// Why a manifest that is there could not be read.
-  std::optional<Error> manifest_fault = {};
   Columns columns = {};
   /// Absent for files that are not published.
   std::optional<OpenedMarker> marker = {};
@@ -49,12 +47,13 @@ struct DatasetFacts {
 /// A dataset's open files, all from the same run. Publishing takes the marker away first and puts it in place
 /// last, so whatever was opened while one marker stayed in place belongs to it.
 struct DatasetFiles {
-  /// Throws if there is no such dataset, its headers are damaged, or it was replaced meanwhile.
+  /// Throws if there is no such dataset, its headers or its manifest are damaged, or it was replaced
+  /// meanwhile.
   static DatasetFiles open(const std::string& prefix);
   /// For files that are not published, and so have no manifest.
   static DatasetFiles open(const std::string& index_path, const std::string& data_path);
 
-  DatasetFacts facts;
+  DatasetInfo info;
   std::optional<os::File> index;  ///< Absent for a flat file.
   os::File data;
   std::optional<os::File> ends = {};  ///< A flat family's list of where its documents end.
@@ -73,7 +72,7 @@ bool has_bin_or_index(const std::string& prefix);
 /// Whether a name that was given for a new dataset is rather that of a folder.
 bool names_a_folder(const std::string& prefix);
 /// Nothing if the dataset is absent, or cannot be opened.
-std::optional<DatasetFacts> facts_unless_damaged(const std::string& prefix);
+std::optional<DatasetInfo> info_unless_damaged(const std::string& prefix);
 
 /// The manifest of the dataset at `prefix`, if it has one that can be read.
 std::optional<Manifest> read_sound_manifest(const std::string& prefix);

@@ -221,7 +221,9 @@ std::string to_json(const Manifest& manifest) {
 Manifest parse_manifest(std::string_view json, const std::string& path) {
   const auto refuse = [&](std::string_view cause) {
     return Error(ErrorKind::data,
-                 fmt::format("the manifest is damaged ({}); remove it to go on without digests", cause),
+                 fmt::format("the manifest is damaged ({}); restore it, or make the dataset again; if you "
+                             "remove it, nothing shows whether a file such as a loss mask is missing",
+                             cause),
                  path);
   };
   const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {

@@ -11,6 +11,10 @@ bool is_stem(std::string_view name) {
   return !name.empty() && !name.starts_with('.') && !name.ends_with(".bin") && !name.ends_with(".idx");
 }
 
+bool is_evaluation_split(std::string_view split) {
+  return split == "valid" || split == "validation" || split == "val" || split == "dev" || split == "test";
+}
+
 std::string dictionary_name(const std::string& language) {
   return language.empty() ? "dict.txt" : "dict." + language + ".txt";
 }

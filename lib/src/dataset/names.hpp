@@ -12,6 +12,9 @@ namespace lmprep {
 /// Whether a dataset may be given this name.
 bool is_stem(std::string_view name);
 
+/// Whether this is what trainers call a split that is not trained on: `valid`, `test` and the like.
+bool is_evaluation_split(std::string_view split);
+
 /// `dict.txt`, or `dict.LANGUAGE.txt`.
 std::string dictionary_name(const std::string& language);
 

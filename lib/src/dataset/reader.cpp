@@ -18,10 +18,10 @@ constexpr std::uint64_t kExtentsReadAhead = 16384;
 }  // namespace
 
 DatasetReader::DatasetReader(DatasetFiles files)
-    : facts_(std::move(files.facts)),
+    : info_(std::move(files.info)),
       data_path_(files.data.name()),
       data_(std::move(files.data)),
-      delimiter_(facts_.delimiter()) {
+      delimiter_(info_.delimiter()) {
   for (auto& [column, file] : files.columns) columns_.emplace(column, std::move(file));
   if (files.index) {
     index_path_ = files.index->name();
@@ -33,12 +33,12 @@ DatasetReader::DatasetReader(DatasetFiles files)
     index_path_ = files.ends->name();
     ends_.emplace(std::move(*files.ends));
   }
-  const FlatLayout& layout = *facts_.family().flat;
-  if (layout.parse_ends != nullptr && facts_.has(Column::mask)) {
-    index_path_ = facts_.prefix + std::string(layout.ends_suffix);
+  const FlatLayout& layout = *info_.family().flat;
+  if (layout.parse_ends != nullptr && info_.has(Column::mask)) {
+    index_path_ = info_.prefix + std::string(layout.ends_suffix);
     parsed_ends_ = layout.parse_ends(index_path_);
   }
-  if (facts_.family().is_table()) open_table();
+  if (info_.family().is_table()) open_table();
   const bool is_cut_short = ends_ && ends_->size() % 8 != 0;
   if (is_cut_short || (listed_sentences() == 0U && tokens() != 0))
     throw Error(ErrorKind::data, "the list of documents is truncated", index_path_);
@@ -46,12 +46,10 @@ DatasetReader::DatasetReader(DatasetFiles files)
 
 void DatasetReader::open_table() {
   index_path_ = data_path_;
-  table_ = facts_.family().flat->open_table(data_path_);
-  labels_ = facts_.family().flat->open_labels(data_path_);
+  table_ = info_.family().flat->open_table(data_path_);
   check_not_replaced();
-  facts_.tokens = facts_.manifest ? facts_.manifest->tokens : table_->count_tokens();
-  // Another tool's labels may be those of a second text.
-  if (labels_ && (facts_.manifest || labels_->count_tokens() == tokens())) facts_.columns = {Column::mask};
+  info_.tokens = info_.manifest ? info_.manifest->tokens : table_->count_tokens();
+  if (table_->has_mask()) info_.columns = {Column::mask};
 }
 
 void DatasetReader::check_not_replaced() const {
@@ -115,21 +113,19 @@ void DatasetReader::read_ids(std::uint64_t first, std::size_t count, Buffer<std:
 }
 
 void DatasetReader::read_column(Column column, std::uint64_t first, std::span<std::uint8_t> out) const {
-  if (!table_) return columns_.at(column).read_at(first, writable_bytes_of(out));
-  std::vector<std::uint32_t> labels(out.size());
-  labels_->read_ids(first, labels);
-  std::ranges::transform(labels, out.begin(), [](std::uint32_t label) { return label <= INT32_MAX; });
+  if (table_) return table_->read_mask(first, out);
+  columns_.at(column).read_at(first, writable_bytes_of(out));
 }
 
 void DatasetReader::assume_delimiter(std::optional<std::uint32_t> delimiter) {
-  if (facts_.tokenizer() == nullptr) delimiter_ = delimiter;
+  if (info_.tokenizer() == nullptr) delimiter_ = delimiter;
 }
 
 std::optional<std::uint64_t> DatasetReader::listed_sentences() const {
   if (index_) return sentences();
   if (ends_) return ends_->size() / 8;
   if (parsed_ends_) return parsed_ends_->size();
-  if (table_) return table_->rows();
+  if (table_) return table_->count_documents();
   return std::nullopt;
 }
 
@@ -175,7 +171,7 @@ std::vector<Extent> DatasetReader::read_listed_extents(std::uint64_t sentence, s
 std::vector<Extent> DatasetReader::find_extents(std::uint64_t sentence, std::uint64_t start) const {
   if (listed_sentences()) return read_listed_extents(sentence, start);
   const std::uint64_t limit = std::min(tokens(), start + kLongestSentence);
-  const std::uint64_t past_delimiter = facts_.family().delimiter_leads() ? 0 : 1;
+  const std::uint64_t past_delimiter = info_.family().delimiter_leads() ? 0 : 1;
   std::vector<Extent> extents;
   const auto close_at = [&](std::uint64_t end) {
     if (end != start) extents.push_back({start, static_cast<std::uint32_t>(end - start)});
@@ -195,7 +191,7 @@ std::vector<Extent> DatasetReader::find_extents(std::uint64_t sentence, std::uin
 }
 
 bool DatasetReader::begins_within_document() const {
-  if (facts_.family().cut() != Cut::anywhere || !facts_.family().delimiter_leads()) return false;
+  if (info_.family().cut() != Cut::anywhere || !info_.family().delimiter_leads()) return false;
   if (!delimiter_ || tokens() == 0) return false;
   Buffer<std::uint32_t> first;
   read_ids(0, 1, first);

@@ -20,15 +20,15 @@ class DatasetReader {
   DatasetReader(const std::string& index_path, const std::string& data_path)
       : DatasetReader(DatasetFiles::open(index_path, data_path)) {}
 
-  const DatasetFacts& facts() const { return facts_; }
-  const IndexShape& shape() const { return facts_.shape; }
-  std::uint64_t tokens() const { return facts_.tokens; }
+  const DatasetInfo& info() const { return info_; }
+  const IndexShape& shape() const { return info_.shape; }
+  std::uint64_t tokens() const { return info_.tokens; }
   const std::string& data_path() const { return data_path_; }
   const FileRange& data() const { return data_; }
   void read_ids(std::uint64_t first, std::size_t count, Buffer<std::uint32_t>& ids) const;
-  /// The files of facts().columns, which a table does without. Byte t of each belongs to token t.
+  /// The files of info().columns, which a table does without. Byte t of each belongs to token t.
   const std::map<Column, FileRange>& column_files() const { return columns_; }
-  /// Fills `out` with the values of one of facts().columns, from token `first` on.
+  /// Fills `out` with the values of one of info().columns, from token `first` on.
   void read_column(Column column, std::uint64_t first, std::span<std::uint8_t> out) const;
   /// Throws if another run has published over the dataset since it was opened.
   void check_not_replaced() const;
@@ -72,7 +72,7 @@ class DatasetReader {
   void open_table();
   std::vector<Extent> read_listed_extents(std::uint64_t sentence, std::uint64_t start) const;
 
-  DatasetFacts facts_;
+  DatasetInfo info_;
   std::string data_path_;
   FileRange data_;
   std::map<Column, FileRange> columns_;
@@ -83,7 +83,6 @@ class DatasetReader {
   std::optional<FileRange> ends_;
   std::optional<std::vector<std::uint64_t>> parsed_ends_;
   std::shared_ptr<IdTable> table_;
-  std::shared_ptr<IdTable> labels_;
 };
 
 /// Walks a dataset's sentences in order, reading ahead.

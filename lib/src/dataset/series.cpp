@@ -55,8 +55,8 @@ ShardNumbers expected_numbers(const std::string& whole, const Family& family) {
     return {0, recorded.rbegin()->first + 1};
   }
   // llm.c's scripts make shard 0 the validation set, so that its training shards begin at 1.
-  const std::optional<DatasetFacts> facts = facts_unless_damaged(lowest_prefix);
-  const bool is_cut_anywhere = facts && facts->family().cut() == Cut::anywhere;
+  const std::optional<DatasetInfo> info = info_unless_damaged(lowest_prefix);
+  const bool is_cut_anywhere = info && info->family().cut() == Cut::anywhere;
   return {lowest.number == 1 && is_cut_anywhere ? 1U : 0U, present.rbegin()->first + 1};
 }
 

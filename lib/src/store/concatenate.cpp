@@ -16,7 +16,7 @@ void add_counts(const DatasetPart& part, DatasetPart& total) {
 DatasetPart DatasetPart::at(const std::string& prefix) { return of(DatasetReader(prefix)); }
 
 DatasetPart DatasetPart::of(const DatasetReader& reader) {
-  return {reader.facts().prefix, reader.sentences(), reader.tokens(), reader.data().identity(),
+  return {reader.info().prefix, reader.sentences(), reader.tokens(), reader.data().identity(),
           reader.documents()};
 }
 

@@ -105,12 +105,12 @@ void check_sentence_ends(Job& job, const StoredDataset& dataset) {
 
 void check_open_file(Job& job, const DatasetReader& reader, const FileRange& file,
                      const std::string& suffix) {
-  const std::optional<Manifest>& manifest = reader.facts().manifest;
+  const std::optional<Manifest>& manifest = reader.info().manifest;
   if (!manifest) return;
   Digester digester;
   file.for_each_piece(job.workers().loop(),
                       [&](std::uint64_t offset, std::string_view bytes) { digester.add(offset, bytes); });
-  check_digest(digester.finish(), manifest->listed_digest(suffix), reader.facts().prefix + suffix);
+  check_digest(digester.finish(), manifest->listed_digest(suffix), reader.info().prefix + suffix);
 }
 
 }  // namespace
@@ -226,7 +226,7 @@ std::uint64_t count_set_tokens(Job& job, const DatasetReader& reader, Column col
   throw Error(ErrorKind::data,
               fmt::format("the {} is damaged: token {} has the value {}, but none is above {}", traits.title,
                           fault.get()->first, fault.get()->second, traits.largest_value),
-              reader.facts().prefix + reader.facts().family().suffix_of(column));
+              reader.info().prefix + reader.info().family().suffix_of(column));
 }
 
 std::uint64_t count_sentences(Job& job, const DatasetReader& reader, std::uint64_t most) {
@@ -240,7 +240,7 @@ std::uint64_t count_sentences(Job& job, const DatasetReader& reader, std::uint64
 }
 
 std::optional<std::uint64_t> count_documents(const DatasetReader& reader, std::uint64_t sentences) {
-  if (!reader.facts().family().has_documents()) return std::nullopt;
+  if (!reader.info().family().has_documents()) return std::nullopt;
   if (reader.lists_documents()) return reader.documents();
   return sentences - (reader.begins_within_document() ? 1 : 0);
 }
@@ -279,28 +279,28 @@ void check_digests(Job& job, const std::string& prefix, const Manifest& manifest
 
 void check_index_digest(Job& job, const DatasetReader& reader) {
   if (reader.index()) return check_open_file(job, reader, *reader.index(), ".idx");
-  const DatasetFacts& facts = reader.facts();
-  if (!facts.manifest) return;
-  for (const SideFile& side : facts.family().flat->side_files) {
+  const DatasetInfo& info = reader.info();
+  if (!info.manifest) return;
+  for (const SideFile& side : info.family().flat->side_files) {
     const std::string suffix(side.suffix);
-    const Digest found = digest_file(facts.prefix + suffix, job.workers().loop());
+    const Digest found = digest_file(info.prefix + suffix, job.workers().loop());
     reader.check_not_replaced();
-    check_digest(found, facts.manifest->listed_digest(suffix), facts.prefix + suffix);
+    check_digest(found, info.manifest->listed_digest(suffix), info.prefix + suffix);
   }
 }
 
 void check_data_digest(Job& job, const DatasetReader& reader) {
-  check_open_file(job, reader, reader.data(), std::string(reader.facts().family().data_suffix));
+  check_open_file(job, reader, reader.data(), std::string(reader.info().family().data_suffix));
   for (const auto& [column, file] : reader.column_files())
-    check_open_file(job, reader, file, reader.facts().family().suffix_of(column));
+    check_open_file(job, reader, file, reader.info().family().suffix_of(column));
 }
 
 void check_dataset(Job& job, const StoredDataset& dataset) {
   const DatasetReader& reader = dataset.reader;
   if (reader.index()) check_index(job, reader);
-  dataset.check_dictionary_digest(job);
+  dataset.check_dictionary_digest();
   for_each_ids(job, dataset, dataset.symbols().value_or(kImpossibleId));
-  for (const Column column : reader.facts().columns) count_set_tokens(job, reader, column);
+  for (const Column column : reader.info().columns) count_set_tokens(job, reader, column);
   check_data_digest(job, reader);
   check_index_digest(job, reader);
   if (!dataset.manifest() && reader.index() && !dataset.alignments) check_sentence_ends(job, dataset);

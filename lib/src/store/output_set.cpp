@@ -4,7 +4,7 @@
 
 #include "base/require.hpp"
 #include "base/strings.hpp"
-#include "dataset/belonging.hpp"
+#include "dataset/compatibility/neighbours.hpp"
 #include "dataset/files.hpp"
 #include "dataset/names.hpp"
 #include "io/path.hpp"
@@ -32,8 +32,8 @@ bool spells(const std::string& path, const Vocabulary& vocabulary) {
 
 /// A tokenizer's documents use no dictionary.
 bool has_documents(const std::string& prefix) {
-  const std::optional<DatasetFacts> facts = facts_unless_damaged(prefix);
-  return facts && facts->family().has_documents();
+  const std::optional<DatasetInfo> info = info_unless_damaged(prefix);
+  return info && info->family().has_documents();
 }
 
 }  // namespace
@@ -189,7 +189,7 @@ void OutputSet::publish(const std::function<void()>& check) {
   job_.begin_phase("publish");
   warn_of_stale_caches();
   if (!manifests_.empty())
-    warn_of_strange_neighbours(staging_.destination(), manifests_, replaced_, job_.warner());
+    compare_with_neighbours(staging_.destination(), manifests_, replaced_, job_.warner());
   staging_.publish([&] {
     if (check) check();
     for (const StagedDictionary& dictionary : dictionaries_) {

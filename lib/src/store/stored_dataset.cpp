@@ -34,7 +34,7 @@ bool is_named_as_dataset(const std::string& stem) {
 bool opens_as_dataset(const std::string& prefix) {
   try {
     const DatasetFiles files = DatasetFiles::open(prefix);
-    if (files.facts.family().is_table()) files.facts.family().flat->open_table(files.data.name());
+    if (files.info.family().is_table()) files.info.family().flat->open_table(files.data.name());
     return true;
   } catch (const Error&) {
     return false;
@@ -86,7 +86,7 @@ bool is_meant_by(const std::string& name, const std::string& stem) {
 /// llm.c begins Llama's documents with the BOS. All others end or begin theirs with the EOS.
 std::optional<std::uint32_t> likely_delimiter(const DatasetReader& reader,
                                               const LoadedTokenizer::Traits& traits) {
-  const bool leads = reader.facts().family().delimiter_leads();
+  const bool leads = reader.info().family().delimiter_leads();
   if (!leads || !traits.begin_of_text || reader.tokens() == 0) return traits.end_of_document;
   Buffer<std::uint32_t> ids;
   reader.read_ids(0, std::min<std::uint64_t>(reader.tokens(), kMiB), ids);
@@ -164,19 +164,61 @@ std::shared_ptr<const LoadedTokenizer> DictionaryCache::get_tokenizer(const std:
   return tokenizer_;
 }
 
+const FoundTokenizer& DictionaryCache::get_recorded_tokenizer(const DatasetInfo& dataset) {
+  if (recorded_digest_ != dataset.tokenizer()->digest || !recorded_.tokenizer) {
+    recorded_ = find_recorded_tokenizer(*dataset.manifest, dataset.prefix);
+    recorded_digest_ = dataset.tokenizer()->digest;
+  }
+  return recorded_;
+}
+
+void DictionaryCache::check_chosen_tokenizer(Job& job, const FoundTokenizer& chosen,
+                                             const DatasetInfo& dataset) {
+  const Manifest::TokenizerRecord& record = *dataset.tokenizer();
+  const LoadedTokenizer::Traits& traits = chosen.tokenizer->traits();
+  if (traits.decodes(record.digest) || checked_digests_.contains(record.digest)) return;
+  const LoadedTokenizer* own = get_recorded_tokenizer(dataset).tokenizer.get();
+  if (own == nullptr && traits.size != record.symbols) {
+    throw Error(ErrorKind::data,
+                fmt::format("this tokenizer has {} tokens, but {} was made with one of {}; pass that one as "
+                            "--tokenizer-model",
+                            traits.size, dataset.prefix, record.symbols),
+                chosen.name);
+  }
+  compare_chosen_tokenizer(job, chosen, own, dataset.prefix);
+  checked_digests_.insert(record.digest);
+}
+
+void compare_chosen_tokenizer(Job& job, const FoundTokenizer& chosen, const LoadedTokenizer* own,
+                              const std::string& prefix) {
+  if (own == nullptr) {
+    return job.warn_once(
+        {"the dataset was made with other files than these, which are gone; unless the ids are the same, "
+         "these give the wrong words",
+         chosen.name});
+  }
+  const std::optional<std::uint32_t> id = first_different_id(*chosen.tokenizer, *own);
+  if (!id) return;
+  throw Error(
+      ErrorKind::data,
+      fmt::format("{} was made with another tokenizer, in which the id {} is another token, so this one "
+                  "would give the wrong words; leave out --tokenizer-model",
+                  prefix, *id),
+      chosen.name);
+}
+
 StoredDataset::StoredDataset(const std::string& prefix, const DictionaryChoice& choice,
                              DictionaryCache& cache)
     : prefix(prefix),
       reader(prefix),
-      alignments(facts().holds_alignments()),
+      alignments(info().holds_alignments()),
       dictionary_was_chosen(!choice.dict.empty()) {
-  if (facts().manifest_fault) throw Error(*facts().manifest_fault);
   const bool tokenizer_was_chosen = !choice.tokenizer_model.empty();
   if (has_documents() ? dictionary_was_chosen : tokenizer_was_chosen) {
     const std::string_view right_flag = has_documents() ? "--tokenizer-model" : "--dict";
     const std::string_view wrong_flag = has_documents() ? "--dict" : "--tokenizer-model";
     throw Error(ErrorKind::usage,
-                fmt::format("{} takes {}, not {}", facts().family().title, right_flag, wrong_flag), prefix);
+                fmt::format("{} takes {}, not {}", info().family().title, right_flag, wrong_flag), prefix);
   }
   if (tokenizer_was_chosen) open_chosen_tokenizer(choice.tokenizer_model, cache);
   if (!has_documents() && !alignments) open_dictionary(choice, cache);
@@ -186,51 +228,58 @@ void StoredDataset::open_dictionary(const DictionaryChoice& choice, DictionaryCa
   dictionary_path =
       dictionary_was_chosen ? choice.dict : sibling_of(prefix, *dictionary_name_for(file_name_of(prefix)));
   std::vector<std::string> specials = task_named(choice.task).specials_when_loaded;
-  if (choice.task.empty() && manifest() && manifest()->dictionary)
-    specials = manifest()->dictionary->extra_specials;
+  if (manifest() && manifest()->dictionary) {
+    const std::vector<std::string>& recorded = manifest()->dictionary->extra_specials;
+    if (choice.task.empty()) specials = recorded;
+    if (specials != recorded && !info().manifest_is_stale) {
+      throw Error(ErrorKind::usage,
+                  "by its manifest, the dataset has other special symbols than this task; leave out --task",
+                  prefix);
+    }
+  }
   if (dictionary_was_chosen || os::exists(dictionary_path)) vocabulary = cache.get(dictionary_path, specials);
   reader.check_not_replaced();  // or this may be the next run's dictionary
 }
 
 void StoredDataset::open_chosen_tokenizer(const std::string& path, DictionaryCache& cache) {
   dictionary_path = path;
-  const Manifest::TokenizerRecord* record = facts().tokenizer();
+  const Manifest::TokenizerRecord* record = info().tokenizer();
   const TokenizerOptions options = record != nullptr ? rank_file_options(*record) : TokenizerOptions();
   tokenizer = cache.get_tokenizer(path, options);
   reader.assume_delimiter(likely_delimiter(reader, tokenizer->traits()));
 }
 
-void StoredDataset::find_tokenizer(DictionaryCache& cache) {
-  const Manifest::TokenizerRecord* record = facts().tokenizer();
-  if (tokenizer || record == nullptr) return;
-  const auto [name, options] = recorded_tokenizer(*manifest());
-  try {
-    auto found = cache.get_tokenizer(name, options);
-    if (!found->traits().decodes(record->digest)) return;
-    tokenizer = std::move(found);
-    dictionary_path = name;
-  } catch (const Error&) {  // the path may have been relative to another folder, or of another machine
-    return;
-  }
+void StoredDataset::find_tokenizer(Job& job, DictionaryCache& cache) {
+  if (info().tokenizer() == nullptr || !has_documents()) return;
+  if (tokenizer) return cache.check_chosen_tokenizer(job, {dictionary_path, tokenizer}, info());
+  const FoundTokenizer& found = cache.get_recorded_tokenizer(info());
+  tokenizer = found.tokenizer;
+  dictionary_path = found.name;
 }
 
 std::optional<std::uint64_t> StoredDataset::symbols() const {
   if (vocabulary) return vocabulary->size();
   if (tokenizer) return tokenizer->traits().size;
-  if (facts().tokenizer() != nullptr) return facts().tokenizer()->symbols;
+  if (info().tokenizer() != nullptr) return info().tokenizer()->symbols;
   return std::nullopt;
 }
 
-void StoredDataset::check_dictionary_digest(Job& job) const {
-  const Manifest::TokenizerRecord* record = facts().tokenizer();
-  // Digests would tell a tokenizer's file from its folder.
-  if (tokenizer && record != nullptr && record->symbols != tokenizer->traits().size)
-    job.warn({fmt::format("{} was made with a tokenizer of another size", prefix), dictionary_path});
+/// Whether the chosen dictionary begins with the symbols of the one that the dataset was made with.
+bool StoredDataset::extends_own_dictionary() const {
+  const std::string path = sibling_of(prefix, *dictionary_name_for(file_name_of(prefix)));
+  if (!os::exists(path) || digest_file(path) != manifest()->dictionary->digest) return false;
+  const auto own = load_dictionary(path, vocabulary->extra_specials());
+  for (TokenId id = 0; id < own->size(); ++id) {
+    if (own->word(id).starts_with(kPaddingWord)) continue;
+    if (id >= vocabulary->size() || vocabulary->word(id) != own->word(id)) return false;
+  }
+  return true;
+}
+
+void StoredDataset::check_dictionary_digest() const {
   if (!manifest() || !manifest()->dictionary || !vocabulary) return;
   if (digest_file(dictionary_path) == manifest()->dictionary->digest) return;
-  if (dictionary_was_chosen)
-    return job.warn({fmt::format("{} was made with another dictionary, by its manifest's digest", prefix),
-                     dictionary_path});
+  if (dictionary_was_chosen && (info().manifest_is_stale || extends_own_dictionary())) return;
   throw Error(
       ErrorKind::data,
       fmt::format(
@@ -245,7 +294,7 @@ void warn_of_unknown_delimiter(Job& job, const StoredDataset& dataset) {
   job.warn({fmt::format(
                 "the file is read as {}, and as one document, since no manifest or --tokenizer-model names "
                 "its delimiter",
-                dataset.facts().family().title),
+                dataset.info().family().title),
             dataset.reader.data_path()});
 }
 

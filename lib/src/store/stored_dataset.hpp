@@ -3,11 +3,13 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "dataset/manifest.hpp"
 #include "dataset/reader.hpp"
+#include "dataset/recorded_tokenizer.hpp"
 #include "lmprep/examine.hpp"
 #include "run/job.hpp"
 #include "tokenizer/tokenizer.hpp"
@@ -33,28 +35,37 @@ class DictionaryCache {
                                         const std::vector<std::string>& extra_specials);
   std::shared_ptr<const LoadedTokenizer> get_tokenizer(const std::string& path,
                                                        const TokenizerOptions& options = {});
+  /// The one that the dataset's manifest records, which it must do.
+  const FoundTokenizer& get_recorded_tokenizer(const DatasetInfo& dataset);
+  /// Throws if `chosen` is not that one, and warns if nothing can tell.
+  void check_chosen_tokenizer(Job& job, const FoundTokenizer& chosen, const DatasetInfo& dataset);
 
  private:
   std::pair<std::string, std::vector<std::string>> key_;
   std::shared_ptr<const Vocabulary> last_;
   std::vector<std::string> tokenizer_key_;
   std::shared_ptr<const LoadedTokenizer> tokenizer_;
+  std::optional<std::uint64_t> recorded_digest_;
+  FoundTokenizer recorded_;
+  /// The digests of the recorded tokenizers that the chosen one has been checked against.
+  std::set<std::uint64_t> checked_digests_;
 };
 
 /// An open dataset, with the dictionary or the tokenizer that its ids refer to.
 struct StoredDataset {
   StoredDataset(const std::string& prefix, const DictionaryChoice& choice, DictionaryCache& cache);
 
-  const DatasetFacts& facts() const { return reader.facts(); }
+  const DatasetInfo& info() const { return reader.info(); }
   /// Even a stale one.
-  const std::optional<Manifest>& manifest() const { return facts().manifest; }
-  bool has_documents() const { return facts().family().has_documents(); }
-  /// Loads the manifest's tokenizer, unless one was chosen, or it is no longer there as it was.
-  void find_tokenizer(DictionaryCache& cache);
+  const std::optional<Manifest>& manifest() const { return info().manifest; }
+  bool has_documents() const { return info().family().has_documents(); }
+  /// Loads the manifest's tokenizer, unless it is no longer there as it was. If one was chosen instead, this
+  /// throws if the manifest shows that to be another.
+  void find_tokenizer(Job& job, DictionaryCache& cache);
   /// The size of the dictionary or the tokenizer, if anything tells it.
   std::optional<std::uint64_t> symbols() const;
-  /// Throws if the manifest shows that the dictionary is another. Of a chosen one, it only warns.
-  void check_dictionary_digest(Job& job) const;
+  /// Throws if the manifest shows that the dictionary is another.
+  void check_dictionary_digest() const;
 
   std::string prefix;
   DatasetReader reader;
@@ -66,9 +77,15 @@ struct StoredDataset {
   std::shared_ptr<const LoadedTokenizer> tokenizer;
 
  private:
+  bool extends_own_dictionary() const;
   void open_dictionary(const DictionaryChoice& choice, DictionaryCache& cache);
   void open_chosen_tokenizer(const std::string& path, DictionaryCache& cache);
 };
+
+/// Throws if `chosen` gives an id of the dataset at `prefix` another text than `own`, which it was made with.
+/// If that is null, only a warning is left.
+void compare_chosen_tokenizer(Job& job, const FoundTokenizer& chosen, const LoadedTokenizer* own,
+                              const std::string& prefix);
 
 /// Warns if this is a flat file that counts as one document, because nothing names its delimiter.
 void warn_of_unknown_delimiter(Job& job, const StoredDataset& dataset);

@@ -37,17 +37,16 @@ TEST_CASE("a chosen dtype never narrows an id") {
 TEST_CASE("files are recognised as their own family, with or without a manifest") {
   const Scratch scratch;
   for (const Layout layout : {Layout::mmap, Layout::lazy, Layout::megatron}) {
-    const DatasetFacts facts =
-        DatasetFiles::open(write_dataset(scratch, "a", {{4, 5, 2}, {2}}, layout)).facts;
-    CHECK(facts.family().layout == layout);
-    CHECK(facts.tokens == 4);
-    CHECK(facts.record() != nullptr);
+    const DatasetInfo info = DatasetFiles::open(write_dataset(scratch, "a", {{4, 5, 2}, {2}}, layout)).info;
+    CHECK(info.family().layout == layout);
+    CHECK(info.tokens == 4);
+    CHECK(info.record() != nullptr);
   }
   scratch.write("x_val.bin", narrow_bytes({1, 2, 3}));
   scratch.write("y_val.bin", llmc_bytes({1, 2}));
-  CHECK(DatasetFiles::open(scratch.path("x_val")).facts.family().name == "nanogpt");
-  CHECK(DatasetFiles::open(scratch.path("y_val")).facts.family().name == "llmc");
-  CHECK(DatasetFiles::open(scratch.path("y_val")).facts.tokens == 2);
+  CHECK(DatasetFiles::open(scratch.path("x_val")).info.family().name == "nanogpt");
+  CHECK(DatasetFiles::open(scratch.path("y_val")).info.family().name == "llmc");
+  CHECK(DatasetFiles::open(scratch.path("y_val")).info.tokens == 2);
 }
 
 TEST_CASE("a .bin that has lost its index is no flat file") {
@@ -63,9 +62,9 @@ TEST_CASE("the manifest of files that another tool has rewritten says nothing of
   const std::string prefix = write_dataset(scratch, "a", {{4, 2}});
   const std::string other = write_dataset(scratch, "b", {{4, 5, 2}, {2}});
   for (const char* suffix : {".bin", ".idx"}) std::filesystem::rename(other + suffix, prefix + suffix);
-  const DatasetFacts facts = DatasetFiles::open(prefix).facts;
-  CHECK(facts.manifest.has_value());
-  CHECK(facts.record() == nullptr);
+  const DatasetInfo info = DatasetFiles::open(prefix).info;
+  CHECK(info.manifest.has_value());
+  CHECK(info.record() == nullptr);
 }
 
 TEST_CASE("a shard's number goes where its trainer looks for it") {

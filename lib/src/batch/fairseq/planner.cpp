@@ -10,7 +10,7 @@
 #include "batch/deal.hpp"
 #include "batch/fairseq/defaults.hpp"
 #include "batch/fingerprint.hpp"
-#include "dataset/belonging.hpp"
+#include "dataset/compatibility/check.hpp"
 
 namespace lmprep {
 namespace {
@@ -95,7 +95,7 @@ BatchPlanner::BatchPlanner(LoaderOptions options, std::vector<std::string> direc
   if (sample_length) warn_of_default_max_tokens(options_, *sample_length, warnings_);
   warn_of_default_multiple(options_, sample_length.value_or(1), warnings_);
   for (const Dataset& dataset : first) {
-    first_facts_.push_back(first_facts_of(dataset));
+    first_infos_.push_back(first_info_of(dataset));
     append_warnings(dataset, warnings_);
   }
 }
@@ -117,10 +117,11 @@ std::shared_ptr<const BatchPlan> BatchPlanner::plan_for(std::uint32_t epoch, con
 void BatchPlanner::compare_with_first_directory(BatchPlan& plan) const {
   if (plan.directory == directories_[0]) return;
   const std::vector<Dataset> datasets = plan.samples->datasets();
-  for (std::size_t side = 0; side < std::min(datasets.size(), first_facts_.size()); ++side) {
-    Company company(Bond::read_as_one, [&](const Message& warning) { plan.warnings.push_back(warning); });
-    company.add(first_facts_[side]);
-    company.add(first_facts_of(datasets[side]));
+  for (std::size_t side = 0; side < std::min(datasets.size(), first_infos_.size()); ++side) {
+    CompatibilityCheck compatibility(Use::read_as_one,
+                                     [&](const Message& warning) { plan.warnings.push_back(warning); });
+    compatibility.add(first_infos_[side]);
+    compatibility.add(first_info_of(datasets[side]));
   }
 }
 

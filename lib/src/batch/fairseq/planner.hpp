@@ -64,7 +64,7 @@ class BatchPlanner {
 
   LoaderOptions options_;
   std::vector<std::string> directories_;
-  std::vector<DatasetFacts> first_facts_;
+  std::vector<DatasetInfo> first_infos_;
   std::vector<Message> warnings_;
   bool has_even_samples_;
   Open open_;

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "batch/opening.hpp"
-#include "dataset/belonging.hpp"
+#include "dataset/compatibility/check.hpp"
 #include "lmprep/dictionary.hpp"
 
 namespace lmprep::megatron {
@@ -21,14 +21,12 @@ std::vector<std::string> prefixes_of_source(const std::string& name, const Token
   return prefixes;
 }
 
-bool has_dictionary(const DatasetFacts& facts) {
-  return facts.record() != nullptr && facts.record()->dictionary;
-}
+bool has_dictionary(const DatasetInfo& info) { return info.record() != nullptr && info.record()->dictionary; }
 
-void check_one_kind_of_ids(const std::vector<DatasetFacts>& all) {
+void check_one_kind_of_ids(const std::vector<DatasetInfo>& all) {
   const auto of_words = std::ranges::find_if(all, has_dictionary);
   const auto tokenized =
-      std::ranges::find_if(all, [](const DatasetFacts& facts) { return facts.tokenizer() != nullptr; });
+      std::ranges::find_if(all, [](const DatasetInfo& info) { return info.tokenizer() != nullptr; });
   if (of_words == all.end() || tokenized == all.end()) return;
   throw Error(ErrorKind::data,
               fmt::format("its ids are a dictionary's, but those of {} are a tokenizer's", tokenized->prefix),
@@ -36,11 +34,11 @@ void check_one_kind_of_ids(const std::vector<DatasetFacts>& all) {
 }
 
 /// The ids that end a document, by the manifests.
-std::set<std::uint32_t> recorded_eods(const std::vector<DatasetFacts>& all) {
+std::set<std::uint32_t> recorded_eods(const std::vector<DatasetInfo>& all) {
   std::set<std::uint32_t> eods;
-  for (const DatasetFacts& facts : all) {
-    if (has_dictionary(facts)) eods.insert(Dictionary::kEos);
-    if (const std::optional<std::uint32_t> delimiter = facts.delimiter()) eods.insert(*delimiter);
+  for (const DatasetInfo& info : all) {
+    if (has_dictionary(info)) eods.insert(Dictionary::kEos);
+    if (const std::optional<std::uint32_t> delimiter = info.delimiter()) eods.insert(*delimiter);
   }
   return eods;
 }
@@ -49,21 +47,22 @@ std::set<std::uint32_t> recorded_eods(const std::vector<DatasetFacts>& all) {
 
 Sources open_sources(const TokenLoaderOptions& options, std::vector<Message>& warnings) {
   Sources sources;
-  std::vector<DatasetFacts> facts;
-  Company company(Bond::blended, [&](const Message& warning) { warnings.push_back(warning); });
+  std::vector<DatasetInfo> info;
+  CompatibilityCheck compatibility(Use::blended,
+                                   [&](const Message& warning) { warnings.push_back(warning); });
   for (const std::string& name : options.data) {
     const Dataset dataset = open_divided(prefixes_of_source(name, options), options.eod);
-    facts.push_back(first_facts_of(dataset));
-    company.add(facts.back());
+    info.push_back(first_info_of(dataset));
+    compatibility.add(info.back());
     append_warnings(dataset, warnings);
     if (dataset.has_mask())
       warnings.push_back({"TokenLoader ignores this dataset's loss mask; PackedLoader applies it", name});
     sources.datasets.push_back(dataset);
   }
 
-  check_one_kind_of_ids(facts);
+  check_one_kind_of_ids(info);
 
-  const std::set<std::uint32_t> recorded = recorded_eods(facts);
+  const std::set<std::uint32_t> recorded = recorded_eods(info);
   std::optional<std::uint32_t> eod = options.eod;
   if (!eod && recorded.size() == 1) eod = *recorded.begin();
   if (eod && !recorded.empty() && !recorded.contains(*eod))

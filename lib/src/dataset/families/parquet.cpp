@@ -6,6 +6,7 @@
 #include <set>
 
 #include "dataset/families/families.hpp"
+#include "dataset/families/parquet_rows.hpp"
 #include "dataset/families/parquet_table.hpp"
 #include "dataset/families/shard_content.hpp"
 #include "io/arrow/parquet_writer.hpp"
@@ -118,7 +119,6 @@ constexpr FlatLayout kParquetFile = {
     .recognise = recognise_parquet,
     .write_table = write_parquet_rows,
     .open_table = open_parquet_table,
-    .open_labels = open_parquet_labels,
 };
 
 constexpr TokenizeRules kParquetRules = {

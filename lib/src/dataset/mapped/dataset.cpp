@@ -8,7 +8,7 @@
 
 #include "base/bytes.hpp"
 #include "base/stop.hpp"
-#include "dataset/belonging.hpp"
+#include "dataset/compatibility/check.hpp"
 #include "dataset/mapped/mapped_shard.hpp"
 #include "dataset/recorded_tokenizer.hpp"
 #include "dataset/series.hpp"
@@ -99,12 +99,13 @@ Dataset::Dataset(const std::vector<std::string>& prefixes, const DatasetOptions&
   if (prefixes.empty()) throw Error(ErrorKind::usage, "a dataset needs at least one prefix");
   auto shards = std::make_shared<Shards>();
   shards->delimiter = options.delimiter;
-  Company company(Bond::read_as_one, [&](const Message& warning) { shards->warnings.push_back(warning); });
+  CompatibilityCheck compatibility(Use::read_as_one,
+                                   [&](const Message& warning) { shards->warnings.push_back(warning); });
   for (const std::string& name : prefixes) {
     for (const std::string& prefix : own_shards(name)) {
       DatasetFiles files = DatasetFiles::open(prefix);
-      company.add(files.facts);
-      if (const auto recorded = files.facts.delimiter()) {
+      compatibility.add(files.info);
+      if (const auto recorded = files.info.delimiter()) {
         check_given_delimiter(options.delimiter, *recorded, prefix);
         shards->delimiter = recorded;
       }
@@ -123,20 +124,20 @@ std::uint64_t Dataset::tokens() const { return shards_->first_tokens.back(); }
 
 std::vector<std::string> Dataset::prefixes() const {
   std::vector<std::string> prefixes;
-  for (const MappedShard& shard : shards_->all) prefixes.push_back(shard.facts().prefix);
+  for (const MappedShard& shard : shards_->all) prefixes.push_back(shard.info().prefix);
   return prefixes;
 }
 
-Layout Dataset::layout() const { return shards_->all.front().facts().family().layout; }
-std::string_view Dataset::family() const { return shards_->all.front().facts().family().name; }
+Layout Dataset::layout() const { return shards_->all.front().info().family().layout; }
+std::string_view Dataset::family() const { return shards_->all.front().info().family().name; }
 std::optional<std::uint32_t> Dataset::delimiter() const { return shards_->delimiter; }
 const std::vector<Message>& Dataset::warnings() const { return shards_->warnings; }
 std::uint64_t Dataset::documents() const { return shards_->first_documents.back(); }
 
 std::optional<Tokenizer> Dataset::tokenizer() const {
   for (const MappedShard& shard : shards_->all) {
-    const DatasetFacts& facts = shard.facts();
-    if (facts.tokenizer() != nullptr) return open_recorded_tokenizer(*facts.manifest, facts.prefix);
+    const DatasetInfo& info = shard.info();
+    if (info.tokenizer() != nullptr) return open_recorded_tokenizer(*info.manifest, info.prefix);
   }
   return std::nullopt;
 }
@@ -162,11 +163,11 @@ IntView Dataset::operator[](std::uint64_t sentence) const {
   return shard.ids().subview(extent.start, extent.size);
 }
 
-bool Dataset::has_mask() const { return shards_->all.front().facts().has(Column::mask); }
+bool Dataset::has_mask() const { return shards_->all.front().info().has(Column::mask); }
 
 IntView Dataset::mask(std::uint64_t sentence) const {
   if (!has_mask())
-    throw Error(ErrorKind::usage, "the dataset has no loss mask", shards_->all.front().facts().prefix);
+    throw Error(ErrorKind::usage, "the dataset has no loss mask", shards_->all.front().info().prefix);
   const auto [shard, extent] = shards_->locate(sentence);
   return shard.column(Column::mask).subview(extent.start, extent.size);
 }

@@ -10,20 +10,20 @@
 namespace lmprep {
 namespace {
 
-IntView view_of_ids(std::string_view file, const DatasetFacts& facts) {
-  const Format format = facts.shape.format;
+IntView view_of_ids(std::string_view file, const DatasetInfo& info) {
+  const Format format = info.shape.format;
   if (format.family->is_table()) {
     throw Error(
         ErrorKind::usage,
         fmt::format("{} is for export, and cannot be mapped; convert it with 'lmprep select PREFIX --format "
                     "megatron --output NEW'",
                     format.family->title),
-        facts.prefix);
+        info.prefix);
   }
-  if (file.size() < format.ids_at() + facts.tokens * size_of(format.id_type))
-    throw Error(ErrorKind::data, "the file has shrunk while it was opened", facts.prefix);
+  if (file.size() < format.ids_at() + info.tokens * size_of(format.id_type))
+    throw Error(ErrorKind::data, "the file has shrunk while it was opened", info.prefix);
   return {.data = file.data() + format.ids_at(),
-          .size = facts.tokens,
+          .size = info.tokens,
           .width = static_cast<std::uint8_t>(size_of(format.id_type)),
           .is_signed = !name_of(format.id_type).starts_with('u'),
           .bias = static_cast<std::uint8_t>(format.family->id_bias)};
@@ -32,7 +32,7 @@ IntView view_of_ids(std::string_view file, const DatasetFacts& facts) {
 }  // namespace
 
 MappedShard::MappedShard(DatasetFiles files, std::optional<std::uint32_t> delimiter)
-    : facts_(files.facts), data_(files.data), ids_(view_of_ids(data_.bytes(), facts_)) {
+    : info_(files.info), data_(files.data), ids_(view_of_ids(data_.bytes(), info_)) {
   for (const auto& [column, file] : files.columns) {
     const os::Mapping& mapping = columns_.emplace(column, file).first->second;
     if (mapping.bytes().size() != ids_.size)
@@ -52,7 +52,7 @@ IntView MappedShard::column(Column column) const {
 void MappedShard::map_index(const os::File& index) {
   index_path_ = index.name();
   const std::string_view bytes = index_.emplace(index).bytes();
-  const IndexShape& shape = facts_.shape;
+  const IndexShape& shape = info_.shape;
   const IndexArrays arrays = shape.arrays();
   if (bytes.size() != arrays.file_bytes)
     throw Error(ErrorKind::data, "the file has changed its size while it was opened", index_path_);
@@ -65,7 +65,7 @@ void MappedShard::map_index(const os::File& index) {
   const bool starts_at_zero = sentences() == 0 ? ids_.size == 0 : load<std::uint64_t>(offsets_) == 0;
   if (!starts_at_zero) {
     throw Error(ErrorKind::data, "the .bin and the .idx do not fit each other; 'lmprep verify' tells more",
-                facts_.prefix);
+                info_.prefix);
   }
   if (sentences() != 0) extent(sentences() - 1);  // finds a truncated .bin now, not hours into training
 }
@@ -79,11 +79,11 @@ void MappedShard::find_documents(DatasetFiles files, std::optional<std::uint32_t
   }
   if (!found_sizes_.empty()) sizes_ = {found_sizes_.data(), found_sizes_.size(), 4, true};
   offsets_ = bytes_of(found_offsets_).data();
-  if (reader.listed_sentences() && facts_.record() != nullptr) {
-    const std::string suffix(facts_.family().flat->ends_suffix);
+  if (reader.listed_sentences() && info_.record() != nullptr) {
+    const std::string suffix(info_.family().flat->ends_suffix);
     const Digest found = digest_file(reader.index_path());
     reader.check_not_replaced();
-    check_digest(found, facts_.record()->listed_digest(suffix), reader.index_path());
+    check_digest(found, info_.record()->listed_digest(suffix), reader.index_path());
   }
   begins_within_document_ = reader.begins_within_document();
 }
@@ -91,10 +91,10 @@ void MappedShard::find_documents(DatasetFiles files, std::optional<std::uint32_t
 // An entry that is damaged and still ascends moves a sentence into another document, and only the digest
 // shows it.
 void MappedShard::check_index_digest() const {
-  if (facts_.record() == nullptr || index_digest_checked_) return;
+  if (info_.record() == nullptr || index_digest_checked_) return;
   Digester digester;
   digester.add(0, index_->bytes());
-  check_digest(digester.finish(), facts_.record()->listed_digest(".idx"), index_path_);
+  check_digest(digester.finish(), info_.record()->listed_digest(".idx"), index_path_);
   index_digest_checked_ = true;
 }
 
@@ -102,8 +102,8 @@ SentenceRange MappedShard::document(std::uint64_t number) const {
   if (bounds_ == nullptr) return {number, number + 1};
   const char* entries = bounds_ + 8 * number;
   const SentenceRange range{load<std::uint64_t>(entries), load<std::uint64_t>(entries + 8)};
-  check_document_bound(facts_.shape, number, range.begin, 0, index_path_);
-  check_document_bound(facts_.shape, number + 1, range.end, range.begin, index_path_);
+  check_document_bound(info_.shape, number, range.begin, 0, index_path_);
+  check_document_bound(info_.shape, number + 1, range.end, range.begin, index_path_);
   check_index_digest();
   return range;
 }

@@ -19,13 +19,13 @@ class MappedShard {
   /// `delimiter` serves a flat file whose manifest names none.
   MappedShard(DatasetFiles files, std::optional<std::uint32_t> delimiter);
 
-  const DatasetFacts& facts() const { return facts_; }
+  const DatasetInfo& info() const { return info_; }
   std::uint64_t sentences() const { return sizes_.size; }
-  std::uint64_t documents() const { return bounds_ != nullptr ? facts_.shape.documents : sentences(); }
+  std::uint64_t documents() const { return bounds_ != nullptr ? info_.shape.documents : sentences(); }
   /// Whether the first sentence is the rest of a document that began in the shard before.
   bool begins_within_document() const { return begins_within_document_; }
   const IntView& ids() const { return ids_; }
-  /// One of facts().columns.
+  /// One of info().columns.
   IntView column(Column column) const;
   const IntView& sizes() const { return sizes_; }
   /// Throws unless the sentence lies within the data, and ends where the next one begins.
@@ -37,7 +37,7 @@ class MappedShard {
   void find_documents(DatasetFiles files, std::optional<std::uint32_t> delimiter);
   void check_index_digest() const;
 
-  DatasetFacts facts_;
+  DatasetInfo info_;
   os::Mapping data_;
   IntView ids_;
   std::map<Column, os::Mapping> columns_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "dataset/belonging.hpp"
+#include "dataset/compatibility/check.hpp"
 #include "dataset/names.hpp"
 #include "dataset/series.hpp"
 #include "io/path.hpp"
@@ -31,9 +31,9 @@ RowRange sentences_of(const DatasetReader& reader, RowRange rows) {
 /// Throws unless the ids can be turned into text.
 void find_words(Job& job, StoredDataset& shard, DictionaryCache& dictionaries) {
   if (shard.alignments) return;
-  shard.find_tokenizer(dictionaries);
+  shard.find_tokenizer(job, dictionaries);
   if (shard.has_documents() && !shard.tokenizer) {
-    const Manifest::TokenizerRecord* record = shard.facts().tokenizer();
+    const Manifest::TokenizerRecord* record = shard.info().tokenizer();
     const bool named = record != nullptr && !record->path.empty();
     const std::string cause = named ? record->path + " is gone or has changed" : "is not known";
     throw Error(ErrorKind::not_found, fmt::format("the tokenizer {}; pass --tokenizer-model or --ids", cause),
@@ -42,7 +42,7 @@ void find_words(Job& job, StoredDataset& shard, DictionaryCache& dictionaries) {
   if (!shard.has_documents() && !shard.vocabulary)
     throw Error(ErrorKind::not_found, "the dictionary is not there; pass --dict or --ids",
                 shard.dictionary_path);
-  shard.check_dictionary_digest(job);
+  shard.check_dictionary_digest();
 }
 
 /// The data's digest is checked only if all of it is to be printed, so that a look at a large file stays
@@ -50,11 +50,11 @@ void find_words(Job& job, StoredDataset& shard, DictionaryCache& dictionaries) {
 void check_before_printing(Job& job, const DatasetReader& reader, bool prints_all) {
   if (reader.index() && reader.sentences() == 0 && reader.tokens() != 0)
     throw Error(ErrorKind::data, "the index lists none of the .bin's tokens", reader.index_path());
-  if (reader.facts().manifest_is_stale) {
+  if (reader.info().manifest_is_stale) {
     return job.warn(
         {"the files have other sizes than the manifest says: they are damaged, or another tool has "
          "rewritten them",
-         reader.facts().prefix});
+         reader.info().prefix});
   }
   check_index_digest(job, reader);
   if (prints_all) check_data_digest(job, reader);
@@ -95,17 +95,17 @@ class ShardOpener {
   ShardOpener(Job& job, const DecodeOptions& options)
       : job_(job),
         options_(options),
-        company_(Bond::read_as_one, job.warner()),
+        compatibility_(Use::read_as_one, job.warner()),
         counter_({options.begin, options.end}) {}
 
   /// Gives the rows that are to be printed.
   RowRange open(const std::string& prefix) {
     DictionaryChoice choice = options_.dictionary;
     // Beside a dictionary, a tokenizer can only be meant for joining subwords.
-    if (options_.remove_bpe && !DatasetReader(prefix).facts().family().has_documents())
+    if (options_.remove_bpe && !DatasetReader(prefix).info().family().has_documents())
       choice.tokenizer_model.clear();
     StoredDataset& shard = shard_.emplace(prefix, choice, dictionaries_);
-    company_.add(shard.facts());
+    compatibility_.add(shard.info());
     const RowCounter::Share share = counter_.take(job_, shard.reader);
     if (!options_.ids) find_words(job_, shard, dictionaries_);
     warn_of_unknown_delimiter(job_, shard);
@@ -131,7 +131,7 @@ class ShardOpener {
   Job& job_;
   const DecodeOptions& options_;
   DictionaryCache dictionaries_;
-  Company company_;
+  CompatibilityCheck compatibility_;
   RowCounter counter_;
   std::optional<StoredDataset> shard_;
   std::optional<SubwordJoiner> joiner_;

@@ -40,15 +40,14 @@ IdSpan next_sequence(SentenceCursor& cursor, const StoredDataset& shard) {
 
 IdSpan without_delimiter(IdSpan ids, const DatasetReader& reader) {
   if (ids.empty()) return ids;
-  if (reader.facts().family().delimiter_leads())
-    return ids.subspan(ids.front() == reader.delimiter() ? 1 : 0);
+  if (reader.info().family().delimiter_leads()) return ids.subspan(ids.front() == reader.delimiter() ? 1 : 0);
   return ids.first(ids.size() - (ids.back() == reader.delimiter() ? 1 : 0));
 }
 
 Manifest::Frame frame_of(const StoredDataset& shard) {
-  const Manifest::TokenizerRecord* record = shard.facts().tokenizer();
+  const Manifest::TokenizerRecord* record = shard.info().tokenizer();
   if (record != nullptr && record->frame) return *record->frame;
-  if (!shard.facts().family().tokenizing->frames_texts) return {};
+  if (!shard.info().family().tokenizing->frames_texts) return {};
   return {shard.tokenizer->traits().frame_before, shard.tokenizer->traits().frame_after};
 }
 
@@ -65,7 +64,7 @@ IdSpan without_frame(IdSpan ids, const Manifest::Frame& frame) {
 class DelimiterWatch {
  public:
   DelimiterWatch(Job& job, const StoredDataset& shard, const Manifest::Frame& frame)
-      : job_(job), shard_(shard), watching_(shard.facts().record() == nullptr && frame.after.empty()) {}
+      : job_(job), shard_(shard), watching_(shard.info().record() == nullptr && frame.after.empty()) {}
 
   void see(IdSpan sequence, bool ends_document, std::uint64_t document) {
     const bool delimited = !sequence.empty() && sequence.back() == shard_.reader.delimiter();
@@ -85,7 +84,7 @@ class DelimiterWatch {
 }  // namespace
 
 bool marks_trained_tokens(const DecodeOptions& options, const StoredDataset& shard) {
-  return shard.facts().has(Column::mask) && !options.no_marks && !options.ids;
+  return shard.info().has(Column::mask) && !options.no_marks && !options.ids;
 }
 
 void DocumentPrinter::print(const StoredDataset& shard, std::uint64_t begin, std::uint64_t end) {
@@ -105,6 +104,7 @@ void DocumentPrinter::print_listed(const StoredDataset& shard, std::uint64_t beg
   DelimiterWatch watch(job_, shard, frame);
   SentenceCursor cursor(reader, reader.read_document_bounds(begin, 0)[0]);
   const auto print_document = [&](std::uint64_t document, std::uint64_t sequences) {
+    if (sequences == 0) return end_line(R"({"text": ""})");  // Megatron stores an empty text so
     lines_ += sequences == 1 ? R"({"text": )" : R"({"text": [)";
     for (std::uint64_t i = 0; i < sequences; ++i) {
       const bool ends_document = i + 1 == sequences;

@@ -155,7 +155,7 @@ DatasetProfile profile_of(Job& job, const StoredDataset& dataset, std::size_t to
   describe_lengths(count_lengths(job, reader), profile);
   profile.documents = count_documents(reader, profile.sentences);
   if (!dataset.alignments) describe_ids(job, dataset, top, profile);
-  if (dataset.facts().has(Column::mask)) profile.trained_tokens = count_set_tokens(job, reader, Column::mask);
+  if (dataset.info().has(Column::mask)) profile.trained_tokens = count_set_tokens(job, reader, Column::mask);
   return profile;
 }
 
@@ -168,8 +168,8 @@ std::vector<DatasetProfile> inspect(const InspectOptions& options, const Monitor
     DictionaryCache dictionaries;
     for (const std::string& prefix : find_datasets(options.path)) {
       StoredDataset dataset(prefix, options.dictionary, dictionaries);
-      dataset.find_tokenizer(dictionaries);
-      dataset.check_dictionary_digest(job);
+      dataset.find_tokenizer(job, dictionaries);
+      dataset.check_dictionary_digest();
       warn_of_unknown_delimiter(job, dataset);
       profiles.push_back(profile_of(job, dataset, options.top));
       warn_of_wrong_digests(job, dataset.reader);

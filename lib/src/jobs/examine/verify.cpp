@@ -3,7 +3,8 @@
 #include <map>
 #include <set>
 
-#include "dataset/belonging.hpp"
+#include "dataset/compatibility/check.hpp"
+#include "dataset/compatibility/neighbours.hpp"
 #include "dataset/names.hpp"
 #include "dataset/series.hpp"
 #include "io/path.hpp"
@@ -31,11 +32,11 @@ std::vector<std::string> partners_of(const std::string& prefix) {
 void check_partners(const StoredDataset& dataset) {
   for (const std::string& partner : partners_of(dataset.prefix)) {
     // It may be absent, as after --only-source, or have a fault of its own.
-    const std::optional<DatasetFacts> facts = facts_unless_damaged(partner);
-    if (!facts || facts->shape.sentences == dataset.reader.sentences()) continue;
+    const std::optional<DatasetInfo> info = info_unless_damaged(partner);
+    if (!info || info->shape.sentences == dataset.reader.sentences()) continue;
     throw Error(ErrorKind::data,
                 fmt::format("{} sentence(s), but {} has {}: the pairs are shifted",
-                            dataset.reader.sentences(), partner, facts->shape.sentences),
+                            dataset.reader.sentences(), partner, info->shape.sentences),
                 dataset.prefix);
   }
 }
@@ -88,7 +89,7 @@ void judge(Verdict& verdict, Check check) {
 }
 
 /// The prefix of the whole of which this dataset is a shard, if its manifest shows that there is one.
-std::optional<std::string> whole_of(const DatasetFacts& dataset) {
+std::optional<std::string> whole_of(const DatasetInfo& dataset) {
   const Manifest* manifest = dataset.record();
   if (manifest == nullptr) return std::nullopt;
   const Family& family = dataset.family();
@@ -104,11 +105,11 @@ std::optional<std::string> whole_of(const DatasetFacts& dataset) {
 
 /// Throws if a shard is missing, or does not belong with the others.
 void check_whole(const std::string& whole, const Family& family) {
-  Company company(Bond::read_as_one, [](const Message& /*given for the neighbours*/) {});
+  CompatibilityCheck compatibility(Use::read_as_one, [](const Message& /*given for the neighbours*/) {});
   for (const std::string& prefix :
        family.has_documents() ? shards_of(whole, family) : with_later_shards(whole)) {
     if (!has_files(prefix)) throw Error(ErrorKind::not_found, "the first shard is missing", prefix);
-    if (const auto facts = facts_unless_damaged(prefix)) company.add(*facts);
+    if (const auto info = info_unless_damaged(prefix)) compatibility.add(*info);
   }
 }
 
@@ -136,9 +137,11 @@ class Verifier {
     }
   }
 
-  void compare_neighbours() const {
-    for (const auto& [directory, manifests] : manifests_)
-      warn_of_strange_neighbours(directory, manifests, {}, job_.warner());
+  void compare_neighbours() {
+    for (const auto& folder : manifests_) {
+      judge(verdicts_.back(),
+            [&] { compare_with_neighbours(folder.first, folder.second, {}, job_.warner()); });
+    }
   }
 
   void warn_of_lost_datasets() const {
@@ -155,7 +158,8 @@ class Verifier {
   using Whole = std::pair<std::string, const Family*>;
 
   void verify_dataset(Verdict& verdict) {
-    const StoredDataset dataset(verdict.prefix, options_.dictionary, dictionaries_);
+    StoredDataset dataset(verdict.prefix, options_.dictionary, dictionaries_);
+    if (dataset.tokenizer) dataset.find_tokenizer(job_, dictionaries_);
     verdict.sentences = count_sentences(job_, dataset.reader);
     verdict.documents = count_documents(dataset.reader, verdict.sentences);
     verdict.tokens = dataset.reader.tokens();
@@ -172,8 +176,8 @@ class Verifier {
 
     if (dataset.manifest())
       manifests_[sibling_of(dataset.prefix, "")][file_name_of(dataset.prefix)] = *dataset.manifest();
-    if (const auto whole = whole_of(dataset.facts()))
-      wholes_.try_emplace({*whole, &dataset.facts().family()}, verdicts_.size() - 1);
+    if (const auto whole = whole_of(dataset.info()))
+      wholes_.try_emplace({*whole, &dataset.info().family()}, verdicts_.size() - 1);
   }
 
   Job& job_;

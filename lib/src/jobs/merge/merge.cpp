@@ -67,7 +67,7 @@ void write_merged(Job& job, const MergeOptions& options, const MergeParts& parts
   Manifest manifest = parts.manifest();
   manifest.dictionary = place_dictionary(job, outputs, options.output, parts);
   const StagedDataset output = outputs.add_dataset(stem, *parts.format().family,
-                                                   DatasetReader(parts.all().front().prefix).facts().columns);
+                                                   DatasetReader(parts.all().front().prefix).info().columns);
   concatenate(job, parts.all(), parts.format(), output);
   manifest.files = output.digests();
   outputs.add_manifest(stem, manifest);

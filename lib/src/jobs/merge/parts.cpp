@@ -15,7 +15,7 @@ namespace {
 /// Stands for a part in later merges: its name, with its digest or else its size.
 std::uint64_t key_of_part(const StoredDataset& part) {
   const std::string name = std::filesystem::path(part.prefix).lexically_normal();
-  const std::string suffix(part.facts().family().data_suffix);
+  const std::string suffix(part.info().family().data_suffix);
   const std::uint64_t content =
       part.manifest() ? part.manifest()->files.at(suffix).hash : part.reader.data().size();
   return hash_block(name, content);
@@ -31,7 +31,7 @@ void warn_of_unknown_ids(Job& job, const StoredDataset& part) {
 }  // namespace
 
 MergeParts::MergeParts(Job& job, const std::vector<std::string>& paths, const std::string& output)
-    : company_(Bond::merged, job.warner()) {
+    : compatibility_(Use::written_as_one, job.warner()) {
   DictionaryCache dictionaries;
   for (const std::string& path : without_second_files(paths)) {
     for (const std::string& prefix : find_one_dataset(path)) {
@@ -70,7 +70,7 @@ void MergeParts::admit(Job& job, const StoredDataset& part) {
             name_of(format_.id_type)),
         part.prefix);
   }
-  company_.add(part.facts());
+  compatibility_.add(part.info());
   warn_of_unknown_ids(job, part);
 }
 

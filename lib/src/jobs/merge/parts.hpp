@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dataset/belonging.hpp"
+#include "dataset/compatibility/check.hpp"
 #include "store/concatenate.hpp"
 #include "store/stored_dataset.hpp"
 
@@ -34,7 +34,7 @@ class MergeParts {
   void record(const StoredDataset& part);
   void refuse_merging_again(Job& job, const std::string& output) const;
 
-  Company company_;
+  CompatibilityCheck compatibility_;
   std::vector<DatasetPart> parts_;
   std::vector<std::uint64_t> keys_;  ///< For each part, as Manifest::parts has them.
   Format format_;

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/strings.hpp"
-#include "dataset/belonging.hpp"
+#include "dataset/compatibility/check.hpp"
 #include "dataset/recorded_tokenizer.hpp"
 #include "jobs/select/input_names.hpp"
 #include "jobs/select/words/spellings.hpp"
@@ -25,7 +25,7 @@ struct DocumentEnds {
   std::uint64_t documents = 0;
 };
 
-DocumentEnds sample_document_ends(const DatasetFacts& dataset) {
+DocumentEnds sample_document_ends(const DatasetInfo& dataset) {
   RowSet sample{.form = {.tracks = {TrackForm()}}};
   sample.add_shard(0, {dataset});
   sample.cut_units(256 * kKiB);
@@ -45,18 +45,11 @@ DocumentEnds sample_document_ends(const DatasetFacts& dataset) {
 }
 
 /// Fills in a table's tokens and columns, for which a DatasetReader would decode all of one that has no
-/// manifest. Such a table's labels may be the ids of a second text and no mask, so their lengths are checked.
-void look_into_table(DatasetFacts& table) {
-  const FlatLayout& layout = *table.family().flat;
+/// manifest.
+void look_into_table(DatasetInfo& table) {
   const std::string path = table.prefix + std::string(table.family().data_suffix);
   if (table.manifest) table.tokens = table.manifest->tokens;
-  const std::shared_ptr<IdTable> labels = layout.open_labels(path);
-  if (!labels) return;
-  const bool follow_ids = table.manifest || labels->groups() == 0 ||
-                          labels->read_group(0).ends == layout.open_table(path)->read_group(0).ends;
-  if (!follow_ids)
-    throw Error(ErrorKind::data, "the labels are not one for each id, and would be lost", path);
-  table.columns = {Column::mask};
+  if (table.family().flat->open_table(path)->has_mask()) table.columns = {Column::mask};
 }
 
 class InputOpener {
@@ -67,9 +60,9 @@ class InputOpener {
     const std::vector<NamedInput> named = resolve_input_names(options_.prefixes, job_.warner());
     for (const std::string& tail : named.front().tails) {
       inputs_.tracks.push_back({tail});
-      companies_.emplace_back(Bond::merged, job_.warner());
+      checks_.emplace_back(Use::written_as_one, job_.warner());
     }
-    caches_.resize(companies_.size());
+    caches_.resize(checks_.size());
     for (const NamedInput& input : named) add_input(input, named.front());
     if (!options_.tokenizer_model.empty()) load_chosen();
 
@@ -100,7 +93,7 @@ class InputOpener {
           input.name);
     }
     for (const std::vector<std::string>& prefixes : input.shards) {
-      std::vector<DatasetFacts> tracks;
+      std::vector<DatasetInfo> tracks;
       tracks.reserve(prefixes.size());
       for (const std::string& prefix : prefixes) tracks.push_back(open_track(prefix, tracks.size()));
       inputs_.set.add_shard(inputs_.names.size(), tracks);
@@ -111,63 +104,66 @@ class InputOpener {
     inputs_.names.push_back(input.name);
   }
 
-  DatasetFacts open_track(const std::string& prefix, std::size_t number) {
-    DatasetFacts facts = DatasetFiles::open(prefix).facts;
-    if (facts.manifest_fault) throw Error(*facts.manifest_fault);
-    if (facts.manifest_is_stale) {
+  DatasetInfo open_track(const std::string& prefix, std::size_t number) {
+    DatasetInfo info = DatasetFiles::open(prefix).info;
+    if (info.manifest_is_stale) {
       throw Error(ErrorKind::data,
                   "the files are not those that the manifest lists; 'lmprep verify' tells more", prefix);
     }
-    if (facts.family().is_table()) look_into_table(facts);
-    if (number == 0 && facts.holds_alignments())
+    if (info.family().is_table()) look_into_table(info);
+    if (number == 0 && info.holds_alignments())
       throw Error(ErrorKind::usage, "alignments are selected with their pair; name the split", prefix);
 
     // Rows are converted on their way, so documents may come from any families.
-    DatasetFacts as_read = facts;
-    if (facts.family().has_documents()) as_read.shape.format = {Layout::megatron, IdType::int32};
-    companies_[number].add(as_read);
+    DatasetInfo as_read = info;
+    if (info.family().has_documents()) as_read.shape.format = {Layout::megatron, IdType::int32};
+    // A new split keeps its own parts apart, whatever was held out before.
+    if (as_read.manifest && options_.valid_fraction != 0) as_read.manifest->held_out = false;
+    checks_[number].add(as_read);
 
     InputTrack& track = inputs_.tracks[number];
-    const Format format = facts.shape.format;
+    const Format format = info.shape.format;
     if (inputs_.set.shards.empty()) track.format = format;
     if (track.format != format) track.format.reset();
     track.widest_id = std::max(track.widest_id, size_of(format.id_type));
-    track.holds_alignments = facts.holds_alignments();
-    track.columns = facts.columns;
-    track.is_all_held_out &= facts.manifest && facts.manifest->held_out;
-    if (facts.manifest) inherit_origin(*facts.manifest, track.origin);
-    if (!track.holds_alignments) find_meaning(facts, number);
-    return facts;
+    track.holds_alignments = info.holds_alignments();
+    track.columns = info.columns;
+    track.is_all_held_out &= info.manifest && info.manifest->held_out;
+    if (info.manifest) inherit_origin(*info.manifest, track.origin);
+    if (!track.holds_alignments) find_meaning(info, number);
+    return info;
   }
 
-  void find_meaning(const DatasetFacts& facts, std::size_t number) {
+  void find_meaning(const DatasetInfo& info, std::size_t number) {
     InputTrack& track = inputs_.tracks[number];
     std::optional<std::uint64_t> symbols;
-    if (!facts.family().has_documents()) {
-      const StoredDataset dataset(facts.prefix, {}, caches_[number]);
-      if (dataset.dictionary_path != track.dictionary_path) dataset.check_dictionary_digest(job_);
+    if (!info.family().has_documents()) {
+      const StoredDataset dataset(info.prefix, {}, caches_[number]);
+      if (dataset.dictionary_path != track.dictionary_path) dataset.check_dictionary_digest();
       symbols = dataset.symbols();
-      if (!symbols && facts.manifest && facts.manifest->dictionary)
-        symbols = facts.manifest->dictionary->symbols;
+      if (!symbols && info.manifest && info.manifest->dictionary)
+        symbols = info.manifest->dictionary->symbols;
       if (!track.vocabulary) {
         track.vocabulary = dataset.vocabulary;
         track.dictionary_path = dataset.dictionary_path;
       }
-    } else if (facts.tokenizer() != nullptr) {
-      symbols = facts.tokenizer()->symbols;
-      if (needs_words(options_) && !track.tokenizer && options_.tokenizer_model.empty())
-        track.tokenizer = load_recorded(facts);
+    } else if (info.tokenizer() != nullptr) {
+      symbols = info.tokenizer()->symbols;
+      if (needs_words(options_) && !track.tokenizer) track.tokenizer = tokenizer_for(info);
     }
     if (symbols) track.symbols = symbols;
     if (symbols || options_.prefixes.size() == 1) return;
     job_.warn_once(
-        {"no manifest or dictionary shows that its ids mean the same as the other inputs'", facts.prefix});
+        {"no manifest or dictionary shows that its ids mean the same as the other inputs'", info.prefix});
   }
 
-  std::shared_ptr<const LoadedTokenizer> load_recorded(const DatasetFacts& facts) {
-    StoredDataset dataset(facts.prefix, {}, caches_[0]);
-    dataset.find_tokenizer(caches_[0]);
-    return dataset.tokenizer;
+  /// Null if none was chosen, and the recorded one is gone.
+  std::shared_ptr<const LoadedTokenizer> tokenizer_for(const DatasetInfo& info) {
+    const std::string& name = options_.tokenizer_model;
+    if (name.empty()) return caches_[0].get_recorded_tokenizer(info).tokenizer;
+    const FoundTokenizer chosen{name, caches_[0].get_tokenizer(name, rank_file_options(*info.tokenizer()))};
+    caches_[0].check_chosen_tokenizer(job_, chosen, info);
+    return chosen.tokenizer;
   }
 
   void load_chosen() {
@@ -176,7 +172,6 @@ class InputOpener {
     const auto chosen = caches_[0].get_tokenizer(
         options_.tokenizer_model, record != nullptr ? rank_file_options(*record) : TokenizerOptions());
     for (InputTrack& track : inputs_.tracks) track.tokenizer = chosen;
-    if (record != nullptr && record->symbols == chosen->traits().size) doubt_chosen(record->digest, *chosen);
   }
 
   /// Another digest proves nothing, since it tells a tokenizer's file from its folder.
@@ -253,7 +248,7 @@ class InputOpener {
     const std::optional<Manifest>& origin = inputs_.tracks[0].origin;
     bool is_settled = origin && origin->tokenizer;
     if (is_settled) inputs_.delimiter = origin->tokenizer->delimiter;
-    for (const DatasetFacts& dataset : unrecorded_) {
+    for (const DatasetInfo& dataset : unrecorded_) {
       const DocumentEnds ends = ends_of(dataset);
       if (ends.documents == 0) continue;
       if (!std::exchange(is_settled, true)) adopt_delimiter(ends, dataset);
@@ -272,7 +267,7 @@ class InputOpener {
            (tokenizer()->is_special(*ends.common) || ends.common == tokenizer()->traits().end_of_document);
   }
 
-  void adopt_delimiter(const DocumentEnds& ends, const DatasetFacts& dataset) {
+  void adopt_delimiter(const DocumentEnds& ends, const DatasetInfo& dataset) {
     if (!shows_delimiter(ends)) return;
     inputs_.delimiter = ends.common;
     const bool matters = options_.min_tokens != 0 || options_.max_tokens || !options_.format.empty();
@@ -283,7 +278,7 @@ class InputOpener {
                dataset.prefix});
   }
 
-  DocumentEnds ends_of(const DatasetFacts& dataset) {
+  DocumentEnds ends_of(const DatasetInfo& dataset) {
     if (dataset.family().is_table()) return sample_document_ends(dataset);
     const StoredDataset stored(dataset.prefix, {.tokenizer_model = options_.tokenizer_model}, caches_[0]);
     if (stored.reader.listed_sentences()) return sample_document_ends(dataset);
@@ -299,10 +294,10 @@ class InputOpener {
   const SelectOptions& options_;
   SelectInputs inputs_;
   /// By track.
-  std::deque<Company> companies_;
+  std::deque<CompatibilityCheck> checks_;
   std::vector<DictionaryCache> caches_;
   /// The first shard of each input whose manifest, if it has one, names no tokenizer.
-  std::vector<DatasetFacts> unrecorded_;
+  std::vector<DatasetInfo> unrecorded_;
 };
 
 }  // namespace

@@ -74,11 +74,8 @@ void RowReader::open(std::size_t number) {
   shard_ = nullptr;
   readers_.clear();
   table_.reset();
-  labels_.reset();
   if (shard.family->is_table()) {
-    const std::string& path = set_.files[shard.first_file].path;
-    table_ = shard.family->flat->open_table(path);
-    if (!set_.form.tracks[0].columns.empty()) labels_ = shard.family->flat->open_labels(path);
+    table_ = shard.family->flat->open_table(set_.files[shard.first_file].path);
   } else {
     for (const std::string& prefix : shard.prefixes) readers_.emplace_back(prefix);
   }
@@ -198,7 +195,7 @@ void RowReader::check_sentence_end(const Row& row, std::uint64_t number) const {
   for (std::size_t track = 0; track < set_.form.tracks.size(); ++track) {
     const IdRun ids = row.tracks[track].ids;
     if (ids.size < 2 || ids[ids.size - 1] != 0 || ids[ids.size - 2] != 0) continue;
-    if (set_.form.tracks[track].holds_alignments || readers_[track].facts().manifest) continue;
+    if (set_.form.tracks[track].holds_alignments || readers_[track].info().manifest) continue;
     throw Error(ErrorKind::data,
                 fmt::format("sentence {} ends in zeros, not in </s>: the file is damaged, as by a crash or a "
                             "broken copy; make it again",
@@ -213,12 +210,7 @@ void RowReader::read_table(const RowUnit& unit, const Visit& visit) {
   loaded_[0].restart(0);
   const std::string place = fmt::format("{} (row group {})", set_.files[shard_->first_file].path, unit.begin);
   take_wide_ids(0, 0, place);
-  if (labels_) {
-    const IdTable::Group labels = labels_->read_group(unit.begin);
-    if (labels.ends != group.ends) throw Error(ErrorKind::data, "a row has not as many labels as ids", place);
-    std::ranges::transform(labels.ids, loaded_[0].columns[Column::mask].extend(labels.ids.size()).begin(),
-                           [](std::uint32_t label) { return label <= INT32_MAX ? '\1' : '\0'; });
-  }
+  loaded_[0].columns[Column::mask].append(bytes_of(group.mask));
   std::uint64_t start = 0;
   for (const std::uint64_t end : group.ends) {
     deliver_whole(start, end, visit);

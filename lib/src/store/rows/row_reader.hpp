@@ -59,7 +59,6 @@ class RowReader {
   bool stored_delimiter_leads_ = false;
   std::deque<DatasetReader> readers_;  ///< By track, unless the shard is a table.
   std::shared_ptr<IdTable> table_;
-  std::shared_ptr<IdTable> labels_;  ///< Null without a loss mask.
 
   /// By track, the token at which each of the unit's rows begins, and then where the last one ends.
   std::array<std::vector<std::uint64_t>, kMostTracks> starts_;

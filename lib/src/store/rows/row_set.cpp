@@ -16,7 +16,7 @@ namespace {
 constexpr std::uint64_t kMostRowsInUnit = 65536;
 
 /// Of the files that its rows are read from.
-std::vector<std::string> suffixes_of(const DatasetFacts& dataset, RowShard::Measure measure) {
+std::vector<std::string> suffixes_of(const DatasetInfo& dataset, RowShard::Measure measure) {
   const Family& family = dataset.family();
   std::vector<std::string> suffixes = {std::string(family.data_suffix)};
   if (family.is_table()) return suffixes;
@@ -26,7 +26,7 @@ std::vector<std::string> suffixes_of(const DatasetFacts& dataset, RowShard::Meas
   return suffixes;
 }
 
-std::pair<RowShard::Measure, std::uint64_t> length_of(const DatasetFacts& dataset) {
+std::pair<RowShard::Measure, std::uint64_t> length_of(const DatasetInfo& dataset) {
   using Measure = RowShard::Measure;
   const Family& family = dataset.family();
   if (family.index != nullptr)
@@ -40,7 +40,7 @@ std::pair<RowShard::Measure, std::uint64_t> length_of(const DatasetFacts& datase
 }
 
 /// Whether `next` is the shard after `last` of a family that is cut anywhere.
-bool follows_on(const RowShard& last, const DatasetFacts& next) {
+bool follows_on(const RowShard& last, const DatasetInfo& next) {
   const Family& family = next.family();
   if (last.family != &family || family.cut() != Cut::anywhere) return false;
   const std::optional<ShardName> name = family.parse_shard(file_name_of(last.prefixes[0]));
@@ -68,11 +68,11 @@ void RowFile::check_unchanged() const {
   throw changed_rows_error(path);
 }
 
-void RowSet::add_shard(std::size_t input, const std::vector<DatasetFacts>& tracks) {
-  const DatasetFacts& first = tracks.front();
+void RowSet::add_shard(std::size_t input, const std::vector<DatasetInfo>& tracks) {
+  const DatasetInfo& first = tracks.front();
   RowShard shard{.input = input, .family = &first.family(), .first_file = files.size()};
   std::tie(shard.measure, shard.length) = length_of(first);
-  for (const DatasetFacts& track : tracks) {
+  for (const DatasetInfo& track : tracks) {
     if (&track != &first && length_of(track).second != shard.length) {
       throw Error(ErrorKind::data,
                   fmt::format("it has {} sentences, but {} has {}; they are not from one run",

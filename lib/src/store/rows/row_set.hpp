@@ -87,7 +87,7 @@ struct RowSet {
   std::vector<RowUnit> units = {};
 
   /// Throws unless the tracks have the same number of rows.
-  void add_shard(std::size_t input, const std::vector<DatasetFacts>& tracks);
+  void add_shard(std::size_t input, const std::vector<DatasetInfo>& tracks);
   /// After the last shard.
   void cut_units(std::uint64_t tokens_each);
   std::uint64_t tokens() const;

@@ -1,4 +1,4 @@
-#include "dataset/belonging.hpp"
+#include "dataset/compatibility/check.hpp"
 
 #include <doctest/doctest.h>
 
@@ -8,7 +8,7 @@
 namespace lmprep::testing {
 namespace {
 
-DatasetFacts tokenized_facts(const std::string& prefix) {
+DatasetInfo tokenized_info(const std::string& prefix) {
   const Manifest::TokenizerRecord tokenizer{"/t.json", 1, 100, 0, Manifest::Frame{.before = {7}}};
   return {.prefix = prefix,
           .shape = {{kMegatronFamily, IdType::uint16}},
@@ -20,62 +20,65 @@ struct Judgement {
   std::vector<std::string> warnings;
 };
 
-Judgement judge_together(Bond bond, const std::vector<DatasetFacts>& datasets) {
+Judgement judge_together(Use use, const std::vector<DatasetInfo>& datasets) {
   Judgement judgement;
-  Company company(bond, [&](const Message& warning) { judgement.warnings.push_back(warning.text); });
+  CompatibilityCheck compatibility(
+      use, [&](const Message& warning) { judgement.warnings.push_back(warning.text); });
   judgement.refusal = complaint_of([&] {
-    for (const DatasetFacts& dataset : datasets) company.add(dataset);
+    for (const DatasetInfo& dataset : datasets) compatibility.add(dataset);
   });
   return judgement;
 }
 
 TEST_CASE("datasets that were made alike belong together") {
-  const Judgement judgement = judge_together(Bond::merged, {tokenized_facts("a"), tokenized_facts("b")});
+  const Judgement judgement = judge_together(Use::written_as_one, {tokenized_info("a"), tokenized_info("b")});
   CHECK(judgement.refusal.empty());
   CHECK(judgement.warnings.empty());
 }
 
 TEST_CASE("a certain difference is refused where datasets are joined, and a warning between neighbours") {
-  DatasetFacts unframed = tokenized_facts("b");
+  DatasetInfo unframed = tokenized_info("b");
   unframed.manifest->tokenizer->frame = Manifest::Frame{};
-  CHECK(mentions(judge_together(Bond::read_as_one, {tokenized_facts("a"), unframed}).refusal, "BOS"));
-  const Judgement neighbours = judge_together(Bond::neighbours, {tokenized_facts("a"), unframed, unframed});
+  CHECK(mentions(judge_together(Use::read_as_one, {tokenized_info("a"), unframed}).refusal, "BOS"));
+  const Judgement neighbours = judge_together(Use::side_by_side, {tokenized_info("a"), unframed, unframed});
   CHECK(neighbours.refusal.empty());
   CHECK(neighbours.warnings.size() == 1);
 }
 
 TEST_CASE("a dataset without a manifest hides no difference between the others") {
-  DatasetFacts bare = tokenized_facts("a");
+  DatasetInfo bare = tokenized_info("a");
   bare.manifest.reset();
-  DatasetFacts other = tokenized_facts("c");
+  DatasetInfo other = tokenized_info("c");
   other.manifest->tokenizer->delimiter = 2;
-  CHECK(judge_together(Bond::merged, {bare, other}).refusal.empty());
-  CHECK(mentions(judge_together(Bond::merged, {bare, tokenized_facts("b"), other}).refusal, "delimiter"));
+  CHECK(judge_together(Use::written_as_one, {bare, other}).refusal.empty());
+  CHECK(
+      mentions(judge_together(Use::written_as_one, {bare, tokenized_info("b"), other}).refusal, "delimiter"));
 }
 
 TEST_CASE("a tokenizer's folder and its file may be the same, so only a merge refuses them") {
-  DatasetFacts from_folder = tokenized_facts("b");
+  DatasetInfo from_folder = tokenized_info("b");
   from_folder.manifest->tokenizer->path = "/";
   from_folder.manifest->tokenizer->digest = 2;
-  CHECK(judge_together(Bond::read_as_one, {tokenized_facts("a"), from_folder}).warnings.size() == 1);
-  CHECK(mentions(judge_together(Bond::merged, {tokenized_facts("a"), from_folder}).refusal, "tokenizer"));
+  CHECK(judge_together(Use::read_as_one, {tokenized_info("a"), from_folder}).warnings.size() == 1);
+  CHECK(
+      mentions(judge_together(Use::written_as_one, {tokenized_info("a"), from_folder}).refusal, "tokenizer"));
 }
 
 TEST_CASE("dictionaries belong together if their symbols do, whatever their counts") {
   const Scratch scratch;
-  const auto facts_with = [&](const std::string& folder, std::string_view dictionary) {
+  const auto info_with = [&](const std::string& folder, std::string_view dictionary) {
     const std::string prefix = write_dataset(scratch, folder + "/train", {{4, 2}});
     scratch.write(folder + "/dict.txt", dictionary);
-    return DatasetFiles::open(prefix).facts;
+    return DatasetFiles::open(prefix).info;
   };
-  const DatasetFacts first = facts_with("a", "x 2\ny 1\n");
-  CHECK(judge_together(Bond::merged, {first, facts_with("b", "x 9\ny 9\n")}).refusal.empty());
-  CHECK(mentions(judge_together(Bond::merged, {first, facts_with("c", "y 2\nx 1\n")}).refusal,
+  const DatasetInfo first = info_with("a", "x 2\ny 1\n");
+  CHECK(judge_together(Use::written_as_one, {first, info_with("b", "x 9\ny 9\n")}).refusal.empty());
+  CHECK(mentions(judge_together(Use::written_as_one, {first, info_with("c", "y 2\nx 1\n")}).refusal,
                  "dictionary differs"));
 }
 
-TEST_CASE("a manifest keeps what the check of belonging needs") {
-  Manifest manifest = *tokenized_facts("a").manifest;
+TEST_CASE("a manifest keeps what the check of compatibility needs") {
+  Manifest manifest = *tokenized_info("a").manifest;
   manifest.files[".bin"] = {};
   manifest.family = "llmc";
   manifest.subword = 5;

@@ -31,6 +31,10 @@ Type without_strings(const Type& type) {
       return arrow::list(fields[0]);
     case arrow::Type::LARGE_LIST:
       return arrow::large_list(fields[0]);
+    case arrow::Type::LIST_VIEW:
+      return arrow::list_view(fields[0]);
+    case arrow::Type::LARGE_LIST_VIEW:
+      return arrow::large_list_view(fields[0]);
     case arrow::Type::FIXED_SIZE_LIST:
       return arrow::fixed_size_list(fields[0],
                                     static_cast<const arrow::FixedSizeListType&>(*type).list_size());

@@ -28,6 +28,7 @@ std::unique_ptr<parquet::arrow::FileReader> open_file_reader(const Bytes& bytes,
   parquet::ArrowReaderProperties columns;
   columns.set_pre_buffer(false);
   columns.set_use_threads(false);
+  columns.set_arrow_extensions_enabled(true);  // or Parquet's own JSON type would pass for strings
   parquet::arrow::FileReaderBuilder builder;
   check(builder.Open(make_cursor(bytes), pages, std::move(footer)));
   return value_of(builder.memory_pool(bounded_pool())->properties(columns)->Build());
@@ -138,28 +139,21 @@ std::uint64_t end_of_content(const parquet::FileMetaData& footer) {
   return end;
 }
 
-/// Of files that were joined with `cat`, Arrow decodes the first one's pages by the last one's footer, and
-/// often succeeds. The bytes that this footer does not account for are as many as lie before the last file,
-/// and a few more if its writer left gaps. So the seam, where two magics meet, is at most that far in.
-bool is_several_files(const Bytes& bytes, const parquet::FileMetaData& footer) {
-  using namespace std::string_view_literals;
-  constexpr std::uint64_t kLargestGap = std::uint64_t{1} << 20;
-  const std::uint64_t described = end_of_content(footer) + footer.size() + sizeof(std::int32_t) + kMagicBytes;
-  if (described >= bytes.size) return false;
-  const std::uint64_t end = std::min(bytes.size - described + kMagicBytes, bytes.size);
-  std::string window(std::min(end, kLargestGap), '\0');
-  if (!bytes.read(end - window.size(), window)) throw_failure("reading has failed");
-  return window.find("\0PAR1PAR1"sv) != std::string::npos;  // the zero ends the length of a footer
+/// Writers look at a page's size only after each run of values, so long rows make large pages.
+std::uint64_t guess_page_bytes(const parquet::ColumnChunkMetaData& chunk) {
+  constexpr std::int64_t kValuesInRun = 1024;
+  const std::int64_t runs = std::max<std::int64_t>(chunk.num_values() / kValuesInRun, 1);
+  return std::max<std::int64_t>(chunk.total_uncompressed_size() / runs, 0);
 }
 
 class ParquetReader : public Reader {
  public:
-  explicit ParquetReader(Bytes bytes) : bytes_(std::move(bytes)) {
-    const auto file = open_file_reader(bytes_, nullptr);
-    footer_ = file->parquet_reader()->metadata();
-    check(file->GetSchema(&schema_));
-    if (is_several_files(bytes_, *footer_))
-      throw_failure("it is several files joined into one; give each as an input of its own");
+  explicit ParquetReader(Bytes bytes) : bytes_(std::move(bytes)), file_(open_file_reader(bytes_, nullptr)) {
+    footer_ = file_->parquet_reader()->metadata();
+    check(file_->GetSchema(&schema_));
+    constexpr std::string_view kSeam("\0PAR1PAR1", 9);  // the zero ends the length of a footer
+    const std::uint64_t footer_bytes = footer_->size() + sizeof(std::int32_t) + kMagicBytes;
+    refuse_joined_files(bytes_, end_of_content(*footer_) + footer_bytes, kSeam);
     // The footer has no checksum, but it counts the rows twice.
     std::uint64_t total = 0;
     for (int group = 0; group < footer_->num_row_groups(); ++group) {
@@ -174,6 +168,20 @@ class ParquetReader : public Reader {
   void get_schema(ArrowSchema* out) const override { check(arrow::ExportSchema(*schema_, out)); }
   std::vector<std::uint64_t> group_rows() const override { return group_rows_; }
 
+  std::uint64_t block_bytes(const Selection& selection) const override {
+    return translating_failures([&] {
+      const std::vector<int> leaves = leaves_of(file_->manifest(), selection.columns);
+      const std::size_t end_group = std::min(selection.end_group, group_rows_.size());
+      std::uint64_t largest = 0;
+      for (std::size_t number = selection.first_group; number < end_group; ++number) {
+        const auto group = footer_->RowGroup(static_cast<int>(number));
+        for (const int leaf : leaves)
+          largest = std::max(largest, guess_page_bytes(*group->ColumnChunk(leaf)));
+      }
+      return largest;
+    });
+  }
+
   void read(const Selection& selection, ArrowArrayStream* out) const override {
     const auto groups =
         translating_failures([&] { return std::make_shared<GroupReader>(bytes_, footer_, selection); });
@@ -183,6 +191,8 @@ class ParquetReader : public Reader {
 
  private:
   Bytes bytes_;
+  /// Only for its schema. Each run of row groups gets a reader of its own.
+  std::unique_ptr<parquet::arrow::FileReader> file_;
   Footer footer_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<std::uint64_t> group_rows_;

@@ -2,6 +2,7 @@
 
 #include <arrow/buffer.h>
 #include <arrow/memory_pool.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -10,18 +11,18 @@ namespace lmprep::arrow_module {
 namespace {
 
 // Parquet's code rewraps a Status on its way out, so these two are known by their words.
-constexpr std::string_view kPastLimit = "a block is past lmprep's limit";
+constexpr std::string_view kPastLimit = "a block is larger than the memory";
 constexpr std::string_view kNoMemory = "malloc has failed";
 
 class BoundedPool : public arrow::MemoryPool {
  public:
   arrow::Status Allocate(std::int64_t size, std::int64_t alignment, std::uint8_t** out) override {
-    if (size > kLargestBlock) return arrow::Status::CapacityError(kPastLimit);
+    if (size > physical_memory_) return arrow::Status::CapacityError(kPastLimit);
     return named(system_->Allocate(size, alignment, out));
   }
   arrow::Status Reallocate(std::int64_t old_size, std::int64_t size, std::int64_t alignment,
                            std::uint8_t** block) override {
-    if (size > kLargestBlock) return arrow::Status::CapacityError(kPastLimit);
+    if (size > physical_memory_) return arrow::Status::CapacityError(kPastLimit);
     return named(system_->Reallocate(old_size, size, alignment, block));
   }
   void Free(std::uint8_t* block, std::int64_t size, std::int64_t alignment) override {
@@ -38,6 +39,7 @@ class BoundedPool : public arrow::MemoryPool {
   }
 
   arrow::MemoryPool* system_ = arrow::system_memory_pool();
+  std::int64_t physical_memory_ = std::int64_t{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE);
 };
 
 class Cursor : public arrow::io::RandomAccessFile {
@@ -97,11 +99,28 @@ std::shared_ptr<arrow::io::RandomAccessFile> make_cursor(Bytes bytes) {
   return std::make_shared<Cursor>(std::move(bytes));
 }
 
-// Arrow takes a stream that is cut between batches for a whole one. This one never ends, so only the end
-// mark stops its reader, and the library's callback reports a cut.
+// To Arrow this stream never ends, so it is the library's callback that reports a cut within a message.
 std::shared_ptr<arrow::io::InputStream> make_stream(Bytes bytes) {
   bytes.size = INT64_MAX;
   return make_cursor(std::move(bytes));
+}
+
+// Arrow decodes the first file's data by the last one's footer, and often succeeds. The bytes that this
+// footer does not account for are as many as lie before the last file, and a few more if its writer left
+// gaps. So the seam is at most that far in.
+void refuse_joined_files(const Bytes& bytes, std::uint64_t described_bytes, std::string_view seam) {
+  constexpr std::uint64_t kLargestGap = std::uint64_t{1} << 20;
+  if (described_bytes >= bytes.size) return;
+  const std::uint64_t end = std::min(bytes.size - described_bytes + seam.size(), bytes.size);
+  const std::uint64_t begin = end > kLargestGap ? end - kLargestGap : 1;  // the file's own start is no seam
+  if (read_bytes(bytes, begin, end - begin).find(seam) != std::string::npos)
+    throw_failure("it is several files joined into one; give each as an input of its own");
+}
+
+std::string read_bytes(const Bytes& bytes, std::uint64_t offset, std::size_t size) {
+  std::string read(size, '\0');
+  if (!bytes.read(offset, read)) throw_failure("reading has failed");
+  return read;
 }
 
 }  // namespace lmprep::arrow_module

@@ -7,6 +7,8 @@
 
 #include <functional>
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include "io/arrow/module.hpp"
 
@@ -37,12 +39,19 @@ T value_of(arrow::Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
-/// Takes from malloc, which the library's limits count, and refuses a block past kLargestBlock.
+/// Takes from malloc, which the library's limits count, and refuses a block that is larger than the
+/// machine's memory, as a damaged file may ask for.
 arrow::MemoryPool* bounded_pool();
 
 /// A cursor over `bytes`. Arrow reads at an offset under a cursor's lock, so each thread gets its own.
 std::shared_ptr<arrow::io::RandomAccessFile> make_cursor(Bytes bytes);
 std::shared_ptr<arrow::io::InputStream> make_stream(Bytes bytes);
+
+std::string read_bytes(const Bytes& bytes, std::uint64_t offset, std::size_t size);
+
+/// Throws for files that were joined with `cat`. The footer accounts for `described_bytes`, itself included,
+/// and `seam` stands where a further file begins.
+void refuse_joined_files(const Bytes& bytes, std::uint64_t described_bytes, std::string_view seam);
 
 using Batch = std::shared_ptr<arrow::RecordBatch>;
 

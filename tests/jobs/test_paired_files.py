@@ -3,7 +3,7 @@
 import gzip
 
 import pytest
-from support import read_words
+from support import ROOT, read_words
 
 PAIR = "preprocess -s de -t en --trainpref 'part*' --destdir out"
 pytestmark = pytest.mark.parametrize(
@@ -52,9 +52,9 @@ def test_sides_that_are_cut_otherwise_are_compared_by_their_totals(lmprep, launc
     assert len(sentences_of(lmprep, "en")) == 100
 
 
-def test_a_file_without_a_partner_gets_a_warning(lmprep, launch):
+def test_a_file_without_a_partner_is_refused(lmprep, launch):
     write_lines(lmprep, {"part1.de": 30, "part1.en": 30, "part2.de": 20, "part3.en": 20})
-    assert "part2.de: warning: no file of" in lmprep(f"{launch} {PAIR}").stderr
+    lmprep.fails(f"{launch} {PAIR}", "part2.de: error: no file of", "--exact-fairseq")
 
 
 def test_sides_that_sort_differently_are_refused(lmprep, launch):
@@ -68,6 +68,49 @@ def test_exact_fairseq_compares_nothing(lmprep, launch):
     assert sentences_of(lmprep, "en")[28:30] == ["w28", "w0"]
 
 
-def test_equally_many_files_under_other_names_get_a_warning_if_their_lines_differ(lmprep, launch):
+def test_equally_many_files_under_other_names_are_refused_if_their_lines_differ(lmprep, launch):
     write_lines(lmprep, {"part1.de": 3, "part2.de": 2, "partA.en": 2, "partB.en": 3})
-    assert "part1.de: warning: this file has 3 line(s), but partA.en" in lmprep(f"{launch} {PAIR}").stderr
+    lmprep.fails(f"{launch} {PAIR}", "part1.de: error: this file has 3 line(s), but partA.en")
+
+
+def write_with_crs(tool, name, ended_by_cr, word="w"):
+    tool.write({name: "".join(f"{word}{n}" + "\n\r"[n in ended_by_cr] for n in range(200))})
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "",
+        "--chunk-bytes 16 --workers 3 --oversubscribe",
+        f"--subword {ROOT}/tests/subwords/models/gpt2.json",
+        "--subword codes",
+    ],
+    ids=["plain", "chunks", "tokenizer", "codes"],
+)
+def test_stray_crs_that_make_up_for_each_other_are_refused(lmprep, launch, flags):
+    lmprep.write({"codes": "#version: 0.2\nw 1\n"})
+    write_with_crs(lmprep, "part.de", {3, 100, 150})
+    write_with_crs(lmprep, "part.en", {3, 101, 149})
+    lmprep.fails(f"{launch} {PAIR} {flags}", "part.de:4: error: a lone CR", "part.en", "--line-ends lf")
+    assert not lmprep.files()
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [({3, 100, 150}, {3, 100, 150}), ({3, 100}, ()), (range(200), range(199)), (range(200), {7})],
+    ids=["same lines", "one side", "all lines", "all of one side"],
+)
+def test_lone_crs_that_shift_nothing_end_lines(lmprep, launch, source, target):
+    write_with_crs(lmprep, "part.de", source)
+    write_with_crs(lmprep, "part.en", target, "longer")
+    lmprep(f"{launch} {PAIR} --chunk-bytes 64")
+    assert sentences_of(lmprep, "de") == [f"w{n}" for n in range(200)]
+    assert sentences_of(lmprep, "en") == [f"longer{n}" for n in range(200)]
+
+
+def test_a_side_that_is_made_alone_may_have_no_stray_cr(lmprep, launch):
+    command = f"{launch.removesuffix('--keep-shards')} {PAIR} --only-source --overwrite"
+    write_with_crs(lmprep, "part.de", range(200))
+    lmprep(command)
+    write_with_crs(lmprep, "part.de", {150})
+    lmprep.fails(command, "part.de:151: error: a lone CR", "--line-ends lf")

@@ -6,9 +6,13 @@ import os
 import pty
 import subprocess
 import sys
+from datetime import date, datetime
+from decimal import Decimal
 from pathlib import Path
 
 import lmprep
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from chats.samples import (
     CHATML,
@@ -157,11 +161,9 @@ def test_every_form_of_text_gives_the_same_rows():
 
 
 def test_tables_give_the_same_rows(arrow_module, tool):
-    pyarrow = pytest.importorskip("pyarrow")
-    parquet = pytest.importorskip("pyarrow.parquet")
-    table = pyarrow.Table.from_pylist([{"id": 1, **record} for record in RECORDS])
-    parquet.write_table(table, "in.parquet", row_group_size=30)
-    for options in {"input": "in.parquet"}, {"texts": pyarrow.concat_tables([table[:7], table[7:]])}:
+    table = pa.Table.from_pylist([{"id": 1, **record} for record in RECORDS])
+    pq.write_table(table, "in.parquet", row_group_size=30)
+    for options in {"input": "in.parquet"}, {"texts": pa.concat_tables([table[:7], table[7:]])}:
         run(**options)
         assert digest_of(read()) == RECORDED["gpt2"]["chatml"]
     with pytest.raises(lmprep.DataError, match="no column 'talk'; choose with messages_key among 'id'"):
@@ -169,11 +171,42 @@ def test_tables_give_the_same_rows(arrow_module, tool):
     tool.fails("tokenize --input in.parquet --tokenizer-model model --output-prefix y", "lmprep-chats")
 
 
+@pytest.mark.parametrize("store_schema", [True, False])
+def test_messages_of_the_json_type_give_the_same_rows(arrow_module, store_schema):
+    run(RECORDS)
+    expected = read()
+    messages = pa.array([[json.dumps(message) for message in chat] for chat in CHATS])
+    contents = pa.array([[m | {"content": json.dumps(m["content"])} for m in chat] for chat in CHATS])
+    for key, column in [
+        ("messages", messages.cast(pa.list_(pa.json_()))),
+        ("messages", contents.cast(pa.list_(pa.struct({"role": pa.string(), "content": pa.json_()})))),
+        ("messages", pa.array(map(json.dumps, CHATS), pa.json_())),
+        ("row.messages", pa.array(map(json.dumps, RECORDS), pa.json_())),
+    ]:
+        pq.write_table(pa.table({key.partition(".")[0]: column}), "in.parquet", store_schema=store_schema)
+        run(input="in.parquet", messages_key=key)
+        assert read(f"out/x_{key}_document") == expected
+
+
+@pytest.mark.parametrize("value", [datetime(2024, 5, 6, 7, 8), date(2024, 5, 6), Decimal("1.5")], ids=str)
+def test_a_value_without_a_json_form_matters_only_if_the_template_uses_it(value):
+    run([{"messages": CHAT}])
+    expected = read()
+    chat = [message | {"sent": value} for message in CHAT]
+    kind = pa.array([chat]).type.value_type
+    for lists in pa.list_(kind), pa.list_view(kind):
+        run(texts=pa.table({"messages": pa.array([chat], lists)}))
+        assert read() == expected
+    for use in "{{ M.sent }}", "{{ M.sent.year }}", "{{ 1 if M.sent }}", "{{ M }}":
+        template = "{% if 'sent' in M %}USE{% endif %}".replace("USE", use).replace("M", "messages[0]")
+        with pytest.raises(lmprep.DataError, match="cast it to a string"):
+            run(texts=pa.table({"messages": [chat]}), chat_template=template + CHATML)
+
+
 def test_a_table_keeps_the_types_of_nested_values(tool):
-    pyarrow = pytest.importorskip("pyarrow")
     tools = [{"n": -3, "x": 2.0, "on": True, "all": [1, None], "s": '"\\\n\x01é'}, {"other": "b"}]
     template = "{% generation %}{{ tools | tojson }}{% endgeneration %}"
-    run(texts=pyarrow.Table.from_pylist([{"messages": CHAT, "tools": tools}]), chat_template=template)
+    run(texts=pa.Table.from_pylist([{"messages": CHAT, "tools": tools}]), chat_template=template)
     assert decoded(tool) == [f"⟦{json.dumps(tools, ensure_ascii=False)}⟧"]
 
 

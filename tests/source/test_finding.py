@@ -52,18 +52,22 @@ def test_a_dangling_link_is_named(lmprep):
     write_tree(lmprep, ["january/part"])
     (lmprep.folder / "corpus/february").symlink_to("../unmounted")
     for pattern in ("corpus/*/part", "corpus/**/part"):
-        assert "corpus/february: warning: the link leads nowhere" in lmprep(f"{RUN} {pattern}").stderr
+        lmprep.fails(f"{RUN} {pattern}", "corpus/february: error: the link leads nowhere", "may miss files")
     for certain in ("corpus", "corpus/f*", "corpus/february"):
         lmprep.fails(f"{RUN} {certain}", "corpus/february: error: the link leads nowhere")
+
+
+def test_a_dangling_link_to_a_file_that_is_not_wanted_stops_nothing(lmprep):
+    write_tree(lmprep, ["january/part"])
+    (lmprep.folder / "corpus/README.md").symlink_to("../absent")
+    assert "README.md: warning: the link leads nowhere" in lmprep(f"{RUN} corpus/**/part").stderr
 
 
 def test_a_closed_folder_is_named(lmprep):
     write_tree(lmprep, ["january/part", "february/part"])
     (lmprep.folder / "corpus/february").chmod(0)
     try:
-        done = lmprep(f"{RUN} corpus/*/part", preexec_fn=without_privileges)
-        assert "corpus/february/: warning: permission is denied" in done.stderr
-        for listing in ("corpus", "corpus/*/p*", "corpus/**/part"):
+        for listing in ("corpus", "corpus/*/part", "corpus/*/p*", "corpus/**/part"):
             lmprep.fails(f"{RUN} {listing}", "corpus/february", "denied", preexec_fn=without_privileges)
     finally:
         (lmprep.folder / "corpus/february").chmod(0o700)
@@ -123,9 +127,9 @@ def test_a_packed_tar_in_any_order_gives_its_members_by_name(lmprep, flags):
     assert [path.name for path in (lmprep.folder / "out/.lmprep").iterdir() if path.is_dir()] == []
 
 
-def test_a_glob_says_which_folder_of_an_archive_it_leaves_out(lmprep):
+def test_a_glob_leaves_out_no_folder_of_an_archive(lmprep):
     lmprep.write({"c.zip": zip_of([("d/a.txt", "a"), ("d/sub/b.txt", "b")])})
-    assert "c.zip/d/sub: warning: the glob matches this directory" in lmprep(f"{RUN} c.zip/d/*").stderr
+    lmprep.fails(f"{RUN} c.zip/d/*", "c.zip/d/sub: error: the glob matches this directory")
 
 
 def test_a_folder_that_spark_has_written(lmprep):

@@ -49,7 +49,7 @@ def test_frames_that_are_cut_anywhere(lmprep, pack, end):
 @pytest.mark.parametrize("pack", [bgzf, zstd])
 def test_a_frame_for_each_line(lmprep, pack):
     expected = lines(3, 60)
-    lmprep.write({"a": b"".join(pack(f"{line}\n".encode()) for line in expected)})
+    lmprep.write({"a": b"".join(pack(f"{line}\n".encode()) for line in expected) + pack(b"")})
     assert read(lmprep, f"a {IN_PIECES}") == expected
 
 
@@ -95,7 +95,17 @@ def test_a_stream_that_holds_the_run_back_is_named_once(lmprep, sanitized):
 
 
 @pytest.mark.parametrize("tail", [b"", bytes(100)], ids=["cut", "preallocated"])
-def test_bgzf_without_its_last_block_gets_a_warning(lmprep, tail):
-    lmprep.write({"cut": bgzf(b"a\n") + bgzf(b"b\n") + tail, "whole": bgzf(b"a\n") + bgzf(b"")})
-    assert "may be cut short" in lmprep(f"{RUN} cut").stderr
-    assert not lmprep(f"{RUN} whole --overwrite").stderr
+def test_bgzf_without_its_last_block_is_refused(lmprep, tail):
+    cut = bgzf(b"a\n") + bgzf(b"b\n") + tail
+    lmprep.write({"cut": cut, "whole": bgzf(b"a\n") + bgzf(b"") + tail})
+    for source in "cut", "-":
+        lmprep.fails(f"{RUN} {source}", "BGZF", stdin=cut)
+    assert not lmprep(f"{RUN} whole").stderr
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lambda data: bgzf(data) + bgzf(b"")])
+@pytest.mark.parametrize("zeros", [1, 512, 200_000])
+def test_padded_files_may_be_joined_with_cat(lmprep, pack, zeros):
+    expected = lines(7, 30)
+    lmprep.write({"a": b"".join(pack(f"{line}\n".encode()) + bytes(zeros) for line in expected)})
+    assert read(lmprep, "a") == read(lmprep, f"a {IN_PIECES}") == expected

@@ -313,9 +313,10 @@ def test_a_dictionary_from_a_spreadsheet_loads_as_the_clean_one(lmprep, encoding
     assert lmprep.files()["dict.txt"] == b"red 2\nfox 1\n"
 
 
-def test_an_unknown_byte_order_is_warned_of(lmprep):
+def test_an_unknown_byte_order_is_not_guessed(lmprep):
     data = "привет мир\nмир\n".encode("utf-16-le")
     lmprep.write({"text": data})
     for source in "text", "-":
-        assert "utf-16le" in lmprep(f"{RUN} {source} --encoding utf-16", stdin=data).stderr
-    assert "warning" not in lmprep(f"{RUN} text --encoding utf-16le").stderr
+        lmprep.fails(f"{RUN} {source} --encoding utf-16", "utf-16le", stdin=data)
+        lmprep.fails(f"{RUN} {source}", "utf-16le", stdin=data)
+    assert read(lmprep, "text --encoding utf-16le") == ["привет мир", "мир"]

@@ -6,6 +6,7 @@ import json
 import random
 
 import pyarrow as pa
+import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 from source.forms import RUN, TINY_CHUNKS, flip, read, tar, zip_of
@@ -59,6 +60,50 @@ def test_every_kind_of_string(lmprep, write, kind):
     lmprep.write({"a": write(pa.table({"id": range(len(TEXTS)), "text": pa.array(TEXTS, kind)}))})
     expected = expected_tokens(lmprep, [{"text": text} for text in TEXTS])
     assert tokens(lmprep, "a") == tokens(lmprep, f"a {TINY_CHUNKS}") == expected
+
+
+@pytest.mark.parametrize("write", [ipc, feather])
+@pytest.mark.parametrize("kind", [pa.ListViewArray, pa.LargeListViewArray])
+def test_list_views_may_overlap_and_come_in_any_order(lmprep, write, kind):
+    views = kind.from_arrays([3, 0, 1, 2, 0] * 3, [2, 3, 0, 2, 1] * 3, pa.array(PROSE[:5]))
+    table = pa.table({"text": views})
+    lmprep.write({"a": write(table)})
+    assert tokens(lmprep, "a") == expected_tokens(lmprep, table.to_pylist())
+
+
+def as_json(values, storage=None):
+    return pa.array([json.dumps(value, indent=1) for value in values], pa.json_(storage or pa.string()))
+
+
+def parquet_without_arrows_schema(table):
+    """As DuckDB and others write it, with only Parquet's own types."""
+    return parquet(table, store_schema=False)
+
+
+@pytest.mark.parametrize("write", [parquet, parquet_without_arrows_schema, ipc, feather])
+@pytest.mark.parametrize("storage", [pa.string(), pa.large_string()], ids=str)
+def test_the_json_type_gives_its_values(lmprep, write, storage):
+    texts = [*TEXTS, 'a "quoted" \\ é 😀', ["a list", "of texts"]]
+    rows = [
+        {"text": text, "doc": {"n": 1, "body": text}, "meta": {"doc": {"body": text}}, "parts": [str(text)]}
+        for text in texts
+    ]
+    columns = {key: as_json([row[key] for row in rows], storage) for key in ("text", "doc")}
+    columns["meta"] = pa.StructArray.from_arrays([columns["doc"]], ["doc"])
+    columns["parts"] = pa.ListArray.from_arrays(range(len(rows) + 1), as_json(map(str, texts), storage))
+    lmprep.write({"a": write(pa.table(columns))})
+    keys = "text doc.body meta.doc.body parts"
+    assert tokens(lmprep, f"a --columns {keys}") == expected_tokens(lmprep, rows, f"--json-keys {keys}")
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [("7", "a number"), ("null", "null"), (None, "null"), ("bare", "JSON"), ('"\\ud83d"', "surrogate")],
+)
+def test_a_json_value_that_is_no_text_is_named_or_skipped(lmprep, value, cause):
+    lmprep.write({"a": parquet(pa.table({"text": pa.array(['"a\\tb"', value, '"c"'], pa.json_())}))})
+    lmprep.fails(f"{RUN} a", "a:2: error", cause)
+    assert read(lmprep, "a --errors skip") == ["a b", "c"]
 
 
 def test_one_row_group_is_read_ahead_and_its_first_fault_is_named(lmprep):
@@ -144,7 +189,10 @@ def test_a_saved_dataset_is_read_in_the_order_of_its_state(lmprep):
     lmprep.write({f"all/train/{name}": data for name, data in files.items()})
     lmprep.write({"all/dataset_dict.json": '{"splits": ["train"]}'})
     assert read(lmprep, "all/train") == ["z", "a"]
-    assert "cache-0f.arrow: warning" in lmprep(f"{RUN} all/train/*.arrow").stderr
+    lmprep.fails(f"{RUN} all/train/*.arrow", "cache-0f.arrow: error", "name the folder")
+    assert read(lmprep, "all/train/cache-*.arrow") == ["cache-0f"]
+    lmprep.write({"all/train/z.arrow": files["z.arrow"][:-8]})  # `datasets` always writes the end mark
+    lmprep.fails(f"{RUN} all/train", "z.arrow: error", "truncated")
     lmprep.fails(f"{RUN} all", "name one of its splits: all/train")
     (lmprep.folder / "all/train/a.arrow").unlink()
     lmprep.fails(f"{RUN} all/train", "a.arrow: error", "missing")
@@ -226,9 +274,19 @@ def test_json_lines_without_their_flag_are_told_of_it(lmprep):
     write_pairs(lmprep, PAIRS)
     lmprep.fails(f"{PAIR} p.jsonl", "pass --input-format jsonl")
     lmprep.write({"a": jsonl([{"text": "b"}]), "quote": '{"a" b}\n'})
-    assert "a: warning: this looks like JSON Lines" in lmprep(f"{RUN} a --json-keys text").stderr
+    lmprep.fails(
+        f"{RUN} a", "a: error: this looks like JSON Lines", "--input-format jsonl", "--exact-fairseq"
+    )
     for arguments in "a --input-format jsonl", "a --exact-fairseq", "quote":
         assert lmprep(f"{RUN} {arguments}").stderr == ""
+
+
+def test_one_side_of_a_pair_may_be_json_that_a_model_is_to_write(lmprep):
+    lmprep.write({"p.de": "Licht an\n", "p.en": '{"intent": "on"}\n'})
+    assert "p.en: warning: this looks like JSON Lines" in lmprep(f"{PAIR} p --destdir out").stderr
+    assert read_words(lmprep.folder / "out", "train.de-en.en", "dict.en.txt") == ['{"intent": "on"}']
+    lmprep.write({"p.en": jsonl([{"id": 1, "text": "on"}])})
+    lmprep.fails(f"{PAIR} p", "p.en: error: this looks like JSON Lines")
 
 
 @pytest.mark.parametrize(("name", "write"), [("a.parquet", parquet), ("a.arrow", ipc), ("a.arrow", feather)])
@@ -282,14 +340,44 @@ def test_messages_about_words_name_the_row(lmprep):
 @pytest.mark.parametrize("write", [parquet, ipc, feather])
 def test_a_cut_or_a_flipped_bit_is_never_a_crash(lmprep, write):
     data = write(pa.table({"text": [["a b", "c"], []] * 8}))
-    for size in range(8, len(data), 40):
+    for size in range(9, len(data), 40):  # a stream's messages end at multiples of 8
         lmprep.write({"a": data[:size]})
         lmprep.fails(f"{RUN} a", "a: error", "truncated")
-    lmprep.write({"a": data[:-8]})  # for a stream, exactly its end mark
-    lmprep.fails(f"{RUN} a", "truncated")
     for at in random.Random(1).sample(range(len(data)), 40):
         lmprep.write({"a": data[:at] + bytes([data[at] ^ 0x40]) + data[at + 1 :]})
         assert lmprep.run(f"{RUN} a").returncode in (0, 1)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_stream_may_lack_its_end_mark_but_not_end_within_a_message(lmprep, pack):
+    data = ipc(pa.table({"text": pa.array(["a b", "c"] * 5).dictionary_encode()}))
+    lmprep.write({"whole": pack(data), "a": pack(data[:-8])})
+    assert not lmprep(f"{RUN} whole").stderr
+    for source in "a", "-":
+        assert "lacks its optional end mark" in lmprep(f"{RUN} {source}", stdin=pack(data[:-8])).stderr
+        assert read_words(lmprep.folder / "out") == ["a b", "c"] * 5
+    for lost in 1, 4, 7, 9, 16, 24:
+        lmprep.fails(f"{RUN} -", "truncated", stdin=pack(data[:-lost]))
+
+
+@pytest.mark.parametrize("write", [feather, lambda table: ipc(table, pa.ipc.new_file)], ids=["lz4", "plain"])
+@pytest.mark.parametrize("rows", [(1, 1), (7, 7, 7), (21, 7), (7, 21), (7, 0), (0, 7), (0, 0)], ids=str)
+def test_arrow_files_joined_with_cat_are_refused(lmprep, write, rows):
+    tables = [pa.table({"text": pa.array([f"w{i}"] * count, pa.string())}) for i, count in enumerate(rows)]
+    lmprep.write({"a": b"".join(map(write, tables))})
+    lmprep.fails(f"{RUN} a", "a: error", "several files joined")
+
+
+@pytest.mark.parametrize("lost", [0, 8], ids=["with end marks", "without"])
+def test_arrow_streams_joined_with_cat_are_refused(lmprep, lost):
+    data = ipc(pa.table({"text": ["a"]}))
+    lmprep.write({"a": data[: len(data) - lost] * 2})
+    lmprep.fails(f"{RUN} a", "a: error", "Arrow stream")
+
+
+def test_arrows_magic_in_a_text_is_no_seam(lmprep):
+    lmprep.write({"a": ipc(pa.table({"text": ["ARROW1ARROW1\0\0"] * 9}), pa.ipc.new_file)})
+    assert read(lmprep, "a") == ["ARROW1ARROW1\0\0"] * 9
 
 
 @pytest.mark.parametrize("options", [{}, {"write_page_index": True}, {"use_dictionary": False}])
@@ -314,21 +402,23 @@ def test_an_offset_out_of_bounds_is_an_error(lmprep):
     lmprep.fails(f"{RUN} a", "a: error: the Arrow stream cannot be read")
 
 
-def test_a_batch_past_the_limit_is_refused_before_it_is_decoded(lmprep):
+def test_a_batch_that_no_memory_holds_is_refused_before_it_is_decoded(lmprep):
     size = 123_456
     data = ipc(pa.table({"text": ["a" * size]}), compression="zstd")
     claim = size.to_bytes(8, "little") + b"\x28\xb5\x2f\xfd"
     assert claim in data
-    lmprep.write({"a": data.replace(claim, (3 << 30).to_bytes(8, "little") + claim[8:])})
-    lmprep.fails(f"{RUN} a", "a: error: a batch takes more than the limit of 1 GiB")
+    lmprep.write({"a": data.replace(claim, (1 << 50).to_bytes(8, "little") + claim[8:])})
+    lmprep.fails(f"{RUN} a", "a: error: a batch takes more memory than this machine has")
 
 
 @pytest.mark.large
-def test_a_page_past_the_limit_is_refused(lmprep):
-    table = pa.table({"text": pa.repeat("a" * (1 << 20), 1100)})
-    options = {"row_group_size": 1100, "data_page_size": 1 << 31, "use_dictionary": False}
-    lmprep.write({"a": parquet(table, compression="zstd", **options)})
-    lmprep.fails(f"{RUN} a", "a: error: a page, or a run of 2,048 rows, takes more than the limit of 1 GiB")
+@pytest.mark.parametrize("write", [pq.write_table, pyarrow.feather.write_feather])
+@pytest.mark.parametrize("runs", [[(1030, 1_100_000)], [(4096, 10), (2048, 600_000)]], ids=["books", "late"])
+def test_pages_and_batches_of_more_than_a_gigabyte(lmprep, write, runs):
+    sizes = [size for count, size in runs for _ in range(count)]
+    words = [f"w{row}" for row in range(len(sizes))]
+    write(pa.table({"text": pa.array(map(str.ljust, words, sizes), size=len(sizes))}), lmprep.folder / "a")
+    assert read(lmprep, "a") == words
 
 
 def test_what_cannot_be_read_in_place_says_so(lmprep):
@@ -337,7 +427,7 @@ def test_what_cannot_be_read_in_place_says_so(lmprep):
     lmprep.fails(f"{RUN} -", "as a file of its own", stdin=parquet(table))
     lmprep.fails(f"{RUN} z/p", "as a file of its own")
     lmprep.fails(f"{RUN} twice", "data follows the end")
-    assert "page.parquet: warning: despite its name" in lmprep(f"{RUN} page.parquet").stderr
+    lmprep.fails(f"{RUN} page.parquet", "page.parquet: error: despite its name")
 
 
 def test_the_module_is_loaded_only_for_a_table(lmprep):

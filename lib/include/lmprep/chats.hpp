@@ -48,6 +48,7 @@ class ChatRenderer {
   /// Before the first record. Returns what tells its templates from others, for the manifest.
   virtual std::string begin(const ChatTokenizer& tokenizer) = 0;
   /// Gives one result for each record, which is unchecked JSON. Several threads may call it at once.
+  /// A table's value that JSON has no form for, such as a date, comes as `{"lmprep:opaque":null}`.
   virtual std::vector<RenderedChat> render(std::span<const std::string_view> records) = 0;
   /// After the last record.
   virtual std::vector<std::string> warnings() = 0;

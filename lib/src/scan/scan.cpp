@@ -25,7 +25,11 @@ std::vector<Strand> begin_strands(Job& job, const ScanRequest& request) {
 std::size_t strands_at_once(Job& job, const Source& source, std::uint64_t strands) {
   const std::uint64_t window_bytes = std::max<std::uint64_t>(source.window_bytes(), 1);
   const std::uint64_t by_memory = job.budget().decoder_bytes / window_bytes;
-  const std::uint64_t limit = std::min({by_memory, open_file_limit() / 4, strands});
+  // A table's block is held as it is stored, as it is decoded, and as rows.
+  constexpr std::uint64_t kCopiesOfBlock = 4;
+  const std::uint64_t by_blocks =
+      job.budget().total_bytes / kCopiesOfBlock / std::max<std::uint64_t>(source.block_bytes(), 1);
+  const std::uint64_t limit = std::min({by_memory, by_blocks, open_file_limit() / 4, strands});
   return std::clamp<std::size_t>(limit, 1, job.workers().size());
 }
 
@@ -55,6 +59,7 @@ ScanResult add_up(const ScanContext& context, const std::vector<StrandSummary>& 
   for (std::size_t file = 1; file < context.lines.size(); ++file)
     result.first_lines[file] = result.first_lines[file - 1] + context.lines[file - 1];
   for (const StrandSummary& summary : summaries) {
+    if (!result.outputs.empty()) result.endings.append(summary.endings, result.outputs[0].total.lines);
     for (std::size_t output = 0; output < result.outputs.size(); ++output) {
       Placement& placement = result.outputs[output];
       placement.origins.push_back(placement.total);

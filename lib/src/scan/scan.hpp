@@ -40,8 +40,9 @@ struct ScanResult {
   std::uint64_t bytes_read = 0;
   /// The number of lines before each file.
   std::vector<std::uint64_t> first_lines;
-  /// Lines without a word. Counted only in a text whose lines are paired.
+  /// These two are counted only in a text whose lines are paired. A blank line has no word.
   std::uint64_t blank_lines = 0;
+  LineEndings endings;
   std::optional<Message> first_lone_cr;
 };
 

@@ -21,6 +21,7 @@ struct alignas(64) Item {
   MemoryGate::Lease lease;
   Repairs repairs;
   std::size_t bytes_read = 0;
+  bool got_line_feed = false;  ///< Its file's last line had none.
   Clock::duration claim_time{};
   Clock::duration encode_time{};
   EncodedChunk encoded;
@@ -132,6 +133,7 @@ class StrandScan {
   void clean(Item& item, Cleaner& cleaner) const {
     SourceChunk& chunk = item.chunk;
     item.repairs = {};
+    item.got_line_feed = false;
     item.bytes_read = chunk.bytes();
     if (chunk.rows) return;  // whoever reads the rows checks their texts
     if (chunk.overlong) throw overlong_error(chunk);
@@ -149,6 +151,7 @@ class StrandScan {
     const std::string_view text = item.chunk.text();
     if (!item.chunk.ends_file || text.empty() || text.ends_with('\n')) return;
     item.chunk.buffer.push_back('\n');
+    item.got_line_feed = true;
     if (item.chunk.file + 1 < files_.size()) ++item.bytes_read;
   }
 
@@ -228,6 +231,9 @@ class StrandScan {
     if (item.repairs.count != 0 && !summary_.first_repair)
       summary_.first_repair = Spot{file_, lines_read_ + item.repairs.first_line};
     if (!options_.lines_are_paired) return;
+    LineEndings endings = item.encoded.lines.endings;
+    endings.line_feeds = item.encoded.lines.count - endings.lone_crs - (item.got_line_feed ? 1 : 0);
+    summary_.endings.append(endings, summary_.outputs[0].lines);
     const Buffer<std::uint32_t>& line_ends = item.encoded.outputs[0].line_ends;
     const bool first_is_blank = !line_ends.empty() && open_ids_[0] + line_ends[0] == 0;
     summary_.blank_lines += item.blank_lines + (first_is_blank ? 1 : 0);

@@ -43,6 +43,7 @@ struct StrandSummary {
   std::vector<Amount> outputs;
   std::uint64_t bytes_read = 0;
   std::uint64_t blank_lines = 0;
+  LineEndings endings;
   std::uint64_t repairs = 0;
   std::optional<Spot> first_repair;
   std::optional<Spot> first_lone_cr;

@@ -77,7 +77,7 @@ class CodesEncoder : public ChunkEncoder {
     lines_.clear();
     LineReader reader(chunk.text());
     while (!reader.done()) lines_.add(reader.next());
-    out.lines = {reader.count(), reader.first_lone_cr()};
+    out.lines = ChunkLines::of(chunk.text(), reader.count(), reader.first_lone_cr());
     if (reader.count() == 0) return;
 
     cut_before_separators(kernel_, lines_, starts_);

@@ -19,20 +19,20 @@ class SubwordEncoder : public ChunkEncoder {
         words_(target.table, options.kernel, options.cache_bytes, target.final_ids) {}
 
   void encode(TextChunk& chunk, EncodedChunk& out) override {
-    const std::optional<std::size_t> first_lone_cr = read_lines(chunk.text());
+    const ChunkLines own_lines = read_lines(chunk.text());
     chunk.buffer.clear();
     chunk.begin = 0;
     subwords_->spell(lines_, chunk.buffer);
     out.text_bytes = chunk.text().size();
     words_.encode(chunk, out);
-    if (first_lone_cr) out.lines.first_lone_cr = first_lone_cr;
+    if (own_lines.first_lone_cr) out.lines.first_lone_cr = own_lines.first_lone_cr;
+    out.lines.endings = own_lines.endings;
   }
 
   void finish() override { words_.finish(); }
 
  private:
-  /// Returns the index of the first line that a CR ended alone.
-  std::optional<std::size_t> read_lines(std::string_view text) {
+  ChunkLines read_lines(std::string_view text) {
     require_utf8(text);
     lines_.clear();
     LineReader reader(text);
@@ -46,7 +46,7 @@ class SubwordEncoder : public ChunkEncoder {
         lines_.add(text.substr(start, line.size() + (ends_in_cr ? 1 : 0)));  // spm_encode knows no CRLF
       }
     }
-    return reader.first_lone_cr();
+    return ChunkLines::of(text, reader.count(), reader.first_lone_cr());
   }
 
   LoadedTokenizer::Family family_;

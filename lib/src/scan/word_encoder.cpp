@@ -31,7 +31,7 @@ ChunkLines WordEncoder::encode_padded(std::string_view text, IdChunk& out) {
       throw Error(ErrorKind::data, word_unit().too_long, "", line_at(text, offset));
     throw invalid_text_error(text, offset + find_invalid_utf8(bad.word), {});
   }
-  return {out.line_ends.size(), splitter.first_lone_cr()};
+  return ChunkLines::of(text, out.line_ends.size(), splitter.first_lone_cr());
 }
 
 void WordEncoder::finish() {

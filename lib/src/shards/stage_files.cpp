@@ -24,6 +24,7 @@ SortedJson tally_to_json(const std::string& stem, const Tally& tally) {
       {"documents", tally.documents},
       {"skipped", tally.skipped},
       {"blank_lines", tally.blank_lines},
+      {"endings", {tally.endings.lone_crs, tally.endings.line_feeds, tally.endings.digest}},
       {"first_lines", tally.first_lines},
       {"unknown_words", SortedJson::array()},
       {"first_lone_cr", tally.first_lone_cr ? message_to_json(*tally.first_lone_cr) : SortedJson()}};
@@ -40,6 +41,8 @@ Tally tally_from_json(const SortedJson& json) {
   json.at("documents").get_to(tally.documents);
   json.at("skipped").get_to(tally.skipped);
   tally.blank_lines = json.value("blank_lines", std::uint64_t{0});
+  const auto endings = json.value("endings", std::array<std::uint64_t, 3>{});
+  tally.endings = {endings[0], endings[1], endings[2]};
   json.at("first_lines").get_to(tally.first_lines);
   for (const SortedJson& word : json.at("unknown_words")) tally.unknown_words.push_back(narrow_bytes(word));
   if (!json.at("first_lone_cr").is_null()) tally.first_lone_cr = message_from_json(json.at("first_lone_cr"));

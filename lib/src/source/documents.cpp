@@ -21,6 +21,15 @@ DocumentFormat document_format(InputFormat format) {
   return kFormats.at(static_cast<std::size_t>(format))();
 }
 
+ChunkLines ChunkLines::of(std::string_view text, std::size_t count,
+                          std::optional<std::size_t> first_lone_cr) {
+  ChunkLines lines;
+  lines.count = count;
+  lines.first_lone_cr = first_lone_cr;
+  if (first_lone_cr) lines.endings = LineEndings::of_lone_crs(text);
+  return lines;
+}
+
 void DocumentBatch::add_field(std::span<const std::string_view> field_texts) {
   const std::size_t first_byte = texts.bytes.size();
   for (const std::string_view text : field_texts) texts.add(text);

@@ -11,6 +11,7 @@
 #include "lmprep/error.hpp"
 #include "lmprep/tokenize.hpp"
 #include "source/read_options.hpp"
+#include "text/line_endings.hpp"
 #include "text/marked_text.hpp"
 
 namespace lmprep {
@@ -24,6 +25,11 @@ struct ChunkLines {
   std::vector<std::uint32_t> skipped;
   /// For each invalid sequence that became U+FFFD, its record likewise.
   std::vector<std::uint32_t> replaced;
+  /// Only the encoders of words tell this.
+  LineEndings endings;
+
+  /// Of a text with so many lines.
+  static ChunkLines of(std::string_view text, std::size_t count, std::optional<std::size_t> first_lone_cr);
 };
 
 /// A chunk's records. Each has the same fields, and each field has any number of texts.

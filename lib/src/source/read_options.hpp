@@ -28,6 +28,8 @@ struct ReadOptions {
   bool words_are_aligned = false;
   /// It is read as plain lines by default and not by choice, so JSON Lines may be there by mistake.
   bool doubts_json = false;
+  /// For messages: the flag that makes it a choice.
+  std::string plain_text_flag = "--input-format lines";
   /// For messages: what `--errors skip` leaves out.
   std::string skipped_things = "line(s) with invalid text";
   /// What is read of a table. Without any, tables are refused.

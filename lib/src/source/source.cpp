@@ -27,7 +27,10 @@ Source::Source(Job& job, Input input, ReadOptions options)
       probes_(input_.files.size()) {
   job.workers().for_each(probes_.size(),
                          [&](std::size_t file) { probes_[file] = probe(input_.files[file], job.stop()); });
-  for (const Probe& probe : probes_) window_bytes_ = std::max(window_bytes_, probe.window_bytes);
+  for (const Probe& probe : probes_) {
+    window_bytes_ = std::max(window_bytes_, probe.window_bytes);
+    block_bytes_ = std::max(block_bytes_, probe.block_bytes);
+  }
   if (std::ranges::any_of(probes_, &Probe::is_table)) options_.skipped_things = "invalid record(s)";
 }
 
@@ -37,7 +40,7 @@ Source::Probe Source::probe(InputFile file, const std::stop_token& stop) const {
   if (!file.is_read_in_place()) return {.window_bytes = file.archive->window_bytes()};
   file.portion = {};  // finding its bounds would only be done again
   const TextFile opened = open_text(file, options_, chunk_bytes_, stop);
-  return {opened.plain, opened.window_bytes, file.stored_size() == 0, opened.is_table};
+  return {opened.plain, opened.window_bytes, file.stored_size() == 0, opened.is_table, opened.block_bytes};
 }
 
 std::vector<Strand> Source::strands(Job& job, bool in_order) const {
@@ -74,8 +77,12 @@ bool Source::is_claimed_whole(std::size_t file) const {
 std::shared_ptr<const TextFile> Source::Reader::open(std::size_t file, std::size_t chunk_bytes) const {
   auto opened = std::make_shared<TextFile>(
       open_text(strand_.narrowed(files_[file]), source_.options_, chunk_bytes, stop_));
-  if (!opened->doubt.empty()) doubt_({opened->doubt, files_[file].name});
+  doubt(opened->doubt, file);
   return opened;
+}
+
+void Source::Reader::doubt(const std::string& text, std::size_t file) const {
+  if (!text.empty()) doubt_({text, files_[file].name});
 }
 
 bool Source::Reader::claim(SourceChunk& chunk) {
@@ -83,6 +90,7 @@ bool Source::Reader::claim(SourceChunk& chunk) {
   chunk.buffer.clear();
   chunk.begin = 0;
   while (!current_ || !current_->chunks->claim(chunk)) {
+    if (current_ && current_->doubt_at_end) doubt(current_->doubt_at_end(), next_file_ - 1);
     current_.reset();
     if (next_file_ == strand_.end) return false;
     const std::size_t file = next_file_++;

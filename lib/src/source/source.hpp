@@ -44,6 +44,8 @@ class Source {
   const ReadOptions& options() const { return options_; }
   /// The most memory that decoding one of its files takes.
   std::uint64_t window_bytes() const { return window_bytes_; }
+  /// A guess at the largest page or batch of its tables.
+  std::uint64_t block_bytes() const { return block_bytes_; }
   bool is_table(std::size_t file) const { return probes_[file].is_table; }
 
   /// One, if it must be read `in_order`.
@@ -69,6 +71,7 @@ class Source {
 
    private:
     std::shared_ptr<const TextFile> open(std::size_t file, std::size_t chunk_bytes) const;
+    void doubt(const std::string& text, std::size_t file) const;
 
     const Source& source_;
     std::span<const InputFile> files_;
@@ -85,6 +88,7 @@ class Source {
     std::uint64_t window_bytes = 0;
     bool is_empty = false;
     bool is_table = false;
+    std::uint64_t block_bytes = 0;
   };
 
   Probe probe(InputFile file, const std::stop_token& stop) const;
@@ -95,6 +99,7 @@ class Source {
   std::size_t chunk_bytes_;
   std::vector<Probe> probes_;
   std::uint64_t window_bytes_ = 0;
+  std::uint64_t block_bytes_ = 0;
 };
 
 }  // namespace lmprep

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/strings.hpp"
+#include "io/find/file_kinds.hpp"
 #include "io/packed/frames.hpp"
 #include "source/portion.hpp"
 #include "source/tables/row_groups.hpp"
@@ -102,16 +103,19 @@ struct RawText {
 };
 
 bool is_named_as_table(const InputFile& file) {
-  return file.name.ends_with(".parquet") || file.name.ends_with(".arrow");
+  return file.name.ends_with(".parquet") || file.name.ends_with(".arrow") || file.name.ends_with(".feather");
 }
 
-/// Only its name can tell a table that was cut within its first bytes from a text.
-void refuse_stump_of_table(std::string_view head, const InputFile& file) {
+/// Only its name can tell a table that was cut within its first bytes, or a server's error page, from a text.
+void refuse_false_table(std::string_view head, const InputFile& file) {
   if (!is_named_as_table(file)) return;
   for (const std::string_view magic : {"PAR1", "ARROW1", "\xFF\xFF\xFF\xFF"}) {
     if (head.size() < 8 && magic.starts_with(head.substr(0, magic.size())))
       throw Error(ErrorKind::data, "the file is empty or truncated; fetch it again", file.name);
   }
+  throw Error(ErrorKind::data,
+              "despite its name this is no Parquet or Arrow file; fetch it again, or rename it if it is text",
+              file.name);
 }
 
 RawText open_raw_text(const InputFile& file, const ReadOptions& options, const std::stop_token& stop) {
@@ -122,8 +126,8 @@ RawText open_raw_text(const InputFile& file, const ReadOptions& options, const s
   raw.container = table_container(head);
   if (raw.container) return raw;
   if (!options.exact_fairseq) {
-    refuse_stump_of_table(head, file);
     refuse_non_text(head, file, stop);
+    refuse_false_table(head, file);
   }
   try {
     raw.encoding = detect_encoding(head, options.text.encoding, options.exact_fairseq);
@@ -141,14 +145,21 @@ bool looks_like_json_record(std::string_view head) {
   return key_end != std::string_view::npos && trim_start(head.substr(key_end + 1)).starts_with(':');
 }
 
-std::string doubt_about(const InputFile& file, RawText& raw, const ReadOptions& options) {
-  if (is_named_as_table(file))
-    return "despite its name this is no Parquet or Arrow file, so it is read as text; check the download";
-  if (options.doubts_json && looks_like_json_record(raw.input.stream.peek(1).substr(0, kKiB)))
-    return "this looks like JSON Lines, but is read as plain text; pass --input-format jsonl";
-  if (raw.input.packed && lacks_bgzf_end(*raw.input.packed))
-    return "this BGZF file lacks its last, empty block, so it may be cut short; check the download";
-  return raw.encoding.doubt;
+/// Throws for JSON Lines that would be read as plain text. One side of a pair may well be JSON that a model
+/// is to write, so unless it has a record's name or key, this only returns a warning.
+std::string doubt_about_json(const InputFile& file, RawText& raw, const ReadOptions& options) {
+  const std::string_view head = raw.input.stream.peek(1).substr(0, kKiB);
+  if (!options.doubts_json || !looks_like_json_record(head)) return "";
+  const bool has_records =
+      kind_of_file(file.name).starts_with(".json") || head.find("\"text\":") != std::string_view::npos;
+  if (options.lines_are_paired && !has_records)
+    return "this looks like JSON Lines, but is read as plain text; if it has records, pass --input-format "
+           "jsonl";
+  throw Error(
+      ErrorKind::data,
+      fmt::format("this looks like JSON Lines; pass --input-format jsonl, or {} to read it as plain text",
+                  options.plain_text_flag),
+      file.name);
 }
 
 /// The first place in [begin, end) where a piece can start.
@@ -172,7 +183,7 @@ TextFile open_text(const InputFile& file, const ReadOptions& options, std::size_
   if (file.texts != nullptr) return open_given_text(file, options, chunk_bytes, stop);
   RawText raw = open_raw_text(file, options, stop);
   if (raw.container) return open_table_text(raw.take_table(file), file, options, chunk_bytes);
-  std::string doubt = doubt_about(file, raw, options);
+  std::string doubt = doubt_about_json(file, raw, options);
   const std::uint64_t window_bytes = raw.input.stream.source().window_bytes();
   if (file.portion.divides()) raw.narrow(file.portion, file, stop);
   if (!raw.encoding.cuts || file.portion.selects_lines()) raw.make_utf8_stream();

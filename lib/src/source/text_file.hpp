@@ -17,11 +17,15 @@ struct TextFile {
   std::unique_ptr<ChunkReader> chunks;
   Encoding encoding = {};  ///< Of the chunks.
   std::uint64_t window_bytes = 0;
+  /// A guess at a table's largest page or batch.
+  std::uint64_t block_bytes = 0;
   /// Whether its chunks are read by offset, and so in parallel.
   bool plain = false;
   bool is_table = false;
   /// A warning, if the file may not be what it is read as.
   std::string doubt = {};
+  /// If set, it gives another once the last chunk is claimed, or nothing.
+  std::function<std::string()> doubt_at_end = {};
   /// If set, a worker that nothing waits for should call it between chunks. Thread-safe.
   std::function<void()> read_ahead = {};
 };

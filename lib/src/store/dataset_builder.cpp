@@ -35,7 +35,8 @@ Tally tally_of(const ScanResult& scanned, std::size_t output, bool sentences) {
           .first_lines = scanned.first_lines,
           .first_lone_cr = scanned.first_lone_cr,
           .documents = total.documents,
-          .blank_lines = scanned.blank_lines};
+          .blank_lines = scanned.blank_lines,
+          .endings = scanned.endings};
 }
 
 DatasetBuilder::DatasetBuilder(Job& job, OutputSet& outputs, const std::string& stem,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lmprep/error.hpp"
+#include "text/line_endings.hpp"
 
 namespace lmprep {
 
@@ -24,12 +25,14 @@ struct Tally {
   /// Of a text of records, whose `lines` are sequences.
   std::uint64_t documents = 0;
   std::uint64_t skipped = 0;
-  /// Counted only in a text whose lines are paired.
+  /// These two are counted only in a text whose lines are paired.
   std::uint64_t blank_lines = 0;
+  LineEndings endings;
 
   /// Adds the shard that follows.
   Tally& operator+=(const Tally& next) {
     for (const std::uint64_t first : next.first_lines) first_lines.push_back(lines + first);
+    endings.append(next.endings, lines);
     text_bytes += next.text_bytes;
     lines += next.lines;
     tokens += next.tokens;

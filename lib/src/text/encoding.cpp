@@ -80,14 +80,11 @@ std::optional<bool> unmarked_utf32_is_big_endian(std::string_view head) {
 Encoding unmarked_wide_encoding(std::string_view head, std::size_t unit_bytes) {
   const bool is_utf16 = unit_bytes == 2;
   const auto shown = is_utf16 ? unmarked_utf16_is_big_endian(head) : unmarked_utf32_is_big_endian(head);
-  const bool big_endian = shown.value_or(is_utf16 || head.starts_with('\0'));
-  Encoding encoding = wide_encoding(unit_bytes, big_endian, false);
-  if (shown || head.empty()) return encoding;
-  encoding.doubt = fmt::format(
-      "there is no byte-order mark, so the byte order is not known and {0}-endian is assumed; pass "
-      "--encoding utf-{1}le or utf-{1}be",
-      big_endian ? "big" : "little", 8 * unit_bytes);
-  return encoding;
+  if (shown || head.empty()) return wide_encoding(unit_bytes, shown.value_or(false), false);
+  throw Error(ErrorKind::data,
+              fmt::format("there is no byte-order mark, and the text does not show its byte order; pass "
+                          "--encoding utf-{0}le or utf-{0}be",
+                          8 * unit_bytes));
 }
 
 /// Whether most spaces and LFs form a 16-bit unit with a NUL. Such text can well be valid UTF-8.
@@ -166,9 +163,9 @@ Encoding detect_encoding(std::string_view head, const std::string& declared, boo
                             *big_endian ? "be" : "le"));
   }
   if (as_fairseq || !has_wide_separators(head)) return {};
-  return {.doubt =
-              "this is read as UTF-8, but has NULs as UTF-16 or UTF-32 without a byte-order mark does; pass "
-              "--encoding with utf-16le, utf-16be, utf-32le, utf-32be or utf-8"};
+  throw Error(ErrorKind::data,
+              "this has NULs as UTF-16 or UTF-32 without a byte-order mark does; pass --encoding with "
+              "utf-16le, utf-16be, utf-32le, utf-32be or utf-8");
 }
 
 Transcoder::Transcoder(const std::string& name) : converter_(open_converter(name)) {}

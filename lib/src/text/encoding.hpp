@@ -20,15 +20,14 @@ struct Encoding {
 
   /// For messages: what the text was before it reached the chunks as UTF-8.
   std::string converted_from = {};
-  /// A warning for the user, if the file does not show that this is its encoding.
-  std::string doubt = {};
 };
 
 /// Throws if ICU has no such converter.
 void check_encoding_name(const std::string& name);
 
 /// A file's encoding, from its first KiB and the name that the user gave, if any. `as_fairseq` keeps
-/// a UTF-8 mark as text, and lets UTF-16 without a mark pass for UTF-8. Errors carry no path.
+/// a UTF-8 mark as text, and lets UTF-16 without a mark pass for UTF-8. It throws, without a path, rather
+/// than guess.
 Encoding detect_encoding(std::string_view head, const std::string& declared, bool as_fairseq);
 
 /// Converts to UTF-8. Invalid input becomes the byte 0xFF, so that one later check serves all encodings.

@@ -50,13 +50,14 @@ TEST_CASE("values may lie within 1,023 objects and lists") {
   CHECK(record_error_says(nested(1023), "nested too deeply"));
 }
 
-TEST_CASE("an encoding that the file does not show is doubted") {
+TEST_CASE("an encoding that the file does not show is not guessed") {
   using namespace std::string_view_literals;
   const std::string_view russian = "\x3F\x04\x40\x04\x20\x00\x3C\x04\x38\x04\x0A\x00"sv;
-  CHECK(detect_encoding(russian, "utf-16", false).doubt.find("utf-16le") != std::string::npos);
-  CHECK(detect_encoding(russian, "", false).doubt.find("--encoding") != std::string::npos);
-  CHECK(detect_encoding(russian, "utf-16le", false).doubt.empty());
-  CHECK(detect_encoding("plain text\n", "", false).doubt.empty());
+  CHECK_THROWS_AS(detect_encoding(russian, "utf-16", false), Error);
+  CHECK_THROWS_AS(detect_encoding(russian, "", false), Error);
+  CHECK(detect_encoding(russian, "utf-16le", false).name == "UTF-16LE");
+  CHECK(detect_encoding(russian, "utf-8", false).name.empty());
+  CHECK(detect_encoding("plain text\n", "", false).name.empty());
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 Message = dict[str, Any]
 
@@ -20,6 +20,24 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 class BadRecord(Exception):
     """The job adds the file and the line, or skips the record."""
+
+
+class Opaque:
+    """A table's value that JSON has no form for, such as a date. Only a template that uses it fails."""
+
+    KEY = "lmprep:opaque"
+
+    @classmethod
+    def replacing(cls, value: dict[str, Any]) -> object:
+        return cls() if cls.KEY in value else value
+
+    def _refuse(self, *_arguments: object) -> NoReturn:
+        raise BadRecord(
+            "a field that is needed holds a date, a decimal or another value that JSON has no form for; "
+            "cast it to a string"
+        )
+
+    __repr__ = __bool__ = __eq__ = __getattr__ = __getitem__ = __int__ = __float__ = _refuse
 
 
 def quoted(value: object) -> str:
@@ -88,10 +106,11 @@ class Record:
         self._fields = self._parse(text)
 
     def _parse(self, text: str) -> Any:
+        hook = Opaque.replacing if Opaque.KEY in text else None
         try:
-            value = json.loads(text.lstrip("\ufeff"))
             if not _SURROGATE_ESCAPE.search(text):
-                return value
+                return json.loads(text.lstrip("\ufeff"), object_hook=hook)
+            value = json.loads(text.lstrip("\ufeff"))
             mended, surrogates = _SURROGATE.subn("\ufffd", json.dumps(value, ensure_ascii=False))
         except json.JSONDecodeError as error:
             raise BadRecord(_ARRAY if text.strip() == "[" else f"invalid JSON: {error}") from None
@@ -100,7 +119,7 @@ class Record:
         if surrogates and not self._mends:
             raise BadRecord("the record holds a lone surrogate; --errors replace puts U+FFFD for it")
         self.replaced += surrogates
-        return json.loads(mended) if surrogates else value
+        return json.loads(mended, object_hook=hook) if surrogates or hook else value
 
     def _unfolded(self, value: Any) -> Any:
         """Tables often keep nested values as JSON in a string."""

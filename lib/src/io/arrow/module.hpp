@@ -2,7 +2,8 @@
 //
 // The module is loaded when it is first needed. It opens no file: all bytes pass through the callbacks here,
 // so the library's checks, stops and messages hold for them. Columns cross as Arrow's C structs. The module
-// throws std::bad_alloc, std::length_error for a block past the limit, and else std::runtime_error.
+// throws std::bad_alloc, std::length_error for a block that the machine cannot hold, and else
+// std::runtime_error.
 #pragma once
 
 #include <cstdint>
@@ -18,15 +19,14 @@
 
 namespace lmprep::arrow_module {
 
-/// The most that one Parquet page or one IPC batch may take in memory.
-inline constexpr std::int64_t kLargestBlock = std::int64_t{1} << 30;
-
 enum class Container { parquet, ipc_file, ipc_stream };
 
 struct Bytes {
   std::uint64_t size = 0;  ///< Unknown for a stream, which is read in order.
-  /// Fills `out`, or returns false. Neither callback may throw.
+  /// Fills `out`, or returns false. No callback may throw.
   std::function<bool(std::uint64_t offset, std::span<char> out)> read;
+  /// Whether a stream has no more bytes. It is asked only where the end mark may stand.
+  std::function<bool()> has_ended;
 };
 using WriteBytes = std::function<bool(std::string_view bytes)>;
 
@@ -48,6 +48,8 @@ class Reader {
   virtual void get_schema(ArrowSchema* out) const = 0;
   /// The rows in each of Parquet's row groups.
   virtual std::vector<std::uint64_t> group_rows() const = 0;
+  /// A guess at the bytes of the largest page or batch, which is decoded whole. 0 if nothing tells.
+  virtual std::uint64_t block_bytes(const Selection& selection) const = 0;
   /// The batches may have further columns, and their offsets have been checked. Thread-safe, but an IPC
   /// stream can be read only once.
   virtual void read(const Selection& selection, ArrowArrayStream* out) const = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <functional>
 #include <mutex>
 
 #include "base/bytes.hpp"
@@ -69,13 +70,25 @@ class TableFile::Access {
       }
       return true;
     } catch (...) {
-      const std::scoped_lock lock(mutex_);
-      failure_ = std::current_exception();
+      note_failure();
       return false;
     }
   }
 
+  /// After a failure it says no, so that the module reads on and fails in turn.
+  bool has_ended() noexcept {
+    try {
+      lacks_end_mark_ = input_.stream.peek(1).empty();
+    } catch (...) {
+      note_failure();
+    }
+    return lacks_end_mark_;
+  }
+
+  bool lacks_end_mark() const { return lacks_end_mark_; }
+
   void check_end() {
+    rethrow_failure();
     if (input_.range) input_.range->check_unchanged();
     if (!is_stream() || input_.stream.peek(1).empty()) return;
     throw Error(ErrorKind::data,
@@ -94,15 +107,14 @@ class TableFile::Access {
   }
 
   [[noreturn]] void fail(int code, const std::string& cause) {
-    const std::scoped_lock lock(mutex_);
-    if (failure_) std::rethrow_exception(failure_);
+    rethrow_failure();
     if (code == ENOMEM) throw std::bad_alloc();
     if (code == EFBIG) {
       throw Error(
           ErrorKind::data,
-          fmt::format("{} takes more than the limit of 1 GiB; unless the file is damaged, write it again "
-                      "in smaller ones",
-                      container_ == TableContainer::parquet ? "a page, or a run of 2,048 rows," : "a batch"),
+          fmt::format("{} takes more memory than this machine has; unless the file is damaged, write it "
+                      "again in smaller ones",
+                      container_ == TableContainer::parquet ? "a page" : "a batch"),
           name_);
     }
     throw Error(ErrorKind::data,
@@ -112,6 +124,16 @@ class TableFile::Access {
   }
 
  private:
+  void note_failure() {
+    const std::scoped_lock lock(mutex_);
+    if (!failure_) failure_ = std::current_exception();
+  }
+
+  void rethrow_failure() {
+    const std::scoped_lock lock(mutex_);
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
   bool is_stream() const { return container_ == TableContainer::ipc_stream; }
 
   std::string_view kind() const {
@@ -127,6 +149,7 @@ class TableFile::Access {
   OpenInput input_;
   std::string name_;
   std::atomic<std::uint64_t> stored_bytes_read_ = 0;
+  std::atomic<bool> lacks_end_mark_ = false;
   std::mutex mutex_;
   std::exception_ptr failure_;
 };
@@ -138,7 +161,7 @@ TableFile::TableFile(TableContainer container, OpenInput input, const std::strin
     return access->read(offset, out);
   };
   access_->guarded([&] {
-    reader_ = module.open(container, {access_->size(), read});
+    reader_ = module.open(container, {access_->size(), read, std::bind_front(&Access::has_ended, access_)});
     reader_->get_schema(schema_->get());
     group_rows_ = reader_->group_rows();
   });
@@ -160,6 +183,12 @@ Batches TableFile::read(const TableSelection& selection) const {
   };
   return batches;
 }
+
+std::uint64_t TableFile::block_bytes(const TableSelection& selection) const {
+  return access_->guarded([&] { return reader_->block_bytes(selection); });
+}
+
+bool TableFile::lacks_end_mark() const { return access_->lacks_end_mark(); }
 
 std::uint64_t TableFile::size() const { return access_->size(); }
 

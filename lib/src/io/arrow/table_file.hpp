@@ -35,6 +35,10 @@ class TableFile {
   /// The batches may outlive this. They may have further columns, so look for the wanted ones by name. An
   /// IPC stream can be read only once.
   Batches read(const TableSelection& selection) const;
+  /// A guess at the bytes of the largest page or batch, which is decoded whole.
+  std::uint64_t block_bytes(const TableSelection& selection) const;
+  /// Whether an IPC stream that has been read ended after a batch, without its optional end mark.
+  bool lacks_end_mark() const;
   /// 0 for a stream.
   std::uint64_t size() const;
   /// How far an IPC stream has been read, in the bytes as stored; for other files, all reads so far.

@@ -41,6 +41,16 @@ void refuse_packed_copies(const std::vector<InputFile>& files) {
   }
 }
 
+/// `map` and `filter` leave each result beside the dataset's own files, with the same texts again.
+void refuse_caches(const std::vector<InputFile>& files) {
+  const auto cache = std::ranges::find_if(files, is_cache_of_saved_dataset, &InputFile::path);
+  if (cache == files.end() || std::ranges::all_of(files, is_cache_of_saved_dataset, &InputFile::path)) return;
+  throw Error(ErrorKind::data,
+              "the glob takes this cache of a saved dataset beside other files, which would repeat rows; "
+              "name the folder, or narrow the glob",
+              cache->name);
+}
+
 }  // namespace
 
 std::optional<PathInArchive> InputFinder::enter_archive(const std::string& path) {
@@ -82,12 +92,9 @@ void InputFinder::doubt(const Message& message) {
 std::vector<InputFile> InputFinder::matching(const std::string& pattern, const Endings& endings) {
   const Warn doubting = std::bind_front(&InputFinder::doubt, this);
   if (const auto inside = enter_archive(pattern))
-    return match_in_archive(inside->outer, "", Glob(inside->inner, endings), doubting);
+    return match_in_archive(inside->outer, "", Glob(inside->inner, endings));
   std::vector<InputFile> files = match_on_disk("", Glob(pattern, endings), doubting, stop_);
-  const auto cache = std::ranges::find_if(files, is_cache_of_saved_dataset, &InputFile::path);
-  if (cache != files.end())
-    doubt({"the glob takes this cache of a saved dataset, which may repeat its rows; name the folder instead",
-           cache->name});
+  refuse_caches(files);
   return files;
 }
 
@@ -95,7 +102,7 @@ std::vector<InputFile> InputFinder::below(const std::string& folder, const Endin
   const Glob glob("**", endings);
   const Warn doubting = std::bind_front(&InputFinder::doubt, this);
   if (const auto inside = enter_archive(folder))
-    return match_in_archive(inside->outer, inside->as_folder(), glob, doubting);
+    return match_in_archive(inside->outer, inside->as_folder(), glob);
   return match_on_disk(join_path(folder, ""), glob, doubting, stop_);
 }
 

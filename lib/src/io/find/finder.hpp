@@ -19,7 +19,8 @@ namespace lmprep {
 /// Resolves the inputs of one run. It lists each archive once, and gives out each pipe once.
 class InputFinder {
  public:
-  /// `warn` hears of each place that might hide files from a glob. Without it, such a place is an error.
+  /// `warn` hears of a dangling link that a glob passes by, and that is named as a file. Without it, that is
+  /// an error, as is any other place that might hide files.
   explicit InputFinder(std::stop_token stop, Warn warn = {})
       : stop_(std::move(stop)), warn_(std::move(warn)) {}
 

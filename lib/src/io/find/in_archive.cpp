@@ -78,8 +78,7 @@ Error PathInArchive::missing_error() const {
           outer.path};
 }
 
-std::vector<InputFile> match_in_archive(const InputFile& outer, const std::string& folder, const Glob& glob,
-                                        const Warn& doubt) {
+std::vector<InputFile> match_in_archive(const InputFile& outer, const std::string& folder, const Glob& glob) {
   const Archive& archive = *outer.archive;
   if (archive.has_nameless_members()) {
     throw Error(ErrorKind::data,
@@ -98,8 +97,10 @@ std::vector<InputFile> match_in_archive(const InputFile& outer, const std::strin
     if (glob.is_recursive()) continue;
     for (std::size_t end = folder.size(); (end = member.name.find('/', end + 1)) != std::string::npos;) {
       if (!glob.matches(glob.after_path(member.name.substr(folder.size(), end - folder.size())))) continue;
-      doubt({"the glob matches this directory, whose files are not read; narrow it, or end it in /**",
-             outer.path + "/" + member.name.substr(0, end)});
+      throw Error(
+          ErrorKind::data,
+          "the glob matches this directory; narrow it, or end it in /** to read the files of all folders",
+          outer.path + "/" + member.name.substr(0, end));
     }
   }
   return files;

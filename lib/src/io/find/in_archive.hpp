@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "base/require.hpp"
 #include "io/find/glob.hpp"
 #include "io/input.hpp"
 #include "lmprep/error.hpp"
@@ -25,8 +24,7 @@ struct PathInArchive {
   Error missing_error() const;
 };
 
-/// The members whose names start with `folder`, and go on with a match. It doubts a match that is a folder.
-std::vector<InputFile> match_in_archive(const InputFile& outer, const std::string& folder, const Glob& glob,
-                                        const Warn& doubt);
+/// The members whose names start with `folder`, and go on with a match. Throws if a folder matches.
+std::vector<InputFile> match_in_archive(const InputFile& outer, const std::string& folder, const Glob& glob);
 
 }  // namespace lmprep

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/stop.hpp"
+#include "io/find/file_kinds.hpp"
 
 namespace lmprep {
 namespace {
@@ -84,7 +85,11 @@ class DiskSearch {
     const bool is_broken = obstacle == os::Entry::Obstacle::broken_link;
     const std::string cause = is_broken ? "the link leads nowhere" : "permission is denied";
     const std::string remedy = is_broken ? "; mend or remove it" : "; get access, or narrow the glob";
-    if (is_match) throw Error(is_broken ? ErrorKind::not_found : ErrorKind::io, cause + remedy, path);
+    const ErrorKind kind = is_broken ? ErrorKind::not_found : ErrorKind::io;
+    if (is_match) throw Error(kind, cause + remedy, path);
+    // A link with an extension stands for a file, which the glob would not have taken.
+    if (!is_broken || kind_of_file(path).empty())
+      throw Error(kind, cause + ", so the glob may miss files behind it" + remedy, path);
     doubt_({cause + ", so any files behind it are not read" + remedy, path});
   }
 

@@ -51,9 +51,12 @@ std::optional<std::vector<std::string>> files_of_saved_dataset(const std::string
   return paths;
 }
 
+bool is_part_of_saved_dataset(const std::string& path) {
+  return path.ends_with(".arrow") && os::exists(sibling_of(path, "dataset_info.json"));
+}
+
 bool is_cache_of_saved_dataset(const std::string& path) {
-  return file_name_of(path).starts_with("cache-") && path.ends_with(".arrow") &&
-         os::exists(sibling_of(path, "dataset_info.json"));
+  return file_name_of(path).starts_with("cache-") && is_part_of_saved_dataset(path);
 }
 
 }  // namespace lmprep

@@ -14,4 +14,7 @@ std::optional<std::vector<std::string>> files_of_saved_dataset(const std::string
 /// Whether the file is one of those caches, whose rows a glob would add to the dataset's.
 bool is_cache_of_saved_dataset(const std::string& path);
 
+/// Whether it is an Arrow file that `datasets` has written, as its data or as a cache.
+bool is_part_of_saved_dataset(const std::string& path);
+
 }  // namespace lmprep

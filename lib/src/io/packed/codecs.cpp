@@ -175,4 +175,9 @@ constexpr std::array<Codec, 4> kCodecs = {{
 
 std::span<const Codec> codecs() { return kCodecs; }
 
+bool is_bgzf_block(std::string_view header) {
+  return header.size() >= kBgzfHeaderBytes && header.starts_with(kBgzfMagic) &&
+         header.substr(10, 6) == "\6\0BC\2\0"sv;
+}
+
 }  // namespace lmprep

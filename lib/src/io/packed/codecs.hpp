@@ -41,4 +41,9 @@ inline constexpr std::size_t kCodecMagicBytes = 10;
 
 std::span<const Codec> codecs();
 
+/// BGZF's blocks are gzip members whose one extra field, "BC", holds their size less one.
+inline constexpr std::string_view kBgzfMagic = "\x1F\x8B\x08\x04";
+inline constexpr std::size_t kBgzfHeaderBytes = 18;
+bool is_bgzf_block(std::string_view header);
+
 }  // namespace lmprep

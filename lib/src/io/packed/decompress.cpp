@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/bytes.hpp"
 #include "io/packed/codecs.hpp"
 #include "lmprep/error.hpp"
@@ -21,12 +23,13 @@ class DecodedStream : public ByteStream {
   std::size_t read_some(std::span<char> out) override {
     out = out.first(std::min(out.size(), kGiB));
     for (;;) {
-      if (between_members_ && only_padding_is_left()) return 0;
+      if (between_members_ && !begin_member()) return 0;
       const std::string_view in = source_.next_block();
       const Decoder::Step step = decoder_->step(in, out);
       if (step.damage != nullptr) fail(fmt::format("damaged ({})", step.damage));
       source_.consume(step.consumed);
       between_members_ = step.member_ended;
+      member_has_text_ |= step.produced != 0;
       if (step.produced != 0) return step.produced;
       if (in.empty() && !between_members_) fail("truncated");
     }
@@ -37,16 +40,27 @@ class DecodedStream : public ByteStream {
   }
 
  private:
-  // Tape blocking pads a gzip or bzip2 file with zeros. Anywhere else they are a hole where members were.
-  bool only_padding_is_left() {
-    std::string_view block = source_.next_block();
-    if ((codec_.name != "gzip" && codec_.name != "bzip2") || !block.starts_with('\0')) return block.empty();
-    for (; !block.empty(); block = source_.next_block()) {
-      if (!ends_file_ || block.find_first_not_of('\0') != std::string_view::npos)
-        fail("damaged (zeros between members)");
-      source_.consume(block.size());
+  /// Returns false at the end.
+  bool begin_member() {
+    // An empty block ends BGZF, so after any other it shows a cut, or a hole where blocks were.
+    const bool must_go_on = is_in_bgzf_ && member_has_text_;
+    if (must_go_on && source_.next_block().starts_with('\0'))
+      fail("damaged (zeros in place of a BGZF block)");
+    if (codec_.name == "gzip" || codec_.name == "bzip2") skip_padding();
+    const std::string_view header = source_.peek(kBgzfHeaderBytes);
+    if (header.empty()) {
+      if (must_go_on && ends_file_) fail("truncated (it lacks the empty block that ends BGZF)");
+      return false;
     }
+    is_in_bgzf_ = is_bgzf_block(header);
+    member_has_text_ = false;
     return true;
+  }
+
+  // Tape blocking pads a file with zeros, and `cat` leaves those between members.
+  void skip_padding() {
+    for (std::string_view block = source_.next_block(); block.starts_with('\0'); block = source_.next_block())
+      source_.consume(std::min(block.find_first_not_of('\0'), block.size()));
   }
 
   [[noreturn]] void fail(std::string_view state) const {
@@ -59,7 +73,9 @@ class DecodedStream : public ByteStream {
   std::unique_ptr<Decoder> decoder_;
   std::string name_;
   bool ends_file_;
-  bool between_members_ = false;
+  bool between_members_ = true;
+  bool is_in_bgzf_ = false;
+  bool member_has_text_ = false;
 };
 
 const Codec* codec_of(BufferedStream& stream) {

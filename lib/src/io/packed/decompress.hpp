@@ -8,7 +8,7 @@ namespace lmprep {
 
 bool is_compressed(BufferedStream& stream);
 
-/// Takes one codec off a stream that is compressed. Zeros may pad its end only if it `ends_file`.
+/// Takes one codec off a stream that is compressed. If it `ends_file`, BGZF must have its end mark.
 BufferedStream decode_layer(BufferedStream stream, const std::string& name, bool ends_file);
 
 /// If the content of `stream` is compressed, makes it give the content decompressed, and returns true.

@@ -5,20 +5,18 @@
 
 #include "base/bytes.hpp"
 #include "base/stop.hpp"
+#include "io/packed/codecs.hpp"
 #include "io/packed/decompress.hpp"
 
 namespace lmprep {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr std::uint64_t kLongestFrame = 256 * kMiB;
 constexpr std::string_view kZstdMagic = "\x28\xB5\x2F\xFD";
-constexpr std::string_view kBgzfMagic = "\x1F\x8B\x08\x04";
 
 /// Enough for any header here. Past the file's end, the bytes are zeros.
 std::string header_at(const FileRange& file, std::uint64_t offset) {
-  std::string bytes(18, '\0');
+  std::string bytes(kBgzfHeaderBytes, '\0');
   if (offset < file.size())
     file.read_at(offset, {bytes.data(), std::min<std::uint64_t>(bytes.size(), file.size() - offset)});
   return bytes;
@@ -55,8 +53,7 @@ std::optional<std::uint64_t> end_of_frame(const FileRange& file, std::uint64_t b
   const std::string header = header_at(file, begin);
   if (header.starts_with(kZstdMagic))
     return end_of_zstd_frame(file, begin, static_cast<unsigned char>(header[4]));
-  // A gzip member whose one extra field, "BC", holds its size less one.
-  if (!header.starts_with(kBgzfMagic) || header.substr(10, 6) != "\6\0BC\2\0"sv) return std::nullopt;
+  if (!is_bgzf_block(header)) return std::nullopt;
   return begin + load<std::uint16_t>(&header[16]) + 1;
 }
 
@@ -140,12 +137,6 @@ bool has_frames(const FileRange& file, const std::string& name, const std::stop_
   if (end_of_frame(file, first).value_or(UINT64_MAX) >= file.size()) return false;
   BufferedStream content = decode_layer(stream_range(file, stop), name, true);
   return !is_compressed(content);
-}
-
-bool lacks_bgzf_end(const FileRange& file) {
-  constexpr std::uint64_t kEmptyBlockBytes = 28;
-  if (frame_magic(file) != kBgzfMagic || !end_of_frame(file, 0)) return false;
-  return file.size() < kEmptyBlockBytes || end_of_frame(file, file.size() - kEmptyBlockBytes) != file.size();
 }
 
 std::optional<std::uint64_t> find_frame(const FileRange& file, std::uint64_t begin, std::uint64_t end,

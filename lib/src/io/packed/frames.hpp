@@ -13,9 +13,6 @@ namespace lmprep {
 /// of more than 256 MiB counts as the only one, since finding its end means passing over all of it.
 bool has_frames(const FileRange& file, const std::string& name, const std::stop_token& stop);
 
-/// Whether the file is BGZF without the empty block that ends it, as when it is cut between two blocks.
-bool lacks_bgzf_end(const FileRange& file);
-
 /// The offset of the first frame that starts in [begin, end), in a file that has_frames().
 std::optional<std::uint64_t> find_frame(const FileRange& file, std::uint64_t begin, std::uint64_t end,
                                         const std::stop_token& stop);

@@ -42,7 +42,7 @@ void check_alignments(Job& job, const TextPass& alignments, const TextPass& sour
     check_alignment_lines(alignments, *side);
     readers.push_back(side->read_back());
   }
-  check_file_by_file(source.lines(), alignments.lines(), job.warner());
+  check_file_by_file(source.lines(), alignments.lines());
   SentenceCursor line(positions);
   std::vector<SentenceCursor> sentences(readers.begin(), readers.end());
   for (std::uint64_t sentence = 0; sentence < positions.sentences(); ++sentence) {

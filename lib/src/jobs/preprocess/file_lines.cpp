@@ -27,28 +27,38 @@ std::set<std::string_view> keys_of(const TextLines& text) {
   return keys;
 }
 
-void warn_of_lone_file(const TextLines& text, const TextLines& other, const Warn& warn) {
+void refuse_lone_file(const TextLines& text, const TextLines& other) {
   const std::set<std::string_view> partners = keys_of(other);
   const auto has_partner = [&](const TextLines::File& file) { return partners.contains(file.key); };
   const auto lone = std::ranges::find_if_not(text.files, has_partner);
   if (lone == text.files.end() || std::ranges::none_of(text.files, has_partner)) return;
-  warn({fmt::format("no file of {} corresponds to this one, although others do; check that the lines are "
-                    "still paired",
-                    other.name),
-        lone->name});
+  throw Error(ErrorKind::data,
+              fmt::format("no file of {} corresponds to this one, although others do; add or rename the "
+                          "files, or pass --exact-fairseq if the lines are paired all the same",
+                          other.name),
+              lone->name);
 }
 
 /// Files that are equal in number were most likely meant to be partners, whatever their names.
-void warn_of_unequal_files(const TextLines& text, const TextLines& other, const Warn& warn) {
+void refuse_unequal_files(const TextLines& text, const TextLines& other) {
   if (text.files.size() != other.files.size()) return;
   const auto [file, partner] =
       std::ranges::mismatch(text.files, other.files, {}, &TextLines::File::lines, &TextLines::File::lines);
   if (file == text.files.end()) return;
-  warn(
-      {fmt::format("this file has {} line(s), but {} has {}; the pairs are shifted, unless the two sides are "
-                   "only cut at other lines",
-                   file->lines, partner->name, partner->lines),
-       file->name});
+  throw Error(ErrorKind::data,
+              fmt::format("this file has {} line(s), but {} has {}, so the pairs would be shifted; mend the "
+                          "files, or pass --exact-fairseq if the two sides are only cut at other lines",
+                          file->lines, partner->name, partner->lines),
+              file->name);
+}
+
+[[noreturn]] void fail_at_lone_cr(const TextLines& text, const std::string& cause) {
+  const Message place = text.tally.first_lone_cr.value_or(Message{"", text.name});
+  throw Error(ErrorKind::data,
+              fmt::format("a lone CR ends a line here, {}; pass --line-ends lf to read it as a space, or "
+                          "--exact-fairseq to let it end the line",
+                          cause),
+              place.path, place.line);
 }
 
 }  // namespace
@@ -97,7 +107,21 @@ void check_equal_totals(const TextLines& first, const TextLines& second, bool ex
   throw Error(ErrorKind::data, cause, lone_cr ? lone_cr->path : "", lone_cr ? lone_cr->line : 0);
 }
 
-void check_file_by_file(const TextLines& first, const TextLines& second, const Warn& warn) {
+// If only one side has such CRs, the equal totals show that they do end its sentences.
+void check_lone_crs(const TextLines& source, const TextLines& target) {
+  const LineEndings& one = source.tally.endings;
+  const LineEndings& other = target.tally.endings;
+  if (!one.are_mixed() || !other.are_mixed() || one.digest == other.digest) return;
+  fail_at_lone_cr(
+      source, fmt::format("and {} has such CRs in other lines, so the pairs would be shifted", target.name));
+}
+
+void check_lone_crs(const TextLines& only_side) {
+  if (!only_side.tally.endings.are_mixed()) return;
+  fail_at_lone_cr(only_side, "where others end in LF, which would shift this side against the other");
+}
+
+void check_file_by_file(const TextLines& first, const TextLines& second) {
   // An empty file shifts nothing, and shards may have passed over it.
   const auto without_empty_files = [](TextLines text) {
     std::erase_if(text.files, [](const TextLines::File& file) { return file.lines == 0; });
@@ -107,9 +131,9 @@ void check_file_by_file(const TextLines& first, const TextLines& second, const W
   const TextLines one = all_correspond ? first : without_empty_files(first);
   const TextLines other = all_correspond ? second : without_empty_files(second);
   if (keys_of(one) != keys_of(other) || one.files.size() != other.files.size()) {
-    warn_of_unequal_files(one, other, warn);
-    warn_of_lone_file(one, other, warn);
-    return warn_of_lone_file(other, one, warn);
+    refuse_unequal_files(one, other);
+    refuse_lone_file(one, other);
+    return refuse_lone_file(other, one);
   }
   for (std::size_t i = 0; i < one.files.size(); ++i) {
     const TextLines::File& file = one.files[i];

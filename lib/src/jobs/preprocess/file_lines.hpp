@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "base/require.hpp"
 #include "io/input.hpp"
 #include "store/tally.hpp"
 
@@ -34,8 +33,13 @@ struct TextLines {
 /// Throws unless the two texts have as many lines.
 void check_equal_totals(const TextLines& first, const TextLines& second, bool exact_would_pass);
 
-/// For texts with equal totals. If their files' names correspond, throws unless those come in the same order
-/// and have as many lines. Warns if only some correspond.
-void check_file_by_file(const TextLines& first, const TextLines& second, const Warn& warn);
+/// For texts with equal totals. Throws if stray CRs on the two sides only make up for each other.
+void check_lone_crs(const TextLines& source, const TextLines& target);
+/// For one side of a pair whose other side is not read. Throws if it has stray CRs.
+void check_lone_crs(const TextLines& only_side);
+
+/// For texts with equal totals. Throws if their files seem meant as partners, by their names or their number,
+/// but differ in their order or their lines, or if only some have a partner.
+void check_file_by_file(const TextLines& first, const TextLines& second);
 
 }  // namespace lmprep

@@ -185,9 +185,14 @@ class Planner {
   }
 
   void plan_pairs() {
-    if (source_.empty() || target_.empty() || options_.only_source || options_.exact_fairseq) return;
+    if (source_.empty() || options_.exact_fairseq) return;
     for (std::size_t i = 0; i < splits_.size(); ++i) {
-      if (source_[i] != nullptr && target_[i] != nullptr) plan_.pairs.push_back({source_[i], target_[i]});
+      if (source_[i] == nullptr) continue;
+      if (!options_.only_source) {
+        if (target_[i] != nullptr) plan_.pairs.push_back({source_[i], target_[i]});
+      } else if (source_[i]->reading.lines_are_paired) {
+        plan_.pairs.push_back({source_[i], nullptr});
+      }
     }
   }
 

@@ -76,7 +76,7 @@ struct Plan {
   Task task = {};
   std::deque<TextPlan> texts = {};
   std::vector<DictionaryPlan> dictionaries = {};
-  /// Those whose line counts must agree.
+  /// Those whose lines must stay paired.
   std::vector<PairPlan> pairs = {};
   std::vector<AlignmentPlan> alignments = {};
   /// --alignfile. Its stem is the name of the word list that it gives.

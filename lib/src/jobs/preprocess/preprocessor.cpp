@@ -115,9 +115,14 @@ void Preprocessor::encode_texts() {
 void Preprocessor::check_pairs() {
   for (const PairPlan& pair : plan_.pairs) {
     const TextLines& source = pass_of(*pair.source).lines();
+    if (pair.target == nullptr) {
+      check_lone_crs(source);
+      continue;
+    }
     const TextLines& target = pass_of(*pair.target).lines();
     check_equal_totals(source, target, true);
-    check_file_by_file(source, target, job_.warner());
+    check_lone_crs(source, target);
+    check_file_by_file(source, target);
   }
 }
 

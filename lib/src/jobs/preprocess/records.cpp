@@ -53,6 +53,7 @@ RecordLines plan_records(const PreprocessOptions& options, const std::string& la
     reading.lines_are_paired = !lines.may_skip;
   }
   reading.doubts_json = !lines.format && !options.exact_fairseq;
+  reading.plain_text_flag = "--exact-fairseq";
   reading.columns = lines.records.keys;
   return lines;
 }

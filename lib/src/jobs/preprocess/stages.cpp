@@ -166,7 +166,10 @@ class ShardedPreprocess : public ShardedJob {
     const TextLines source = lines_of(0);
     const TextLines target = lines_of(1);
     check_equal_totals(source, target, !sharding_.keep_shards);
-    if (!options_.exact_fairseq) check_file_by_file(source, target, running.job.warner());
+    if (!options_.exact_fairseq) {
+      check_lone_crs(source, target);
+      check_file_by_file(source, target);
+    }
     if (keeps_pair()) {
       std::vector<std::uint64_t> ends;
       ends.reserve(counts.size());

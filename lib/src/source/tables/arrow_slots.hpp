@@ -30,6 +30,13 @@ SlotExtent extent_of_slot(const ArrowArray& array, std::int64_t slot) {
   return {value_in<Offset>(array, 1, slot), value_in<Offset>(array, 1, slot + 1)};
 }
 
+/// A list view has a size for each slot, where a list has the next slot's offset.
+template <class Offset>
+SlotExtent extent_of_view(const ArrowArray& array, std::int64_t slot) {
+  const std::int64_t begin = value_in<Offset>(array, 1, slot);
+  return {begin, begin + value_in<Offset>(array, 2, slot)};
+}
+
 inline std::string_view string_in(const void* buffer, SlotExtent extent) {
   if (extent.begin == extent.end) return "";  // there may be no buffer at all
   return {static_cast<const char*>(buffer) + extent.begin,

@@ -6,15 +6,25 @@
 #include <cstdlib>
 #include <utility>
 
-#include "base/utf8.hpp"
-#include "lmprep/error.hpp"
-#include "source/tables/arrow_slots.hpp"
-
 namespace lmprep {
 namespace {
 
-/// Metadata is a count of pairs, and then each key and value after its length.
-bool names_json_extension(const char* metadata) {
+/// lmprep/chats.hpp promises this to a renderer.
+constexpr std::string_view kOpaqueValue = R"({"lmprep:opaque":null})";
+
+/// So that Python reads a float again, also where it is whole or not finite.
+std::string spell_json_real(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+}  // namespace
+
+// Metadata is a count of pairs, and then each key and value after its length.
+bool is_json_type(const ArrowSchema& field) {
+  const char* metadata = field.metadata;
   if (metadata == nullptr) return false;
   const auto take_number = [&] { return load<std::uint32_t>(std::exchange(metadata, metadata + 4)); };
   const auto take_text = [&] {
@@ -27,16 +37,6 @@ bool names_json_extension(const char* metadata) {
   }
   return false;
 }
-
-/// So that Python reads a float again, also where it is whole or not finite.
-std::string spell_json_real(double value) {
-  if (std::isnan(value)) return "NaN";
-  if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
-  const std::string text = fmt::format("{}", value);
-  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
-}
-
-}  // namespace
 
 void append_json_text(std::string_view text, std::string& out) {
   out += '"';
@@ -56,8 +56,11 @@ JsonValues::JsonValues(const ArrowSchema& field)
     : format_(field.format),
       name_(field.name != nullptr ? field.name : ""),
       is_coded_(field.dictionary != nullptr),
-      is_json_(names_json_extension(field.metadata)) {
-  if (is_coded_) inner_.emplace_back(*field.dictionary);
+      is_json_(is_json_type(field)) {
+  if (is_coded_) {
+    inner_.emplace_back(*field.dictionary);
+    inner_[0].is_json_ |= is_json_;
+  }
   for (std::int64_t child = 0; child < field.n_children; ++child) inner_.emplace_back(*field.children[child]);
 }
 
@@ -81,7 +84,8 @@ void JsonValues::append(const ArrowArray& array, std::int64_t index, std::string
     append_string(viewed_string(array, slot), out);
   } else if (format_ == "+s") {
     append_object(array, slot, out);
-  } else if (format_ == "+l" || format_ == "+L" || format_ == "+m" || format_.starts_with("+w:")) {
+  } else if (format_ == "+l" || format_ == "+L" || format_ == "+m" || format_.starts_with("+v") ||
+             format_.starts_with("+w:")) {
     append_items(array, slot, out);
   } else {
     append_scalar(array, slot, out);
@@ -90,11 +94,7 @@ void JsonValues::append(const ArrowArray& array, std::int64_t index, std::string
 
 std::size_t JsonValues::bytes_in(const ArrowArray& array, std::int64_t index) const {
   std::string text;
-  try {
-    append(array, index, text);
-  } catch (const Error&) {  // it is reported when the row is read
-    return 1;
-  }
+  append(array, index, text);
   return text.size();
 }
 
@@ -116,15 +116,17 @@ void JsonValues::append_object(const ArrowArray& array, std::int64_t slot, std::
   out += '}';
 }
 
+SlotExtent JsonValues::items_of(const ArrowArray& array, std::int64_t slot) const {
+  if (format_ == "+l" || format_ == "+m") return extent_of_slot<std::int32_t>(array, slot);
+  if (format_ == "+L") return extent_of_slot<std::int64_t>(array, slot);
+  if (format_ == "+vl") return extent_of_view<std::int32_t>(array, slot);
+  if (format_ == "+vL") return extent_of_view<std::int64_t>(array, slot);
+  const std::int64_t length = std::atoll(format_.c_str() + 3);
+  return {slot * length, (slot + 1) * length};
+}
+
 void JsonValues::append_items(const ArrowArray& array, std::int64_t slot, std::string& out) const {
-  SlotExtent items{};
-  if (format_.starts_with("+w:")) {
-    const std::int64_t length = std::atoll(format_.c_str() + 3);
-    items = {slot * length, (slot + 1) * length};
-  } else {
-    items = format_ == "+L" ? extent_of_slot<std::int64_t>(array, slot)
-                            : extent_of_slot<std::int32_t>(array, slot);
-  }
+  const SlotExtent items = items_of(array, slot);
   const bool is_map = format_ == "+m";
   const ArrowArray& entries = *array.children[0];
   out += is_map ? '{' : '[';
@@ -170,10 +172,7 @@ void JsonValues::append_scalar(const ArrowArray& array, std::int64_t slot, std::
       out += spell_json_real(value_in<double>(array, 1, slot));
       return;
     default:
-      throw Error(ErrorKind::data,
-                  fmt::format("this row's field {} holds a date, a decimal or another value that JSON has no "
-                              "form for; cast it to a string, or remove it",
-                              excerpt(name_)));
+      out += kOpaqueValue;
   }
 }
 

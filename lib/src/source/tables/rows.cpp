@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <utility>
 
 #include "base/utf8.hpp"
@@ -64,7 +65,8 @@ class RowTexts {
       : rows_(rows),
         errors_(options.text.errors),
         as_json_(options.whole_records && !rows.columns->front().path().empty()),
-        fields_(as_json_ ? 1 : rows.columns->size()) {}
+        fields_(as_json_ ? 1 : rows.columns->size()),
+        json_readers_(fields_.size()) {}
 
   void read(std::int64_t row) {
     mended_.clear();
@@ -72,8 +74,12 @@ class RowTexts {
     if (as_json_) return read_as_json(row);
     for (std::size_t field = 0; field < fields_.size(); ++field) {
       const TextColumn& column = (*rows_.columns)[field];
-      fields_[field].clear();
-      column.append_texts(**rows_.batch, row, fields_[field]);
+      if (column.is_read_as_json()) {
+        fields_[field] = texts_in_json(field, row);
+      } else {
+        fields_[field].clear();
+        column.append_texts(**rows_.batch, row, fields_[field]);
+      }
       for (std::string_view& text : fields_[field]) {
         bytes_ += text.size();
         if (!is_long_utf8(text)) text = mend(text, column);
@@ -87,18 +93,32 @@ class RowTexts {
 
  private:
   void read_as_json(std::int64_t row) {
-    json_ = "{";
-    for (const TextColumn& column : *rows_.columns) {
-      if (json_.size() > 1) json_ += ',';
-      append_json_text(column.key(), json_);
-      json_ += ':';
-      value_.clear();
-      column.append_json(**rows_.batch, row, value_);
-      json_ += is_long_utf8(value_) ? std::string_view(value_) : mend(value_, column);
-    }
-    json_ += '}';
+    make_object(*rows_.columns, row);
     bytes_ = json_.size();
     fields_[0] = {json_};
+  }
+
+  /// The value goes through the reader of JSON Lines, and so means what it would mean there.
+  const std::vector<std::string_view>& texts_in_json(std::size_t field, std::int64_t row) {
+    const TextColumn& column = (*rows_.columns)[field];
+    std::optional<JsonRecordReader>& reader = json_readers_[field];
+    if (!reader) reader.emplace(std::vector{column.key()}, errors_);
+    make_object({&column, 1}, row);
+    json_.reserve(json_.size() + kPadding);
+    const std::vector<std::string_view>& texts = reader->read(json_)[0];
+    replaced_ += reader->replaced();
+    return texts;
+  }
+
+  void make_object(std::span<const TextColumn> columns, std::int64_t row) {
+    json_ = "{";
+    for (const TextColumn& column : columns) {
+      if (json_.size() > 1) json_ += ',';
+      member_.clear();
+      column.append_json_member(**rows_.batch, row, member_);
+      json_ += is_long_utf8(member_) ? std::string_view(member_) : mend(member_, column);
+    }
+    json_ += '}';
   }
 
   std::string_view mend(std::string_view text, const TextColumn& column) {
@@ -117,8 +137,10 @@ class RowTexts {
   InvalidText errors_;
   bool as_json_;
   std::string json_;
-  std::string value_;
+  std::string member_;
   std::vector<std::vector<std::string_view>> fields_;
+  /// By field, since each holds the texts that it gave.
+  std::vector<std::optional<JsonRecordReader>> json_readers_;
   std::vector<Buffer<char>> mended_;
   std::size_t bytes_ = 0;
   std::size_t replaced_ = 0;

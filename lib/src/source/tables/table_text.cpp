@@ -1,6 +1,7 @@
 #include "source/tables/table_text.hpp"
 
 #include "base/bytes.hpp"
+#include "io/find/saved_dataset.hpp"
 #include "io/read_ahead.hpp"
 #include "source/tables/row_groups.hpp"
 #include "source/tables/rows.hpp"
@@ -23,6 +24,14 @@ TextFile text_of_batches(Batches batches, const InputFile& file, const ReadOptio
           .is_table = true};
 }
 
+std::string doubt_about_end(const TableFile& table, const InputFile& file) {
+  if (!table.lacks_end_mark()) return "";
+  // `datasets` always writes the mark.
+  if (is_part_of_saved_dataset(file.path))
+    throw Error(ErrorKind::data, "the Arrow stream is truncated; fetch it again", file.name);
+  return "the Arrow stream lacks its optional end mark, so a cut between two batches would not show";
+}
+
 }  // namespace
 
 TextFile open_table_text(const TableFile& table, const InputFile& file, const ReadOptions& options,
@@ -42,6 +51,8 @@ TextFile open_table_text(const TableFile& table, const InputFile& file, const Re
     return most != 0 ? std::min(most, table.stored_bytes_read()) : table.stored_bytes_read();
   };
   TextFile text = text_of_batches(table.read(selection), file, options, chunk_bytes, progress);
+  text.block_bytes = table.block_bytes(selection);
+  text.doubt_at_end = std::bind_front(doubt_about_end, table, file);
   if (!file.can_reopen()) return text;  // a pipe may keep a worker for ever
   auto stocked = std::make_unique<ReadAhead>(std::move(text.chunks), kTableStock);
   text.read_ahead = std::bind_front(&ReadAhead::restock, stocked.get());

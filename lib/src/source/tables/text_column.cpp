@@ -30,13 +30,30 @@ std::optional<int> find_field(const ArrowSchema& parent, std::string_view name) 
   return found;
 }
 
-std::optional<ColumnPath> find_column(const ArrowSchema& parent, std::string_view key) {
-  if (const auto whole = find_field(parent, key)) return ColumnPath{*whole};
+/// Whether its texts are JSON, or its list's items are.
+bool holds_json(const ArrowSchema& field) {
+  if (is_json_type(field)) return true;
+  if (field.dictionary != nullptr) return holds_json(*field.dictionary);
+  return !is_struct(field) && field.n_children == 1 && holds_json(*field.children[0]);
+}
+
+struct FoundColumn {
+  ColumnPath path;
+  /// The key goes on within a JSON value, whose members no schema lists. The path is then that of the
+  /// table's column in which the value lies.
+  bool leads_into_json = false;
+};
+
+std::optional<FoundColumn> find_column(const ArrowSchema& parent, std::string_view key) {
+  if (const auto whole = find_field(parent, key)) return FoundColumn{{*whole}};
   const std::size_t dot = key.find('.');
   const auto outer = dot != std::string_view::npos ? find_field(parent, key.substr(0, dot)) : std::nullopt;
-  auto path = outer ? find_column(*parent.children[*outer], key.substr(dot + 1)) : std::nullopt;
-  if (path) path->insert(path->begin(), *outer);
-  return path;
+  if (!outer) return std::nullopt;
+  const ArrowSchema& field = *parent.children[*outer];
+  std::optional<FoundColumn> found = find_column(field, key.substr(dot + 1));
+  if (holds_json(field) || (found && found->leads_into_json)) return FoundColumn{{*outer}, true};
+  if (found) found->path.insert(found->path.begin(), *outer);
+  return found;
 }
 
 void list_columns(const ArrowSchema& parent, const std::string& prefix, std::vector<std::string>& names) {
@@ -55,10 +72,10 @@ bool holds_messages(const ArrowSchema& field) {
   return find_field(*field.children[0], "role") || find_field(*field.children[0], "from");
 }
 
-ColumnPath require_column(const ArrowSchema& table, const std::string& key, const std::string& flag) {
+FoundColumn require_column(const ArrowSchema& table, const std::string& key, const std::string& flag) {
   std::vector<std::string> names;
   if (is_struct(table)) {
-    if (const auto path = find_column(table, key)) return *path;
+    if (const auto found = find_column(table, key)) return *found;
     list_columns(table, "", names);
   } else {
     if (key == "text" || key == name_of_field(table)) return {};
@@ -88,11 +105,17 @@ std::string describe_arrow_format(std::string_view format) {
 const TextColumn::Type TextColumn::kNull{Kind::null};
 
 TextColumn::TextColumn(const ArrowSchema& table, std::string key, const ReadOptions& options)
-    : key_(std::move(key)), path_(require_column(table, key_, options.keys_flag)) {
+    : key_(std::move(key)) {
+  const FoundColumn found = require_column(table, key_, options.keys_flag);
+  path_ = found.path;
   const ArrowSchema* field = &table;
   for (const int child : path_) field = field->children[child];
   type_ = type_of(*field, false);
-  if (options.whole_records) json_.emplace(*field);
+  json_name_ = found.leads_into_json ? name_of_field(*field) : key_;
+  // A bare array of whole records has them as its texts, whatever its type.
+  const bool is_read_as_json =
+      options.whole_records ? !path_.empty() : found.leads_into_json || holds_json(*field);
+  if (is_read_as_json) json_.emplace(*field);
   if (!options.whole_records && holds_messages(*field))
     throw Error(ErrorKind::data, fmt::format("the column {} holds messages; {}", excerpt(key_), kChatAdvice));
 }
@@ -113,6 +136,8 @@ TextColumn::Type TextColumn::type_of(const ArrowSchema& field, bool is_in_list) 
 
   if (format == "+l") type.kind = Kind::list;
   if (format == "+L") type.kind = Kind::large_list;
+  if (format == "+vl") type.kind = Kind::list_view;
+  if (format == "+vL") type.kind = Kind::large_list_view;
   if (format.starts_with("+w:")) {
     type.kind = Kind::fixed_list;
     type.fixed_length = std::atoll(format.c_str() + 3);
@@ -139,6 +164,10 @@ const TextColumn::Type* TextColumn::visit_value(const Type& type, const ArrowArr
       return visit_items(extent_of_slot<std::int32_t>(array, slot));
     case Kind::large_list:
       return visit_items(extent_of_slot<std::int64_t>(array, slot));
+    case Kind::list_view:
+      return visit_items(extent_of_view<std::int32_t>(array, slot));
+    case Kind::large_list_view:
+      return visit_items(extent_of_view<std::int64_t>(array, slot));
     case Kind::fixed_list:
       return visit_items({slot * type.fixed_length, (slot + 1) * type.fixed_length});
     case Kind::coded:
@@ -171,7 +200,9 @@ const TextColumn::Type* TextColumn::visit_row(const ArrowArray& batch, std::int6
   return array != nullptr ? visit_value(type_, *array, row, visit) : &kNull;
 }
 
-void TextColumn::append_json(const ArrowArray& batch, std::int64_t row, std::string& out) const {
+void TextColumn::append_json_member(const ArrowArray& batch, std::int64_t row, std::string& out) const {
+  append_json_text(json_name_, out);
+  out += ':';
   if (const ArrowArray* array = descend(batch, row)) return json_.value().append(*array, row, out);
   out += "null";
 }

@@ -16,23 +16,39 @@ namespace lmprep {
 /// or the strings of a list. It is made from a schema, and then reads any batch of that schema. Thread-safe.
 class TextColumn {
  public:
-  /// A key with dots that the table lacks is a path through structs. If there is no such column, the error
-  /// lists those that there are. Errors carry no path or line.
+  /// A key with dots that the table lacks is a path through structs and JSON values. If there is no such
+  /// column, the error lists those that there are. Errors carry no path or line.
   TextColumn(const ArrowSchema& table, std::string key, const ReadOptions& options = {});
   static bool exists(const ArrowSchema& table, const std::string& key);
 
   const std::string& key() const { return key_; }
   const arrow_module::ColumnPath& path() const { return path_; }
 
-  /// Appends the row's texts, which may be invalid UTF-8. Throws for a null, or for a value of another type.
+  /// Whether its values are to be taken as JSON: for whole records, and where Arrow's JSON type holds them.
+  bool is_read_as_json() const { return json_.has_value(); }
+
+  /// For a column that is not. Appends the row's texts, which may be invalid UTF-8. Throws for a null, or for
+  /// a value of another type.
   void append_texts(const ArrowArray& batch, std::int64_t row, std::vector<std::string_view>& texts) const;
-  /// For a column that was made for whole records, which may have any type.
-  void append_json(const ArrowArray& batch, std::int64_t row, std::string& out) const;
+  /// For one that is. Appends `"NAME":VALUE`, so that an object with this member has the key.
+  void append_json_member(const ArrowArray& batch, std::int64_t row, std::string& out) const;
   /// About what they take.
   std::size_t bytes_in(const ArrowArray& batch, std::int64_t row) const;
 
  private:
-  enum class Kind { string, large_string, string_view, list, large_list, fixed_list, coded, null, other };
+  enum class Kind {
+    string,
+    large_string,
+    string_view,
+    list,
+    large_list,
+    list_view,
+    large_list_view,
+    fixed_list,
+    coded,
+    null,
+    other
+  };
 
   /// What a format string says, so that no row has to parse one.
   struct Type {
@@ -56,6 +72,7 @@ class TextColumn {
   std::string key_;
   arrow_module::ColumnPath path_;
   Type type_;
+  std::string json_name_;
   std::optional<JsonValues> json_;
 };
 

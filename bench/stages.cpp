@@ -5,8 +5,8 @@
 
 #include "commands/synthetic_corpus.hpp"
 #include "dataset/writer.hpp"
+#include "io/compression/decompress.hpp"
 #include "io/find/finder.hpp"
-#include "io/packed/decompress.hpp"
 #include "lmprep/preprocess.hpp"
 #include "run/job.hpp"
 #include "scan/word_encoder.hpp"

@@ -1,7 +1,7 @@
 // If both pieces of a compressed file can be read, they make up the text of the whole.
 #include "fuzz.hpp"
-#include "io/packed/decompress.hpp"
-#include "io/packed/frames.hpp"
+#include "io/compression/decompress.hpp"
+#include "io/compression/frames.hpp"
 #include "support.hpp"
 
 namespace {

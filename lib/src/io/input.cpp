@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "base/bytes.hpp"
-#include "io/packed/decompress.hpp"
-#include "io/packed/unpacker.hpp"
+#include "io/compression/decompress.hpp"
+#include "io/compression/unpacker.hpp"
 
 namespace lmprep {
 namespace {
@@ -32,7 +32,7 @@ std::uint64_t Input::stored_size() const {
 OpenInput open_input(const InputFile& file, const std::stop_token& stop) {
   OpenInput open = open_as_stored(file, stop);
   if (decompress(open.stream, file.name)) {
-    open.packed = std::exchange(open.range, std::nullopt);
+    open.compressed = std::exchange(open.range, std::nullopt);
   } else if (file.trust_suffix && !open.stream.peek(kKiB).starts_with("version https://git-lfs")) {
     refuse_codec_suffix(file.name);  // a Git LFS pointer gets a better message from its reader
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "io/byte_stream.hpp"
-#include "io/packed/archive.hpp"
+#include "io/compression/archive.hpp"
 
 namespace lmprep {
 
@@ -69,7 +69,7 @@ struct OpenInput {
   /// The same bytes, if they can also be read by offset.
   std::optional<FileRange> range;
   /// Else the compressed bytes, if those can.
-  std::optional<FileRange> packed = {};
+  std::optional<FileRange> compressed = {};
 };
 
 OpenInput open_input(const InputFile& file, const std::stop_token& stop);

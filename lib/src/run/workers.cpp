@@ -15,40 +15,40 @@
 namespace lmprep {
 namespace {
 
-/// Last in, first out, so that the buffers in use are few and still in a cache. A worker prefers a seat that
+/// Last in, first out, so that the buffers in use are few and still in a cache. A worker prefers a slot that
 /// it had before, since that cache is then its own.
-class FreeSeats {
+class FreeSlots {
  public:
-  explicit FreeSeats(std::size_t count) : seats_(count), takers_(count, kNobody) {
-    std::iota(seats_.begin(), seats_.end(), 0);
+  explicit FreeSlots(std::size_t count) : slots_(count), takers_(count, kNobody) {
+    std::iota(slots_.begin(), slots_.end(), 0);
   }
 
   std::size_t take(std::size_t worker) {
     const std::scoped_lock lock(mutex_);
     auto found = latest_of(worker);
-    if (found == seats_.rend()) found = latest_of(kNobody);
-    if (found == seats_.rend()) found = seats_.rbegin();
-    const std::size_t seat = *found;
-    seats_.erase(std::prev(found.base()));
-    takers_[seat] = worker;
-    return seat;
+    if (found == slots_.rend()) found = latest_of(kNobody);
+    if (found == slots_.rend()) found = slots_.rbegin();
+    const std::size_t slot = *found;
+    slots_.erase(std::prev(found.base()));
+    takers_[slot] = worker;
+    return slot;
   }
-  void give_back(std::size_t seat) {
+  void give_back(std::size_t slot) {
     const std::scoped_lock lock(mutex_);
-    seats_.push_back(seat);
+    slots_.push_back(slot);
   }
 
  private:
   static constexpr std::size_t kNobody = SIZE_MAX;
 
   std::vector<std::size_t>::reverse_iterator latest_of(std::size_t worker) {
-    const auto is_own = [&](std::size_t seat) { return takers_[seat] == worker; };
-    return std::find_if(seats_.rbegin(), seats_.rend(), is_own);
+    const auto is_own = [&](std::size_t slot) { return takers_[slot] == worker; };
+    return std::find_if(slots_.rbegin(), slots_.rend(), is_own);
   }
 
   std::mutex mutex_;
-  std::vector<std::size_t> seats_;   ///< In the order in which they came back.
-  std::vector<std::size_t> takers_;  ///< By seat, the worker that had it last.
+  std::vector<std::size_t> slots_;   ///< In the order in which they came back.
+  std::vector<std::size_t> takers_;  ///< By slot, the worker that had it last.
 };
 
 }  // namespace
@@ -112,31 +112,31 @@ ParallelFor Workers::loop() {
 }
 
 void Workers::run(const Stages& stages) {
-  FreeSeats free(stages.seats);
+  FreeSlots free(stages.slots);
   const auto count_as_ordered = [&](Clock::time_point start) {
     if (stages.is_longest) ordered_ticks_ += (Clock::now() - start).count();
   };
   const auto claim = [&](tbb::flow_control& flow) {
     throw_if_stopped(stop_);
     const auto start = Clock::now();
-    const std::size_t seat = free.take(current());
-    if (!stages.claim(seat)) flow.stop();
+    const std::size_t slot = free.take(current());
+    if (!stages.claim(slot)) flow.stop();
     count_as_ordered(start);
-    return seat;
+    return slot;
   };
-  const auto work = [&](std::size_t seat) {
-    stages.work(seat);
-    return seat;
+  const auto work = [&](std::size_t slot) {
+    stages.work(slot);
+    return slot;
   };
-  const auto order = [&](std::size_t seat) {
+  const auto order = [&](std::size_t slot) {
     const auto start = Clock::now();
-    stages.order(seat);
+    stages.order(slot);
     count_as_ordered(start);
-    return seat;
+    return slot;
   };
-  const auto finish = [&](std::size_t seat) {
-    if (stages.finish) stages.finish(seat);
-    free.give_back(seat);
+  const auto finish = [&](std::size_t slot) {
+    if (stages.finish) stages.finish(slot);
+    free.give_back(slot);
   };
   enter([&] {
     using tbb::filter_mode;
@@ -144,7 +144,7 @@ void Workers::run(const Stages& stages) {
     tbb::task_group_context context(depth_ == 1 ? tbb::task_group_context::isolated
                                                 : tbb::task_group_context::bound);
     tbb::parallel_pipeline(
-        stages.seats,
+        stages.slots,
         tbb::make_filter<void, std::size_t>(filter_mode::serial_in_order, claim) &
             tbb::make_filter<std::size_t, std::size_t>(filter_mode::parallel, work) &
             tbb::make_filter<std::size_t, std::size_t>(filter_mode::serial_in_order, order) &

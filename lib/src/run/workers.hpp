@@ -15,14 +15,14 @@ namespace lmprep {
 
 using Clock = std::chrono::steady_clock;
 
-/// Items pass through four stages. An item is a seat number below `seats`, which the caller uses to
-/// index its buffers; a seat is used again when its item has left the last stage.
+/// Items pass through four stages. An item is a slot number below `slots`, which the caller uses to
+/// index its buffers; a slot is used again when its item has left the last stage.
 struct Stages {
-  std::size_t seats = 1;
-  std::function<bool(std::size_t seat)> claim;   ///< One at a time. Returns false at the end.
-  std::function<void(std::size_t seat)> work;    ///< In parallel.
-  std::function<void(std::size_t seat)> order;   ///< One at a time, in the order of the claims.
-  std::function<void(std::size_t seat)> finish;  ///< In parallel. May be empty.
+  std::size_t slots = 1;
+  std::function<bool(std::size_t slot)> claim;   ///< One at a time. Returns false at the end.
+  std::function<void(std::size_t slot)> work;    ///< In parallel.
+  std::function<void(std::size_t slot)> order;   ///< One at a time, in the order of the claims.
+  std::function<void(std::size_t slot)> finish;  ///< In parallel. May be empty.
   /// False if a longer pipeline runs beside this one, whose ordered stages alone count as serial time.
   bool is_longest = true;
 };

@@ -8,9 +8,9 @@
 
 namespace lmprep {
 
-/// Ends strands that are read at the same time when one of them fails, and keeps the error to report.
+/// Ends streams that are read at the same time when one of them fails, and keeps the error to report.
 ///
-/// A user wants the earliest error, and wants it now. So later strands end at once, and earlier ones go on
+/// A user wants the earliest error, and wants it now. So later streams end at once, and earlier ones go on
 /// only for a few MiB, which is all of a small file. When the last of those has ended, stop() wakes
 /// whatever still waits on a pipe or works on a long record. Thread-safe.
 class FirstFailure {
@@ -19,17 +19,17 @@ class FirstFailure {
   explicit FirstFailure(const std::stop_token& outer) : forward_(outer, Forward{stop_}) {}
 
   std::stop_token stop() const { return stop_.get_token(); }
-  bool has_failed() const { return strand_ != kNone; }
+  bool has_failed() const { return stream_ != kNone; }
 
-  /// Asks that a later strand's failure wait for this one. Not for a pipe, which may never end.
-  void enter(std::size_t strand);
-  void leave(std::size_t strand);
+  /// Asks that a later stream's failure wait for this one. Not for a pipe, which may never end.
+  void enter(std::size_t stream);
+  void leave(std::size_t stream);
 
-  /// Asked before each chunk. `extra_bytes` is what the strand has claimed since the failure.
-  bool may_go_on(std::size_t strand, std::uint64_t extra_bytes) const;
+  /// Asked before each chunk. `extra_bytes` is what the stream has claimed since the failure.
+  bool may_go_on(std::size_t stream, std::uint64_t extra_bytes) const;
 
   /// Call it while the exception is being handled.
-  void note(std::size_t strand);
+  void note(std::size_t stream);
   void rethrow() const;
 
  private:
@@ -46,7 +46,7 @@ class FirstFailure {
   std::stop_callback<Forward> forward_;
   std::mutex mutex_;
   std::set<std::size_t> awaited_;
-  std::atomic<std::size_t> strand_ = kNone;
+  std::atomic<std::size_t> stream_ = kNone;
   std::exception_ptr failure_;
 };
 

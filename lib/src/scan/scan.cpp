@@ -6,46 +6,46 @@
 #include <atomic>
 
 #include "run/machine.hpp"
-#include "scan/strand_scan.hpp"
+#include "scan/stream_scan.hpp"
 
 namespace lmprep {
 namespace {
 
-std::vector<Strand> begin_strands(Job& job, const ScanRequest& request) {
+std::vector<Stream> begin_streams(Job& job, const ScanRequest& request) {
   bool in_order = false;
   for (const std::vector<Sink*>& sinks : request.sinks)
     in_order |= std::ranges::any_of(sinks, &Sink::needs_order);
-  std::vector<Strand> strands = request.source.strands(job, in_order);
+  std::vector<Stream> streams = request.source.streams(job, in_order);
   for (const std::vector<Sink*>& sinks : request.sinks) {
-    for (Sink* sink : sinks) sink->begin(strands.size() == 1);
+    for (Sink* sink : sinks) sink->begin(streams.size() == 1);
   }
-  return strands;
+  return streams;
 }
 
-std::size_t strands_at_once(Job& job, const Source& source, std::uint64_t strands) {
+std::size_t streams_at_once(Job& job, const Source& source, std::uint64_t streams) {
   const std::uint64_t window_bytes = std::max<std::uint64_t>(source.window_bytes(), 1);
   const std::uint64_t by_memory = job.budget().decoder_bytes / window_bytes;
   // A table's block is held as it is stored, as it is decoded, and as rows.
   constexpr std::uint64_t kCopiesOfBlock = 4;
   const std::uint64_t by_blocks =
       job.budget().total_bytes / kCopiesOfBlock / std::max<std::uint64_t>(source.block_bytes(), 1);
-  const std::uint64_t limit = std::min({by_memory, by_blocks, open_file_limit() / 4, strands});
+  const std::uint64_t limit = std::min({by_memory, by_blocks, open_file_limit() / 4, streams});
   return std::clamp<std::size_t>(limit, 1, job.workers().size());
 }
 
-std::vector<StrandSummary> scan_strands(ScanContext& context, const std::vector<Strand>& strands) {
+std::vector<StreamSummary> scan_streams(ScanContext& context, const std::vector<Stream>& streams) {
   Workers& workers = context.job.workers();
-  const std::size_t lanes = strands_at_once(context.job, context.request.source, strands.size());
-  const std::size_t seats = divide_up(kSeatsPerWorker * workers.size(), lanes);
-  std::vector<StrandSummary> summaries(strands.size());
-  context.longest_strand = static_cast<std::size_t>(
-      std::ranges::max_element(strands, {}, &Strand::stored_bytes) - strands.begin());
+  const std::size_t lanes = streams_at_once(context.job, context.request.source, streams.size());
+  const std::size_t slots = divide_up(kSlotsPerWorker * workers.size(), lanes);
+  std::vector<StreamSummary> summaries(streams.size());
+  context.longest_stream = static_cast<std::size_t>(
+      std::ranges::max_element(streams, {}, &Stream::stored_bytes) - streams.begin());
   std::atomic<std::size_t> next = 0;
   workers.for_each(lanes, [&](std::size_t /*lane*/) {
     while (!context.failure.has_failed()) {
       const std::size_t number = next++;
-      if (number >= strands.size()) return;
-      summaries[number] = scan_strand(context, number, strands[number], seats);
+      if (number >= streams.size()) return;
+      summaries[number] = scan_stream(context, number, streams[number], slots);
     }
   });
   context.failure.rethrow();
@@ -53,12 +53,12 @@ std::vector<StrandSummary> scan_strands(ScanContext& context, const std::vector<
   return summaries;
 }
 
-ScanResult add_up(const ScanContext& context, const std::vector<StrandSummary>& summaries) {
+ScanResult add_up(const ScanContext& context, const std::vector<StreamSummary>& summaries) {
   ScanResult result{.outputs = std::vector<Placement>(context.request.sinks.size()),
                     .first_lines = std::vector<std::uint64_t>(context.lines.size())};
   for (std::size_t file = 1; file < context.lines.size(); ++file)
     result.first_lines[file] = result.first_lines[file - 1] + context.lines[file - 1];
-  for (const StrandSummary& summary : summaries) {
+  for (const StreamSummary& summary : summaries) {
     if (!result.outputs.empty()) result.endings.append(summary.endings, result.outputs[0].total.lines);
     for (std::size_t output = 0; output < result.outputs.size(); ++output) {
       Placement& placement = result.outputs[output];
@@ -78,20 +78,20 @@ std::string describe_repairs(const ReadOptions& options, std::uint64_t count) {
   return fmt::format("replaced {} invalid sequence(s) by U+FFFD, the first of them here", count);
 }
 
-/// For a stream whose decoding takes well over one worker's share of the work, and long enough to matter.
-void warn_of_serial_decoding(ScanContext& context, const Strand& strand,
-                             const std::vector<StrandSummary>& summaries) {
-  const Clock::duration decoding = summaries[context.longest_strand].claim_time;
+/// For a file whose decoding takes well over one worker's share of the work, and long enough to matter.
+void warn_of_serial_decoding(ScanContext& context, const Stream& stream,
+                             const std::vector<StreamSummary>& summaries) {
+  const Clock::duration decoding = summaries[context.longest_stream].claim_time;
   Clock::duration all_work{};
-  for (const StrandSummary& summary : summaries) all_work += summary.claim_time + summary.encode_time;
+  for (const StreamSummary& summary : summaries) all_work += summary.claim_time + summary.encode_time;
   const auto workers = static_cast<Clock::rep>(context.job.workers().size());
   const bool holds_back = 2 * workers * decoding > 3 * all_work && decoding > std::chrono::milliseconds(250);
   const Source& source = context.request.source;
-  if (!holds_back || source.window_bytes() == 0 || strand.end != strand.begin + 1 || strand.piece) return;
-  const InputFile& file = source.input().files[strand.begin];
+  if (!holds_back || source.window_bytes() == 0 || stream.end != stream.begin + 1 || stream.piece) return;
+  const InputFile& file = source.input().files[stream.begin];
   if (!file.can_reopen()) return;  // a pipe's writer may be what is slow
   const std::string_view remedy =
-      source.is_table(strand.begin)
+      source.is_table(stream.begin)
           ? "write it as Parquet with row groups of 100 MB or less"
           : "split it into several files, or compress it in frames with pzstd or bgzip";
   context.job.warn_once(
@@ -99,26 +99,26 @@ void warn_of_serial_decoding(ScanContext& context, const Strand& strand,
        file.name});
 }
 
-void warn_of_sightings(ScanContext& context, const std::vector<Strand>& strands,
-                       const std::vector<StrandSummary>& summaries, ScanResult& result) {
+void warn_of_findings(ScanContext& context, const std::vector<Stream>& streams,
+                      const std::vector<StreamSummary>& summaries, ScanResult& result) {
   const Source& source = context.request.source;
-  const auto warn_at = [&](std::optional<Spot> StrandSummary::*kind,
+  const auto warn_at = [&](std::optional<FileLine> StreamSummary::*kind,
                            std::string text) -> std::optional<Message> {
     const auto first =
         std::ranges::find_if(summaries, [&](const auto& summary) { return bool(summary.*kind); });
     if (first == summaries.end()) return std::nullopt;
-    const Spot spot = *((*first).*kind);
-    const Strand& strand = strands[static_cast<std::size_t>(first - summaries.begin())];
-    const InputFile file = strand.narrowed(source.input().files[spot.file]);
-    Message message = locate(file, source.options(), spot.line, std::move(text), context.job.stop());
+    const FileLine place = *((*first).*kind);
+    const Stream& stream = streams[static_cast<std::size_t>(first - summaries.begin())];
+    const InputFile file = stream.narrowed(source.input().files[place.file]);
+    Message message = locate(file, source.options(), place.line, std::move(text), context.job.stop());
     context.job.warn(message);
     return message;
   };
-  warn_at(&StrandSummary::first_repair, describe_repairs(source.options(), result.repairs));
+  warn_at(&StreamSummary::first_repair, describe_repairs(source.options(), result.repairs));
   result.first_lone_cr =
-      warn_at(&StrandSummary::first_lone_cr,
+      warn_at(&StreamSummary::first_lone_cr,
               "a lone CR ends a line here, as in fairseq; if it is a stray one, pass --line-ends lf");
-  warn_at(&StrandSummary::first_odd_space,
+  warn_at(&StreamSummary::first_odd_space,
           "a no-break or other unusual space splits words here, as in fairseq, but not in aligners such as "
           "fast_align, so the positions after it may be shifted; replace such spaces and align again");
   const bool is_empty = std::ranges::all_of(context.lines, [](std::uint64_t lines) { return lines == 0; });
@@ -131,11 +131,11 @@ ScanResult scan(Job& job, const ScanRequest& request) {
   job.begin_phase("scan");
   job.begin_progress(request.source.input().name, request.source.input().stored_size());
   ScanContext context(job, request);
-  const std::vector<Strand> strands = begin_strands(job, request);
-  const std::vector<StrandSummary> summaries = scan_strands(context, strands);
+  const std::vector<Stream> streams = begin_streams(job, request);
+  const std::vector<StreamSummary> summaries = scan_streams(context, streams);
   ScanResult result = add_up(context, summaries);
-  warn_of_sightings(context, strands, summaries, result);
-  warn_of_serial_decoding(context, strands[context.longest_strand], summaries);
+  warn_of_findings(context, streams, summaries, result);
+  warn_of_serial_decoding(context, streams[context.longest_stream], summaries);
   return result;
 }
 

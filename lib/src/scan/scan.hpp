@@ -3,7 +3,7 @@
 // Each chunk passes four stages. It is *claimed* in turn, which for a plain file only counts. It is
 // *encoded* in parallel: read, cleaned and turned into ids. It is *placed* in the order of the claims,
 // where running sums give it its position in each output, and an error its line. It is *delivered* to the
-// sinks in parallel. Each strand of the source has such a pipeline of its own.
+// sinks in parallel. Each stream of the source has such a pipeline of its own.
 //
 // What always holds: the two stages that run in turn do a fixed amount of work for a chunk of a plain file;
 // a chunk's ids depend on its text alone, so no output depends on the workers or on where chunks are cut;

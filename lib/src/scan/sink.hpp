@@ -25,15 +25,15 @@ struct Amount {
   }
 };
 
-/// A chunk's place in its strand. The first strand's places are those in the whole.
+/// A chunk's place in its stream. The first stream's places are those in the whole.
 struct ChunkPlace {
-  std::size_t strand = 0;
+  std::size_t stream = 0;
   Amount start;
   /// The ids that its first sentence has in earlier chunks.
   std::uint32_t carried_ids = 0;
 };
 
-/// Where the strands' shares of an output lie in the whole.
+/// Where the streams' shares of an output lie in the whole.
 struct Placement {
   Amount total;
   std::vector<Amount> origins;
@@ -45,8 +45,8 @@ class Sink {
 
   /// Whether it needs each chunk's place in the whole at once, which keeps files from being read together.
   virtual bool needs_order() const { return false; }
-  /// Before the first chunk. With `one_strand`, the places to come are final.
-  virtual void begin(bool /*one_strand*/) {}
+  /// Before the first chunk. With `one_stream`, the places to come are final.
+  virtual void begin(bool /*one_stream*/) {}
   /// Takes a chunk's clean text and its ids. It is called in parallel, in any order.
   virtual void add(const ChunkPlace& place, std::string_view text, const IdChunk& ids) = 0;
 };

@@ -15,7 +15,7 @@ constexpr std::size_t kFewestPieces = 32;
 
 }  // namespace
 
-InputFile Strand::narrowed(InputFile file) const {
+InputFile Stream::narrowed(InputFile file) const {
   if (piece) file.portion = *piece;
   return file;
 }
@@ -43,22 +43,22 @@ Source::Probe Source::probe(InputFile file, const std::stop_token& stop) const {
   return {opened.plain, opened.window_bytes, file.stored_size() == 0, opened.is_table, opened.block_bytes};
 }
 
-std::vector<Strand> Source::strands(Job& job, bool in_order) const {
-  const auto is_stream = [](const Probe& probe) { return !probe.plain && !probe.is_empty; };
-  if (in_order || std::ranges::none_of(probes_, is_stream)) return {{0, probes_.size()}};
+std::vector<Stream> Source::streams(Job& job, bool in_order) const {
+  const auto is_sequential = [](const Probe& probe) { return !probe.plain && !probe.is_empty; };
+  if (in_order || std::ranges::none_of(probes_, is_sequential)) return {{0, probes_.size()}};
   const std::uint64_t wanted_pieces = std::max(kPiecesPerWorker * job.workers().size(), kFewestPieces);
   const std::uint64_t piece_bytes =
       std::max(input_.stored_size() / wanted_pieces, kChunksInSmallFile * chunk_bytes_);
-  std::vector<Strand> strands;
+  std::vector<Stream> streams;
   for (std::size_t file = 0; file < probes_.size(); ++file) {
     const InputFile& stored = input_.files[file];
     std::vector<Portion> pieces;
-    if (is_stream(probes_[file]))
+    if (is_sequential(probes_[file]))
       pieces = find_pieces(stored, options_, piece_bytes, job.workers().loop(), job.stop());
-    if (pieces.empty()) strands.push_back({file, file + 1, std::nullopt, stored.stored_size()});
-    for (const Portion& piece : pieces) strands.push_back({file, file + 1, piece, piece.end - piece.begin});
+    if (pieces.empty()) streams.push_back({file, file + 1, std::nullopt, stored.stored_size()});
+    for (const Portion& piece : pieces) streams.push_back({file, file + 1, piece, piece.end - piece.begin});
   }
-  return strands;
+  return streams;
 }
 
 std::size_t Source::useful_cache_bytes(std::size_t most) const {
@@ -76,7 +76,7 @@ bool Source::is_claimed_whole(std::size_t file) const {
 
 std::shared_ptr<const TextFile> Source::Reader::open(std::size_t file, std::size_t chunk_bytes) const {
   auto opened = std::make_shared<TextFile>(
-      open_text(strand_.narrowed(files_[file]), source_.options_, chunk_bytes, stop_));
+      open_text(stream_.narrowed(files_[file]), source_.options_, chunk_bytes, stop_));
   doubt(opened->doubt, file);
   return opened;
 }
@@ -92,7 +92,7 @@ bool Source::Reader::claim(SourceChunk& chunk) {
   while (!current_ || !current_->chunks->claim(chunk)) {
     if (current_ && current_->doubt_at_end) doubt(current_->doubt_at_end(), next_file_ - 1);
     current_.reset();
-    if (next_file_ == strand_.end) return false;
+    if (next_file_ == stream_.end) return false;
     const std::size_t file = next_file_++;
     if (source_.is_claimed_whole(file)) break;
     current_ = open(file, source_.chunk_bytes_);

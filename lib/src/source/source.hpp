@@ -1,10 +1,10 @@
 // An input's files as chunks of text.
 //
-// A source is made of strands. A strand is a run of files whose chunks are claimed in order, and different
-// strands can be read at the same time. Plain files make up one strand, since claiming a piece of one costs
-// nothing and the reading happens in parallel afterwards. A stream (a compressed file, a pipe) is read
-// while it is claimed, so only several strands at once keep all workers busy, and each file then is one.
-// A large stream that has frames or row groups is cut into pieces, which are a strand each.
+// A source is made of streams. A stream is a run of files whose chunks are claimed in order, and different
+// streams can be read at the same time. Plain files make up one stream, since claiming a piece of one costs
+// nothing and the reading happens in parallel afterwards. A sequential file (a compressed one, a table, a
+// pipe) is decoded while it is claimed, so only several streams at once keep all workers busy, and each file
+// then is one. A large one that has frames or row groups is cut into pieces, which are a stream each.
 #pragma once
 
 #include <memory>
@@ -24,14 +24,14 @@ struct SourceChunk : TextChunk {
 };
 
 /// The files [begin, end) of a source.
-struct Strand {
+struct Stream {
   std::size_t begin = 0;
   std::size_t end = 0;
   /// If set, there is one file, and this takes the place of its portion.
   std::optional<Portion> piece = {};
   std::uint64_t stored_bytes = 0;
 
-  /// As this strand reads it.
+  /// As this stream reads it.
   InputFile narrowed(InputFile file) const;
 };
 
@@ -49,20 +49,20 @@ class Source {
   bool is_table(std::size_t file) const { return probes_[file].is_table; }
 
   /// One, if it must be read `in_order`.
-  std::vector<Strand> strands(Job& job, bool in_order) const;
+  std::vector<Stream> streams(Job& job, bool in_order) const;
   /// A small text cannot fill a large cache, whose pages would still have to be cleared.
   std::size_t useful_cache_bytes(std::size_t most) const;
 
-  /// Reads one strand, in the two steps of a ChunkReader. `files` are the source's, or copies that
+  /// Reads one stream, in the two steps of a ChunkReader. `files` are the source's, or copies that
   /// share their archives' passes. Both must outlive it. `doubt` hears of files that may be misread.
   class Reader {
    public:
-    Reader(const Source& source, std::span<const InputFile> files, const Strand& strand, Warn doubt,
+    Reader(const Source& source, std::span<const InputFile> files, const Stream& stream, Warn doubt,
            std::stop_token stop)
         : source_(source),
           files_(files),
-          strand_(strand),
-          next_file_(strand.begin),
+          stream_(stream),
+          next_file_(stream.begin),
           doubt_(std::move(doubt)),
           stop_(std::move(stop)) {}
 
@@ -75,7 +75,7 @@ class Source {
 
     const Source& source_;
     std::span<const InputFile> files_;
-    Strand strand_;
+    Stream stream_;
     std::size_t next_file_;
     Warn doubt_;
     std::stop_token stop_;

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/strings.hpp"
+#include "io/compression/frames.hpp"
 #include "io/find/file_kinds.hpp"
-#include "io/packed/frames.hpp"
 #include "source/portion.hpp"
 #include "source/tables/row_groups.hpp"
 #include "source/tables/table_text.hpp"
@@ -78,13 +78,13 @@ struct RawText {
 
   bool is_divisible() const { return input.range && encoding.cuts; }
   /// Whether an LF in its decoded frames can be known for one.
-  bool may_have_frames() const { return input.packed && encoding.cuts && encoding.cuts->unit_bytes == 1; }
+  bool may_have_frames() const { return input.compressed && encoding.cuts && encoding.cuts->unit_bytes == 1; }
 
   TableFile take_table(const InputFile& file) { return {*container, std::move(input), file.name}; }
 
   void narrow(const Portion& portion, const InputFile& file, const std::stop_token& stop) {
     if (may_have_frames()) {
-      input.stream = lines_in_frames(*input.packed, portion, file.name, stop);
+      input.stream = lines_in_frames(*input.compressed, portion, file.name, stop);
       if (portion.begin != 0) return;
       input.stream.peek(encoding.mark_bytes);
       return input.stream.consume(encoding.mark_bytes);
@@ -170,10 +170,11 @@ FindStart starts_of_pieces(const InputFile& file, const ReadOptions& options, co
   if (raw.container == TableContainer::parquet)
     return std::bind_front(&RowGroups::find, RowGroups(raw.take_table(file)));
   if (raw.container || options.unit.kind == Unit::Kind::file || !raw.may_have_frames()) return nullptr;
-  const FileRange packed = *raw.input.packed;
-  if (!has_frames(packed, file.name, stop)) return nullptr;
-  return
-      [packed, stop](std::uint64_t begin, std::uint64_t end) { return find_frame(packed, begin, end, stop); };
+  const FileRange compressed = *raw.input.compressed;
+  if (!has_frames(compressed, file.name, stop)) return nullptr;
+  return [compressed, stop](std::uint64_t begin, std::uint64_t end) {
+    return find_frame(compressed, begin, end, stop);
+  };
 }
 
 }  // namespace

@@ -45,8 +45,8 @@ DatasetBuilder::DatasetBuilder(Job& job, OutputSet& outputs, const std::string& 
         return std::make_unique<Worker>(outputs.staging(), job.spill_room(), job.kernel());
       }) {}
 
-void DatasetBuilder::begin(bool one_strand) {
-  if (!one_strand) through_.reset();
+void DatasetBuilder::begin(bool one_stream) {
+  if (!one_stream) through_.reset();
 }
 
 void DatasetBuilder::add(const ChunkPlace& place, std::string_view /*text*/, const IdChunk& chunk) {
@@ -80,7 +80,7 @@ std::vector<DatasetBuilder::Record> DatasetBuilder::records_in_order(const Place
   workers_.visit([&](Worker& worker) {
     worker.spill.finish_writing();
     for (Record& record : std::exchange(worker.records, {})) {
-      record.place.start += scanned.origins[record.place.strand];
+      record.place.start += scanned.origins[record.place.stream];
       records.push_back(record);
     }
   });

@@ -29,11 +29,11 @@ Tally tally_of(const ScanResult& scanned, std::size_t output, bool sentences);
 /// starts with their number.
 class DatasetBuilder : public Sink {
  public:
-  /// With a `known` mapping, the ids of a single strand go straight to the `.bin`.
+  /// With a `known` mapping, the ids of a single stream go straight to the `.bin`.
   DatasetBuilder(Job& job, OutputSet& outputs, const std::string& stem,
                  const std::optional<IdMapping>& known);
 
-  void begin(bool one_strand) override;
+  void begin(bool one_stream) override;
   void add(const ChunkPlace& place, std::string_view text, const IdChunk& chunk) override;
 
   /// Writes all that has waited, and closes both files. This sink had that `output` of the scan.

@@ -4,7 +4,7 @@
 
 #include "dataset/families/families.hpp"
 #include "dataset/families/stored_gzip.hpp"
-#include "io/packed/decompress.hpp"
+#include "io/compression/decompress.hpp"
 #include "unit/dataset/datasets.hpp"
 
 namespace lmprep::testing {

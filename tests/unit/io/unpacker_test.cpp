@@ -1,4 +1,4 @@
-#include "io/packed/unpacker.hpp"
+#include "io/compression/unpacker.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>

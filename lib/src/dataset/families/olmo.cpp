@@ -12,7 +12,7 @@
 #include "dataset/families/families.hpp"
 #include "dataset/families/shard_content.hpp"
 #include "dataset/families/stored_gzip.hpp"
-#include "io/packed/decompress.hpp"
+#include "io/compression/decompress.hpp"
 
 namespace lmprep {
 namespace {

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "base/strings.hpp"
+#include "io/compression/codecs.hpp"
 #include "io/find/glob.hpp"
-#include "io/packed/codecs.hpp"
 #include "io/path.hpp"
 #include "lmprep/error.hpp"
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "io/compression/codecs.hpp"
 #include "io/find/file_kinds.hpp"
 #include "io/find/on_disk.hpp"
 #include "io/find/saved_dataset.hpp"
 #include "io/find/url.hpp"
-#include "io/packed/codecs.hpp"
 #include "io/path.hpp"
 #include "lmprep/error.hpp"
 
@@ -30,7 +30,7 @@ std::vector<std::string> endings_for(const std::string& language) {
 }
 
 /// Refuses `x` beside `x.gz`, and `x.gz` beside `x.zst`.
-void refuse_packed_copies(const std::vector<InputFile>& files) {
+void refuse_compressed_copies(const std::vector<InputFile>& files) {
   std::map<std::string_view, std::string_view> by_stem;
   for (const InputFile& file : files) {
     const std::string_view stem = file.trust_suffix ? without_codec_suffix(file.name) : file.name;
@@ -130,7 +130,7 @@ std::vector<InputFile> InputFinder::whole_folder(const std::string& folder) {
                   file.name);
   }
   refuse_mixed_kinds(folder, files);
-  refuse_packed_copies(files);
+  refuse_compressed_copies(files);
   return files;
 }
 
@@ -156,10 +156,10 @@ std::vector<InputFile> InputFinder::search(const std::string& prefix, const std:
   if (files.empty() && is_folder(prefix)) files = below(prefix, endings);
   for (InputFile& file : files) {
     // "xz" may be a language.
-    const bool is_packed = without_codec_suffix(file.name).ends_with(endings[0]);
-    file.trust_suffix = is_packed || !file.name.ends_with(endings[0]);
+    const bool has_codec_suffix = without_codec_suffix(file.name).ends_with(endings[0]);
+    file.trust_suffix = has_codec_suffix || !file.name.ends_with(endings[0]);
   }
-  refuse_packed_copies(files);
+  refuse_compressed_copies(files);
   return files;
 }
 

@@ -174,14 +174,14 @@ void print_sentences(Job& job, const PrintedSentences& sentences, const DecodeOp
   std::vector<Passage> passages(2 * job.workers().size());
   bool at_start = true;
   job.workers().run({
-      .seats = passages.size(),
-      .claim = [&](std::size_t seat) { return speller.claim(passages[seat]); },
-      .work = [&](std::size_t seat) { speller.spell(passages[seat]); },
+      .slots = passages.size(),
+      .claim = [&](std::size_t slot) { return speller.claim(passages[slot]); },
+      .work = [&](std::size_t slot) { speller.spell(passages[slot]); },
       .order =
-          [&](std::size_t seat) {
+          [&](std::size_t slot) {
             // A first word that begins with U+FEFF would be read back as a byte-order mark.
-            if (std::exchange(at_start, false) && passages[seat].text.starts_with("\uFEFF")) write(" ");
-            write(passages[seat].text);
+            if (std::exchange(at_start, false) && passages[slot].text.starts_with("\uFEFF")) write(" ");
+            write(passages[slot].text);
           },
   });
 }

@@ -24,7 +24,7 @@ ExistingFile ColumnBuilder::finish(const Placement& placement) {
     worker.spill.finish_writing();
     Buffer<char> scratch;
     for (const Waiting& chunk : worker.waiting) {
-      const std::uint64_t first_token = placement.origins[chunk.place.strand].ids + chunk.place.start.ids;
+      const std::uint64_t first_token = placement.origins[chunk.place.stream].ids + chunk.place.start.ids;
       file_.write_at(first_token, {worker.spill.read(chunk.stored, scratch), chunk.bytes});
     }
   });

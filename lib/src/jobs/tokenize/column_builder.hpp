@@ -11,12 +11,12 @@
 namespace lmprep {
 
 /// The sink that makes one column of a part, beside a DatasetBuilder that stores the ids as they are. The
-/// bytes of a single strand go straight to the file; those of several wait until their place is known.
+/// bytes of a single stream go straight to the file; those of several wait until their place is known.
 class ColumnBuilder : public Sink {
  public:
   ColumnBuilder(Job& job, OutputSet& outputs, const std::string& stem, Column column);
 
-  void begin(bool one_strand) override { places_are_final_ = one_strand; }
+  void begin(bool one_stream) override { places_are_final_ = one_stream; }
   void add(const ChunkPlace& place, std::string_view text, const IdChunk& chunk) override;
 
   /// Writes all that has waited, and closes the file.

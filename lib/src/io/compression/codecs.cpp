@@ -1,4 +1,4 @@
-#include "io/packed/codecs.hpp"
+#include "io/compression/codecs.hpp"
 
 #include <bzlib.h>
 #include <isa-l/igzip_lib.h>

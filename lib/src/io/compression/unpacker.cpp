@@ -1,4 +1,4 @@
-#include "io/packed/unpacker.hpp"
+#include "io/compression/unpacker.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,11 +1,11 @@
-#include "io/packed/decompress.hpp"
+#include "io/compression/decompress.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/bytes.hpp"
-#include "io/packed/codecs.hpp"
+#include "io/compression/codecs.hpp"
 #include "lmprep/error.hpp"
 
 namespace lmprep {

@@ -1,12 +1,12 @@
-#include "io/packed/frames.hpp"
+#include "io/compression/frames.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "base/bytes.hpp"
 #include "base/stop.hpp"
-#include "io/packed/codecs.hpp"
-#include "io/packed/decompress.hpp"
+#include "io/compression/codecs.hpp"
+#include "io/compression/decompress.hpp"
 
 namespace lmprep {
 namespace {

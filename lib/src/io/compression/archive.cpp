@@ -1,4 +1,4 @@
-#include "io/packed/archive.hpp"
+#include "io/compression/archive.hpp"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -12,7 +12,7 @@
 
 #include "base/bytes.hpp"
 #include "base/stop.hpp"
-#include "io/packed/decompress.hpp"
+#include "io/compression/decompress.hpp"
 
 namespace lmprep {
 namespace {

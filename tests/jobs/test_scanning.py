@@ -18,7 +18,9 @@ PEAK_KIB = (
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-@pytest.mark.parametrize("job", ["--only-source --destdir out --trainpref", f"{TOKENIZE} --input"])
+@pytest.mark.parametrize(
+    "job", ["--only-source --destdir out --exact-fairseq --trainpref", f"{TOKENIZE} --input"]
+)
 def test_the_first_error_in_input_order_is_the_one_reported(lmprep, job, pack):
     sound, bad = b'{"text": "a b c"}\n', b'{"text": "\xff"}\n'
     files = {"in0": sound * 50, "in1": sound * 5000 + (bad + sound * 50) * 9}

@@ -274,7 +274,7 @@ def test_merge(lmprep, dataset):
         lmprep(f"{RUN} in --output-prefix other/p --overwrite {flags}")
         lmprep.fails("merge out other --output mixed/d", cause)
     shutil.rmtree(lmprep.folder / "other")
-    lmprep("--only-source --trainpref in --destdir other")
+    lmprep("--only-source --trainpref in --destdir other --exact-fairseq")
     lmprep.fails("merge out other/train --output mixed/d", "layout")
 
 

@@ -222,7 +222,7 @@ def test_each_side_of_a_pair_is_read_with_its_own_tokenizer(lmprep):
 def test_what_would_hide_a_match_gets_a_warning(lmprep):
     texts = [sentence(random.Random(1), 14)]
     job = f"select {tokenize(lmprep, 'a', texts)} --dry-run --exclude"
-    assert "--input-format jsonl" in lmprep(f"{job} -", stdin=json_lines(texts).encode()).stderr
+    lmprep.fails(f"{job} -", "--input-format jsonl", stdin=json_lines(texts).encode())
     model = json.loads((MODELS / "gpt2.json").read_text())
     words = model["model"]["vocab"]
     words["a"], words["b"] = words["b"], words["a"]

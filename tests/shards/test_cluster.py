@@ -30,7 +30,7 @@ def corpus(lmprep):
         {
             "train": "\ufeff" + text(1, 200, mixed) + "no end",
             "valid": text(2, 10),
-            "train.de": text(3, 150, mixed),
+            "train.de": text(3, 150, ("\n", "\r\n")),
             "train.en": text(4, 75, longest=2) + text(5, 75, mixed, longest=30),
             "valid.de": text(6, 9),
             "valid.en": text(7, 9),

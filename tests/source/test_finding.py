@@ -106,9 +106,9 @@ def test_a_folder_of_pairs(lmprep):
 @pytest.mark.parametrize(
     ("url", "recipe"),
     [
-        ("s3://bucket/train.gz", "aws s3 cp 's3://bucket/train.gz' - | lmprep"),
+        ("s3://bucket/train.gz", "aws s3 cp s3://bucket/train.gz - | lmprep"),
         ("s3:/bucket/*.gz", "aws s3 cp 's3://bucket/*.gz' - | lmprep"),
-        ("gs://bucket/a", "gcloud storage cat 'gs://bucket/a' | lmprep"),
+        ("gs://bucket/a", "gcloud storage cat gs://bucket/a | lmprep"),
         ("https://example.org/it's", "curl -fL 'https://example.org/it'\\''s' | lmprep"),
         ("file:///a", "leave out file://"),
     ],

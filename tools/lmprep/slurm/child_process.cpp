@@ -74,22 +74,6 @@ bool run_child(const std::vector<std::string>& command, const ChildOptions& opti
   return status == 0;
 }
 
-std::string shell_quote(const std::string& word) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@";
-  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
-  const bool in_hex = printable(word) != word;
-  std::string quoted = in_hex ? "$'" : "'";
-  for (const char c : word) {
-    if (in_hex && c != ' ' && kPlain.find(c) == std::string_view::npos) {
-      quoted += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    } else {
-      quoted += c == '\'' ? "'\\''" : std::string(1, c);
-    }
-  }
-  return quoted + "'";
-}
-
 std::string shell_join(const std::vector<std::string>& words) {
   std::string line;
   for (const std::string& word : words) line += (line.empty() ? "" : " ") + shell_quote(word);

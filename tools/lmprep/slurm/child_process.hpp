@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "lmprep/shell.hpp"
+
 namespace lmprep::cli {
 
 struct ChildOptions {
@@ -20,8 +22,7 @@ struct ChildOptions {
 /// Runs a program from the PATH, without a shell, and returns whether it succeeded. It ends with the tool.
 bool run_child(const std::vector<std::string>& command, const ChildOptions& options = {});
 
-/// `word` as one word for bash, which is also safe to show on a terminal.
-std::string shell_quote(const std::string& word);
+/// Quotes each word.
 std::string shell_join(const std::vector<std::string>& words);
 /// Splits at spaces, honouring quotes and backslashes. Nothing is expanded.
 std::vector<std::string> shell_split(const std::string& text);

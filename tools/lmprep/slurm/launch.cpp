@@ -13,7 +13,7 @@
 namespace lmprep::cli {
 namespace {
 
-/// Within Slurm's default MaxArraySize. More shards than this are dealt out.
+/// Within Slurm's default MaxArraySize. With more shards than this, a task runs several.
 constexpr std::size_t kLargestArray = 1000;
 
 /// Bash that runs the share of `stage` which the variable `index` picks, out of `shares`.
@@ -26,8 +26,8 @@ std::string task_line(const ClusterJob& job, const StageStatus& stage, std::stri
                              format_shards(stage.unfinished())});
   const std::string share = shares > 1 ? fmt::format(" --share \"${}/{}\"", index, shares) : "";
   // If the folder is missing on the node, Slurm would carry on in /tmp.
-  return fmt::format("cd {} && exec {}{} {}", shell_quote(std::filesystem::current_path()), shell_join(words),
-                     share, shell_join(job.command));
+  return fmt::format("cd {} && exec {}{} {}", shell_quote(std::filesystem::current_path().string()),
+                     shell_join(words), share, shell_join(job.command));
 }
 
 std::string job_name(const ShardStatus& status, Stage stage) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "lmprep/error.hpp"
+#include "lmprep/shell.hpp"
 
 namespace lmprep {
 namespace {
@@ -28,12 +29,6 @@ constexpr std::array<UrlScheme, 7> kUrlSchemes = {{
      "sys.stdout.buffer)' {}"},
 }};
 
-std::string quoted_for_shell(std::string_view text) {
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
-}
-
 }  // namespace
 
 void refuse_url(const std::string& path) {
@@ -52,9 +47,8 @@ void refuse_url(const std::string& path) {
                 path);
 
   const std::string url = scheme + "://" + path.substr(colon + (has_two_slashes ? 3 : 2));
-  const std::string command = known != kUrlSchemes.end()
-                                  ? fmt::format(fmt::runtime(known->command), quoted_for_shell(url))
-                                  : "COMMAND";
+  const std::string command =
+      known != kUrlSchemes.end() ? fmt::format(fmt::runtime(known->command), shell_quote(url)) : "COMMAND";
   throw Error(ErrorKind::not_found,
               fmt::format("lmprep reads no URLs; download the file, or pipe it in and give - in its place: "
                           "{} | lmprep ... -",

@@ -28,11 +28,11 @@ void check_rendered_chat(const RenderedChat& chat) {
 
 }  // namespace
 
-ExampleEncoder::ExampleEncoder(const TokenizePlan& plan, ExampleDoubts& doubts,
+ExampleEncoder::ExampleEncoder(const TokenizePlan& plan, WarningCounts& counts,
                                std::unique_ptr<TextEncoder> encoder)
     : plan_(plan),
       rules_(plan.examples.value()),
-      doubts_(doubts),
+      counts_(counts),
       reader_(plan.input_format, plan.records),
       encoder_(std::move(encoder)),
       locator_(*plan.tokenizer, *encoder_) {}
@@ -114,7 +114,7 @@ void ExampleEncoder::append_example(const RenderedChat& example, IdChunk& out) {
   } else {
     mask_spans(example, encoded_.of(0), mask.subspan(added_before));
   }
-  note_doubts(ids, mask);
+  count_warnings(ids, mask);
   out.line_ends.push_back(static_cast<std::uint32_t>(out.ids.size()));
   out.document_ends.push_back(static_cast<std::uint32_t>(out.line_ends.size()));
 }
@@ -141,10 +141,10 @@ void ExampleEncoder::mask_spans(const RenderedChat& example, Ids ids, std::span<
   }
 }
 
-void ExampleEncoder::note_doubts(Ids ids, std::span<const std::uint8_t> mask) const {
-  if (std::ranges::find(mask, 1) == mask.end()) ++doubts_.untrained;
+void ExampleEncoder::count_warnings(Ids ids, std::span<const std::uint8_t> mask) const {
+  if (std::ranges::find(mask, 1) == mask.end()) ++counts_.untrained;
   if (rules_.only_at_end && ids.end() - std::ranges::find(ids, *rules_.only_at_end) != 1)
-    ++doubts_.misdelimited;
+    ++counts_.misdelimited;
 }
 
 }  // namespace lmprep

@@ -12,8 +12,8 @@ namespace lmprep {
 /// Reads a chunk's records, and gives each to its output as one document with a loss mask.
 class ExampleEncoder : public ChunkEncoder {
  public:
-  /// `plan` has examples. It and `doubts` must outlive this.
-  ExampleEncoder(const TokenizePlan& plan, ExampleDoubts& doubts, std::unique_ptr<TextEncoder> encoder);
+  /// `plan` has examples. It and `counts` must outlive this.
+  ExampleEncoder(const TokenizePlan& plan, WarningCounts& counts, std::unique_ptr<TextEncoder> encoder);
 
   void encode(TextChunk& chunk, EncodedChunk& out) override;
 
@@ -27,11 +27,11 @@ class ExampleEncoder : public ChunkEncoder {
   /// Leaves the text's own ids in `encoded_`, and returns how many it put before them.
   std::size_t append_framed(std::string_view text, Buffer<std::uint32_t>& ids);
   void mask_spans(const RenderedChat& example, Ids ids, std::span<std::uint8_t> mask);
-  void note_doubts(Ids ids, std::span<const std::uint8_t> mask) const;
+  void count_warnings(Ids ids, std::span<const std::uint8_t> mask) const;
 
   const TokenizePlan& plan_;
   const ExampleRules& rules_;
-  ExampleDoubts& doubts_;
+  WarningCounts& counts_;
   RecordReader reader_;
   std::unique_ptr<TextEncoder> encoder_;
   TokenLocator locator_;

@@ -96,24 +96,24 @@ ExampleRules plan_examples(const TokenizeOptions& o, const LoadedTokenizer& toke
   return rules;
 }
 
-void warn_of_examples(const ExampleRules& rules, const ExampleDoubts& doubts, const std::string& input,
+void warn_of_examples(const ExampleRules& rules, const WarningCounts& counts, const std::string& input,
                       const Warn& warn) {
   const auto warn_of = [&](std::uint64_t rows, std::string_view what) {
     if (rows != 0) warn({fmt::format("{} row(s) {}", rows, what), input});
   };
-  warn_of(doubts.untrained, "have nothing to train on; they are kept, with a mask of zeros");
-  warn_of(doubts.misdelimited,
+  warn_of(counts.untrained, "have nothing to train on; they are kept, with a mask of zeros");
+  warn_of(counts.misdelimited,
           "have an EOS within them or none at their end, so a trainer that finds documents by it will cut "
           "them wrongly; have it read the list of documents that lies beside the ids");
   if (rules.renderer == nullptr) return;
   for (std::string& text : rules.renderer->warnings()) warn({std::move(text), input});
 }
 
-void warn_of_doubled_starts(const ExampleDoubts& doubts, const std::string& input, const Warn& warn) {
-  if (doubts.doubled_start == 0) return;
+void warn_of_doubled_starts(const WarningCounts& counts, const std::string& input, const Warn& warn) {
+  if (counts.doubled_start == 0) return;
   warn({fmt::format("{} text(s) begin with the BOS and get a second one, as in the tokenizer's own library; "
                     "with --add-bos, each text has exactly one",
-                    doubts.doubled_start.load()),
+                    counts.doubled_start.load()),
         input});
 }
 

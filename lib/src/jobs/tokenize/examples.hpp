@@ -28,8 +28,8 @@ struct ExampleRules {
   std::optional<std::uint32_t> only_at_end = {};
 };
 
-/// Examples that are probably not what was meant. All workers add to it.
-struct ExampleDoubts {
+/// Of the rows that are probably not what was meant. All workers add to it.
+struct WarningCounts {
   std::atomic<std::uint64_t> untrained = 0;
   /// Only plain documents, for which the ids of the tokenizer's own library are the default.
   std::atomic<std::uint64_t> doubled_start = 0;
@@ -46,8 +46,8 @@ DocumentRules example_document_rules(const TokenizeOptions& options, const Loade
 /// Also begins the renderer.
 ExampleRules plan_examples(const TokenizeOptions& options, const LoadedTokenizer& tokenizer);
 
-void warn_of_examples(const ExampleRules& rules, const ExampleDoubts& doubts, const std::string& input,
+void warn_of_examples(const ExampleRules& rules, const WarningCounts& counts, const std::string& input,
                       const Warn& warn);
-void warn_of_doubled_starts(const ExampleDoubts& doubts, const std::string& input, const Warn& warn);
+void warn_of_doubled_starts(const WarningCounts& counts, const std::string& input, const Warn& warn);
 
 }  // namespace lmprep

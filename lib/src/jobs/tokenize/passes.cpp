@@ -13,7 +13,7 @@ namespace lmprep {
 namespace {
 
 ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, const Source& source,
-                                           ExampleDoubts& doubts) {
+                                           WarningCounts& counts) {
   // All workers share one cache. Half of it is slots, for a million pieces at most.
   const std::size_t slot_bytes =
       source.useful_cache_bytes(std::min(32 * kMiB, job.budget().total_bytes / 16));
@@ -21,13 +21,13 @@ ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, c
                               .cache_bytes = 2 * slot_bytes,
                               .finds_special_tokens = plan.finds_special_tokens,
                               .memory_bytes = job.budget().total_bytes};
-  return [&plan, &doubts, common](const std::stop_token& stop) -> std::unique_ptr<ChunkEncoder> {
+  return [&plan, &counts, common](const std::stop_token& stop) -> std::unique_ptr<ChunkEncoder> {
     EncoderOptions encoding = common;
     encoding.stop = stop;
     if (plan.examples)
-      return std::make_unique<ExampleEncoder>(plan, doubts, plan.tokenizer->make_encoder(encoding));
+      return std::make_unique<ExampleEncoder>(plan, counts, plan.tokenizer->make_encoder(encoding));
     return std::make_unique<DocumentEncoder>(plan.rules, RecordReader(plan.input_format, plan.records),
-                                             plan.tokenizer->make_encoder(encoding), doubts.doubled_start);
+                                             plan.tokenizer->make_encoder(encoding), counts.doubled_start);
   };
 }
 
@@ -52,8 +52,8 @@ std::vector<SpecialToken> spell_tokens(const LoadedTokenizer& tokenizer,
 std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, const Source& source,
                                           OutputSet& destination) {
   const IdMapping mapping{.format = indexed_format(plan.format), .sentences = false};
-  ExampleDoubts doubts;
-  ScanRequest request{source, destination.staging(), document_encoders(job, plan, source, doubts)};
+  WarningCounts counts;
+  ScanRequest request{source, destination.staging(), document_encoders(job, plan, source, counts)};
   std::deque<DatasetBuilder> builders;
   std::deque<ColumnBuilder> masks;
   for (const TokenizePlan::Dataset& dataset : plan.datasets) {
@@ -62,8 +62,8 @@ std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, co
       request.sinks.back().push_back(&masks.emplace_back(job, destination, dataset.stem(), Column::mask));
   }
   const ScanResult scanned = scan(job, request);
-  if (plan.examples) warn_of_examples(*plan.examples, doubts, source.input().name, job.warner());
-  warn_of_doubled_starts(doubts, source.input().name, job.warner());
+  if (plan.examples) warn_of_examples(*plan.examples, counts, source.input().name, job.warner());
+  warn_of_doubled_starts(counts, source.input().name, job.warner());
 
   std::vector<EncodedPart> parts;
   for (DatasetBuilder& builder : builders) {

@@ -52,7 +52,7 @@ class FolderResolver {
                                            : tokenizer_class_named(settings.class_name)),
         next_id_(next_added_id(blueprint)) {
     std::ranges::copy(settings.warnings, std::back_inserter(traits_.warnings));
-    if (is_bare_) choose_recipe(main_file);
+    if (is_bare_) choose_pipeline(main_file);
     for (const AddedToken& token : blueprint.added_tokens) places_.emplace(token.content, places_.size());
   }
 
@@ -60,7 +60,7 @@ class FolderResolver {
     const auto plain_delimiter =
         settings_.plain_eos.empty() ? evident_delimiter(blueprint_) : blueprint_.id_of(settings_.plain_eos);
     add_tokens();
-    if (is_bare_) follow_recipe();
+    if (is_bare_) follow_pipeline();
     resolve_prefix_space();
     resolve_bert_normalization();
     if (!is_bare_) warn_of_other_frames();
@@ -81,15 +81,16 @@ class FolderResolver {
   }
 
  private:
-  using Recipe = TokenizerClass::Recipe;
+  using Pipeline = TokenizerClass::Pipeline;
 
   void note(std::string_view change) { changes_.append(change).append(1, '\0'); }
   void warn(std::string text) { traits_.warnings.push_back({std::move(text), settings_.path}); }
-  bool has_recipe(Recipe recipe) const { return class_ != nullptr && class_->recipe == recipe; }
+  bool has_pipeline(Pipeline pipeline) const { return class_ != nullptr && class_->pipeline == pipeline; }
 
-  void choose_recipe(MainFile main_file) {
+  void choose_pipeline(MainFile main_file) {
     const bool is_word_list = main_file == MainFile::word_list;
-    if (class_ != nullptr && class_->recipe != Recipe::none && has_recipe(Recipe::bert) == is_word_list)
+    if (class_ != nullptr && class_->pipeline != Pipeline::none &&
+        has_pipeline(Pipeline::bert) == is_word_list)
       return;
     if (!settings_.class_name.empty()) {
       refuse_feature(
@@ -127,7 +128,7 @@ class FolderResolver {
     for (const std::string_view role : kTokenRoles) {
       specials.push_back(token_of_role(role));
       if (!specials.back().content.empty()) blueprint_.roles[std::string(role)] = specials.back().content;
-      if (role == "mask_token" && specials.back().content == "<mask>" && has_recipe(Recipe::roberta))
+      if (role == "mask_token" && specials.back().content == "<mask>" && has_pipeline(Pipeline::roberta))
         specials.back().takes_spaces_before = true;
     }
     std::ranges::copy(settings_.other_tokens, std::back_inserter(specials));
@@ -184,7 +185,7 @@ class FolderResolver {
     AddedToken& token = blueprint_.added_tokens[places_.at(wanted.content)];
     wanted.id = token.id;
     wanted.special = wanted.special || token.special;
-    if (has_recipe(Recipe::roberta) && token.content == "<mask>" && token.takes_spaces_before &&
+    if (has_pipeline(Pipeline::roberta) && token.content == "<mask>" && token.takes_spaces_before &&
         !wanted.takes_spaces_before) {
       return warn(
           "'added_tokens_decoder' turns 'lstrip' off for '<mask>', which only transformers 5 obeys; as in "
@@ -205,11 +206,11 @@ class FolderResolver {
            });
   }
 
-  void follow_recipe() {
+  void follow_pipeline() {
     std::vector<std::string_view> frame_roles;
-    if (has_recipe(Recipe::roberta) || has_recipe(Recipe::bert)) {
+    if (has_pipeline(Pipeline::roberta) || has_pipeline(Pipeline::bert)) {
       frame_roles = {"cls_token", "sep_token"};
-    } else if (has_recipe(Recipe::qwen2)) {
+    } else if (has_pipeline(Pipeline::qwen2)) {
       blueprint_.normalizers = {make_unicode_normalizer(Normalization::nfc)};
       blueprint_.splits = {{.text = std::string(kCl100kSingleDigitsRegex)}};
       blueprint_.byte_level = Blueprint::ByteLevel::in_sequence;
@@ -322,7 +323,7 @@ class FolderResolver {
   }
 
   void resolve_bert_normalization() {
-    if (!blueprint_.bert_normalization || !has_recipe(Recipe::bert)) return;
+    if (!blueprint_.bert_normalization || !has_pipeline(Pipeline::bert)) return;
     const BertNormalization wanted{.cleans = blueprint_.bert_normalization->cleans,
                                    .spaces_chinese = settings_.flag("tokenize_chinese_chars").value_or(true),
                                    .strips_accents = settings_.flag("strip_accents"),

@@ -7,7 +7,7 @@
 namespace lmprep {
 namespace {
 
-using Recipe = TokenizerClass::Recipe;
+using Pipeline = TokenizerClass::Pipeline;
 using Framing = TokenizerClass::Framing;
 
 constexpr std::string_view kGpt2Defaults = "<|endoftext|> <|endoftext|> <|endoftext|> - - - -";
@@ -15,25 +15,25 @@ constexpr std::string_view kRobertaDefaults = "<s> </s> <unk> </s> <pad> <s> <ma
 
 constexpr std::array<TokenizerClass, 14> kTokenizerClasses = {{
     {"GPT2 CodeGen", "gpt2 gpt_neo gptj gpt_bigcode opt starcoder2 codegen phi dbrx", kGpt2Defaults,
-     Recipe::gpt2},
-    {"GPTNeoX", "gpt_neox", kGpt2Defaults, Recipe::none, Framing::follows_keys},
+     Pipeline::gpt2},
+    {"GPTNeoX", "gpt_neox", kGpt2Defaults, Pipeline::none, Framing::follows_keys},
     {"Whisper", "whisper", kGpt2Defaults},
     {"Qwen2", "qwen2 qwen2_moe qwen3 qwen3_moe qwen3_next",
-     "- <|endoftext|> <|endoftext|> - <|endoftext|> - -", Recipe::qwen2},
+     "- <|endoftext|> <|endoftext|> - <|endoftext|> - -", Pipeline::qwen2},
     {"Roberta Bart Longformer LED Mvp",
      "roberta bart longformer led mvp data2vec-text ibert roberta-prelayernorm", kRobertaDefaults,
-     Recipe::roberta},
+     Pipeline::roberta},
     {"XLMRoberta", "xlm-roberta xlm-roberta-xl", kRobertaDefaults},
     {"Bert DistilBert Electra MobileBert",
      "bert distilbert electra mobilebert ernie megatron-bert nezha qdqbert",
-     "- - [UNK] [SEP] [PAD] [CLS] [MASK]", Recipe::bert},
-    {"MPNet", "mpnet", "<s> </s> [UNK] </s> <pad> <s> <mask>", Recipe::bert},
+     "- - [UNK] [SEP] [PAD] [CLS] [MASK]", Pipeline::bert},
+    {"MPNet", "mpnet", "<s> </s> [UNK] </s> <pad> <s> <mask>", Pipeline::bert},
     {"T5", "t5 mt5", "- </s> <unk> - <pad> - -"},
     {"Bloom", "bloom", "<s> </s> <unk> - <pad> - -"},
-    {"Llama", "", "<s> </s> <unk> - - - -", Recipe::none, Framing::adds_bos_by_default},
-    {"CodeLlama", "", "<s> </s> <unk> - - - -", Recipe::none, Framing::adds_bos_by_default},
-    {"Gemma", "gemma gemma2", "<bos> <eos> <unk> - <pad> - -", Recipe::none, Framing::adds_bos_by_default},
-    {"Cohere", "cohere", "<BOS_TOKEN> <|END_OF_TURN_TOKEN|> - - - - -", Recipe::none,
+    {"Llama", "", "<s> </s> <unk> - - - -", Pipeline::none, Framing::adds_bos_by_default},
+    {"CodeLlama", "", "<s> </s> <unk> - - - -", Pipeline::none, Framing::adds_bos_by_default},
+    {"Gemma", "gemma gemma2", "<bos> <eos> <unk> - <pad> - -", Pipeline::none, Framing::adds_bos_by_default},
+    {"Cohere", "cohere", "<BOS_TOKEN> <|END_OF_TURN_TOKEN|> - - - - -", Pipeline::none,
      Framing::adds_bos_by_default},
 }};
 

@@ -12,7 +12,7 @@ inline constexpr std::array<std::string_view, 7> kTokenRoles = {
 
 struct TokenizerClass {
   /// What it makes of a bare vocabulary.
-  enum class Recipe { none, gpt2, roberta, qwen2, bert };
+  enum class Pipeline { none, gpt2, roberta, qwen2, bert };
   /// What transformers 4 does with `add_bos_token` and `add_eos_token` beside a tokenizer.json.
   enum class Framing { ignores_keys, follows_keys, adds_bos_by_default };
 
@@ -21,7 +21,7 @@ struct TokenizerClass {
   std::string_view model_types;
   /// By kTokenRoles, with `-` for none.
   std::string_view default_tokens;
-  Recipe recipe = Recipe::none;
+  Pipeline pipeline = Pipeline::none;
   Framing framing = Framing::ignores_keys;
 };
 

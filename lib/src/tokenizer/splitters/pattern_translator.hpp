@@ -1,3 +1,6 @@
+// Hugging Face's own engine is Oniguruma, which would need no translation. But PCRE2's compiled patterns are
+// up to three times as fast, and a translation can follow Unicode 16 whatever version the system's library
+// has.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// The steps that deal in spaces and their marks, and rewrite the pieces.
+// The steps that rewrite the pieces, most of them to mark spaces.
 #include "text/unicode.hpp"
 #include "tokenizer/splitters/piece_splitter.hpp"
 #include "tokenizer/splitters/space_marks.hpp"

@@ -23,10 +23,10 @@ namespace {
 constexpr std::size_t kProgramCacheBytes = 32 * kMiB;
 constexpr std::size_t kLongestProgramText = 1024 * kMiB;
 /// A thread takes texts of about this many bytes at a time.
-constexpr std::size_t kBytesPerTurn = 128 * kKiB;
+constexpr std::size_t kBytesPerSlice = 128 * kKiB;
 
 /// Texts of a batch that are encoded together.
-struct BatchTurn {
+struct BatchSlice {
   std::size_t first = 0;
   std::size_t count = 0;
   std::vector<std::uint32_t> ids = {};
@@ -37,24 +37,24 @@ struct EncodedBatchMemory {
   std::vector<std::uint64_t> offsets;
 };
 
-std::vector<BatchTurn> plan_turns(std::span<const std::string_view> texts) {
-  std::vector<BatchTurn> turns;
-  std::size_t bytes = kBytesPerTurn;
+std::vector<BatchSlice> plan_slices(std::span<const std::string_view> texts) {
+  std::vector<BatchSlice> slices;
+  std::size_t bytes = kBytesPerSlice;
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    if (bytes >= kBytesPerTurn) {
-      turns.push_back({i});
+    if (bytes >= kBytesPerSlice) {
+      slices.push_back({i});
       bytes = 0;
     }
-    ++turns.back().count;
+    ++slices.back().count;
     bytes += texts[i].size() + 1;
   }
-  return turns;
+  return slices;
 }
 
-std::size_t threads_for_turns(std::size_t turns, int most) {
-  if (turns <= 1) return 1;
+std::size_t threads_for_slices(std::size_t slices, int most) {
+  if (slices <= 1) return 1;
   const int threads = most > 0 ? std::min(most, available_cpus()) : available_cpus();
-  return std::min(turns, static_cast<std::size_t>(threads));
+  return std::min(slices, static_cast<std::size_t>(threads));
 }
 
 TokenizerOptions checked_and_absolute(TokenizerOptions options) {
@@ -66,8 +66,8 @@ TokenizerOptions checked_and_absolute(TokenizerOptions options) {
 }  // namespace
 
 /// What one thread encodes with.
-struct EncodingDesk {
-  std::unique_ptr<TextEncoder> encoder;
+struct ThreadEncoder {
+  std::unique_ptr<TextEncoder> text_encoder;
   MarkedText texts = {};
   EncodedTexts encoded = {};
 
@@ -82,7 +82,7 @@ struct EncodingDesk {
         throw Error(ErrorKind::data, fmt::format("invalid UTF-8 at byte {}", at), "", number);
       texts.add(text);
     }
-    encoder->encode(texts, encoded);
+    text_encoder->encode(texts, encoded);
   }
 };
 
@@ -100,28 +100,28 @@ class Tokenizer::Core {
                   .memory_bytes = cgroup_limits().memory_bytes.value_or(physical_memory())},
         cache_keeper_(loaded->make_encoder(encoding_)) {}
 
-  std::unique_ptr<EncodingDesk> make_desk(const std::stop_token& stop) const {
+  std::unique_ptr<ThreadEncoder> make_encoder(const std::stop_token& stop) const {
     loaded->traits().require_settled_ids();  // not sooner, since a dataset's tokenizer must still decode
     EncoderOptions encoding = encoding_;
     encoding.stop = stop;
-    return std::make_unique<EncodingDesk>(EncodingDesk{loaded->make_encoder(encoding)});
+    return std::make_unique<ThreadEncoder>(ThreadEncoder{loaded->make_encoder(encoding)});
   }
 
-  /// Making a desk would take longer than encoding a short text.
-  std::unique_ptr<EncodingDesk> borrow_desk() const {
+  /// Making one would take longer than encoding a short text.
+  std::unique_ptr<ThreadEncoder> borrow_encoder() const {
     auto lock = fork_safe_lock();
-    if (idle_desks_.empty()) {
+    if (idle_encoders_.empty()) {
       lock.unlock();
-      return make_desk({});
+      return make_encoder({});
     }
-    std::unique_ptr<EncodingDesk> desk = std::move(idle_desks_.back());
-    idle_desks_.pop_back();
-    return desk;
+    std::unique_ptr<ThreadEncoder> encoder = std::move(idle_encoders_.back());
+    idle_encoders_.pop_back();
+    return encoder;
   }
 
-  void return_desk(std::unique_ptr<EncodingDesk> desk) const {
+  void return_encoder(std::unique_ptr<ThreadEncoder> encoder) const {
     const auto lock = fork_safe_lock();
-    idle_desks_.push_back(std::move(desk));
+    idle_encoders_.push_back(std::move(encoder));
   }
 
   std::size_t frame_size() const { return frame_before_.size() + loaded->traits().frame_after.size(); }
@@ -149,61 +149,61 @@ class Tokenizer::Core {
   EncoderOptions encoding_;
   /// The cache lives as long as some encoder does.
   std::unique_ptr<TextEncoder> cache_keeper_;
-  mutable std::vector<std::unique_ptr<EncodingDesk>> idle_desks_;
+  mutable std::vector<std::unique_ptr<ThreadEncoder>> idle_encoders_;
 };
 
 Tokenizer::Tokenizer(const std::string& name, const TokenizerOptions& options)
     : core_(std::make_shared<Core>(name, options)) {}
 
 std::vector<std::uint32_t> Tokenizer::encode(std::string_view text, bool add_special_tokens) const {
-  std::unique_ptr<EncodingDesk> desk = core_->borrow_desk();
+  std::unique_ptr<ThreadEncoder> encoder = core_->borrow_encoder();
   try {
-    desk->encode({&text, 1});
+    encoder->encode({&text, 1});
   } catch (const Error& error) {
     throw Error(error.kind(), error.message().text);
   }
   std::vector<std::uint32_t> ids;
-  ids.reserve(desk->encoded.ids.size() + core_->frame_size());
-  core_->append(desk->encoded.ids, add_special_tokens, ids);
-  if (text.size() <= kMiB) core_->return_desk(std::move(desk));  // or it would hold on to much memory
+  ids.reserve(encoder->encoded.ids.size() + core_->frame_size());
+  core_->append(encoder->encoded.ids, add_special_tokens, ids);
+  if (text.size() <= kMiB) core_->return_encoder(std::move(encoder));  // or it would hold on to much memory
   return ids;
 }
 
 EncodedBatch Tokenizer::encode_batch(std::span<const std::string_view> texts,
                                      const BatchEncoding& how) const {
   require(how.workers >= 0, "--workers takes a whole number from 0");
-  std::vector<BatchTurn> turns = plan_turns(texts);
-  const std::size_t threads = threads_for_turns(turns.size(), how.workers);
+  std::vector<BatchSlice> slices = plan_slices(texts);
+  const std::size_t threads = threads_for_slices(slices.size(), how.workers);
   const auto memory = std::make_shared<EncodedBatchMemory>();
   std::vector<std::uint64_t>& offsets = memory->offsets;
   offsets.resize(texts.size() + 1);
 
-  std::vector<std::unique_ptr<EncodingDesk>> desks(threads);
-  run_on_plain_threads(threads, turns.size(), [&](std::size_t thread, std::size_t number) {
+  std::vector<std::unique_ptr<ThreadEncoder>> encoders(threads);
+  run_on_plain_threads(threads, slices.size(), [&](std::size_t thread, std::size_t number) {
     throw_if_stopped(how.stop);
-    if (!desks[thread]) desks[thread] = core_->make_desk(how.stop);
-    EncodingDesk& desk = *desks[thread];
-    BatchTurn& turn = turns[number];
+    if (!encoders[thread]) encoders[thread] = core_->make_encoder(how.stop);
+    ThreadEncoder& encoder = *encoders[thread];
+    BatchSlice& slice = slices[number];
     try {
-      desk.encode(texts.subspan(turn.first, turn.count));
+      encoder.encode(texts.subspan(slice.first, slice.count));
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::stopped) throw Error(error.kind(), error.message().text);
-      const std::uint64_t index = turn.first + error.message().line - 1;
+      const std::uint64_t index = slice.first + error.message().line - 1;
       throw Error(error.kind(), fmt::format("texts[{}]: {}", index, error.message().text));
     }
-    turn.ids.reserve(desk.encoded.ids.size() + turn.count * core_->frame_size());
-    for (std::size_t i = 0; i < turn.count; ++i) {
-      const std::size_t start = turn.ids.size();
-      core_->append(desk.encoded.of(i), how.add_special_tokens, turn.ids);
-      offsets[turn.first + i + 1] = turn.ids.size() - start;
+    slice.ids.reserve(encoder.encoded.ids.size() + slice.count * core_->frame_size());
+    for (std::size_t i = 0; i < slice.count; ++i) {
+      const std::size_t start = slice.ids.size();
+      core_->append(encoder.encoded.of(i), how.add_special_tokens, slice.ids);
+      offsets[slice.first + i + 1] = slice.ids.size() - start;
     }
   });
 
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   memory->ids.resize(offsets.back());
-  run_on_plain_threads(threads, turns.size(), [&](std::size_t /*thread*/, std::size_t number) {
-    const BatchTurn turn = std::move(turns[number]);
-    std::ranges::copy(turn.ids, memory->ids.data() + offsets[turn.first]);
+  run_on_plain_threads(threads, slices.size(), [&](std::size_t /*thread*/, std::size_t number) {
+    const BatchSlice slice = std::move(slices[number]);
+    std::ranges::copy(slice.ids, memory->ids.data() + offsets[slice.first]);
   });
   EncodedBatch batch;
   batch.memory_ = memory;

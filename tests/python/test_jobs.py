@@ -7,12 +7,11 @@ import signal
 import subprocess
 import sys
 import threading
-import typing
 from pathlib import Path
 
 import lmprep
 import pytest
-from lmprep import jobs, reports
+from lmprep import reports
 from support import ROOT, SAMPLES, read_words, visible_files, wait_until, write_files
 
 
@@ -40,7 +39,10 @@ def test_keywords_give_the_bytes_of_the_tools_flags(tool):
         tokens=7,
         replaced=2,
     )
-    assert report.dictionaries[1] == reports.DictionaryReport(language="en", path="py/dict.en.txt", symbols=8)
+    padding = Path("py/dict.en.txt").read_text().count("madeupword")
+    assert report.dictionaries[1] == reports.DictionaryReport(
+        language="en", path="py/dict.en.txt", symbols=8, specials=4, padding=padding
+    )
     assert pickle.loads(pickle.dumps(report)) == report
 
 
@@ -60,20 +62,20 @@ def test_subwords_give_the_bytes_of_the_tool(tool):
 
 
 @pytest.mark.parametrize(
-    ("job", "flags", "arguments"),
+    ("job", "arguments"),
     [
-        (lmprep.preprocess, jobs.PreprocessFlags, []),
-        (lmprep.tokenize, jobs.TokenizeFlags, []),
-        (lmprep.verify, jobs.VerifyFlags, ["missing"]),
-        (lmprep.inspect, jobs.InspectFlags, ["missing"]),
-        (lmprep.merge, jobs.PublishingFlags, [["missing"], "out/train"]),
-        (lmprep.merge_dictionaries, jobs.LimitFlags, [["missing"], "out/dict.txt"]),
-        (lmprep.convert_dictionary, jobs.PublishingFlags, ["missing", "out/dict.txt"]),
+        (lmprep.preprocess, []),
+        (lmprep.tokenize, []),
+        (lmprep.verify, ["missing"]),
+        (lmprep.inspect, ["missing"]),
+        (lmprep.merge, [["missing"], "out/train"]),
+        (lmprep.merge_dictionaries, [["missing"], "out/dict.txt"]),
+        (lmprep.convert_dictionary, ["missing", "out/dict.txt"]),
     ],
 )
-def test_each_annotated_keyword_reaches_the_job(job, flags, arguments):
+def test_each_annotated_keyword_reaches_the_job(job, arguments):
     with pytest.raises(lmprep.Error):  # for want of an input, and not a TypeError
-        job(*arguments, **dict.fromkeys(typing.get_type_hints(flags)))
+        job(*arguments, **dict.fromkeys(job.__kwdefaults__))
 
 
 def test_the_other_jobs():

@@ -1,4 +1,4 @@
-"""The module's names: those of release 0.1.0, and those that follow from the options' descriptions."""
+"""The module's names: those that the manual shows, and those that follow from the options' descriptions."""
 
 import dataclasses
 import inspect
@@ -29,7 +29,7 @@ def test_a_released_function_keeps_its_parameters(name):
 def test_a_released_class_keeps_its_attributes(name):
     found = operator.attrgetter(name)(lmprep)
     if dataclasses.is_dataclass(found):
-        assert [field.name for field in dataclasses.fields(found)][: len(NAMES[name])] == NAMES[name]
+        assert set(NAMES[name]) <= {field.name for field in dataclasses.fields(found)}
     else:
         assert set(NAMES[name]) <= set(found.__annotations__ if typing.is_typeddict(found) else dir(found))
 

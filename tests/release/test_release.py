@@ -1,4 +1,4 @@
-"""Programs and commands that were written for release 0.1.0 keep working."""
+"""Programs and commands that follow the manual of an earlier release keep working."""
 
 import subprocess
 

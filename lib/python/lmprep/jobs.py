@@ -4,7 +4,7 @@ tools/generate writes the keywords that follow each comment in a signature, from
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Literal, TypeAlias
 
 from . import _native
 from ._texts import Texts, adapted
@@ -70,7 +70,6 @@ def preprocess(
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
-    memory_bytes: int | str | None = None,
 ) -> PreprocessReport:
     """Turns text into a dictionary and datasets, as fairseq-preprocess does."""
     with adapted(locals()) as keywords:
@@ -115,7 +114,6 @@ def tokenize(
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
-    memory_bytes: int | str | None = None,
 ) -> TokenizeReport:
     """Turns documents into subword ids, as Megatron's preprocess_data.py does."""
     with adapted(locals()) as keywords:
@@ -159,7 +157,6 @@ def tokenize_chats(
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
-    memory_bytes: int | str | None = None,
 ) -> TokenizeReport:
     """Turns chats into the ids of `apply_chat_template`, with a loss mask on the assistant's turns.
 
@@ -196,7 +193,6 @@ def learn_bpe(
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
-    memory_bytes: int | str | None = None,
 ) -> LearnBpeReport:
     """Learns a BPE: a folder for AutoTokenizer as `tokenizers` would, or codes as subword-nmt would."""
     with adapted(locals()) as keywords:
@@ -215,7 +211,6 @@ def verify(
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
-    memory_bytes: int | str | None = None,
 ) -> list[Verdict]:
     """Checks a dataset, a pair or a directory. Damage is a verdict's `fault`, not an exception."""
     return _native.verify(**locals())
@@ -233,7 +228,6 @@ def inspect(
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
-    memory_bytes: int | str | None = None,
 ) -> list[DatasetProfile]:
     """Counts the lengths and the tokens of a dataset, a pair or a directory."""
     return _native.inspect(**locals())
@@ -250,7 +244,6 @@ def merge(
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
-    memory_bytes: int | str | None = None,
 ) -> MergeReport:
     """Concatenates datasets. The folder of `output` also gets their dictionary."""
     return _native.merge(**locals())
@@ -293,7 +286,6 @@ def select(
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
-    memory_bytes: int | str | None = None,
 ) -> SelectReport:
     """Filters, decontaminates, deduplicates, mixes, shuffles or converts the rows of datasets."""
     return _native.select(**locals())
@@ -313,7 +305,6 @@ def merge_dictionaries(
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
-    memory_bytes: int | str | None = None,
 ) -> int:
     """Sums the counts, then sorts, cuts and pads. Returns the number of symbols."""
     return _native.merge_dictionaries(**locals())
@@ -330,28 +321,6 @@ def convert_dictionary(
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
-    memory_bytes: int | str | None = None,
 ) -> int:
     """Makes a dictionary of a SentencePiece `.vocab` or a word list. Returns the number of symbols."""
     return _native.convert_dictionary(**locals())
-
-
-def _keywords_of(*jobs: Callable[..., object], only: str = "") -> Any:
-    """The keywords that all of `jobs` take, as a TypedDict."""
-    names = set.intersection(*(set(job.__kwdefaults__ or ()) for job in jobs))
-    names &= set(only.split() or names)
-    types = {name: kind for name, kind in jobs[0].__annotations__.items() if name in names}
-    return TypedDict("Flags", types, total=False)  # type: ignore[operator]
-
-
-# For programs that annotate the keywords which they pass on.
-PreprocessFlags: Any = _keywords_of(preprocess)
-TokenizeFlags: Any = _keywords_of(tokenize)
-VerifyFlags: Any = _keywords_of(verify)
-InspectFlags: Any = _keywords_of(inspect)
-ReadingFlags: Any = _keywords_of(verify, inspect)
-LimitFlags: Any = _keywords_of(merge_dictionaries)
-PublishingFlags: Any = _keywords_of(merge, convert_dictionary)
-JobFlags: Any = _keywords_of(merge, verify)
-DecodingFlags: Any = _keywords_of(preprocess, only="encoding errors line_ends")
-TextFlags: Any = _keywords_of(preprocess, only="encoding errors line_ends normalize lowercase segment")

@@ -1,13 +1,13 @@
-"""What the jobs return. The fields are those of the C++ structs, in the order of native/reports.hpp."""
+"""What the jobs return. tools/generate writes this file from the structs in lib/include/lmprep."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Message:
     text: str
-    path: str  # empty if no file is concerned
-    line: int  # from 1; 0 if no line is concerned
+    path: str  # Empty if no file is concerned.
+    line: int  # From 1; 0 if no line is concerned.
 
     def __str__(self) -> str:
         place = f"{self.path}:{self.line}" if self.line else self.path
@@ -15,115 +15,35 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Progress:
-    phase: str
-    path: str
-    done_bytes: int
-    total_bytes: int  # 0 if unknown
-
-
-@dataclass(frozen=True)
 class PhaseTime:
     name: str
     wall_seconds: float
-    cpu_seconds: float
+    cpu_seconds: float  # Of the whole process, the kernel's share included.
 
 
+# How a job ran.
 @dataclass(frozen=True)
 class Timings:
     workers: int
     kernel: str
     phases: list[PhaseTime]
     wall_seconds: float
+    # Time in code that only one thread can run: outside parallel loops, and in a pipeline's ordered stages.
     serial_seconds: float
-
-
-@dataclass(frozen=True)
-class DictionaryReport:
-    language: str
-    path: str
-    symbols: int  # special and padding symbols included
-    specials: int = field(default=0, compare=False)
-    padding: int = field(default=0, compare=False)
-
-
-@dataclass(frozen=True)
-class DatasetReport:
-    language: str
-    input: str
-    prefix: str
-    alignments: bool
-    sentences: int
-    tokens: int  # each </s> included
-    replaced: int  # tokens that became <unk>
-
-
-@dataclass(frozen=True)
-class PreprocessReport:
-    dictionaries: list[DictionaryReport]
-    datasets: list[DatasetReport]
-    warnings: list[Message]
-    text_bytes: int
-    text_tokens: int
-    timings: Timings
-    input_files: int = 0
-
-
-@dataclass(frozen=True)
-class TokenizedDataset:
-    key: str
-    held_out: bool
-    prefixes: list[str]  # one, or one for each shard
-    documents: int
-    sentences: int
-    tokens: int
-
-
-@dataclass(frozen=True)
-class SpecialToken:
-    id: int
-    text: str
-
-
-@dataclass(frozen=True)
-class TokenizeReport:
-    datasets: list[TokenizedDataset]
-    warnings: list[Message]
-    skipped_records: int
-    text_bytes: int
-    timings: Timings
-    input_files: int = 0
-    text_start: list[SpecialToken] = field(default_factory=list)  # before each text, such as a BOS
-    text_end: list[SpecialToken] = field(default_factory=list)
-    delimiter: SpecialToken | None = None
-
-
-@dataclass(frozen=True)
-class PackingReport:
-    """How a `PackedLoader`'s documents fit into rows. It is the same in every epoch."""
-
-    documents: int  # without the empty ones
-    overlong_documents: int
-    rows: int
-    tokens: int  # in the rows, without padding
-    padding_tokens: int  # without the rows that fill a last batch
-    lost_tokens: int  # truncated or dropped
-    untrained_documents: int  # truncated to a part of which the mask trains nothing
-    padding: float  # its share of the rows, from 0 to 1
 
 
 @dataclass(frozen=True)
 class LearnBpeReport:
     output: str
-    vocab_size: int  # with the special tokens and the alphabet
+    vocab_size: int  # With the special tokens and the alphabet.
     merges: int
     distinct_pieces: int
     documents: int
-    document_bytes: int  # of the documents' texts
-    tokens: int  # that the model makes of them
+    document_bytes: int  # The bytes of the documents' texts, and the tokens that the model makes of them.
+    tokens: int
     bytes_per_token: float
     skipped_records: int
-    text_bytes: int  # read in all, after decompression
+    text_bytes: int  # Read in all, after decompression.
     input_files: int
     warnings: list[Message]
     timings: Timings
@@ -135,28 +55,74 @@ class MergeReport:
     tokens: int
 
 
+# How the documents fit into rows. It is the same in every epoch.
 @dataclass(frozen=True)
-class SelectedInput:
-    name: str
-    shards: int
-    rows_in: int
-    tokens_in: int  # with each delimiter or </s>, on both sides of a pair
-    rows_out: int  # with every repetition
-    tokens_out: int
-    epochs: float  # tokens_out over the tokens that there were to draw from
+class PackingReport:
+    documents: int  # In the dataset, without the empty ones.
+    overlong_documents: int
+    rows: int
+    tokens: int  # In the rows, without padding.
+    padding_tokens: int  # Without the rows that fill a last batch.
+    lost_tokens: int  # Truncated or dropped.
+    untrained_documents: int  # Those that were truncated to a part of which the mask trains nothing.
+    padding: float  # The share of the rows that is padding, from 0 to 1.
+
+
+@dataclass(frozen=True)
+class DictionaryReport:
+    language: str
+    path: str
+    symbols: int  # The special and the padding ones included.
+    specials: int
+    padding: int
+
+
+@dataclass(frozen=True)
+class DatasetReport:
+    language: str
+    input: str
+    prefix: str  # The dataset's path without `.bin` or `.idx`.
+    alignments: bool
+    sentences: int
+    tokens: int  # One `</s>` a sentence included.
+    replaced: int  # Tokens that became `<unk>`.
+
+
+@dataclass(frozen=True)
+class PreprocessReport:
+    dictionaries: list[DictionaryReport]
+    datasets: list[DatasetReport]
+    warnings: list[Message]
+    text_bytes: int  # Read in all, after decompression.
+    text_tokens: int  # Read in all.
+    timings: Timings
+    input_files: int
 
 
 @dataclass(frozen=True)
 class DroppedRows:
+    # "min-tokens", "max-tokens", "max-ratio", "exclude", "dedup-exact", "dedup-near" or "weights".
     reason: str
     rows: int
     tokens: int
 
 
+# Here and below, tokens include each delimiter or `</s>`, and both sides of a pair.
+@dataclass(frozen=True)
+class SelectedInput:
+    name: str
+    shards: int
+    rows_in: int
+    tokens_in: int
+    rows_out: int  # With every repetition, and without what was held out.
+    tokens_out: int
+    epochs: float  # `tokens_out` over the tokens that there were to draw from.
+
+
 @dataclass(frozen=True)
 class SelectedDataset:
     held_out: bool
-    prefixes: list[str]  # one for each shard of each side; none in a dry run
+    prefixes: list[str]  # Paths without a suffix: one for each shard of each side. A dry run has none.
     rows: int
     tokens: int
 
@@ -165,30 +131,50 @@ class SelectedDataset:
 class SelectReport:
     rows_in: int
     tokens_in: int
-    rows_out: int  # without what was held out
+    rows_out: int  # Without what was held out.
     tokens_out: int
-    dropped: list[DroppedRows]  # in the order of the steps
+    # For each step that can drop rows and was asked for, in the order of the steps.
+    dropped: list[DroppedRows]
     inputs: list[SelectedInput]
-    datasets: list[SelectedDataset]
+    datasets: list[SelectedDataset]  # The result, and then the held-out rows if they were asked for.
     warnings: list[Message]
     timings: Timings
 
 
 @dataclass(frozen=True)
-class Verdict:
-    prefix: str
-    sentences: int
+class TokenizedDataset:
+    key: str
+    held_out: bool
+    prefixes: list[str]  # Paths without their suffixes: one, or one for each shard.
+    documents: int
+    sentences: int  # Megatron calls them sequences.
     tokens: int
-    digests_checked: bool
-    old_index: str  # where the old index is now, if it was repaired
-    fault: Message | None
-    documents: int | None  # in Megatron's layout
+
+
+# A token that the job added to the texts.
+@dataclass(frozen=True)
+class SpecialToken:
+    id: int
+    text: str
+
+
+@dataclass(frozen=True)
+class TokenizeReport:
+    datasets: list[TokenizedDataset]
+    warnings: list[Message]
+    skipped_records: int
+    text_bytes: int  # Read in all, after decompression.
+    timings: Timings
+    input_files: int
+    text_start: list[SpecialToken]  # What the tokenizer put before each text, such as a BOS, and after it.
+    text_end: list[SpecialToken]
+    delimiter: SpecialToken | None
 
 
 @dataclass(frozen=True)
 class Percentile:
     percent: float
-    length: int
+    length: int  # By nearest rank; 0 and 100 give the extremes.
 
 
 @dataclass(frozen=True)
@@ -201,14 +187,14 @@ class LengthBin:
 @dataclass(frozen=True)
 class Token:
     id: int
-    word: str
+    word: str  # Empty without a dictionary.
     count: int
 
 
 @dataclass(frozen=True)
 class Coverage:
     symbols: int
-    known_tokens: int  # not <unk>, were the dictionary cut to this size
+    known_tokens: int  # Not `<unk>`, were the dictionary cut to this size.
 
 
 @dataclass(frozen=True)
@@ -216,15 +202,35 @@ class DatasetProfile:
     prefix: str
     layout: str
     dtype: str
-    dictionary: str
+    dictionary: str  # Its path, if there is one.
     symbols: int
     sentences: int
     tokens: int
     length_percentiles: list[Percentile]
     length_histogram: list[LengthBin]
-    alignments: bool
+    alignments: bool  # Alignments hold positions, not ids, and have none of the following.
     unknown: int
     commonest: list[Token]
     coverage: list[Coverage]
-    documents: int | None  # in Megatron's layout
-    trained_tokens: int | None = None  # if there is a loss mask
+    # In Megatron's layout, whose `dictionary` is a tokenizer, and which has no `unknown` or `coverage`.
+    documents: int | None
+    trained_tokens: int | None  # If there is a loss mask: the tokens that it trains on.
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: str
+    path: str
+    done_bytes: int
+    total_bytes: int  # 0 if unknown.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    prefix: str
+    sentences: int
+    tokens: int
+    digests_checked: bool
+    old_index: str  # Where the old index is now, if it was repaired.
+    fault: Message | None
+    documents: int | None  # In Megatron's layout.

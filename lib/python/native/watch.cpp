@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "keywords.hpp"
+#include "reports.hpp"
 
 namespace lmprep::python {
 
@@ -100,8 +101,7 @@ void Watch::deliver(const News& news) const {
       throw nb::python_error();
   }
   if (news.phase.empty()) return;
-  const nb::object progress = nb::module_::import_("lmprep.reports").attr("Progress");
-  on_progress_(progress(to_str(news.phase), to_str(news.path), news.done_bytes, news.total_bytes));
+  on_progress_(to_python(Progress{news.phase, news.path, news.done_bytes, news.total_bytes}));
 }
 
 void Watch::report_too_late(const std::exception_ptr& raised) {

@@ -20,7 +20,6 @@ void describe(OptionList& list, Resources& resources) {
   list.number("memory", resources.memory_bytes,
               "Fit buffers and workers to this, such as 128M or 2G (default: the process's limits)")
       .counted_in(Option::Unit::bytes)
-      .alias("memory-bytes")
       .recorded(kNever);
 }
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/job_command.hpp"
+#include "console/report_json.hpp"
 #include "lmprep/examine.hpp"
 
 namespace lmprep::cli {
@@ -78,13 +79,9 @@ Json to_json(const DatasetProfile& profile) {
                {"sentences", profile.sentences},
                {"tokens", profile.tokens},
                {"length_percentiles", Json::object()},
-               {"length_histogram", Json::array()}};
+               {"length_histogram", report_json(profile.length_histogram)}};
   for (const auto& [percent, length] : profile.length_percentiles)
     json["length_percentiles"][fmt::format("{}", percent)] = length;
-  for (const auto& bin : profile.length_histogram) {
-    json["length_histogram"].push_back(
-        {{"shortest", bin.shortest}, {"longest", bin.longest}, {"sentences", bin.sentences}});
-  }
   if (profile.trained_tokens) json["trained_tokens"] = *profile.trained_tokens;
   if (profile.alignments) return json;
   const bool has_words = !profile.dictionary.empty();
@@ -92,15 +89,12 @@ Json to_json(const DatasetProfile& profile) {
                {"symbols", has_words ? Json(profile.symbols) : Json()},
                {"unknown", profile.unknown},
                {"unknown_rate", share(profile.unknown, profile.tokens)},
-               {"commonest", Json::array()},
-               {"coverage", Json::array()}});
-  for (const auto& token : profile.commonest) {
-    json["commonest"].push_back(
-        {{"id", token.id}, {"word", has_words ? Json(token.word) : Json()}, {"count", token.count}});
+               {"commonest", report_json(profile.commonest)},
+               {"coverage", report_json(profile.coverage)}});
+  if (!has_words) {
+    for (Json& token : json["commonest"]) token["word"] = nullptr;
   }
-  for (const auto& [symbols, known] : profile.coverage)
-    json["coverage"].push_back(
-        {{"symbols", symbols}, {"known_tokens", known}, {"share", share(known, profile.tokens)}});
+  for (Json& row : json["coverage"]) row["share"] = share(row["known_tokens"], profile.tokens);
   if (!profile.documents) return json;
   json.update({{"documents", *profile.documents}, {"tokenizer", json["dictionary"]}});
   for (const char* key : {"dictionary", "unknown", "unknown_rate", "coverage"}) json.erase(key);

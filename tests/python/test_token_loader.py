@@ -93,9 +93,8 @@ def test_tokenizes_output_opens_by_its_prefix_and_names_its_eod(tool):
         make("plain", **flags)
     with pytest.warns(lmprep.DataWarning, match="eod is 5, but the data's delimiter is 0"):
         make("out/p", eod=5)
-    for name in "out", "out/q":
-        with pytest.raises(FileNotFoundError, match="folder holds p_text_document"):
-            make(name)
+    with pytest.raises(FileNotFoundError, match="folder holds p_text_document"):
+        make("out/q")
 
 
 @pytest.mark.parametrize(

@@ -96,8 +96,9 @@ def test_fairseqs_layouts_are_converted_and_cut(lmprep, layout):
     pairs = write_pairs(lmprep, 1, 100, flags=f"--dataset-impl {'lazy' if layout == 'mmap' else 'mmap'}")
     write_pairs(lmprep, 1, 100, "expected", f"--dataset-impl {layout}")
     lmprep(f"select bin/train --output cut/train --format {layout} --shard-tokens 400")
-    first, second = (read_pairs(lmprep, f"cut/{split}", tracks=2) for split in ("train", "train1"))
-    assert second and first + second == [pair[:2] for pair in pairs[: len(first + second)]]
+    in_second_shard = len(lmprep("decode cut/train1.de-en.de").stdout.splitlines())
+    assert 0 < in_second_shard < len(pairs)
+    assert read_pairs(lmprep, "cut/train", tracks=2) == [pair[:2] for pair in pairs]
     lmprep("select cut/train --output out/train")
     assert lmprep.files() == lmprep.files("expected")
     lmprep("select bin/train --output cut/train --overwrite")

@@ -44,17 +44,21 @@ struct IntView {
 struct DatasetOptions {
   /// The id that divides a flat file without a manifest into documents. Unset, such a file is one document.
   std::optional<std::uint32_t> delimiter = {};
+  /// Whether `PREFIX1`, `PREFIX2`, ... are read after `PREFIX`. Unset, they are if its manifest says that
+  /// they are its shards.
+  std::optional<bool> combine = {};
 };
 
 /// The sentences of one or more shards, each a `PREFIX.bin` with its `PREFIX.idx` or a flat file, mapped into
-/// memory. A prefix without files of its own stands for `PREFIX_000000`, `PREFIX_000001`, ...
+/// memory. A name means what it does to the commands: a prefix with its shards, a file, an --output-prefix or
+/// a folder.
 ///
 /// It never changes, so any number of threads may use it, and so may a forked process. Copies are cheap
 /// and share the mappings. Files may be replaced or removed meanwhile, but not rewritten in place.
 class Dataset {
  public:
   /// Reads only the header and the ends of each index. A damaged entry throws when it is used. A flat file
-  /// is read once, to find its documents. Throws if the shards do not belong together, and for Parquet.
+  /// is read once, to find its documents. Throws if the shards are not compatible, and for Parquet.
   explicit Dataset(const std::vector<std::string>& prefixes) : Dataset(prefixes, DatasetOptions()) {}
   Dataset(const std::vector<std::string>& prefixes, const DatasetOptions& options);
   explicit Dataset(const std::string& prefix) : Dataset(std::vector{prefix}) {}
@@ -75,7 +79,7 @@ class Dataset {
   std::optional<std::uint32_t> delimiter() const;
   /// Loads the tokenizer that a manifest records, if one does. Throws if its files are gone or have changed.
   std::optional<Tokenizer> tokenizer() const;
-  /// Reasons to doubt that the shards belong together.
+  /// Differences between the shards that may do no harm.
   const std::vector<Message>& warnings() const;
 
   /// Megatron's layout groups its sentences ("sequences"), and a document of llm.c's has a sentence in each
@@ -99,7 +103,11 @@ class Dataset {
   std::vector<std::uint32_t> checked_sizes(const std::stop_token& stop = {}) const;
 
  private:
+  friend struct DatasetInternals;
   struct Shards;
+
+  Dataset() = default;
+
   std::shared_ptr<const Shards> shards_;
 };
 

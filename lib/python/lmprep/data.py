@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import repeat
-from typing import Any, Literal, SupportsIndex
+from typing import Any, Literal, SupportsIndex, overload
 
 from . import _native
 from ._sequences import position_of
@@ -23,25 +23,24 @@ Layout = Literal["mmap", "lazy", "megatron"]
 class Dataset:
     """The sentences of a dataset in any format, or of several shards, mapped into memory.
 
-    A prefix without files of its own stands for `PREFIX_000000`, `PREFIX_000001`, ... `combine` also takes
-    the shards after a first one, such as `train1`, `train2`, ... Shards that do not belong together are
-    refused. `delimiter` is the id that divides a flat file without a manifest into documents.
+    A name means the same as to the commands: a prefix with its shards, a file, an output prefix or a folder.
+    `combine` says whether `train1`, `train2`, ... are read after `train`. By default they are if its manifest
+    says that they are its shards. Shards that are not compatible are refused. `delimiter` is the id that
+    divides a flat file without a manifest into documents.
 
     Items are read-only arrays of the stored type, which keep their mapping alive. A pickle holds the paths,
     not the data.
     """
 
     def __init__(
-        self, prefixes: Path | Iterable[Path], *, combine: bool = False, delimiter: int | None = None
+        self, prefixes: Path | Iterable[Path], *, combine: bool | None = None, delimiter: int | None = None
     ) -> None:
         given = [prefixes] if isinstance(prefixes, str | os.PathLike) else prefixes
         paths = [os.path.join(os.getcwd(), prefix) for prefix in given]
-        if combine:
-            paths = [shard for path in paths for shard in _native.numbered_shards(path)]
         if delimiter is not None and not 0 <= delimiter < 2**32:
             raise UsageError(f"delimiter takes an id, not {delimiter}")
         self._given_delimiter = delimiter
-        self._native = _native.Dataset.open(paths, delimiter)
+        self._native = _native.Dataset.open(paths, delimiter, None if combine is None else bool(combine))
         self.prefixes = self._native.prefixes()
         for message in self._native.warnings():
             warnings.warn(str(message), DataWarning, stacklevel=2)
@@ -49,7 +48,13 @@ class Dataset:
     def __len__(self) -> int:
         return self._native.size()
 
-    def __getitem__(self, index: SupportsIndex) -> StoredArray:
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> StoredArray: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[StoredArray]: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> StoredArray | list[StoredArray]:
+        if isinstance(index, slice):
+            return [self._native.sentence(number) for number in range(len(self))[index]]
         return self._native.sentence(position_of(index, len(self)))
 
     def __iter__(self) -> Iterator[StoredArray]:
@@ -60,8 +65,14 @@ class Dataset:
         """Whether a loss mask says which tokens are trained on."""
         return self._native.has_mask()
 
-    def mask(self, index: SupportsIndex) -> StoredArray:
+    @overload
+    def mask(self, index: SupportsIndex) -> StoredArray: ...
+    @overload
+    def mask(self, index: slice) -> list[StoredArray]: ...
+    def mask(self, index: SupportsIndex | slice) -> StoredArray | list[StoredArray]:
         """For each id of `self[index]`, 1 if it is trained on and else 0. It raises without a mask."""
+        if isinstance(index, slice):
+            return [self._native.mask(number) for number in range(len(self))[index]]
         return self._native.mask(position_of(index, len(self)))
 
     @property
@@ -108,9 +119,7 @@ class Dataset:
         return f"<lmprep.Dataset {' + '.join(self.prefixes)}: {len(self)} sentences, {self.tokens} tokens>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        reopen: Callable[..., Dataset] = type(self)
-        if self._given_delimiter is not None:
-            reopen = partial(reopen, delimiter=self._given_delimiter)
+        reopen = partial(type(self), combine=False, delimiter=self._given_delimiter)
         return reopen, (self.prefixes,), (len(self), self.tokens)
 
     def __setstate__(self, counts: tuple[int, int]) -> None:

@@ -13,17 +13,15 @@ namespace {
 
 void bind_dataset(nb::module_& module) {
   using Self = nb::pointer_and_handle<Dataset>;
-  module.def("numbered_shards",
-             [](nb::handle prefix) { return to_python(Dataset::numbered_shards(to_bytes(prefix))); });
   nb::class_<Dataset>(module, "Dataset")
       .def_static(
           "open",
-          [](nb::handle given, std::optional<std::uint32_t> delimiter) {
+          [](nb::handle given, std::optional<std::uint32_t> delimiter, std::optional<bool> combine) {
             const std::vector<std::string> prefixes = to_list_of_bytes(given);
             const nb::gil_scoped_release unlocked;
-            return Dataset(prefixes, {.delimiter = delimiter});
+            return Dataset(prefixes, {.delimiter = delimiter, .combine = combine});
           },
-          nb::arg(), nb::arg().none())
+          nb::arg(), nb::arg().none(), nb::arg().none())
       .def("prefixes", [](const Dataset& self) { return to_python(self.prefixes()); })
       .def("warnings", [](const Dataset& self) { return to_python(self.warnings()); })
       .def("delimiter", &Dataset::delimiter)

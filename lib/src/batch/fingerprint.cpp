@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/stop.hpp"
-#include "dataset/files.hpp"
+#include "dataset/mapped/internals.hpp"
 
 namespace lmprep {
 namespace {
@@ -29,8 +29,7 @@ std::uint64_t files_digest_of(std::span<const Dataset> datasets) {
   Fingerprint storage;
   Fingerprint content;
   for (const Dataset& dataset : datasets) {
-    for (const std::string& prefix : dataset.prefixes()) {
-      const DatasetInfo info = DatasetFiles::open(prefix).info;
+    for (const DatasetInfo& info : DatasetInternals::shards(dataset)) {
       if (info.record() == nullptr) return 0;
       storage.add_bytes(info.family().name);
       for (const auto& [suffix, digest] : info.record()->files) {

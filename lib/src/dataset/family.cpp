@@ -79,13 +79,6 @@ bool is_known_suffix(const std::string& suffix) {
   return file_suffixes().contains(suffix) || std::ranges::any_of(kFamilies, has_side_file);
 }
 
-bool is_shard_name(const std::string& stem, const std::string& whole) {
-  return std::ranges::any_of(kFamilies, [&](const Family* family) {
-    const std::optional<ShardName> shard = family->parse_shard(stem);
-    return shard && shard->stem == whole;
-  });
-}
-
 std::vector<std::string> output_format_names() {
   std::vector<std::string> names(std::ranges::count_if(kFamilies, &Family::has_documents));
   for (std::size_t format = 0; format < names.size(); ++format)

@@ -206,8 +206,6 @@ std::vector<std::string> without_second_files(std::vector<std::string> paths);
 std::set<std::string> column_suffixes();
 /// One of file_suffixes(), or a side file's.
 bool is_known_suffix(const std::string& suffix);
-/// Whether `stem` is how some family names a shard of `whole`.
-bool is_shard_name(const std::string& stem, const std::string& whole);
 /// In the order of OutputFormat.
 std::vector<std::string> output_format_names();
 /// The families without documents, and then those.

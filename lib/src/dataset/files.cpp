@@ -48,6 +48,14 @@ DatasetFiles open_indexed(const std::string& prefix) {
   return {std::move(info), std::move(index), std::move(data)};
 }
 
+/// A list that is text is left to the reader.
+void open_list_of_ends(DatasetFiles& files) {
+  const FlatLayout& layout = *files.info.family().flat;
+  if (layout.ends_suffix.empty() || layout.parse_ends != nullptr) return;
+  const std::string path = files.info.prefix + std::string(layout.ends_suffix);
+  if (files.info.manifest || os::exists(path)) files.ends = os::File::open(path);
+}
+
 /// Nothing if the dataset is not of this family.
 std::optional<DatasetFiles> open_flat(const std::string& prefix, const Family& family) {
   const std::string path = prefix + std::string(family.data_suffix);
@@ -70,9 +78,7 @@ std::optional<DatasetFiles> open_flat(const std::string& prefix, const Family& f
   info.shape.format = {family, *type};
   if (!family.is_table()) info.tokens = count_tokens(data, info.shape.format);
   DatasetFiles files{std::move(info), std::nullopt, std::move(data)};
-  const std::string ends = prefix + std::string(family.flat->ends_suffix);
-  const bool lists_ends = ends != prefix && family.flat->parse_ends == nullptr;
-  if (lists_ends && (files.info.manifest || os::exists(ends))) files.ends = os::File::open(ends);
+  open_list_of_ends(files);
   check_not_replaced(path, files.data.status().identity);
   return files;
 }
@@ -89,8 +95,7 @@ Error no_dataset_error(const std::string& prefix) {
   const std::optional<Manifest> manifest = read_sound_manifest(prefix);
   if (manifest && manifest->files.contains(""))
     return {ErrorKind::data, "this is a raw text, which has no ids", prefix};
-  return {ErrorKind::not_found,
-          "a dataset is named by its prefix, such as data-bin/train for data-bin/train.idx", prefix};
+  return {ErrorKind::not_found, "this is no dataset", prefix};
 }
 
 // The manifest says which columns there are, since a release that knows of none leaves an old one behind when
@@ -154,6 +159,23 @@ DatasetFiles DatasetFiles::open(const std::string& prefix) {
     if (auto files = open_flat(prefix, *family)) return with_columns(std::move(*files));
   }
   throw no_dataset_error(prefix);
+}
+
+DatasetFiles DatasetFiles::reopen(const DatasetInfo& info) {
+  const Family& family = info.family();
+  DatasetFiles files{info, std::nullopt, os::File::open(info.data_path())};
+  if (family.index != nullptr) {
+    files.index = os::File::open(info.prefix + ".idx");
+  } else {
+    open_list_of_ends(files);
+  }
+  for (const Column column : info.columns) {
+    if (!family.is_table())
+      files.columns.emplace(column, os::File::open(info.prefix + family.suffix_of(column)));
+  }
+  const OpenedMarker& marker = info.marker.value();
+  check_not_replaced(marker.path, marker.identity);
+  return files;
 }
 
 DatasetFiles DatasetFiles::open(const std::string& index_path, const std::string& data_path) {

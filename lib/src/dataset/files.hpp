@@ -34,6 +34,7 @@ struct DatasetInfo {
   std::optional<OpenedMarker> marker = {};
 
   const Family& family() const { return *shape.format.family; }
+  std::string data_path() const { return prefix + std::string(family().data_suffix); }
   /// The manifest, unless it is stale. These two give null if there is none.
   const Manifest* record() const { return manifest && !manifest_is_stale ? &*manifest : nullptr; }
   const Manifest::TokenizerRecord* tokenizer() const;
@@ -50,6 +51,8 @@ struct DatasetFiles {
   /// Throws if there is no such dataset, its headers or its manifest are damaged, or it was replaced
   /// meanwhile.
   static DatasetFiles open(const std::string& prefix);
+  /// The files that `info` describes, which is not read anew. Throws if they have been replaced.
+  static DatasetFiles reopen(const DatasetInfo& info);
   /// For files that are not published, and so have no manifest.
   static DatasetFiles open(const std::string& index_path, const std::string& data_path);
 

@@ -171,6 +171,12 @@ std::string manifest_name(const std::string& stem) {
   return sibling_of(stem, join_path(kHiddenFolder, file_name_of(stem) + ".json"));
 }
 
+std::vector<std::string> stems_with_manifests(const std::string& directory) {
+  const std::string hidden = join_path(directory, kHiddenFolder);
+  if (!os::exists(hidden)) return {};
+  return stems_in(hidden, ".json");
+}
+
 std::string to_json(const Manifest& manifest) {
   Json json = {{"version", kManifestVersion},
                {"lmprep", std::string(version())},

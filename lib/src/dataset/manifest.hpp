@@ -100,6 +100,9 @@ struct Manifest {
 /// Relative to the same directory as `stem`, which may begin with a folder.
 std::string manifest_name(const std::string& stem);
 
+/// The stems of the datasets that have a manifest in `directory`, whether or not their files are there.
+std::vector<std::string> stems_with_manifests(const std::string& directory);
+
 std::string to_json(const Manifest& manifest);
 Manifest parse_manifest(std::string_view json, const std::string& path);
 /// The manifest of the dataset at `prefix`, if it has one.

@@ -49,11 +49,14 @@ std::optional<std::string> dictionary_name_for(std::string_view stem) {
   return dictionary_name(pair ? pair->language : "");
 }
 
+std::string split_of(const std::string& stem) {
+  const bool has_languages = parse_pair_name(stem) || is_alignment_stem(stem);
+  return has_languages ? stem.substr(0, stem.find('.')) : stem;
+}
+
 std::string split_shard_stem(const std::string& stem, std::size_t number) {
   if (number == 0) return stem;
-  const bool has_languages = parse_pair_name(stem) || is_alignment_stem(stem);
-  const std::size_t split_end = has_languages ? stem.find('.') : stem.size();
-  return std::string(stem).insert(split_end, std::to_string(number));
+  return std::string(stem).insert(split_of(stem).size(), std::to_string(number));
 }
 
 std::string suffixed_shard_stem(const std::string& stem, std::size_t number) {

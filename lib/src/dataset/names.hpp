@@ -25,9 +25,8 @@ struct PairName {
   std::string target;
   std::string language;
 
-  std::string stem_of(const std::string& side) const {
-    return split + "." + source + "-" + target + "." + side;
-  }
+  std::string name() const { return split + "." + source + "-" + target; }
+  std::string stem_of(const std::string& side) const { return name() + "." + side; }
   std::string other_stem() const { return stem_of(language == source ? target : source); }
   std::string alignment_stem() const { return split + ".align." + source + "-" + target; }
 };
@@ -36,6 +35,9 @@ std::optional<PairName> parse_pair_name(std::string_view stem);
 
 /// Whether it is `SPLIT.align` or `SPLIT.align.SOURCE-TARGET`: word positions, not ids.
 bool is_alignment_stem(std::string_view stem);
+
+/// `train` for `train.de-en.de` and its alignments. Any other stem is its own split.
+std::string split_of(const std::string& stem);
 
 /// The name of the dictionary that belongs beside a dataset. Nothing for alignments.
 std::optional<std::string> dictionary_name_for(std::string_view stem);

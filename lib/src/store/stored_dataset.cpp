@@ -3,85 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
-#include "base/strings.hpp"
 #include "dataset/names.hpp"
 #include "dataset/recorded_tokenizer.hpp"
-#include "dataset/series.hpp"
 #include "io/path.hpp"
-#include "io/staging.hpp"
 #include "vocab/dictionary_file.hpp"
 #include "vocab/task.hpp"
 
 namespace lmprep {
 namespace {
-
-bool has_data(const std::string& directory, const std::string& stem) {
-  const std::string prefix = join_path(directory, stem);
-  return os::exists(prefix) || has_files(prefix);
-}
-
-/// Such a file counts even if it is damaged or has lost its index.
-bool is_named_as_dataset(const std::string& stem) {
-  const std::optional<ShardName> shard = parse_suffixed_shard(stem);
-  const std::string whole = shard ? shard->stem : stem;
-  return whole.starts_with("train") || whole.starts_with("valid") || whole.starts_with("test") ||
-         whole.ends_with("_document") || whole.ends_with("_train") || whole.ends_with("_val");
-}
-
-/// A table of texts, or an array of something else, does not.
-bool opens_as_dataset(const std::string& prefix) {
-  try {
-    const DatasetFiles files = DatasetFiles::open(prefix);
-    if (files.info.family().is_table()) files.info.family().flat->open_table(files.data.name());
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-std::set<std::string> stems_of_datasets(const std::string& directory) {
-  std::set<std::string> stems;
-  for (const std::string& stem : stems_in(directory)) stems.insert(stem);
-  for (const std::string& stem : stems_with_manifests(directory)) {
-    if (has_data(directory, stem)) stems.insert(stem);
-  }
-  for (const Family* family : families()) {
-    for (const std::string& stem : stems_in(directory, family->data_suffix)) {
-      if (stems.contains(stem)) continue;
-      const bool is_certain =
-          family->takes_whole_folders() || (family->index != nullptr && is_named_as_dataset(stem));
-      if (is_certain || opens_as_dataset(join_path(directory, stem))) stems.insert(stem);
-    }
-  }
-  return stems;
-}
-
-/// Those that a run into `directory` has put in folders of their own.
-std::vector<std::string> datasets_in_own_folders(const std::string& directory) {
-  std::vector<std::string> prefixes;
-  if (!os::is_directory(join_path(directory, kHiddenFolder))) return prefixes;
-  for (const std::string& name : os::list(directory)) {
-    const std::string folder = join_path(directory, name);
-    if (name.starts_with('.')) continue;
-    const std::optional<os::Status> hidden = os::look_at(join_path(folder, kHiddenFolder)).status;
-    if (!hidden || hidden->type != os::FileType::directory) continue;
-    for (const std::string& stem : stems_with_manifests(folder)) {
-      const std::optional<Manifest> manifest = read_sound_manifest(join_path(folder, stem));
-      const Family* family = manifest ? family_named(manifest->family) : nullptr;
-      if (family == nullptr || !family->has_documents() || family->tokenizing->folder == nullptr) continue;
-      for (const std::string& found : stems_of_datasets(folder)) prefixes.push_back(join_path(folder, found));
-      break;
-    }
-  }
-  return prefixes;
-}
-
-/// Whether `name` is the dataset, its split, its pair, or the whole of which it is a shard.
-bool is_meant_by(const std::string& name, const std::string& stem) {
-  return stem == name || stem.starts_with(name + ".") || is_shard_name(stem, name);
-}
 
 /// llm.c begins Llama's documents with the BOS. All others end or begin theirs with the EOS.
 std::optional<std::uint32_t> likely_delimiter(const DatasetReader& reader,
@@ -95,53 +25,6 @@ std::optional<std::uint32_t> likely_delimiter(const DatasetReader& reader,
 }
 
 }  // namespace
-
-std::vector<std::string> find_datasets(const std::string& path) {
-  if (os::exists(path + ".idx")) return {path};
-  const auto status = os::status(path);
-  const bool whole_directory = status && status->type == os::FileType::directory;
-  for (const std::string& suffix : file_suffixes()) {
-    if (status && !whole_directory && path.ends_with(suffix))
-      return {path.substr(0, path.size() - suffix.size())};
-  }
-
-  const std::string name = whole_directory ? "" : file_name_of(path);
-  const std::string directory = whole_directory ? path : path.substr(0, path.size() - name.size());
-  std::vector<std::string> prefixes;
-  std::vector<std::string> near;
-  if (os::exists(join_path(directory, "."))) {
-    for (const std::string& stem : stems_of_datasets(join_path(directory, "."))) {
-      if (whole_directory || is_meant_by(name, stem)) prefixes.push_back(join_path(directory, stem));
-      if (stem.starts_with(name)) near.push_back(join_path(directory, stem));
-    }
-  }
-  if (whole_directory) std::ranges::move(datasets_in_own_folders(directory), std::back_inserter(prefixes));
-  if (!prefixes.empty()) return prefixes;
-  if (!whole_directory && has_files(path)) return {path};
-  if (!near.empty()) throw Error(ErrorKind::not_found, "no such dataset; there is " + list_some(near), path);
-  throw Error(ErrorKind::not_found,
-              whole_directory ? "the directory holds no dataset" : "no such dataset or directory", path);
-}
-
-std::vector<std::string> lost_datasets(const std::string& directory) {
-  std::vector<std::string> stems = stems_with_manifests(directory);
-  std::erase_if(stems, [&](const std::string& stem) { return has_data(directory, stem); });
-  return stems;
-}
-
-std::vector<std::string> find_one_dataset(const std::string& path) {
-  if (!os::exists(path)) {
-    std::vector<std::string> shards = own_shards(path);
-    if (has_files(shards.front())) return shards;
-  }
-  std::vector<std::string> prefixes = find_datasets(path);
-  if (prefixes.size() == 1) return prefixes;
-  // A folder may hold nothing but the shards of one. fairseq's train and train1 are named apart, as ever.
-  if (!has_bin_or_index(prefixes.front()) &&
-      (own_shards(path) == prefixes || with_later_shards(prefixes.front()) == prefixes))
-    return prefixes;
-  throw Error(ErrorKind::usage, "name one dataset: " + list_some(prefixes), path);
-}
 
 std::shared_ptr<const Vocabulary> DictionaryCache::get(const std::string& path,
                                                        const std::vector<std::string>& extra_specials) {

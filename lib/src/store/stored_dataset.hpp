@@ -1,4 +1,4 @@
-// Finding datasets on disk, and what belongs to them.
+// One shard of a dataset, with what its ids mean.
 #pragma once
 
 #include <memory>
@@ -16,17 +16,6 @@
 #include "vocab/vocabulary.hpp"
 
 namespace lmprep {
-
-/// The prefixes that `path` means: all in a directory, both of a pair, or one. Raw texts count if they
-/// have a manifest, and so does a `.bin` that has lost its index. Throws if there is none.
-std::vector<std::string> find_datasets(const std::string& path);
-
-/// The stems in `directory` that have a manifest but no files.
-std::vector<std::string> lost_datasets(const std::string& directory);
-
-/// For a command that takes exactly one: its prefix, or those of its numbered shards. A trailing `.bin` or
-/// `.idx` is dropped.
-std::vector<std::string> find_one_dataset(const std::string& path);
 
 /// Loads dictionaries and tokenizers, and keeps the last, which the next dataset most likely shares.
 class DictionaryCache {

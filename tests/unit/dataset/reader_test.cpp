@@ -3,7 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "dataset/mapped/mapped_shard.hpp"
-#include "dataset/series.hpp"
+#include "dataset/resolve/resolve.hpp"
 #include "unit/dataset/datasets.hpp"
 
 namespace lmprep::testing {
@@ -17,6 +17,10 @@ std::vector<IdList> walk_sentences(const DatasetReader& reader, std::uint64_t fi
     sentences.emplace_back(ids.begin(), ids.end());
   }
   return sentences;
+}
+
+std::vector<std::string> shards_named(const std::string& name, Combine combine = Combine::as_trained) {
+  return resolve_dataset(name, combine).sides.front().shards;
 }
 
 TEST_CASE("a cursor gives the sentences of every layout, from any of them on") {
@@ -78,16 +82,15 @@ TEST_CASE("a name without files stands for its numbered shards, but not for a da
   const std::vector shards = {write_dataset(scratch, "web_000000", {{4}}, Layout::megatron),
                               write_dataset(scratch, "web_000001", {{5}}, Layout::megatron)};
   write_dataset(scratch, "web_20250101", {{6}}, Layout::megatron);
-  CHECK(own_shards(scratch.path("web")) == shards);
-  CHECK(own_shards(shards[0]) == std::vector{shards[0]});
-  CHECK(with_later_shards(shards[0]) == shards);
+  CHECK(shards_named(scratch.path("web")) == shards);
+  CHECK(shards_named(shards[0]) == std::vector{shards[0]});
+  CHECK(shards_named(shards[0], Combine::always) == shards);
 }
 
 TEST_CASE("a gap among numbered shards is an error") {
   const Scratch scratch;
   for (const char* stem : {"web_000000", "web_000002"}) write_dataset(scratch, stem, {{4}}, Layout::megatron);
-  CHECK(error_of([&] { own_shards(scratch.path("web")); }).value().message().path ==
-        scratch.path("web_000001"));
+  CHECK(resolve_dataset(scratch.path("web")).fault.value().message().path == scratch.path("web_000001"));
 }
 
 TEST_CASE("a side of a pair is followed by that side of the later shards") {
@@ -95,7 +98,7 @@ TEST_CASE("a side of a pair is followed by that side of the later shards") {
   const std::vector shards = {write_dataset(scratch, "train.de-en.de", {{4}}),
                               write_dataset(scratch, "train1.de-en.de", {{5}})};
   write_dataset(scratch, "train1.de-en.en", {{6}});
-  CHECK(with_later_shards(shards[0]) == shards);
+  CHECK(shards_named(shards[0], Combine::always) == shards);
 }
 
 }  // namespace

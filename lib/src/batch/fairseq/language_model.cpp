@@ -5,7 +5,7 @@
 #include "base/require.hpp"
 #include "base/stop.hpp"
 #include "batch/fairseq/planner.hpp"
-#include "dataset/series.hpp"
+#include "dataset/resolve/resolve.hpp"
 #include "io/path.hpp"
 #include "lmprep/dataset.hpp"
 
@@ -114,25 +114,28 @@ TokenBlocks cut_blocks(const Dataset& dataset, const LanguageModelOptions& task,
 }
 
 /// `place` is a directory that holds the split, or a prefix: a dataset's, or the one that tokenize was given.
-std::vector<std::string> prefixes_of_split(const std::string& place, const LoaderOptions& options) {
+DatasetView view_of_split(const std::string& place, const LoaderOptions& options) {
+  const ViewOptions how = for_mapping(combine_as_chosen(options.combine, Combine::as_trained));
   const std::string in_directory = join_path(place, options.split);
   const bool is_directory = os::is_directory(place);
-  if (is_directory && is_dataset(in_directory))
-    return combines_shards(options) ? Dataset::numbered_shards(in_directory) : std::vector{in_directory};
+  if (is_directory && !find_datasets(in_directory).empty()) return open_dataset(in_directory, how);
 
   // A prefix names its split, so another split must not be served the same data.
   const bool names_split =
       options.split == "train" || (!is_directory && options.split == file_name_of(place));
   const std::string name = names_split ? place : place + "_" + options.split;
-  const std::optional<std::string> prefix = find_prefix(name);
-  if (!prefix)
+  if (find_datasets(name).empty())
     throw is_directory ? no_such_dataset(in_directory) : no_such_dataset(name, "directory or dataset");
-  if (options.combine.value_or(file_name_of(*prefix) == "train")) return Dataset::numbered_shards(*prefix);
-  return options.combine ? std::vector{*prefix} : prefixes_of_whole(*prefix);
+  DatasetView view = open_dataset(name, how);
+
+  // Nor must `train` be served a folder's only dataset if that is for validation.
+  const bool stands_in = is_directory && names_split && view.prefix != place;
+  if (stands_in && is_evaluation_split(file_name_of(view.prefix))) throw no_such_dataset(in_directory);
+  return view;
 }
 
 Dataset open_split(const std::string& place, const LoaderOptions& options) {
-  return open_for_loader(prefixes_of_split(place, options), options);
+  return open_for_loader(view_of_split(place, options), options);
 }
 
 class BlockSamples : public Samples {
@@ -192,10 +195,10 @@ std::shared_ptr<BatchPlanner> block_planner(LoaderOptions options, const Languag
   require(task.tokens_per_sample != 0, "tokens_per_sample must be at least 1");
   const std::vector<std::string> places = checked_places(options);
   for (const std::string& place : places) {
-    if (!os::is_directory(place)) prefixes_of_split(place, options);  // so that a slip shows before its epoch
+    if (!os::is_directory(place)) view_of_split(place, options);  // so that a slip shows before its epoch
   }
   if (const std::optional<std::uint32_t> delimiter =
-          recorded_delimiter(prefixes_of_split(places[0], options).front())) {
+          view_of_split(places[0], options).first_shard().delimiter()) {
     options.eos = options.eos.value_or(*delimiter);
     options.pad = options.pad.value_or(*delimiter);
   }

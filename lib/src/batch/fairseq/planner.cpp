@@ -77,12 +77,13 @@ std::vector<std::string> checked_places(const LoaderOptions& options) {
   return places;
 }
 
-Dataset open_for_loader(const std::vector<std::string>& prefixes, const LoaderOptions& options) {
-  Dataset dataset(prefixes);
+Dataset open_for_loader(const DatasetView& view, const LoaderOptions& options) {
+  std::optional<std::uint32_t> delimiter;
+  const bool is_flat = view.first_shard().family().flat != nullptr;
+  if (is_flat && options.eos) delimiter = static_cast<std::uint32_t>(*options.eos);
+  Dataset dataset = map_divided(view, delimiter);
   check_special_ids(dataset, options);
-  const bool needs_delimiter = family_of(dataset).flat != nullptr && !dataset.delimiter();
-  if (!needs_delimiter) return dataset;
-  return {prefixes, {.delimiter = static_cast<std::uint32_t>(eos_of(options))}};
+  return dataset;
 }
 
 BatchPlanner::BatchPlanner(LoaderOptions options, std::vector<std::string> directories,

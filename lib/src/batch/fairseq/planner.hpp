@@ -37,11 +37,7 @@ std::vector<std::string> checked_places(const LoaderOptions& options);
 
 /// Throws if the loader would put ids among the dataset's that have another meaning there. `eos` divides a
 /// flat file that has no manifest.
-Dataset open_for_loader(const std::vector<std::string>& prefixes, const LoaderOptions& options);
-
-inline bool combines_shards(const LoaderOptions& options) {
-  return options.combine.value_or(options.split == "train");
-}
+Dataset open_for_loader(const DatasetView& view, const LoaderOptions& options);
 
 /// Plans the batches of a loader's directories, and keeps the last plan. Thread-safe.
 class BatchPlanner {

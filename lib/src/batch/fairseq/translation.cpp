@@ -7,7 +7,7 @@
 #include "base/require.hpp"
 #include "batch/fairseq/planner.hpp"
 #include "dataset/names.hpp"
-#include "dataset/series.hpp"
+#include "dataset/resolve/resolve.hpp"
 #include "io/path.hpp"
 #include "lmprep/dataset.hpp"
 
@@ -56,45 +56,45 @@ std::pair<std::string, std::string> find_sides(const std::string& directory, con
 /// Takes the split and the languages from a prefix, which is `DIR/SPLIT`, `DIR/SPLIT.SOURCE-TARGET` or that
 /// and `.SOURCE`. Returns its directory.
 std::string read_pair_prefix(const std::string& prefix, LoaderOptions& options, TranslationOptions& task) {
-  std::string directory = directory_of(prefix);
-  const std::string given = file_name_of(prefix);
-  const std::vector<std::string> stems =
-      os::is_directory(directory) ? stems_in(directory) : std::vector<std::string>();
-  for (const std::string& stem : stems) {
-    std::optional<PairName> name = parse_pair_name(stem);
-    if (!name || (stem != given && !stem.starts_with(given + "."))) continue;
-    require(options.split == "train" || options.split == name->split,
-            fmt::format("split is '{}', but the prefix {} names another", options.split, prefix));
-    options.split = name->split;
-    if (given == name->split || !task.source_lang.empty() || !task.target_lang.empty()) return directory;
-    if (given == stem && name->language == name->target) std::swap(name->source, name->target);
-    task.source_lang = name->source;
-    task.target_lang = name->target;
-    return directory;
+  std::optional<PairName> pair = find_pair(prefix);
+  if (!pair) throw no_such_dataset(prefix, "directory or language pair");
+  require(options.split == "train" || options.split == pair->split,
+          fmt::format("split is '{}', but the prefix {} names another", options.split, prefix));
+  options.split = pair->split;
+  const bool names_languages = file_name_of(prefix) != pair->split;
+  if (names_languages && task.source_lang.empty() && task.target_lang.empty()) {
+    if (pair->language == pair->target) std::swap(pair->source, pair->target);
+    task.source_lang = pair->source;
+    task.target_lang = pair->target;
   }
-  throw no_such_dataset(prefix, "directory or language pair");
+  return directory_of(prefix);
+}
+
+/// With its first shard as often as `upsample_primary` says, if others follow it.
+DatasetView view_of_side(const std::string& prefix, const LoaderOptions& options,
+                         const TranslationOptions& task) {
+  DatasetView view =
+      open_dataset(prefix, for_mapping(combine_as_chosen(options.combine, Combine::as_trained)));
+  std::vector<DatasetInfo>& shards = view.sides.front().shards;
+  if (shards.size() > 1)
+    shards.insert(shards.begin(), task.upsample_primary - 1, DatasetInfo(shards.front()));
+  return view;
 }
 
 ParallelText open_pair(const std::string& directory, const LoaderOptions& options,
                        const TranslationOptions& task) {
-  std::vector<std::string> sources;
-  std::vector<std::string> targets;
-  for (std::size_t shard = 0; shard == 0 || combines_shards(options); ++shard) {
-    const auto [source, target] =
-        find_sides(directory, options.split + (shard == 0 ? "" : std::to_string(shard)), task);
-    if (shard != 0 && !has_bin_or_index(source) && !has_bin_or_index(target)) break;
-    sources.push_back(source);
-    targets.push_back(target);
-  }
-  if (combines_shards(options)) check_no_shard_is_lost(sources[0], sources.size());
-  if (sources.size() > 1) {
-    sources.insert(sources.begin(), task.upsample_primary - 1, std::string(sources[0]));
-    targets.insert(targets.begin(), task.upsample_primary - 1, std::string(targets[0]));
-  }
+  const auto [source, target] = find_sides(directory, options.split, task);
+  ParallelText text{open_for_loader(view_of_side(source, options, task), options)};
+  if (!has_bin_or_index(target)) return text;
+  text.target = open_for_loader(view_of_side(target, options, task), options);
 
-  ParallelText text{open_for_loader(sources, options)};
-  if (std::ranges::none_of(targets, has_bin_or_index)) return text;
-  text.target = open_for_loader(targets, options);
+  const std::vector<std::string> sources = text.source.prefixes();
+  const std::vector<std::string> targets = text.target->prefixes();
+  if (sources.size() != targets.size()) {
+    const std::string& unmatched = sources.size() > targets.size() ? sources.back() : targets.back();
+    const std::string missing = parse_pair_name(file_name_of(unmatched)).value().other_stem();
+    throw Error(ErrorKind::not_found, "this side of the shard is missing", sibling_of(unmatched, missing));
+  }
   for (std::size_t shard = 0; shard < sources.size(); ++shard) {
     const std::size_t lines = text.source.stored_sizes(shard).size;
     const std::size_t other_lines = text.target->stored_sizes(shard).size;
@@ -214,7 +214,8 @@ std::shared_ptr<BatchPlanner> pair_planner(LoaderOptions options, TranslationOpt
   require(splits.size() == 1, "the prefixes in data must name the same split");
   if (options.split != "train") directories.resize(1);  // as fairseq does, in this task only
   infer_languages(directories[0], task);
-  if (!options.eos) options.eos = recorded_delimiter(find_sides(directories[0], options.split, task).first);
+  const std::string source = find_sides(directories[0], options.split, task).first;
+  if (!options.eos) options.eos = view_of_side(source, options, task).first_shard().delimiter();
   const std::vector<Dataset> first = open_pair(directories[0], options, task).sides();
   const auto open = [options, task](const std::string& directory, const std::stop_token& stop) {
     return std::make_unique<PairSamples>(open_pair(directory, options, task), options, task, stop);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <set>
-#include <span>
 
 #include "batch/opening.hpp"
 #include "dataset/compatibility/check.hpp"
@@ -12,14 +11,6 @@
 
 namespace lmprep::megatron {
 namespace {
-
-/// Kept shards that the options name one by one stay apart, or the later ones would count twice.
-std::vector<std::string> prefixes_of_source(const std::string& name, const TokenLoaderOptions& options) {
-  std::vector<std::string> prefixes = prefixes_of_whole(name);
-  const std::span<const std::string> later = std::span(prefixes).subspan(1);
-  if (std::ranges::find_first_of(later, options.data) != later.end()) prefixes.resize(1);
-  return prefixes;
-}
 
 bool has_dictionary(const DatasetInfo& info) { return info.record() != nullptr && info.record()->dictionary; }
 
@@ -50,13 +41,17 @@ Sources open_sources(const TokenLoaderOptions& options, std::vector<Message>& wa
   std::vector<DatasetInfo> info;
   CompatibilityCheck compatibility(Use::blended,
                                    [&](const Message& warning) { warnings.push_back(warning); });
-  for (const std::string& name : options.data) {
-    const Dataset dataset = open_divided(prefixes_of_source(name, options), options.eod);
+  const std::vector<DatasetView> views = open_datasets(options.data, for_mapping());
+  require(options.weights.empty() || views.size() == options.data.size(),
+          "data names a file or a shard that another of its names includes; give each dataset one weight");
+  for (const DatasetView& view : views) {
+    const Dataset dataset = map_divided(view, options.eod);
     info.push_back(first_info_of(dataset));
     compatibility.add(info.back());
     append_warnings(dataset, warnings);
     if (dataset.has_mask())
-      warnings.push_back({"TokenLoader ignores this dataset's loss mask; PackedLoader applies it", name});
+      warnings.push_back(
+          {"TokenLoader ignores this dataset's loss mask; PackedLoader applies it", view.name});
     sources.datasets.push_back(dataset);
   }
 

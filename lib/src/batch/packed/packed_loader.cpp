@@ -54,10 +54,7 @@ Dataset open_for_packing(const PackedLoaderOptions& options) {
   check_batch_shape(options.batch_size, options.sequence_length);
   check_rank(options.rank, options.world_size);
   require(!options.data.empty(), "data must name at least one dataset");
-  std::vector<std::string> prefixes;
-  std::ranges::transform(options.data, std::back_inserter(prefixes), meant_prefix);
-  if (prefixes.size() == 1) prefixes = prefixes_of_whole(prefixes.front());
-  return {prefixes, {.delimiter = options.delimiter}};
+  return DatasetInternals::map(open_datasets(options.data, for_mapping()), options.delimiter);
 }
 
 }  // namespace

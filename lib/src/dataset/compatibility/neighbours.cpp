@@ -5,7 +5,6 @@
 #include "base/strings.hpp"
 #include "dataset/compatibility/check.hpp"
 #include "dataset/names.hpp"
-#include "dataset/series.hpp"
 #include "io/path.hpp"
 
 namespace lmprep {

@@ -162,8 +162,8 @@ std::size_t column_named(const ArrowSchema& table, std::string_view name, const 
   for (std::size_t column = 0; column < static_cast<std::size_t>(table.n_children); ++column) {
     if (table.children[column]->name == name) return column;
   }
-  throw Error(ErrorKind::data, fmt::format("the file has no column {}, and so is no tokenized dataset", name),
-              path);
+  throw Error(ErrorKind::not_found,
+              fmt::format("the file has no column {}, and so is no tokenized dataset", name), path);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ inline constexpr std::string_view kLabelsColumn = "labels";
 /// Decodes a file's row groups. Thread-safe.
 class ParquetRows {
  public:
-  /// Reads only the footer. Throws unless the file has ids, and for a mask whose meaning is not known.
+  /// Reads only the footer. Throws ErrorKind::not_found without ids, and ErrorKind::data for an unknown mask.
   explicit ParquetRows(const std::string& path);
 
   const std::vector<std::uint64_t>& group_rows() const { return file_.group_rows(); }

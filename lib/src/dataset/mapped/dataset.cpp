@@ -9,9 +9,10 @@
 #include "base/bytes.hpp"
 #include "base/stop.hpp"
 #include "dataset/compatibility/check.hpp"
+#include "dataset/mapped/internals.hpp"
 #include "dataset/mapped/mapped_shard.hpp"
 #include "dataset/recorded_tokenizer.hpp"
-#include "dataset/series.hpp"
+#include "dataset/resolve/resolve.hpp"
 
 namespace lmprep {
 namespace {
@@ -95,28 +96,42 @@ struct Dataset::Shards {
   std::vector<Message> warnings;
 };
 
-Dataset::Dataset(const std::vector<std::string>& prefixes, const DatasetOptions& options) {
-  if (prefixes.empty()) throw Error(ErrorKind::usage, "a dataset needs at least one prefix");
-  auto shards = std::make_shared<Shards>();
-  shards->delimiter = options.delimiter;
-  CompatibilityCheck compatibility(Use::read_as_one,
-                                   [&](const Message& warning) { shards->warnings.push_back(warning); });
-  for (const std::string& name : prefixes) {
-    for (const std::string& prefix : own_shards(name)) {
-      DatasetFiles files = DatasetFiles::open(prefix);
-      compatibility.add(files.info);
-      if (const auto recorded = files.info.delimiter()) {
-        check_given_delimiter(options.delimiter, *recorded, prefix);
+Dataset DatasetInternals::map(std::span<const DatasetView> views, std::optional<std::uint32_t> delimiter) {
+  auto shards = std::make_shared<Dataset::Shards>();
+  shards->delimiter = delimiter;
+  CompatibilityCheck check(Use::read_as_one, [&](const Message& text) { shards->warnings.push_back(text); });
+  for (const DatasetView& view : views) {
+    for (const DatasetInfo& shard : view.shards()) {
+      check.add(shard);
+      if (const std::optional<std::uint32_t> recorded = shard.delimiter()) {
+        check_given_delimiter(delimiter, *recorded, shard.prefix);
         shards->delimiter = recorded;
       }
-      shards->add(std::move(files), shards->delimiter);
+      shards->add(DatasetFiles::reopen(shard), shards->delimiter);
     }
   }
-  shards_ = std::move(shards);
+  Dataset dataset;
+  dataset.shards_ = std::move(shards);
+  return dataset;
+}
+
+std::vector<std::reference_wrapper<const DatasetInfo>> DatasetInternals::shards(const Dataset& dataset) {
+  std::vector<std::reference_wrapper<const DatasetInfo>> infos;
+  for (const MappedShard& shard : dataset.shards_->all) infos.emplace_back(shard.info());
+  return infos;
+}
+
+Dataset::Dataset(const std::vector<std::string>& prefixes, const DatasetOptions& options) {
+  if (prefixes.empty()) throw Error(ErrorKind::usage, "a dataset needs at least one prefix");
+  const Combine combine = combine_as_chosen(options.combine, Combine::recorded);
+  *this = DatasetInternals::map(open_datasets(prefixes, for_mapping(combine)), options.delimiter);
 }
 
 std::vector<std::string> Dataset::numbered_shards(const std::string& prefix) {
-  return with_later_shards(prefix);
+  const DatasetView view = open_dataset(prefix, for_mapping(Combine::always));
+  std::vector<std::string> prefixes;
+  for (const DatasetInfo& shard : view.shards()) prefixes.push_back(shard.prefix);
+  return prefixes;
 }
 
 std::uint64_t Dataset::size() const { return shards_->first_sentences.back(); }

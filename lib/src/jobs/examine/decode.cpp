@@ -5,7 +5,7 @@
 
 #include "dataset/compatibility/check.hpp"
 #include "dataset/names.hpp"
-#include "dataset/series.hpp"
+#include "dataset/view.hpp"
 #include "io/path.hpp"
 #include "jobs/examine/decode_documents.hpp"
 #include "jobs/examine/decode_sentences.hpp"
@@ -137,12 +137,13 @@ class ShardOpener {
   std::optional<SubwordJoiner> joiner_;
 };
 
-void decode_dataset(Job& job, const DecodeOptions& options, const DocumentPrinter::Write& write) {
+void decode_dataset(Job& job, const DecodeOptions& options, const DatasetView& view,
+                    const DocumentPrinter::Write& write) {
   ShardOpener shards(job, options);
   DocumentPrinter documents(job, options, write);
-  for (const std::string& prefix : find_one_dataset(options.prefix)) {
+  for (const DatasetInfo& shard : view.shards()) {
     if (shards.is_past_range()) break;
-    const RowRange rows = shards.open(prefix);
+    const RowRange rows = shards.open(shard.prefix);
     if (shards.shard().has_documents() && !options.ids) {
       documents.print(shards.shard(), rows.begin, rows.end);
     } else {
@@ -154,35 +155,25 @@ void decode_dataset(Job& job, const DecodeOptions& options, const DocumentPrinte
   shards.require_range_was_reached();
 }
 
-/// The prefixes of the source and the target, if `path` means just those two and perhaps their alignments.
-std::optional<std::array<std::string, 2>> find_sides(const std::string& path) {
-  if (!os::exists(path) && is_dataset(path)) return std::nullopt;
-  std::vector<std::string> prefixes = find_datasets(path);
-  std::erase_if(prefixes, [](const std::string& prefix) { return is_alignment_stem(file_name_of(prefix)); });
-  const auto name = prefixes.size() == 2 ? parse_pair_name(file_name_of(prefixes[0])) : std::nullopt;
-  if (!name) return std::nullopt;
-  const std::array sides = {sibling_of(prefixes[0], name->stem_of(name->source)),
-                            sibling_of(prefixes[0], name->stem_of(name->target))};
-  return std::ranges::is_permutation(sides, prefixes) ? std::optional(sides) : std::nullopt;
-}
-
-void decode_pair(Job& job, const DecodeOptions& options, const std::array<std::string, 2>& prefixes,
+void decode_pair(Job& job, const DecodeOptions& options, const DatasetView& view,
                  const DocumentPrinter::Write& write) {
   ShardOpener source(job, options);
   ShardOpener target(job, options);
-  const RowRange rows = source.open(prefixes[0]);
-  target.open(prefixes[1]);
-  const std::uint64_t sources = source.shard().reader.sentences();
-  const std::uint64_t targets = target.shard().reader.sentences();
-  if (sources != targets) {
-    throw Error(
-        ErrorKind::data,
-        fmt::format("the source has {} sentence(s) and the target {}, so they are no pair; name one side",
-                    sources, targets),
-        options.prefix);
+  for (std::size_t shard = 0; shard < view.shard_count() && !source.is_past_range(); ++shard) {
+    const RowRange rows = source.open(view.sides[0].shards[shard].prefix);
+    target.open(view.sides[1].shards[shard].prefix);
+    const std::uint64_t sources = source.shard().reader.sentences();
+    const std::uint64_t targets = target.shard().reader.sentences();
+    if (sources != targets) {
+      throw Error(
+          ErrorKind::data,
+          fmt::format("the source has {} sentence(s) and the target {}, so they are no pair; name one side",
+                      sources, targets),
+          options.prefix);
+    }
+    print_sentences(job, {{source.side(), target.side()}, rows.begin, rows.end}, options, write);
   }
   source.require_range_was_reached();
-  print_sentences(job, {{source.side(), target.side()}, rows.begin, rows.end}, options, write);
 }
 
 }  // namespace
@@ -193,8 +184,9 @@ void decode(const DecodeOptions& options, const std::function<void(std::string_v
     throw Error(ErrorKind::usage, "the range begins after its end", options.prefix);
   require(!options.ids || !options.remove_bpe, "--remove-bpe joins words, so it does not go with --ids");
   run_job(options.resources, monitor, [&](Job& job) {
-    if (const auto sides = find_sides(options.prefix)) return decode_pair(job, options, *sides, write);
-    decode_dataset(job, options, write);
+    const DatasetView view = open_dataset(options.prefix);
+    if (view.sides.size() > 1) return decode_pair(job, options, view, write);
+    decode_dataset(job, options, view, write);
   });
 }
 

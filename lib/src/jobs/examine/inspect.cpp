@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/stop.hpp"
+#include "dataset/resolve/resolve.hpp"
 #include "store/dataset_checks.hpp"
 
 namespace lmprep {
@@ -166,7 +167,11 @@ std::vector<DatasetProfile> inspect(const InspectOptions& options, const Monitor
     job.begin_phase("inspect");
     std::vector<DatasetProfile> profiles;
     DictionaryCache dictionaries;
-    for (const std::string& prefix : find_datasets(options.path)) {
+    const std::vector<DatasetPaths> found = find_datasets(options.path);
+    for (const DatasetPaths& dataset : found) {
+      if (dataset.fault) throw Error(*dataset.fault);
+    }
+    for (const std::string& prefix : shards_with_files(found, options.path)) {
       StoredDataset dataset(prefix, options.dictionary, dictionaries);
       dataset.find_tokenizer(job, dictionaries);
       dataset.check_dictionary_digest();

@@ -1,12 +1,13 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
-#include <set>
 
-#include "dataset/compatibility/check.hpp"
 #include "dataset/compatibility/neighbours.hpp"
 #include "dataset/names.hpp"
-#include "dataset/series.hpp"
+#include "dataset/resolve/listing.hpp"
+#include "dataset/resolve/resolve.hpp"
+#include "dataset/view.hpp"
 #include "io/path.hpp"
 #include "jobs/examine/repair.hpp"
 #include "store/dataset_checks.hpp"
@@ -88,31 +89,6 @@ void judge(Verdict& verdict, Check check) {
   }
 }
 
-/// The prefix of the whole of which this dataset is a shard, if its manifest shows that there is one.
-std::optional<std::string> whole_of(const DatasetInfo& dataset) {
-  const Manifest* manifest = dataset.record();
-  if (manifest == nullptr) return std::nullopt;
-  const Family& family = dataset.family();
-  if (manifest->command != kKeptShardCommand && !family.is_cut()) return std::nullopt;
-  const std::string stem = file_name_of(dataset.prefix);
-  if (const auto shard = family.parse_shard(stem)) return sibling_of(dataset.prefix, shard->stem);
-  if (family.has_documents()) return std::nullopt;  // it has been renamed
-  if (!manifest->shard) return dataset.prefix;
-  const bool has_its_name = family.shard_stem(manifest->shard->stem, manifest->shard->number) == stem;
-  if (!has_its_name) return std::nullopt;
-  return sibling_of(dataset.prefix, manifest->shard->stem);
-}
-
-/// Throws if a shard is missing, or does not belong with the others.
-void check_whole(const std::string& whole, const Family& family) {
-  CompatibilityCheck compatibility(Use::read_as_one, [](const Message& /*given for the neighbours*/) {});
-  for (const std::string& prefix :
-       family.has_documents() ? shards_of(whole, family) : with_later_shards(whole)) {
-    if (!has_files(prefix)) throw Error(ErrorKind::not_found, "the first shard is missing", prefix);
-    if (const auto info = info_unless_damaged(prefix)) compatibility.add(*info);
-  }
-}
-
 /// Verifies the datasets of one folder, each by itself and then together.
 class Verifier {
  public:
@@ -120,6 +96,7 @@ class Verifier {
 
   void verify_each(const std::vector<std::string>& prefixes) {
     for (const std::string& prefix : prefixes) {
+      places_[prefix] = verdicts_.size();
       Verdict& verdict = verdicts_.emplace_back(Verdict{prefix});
       judge(verdict, [&] {
         if (!verify_raw_text(job_, verdict)) verify_dataset(verdict);
@@ -127,14 +104,22 @@ class Verifier {
     }
   }
 
-  void verify_wholes() {
-    for (const auto& entry : wholes_) {
-      const Whole& whole = entry.first;
-      Verdict& verdict = verdicts_[entry.second];
-      // One shard that was asked for by its own name answers only for itself.
-      const bool asked_alone = verdict.prefix != whole.first && options_.path.starts_with(verdict.prefix);
-      if (!asked_alone) judge(verdict, [&] { check_whole(whole.first, *whole.second); });
+  /// The fault of a whole goes to its first sound shard.
+  void verify_whole(const DatasetPaths& whole) {
+    if (!whole.is_in_shards && !whole.fault) return;
+    std::vector<Verdict*> sound;
+    for (const DatasetPaths::Side& side : whole.sides) {
+      for (const std::string& shard : side.shards) {
+        const auto place = places_.find(shard);
+        if (place == places_.end()) continue;
+        if (!verdicts_[place->second].fault) {
+          sound.push_back(&verdicts_[place->second]);
+        } else if (!whole.fault) {
+          return;  // opening the whole would only repeat that fault
+        }
+      }
     }
+    if (!sound.empty()) judge(*sound.front(), [&] { open_dataset(whole); });
   }
 
   void compare_neighbours() {
@@ -155,8 +140,6 @@ class Verifier {
   const std::vector<Verdict>& verdicts() const { return verdicts_; }
 
  private:
-  using Whole = std::pair<std::string, const Family*>;
-
   void verify_dataset(Verdict& verdict) {
     StoredDataset dataset(verdict.prefix, options_.dictionary, dictionaries_);
     if (dataset.tokenizer) dataset.find_tokenizer(job_, dictionaries_);
@@ -176,8 +159,6 @@ class Verifier {
 
     if (dataset.manifest())
       manifests_[sibling_of(dataset.prefix, "")][file_name_of(dataset.prefix)] = *dataset.manifest();
-    if (const auto whole = whole_of(dataset.info()))
-      wholes_.try_emplace({*whole, &dataset.info().family()}, verdicts_.size() - 1);
   }
 
   Job& job_;
@@ -186,8 +167,8 @@ class Verifier {
   std::vector<Verdict> verdicts_;
   /// Of the sound datasets, by folder and stem.
   std::map<std::string, std::map<std::string, Manifest>> manifests_;
-  /// For each dataset in shards, the verdict of its first sound shard, which takes the whole's fault.
-  std::map<Whole, std::size_t> wholes_;
+  /// By prefix, the number of its verdict.
+  std::map<std::string, std::size_t> places_;
 };
 
 }  // namespace
@@ -196,8 +177,9 @@ std::vector<Verdict> verify(const VerifyOptions& options, const Monitor& monitor
   return run_job(options.resources, monitor, [&](Job& job) {
     job.begin_phase("verify");
     Verifier verifier(job, options);
-    verifier.verify_each(find_datasets(options.path));
-    verifier.verify_wholes();
+    const std::vector<DatasetPaths> found = find_datasets(options.path);
+    verifier.verify_each(shards_with_files(found, options.path));
+    for (const DatasetPaths& whole : found) verifier.verify_whole(whole);
     verifier.compare_neighbours();
     verifier.warn_of_lost_datasets();
     return verifier.verdicts();

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/hash.hpp"
+#include "dataset/view.hpp"
 #include "store/dataset_checks.hpp"
 
 namespace lmprep {
@@ -33,9 +34,9 @@ void warn_of_unknown_ids(Job& job, const StoredDataset& part) {
 MergeParts::MergeParts(Job& job, const std::vector<std::string>& paths, const std::string& output)
     : compatibility_(Use::written_as_one, job.warner()) {
   DictionaryCache dictionaries;
-  for (const std::string& path : without_second_files(paths)) {
-    for (const std::string& prefix : find_one_dataset(path)) {
-      const StoredDataset part(prefix, {}, dictionaries);
+  for (const DatasetView& dataset : open_datasets(paths)) {
+    for (const DatasetInfo& shard : dataset.shards()) {
+      const StoredDataset part(shard.prefix, {}, dictionaries);
       admit(job, part);
       check_dataset(job, part);
       record(part);

@@ -9,7 +9,8 @@
 #include "base/strings.hpp"
 #include "dataset/compatibility/check.hpp"
 #include "dataset/recorded_tokenizer.hpp"
-#include "jobs/select/input_names.hpp"
+#include "dataset/view.hpp"
+#include "io/path.hpp"
 #include "jobs/select/words/spellings.hpp"
 #include "store/rows/row_reader.hpp"
 
@@ -44,12 +45,35 @@ DocumentEnds sample_document_ends(const DatasetInfo& dataset) {
   return ends;
 }
 
-/// Fills in a table's tokens and columns, for which a DatasetReader would decode all of one that has no
-/// manifest.
-void look_into_table(DatasetInfo& table) {
-  const std::string path = table.prefix + std::string(table.family().data_suffix);
-  if (table.manifest) table.tokens = table.manifest->tokens;
-  if (table.family().flat->open_table(path)->has_mask()) table.columns = {Column::mask};
+/// The sides that an input has, for comparing it with others, and for messages.
+std::vector<std::string> tails_of(const DatasetView& input) {
+  std::vector<std::string> tails;
+  for (const DatasetView::Side& side : input.sides) tails.push_back(side.tail);
+  return tails;
+}
+
+void require_same_sides(const DatasetView& input, const DatasetView& first) {
+  const bool both_are_single = input.sides.size() == 1 && first.sides.size() == 1;
+  if (both_are_single || tails_of(input) == tails_of(first)) return;
+  const auto shown = [](const DatasetView& one) {
+    return one.sides.front().tail.empty() ? "one dataset" : list_some(tails_of(one));
+  };
+  throw Error(
+      ErrorKind::data,
+      fmt::format("this is {}, but {} is {}; all inputs need the same languages, and alignments in all "
+                  "or none",
+                  shown(input), first.prefix, shown(first)),
+      input.prefix);
+}
+
+void warn_of_lone_side(Job& job, const DatasetView& input) {
+  const std::string& prefix = input.first_shard().prefix;
+  const std::optional<PairName> pair = parse_pair_name(file_name_of(prefix));
+  if (input.sides.size() > 1 || !pair || !has_files(sibling_of(prefix, pair->other_stem()))) return;
+  job.warn(
+      {fmt::format("this is one side of a pair, and the result will not match the other; for both, name {}",
+                   sibling_of(prefix, pair->split)),
+       prefix});
 }
 
 class InputOpener {
@@ -57,13 +81,17 @@ class InputOpener {
   InputOpener(Job& job, const SelectOptions& options) : job_(job), options_(options) {}
 
   SelectInputs open() && {
-    const std::vector<NamedInput> named = resolve_input_names(options_.prefixes, job_.warner());
-    for (const std::string& tail : named.front().tails) {
+    const std::vector<DatasetView> named = open_datasets(options_.prefixes, {.with_alignments = true});
+    for (const std::string& tail : tails_of(named.front())) {
       inputs_.tracks.push_back({tail});
       checks_.emplace_back(Use::written_as_one, job_.warner());
     }
     caches_.resize(checks_.size());
-    for (const NamedInput& input : named) add_input(input, named.front());
+    for (const DatasetView& input : named) {
+      require_same_sides(input, named.front());
+      warn_of_lone_side(job_, input);
+      add_input(input);
+    }
     if (!options_.tokenizer_model.empty()) load_chosen();
 
     if (inputs_.family().has_documents()) {
@@ -79,38 +107,23 @@ class InputOpener {
   }
 
  private:
-  void add_input(const NamedInput& input, const NamedInput& first) {
-    const bool both_are_single = input.tails.size() == 1 && first.tails.size() == 1;
-    if (input.tails != first.tails && !both_are_single) {
-      const auto shown = [](const NamedInput& one) {
-        return one.tails == std::vector<std::string>{""} ? "one dataset" : list_some(one.tails);
-      };
-      throw Error(
-          ErrorKind::data,
-          fmt::format("this is {}, but {} is {}; all inputs need the same languages, and alignments in all "
-                      "or none",
-                      shown(input), first.name, shown(first)),
-          input.name);
-    }
-    for (const std::vector<std::string>& prefixes : input.shards) {
-      std::vector<DatasetInfo> tracks;
-      tracks.reserve(prefixes.size());
-      for (const std::string& prefix : prefixes) tracks.push_back(open_track(prefix, tracks.size()));
+  void add_input(const DatasetView& input) {
+    for (std::size_t shard = 0; shard < input.shard_count(); ++shard) {
+      const std::vector<DatasetInfo> tracks = input.sides_of_shard(shard);
+      for (std::size_t track = 0; track < tracks.size(); ++track) add_to_track(tracks[track], track);
       inputs_.set.add_shard(inputs_.names.size(), tracks);
-      const bool is_first = &prefixes == &input.shards.front();
-      if (is_first && tracks[0].family().has_documents() && tracks[0].tokenizer() == nullptr)
-        unrecorded_.push_back(tracks[0]);
     }
+    const DatasetInfo& first = input.first_shard();
+    if (first.family().has_documents() && first.tokenizer() == nullptr) unrecorded_.push_back(first);
     inputs_.names.push_back(input.name);
   }
 
-  DatasetInfo open_track(const std::string& prefix, std::size_t number) {
-    DatasetInfo info = DatasetFiles::open(prefix).info;
+  void add_to_track(const DatasetInfo& info, std::size_t number) {
+    const std::string& prefix = info.prefix;
     if (info.manifest_is_stale) {
       throw Error(ErrorKind::data,
                   "the files are not those that the manifest lists; 'lmprep verify' tells more", prefix);
     }
-    if (info.family().is_table()) look_into_table(info);
     if (number == 0 && info.holds_alignments())
       throw Error(ErrorKind::usage, "alignments are selected with their pair; name the split", prefix);
 
@@ -131,7 +144,6 @@ class InputOpener {
     track.is_all_held_out &= info.manifest && info.manifest->held_out;
     if (info.manifest) inherit_origin(*info.manifest, track.origin);
     if (!track.holds_alignments) find_meaning(info, number);
-    return info;
   }
 
   void find_meaning(const DatasetInfo& info, std::size_t number) {

@@ -6,24 +6,26 @@
 #include <utility>
 
 #include "base/stop.hpp"
+#include "base/strings.hpp"
 #include "base/utf8.hpp"
+#include "text/json_string.hpp"
+#include "tokenizer/decoders.hpp"
 
 namespace lmprep {
 namespace {
 
 /// Ids from another source may end within a character, which becomes U+FFFD.
-void append_json_characters(std::string_view text, std::string& out, bool escapes_marks = false) {
-  while (!text.empty()) {
-    const CodePoint c = first_code_point(text);
-    if (c.value == '"' || c.value == '\\' || c.value == '\n') {
-      out += {'\\', c.value == '\n' ? 'n' : text.front()};
-    } else if (c.value < ' ' || (escapes_marks && (c.value == U'\u27E6' || c.value == U'\u27E7'))) {
-      out += fmt::format("\\u{:04x}", std::uint32_t{c.value});
-    } else {
-      out += c.valid ? text.substr(0, c.size) : "\uFFFD";
-    }
-    text.remove_prefix(c.size);
-  }
+void append_decoded_text(const std::string& text, std::string& out) {
+  append_json_characters(with_valid_utf8(text), out);
+}
+
+/// The same between the brackets of a mask, which the text's own must not look like.
+void append_masked_text(const std::string& text, std::string& out) {
+  std::string escaped;
+  append_decoded_text(text, escaped);
+  replace_all(escaped, "\u27E6", "\\u27e6");
+  replace_all(escaped, "\u27E7", "\\u27e7");
+  out += escaped;
 }
 
 using IdSpan = std::span<const std::uint32_t>;
@@ -159,7 +161,7 @@ void DocumentPrinter::append_text(Ids ids) {
   text_.clear();
   tokenizer_->decode(ids, text_);
   lines_ += '"';
-  append_json_characters(text_, lines_);
+  append_decoded_text(text_, lines_);
   lines_ += '"';
 }
 
@@ -185,7 +187,7 @@ void DocumentPrinter::append_marked_text(Ids ids, std::span<const std::uint8_t> 
 
     const bool is_trained = mask[begin] != 0;
     if (is_trained && (begin == 0 || mask[begin - 1] == 0)) lines_ += options_.trained_begin;
-    append_json_characters(text_, lines_, true);
+    append_masked_text(text_, lines_);
     if (is_trained && (end == ids.size() || mask[end] == 0)) lines_ += options_.trained_end;
     previous = std::exchange(begin, end);
   }

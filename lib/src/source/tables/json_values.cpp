@@ -1,4 +1,5 @@
 #include "source/tables/json_values.hpp"
+#include "text/json_string.hpp"
 
 #include <fmt/core.h>
 
@@ -36,20 +37,6 @@ bool is_json_type(const ArrowSchema& field) {
     if (take_text() == "arrow.json" && key == "ARROW:extension:name") return true;
   }
   return false;
-}
-
-void append_json_text(std::string_view text, std::string& out) {
-  out += '"';
-  for (const char c : text) {
-    if (c == '"' || c == '\\' || c == '\n') {
-      out += {'\\', c == '\n' ? 'n' : c};
-    } else if (static_cast<unsigned char>(c) < ' ') {
-      out += fmt::format("\\u{:04x}", int{c});
-    } else {
-      out += c;
-    }
-  }
-  out += '"';
 }
 
 JsonValues::JsonValues(const ArrowSchema& field)
@@ -99,7 +86,7 @@ std::size_t JsonValues::bytes_in(const ArrowArray& array, std::int64_t index) co
 }
 
 void JsonValues::append_string(std::string_view text, std::string& out) const {
-  if (!is_json_) return append_json_text(text, out);
+  if (!is_json_) return append_json_string(text, out);
   out += text;
 }
 
@@ -109,7 +96,7 @@ void JsonValues::append_object(const ArrowArray& array, std::int64_t slot, std::
   for (std::size_t member = 0; member < inner_.size(); ++member) {
     if (inner_[member].is_null(*array.children[member], slot)) continue;
     if (out.size() != start) out += ',';
-    append_json_text(inner_[member].name_, out);
+    append_json_string(inner_[member].name_, out);
     out += ':';
     inner_[member].append(*array.children[member], slot, out);
   }

@@ -13,9 +13,6 @@ namespace lmprep {
 /// Whether the field has Arrow's extension type for strings that hold JSON.
 bool is_json_type(const ArrowSchema& field);
 
-/// In quotes. Bytes that are not UTF-8 pass as they are.
-void append_json_text(std::string_view text, std::string& out);
-
 /// Writes a field's values as JSON. It is made from a schema, and then reads any array of it. Thread-safe.
 ///
 /// A struct's null members are left out: a table gives each object the keys of all the others, which the

@@ -12,6 +12,7 @@
 #include "lmprep/error.hpp"
 #include "source/tables/arrow_slots.hpp"
 #include "text/json_record.hpp"
+#include "text/json_string.hpp"
 
 namespace lmprep {
 namespace {
@@ -201,7 +202,7 @@ const TextColumn::Type* TextColumn::visit_row(const ArrowArray& batch, std::int6
 }
 
 void TextColumn::append_json_member(const ArrowArray& batch, std::int64_t row, std::string& out) const {
-  append_json_text(json_name_, out);
+  append_json_string(json_name_, out);
   out += ':';
   if (const ArrowArray* array = descend(batch, row)) return json_.value().append(*array, row, out);
   out += "null";

@@ -112,6 +112,7 @@ FOLDERS = {
     "llama without a prefix space": llama("first", add_prefix_space=False),
     "legacy llama without a prefix space": llama(None, add_prefix_space=False, legacy=True),
     "llama with a prefix space": llama("never", add_prefix_space=True, legacy=False),
+    "legacy llama with a prefix space": llama("first", add_prefix_space=True, legacy=True),
     "llama as it was saved": llama("first", add_prefix_space=True, legacy=False),
     "llama that is no longer legacy": llama(None, add_prefix_space=True, legacy=False),
     "fixed mistral": old_mistral(fix_mistral_regex=True),

@@ -94,10 +94,18 @@ def test_a_sentencepiece_file_keeps_its_own_ids_and_says_so(lmprep, file):
     assert "name the folder" in lmprep(f"{RUN} m/{file} --overwrite").stderr
 
 
-def test_a_sentencepiece_folder_gets_the_bos_and_eos_that_it_asks_for(lmprep):
-    lmprep.write({"in": as_jsonl(TEXTS), **as_files(lone_llama(add_bos_token=True, add_eos_token=True))})
-    own = ids_with(lmprep, "m/tokenizer.model")
-    assert ids_with(lmprep, "m") == [[1, *ids, 2] for ids in own]
+@pytest.mark.parametrize("name", ["llama without a prefix space", "llama as it was saved"])
+def test_a_sentencepiece_folder_has_the_ids_of_its_conversion(lmprep, name):
+    settings = FOLDERS[name]["tokenizer_config.json"] | {"add_bos_token": True, "add_eos_token": True}
+    lmprep.write({"in": as_jsonl(TEXTS), **as_files(lone_llama() | {"tokenizer_config.json": settings})})
+    assert ids_with(lmprep, "m") == [[*ids, 2] for ids in RECORDED[name]["v4"]["ids"]]
+
+
+def test_subwords_are_sentencepieces_whatever_the_folder_says(lmprep):
+    lmprep.write({"text": " the other\n", **as_files(lone_llama(add_prefix_space=False))})
+    for name, destination in ("m", "out"), ("m/tokenizer.model", "expected"):
+        lmprep(f"--only-source --trainpref text --subword {name} --destdir {destination}")
+    assert lmprep.files() == lmprep.files("expected")
 
 
 @pytest.mark.parametrize(

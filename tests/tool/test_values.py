@@ -36,6 +36,11 @@ def test_in_a_config_file(lmprep):
     assert learned(lmprep) == TOKENS
 
 
+def test_a_name_that_a_comma_would_divide_is_refused(lmprep):
+    lmprep.write({"a": "x\n", "b": "y\n", "a,b": "z\n", "c": 'validpref = ["a,b"]'})
+    lmprep.fails("preprocess --only-source --trainpref a --config c", "c:1", "commas", status=2)
+
+
 def test_in_the_scripts_that_cluster_submits(lmprep):
     sbatch = '#!/bin/sh\ncat >"script$(ls | grep -c ^script)"; echo 1'
     for name, body in {"sbatch": sbatch, "squeue": "#!/bin/sh"}.items():

@@ -14,7 +14,7 @@ namespace {
 class SubwordEncoder : public ChunkEncoder {
  public:
   SubwordEncoder(const LoadedTokenizer& tokenizer, const WordTarget& target, const EncoderOptions& options)
-      : family_(tokenizer.traits().family),
+      : kind_(tokenizer.traits().kind),
         subwords_(tokenizer.make_encoder(options)),
         words_(target.table, options.kernel, options.cache_bytes, target.final_ids) {}
 
@@ -38,7 +38,7 @@ class SubwordEncoder : public ChunkEncoder {
     LineReader reader(text);
     while (!reader.done()) {
       const std::string_view line = reader.next();
-      if (family_ == LoadedTokenizer::Family::byte_level_bpe) {
+      if (kind_ == LoadedTokenizer::Kind::byte_level_bpe) {
         lines_.add(trim_end(trim_start(line)));
       } else {
         const auto start = static_cast<std::size_t>(line.data() - text.data());
@@ -49,7 +49,7 @@ class SubwordEncoder : public ChunkEncoder {
     return ChunkLines::of(text, reader.count(), reader.first_lone_cr());
   }
 
-  LoadedTokenizer::Family family_;
+  LoadedTokenizer::Kind kind_;
   std::unique_ptr<TextEncoder> subwords_;
   WordEncoder words_;
   MarkedText lines_;
@@ -61,12 +61,13 @@ class TokenizerModel : public SubwordModel {
     const LoadedTokenizer::Traits& own = tokenizer_->traits();
     traits_ = {.digest = own.digest,
                .warnings = own.warnings,
-               .only_lf_ends_lines = own.family == LoadedTokenizer::Family::sentencepiece};
+               .only_lf_ends_lines = own.kind == LoadedTokenizer::Kind::sentencepiece};
   }
 
   const LoadedTokenizer* tokenizer() const override { return tokenizer_.get(); }
 
   ScanRequest::MakeEncoder encoders(const WordTarget& target, const EncoderOptions& options) const override {
+    tokenizer_->traits().require_settled_ids();
     return [this, target, options](const std::stop_token& stop) {
       EncoderOptions own = options;
       own.finds_special_tokens = false;
@@ -86,13 +87,13 @@ std::unique_ptr<SubwordModel> load_subword_model(const std::string& name) {
     const ModelFile file = read_model_file(name);
     if (is_codes_file(file.content)) return make_codes_model(file);
   }
-  return std::make_unique<TokenizerModel>(load_tokenizer(name));
+  return std::make_unique<TokenizerModel>(load_tokenizer(name, {}, SentencePieceFolder::as_its_file));
 }
 
 bool has_dictionary_ids(const LoadedTokenizer& tokenizer, bool dictionary_is_supplied) {
   const bool same_specials = tokenizer.id_of("<s>") == 0U && tokenizer.id_of("<pad>") == 1U &&
                              tokenizer.id_of("</s>") == 2U && tokenizer.id_of("<unk>") == 3U;
-  return tokenizer.traits().family == LoadedTokenizer::Family::byte_level_bpe && same_specials &&
+  return tokenizer.traits().kind == LoadedTokenizer::Kind::byte_level_bpe && same_specials &&
          (dictionary_is_supplied || tokenizer.id_of("madeupword0000"));
 }
 

@@ -32,7 +32,7 @@ struct Blueprint {
   Normalizers normalizers;
   std::vector<SplitStep> splits;
   std::unique_ptr<const PieceModel> model;
-  /// If there are none, the family's tokens are bytes.
+  /// If there are none, the kind's tokens are bytes.
   std::vector<TokenDecoder> decoders;
 
   /// What side files may overrule: a normalizer that is BERT's and no more, and a ByteLevel pre-tokenizer.

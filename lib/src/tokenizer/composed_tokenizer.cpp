@@ -9,11 +9,11 @@
 namespace lmprep {
 namespace {
 
-using TokenizerFamily = LoadedTokenizer::Family;
+using TokenizerKind = LoadedTokenizer::Kind;
 
 /// What is sought, and what it decodes to. SentencePiece's symbols are written in that form already.
 std::string text_of_added(const AddedToken& token, const Blueprint& blueprint) {
-  const bool changes = token.normalized && blueprint.traits.family != TokenizerFamily::sentencepiece;
+  const bool changes = token.normalized && blueprint.traits.kind != TokenizerKind::sentencepiece;
   return changes ? normalize_text(blueprint.normalizers, token.content) : token.content;
 }
 
@@ -181,12 +181,12 @@ class ComposedTokenizer : public LoadedTokenizer {
 
     void encode(MarkedText& texts, EncodedTexts& out) override {
       find_ids(texts, out);
-      if (tokenizer_.traits_.family == Family::sentencepiece) fuse_sized_unknowns(out);
+      if (tokenizer_.traits_.kind == Kind::sentencepiece) fuse_sized_unknowns(out);
     }
 
     void spell(MarkedText& texts, Buffer<char>& out) override {
       find_ids(texts, encoded_);
-      if (tokenizer_.traits_.family != Family::sentencepiece) return spell_in_decimal(encoded_, out);
+      if (tokenizer_.traits_.kind != Kind::sentencepiece) return spell_in_decimal(encoded_, out);
       spell_as_pieces(encoded_, *tokenizer_.parts_.tokens, texts, out);
     }
 
@@ -220,7 +220,7 @@ class ComposedTokenizer : public LoadedTokenizer {
     for (const std::uint32_t id : ids) {
       if (const AddedToken* added = added_token(id)) {
         out += text_of_added(*added, parts_);
-      } else if (traits_.family == Family::ranks) {
+      } else if (traits_.kind == Kind::ranks) {
         out += parts_.tokens->token(id);
       } else {
         append_spelled_bytes(parts_.tokens->token(id), out);

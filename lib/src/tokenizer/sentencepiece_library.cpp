@@ -68,7 +68,7 @@ class SentencePieceTokenizer : public LoadedTokenizer {
     if (!processor_.LoadFromSerializedProto(file.content).ok())
       throw Error(ErrorKind::data, "the SentencePiece model is damaged", file.path);
     traits_ = std::move(traits);
-    traits_.family = Family::sentencepiece;
+    traits_.kind = Kind::sentencepiece;
     traits_.size = static_cast<std::uint32_t>(processor_.GetPieceSize());
     traits_.finds_special_tokens = false;
     if (processor_.bos_id() >= 0) traits_.begin_of_text = processor_.bos_id();

@@ -115,7 +115,7 @@ class TokenizerLoader {
       return load_sentencepiece(file);
     Blueprint blueprint = read_json_tokenizer(file);
     identify(blueprint.traits);
-    if (blueprint.traits.family == LoadedTokenizer::Family::ranks) return compose(std::move(blueprint), path);
+    if (blueprint.traits.kind == LoadedTokenizer::Kind::ranks) return compose(std::move(blueprint), path);
     const bool has_side_files = file_name_of(path) == "tokenizer.json";
     return resolve(std::move(blueprint), MainFile::tokenizer_json, path,
                    has_side_files ? std::optional(directory_of(path)) : std::nullopt);
@@ -130,7 +130,7 @@ class TokenizerLoader {
   }
 
   /// Null if it holds no tokenizer.
-  std::unique_ptr<LoadedTokenizer> load_folder(const std::string& folder) {
+  std::unique_ptr<LoadedTokenizer> load_folder(const std::string& folder, SentencePieceFolder meaning) {
     const auto in_folder = [&](std::string_view name) { return join_path(folder, name); };
     if (os::exists(in_folder("tokenizer.json"))) return load_file(in_folder("tokenizer.json"));
     for (const auto& [vocabulary, merges] :
@@ -143,7 +143,7 @@ class TokenizerLoader {
     if (models.size() > 1)
       throw Error(ErrorKind::not_found,
                   "the folder holds several tokenizers; name one of " + list_some(models), folder);
-    is_named_by_folder_ = true;
+    follows_folder_ = meaning == SentencePieceFolder::as_transformers;
     if (models.size() == 1) return load_file(in_folder(models[0]));
     return os::exists(in_folder("vocab.txt")) ? load_file(in_folder("vocab.txt")) : nullptr;
   }
@@ -176,7 +176,7 @@ class TokenizerLoader {
     LoadedTokenizer::Traits& traits = blueprint ? blueprint->traits : library_traits;
     identify(traits);
     if (const auto settings = settings_beside(file.path, traits)) {
-      if (blueprint && is_named_by_folder_) {
+      if (blueprint && follows_folder_) {
         apply_settings_to_sentencepiece(*settings, file.path, *blueprint);
       } else {
         warn_of_unused_settings(*settings, file.path, traits);
@@ -210,7 +210,8 @@ class TokenizerLoader {
   TokenizerOptions options_;
   std::string path_;
   std::uint64_t digest_ = 0;
-  bool is_named_by_folder_ = false;
+  /// Whether a SentencePiece model takes the settings beside it.
+  bool follows_folder_ = false;
 };
 
 }  // namespace
@@ -224,15 +225,16 @@ void LoadedTokenizer::Traits::require_settled_ids() const {
   if (conflict) throw Error(ErrorKind::data, conflict->text, conflict->path);
 }
 
-std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name, const TokenizerOptions& options) {
+std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name, const TokenizerOptions& options,
+                                                SentencePieceFolder meaning) {
   if (!options.merge_file.empty())
     return TokenizerLoader("", options).load_pair(name, options.merge_file, std::nullopt);
   // A manifest may name a folder in another machine's cache.
   if (const auto hub_name = hub_name_of(name); hub_name && !os::exists(name))
-    return load_tokenizer(*hub_name, options);
+    return load_tokenizer(*hub_name, options, meaning);
   if (!os::exists(name) && is_hub_name(name)) {
     const auto folder = find_in_hub_cache(name);
-    if (auto tokenizer = folder ? TokenizerLoader(*folder, options).load_folder(*folder) : nullptr)
+    if (auto tokenizer = folder ? TokenizerLoader(*folder, options).load_folder(*folder, meaning) : nullptr)
       return tokenizer;
     throw Error(
         ErrorKind::not_found,
@@ -242,7 +244,7 @@ std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name, const T
         name);
   }
   if (!os::is_directory(name)) return TokenizerLoader(name, options).load_file(name);
-  if (auto tokenizer = TokenizerLoader(name, options).load_folder(name)) return tokenizer;
+  if (auto tokenizer = TokenizerLoader(name, options).load_folder(name, meaning)) return tokenizer;
   throw Error(
       ErrorKind::not_found,
       "the folder holds no tokenizer; expected tokenizer.json, vocab.json with merges.txt, encoder.json with "

@@ -41,7 +41,7 @@ class TextEncoder {
 /// Thread-safe. It must outlive its encoders.
 class LoadedTokenizer {
  public:
-  enum class Family {
+  enum class Kind {
     byte_level_bpe,
     sentencepiece,  ///< A `.model` file.
     ranks,          ///< A file of tiktoken's or tekken's.
@@ -49,7 +49,7 @@ class LoadedTokenizer {
   };
 
   struct Traits {
-    Family family = Family::byte_level_bpe;
+    Kind kind = Kind::byte_level_bpe;
     /// Every id is below this.
     std::uint32_t size = 0;
     /// What the post-processor puts around each text.
@@ -71,8 +71,8 @@ class LoadedTokenizer {
     bool trims_offsets = false;
     /// The digest that release 0.2 recorded, if it gave other ids for these files.
     std::optional<std::uint64_t> uncorrected_digest = {};
-    /// Set if the files show that the model has other ids than these. They still decode, and still spell
-    /// subwords, but require_settled_ids() throws this.
+    /// Set if the files show that the model has other ids than these. They still decode, but
+    /// require_settled_ids() throws this.
     std::optional<Message> conflict = {};
 
     /// Changes the digest, for a rule by which some text's ids differ from those of release 0.2.
@@ -89,7 +89,7 @@ class LoadedTokenizer {
   const Traits& traits() const { return traits_; }
   /// `token` is spelled as in the tokenizer's files.
   virtual std::optional<std::uint32_t> id_of(std::string_view token) const = 0;
-  /// The reverse, for an id below the size. Unlike decode(), it shows special tokens of every family.
+  /// The reverse, for an id below the size. Unlike decode(), it shows special tokens of every kind.
   virtual std::string token_of(std::uint32_t id) const = 0;
   virtual bool is_special(std::uint32_t id) const = 0;
   virtual std::unique_ptr<TextEncoder> make_encoder(const EncoderOptions& options) const = 0;
@@ -102,11 +102,18 @@ class LoadedTokenizer {
   Traits traits_;
 };
 
+/// What a folder means that holds a SentencePiece model and no tokenizer.json.
+enum class SentencePieceFolder {
+  as_transformers,
+  as_its_file,  ///< For fairseq's subwords, which are those of spm_encode.
+};
+
 /// `name` is a tokenizer's file or folder, or else a model in Hugging Face's cache. Throws for anything
 /// in the files that is not implemented. Of the options, `add_bos` and `special_strings` are left to the
 /// caller, who has the two functions below for them.
-std::unique_ptr<LoadedTokenizer> load_tokenizer(const std::string& name,
-                                                const TokenizerOptions& options = {});
+std::unique_ptr<LoadedTokenizer> load_tokenizer(
+    const std::string& name, const TokenizerOptions& options = {},
+    SentencePieceFolder meaning = SentencePieceFolder::as_transformers);
 
 /// `frame` with the BOS before it, unless it starts with that. Throws if the tokenizer has none.
 std::vector<std::uint32_t> with_bos(std::vector<std::uint32_t> frame, const LoadedTokenizer& tokenizer);

@@ -73,8 +73,12 @@ Option::Words words_in(const Option& flag, const toml::node& value) {
   if (!value.is_array() || !(flag.is_list || takes_commas)) return {word_in(flag, value)};
   Option::Words words;
   for (const toml::node& element : *value.as_array()) words.push_back(word_in(flag, element));
-  if (takes_commas && !words.empty()) return {joined(words, ",")};
-  return words;
+  if (!takes_commas || words.empty()) return words;
+  const auto has_comma = [](const std::string& word) { return word.find(',') != std::string::npos; };
+  if (std::ranges::any_of(words, has_comma))
+    throw Error(ErrorKind::usage,
+                fmt::format("commas divide the names of '{}', so no name can hold one", flag.name));
+  return {joined(words, ",")};
 }
 
 toml::table parse_config(const std::string& path) {

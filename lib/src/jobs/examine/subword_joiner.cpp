@@ -62,7 +62,7 @@ SubwordJoiner::SubwordJoiner(Job& job, const StoredDataset& dataset, const std::
   if (model) {
     if (model->tokenizer() == nullptr) return;
     tokenizer_ = {model, model->tokenizer()};
-    const bool has_pieces = tokenizer_->traits().family == LoadedTokenizer::Family::sentencepiece;
+    const bool has_pieces = tokenizer_->traits().kind == LoadedTokenizer::Kind::sentencepiece;
     kind_ = has_pieces ? Kind::pieces : Kind::decimal_ids;
     return;
   }

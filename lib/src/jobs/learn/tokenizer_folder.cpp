@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "io/os.hpp"
 #include "io/path.hpp"
+#include "text/json_string.hpp"
 #include "tokenizer/files/readers.hpp"
 
 namespace lmprep {
@@ -62,7 +63,7 @@ class OutlineCopier {
       : tokenizer_(tokenizer), parts_(*tokenizer.blueprint()), outline_(outline) {
     std::string path = tokenizer.traits().path;
     if (os::is_directory(path)) path = join_path(path, "tokenizer.json");
-    if (tokenizer.traits().family == LoadedTokenizer::Family::ranks || !os::exists(path)) return;
+    if (tokenizer.traits().kind == LoadedTokenizer::Kind::ranks || !os::exists(path)) return;
     read_json(read_model_file(path), [&](JsonValue root) {
       for (const auto member : typed<JsonObject>(root, "the tokenizer")) {
         if (member.key == "normalizer" || member.key == "pre_tokenizer" || member.key == "post_processor")
@@ -188,10 +189,10 @@ class OutlineCopier {
 };
 
 void copy_outline(const std::string& like, TokenizerOutline& outline, const Warn& warn) {
-  using Family = LoadedTokenizer::Family;
+  using Kind = LoadedTokenizer::Kind;
   const std::unique_ptr<LoadedTokenizer> tokenizer = load_tokenizer(like);
-  const Family family = tokenizer->traits().family;
-  if (family != Family::byte_level_bpe && family != Family::ranks)
+  const Kind kind = tokenizer->traits().kind;
+  if (kind != Kind::byte_level_bpe && kind != Kind::ranks)
     throw Error(ErrorKind::usage, "--like takes a byte-level BPE, such as GPT-2's or Llama 3's; this is none",
                 like);
   tokenizer->traits().require_settled_ids();
@@ -203,17 +204,9 @@ void copy_outline(const std::string& like, TokenizerOutline& outline, const Warn
   }
 }
 
-void append_quoted_token(const std::string& token, std::string& out) {
-  const auto needs_escape = [](unsigned char byte) { return byte < ' ' || byte == '"' || byte == '\\'; };
-  if (std::ranges::any_of(token, needs_escape)) {
-    out += FolderJson(token).dump();
-  } else {
-    out.append(1, '"').append(token).append(1, '"');
-  }
-}
-
 // The vocabulary and the merges are written by hand, since a tree of them takes as long as learning them.
-void append_bpe_model(const Symbols& symbols, std::span<const SymbolPair> merges, std::string& out) {
+void append_bpe_model(const Symbols& symbols, std::size_t special_tokens, std::span<const SymbolPair> merges,
+                      std::string& out) {
   out += R"(  "model": {
     "type": "BPE",
     "dropout": null,
@@ -226,15 +219,19 @@ void append_bpe_model(const Symbols& symbols, std::span<const SymbolPair> merges
     "vocab": {)";
   for (Symbol symbol = 0; symbol < symbols.size(); ++symbol) {
     out += symbol == 0 ? "\n      " : ",\n      ";
-    append_quoted_token(symbols.text(symbol), out);
+    if (symbol < special_tokens) {
+      out += FolderJson(symbols.text(symbol)).dump();  // as among the added tokens
+    } else {
+      append_json_string(symbols.text(symbol), out);
+    }
     out.append(": ").append(std::to_string(symbol));
   }
   out += "\n    },\n    \"merges\": [";
   for (const SymbolPair& merge : merges) {
     out += &merge == merges.data() ? "\n      [" : ",\n      [";
-    append_quoted_token(symbols.text(merge.left), out);
+    append_json_string(symbols.text(merge.left), out);
     out += ", ";
-    append_quoted_token(symbols.text(merge.right), out);
+    append_json_string(symbols.text(merge.right), out);
     out += ']';
   }
   out += "\n    ]\n  }";
@@ -272,7 +269,7 @@ std::string write_tokenizer_json(const TokenizerOutline& outline, const Symbols&
                            {"decoder", byte_level_step(true, true)}};
   std::string text = head.dump(2);
   text.replace(text.rfind('\n'), std::string::npos, ",\n");  // the closing brace
-  append_bpe_model(symbols, merges, text);
+  append_bpe_model(symbols, outline.special_tokens.size(), merges, text);
   return text + "\n}\n";
 }
 

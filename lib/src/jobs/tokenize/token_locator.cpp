@@ -13,7 +13,7 @@ constexpr std::size_t kFarBytes = 4096;
 
 /// A byte-level vocabulary spells its own tokens in other characters than its added ones.
 std::string comparable_spelling(const LoadedTokenizer& tokenizer, std::uint32_t id) {
-  if (tokenizer.traits().family != LoadedTokenizer::Family::byte_level_bpe) return tokenizer.token_of(id);
+  if (tokenizer.traits().kind != LoadedTokenizer::Kind::byte_level_bpe) return tokenizer.token_of(id);
   std::string bytes;
   tokenizer.decode({&id, 1}, bytes);
   return bytes;

@@ -23,15 +23,15 @@ void check_tokenizer_type(const std::string& type) {
                       type));
 }
 
-bool fits_tokenizer_type(LoadedTokenizer::Family family, const std::string& type) {
-  switch (family) {
-    case LoadedTokenizer::Family::byte_level_bpe:
+bool fits_tokenizer_type(LoadedTokenizer::Kind kind, const std::string& type) {
+  switch (kind) {
+    case LoadedTokenizer::Kind::byte_level_bpe:
       return !is_sentencepiece_type(type);
-    case LoadedTokenizer::Family::sentencepiece:
+    case LoadedTokenizer::Kind::sentencepiece:
       return is_sentencepiece_type(type);
-    case LoadedTokenizer::Family::other:
+    case LoadedTokenizer::Kind::other:
       return type == "HuggingFaceTokenizer";
-    case LoadedTokenizer::Family::ranks:
+    case LoadedTokenizer::Kind::ranks:
       break;
   }
   return false;
@@ -63,7 +63,7 @@ std::unique_ptr<LoadedTokenizer> load_chosen_tokenizer(const TokenizeOptions& o,
                                  .tiktoken_special_tokens = o.tiktoken_special_tokens,
                                  .merge_file = o.merge_file};
   auto tokenizer = load_tokenizer(from_pair ? o.vocab_file : o.tokenizer_model, loading);
-  require(o.tokenizer_type.empty() || fits_tokenizer_type(tokenizer->traits().family, o.tokenizer_type),
+  require(o.tokenizer_type.empty() || fits_tokenizer_type(tokenizer->traits().kind, o.tokenizer_type),
           fmt::format("the tokenizer's files are not those of a {}, which might give other ids; correct "
                       "--tokenizer-type, or leave it out",
                       o.tokenizer_type));
@@ -85,7 +85,7 @@ std::uint32_t choose_delimiter(const TokenizeOptions& o, const LoadedTokenizer& 
   if (llama_bos && family_of(o.format).delimiter_leads()) return *llama_bos;
   const LoadedTokenizer::Traits& traits = tokenizer.traits();
   require(traits.end_of_document.has_value(),
-          traits.family == LoadedTokenizer::Family::ranks
+          traits.kind == LoadedTokenizer::Kind::ranks
               ? "a rank file names no token that ends a document; list the model's with "
                 "--tiktoken-special-tokens, and choose one with --eod-token"
               : "the tokenizer's files name no token that ends a document; pass --eod-token, or learn it "

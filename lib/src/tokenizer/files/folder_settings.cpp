@@ -5,6 +5,7 @@
 #include "base/hash.hpp"
 #include "base/strings.hpp"
 #include "tokenizer/files/readers.hpp"
+#include "tokenizer/files/replaced_steps.hpp"
 #include "tokenizer/files/side_files.hpp"
 #include "tokenizer/files/tokenizer_classes.hpp"
 #include "tokenizer/splitters/piece_scanner.hpp"
@@ -41,6 +42,8 @@ std::optional<std::uint32_t> evident_bos(const Blueprint& blueprint) {
   return blueprint.traits.frame_after.empty() ? evident_delimiter(blueprint) : std::nullopt;
 }
 
+/// Amends one blueprint, in the order in which transformers applies the settings. Each amendment that can
+/// change a text's ids is noted, and the notes go into the digest.
 class FolderResolver {
  public:
   FolderResolver(const FolderSettings& settings, MainFile main_file, Blueprint& blueprint)
@@ -76,8 +79,8 @@ class FolderResolver {
       note(fmt::format("end {}", *traits_.end_of_document));
     if (!changes_.empty()) traits_.digest = hash_block(changes_, traits_.digest);
     if (is_bare_) return;
-    resolve_leading_mark();
-    resolve_mistrals_pattern();
+    resolve_leading_mark(settings_, blueprint_);
+    resolve_mistrals_pattern(settings_, blueprint_);
   }
 
  private:
@@ -241,85 +244,13 @@ class FolderResolver {
     const bool is_alone = blueprint_.byte_level == Blueprint::ByteLevel::alone;
     const bool is_generic = is_generic_tokenizer_class(settings_.class_name);
     if (is_generic && !is_alone) return;
-    if (!is_alone || (class_ == nullptr && !is_bare_)) {
-      return warn_of_disputed_prefix_space(adds);
-    }
+    if (!is_alone || (class_ == nullptr && !is_bare_)) return warn(disputed_prefix_space(adds));
     if (adds) {
       splits.erase(splits.begin());
     } else {
       splits.insert(splits.begin(), {SplitStep::Kind::prefix_space});
     }
     note(fmt::format("prefix space {}", !adds));
-  }
-
-  void warn_of_disputed_prefix_space(bool tokenizer_adds) {
-    warn(
-        fmt::format("'add_prefix_space' is {} by the configuration and {} by the tokenizer, and versions of "
-                    "transformers differ on which counts; lmprep follows the tokenizer",
-                    !tokenizer_adds, tokenizer_adds));
-  }
-
-  /// The same key, for a tokenizer that writes a mark for each space. If it is set, Llama's class builds
-  /// its steps anew in both versions of transformers. With `legacy`, they then differ in more than whether a
-  /// text starts with a mark. Other classes obey the key in one version at most.
-  void resolve_leading_mark() {
-    using Prepends = SplitStep::Prepends;
-    const auto stated = settings_.flag("add_prefix_space");
-    if (!stated || blueprint_.byte_level != Blueprint::ByteLevel::absent) return;
-    const auto metaspace = std::ranges::find(blueprint_.splits, SplitStep::Kind::metaspace, &SplitStep::kind);
-    const bool has_metaspace = metaspace != blueprint_.splits.end();
-    const std::string normalized = normalize_text(blueprint_.normalizers, "a b");
-    if (!has_metaspace && normalized.find(kSpaceMark) == std::string::npos) return;
-    const bool normalizer_adds = normalized.starts_with(kSpaceMark);
-    const Prepends prepends = has_metaspace ? metaspace->prepends : Prepends::never;
-    const bool adds = normalizer_adds || prepends != Prepends::never;
-    if (class_ != tokenizer_class_named("Llama")) {
-      if (adds && !*stated && !is_generic_tokenizer_class(settings_.class_name))
-        warn_of_disputed_prefix_space(adds);
-      return;
-    }
-    const auto is_legacy = settings_.flag("legacy");
-    if (adds == *stated && (!adds || is_legacy != false)) return;
-    Prepends wanted = is_legacy == true ? Prepends::always : Prepends::first;
-    if (!*stated) wanted = Prepends::never;
-    if (wanted == prepends && !normalizer_adds) return;
-    build_llamas_steps(wanted);
-    traits_.note_correction(fmt::format("leading mark {}", static_cast<int>(wanted)));
-  }
-
-  void build_llamas_steps(SplitStep::Prepends prepends) {
-    const std::string mark(kSpaceMark);
-    blueprint_.normalizers.clear();
-    blueprint_.splits = {
-        {.kind = SplitStep::Kind::metaspace, .text = mark, .prepends = prepends, .splits_at_mark = false}};
-    blueprint_.decoders = {make_replacing_decoder(make_string_replacer(mark, " ")),
-                           make_byte_fallback_decoder(), make_fusing_decoder()};
-    if (prepends != SplitStep::Prepends::never)
-      blueprint_.decoders.push_back(make_stripping_decoder(" ", 1, 0));
-  }
-
-  /// Mistral's larger tokenizers were long converted with Llama 3's pattern in place of tekken's.
-  /// transformers mends those that it did not save in version 5, if `fix_mistral_regex` asks for it.
-  void resolve_mistrals_pattern() {
-    constexpr std::size_t kLargestUnaffected = 100'000;
-    std::vector<SplitStep>& splits = blueprint_.splits;
-    if (blueprint_.tokens->count() <= kLargestUnaffected || settings_.saved_by_version.value_or(5) >= 5)
-      return;
-    if (blueprint_.byte_level != Blueprint::ByteLevel::in_sequence || splits.empty()) return;
-    if (splits[0].kind != SplitStep::Kind::pattern || isolates_matches_of(splits[0], kTekkenRegex)) return;
-    const bool is_mistrals = std::ranges::count(split_at("mistral mistral3 ministral pixtral voxtral", ' '),
-                                                settings_.model_type) != 0;
-    const auto asks_for_fix = settings_.flag("fix_mistral_regex");
-    if (asks_for_fix == true && (is_mistrals || settings_.model_type.empty())) {
-      splits[0] = {.text = std::string(kTekkenRegex)};
-      traits_.note_correction("tekken's pattern");
-    } else if (!asks_for_fix && is_mistrals) {
-      warn(
-          "transformers says that this tokenizer.json has a wrong pattern, and follows it, as lmprep does; "
-          "if "
-          "the model was trained with Mistral's own, set \"fix_mistral_regex\": true, or name its "
-          "tekken.json");
-    }
   }
 
   void resolve_bert_normalization() {

@@ -16,6 +16,13 @@ std::optional<std::uint32_t> named_id(const FolderSettings& settings, const Blue
   return blueprint.id_of(named->second.content);
 }
 
+/// Unlike the file's own library, transformers finds special tokens in a text.
+void find_special_tokens_too(const FolderSettings& settings, LoadedTokenizer::Traits& traits) {
+  if (settings.flag("split_special_tokens") == true) return;
+  traits.finds_special_tokens = true;
+  traits.note_correction("finds special tokens");
+}
+
 /// Each has the id that its file states. Unlike in a tokenizer.json, there may be gaps between them.
 void add_listed_tokens(const FolderSettings& settings, Blueprint& blueprint) {
   std::set<std::uint32_t> ids;
@@ -35,10 +42,7 @@ void add_listed_tokens(const FolderSettings& settings, Blueprint& blueprint) {
                                                  token.takes_spaces_after, token.single_word));
     blueprint.added_tokens.push_back(std::move(token));
   }
-  // They are transformers' tokens, and that finds them in a text.
-  if (blueprint.added_tokens.empty() || settings.flag("split_special_tokens") == true) return;
-  blueprint.traits.finds_special_tokens = true;
-  blueprint.traits.note_correction("finds special tokens");
+  if (!blueprint.added_tokens.empty()) find_special_tokens_too(settings, blueprint.traits);
 }
 
 /// Empty if the settings show no difference but in the BOS and EOS around a text.
@@ -54,6 +58,20 @@ std::string difference_from_library(const FolderSettings& settings, const Bluepr
   return "";
 }
 
+/// By default, Llama's class marks spaces as SentencePiece does. With these two settings, both versions of
+/// transformers use Metaspace instead, which puts no mark after a special token or before a space.
+void resolve_llamas_marks(const FolderSettings& settings, Blueprint& blueprint) {
+  if (tokenizer_class_named(settings.class_name) != tokenizer_class_named("Llama")) return;
+  const bool adds_mark = settings.flag("add_prefix_space").value_or(true);
+  if (adds_mark && settings.flag("legacy").value_or(true)) return;
+  blueprint.normalizers.clear();
+  blueprint.splits = {{.kind = SplitStep::Kind::metaspace,
+                       .text = std::string(kSpaceMark),
+                       .prepends = adds_mark ? SplitStep::Prepends::first : SplitStep::Prepends::never,
+                       .splits_at_mark = false}};
+  blueprint.traits.note_correction(fmt::format("leading mark {}", adds_mark));
+}
+
 }  // namespace
 
 void warn_of_unused_settings(const FolderSettings& settings, const std::string& path,
@@ -63,9 +81,9 @@ void warn_of_unused_settings(const FolderSettings& settings, const std::string& 
                            settings.flag("add_bos_token") == true || settings.flag("add_eos_token") == true;
   if (kind.empty() && !adds_tokens) return;
   traits.warnings.push_back(
-      {fmt::format("this file is read as its own library reads it; by the {} beside it, transformers{} may "
-                   "add a BOS or an EOS and give other ids; for those, save the folder with save_pretrained, "
-                   "which writes a tokenizer.json",
+      {fmt::format("texts are split as this file's own library splits them; by the {} beside it, "
+                   "transformers{} may give other ids, or another BOS or EOS; for those, save the folder "
+                   "with save_pretrained, which writes a tokenizer.json",
                    file_name_of(settings.path), kind.empty() ? "" : fmt::format(" (for {})", excerpt(kind))),
        path});
 }
@@ -91,6 +109,8 @@ void apply_settings_to_sentencepiece(const FolderSettings& settings, const std::
         settings.path};
     return;
   }
+  if (!settings.class_or_model_type().empty()) find_special_tokens_too(settings, traits);
+  resolve_llamas_marks(settings, blueprint);
   if (const auto bos = named_id(settings, blueprint, "bos_token")) traits.begin_of_text = bos;
   const auto eos = named_id(settings, blueprint, "eos_token");
   if (eos && eos != traits.end_of_document) {

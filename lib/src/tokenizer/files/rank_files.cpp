@@ -40,7 +40,7 @@ Blueprint blueprint_of_ranks(SharedTokens tokens, std::string_view pattern) {
       refuse_model(fmt::format("the byte 0x{:02X} has no rank; is the file complete?", byte));
   }
   Blueprint blueprint;
-  blueprint.traits.family = LoadedTokenizer::Family::ranks;
+  blueprint.traits.kind = LoadedTokenizer::Kind::ranks;
   blueprint.traits.finds_special_tokens = false;
   blueprint.tokens = tokens;
   // tiktoken encodes the matches, and nothing else.

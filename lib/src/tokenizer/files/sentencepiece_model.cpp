@@ -208,7 +208,7 @@ std::optional<Blueprint> blueprint_of(ModelProto model) {
     if (fallback.id_of(static_cast<char>(byte)) == kNoToken) return std::nullopt;
   }
 
-  blueprint.traits.family = LoadedTokenizer::Family::sentencepiece;
+  blueprint.traits.kind = LoadedTokenizer::Kind::sentencepiece;
   blueprint.traits.finds_special_tokens = false;
   blueprint.tokens = tokens;
   blueprint.normalizers = {make_sentencepiece_normalizer(model.normalization)};

@@ -294,7 +294,7 @@ Blueprint read_tokenizer_json(JsonValue root) {
   if (read_piece_model(*model, ends_in_bytes, blueprint)) {
     blueprint.splits.pop_back();
   } else {
-    blueprint.traits.family = LoadedTokenizer::Family::other;
+    blueprint.traits.kind = LoadedTokenizer::Kind::other;
     blueprint.decoders = read_decoders(decoder);
   }
   if (const auto tokens = members.take<JsonArray>("added_tokens")) read_added_tokens(*tokens, blueprint);

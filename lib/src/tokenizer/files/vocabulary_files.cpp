@@ -41,7 +41,7 @@ Blueprint read_word_list(const ModelFile& file) {
                 file.path);
 
   Blueprint blueprint;
-  blueprint.traits.family = LoadedTokenizer::Family::other;
+  blueprint.traits.kind = LoadedTokenizer::Kind::other;
   blueprint.tokens = tokens;
   blueprint.bert_normalization.emplace();
   blueprint.normalizers = make_bert_normalizers({});

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from subwords.folders import bare
 from subwords.texts import PROSE, as_jsonl, ordinary_texts, with_halves
-from support import ROOT
+from support import ROOT, write_files
 
 MODELS = ROOT / "tests/subwords/models"
 RECORDED = json.loads((ROOT / "tests/subwords/recorded.json").read_text())
@@ -164,3 +164,18 @@ def test_a_stored_manifest_gives_its_rank_file_with_the_pattern_and_special_toke
     tokenizer = dataset.tokenizer
     assert list(map(tokenizer.decode, dataset)) == ["<s>the<e></s>", "<s>one</s>"]
     assert tokenizer.encode("<e>").tolist() == [900, 902]
+
+
+def test_add_bos_gives_no_second_one():
+    tokenizer = lmprep.Tokenizer(MODELS / "mistral.json", add_bos=True)
+    assert [ids.tolist().count(tokenizer.bos) for ids in tokenizer.encode_batch(["<s>a", "a"])] == [1, 1]
+
+
+def test_a_folder_whose_model_has_other_ids_decodes_but_does_not_encode():
+    model = (MODELS / "fallback.model").read_bytes()
+    write_files(Path("m"), {"sentencepiece.bpe.model": model, "config.json": '{"model_type": "xlm-roberta"}'})
+    with pytest.warns(lmprep.DataWarning, match="xlm-roberta"):
+        tokenizer = lmprep.Tokenizer("m")
+    assert tokenizer.decode(lmprep.Tokenizer(MODELS / "fallback.model").encode("the")) == "the"
+    with pytest.raises(lmprep.DataError, match="save_pretrained"):
+        tokenizer.encode("the")

@@ -74,6 +74,18 @@ def test_a_prompt_that_begins_with_the_bos_gets_no_second(name, by_trl, add_bos)
     assert read() == by_trl
 
 
+@pytest.mark.parametrize("name", ["fallback.model", "tekken.json"])
+def test_a_spelled_bos_and_eos_are_the_tokens_where_special_strings_are_text(name):
+    model = ROOT / "tests/subwords/models" / name
+    pairs = [("<s>in", " the</s>"), ("in", " the")]
+    write_records("in.jsonl", [{"prompt": prompt, "completion": completion} for prompt, completion in pairs])
+    run(tokenizer_model=model, add_bos=True)
+    spelled, plain = read()
+    assert spelled == plain and (plain[0][0], plain[0][-1]) == (1, 2)
+    run(tokenizer_model=model, add_bos=True, special_strings="text", overwrite=True)
+    assert len(read()[0][0]) > len(plain[0])
+
+
 @pytest.mark.parametrize(("family", "suffix"), [("datatrove", ".ds.loss"), ("olmo", ".mask")])
 def test_flat_formats_have_a_byte_for_each_token(family, suffix):
     run()

@@ -78,7 +78,8 @@ std::vector<RenderedChat> ExampleEncoder::join_completions() const {
         example.fault = fmt::format("{} must be one string, not a list", excerpt(plan_.records.keys[key]));
     }
     if (!example.fault.empty()) continue;
-    const std::string_view completion = field_text(2 * record);
+    std::string_view completion = field_text(2 * record);
+    if (completion.ends_with(rules_.spelled_eos)) completion.remove_suffix(rules_.spelled_eos.size());
     example.prompt = field_text(2 * record + 1);
     example.text.append(*example.prompt).append(completion);
     if (!completion.ends_with(rules_.end_text)) example.text += rules_.end_text;
@@ -120,14 +121,17 @@ void ExampleEncoder::append_example(const RenderedChat& example, IdChunk& out) {
 }
 
 std::size_t ExampleEncoder::append_framed(std::string_view text, Buffer<std::uint32_t>& ids) {
+  const bool spells_bos = !rules_.spelled_bos.empty() && text.starts_with(rules_.spelled_bos);
   text_.clear();
-  text_.add(text);
+  text_.add(text.substr(spells_bos ? rules_.spelled_bos.size() : 0));
   encoder_->encode(text_, encoded_);
   const Ids own = encoded_.of(0);
   // As in TRL, a text that begins with the BOS is taken to have its special tokens already.
-  if (!own.empty() && own[0] == plan_.tokenizer->traits().begin_of_text) {
+  const std::optional<std::uint32_t> bos = plan_.tokenizer->traits().begin_of_text;
+  if (spells_bos || (!own.empty() && own[0] == bos)) {
+    if (spells_bos) ids.push_back(bos.value());
     ids.append(own);
-    return 0;
+    return spells_bos ? 1 : 0;
   }
   for (const Ids part : {Ids(plan_.rules.frame_before), own, Ids(plan_.rules.frame_after)}) ids.append(part);
   return plan_.rules.frame_before.size();

@@ -93,6 +93,9 @@ ExampleRules plan_examples(const TokenizeOptions& o, const LoadedTokenizer& toke
   const std::uint32_t end = choose_delimiter(o, tokenizer);
   if (rules.finds_special_tokens && is_found_in_text(tokenizer, end))
     rules.end_text = tokenizer.token_of(end);
+  if (rules.finds_special_tokens || o.special_strings == SpecialStrings::text) return rules;
+  if (const auto bos = tokenizer.traits().begin_of_text) rules.spelled_bos = tokenizer.token_of(*bos);
+  if (tokenizer.is_special(end)) rules.spelled_eos = tokenizer.token_of(end);
   return rules;
 }
 

@@ -24,6 +24,10 @@ struct ExampleRules {
   bool finds_special_tokens = true;
   /// The EOS as it is appended to a completion. Empty if the tokenizer would not find it in a text.
   std::string end_text = {};
+  /// The spellings of the BOS and the EOS, if the tokenizer's own library takes them for ordinary text.
+  /// At the two ends of an example, they can only mean the tokens.
+  std::string spelled_bos = {};
+  std::string spelled_eos = {};
   /// The EOS, if the format's readers find documents by it.
   std::optional<std::uint32_t> only_at_end = {};
 };

@@ -48,7 +48,7 @@ def test_merge_writes_again_beside_megatrons_cache(lmprep):
     lmprep("merge a_text_document --output out/all")
     lmprep.write({"out/all/cache/GPTDataset_indices/old.npy": "old"})
     lmprep("merge a_text_document --output out/all --overwrite")
-    assert (lmprep.folder / "out/all/cache/GPTDataset_indices/old.npy").exists()
+    assert not (lmprep.folder / "out/all/cache/GPTDataset_indices/old.npy").exists()
 
 
 def test_the_run_and_verify_warn_of_a_split_without_the_others_subwords(lmprep):

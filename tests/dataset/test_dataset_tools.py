@@ -177,17 +177,18 @@ def test_merge_never_repeats_a_part_by_accident(lmprep):
     lmprep.fails(f"merge {globbed} --output kept/train2", "kept/train: error", "twice")
     lmprep.fails(f"merge {globbed} out/train --output out/train --overwrite", "holds kept/train already")
     lmprep("merge out/train whole/train --output out/train --overwrite")
-    assert "kept/train1: warning" in lmprep("merge out/train --output kept/train --overwrite").stderr
+    lmprep("merge out/train --output kept/train --overwrite")
+    assert lmprep.files("kept") == lmprep.files()
     lmprep.fails(f"merge {globbed} --output out", "takes a prefix", status=2)
 
 
-def test_what_would_mislead_gets_a_warning(lmprep):
+def test_what_would_mislead_is_pointed_out(lmprep):
     lmprep.write({"text": "a b\n"})
     assert not lmprep(f"{RUN} --validpref text --destdir out").stderr
     for suffix in ("bin", "idx"):
         (lmprep.folder / f"out/valid.{suffix}").rename(lmprep.folder / f"out/train1.{suffix}")
     assert "valid.json: warning" in lmprep("verify out").stderr
-    assert "out/train1: warning" in lmprep(f"{RUN} --destdir out --overwrite").stderr
+    lmprep.fails(f"{RUN} --destdir out --overwrite", "out/train1: error")
 
 
 def test_merging_both_sides_of_a_pair_gets_a_warning(lmprep):

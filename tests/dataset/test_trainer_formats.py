@@ -73,8 +73,8 @@ def resized(lmprep, symbols):
     model = json.loads(MODEL.read_text())
     vocabulary = model["model"]["vocab"]
     vocabulary |= {f"unused{i}": i for i in range(len(vocabulary), symbols)}
-    lmprep.write({"wide.json": json.dumps(model)})
-    return lmprep.folder / "wide.json"
+    lmprep.write({"wide/tokenizer.json": json.dumps(model)})
+    return lmprep.folder / "wide"
 
 
 @pytest.mark.parametrize(("symbols", "code"), [(65536, "H"), (65537, "I")])
@@ -174,14 +174,6 @@ def test_nanotron_cannot_meet_held_out_documents(lmprep):
     assert len(decoded(lmprep, "out/val")) == len(held)
 
 
-def test_a_second_tokenizer_in_nanotrons_folder_is_refused(lmprep):
-    lmprep(f"{RUN} --format datatrove --output-prefix out/web")
-    before = lmprep.files()
-    job = f"{RUN} --format datatrove --output-prefix out/code --tokenizer-model {MODELS}/neox.json"
-    lmprep.fails(job, "tokenizer differs")
-    assert lmprep.files() == before
-
-
 def test_damage_to_any_file_is_found(lmprep, family):
     lmprep(f"{RUN} --format {family} --output-prefix out/p")
     for name, sound in lmprep.files().items():
@@ -223,7 +215,7 @@ def test_parquet_keeps_the_frame_and_names_its_splits(lmprep, parquet):
         f"{name}-00000-of-00001.parquet" for name in ("train", "validation")
     }
     lmprep.fails(f"{job} x/train --valid-fraction 0.5", "would train on the held-out", status=2)
-    assert "for that split too" in lmprep(f"{job} x/test1").stderr
+    lmprep.fails(f"{job} x/test1", "both train and evaluate", status=2)
 
 
 def test_other_tools_parquet_is_read_and_texts_are_passed_over(lmprep, parquet):

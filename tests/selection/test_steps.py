@@ -266,12 +266,12 @@ def test_a_delimiter_within_a_row_gets_a_warning_where_it_would_divide_the_row(l
     assert "within them" not in lmprep("select a --output one/x --format olmo").stderr
     prefix = tokenize(lmprep, "b", ["one", "two<|endoftext|>three"])
     assert "within them" in lmprep(f"select {prefix} --output two/x --format olmo").stderr
-    assert not lmprep(f"select {prefix} --output three/x --format datatrove").stderr
+    assert "within them" not in lmprep(f"select {prefix} --output three/x --format datatrove").stderr
 
 
-def test_a_width_that_nothing_shows_gets_a_warning(lmprep):
+def test_a_width_that_nothing_shows_is_refused(lmprep):
     lmprep.write(megatron_files("a", [[[1, 9]], [[2, 9]]], wide=True))
-    assert "32 bits" in lmprep("select a --output out/x --format olmo").stderr
+    lmprep.fails("select a --output out/x --format olmo", "--tokenizer-model", status=2)
 
 
 @pytest.mark.parametrize("suffix", [".bin", ".idx"])

@@ -33,19 +33,31 @@ def flip_a_bit(path):
 @pytest.mark.parametrize(
     ("form", "name"),
     [
-        ("megatron", "p_text_document_20250101.bin"),
-        ("megatron", "p_text_document_000001.bin"),
+        ("megatron --shard-tokens 1M", "p_text_document.bin"),
+        ("megatron --shard-tokens 1M", "p_text_document_000001.bin"),
         ("llmc", "p_train_000007.bin"),
+        ("llmc", "p_train_20250101.bin"),
         ("datatrove", "p_train_00001_unshuffled.ds"),
         ("olmo", "p_train-00001.npy"),
+        ("parquet", "p_train-00000-of-00002.parquet"),
     ],
 )
-def test_a_look_alike_stays_with_a_warning(lmprep, launch, form, name):
+def test_a_look_alike_that_would_be_trained_on_stops_the_run(lmprep, launch, form, name):
     job = f"{TOKENIZE} out/p --format {form}"
     lmprep(job)
     lmprep.write({f"out/{name}": "mine"})
     before = lmprep.files()
-    done = lmprep(f"{launch} {job} --overwrite")
+    lmprep.fails(f"{launch} {job} --overwrite --append-eod", f"out/{name}: error: ", "move it away")
+    assert lmprep.files() == before
+
+
+@LAUNCHES
+@pytest.mark.parametrize("name", ["p_text_document_20250101.bin", "p_text_document_000001.bin"])
+def test_a_look_alike_of_a_dataset_that_is_named_by_its_prefix_stays_with_a_warning(lmprep, launch, name):
+    lmprep(f"{TOKENIZE} out/p")
+    lmprep.write({f"out/{name}": "mine"})
+    before = lmprep.files()
+    done = lmprep(f"{launch} {TOKENIZE} out/p --overwrite")
     assert done.stderr.count(f"out/{name}: warning: ") == 1 and "it stays" in done.stderr
     assert lmprep.files() == before
 
@@ -91,6 +103,9 @@ def test_a_users_train1_stays(lmprep):
     assert "out/train1: warning: training reads this" in lmprep(f"{WORDS} --overwrite").stderr
     assert "train1.bin" in lmprep.files()
     os.remove(lmprep.folder / "out/.lmprep/train1.json")
+    for job in (WORDS, "merge out/train --output out/train"):
+        lmprep.fails(f"{job} --overwrite", "out/train1: error", "move it away")
+    assert "out/train1: warning" in lmprep(f"{WORDS} --overwrite --exact-fairseq").stderr
     lmprep.fails(
         f"cluster --shards 1 --local --keep-shards {WORDS} --overwrite", "out/train1", "move it away"
     )
@@ -105,11 +120,28 @@ def test_a_kept_fairseq_shard_that_someone_has_changed_stays(lmprep):
 
 
 @LAUNCHES
-def test_megatrons_cache_stays_with_a_warning(lmprep, launch):
-    cached = "out/p_text_document/cache/GPTDataset_indices/1-sample_index.npy"
-    assert not lmprep(f"{TOKENIZE} out/p").stderr
-    lmprep.write({cached: "stale"})
+@pytest.mark.parametrize(
+    "cached",
+    [
+        "p_text_document/cache/GPTDataset_indices/1-sample_index.npy",
+        "p_text_document_train_0_indexmap_100ns_2048sl_1234s_doc_idx.npy",
+    ],
+)
+def test_megatrons_cache_goes_with_its_dataset(lmprep, launch, cached):
+    others = ["p_text_document/cache/notes", "p_text_document_old_train_indexmap_1ns_8sl_1s_doc_idx.npy"]
+    lmprep.write({f"out/{name}": "old" for name in (cached, *others)})
+    lmprep.fails(f"{launch} {TOKENIZE} out/p", "this cache", "--overwrite")
     assert not lmprep(f"{TOKENIZE} out/other").stderr
-    done = lmprep(f"{launch} {TOKENIZE} out/p --append-eod --overwrite")
-    assert done.stderr.count("out/p_text_document/cache: warning: Megatron would use") == 1
-    assert (lmprep.folder / cached).read_text() == "stale"
+    assert (lmprep.folder / "out" / cached).exists()
+    assert not lmprep(f"{launch} {TOKENIZE} out/p --overwrite").stderr
+    assert not (lmprep.folder / "out" / cached).exists()
+    assert all((lmprep.folder / "out" / name).exists() for name in others)
+
+
+def test_merge_takes_the_place_of_earlier_shards(lmprep):
+    lmprep(f"{KEEP} {TOKENIZE} out/p")
+    lmprep(f"{TOKENIZE} whole/p")
+    merge = "merge out/p_text_document --output out/p_text_document"
+    lmprep.fails(merge, "--overwrite")
+    lmprep(f"{merge} --overwrite")
+    assert lmprep.files() == lmprep.files("whole")

@@ -20,6 +20,8 @@ struct MergeOptions {
 struct MergeReport {
   std::uint64_t sentences = 0;
   std::uint64_t tokens = 0;
+  /// Which trainers apply the loss mask. Empty if there is none.
+  std::string mask_readers = {};
 };
 
 /// Concatenates datasets, after verifying each. Refuses those whose layouts or dictionaries differ.

@@ -73,8 +73,6 @@ struct Option {
   bool is_input = false;  ///< It names the text that the job reads.
 
   const void* member = nullptr;
-  /// If set, a member that notes that the option was given, which then differs from leaving the default.
-  const bool* given = nullptr;
   Words preset;  ///< The member's value when it was described.
   std::function<Words()> get;
   /// Throws if the member's type cannot hold the words. The job checks a narrower range.
@@ -93,7 +91,6 @@ struct Option {
   Option& positional();
   Option& required();
   Option& input();
-  Option& noted_in(bool& was_given);
 };
 
 /// All of `text` as a decimal number. `flag` is for the error.

@@ -46,7 +46,8 @@ auto visit_fields(const LearnBpeReport& r, auto visit) {
     report_field("timings", r.timings));
 }
 auto visit_fields(const MergeReport& r, auto visit) {
-  return visit("MergeReport", report_field("sentences", r.sentences), report_field("tokens", r.tokens));
+  return visit("MergeReport", report_field("sentences", r.sentences), report_field("tokens", r.tokens),
+    report_field("mask_readers", r.mask_readers));
 }
 auto visit_fields(const PackingReport& r, auto visit) {
   return visit("PackingReport", report_field("documents", r.documents),
@@ -91,7 +92,7 @@ auto visit_fields(const SelectReport& r, auto visit) {
     report_field("rows_out", r.rows_out), report_field("tokens_out", r.tokens_out),
     report_field("dropped", r.dropped), report_field("inputs", r.inputs),
     report_field("datasets", r.datasets), report_field("warnings", r.warnings),
-    report_field("timings", r.timings));
+    report_field("timings", r.timings), report_field("mask_readers", r.mask_readers));
 }
 auto visit_fields(const TokenizedDataset& r, auto visit) {
   return visit("TokenizedDataset", report_field("key", r.key), report_field("held_out", r.held_out),
@@ -106,7 +107,7 @@ auto visit_fields(const TokenizeReport& r, auto visit) {
     report_field("skipped_records", r.skipped_records), report_field("text_bytes", r.text_bytes),
     report_field("timings", r.timings), report_field("input_files", r.input_files),
     report_field("text_start", r.text_start), report_field("text_end", r.text_end),
-    report_field("delimiter", r.delimiter));
+    report_field("delimiter", r.delimiter), report_field("mask_readers", r.mask_readers));
 }
 auto visit_fields(const DatasetProfile::Percentile& r, auto visit) {
   return visit("Percentile", report_field("percent", r.percent), report_field("length", r.length));

@@ -113,6 +113,8 @@ struct SelectReport {
   std::vector<SelectedDataset> datasets = {};
   std::vector<Message> warnings = {};
   Timings timings = {};
+  /// Which trainers apply the loss mask. Empty if there is none.
+  std::string mask_readers = {};
 };
 
 /// Runs the job, with the promises of preprocess().

@@ -48,8 +48,8 @@ struct TokenizeOptions {
 
   std::string output_prefix;
   OutputFormat format = OutputFormat::megatron;
-  /// The most tokens in one file. The default holds only for llm.c's: see `shard_tokens_given`.
-  std::uint64_t shard_tokens = 100'000'000;
+  /// The most tokens in one file. Without it there is one, but llm.c's have 100 million tokens each.
+  std::optional<std::uint64_t> shard_tokens = {};
   double valid_fraction = 0;
   std::uint64_t seed = 0;
   bool overwrite = false;
@@ -60,8 +60,6 @@ struct TokenizeOptions {
   HoldOutBy hold_out_by = HoldOutBy::text;
   /// In place of `input`.
   Texts texts = {};
-  /// Divides datatrove's, OLMo's and Parquet's files even if `shard_tokens` has its default value.
-  bool shard_tokens_given = false;
   /// Starts each text with the BOS, unless it does so anyway.
   bool add_bos = false;
   SpecialStrings special_strings = SpecialStrings::automatic;
@@ -102,6 +100,8 @@ struct TokenizeReport {
   std::vector<SpecialToken> text_start = {};
   std::vector<SpecialToken> text_end = {};
   std::optional<SpecialToken> delimiter = {};
+  /// Which trainers apply the loss mask. Empty if there is none.
+  std::string mask_readers = {};
 };
 
 /// Runs the job, with the promises of preprocess().

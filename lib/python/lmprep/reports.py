@@ -53,6 +53,7 @@ class LearnBpeReport:
 class MergeReport:
     sentences: int
     tokens: int
+    mask_readers: str  # Which trainers apply the loss mask. Empty if there is none.
 
 
 # How the documents fit into rows. It is the same in every epoch.
@@ -139,6 +140,7 @@ class SelectReport:
     datasets: list[SelectedDataset]  # The result, and then the held-out rows if they were asked for.
     warnings: list[Message]
     timings: Timings
+    mask_readers: str  # Which trainers apply the loss mask. Empty if there is none.
 
 
 @dataclass(frozen=True)
@@ -169,6 +171,7 @@ class TokenizeReport:
     text_start: list[SpecialToken]  # What the tokenizer put before each text, such as a BOS, and after it.
     text_end: list[SpecialToken]
     delimiter: SpecialToken | None
+    mask_readers: str  # Which trainers apply the loss mask. Empty if there is none.
 
 
 @dataclass(frozen=True)

@@ -131,8 +131,8 @@ void publish_keywords(nb::module_& module, const char* name, const OptionList& l
       fields["is_list"] = option.is_list;
       fields["has_unit"] = option.unit != Option::Unit::none;
       fields["choices"] = to_strings(option.choices);
-      // An alias must not override the name that it stands for, nor a default pass for a given value.
-      const bool shows_default = keyword == names[0] && option.given == nullptr;
+      // An alias must not override the name that it stands for.
+      const bool shows_default = keyword == names[0];
       fields["default"] = to_strings(shows_default ? option.preset : Option::Words());
       keywords.append(fields);
     }

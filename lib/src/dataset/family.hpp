@@ -47,6 +47,7 @@ struct IndexLayout {
 };
 
 class OutputFile;
+struct OutputSpec;
 struct ShardContent;
 
 /// Fills a file, which the caller closes.
@@ -118,8 +119,8 @@ struct StemParts {
   bool holds_out = false;  ///< Whether the run has held-out datasets at all.
 };
 
-/// How --shard-tokens divides a dataset. A family that can be cut numbers its files, even if there is only
-/// one.
+/// How --shard-tokens divides a flat dataset. A family that can be cut numbers its files, even if there is
+/// only one.
 enum class Cut {
   never,
   anywhere,           ///< By default too.
@@ -133,9 +134,13 @@ struct TokenizeRules {
   /// The dataset's own folder within the destination, or "", if its trainer would join it with the run's
   /// others.
   std::string (*folder)(const StemParts& parts) = nullptr;
-  /// Refuses or warns of a run whose files the trainer could not use.
-  void (*check)(const TokenizeOptions& options, const Manifest::TokenizerRecord& tokenizer,
-                const Warn& warn) = nullptr;
+  /// Refuses a dataset that the trainer would misread, and warns of one that it would reject.
+  void (*check)(const OutputSpec& spec, const std::string& directory, const Warn& warn) = nullptr;
+  /// What training has stored in `directory` about the datasets with these stems, and would trust again.
+  std::vector<std::string> (*find_caches)(const std::string& directory,
+                                          const std::set<std::string>& stems) = nullptr;
+  /// For a summary. Empty if the format holds no loss mask.
+  std::string_view mask_readers = {};
   Cut cut = Cut::never;
   /// If not, --append-eod decides.
   bool needs_delimiter = false;

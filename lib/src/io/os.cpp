@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -294,6 +295,18 @@ bool rename(const std::string& from, const std::string& to) {
 
 bool try_link(const std::string& from, const std::string& to) noexcept {
   return attempt(Call::rename, to, [&] { return ::link(from.c_str(), to.c_str()); }) == 0;
+}
+
+bool try_symlink(const std::string& target, const std::string& path) noexcept {
+  return attempt(Call::rename, path, [&] { return ::symlink(target.c_str(), path.c_str()); }) == 0;
+}
+
+// Older C libraries have neither renameat2() nor its flags.
+bool try_exchange(const std::string& from, const std::string& to) noexcept {
+  constexpr unsigned kExchange = 2;
+  return attempt(Call::rename, to, [&] {
+           return ::syscall(SYS_renameat2, AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), kExchange);
+         }) == 0;
 }
 
 bool try_remove(const std::string& path) noexcept {

@@ -128,6 +128,10 @@ void make_directories(const std::string& path);
 bool rename(const std::string& from, const std::string& to);
 /// Gives the file `from` a second name, if the file system can.
 bool try_link(const std::string& from, const std::string& to) noexcept;
+/// Makes a symbolic link at `path`, if it can.
+bool try_symlink(const std::string& target, const std::string& path) noexcept;
+/// Swaps two names in one step, if the file system can.
+bool try_exchange(const std::string& from, const std::string& to) noexcept;
 /// Removes a file or an empty directory, if it can.
 bool try_remove(const std::string& path) noexcept;
 

@@ -8,44 +8,94 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <filesystem>
 #include <random>
 #include <set>
 #include <thread>
 
 #include "base/stop.hpp"
 #include "base/strings.hpp"
+#include "io/folder_swap.hpp"
 #include "io/path.hpp"
+#include "io/renames.hpp"
 
 namespace lmprep {
 namespace {
 
-bool lies_in_own_folder(const std::string& name) {
-  return name.find('/') != std::string::npos && directory_of(name) != kHiddenFolder;
-}
-
 /// A run holds a lock on this file in its folder for as long as it lives.
 constexpr std::string_view kAliveFile = "alive";
+/// A run's journal lies beside its folder, so that it can be the very last thing to go.
+constexpr std::string_view kJournalPrefix = "renames@";
 
-/// Folders are named `staging@HOST@PID@RANDOM`.
-std::string prefix_of_this_host() {
+/// How the names of this host's runs begin.
+std::string this_host() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
   std::string host = name.data();
   std::ranges::replace_if(
       host, [](char c) { return c == '/' || c == '@'; }, '_');
-  return fmt::format("staging@{}@", host);
+  return host + "@";
+}
+
+std::string path_of_run(const std::string& hidden, std::string_view prefix, const std::string& run) {
+  return join_path(hidden, prefix) + run;
+}
+
+/// The runs that have a folder, or a journal.
+std::vector<std::string> runs_among(const std::vector<std::string>& hidden_names, std::string_view prefix) {
+  std::vector<std::string> runs;
+  for (const std::string& name : hidden_names) {
+    if (name.starts_with(prefix)) runs.push_back(name.substr(prefix.size()));
+  }
+  return runs;
 }
 
 // A lock is surer than a process id, which is reused and means nothing in another container.
-bool is_abandoned(const std::string& folder) {
+bool may_be_alive(const std::string& folder, const std::string& run) {
   try {
     const os::Lock lock = os::File::open_for_locking(join_path(folder, kAliveFile)).try_lock();
-    if (lock != os::Lock::unsupported) return lock == os::Lock::taken;
-    const auto process = parse_decimal<pid_t>(split_at(file_name_of(folder), '@')[2]);
-    return process && ::kill(*process, 0) != 0 && errno == ESRCH;
+    if (lock != os::Lock::unsupported) return lock == os::Lock::busy;
+    if (!run.starts_with(this_host())) return false;
+    const auto process = parse_decimal<pid_t>(split_at(run, '@')[1]);
+    return !process || ::kill(*process, 0) == 0 || errno != ESRCH;
   } catch (const Error&) {  // another user's
-    return false;
+    return true;
   }
+}
+
+/// A file system's locks may not reach other hosts. A run that still publishes there changes its folder with
+/// each rename.
+void wait_until_quiet(const std::string& folder, const std::stop_token& stop) {
+  constexpr int kQuietTenths = 20;
+  std::int64_t last_change = 0;
+  for (int quiet = 0; quiet < kQuietTenths; ++quiet) {
+    throw_if_stopped(stop);
+    os::refresh(folder);
+    const std::optional<os::Status> found = os::status(folder);
+    if (!found) return;
+    if (std::exchange(last_change, found->modified_ns) != found->modified_ns) quiet = 0;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
+bool needs_repair(const std::string& destination) {
+  const std::string hidden = join_path(destination, kHiddenFolder);
+  if (!os::is_directory(hidden)) return false;
+  const std::string own_folders = std::string(kStagingFolderPrefix) + this_host();
+  return std::ranges::any_of(os::list(hidden), [&](const std::string& name) {
+    return name.starts_with(own_folders) || name.starts_with(kJournalPrefix);
+  });
+}
+
+/// Whether all files in `folder` and below it are among `names`. Both are relative to `root`.
+bool holds_only(const std::string& root, const std::string& folder, const std::set<std::string>& names) {
+  return std::ranges::all_of(os::list(join_path(root, folder)), [&](const std::string& entry) {
+    const std::string name = join_path(folder, entry);
+    if (name == kHiddenFolder || names.contains(name)) return true;
+    const os::Entry found = os::look_at(join_path(root, name));
+    const bool is_folder = found.status && found.status->type == os::FileType::directory && !found.is_link;
+    return is_folder && ::access(join_path(root, name).c_str(), R_OK) == 0 && holds_only(root, name, names);
+  });
 }
 
 }  // namespace
@@ -71,15 +121,18 @@ Staging::Staging(std::string destination, bool sync, std::stop_token stop)
   os::make_directories(hidden_);
   for (const std::string& path : new_folders) os::File::open(directory_of(path)).sync();
 
-  const std::string prefix = prefix_of_this_host();
   // Locked, so that no other run sees the new folder before it is marked as alive.
   const os::File lock = lock_destination();
-  for (const std::string& name : os::list(hidden_)) {
-    const std::string folder = join_path(hidden_, name);
-    if (name.starts_with(prefix) && is_abandoned(folder)) remove_tree(folder);
+  const std::vector<std::string> hidden_names = os::list(hidden_);
+  recover_killed_runs(hidden_names);
+  for (const std::string& run : runs_among(hidden_names, kStagingFolderPrefix)) {
+    const std::string folder = path_of_run(hidden_, kStagingFolderPrefix, run);
+    if (!run.starts_with(this_host()) || may_be_alive(folder, run)) continue;
+    if (!os::exists(path_of_run(hidden_, kJournalPrefix, run))) remove_tree(folder);
   }
   std::random_device random;
-  folder_ = join_path(hidden_, fmt::format("{}{}@{:08x}{:08x}", prefix, ::getpid(), random(), random()));
+  run_ = fmt::format("{}{}@{:08x}{:08x}", this_host(), ::getpid(), random(), random());
+  folder_ = path_of_run(hidden_, kStagingFolderPrefix, run_);
   try {
     os::make_directories(folder_);
     alive_ = os::File::open_for_locking(join_path(folder_, kAliveFile));
@@ -94,15 +147,81 @@ Staging::~Staging() {
   // Closed first: NFS keeps a removed file, and so its folder, while it is open.
   entries_.clear();
   alive_.reset();
-  remove_tree(folder_);
+  for (const auto& [directory, other] : elsewhere_) other->keeps_folder_ = keeps_folder_;
+  elsewhere_.clear();
+  if (!keeps_folder_) remove_tree(folder_);
+  for (const std::string& journal : finished_journals_) os::try_remove(journal);
+}
+
+// Most often nothing is left, and then the destination need not be writable.
+void Staging::recover(const std::string& destination, std::stop_token stop) {
+  if (!needs_repair(destination)) return;
+  const Staging repairing(destination, false, std::move(stop));
 }
 
 void Staging::sweep(const std::string& destination, std::stop_token stop) {
-  const std::string prefix = prefix_of_this_host();
-  const auto is_this_hosts = [&](const std::string& name) { return name.starts_with(prefix); };
-  // Most often nothing is left, and then the destination need not be writable.
-  if (std::ranges::none_of(os::list(join_path(destination, kHiddenFolder)), is_this_hosts)) return;
-  const Staging sweeping(destination, false, std::move(stop));
+  if (!needs_repair(destination)) return;
+  const Staging repairing(destination, false, std::move(stop));
+  std::set<std::string> journals;
+  for (const auto& [name, file] : repairing.unreported_) journals.insert(file.journal_path);
+  for (const std::string& journal : journals) os::try_remove(journal);
+}
+
+void Staging::recover_killed_runs(const std::vector<std::string>& hidden_names) {
+  unreported_.clear();
+  for (const std::string& run : runs_among(hidden_names, kJournalPrefix)) {
+    try {
+      recover_run(run);
+    } catch (const Error&) {
+      // A run that has succeeded removes its journal without the lock.
+      if (os::exists(path_of_run(hidden_, kJournalPrefix, run))) throw;
+    }
+  }
+}
+
+// The renames are taken back rather than completed, so that the killed command finds what it first found.
+void Staging::recover_run(const std::string& run) {
+  const std::string folder = path_of_run(hidden_, kStagingFolderPrefix, run);
+  if (os::exists(folder) && may_be_alive(folder, run)) return;
+  if (!run.starts_with(this_host())) wait_until_quiet(folder, stop_);
+
+  const std::string journal = path_of_run(hidden_, kJournalPrefix, run);
+  const std::int64_t begun_ns = os::File::open(journal).status().modified_ns;
+  const std::optional<Renames> renames = Renames::from_journal(read_file(journal));
+  const FolderSwap swap(destination_, run);
+  const std::string root = swap.is_hidden() ? swap.hidden_path() : destination_;
+  const bool is_current = renames && !renames->are_outdated(root, begun_ns);
+  const bool is_complete = is_current && renames->are_all_made(root);
+  if (is_complete) renames->sync_directories(root);
+  if (is_current && !is_complete) renames->undo(root, /*sync=*/true);
+  swap.reveal(/*sync=*/true);
+
+  if (is_complete) {
+    for (const Rename& rename : renames->all()) {
+      if (rename.moves_in()) unreported_[join_path(rename.directory, rename.name)] = {journal, rename.digest};
+    }
+  } else if (!os::try_remove(journal) && os::exists(journal)) {
+    throw Error(ErrorKind::io, "cannot remove the journal of a killed run", journal);
+  }
+  remove_tree(folder);
+}
+
+bool Staging::may_repeat(const std::string& name) const {
+  const auto left = unreported_.find(name);
+  if (left == unreported_.end()) return false;
+  if (!is_publishing_) return true;
+  const auto staged = published_.find(name);
+  return staged != published_.end() && staged->second->digest() == left->second.digest;
+}
+
+std::string Staging::name_of(const std::string& path) const {
+  const std::optional<os::Status> directory = os::status(directory_of(path));
+  const bool is_here = directory && directory->identity == os::File::open(destination_).status().identity;
+  return is_here ? file_name_of(path) : std::filesystem::absolute(path).string();
+}
+
+std::string Staging::path_of(const std::string& name) const {
+  return name.starts_with('/') ? name : join_path(destination_, name);
 }
 
 os::File Staging::lock_destination() const {
@@ -129,8 +248,10 @@ void Staging::refuse_directory(const std::string& name) const {
 
 OutputFile& Staging::create(const std::string& name, Role role) {
   if (role != Role::scratch) refuse_directory(name);
-  const std::string target = join_path(destination_, name);
-  return entries_.emplace_back(name, role, next_path(), target, sync_ && role != Role::scratch).file;
+  Entry& entry =
+      entries_.emplace_back(name, role, next_path(), path_of(name), sync_ && role != Role::scratch);
+  if (role != Role::scratch) published_[name] = &entry;
+  return entry.file;
 }
 
 void Staging::create_with(std::string_view name, Role role, std::string_view content) {
@@ -141,12 +262,23 @@ void Staging::create_with(std::string_view name, Role role, std::string_view con
 
 std::string Staging::adopt(const std::string& name, Role role, const std::string& source, Digest digest,
                            const ParallelFor& parallel_for) {
+  if (name.starts_with('/')) {
+    const std::string directory = directory_of(name);
+    if (!elsewhere_.contains(directory))
+      elsewhere_.emplace(directory, std::make_unique<Staging>(directory, sync_, stop_));
+    Staging* other = elsewhere_.at(directory).get();
+    std::string staged = other->adopt(file_name_of(name), role, source, digest, parallel_for);
+    published_[name] = &other->entries_.back();
+    return staged;
+  }
   if (source.starts_with(folder_)) {
     Entry& own = *std::ranges::find(entries_, source, [](const Entry& entry) { return entry.file.path(); });
     refuse_directory(name);
     if (sync_) os::File::open(source, own.file.name()).sync();
+    own.is_synced = sync_;
     own.name = name;
     own.role = role;
+    published_[name] = &own;
     return source;
   }
   OutputFile& file = create(name, role);
@@ -160,27 +292,26 @@ std::string Staging::adopt(const std::string& name, Role role, const std::string
   return file.path();
 }
 
-void Staging::retire(const std::string& name, Role role) {
-  create(name, role).close();
-  entries_.back().retired = true;
-}
+void Staging::retire(const std::string& name, Role role) { retired_[name] = role; }
 
 std::map<std::string, Digest> Staging::digests() const {
   std::map<std::string, Digest> all;
   for (const Entry& entry : entries_) {
-    if (entry.role != Role::scratch && !entry.retired)
-      all[entry.name] = entry.adopted.value_or(entry.file.digest());
+    if (entry.role != Role::scratch) all[entry.name] = entry.digest();
   }
   return all;
 }
 
 void Staging::withdraw(const std::string& name) {
+  published_.erase(name);
   for (Entry& entry : entries_) {
     if (entry.name == name) entry.role = Role::scratch;
   }
 }
 
 void Staging::withdraw_all() {
+  published_.clear();
+  retired_.clear();
   for (Entry& entry : entries_) entry.role = Role::scratch;
 }
 
@@ -195,55 +326,137 @@ void Staging::publish(const std::function<void()>& check) {
   const os::File lock = lock_destination();
   check();
   throw_if_stopped(stop_);
-  std::vector<Move> done;
-  done.reserve(2 * entries_.size());
+  const Renames renames = list_renames();
   try {
-    move_all(Role::marker, false, done);
-    move_all(Role::content, false, done);
-    move_all(Role::content, true, done);
-    move_all(Role::marker, true, done);
+    renames.make(destination_, sync_);
   } catch (...) {
-    undo(done);
+    try {
+      renames.undo(destination_, sync_);
+    } catch (const std::exception&) {  // the first failure is the one to report
+    }
     throw;
   }
 }
 
+void Staging::publish_results(const std::function<void()>& check) {
+  if (replaces_anything()) sync_files();  // it may take minutes, which other runs should not wait for
+
+  const os::File lock = lock_destination();
+  const std::vector<std::string> hidden_names = os::list(hidden_);
+  recover_killed_runs(hidden_names);
+  is_publishing_ = true;
+  check();
+  const Renames renames = list_renames();
+  if (renames.all().empty()) return;
+  if (!renames.all().front().moves_in()) sync_files();
+  throw_if_stopped(stop_);
+
+  make_or_undo(renames, should_hide(renames, hidden_names));
+
+  std::set<std::string> superseded;
+  for (const auto& [name, file] : unreported_) {
+    if (published_.contains(name) || retired_.contains(name)) superseded.insert(file.journal_path);
+  }
+  finished_journals_.assign(superseded.begin(), superseded.end());
+  finished_journals_.push_back(path_of_run(hidden_, kJournalPrefix, run_));
+}
+
+Renames Staging::list_renames() {
+  std::vector<Rename> renames;
+  add_renames("", renames);
+  for (const auto& [directory, other] : elsewhere_) other->add_renames(directory, renames);
+  std::ranges::stable_sort(renames, {}, &Rename::wave);
+  return Renames(std::move(renames));
+}
+
 // Old files are moved aside, not removed: that can be undone, and is quick however large they are.
-void Staging::move_all(Role role, bool inwards, std::vector<Move>& done) const {
-  for (std::size_t i = 0; i < entries_.size(); ++i) {
-    const Entry& entry = entries_[inwards ? i : entries_.size() - 1 - i];  // what comes last goes first
-    if (entry.role != role || (inwards && entry.retired)) continue;
-    const std::string target = join_path(destination_, entry.name);
-    if (inwards && lies_in_own_folder(entry.name)) os::make_directories(directory_of(target));
-    Move move = inwards ? Move{entry.file.path(), target} : Move{target, entry.file.path() + ".old"};
-    if (os::rename(move.from, move.to)) {
-      done.push_back(std::move(move));
-    } else if (inwards) {
-      throw Error(ErrorKind::io, "the staged file was removed during the run", target);
-    }
-  }
-  sync_directories();
-}
+void Staging::add_renames(const std::string& directory, std::vector<Rename>& renames) {
+  using Wave = Rename::Wave;
+  const std::string own_folder = join_path(kHiddenFolder, file_name_of(folder_));
+  const auto staged_name = [&](const std::string& path) { return join_path(own_folder, file_name_of(path)); };
+  const auto move_out = [&](const std::string& name, Role role) {
+    if (role == Role::scratch || !os::exists(path_of(name))) return;
+    const Wave wave = role == Role::marker ? Wave::markers_out : Wave::content_out;
+    renames.push_back({wave, directory, name, staged_name(next_path())});
+  };
 
-void Staging::sync_directories() const {
-  if (!sync_) return;
-  std::set<std::string> folders;
+  // What comes in last goes out first.
+  for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) move_out(entry->name, entry->role);
+  for (const auto& [name, role] : retired_) {
+    if (!published_.contains(name)) move_out(name, role);
+  }
   for (const Entry& entry : entries_) {
-    if (lies_in_own_folder(entry.name)) folders.insert(directory_of(join_path(destination_, entry.name)));
+    if (entry.role == Role::scratch) continue;
+    const Wave wave = entry.role == Role::marker ? Wave::markers_in : Wave::content_in;
+    renames.push_back({wave, directory, entry.name, staged_name(entry.file.path()), entry.digest()});
   }
-  for (const std::string& folder : folders) {
-    if (os::exists(folder)) os::File::open(folder).sync();
-  }
-  os::File::open(hidden_).sync();
-  os::File::open(destination_).sync();
 }
 
-// Going back passes through the same states as going forward, so it may stop at any of them.
-void Staging::undo(const std::vector<Move>& done) const noexcept {
+// Only markers count, since a dictionary that is there already may well be left as it is.
+bool Staging::replaces_anything() const {
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    return entry.role == Role::marker && os::exists(path_of(entry.name));
+  });
+}
+
+void Staging::sync_files() {
+  sync_ = true;
+  for (const auto& [directory, other] : elsewhere_) other->sync_files();
+  for (Entry& entry : entries_) {
+    if (entry.role == Role::scratch || entry.is_synced) continue;
+    throw_if_stopped(stop_);
+    os::File::open(entry.file.path(), entry.file.name()).sync();
+    entry.is_synced = true;
+  }
+}
+
+// A folder that others use must stay in sight.
+bool Staging::should_hide(const Renames& renames, const std::vector<std::string>& hidden_names) const {
+  std::set<std::string> names;
+  std::set<std::string> markers;
+  for (const Rename& rename : renames.all()) {
+    if (!rename.directory.empty()) continue;
+    names.insert(rename.name);
+    const bool is_marker =
+        rename.wave == Rename::Wave::markers_in || rename.wave == Rename::Wave::markers_out;
+    if (is_marker && !rename.name.starts_with(kHiddenFolder)) markers.insert(rename.name);
+  }
+  const auto is_other_run = [&](const std::string& run) {
+    return run != run_ && os::exists(path_of_run(hidden_, kStagingFolderPrefix, run));
+  };
+  if (markers.size() < 2 || os::look_at(hidden_).is_link) return false;
+  if (std::ranges::any_of(runs_among(hidden_names, kStagingFolderPrefix), is_other_run)) return false;
+  return holds_only(destination_, "", names);
+}
+
+void Staging::write_journal(const Renames& renames) const {
+  const std::string path = path_of_run(hidden_, kJournalPrefix, run_);
+  OutputFile journal(path, path, sync_);
+  journal.append(renames.journal());
+  journal.close();
+  if (!sync_) return;
+  os::File::open(folder_).sync();
+  os::File::open(hidden_).sync();
+}
+
+void Staging::make_or_undo(const Renames& renames, bool hides) {
+  const FolderSwap swap(destination_, run_);
+  keeps_folder_ = true;
   try {
-    for (auto move = done.rbegin(); move != done.rend() && os::rename(move->to, move->from); ++move)
-      sync_directories();
-  } catch (const std::exception&) {  // the first failure is the one to report
+    write_journal(renames);
+    const bool is_hidden = hides && swap.try_hide(sync_);
+    renames.make(is_hidden ? swap.hidden_path() : destination_, sync_);
+    if (is_hidden) swap.reveal(sync_);
+    keeps_folder_ = false;
+  } catch (...) {
+    try {
+      renames.undo(swap.is_hidden() ? swap.hidden_path() : destination_, sync_);
+      swap.reveal(sync_);
+      const std::string journal = path_of_run(hidden_, kJournalPrefix, run_);
+      keeps_folder_ = !os::try_remove(journal) && os::exists(journal);
+    } catch (const std::exception&) {  // the next run does it, and the first failure is the one to report
+    }
+    throw;
   }
 }
 

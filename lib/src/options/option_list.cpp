@@ -72,15 +72,6 @@ Option& Option::required() {
   return *this;
 }
 
-Option& Option::noted_in(bool& was_given) {
-  given = &was_given;
-  set = [&was_given, set_member = std::move(set)](const Words& words) {
-    set_member(words);
-    was_given = true;
-  };
-  return *this;
-}
-
 Option& Option::input() {
   is_input = true;
   return *this;

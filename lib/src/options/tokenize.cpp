@@ -48,12 +48,9 @@ void describe_datasets(OptionList& list, TokenizeOptions& o) {
       .recorded(kAlways);
   list.choice("dtype", o.dtype, {"auto", "uint16", "int32"},
               "How ids are stored (default: as the format's own tool would)");
-  list.number("shard-tokens", o.shard_tokens,
-              "The most tokens in a file (default: 100M for llmc, and else one file)")
-      .noted_in(o.shard_tokens_given)
+  list.number("shard-tokens", o.shard_tokens, "The most tokens in a file (default: no limit; llm.c: 100M)")
       .counted_in(Option::Unit::items)
-      .within({1, INT32_MAX})
-      .recorded(kAlways);
+      .within({1, 1e18L});
   list.number("valid-fraction", o.valid_fraction, "Hold out about this share of the documents")
       .within({.least = 0, .most = 1, .excludes_most = true})
       .recorded(kAlways);

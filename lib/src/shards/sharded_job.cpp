@@ -43,6 +43,7 @@ class TaskRunner {
     // A task's own folder holds nothing but what an earlier attempt left.
     OutputSet::Policy policy = outline_.policy;
     policy.overwrite |= task.stage != Stage::finish || ledger_.has_begun_publishing();
+    policy.is_scratch = task.stage != Stage::finish;
     OutputSet output(job_, ledger_.output_of(task.stage, task.shard), policy);
     work.run({job_, task, ledger_, output});
   }

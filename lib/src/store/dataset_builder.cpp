@@ -104,11 +104,8 @@ EncodedPart DatasetBuilder::finish(const ScanResult& scanned, std::size_t output
   });
   tally.replaced = collect_replaced();
   workers_.drain(job_.workers(), [](Worker& /*freed*/) {});  // dropping a spill's pages takes a while
-  files_.bin.close();
-  files_.index.close();
-  return {std::move(tally),
-          {files_.bin.path(), files_.bin.digest()},
-          {files_.index.path(), files_.index.digest()}};
+  files_.close();
+  return files_.encoded(std::move(tally));
 }
 
 void DatasetBuilder::write_records(std::span<const Record> records, const IdMapping& mapping,

@@ -5,7 +5,7 @@
 
 #include "dataset/writer.hpp"
 #include "scan/scan.hpp"
-#include "store/output_plan.hpp"
+#include "store/output_set.hpp"
 #include "store/packed_ids.hpp"
 #include "store/remap.hpp"
 #include "store/spill.hpp"
@@ -68,7 +68,7 @@ class DatasetBuilder : public Sink {
   std::uint64_t collect_replaced();
 
   Job& job_;
-  StagedDataset files_;
+  StagedPart files_;
   std::optional<IdMapping> through_;
   PerWorker<Worker> workers_;
   std::vector<WordId> often_replaced_;

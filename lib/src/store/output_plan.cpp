@@ -1,87 +1,59 @@
 #include "store/output_plan.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
-#include <memory>
+#include <utility>
 
 #include "dataset/families/shard_content.hpp"
-#include "io/path.hpp"
+#include "store/index_plan.hpp"
 
 namespace lmprep {
 namespace {
 
 using Role = Staging::Role;
 
-std::string number_bytes(std::uint64_t number) { return std::string(bytes_of(std::array{number})); }
-
-IndexShape shape_of(const Tally& tally, Format format) { return {format, tally.lines, tally.documents}; }
-
-/// `header`, and then the bytes [begin, end) of `all_ids`.
-FilePlan ids_plan(const FilePlan& all_ids, std::uint64_t begin, std::uint64_t end, std::string header) {
-  FilePlan file;
-  file.append_literal(std::move(header));
-  for (const Segment& segment : all_ids.segments_within(begin, end)) {
-    const std::uint64_t from = std::max(begin, segment.at);
-    file.append_copy(segment.path, from - segment.at, std::min(end, segment.end()) - from);
+/// One file of each part, end to end: their ids, or one of their columns.
+class JoinedFiles {
+ public:
+  static JoinedFiles of_ids(std::span<const EncodedPart> parts) {
+    JoinedFiles joined;
+    for (const EncodedPart& part : parts) joined.append(part, part.bin);
+    return joined;
   }
-  return file;
-}
 
-FilePlan joined_ids(std::span<const EncodedPart> parts) {
-  FilePlan file{".bin"};
-  for (const EncodedPart& part : parts) file.append_copy(part.bin.path, 0, part.bin.digest.bytes);
-  return file;
-}
-
-IndexPlace end_of(const Tally& tally) { return {tally.lines, tally.documents, tally.tokens}; }
-
-/// The index of [begin, end) of all parts. Each of its arrays is pieces of the parts', with what lies before
-/// a part added to their entries. That may be negative, and wraps around.
-FilePlan joined_index(std::span<const EncodedPart> parts, IndexPlace begin, IndexPlace end, Format format) {
-  const IndexShape shape{format, end.sentences - begin.sentences, end.documents - begin.documents};
-  const IndexArrays whole = shape.arrays();
-  std::map<std::uint64_t, FilePlan> arrays;  // by their place in the file
-  arrays[0].append_literal(shape.header());
-  if (whole.documents_at) arrays[*whole.documents_at].append_literal(number_bytes(0));
-  IndexPlace before;
-  for (const EncodedPart& part : parts) {
-    const IndexArrays own = shape_of(part.tally, format).arrays();
-    const IndexPlace after{before.sentences + part.tally.lines, before.documents + part.tally.documents,
-                           before.tokens + part.tally.tokens};
-    const auto copy = [&](std::uint64_t IndexPlace::*entries, std::uint64_t to, std::uint64_t from,
-                          std::size_t width, std::uint64_t added) {
-      const std::uint64_t first = std::clamp(begin.*entries, before.*entries, after.*entries);
-      const std::uint64_t last = std::clamp(end.*entries, before.*entries, after.*entries);
-      arrays[to].append_copy(part.index.path, from + width * (first - before.*entries),
-                             width * (last - first), added);
-    };
-    const std::uint64_t sentences_before = before.sentences - begin.sentences;
-    const std::uint64_t offset = (before.tokens - begin.tokens) * format.offset_step();
-    copy(&IndexPlace::sentences, whole.sizes_at, own.sizes_at, shape.size_width(), 0);
-    copy(&IndexPlace::sentences, whole.offsets_at, own.offsets_at, 8, offset);
-    if (whole.numbers_at)
-      copy(&IndexPlace::sentences, *whole.numbers_at, *own.numbers_at, 8, sentences_before);
-    if (whole.documents_at)
-      copy(&IndexPlace::documents, *whole.documents_at, *own.documents_at + 8, 8, sentences_before);
-    before = after;
+  static JoinedFiles of_column(std::span<const EncodedPart> parts, Column column) {
+    JoinedFiles joined;
+    for (const EncodedPart& part : parts) joined.append(part, part.columns.at(column));
+    return joined;
   }
-  const std::uint64_t end_offset = (end.tokens - begin.tokens) * format.offset_step();
-  if (whole.numbers_at) arrays[*whole.numbers_at].append_literal(number_bytes(shape.sentences));
-  if (whole.end_offset_at) arrays[*whole.end_offset_at].append_literal(number_bytes(end_offset));
 
-  FilePlan file{".idx", Role::marker};
-  for (auto& [at, array] : arrays) {
-    for (Segment& segment : array.segments) segment.at += at;
-    std::ranges::move(array.segments, std::back_inserter(file.segments));
+  /// A file of `header` and then the bytes [begin, end). If that is just one part's file, nothing is copied.
+  FilePlan slice(std::uint64_t begin, std::uint64_t end, std::string header = {}) const {
+    const auto whole = reusable_.find(begin);
+    if (header.empty() && whole != reusable_.end() && whole->second.digest.bytes == end - begin)
+      return {.existing = whole->second};
+
+    FilePlan file;
+    file.append_literal(std::move(header));
+    for (const Segment& segment : all_.segments_within(begin, end)) {
+      const std::uint64_t from = std::max(begin, segment.at);
+      file.append_copy(segment.path, from - segment.at, std::min(end, segment.end()) - from);
+    }
+    return file;
   }
-  return file;
-}
 
-DatasetPlan dataset_of(const Tally& tally) { return {"", tally.lines, tally.tokens, tally.replaced}; }
+ private:
+  void append(const EncodedPart& part, const ExistingFile& file) {
+    if (!part.is_input && file.digest.bytes != 0) reusable_[all_.bytes()] = file;
+    all_.append_copy(file.path, 0, file.digest.bytes);
+  }
 
-DatasetPlan as_it_is(const EncodedPart& part) {
-  DatasetPlan dataset = dataset_of(part.tally);
+  FilePlan all_;
+  std::map<std::uint64_t, ExistingFile> reusable_;  ///< By their first byte.
+};
+
+DatasetPlan dataset_of_part(const EncodedPart& part) {
+  DatasetPlan dataset{"", part.tally.lines, part.tally.tokens, part.tally.replaced};
   dataset.files = {{".bin", Role::content, part.bin}, {".idx", Role::marker, part.index}};
   return dataset;
 }
@@ -90,32 +62,41 @@ DatasetPlan as_it_is(const EncodedPart& part) {
 std::vector<DatasetPlan> kept_datasets(std::span<const EncodedPart> parts) {
   std::vector<DatasetPlan> datasets;
   for (const EncodedPart& part : parts) {
-    if (part.tally.lines != 0) datasets.push_back(as_it_is(part));
+    if (part.tally.lines != 0) datasets.push_back(dataset_of_part(part));
   }
-  if (datasets.empty()) datasets.push_back(as_it_is(parts.front()));
+  if (datasets.empty()) datasets.push_back(dataset_of_part(parts.front()));
   return datasets;
 }
 
-DatasetPlan joined_dataset(std::span<const EncodedPart> parts, const Tally& total, Format format) {
-  if (parts.size() == 1) return as_it_is(parts.front());
-  DatasetPlan dataset = dataset_of(total);
-  dataset.files = {joined_ids(parts), joined_index(parts, {}, end_of(total), format)};
-  return dataset;
+std::vector<IndexPlace> indexed_shard_ends(std::span<const EncodedPart> parts, const OutputPlan& output) {
+  const OutputSpec& spec = output.spec;
+  if (!spec.shard_ends.empty()) return spec.shard_ends;
+  if (spec.shard_tokens != kNoShardLimit) return find_shard_ends(parts, spec.shard_tokens);
+  return {{output.total.lines, output.total.documents, output.total.tokens}};
 }
 
-std::vector<DatasetPlan> cut_datasets(std::span<const EncodedPart> parts, const OutputSpec& spec) {
-  const FilePlan all_ids = joined_ids(parts);
-  const std::size_t width = size_of(spec.format.id_type);
+std::vector<DatasetPlan> indexed_datasets(std::span<const EncodedPart> parts, const OutputPlan& output) {
+  if (output.spec.keeps_parts) return kept_datasets(parts);
+  const std::vector<IndexPlace> ends = indexed_shard_ends(parts, output);
+  if (ends.size() == 1 && parts.size() == 1 && !parts.front().is_input)
+    return {dataset_of_part(parts.front())};
+
+  const Format format = output.spec.format;
+  const JoinedFiles all_ids = JoinedFiles::of_ids(parts);
+  const std::size_t width = size_of(format.id_type);
   std::vector<DatasetPlan> datasets;
   IndexPlace begin;
-  for (const IndexPlace& end : spec.shard_ends) {
+  for (const IndexPlace& end : ends) {
+    FilePlan ids = all_ids.slice(begin.tokens * width, end.tokens * width);
+    ids.suffix = ".bin";
     DatasetPlan dataset{"", end.sentences - begin.sentences, end.tokens - begin.tokens};
-    dataset.files = {ids_plan(all_ids, begin.tokens * width, end.tokens * width, ""),
-                     joined_index(parts, begin, end, spec.format)};
-    dataset.files.front().suffix = ".bin";
+    dataset.files.push_back(std::move(ids));
+    dataset.files.push_back(plan_index(parts, begin, end, format));
     datasets.push_back(std::move(dataset));
     begin = end;
   }
+  // Nothing says where in a part its unknown words lie, so shards go without their count.
+  if (datasets.size() == 1) datasets.front().replaced = output.total.replaced;
   return datasets;
 }
 
@@ -130,12 +111,13 @@ std::vector<ShardContent> cut_anywhere(const ShardContent& whole, std::uint64_t 
 
 std::vector<ShardContent> flat_contents(std::span<const EncodedPart> parts, const OutputPlan& output) {
   const OutputSpec& spec = output.spec;
-  ShardContent whole{spec.format, spec.tokenizer_path, output.total.tokens, output.total.lines};
+  ShardContent whole{spec.format, spec.tokenizer_name, output.total.tokens, output.total.lines};
   for (const EncodedPart& part : parts) {
-    whole.runs.push_back({part.index.path, part.bin.path, 0, part.tally.lines});
-    for (const auto& [column, file] : part.columns) whole.runs.back().column_paths[column] = file.path;
+    DocumentRun run{part.index.path, part.bin.path, 0, part.tally.lines};
+    for (const auto& [column, file] : part.columns) run.column_paths[column] = file.path;
+    whole.runs.push_back(std::move(run));
   }
-  const Cut cut = spec.format.family->cut();
+  const Cut cut = spec.family().cut();
   if (cut == Cut::never) return {whole};
   if (cut == Cut::anywhere) return cut_anywhere(whole, spec.shard_tokens);
   return cut_between_documents(whole, spec.shard_tokens);
@@ -157,33 +139,35 @@ Generator generator_of(WriteContent write, const ShardContent& content, bool rea
   return generator;
 }
 
+/// A flat format has no index, so its data file is the marker.
 std::vector<DatasetPlan> flat_datasets(std::span<const EncodedPart> parts, const OutputPlan& output) {
   const Format format = output.spec.format;
   const FlatLayout& layout = *format.family->flat;
-  const FilePlan all_ids = joined_ids(parts);
-  const std::vector<ShardContent> contents = flat_contents(parts, output);
+  const JoinedFiles all_ids = JoinedFiles::of_ids(parts);
   std::vector<DatasetPlan> datasets;
-  std::uint64_t end = 0;
-  for (const ShardContent& content : contents) {
-    const std::uint64_t begin = std::exchange(end, end + content.tokens * size_of(format.id_type));
-    const std::string header = layout.header != nullptr ? layout.header(format.id_type, content.tokens) : "";
+  std::uint64_t begin = 0;
+  for (const ShardContent& content : flat_contents(parts, output)) {
+    const std::uint64_t end = begin + content.tokens * size_of(format.id_type);
     FilePlan data;
     if (layout.write_table != nullptr) {
-      data.generator = generator_of(layout.write_table, content, true);
-    } else if (parts.size() == 1 && contents.size() == 1 && header.empty()) {
-      data.existing = parts.front().bin;
+      data.generator = generator_of(layout.write_table, content, /*reads_ids=*/true);
+    } else if (layout.header != nullptr) {
+      data = all_ids.slice(begin, end, layout.header(format.id_type, content.tokens));
     } else {
-      data = ids_plan(all_ids, begin, end, header);
+      data = all_ids.slice(begin, end);
     }
     data.suffix = format.family->data_suffix;
     data.role = Role::marker;
 
     DatasetPlan dataset{"", content.documents, content.tokens};
-    dataset.files = {std::move(data)};
-    for (const SideFile& side : layout.side_files)
-      dataset.files.push_back(
-          {.suffix = std::string(side.suffix), .generator = generator_of(side.write, content, false)});
+    dataset.files.push_back(std::move(data));
+    for (const SideFile& side : layout.side_files) {
+      FilePlan file{std::string(side.suffix)};
+      file.generator = generator_of(side.write, content, /*reads_ids=*/false);
+      dataset.files.push_back(std::move(file));
+    }
     datasets.push_back(std::move(dataset));
+    begin = end;
   }
   return datasets;
 }
@@ -191,27 +175,18 @@ std::vector<DatasetPlan> flat_datasets(std::span<const EncodedPart> parts, const
 /// Gives each dataset the range of each column that belongs to its tokens.
 void add_columns(std::span<const EncodedPart> parts, OutputPlan& output) {
   for (const auto& [column, first_file] : parts.front().columns) {
-    FilePlan all;
-    std::map<std::uint64_t, ExistingFile> whole_files;  // by their first token
-    for (const EncodedPart& part : parts) {
-      const ExistingFile& file = part.columns.at(column);
-      whole_files[all.bytes()] = file;
-      all.append_copy(file.path, 0, file.digest.bytes);
-    }
+    const JoinedFiles all_values = JoinedFiles::of_column(parts, column);
     std::uint64_t begin = 0;
     for (DatasetPlan& dataset : output.datasets) {
-      const auto whole = whole_files.find(begin);
-      const bool exists = whole != whole_files.end() && whole->second.digest.bytes == dataset.tokens;
-      FilePlan file =
-          exists ? FilePlan{.existing = whole->second} : ids_plan(all, begin, begin + dataset.tokens, "");
-      file.suffix = output.spec.format.family->suffix_of(column);
+      FilePlan file = all_values.slice(begin, begin + dataset.tokens);
+      file.suffix = output.spec.family().suffix_of(column);
       dataset.files.push_back(std::move(file));
       begin += dataset.tokens;
     }
   }
 }
 
-ExistingFile stage_file(Job& job, const FilePlan& plan, const std::string& name, Staging& staging) {
+ExistingFile copy_or_adopt(Job& job, const FilePlan& plan, const std::string& name, Staging& staging) {
   if (const std::optional<ExistingFile>& file = plan.existing)
     return {staging.adopt(name, plan.role, file->path, file->digest, job.workers().loop()), file->digest};
   OutputFile& file = staging.create(name, plan.role);
@@ -252,23 +227,6 @@ class GeneratorQueue {
   std::vector<std::pair<FilePlan*, OutputFile*>> waiting_;
 };
 
-// The first dataset goes last, so that a reader finds no `train` until all of its shards are there.
-void stage_files(Job& job, std::vector<DatasetPlan>& datasets, Staging& staging) {
-  GeneratorQueue generators(job);
-  for (std::size_t number = datasets.size(); number-- > 0;) {
-    for (FilePlan& file : datasets[number].files) {
-      const std::string name = datasets[number].stem + file.suffix;
-      if (file.generator && !file.existing) {
-        generators.add(file, staging.create(name, file.role));
-        continue;
-      }
-      file.existing = stage_file(job, file, name, staging);
-      file.segments.clear();
-    }
-  }
-  generators.run();
-}
-
 }  // namespace
 
 std::vector<std::string> OutputPlan::stems() const {
@@ -278,27 +236,15 @@ std::vector<std::string> OutputPlan::stems() const {
 }
 
 OutputPlan plan_files(std::span<const EncodedPart> parts, OutputSpec spec) {
-  const Format format = spec.format;
-  const Family& family = *format.family;
   OutputPlan output{std::move(spec)};
   for (const EncodedPart& part : parts) output.total += part.tally;
-  if (output.spec.keeps_parts) {
-    output.is_sharded = true;
-    output.datasets = kept_datasets(parts);
-  } else if (!output.spec.shard_ends.empty()) {
-    output.is_sharded = true;
-    output.datasets = cut_datasets(parts, output.spec);
-  } else if (family.index != nullptr) {
-    output.datasets = {joined_dataset(parts, output.total, format)};
-  } else {
-    output.is_sharded = family.is_cut();
-    output.datasets = flat_datasets(parts, output);
-  }
-  if (!family.is_table()) add_columns(parts, output);
-  const std::string stem = join_path(output.spec.folder, output.spec.stem);
-  const std::size_t count = output.datasets.size();
-  for (std::size_t number = 0; number < count; ++number)
-    output.datasets[number].stem = output.is_sharded ? family.shard_stem(stem, number, count) : stem;
+  check_shard_count(output.spec, output.total.tokens, output.total.lines);
+
+  const Family& family = output.spec.family();
+  output.datasets = family.index != nullptr ? indexed_datasets(parts, output) : flat_datasets(parts, output);
+  if (!family.is_table()) add_columns(parts, output);  // a table holds them itself
+  for (std::size_t number = 0; number < output.datasets.size(); ++number)
+    output.datasets[number].stem = output.spec.stem_of_shard(number, output.datasets.size());
   return output;
 }
 
@@ -309,26 +255,21 @@ std::vector<OutputPlan> plan_files_of_each(std::span<const EncodedPart> parts,
   return planned;
 }
 
-void list_inputs(const Input& input, Manifest& manifest) {
-  for (const InputFile& file : input.files) manifest.inputs.push_back({file.name, file.stored_size()});
-}
-
-void stage_output(Job& job, OutputPlan& output, Manifest manifest, OutputSet& outputs) {
-  job.begin_phase("write");
-  const OutputSpec& spec = output.spec;
-  manifest.family = spec.format.family->name;
-  if (spec.keeps_parts) manifest.command = kKeptShardCommand;
-  stage_files(job, output.datasets, outputs.staging());
-  for (std::size_t number = 0; number < output.datasets.size(); ++number) {
-    const DatasetPlan& dataset = output.datasets[number];
-    manifest.files.clear();
-    for (const FilePlan& file : dataset.files) manifest.files[file.suffix] = file.existing->digest;
-    manifest.sentences = dataset.sentences;
-    manifest.tokens = dataset.tokens;
-    manifest.replaced = dataset.replaced;
-    if (output.is_sharded) manifest.shard = {spec.stem, number, output.datasets.size()};
-    outputs.add_manifest(dataset.stem, manifest);
+// The first shard is staged last, and so published last: fairseq finds no `train` until all of it is there.
+void write_files(Job& job, OutputPlan& output, Staging& staging) {
+  GeneratorQueue generators(job);
+  for (auto dataset = output.datasets.rbegin(); dataset != output.datasets.rend(); ++dataset) {
+    for (FilePlan& file : dataset->files) {
+      const std::string name = dataset->stem + file.suffix;
+      if (file.generator && !file.existing) {
+        generators.add(file, staging.create(name, file.role));
+        continue;
+      }
+      file.existing = copy_or_adopt(job, file, name, staging);
+      file.segments.clear();
+    }
   }
+  generators.run();
 }
 
 }  // namespace lmprep

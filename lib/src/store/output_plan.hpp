@@ -1,9 +1,9 @@
-// From the ids that scans collected to the datasets that are published.
+// From the ids that a job collected to the files that it publishes.
 //
-// Every scan leaves a *part*: a `.bin` and an `.idx`. A job that runs whole has one part for each text, and a
-// sharded job has one for each shard. arrange() says how a text's parts make up the files of its family,
-// reading no more than it needs to cut between documents, and stage_assembly() writes whichever of those
-// files do not exist yet.
+// Every scan leaves a *part*: a `.bin` and an `.idx`. A job that runs whole has one part for each text, a
+// sharded job has one for each shard, and merge takes its inputs as parts. plan_files() says how the parts
+// make up the files of their format, reading no more than it needs to cut between documents. write_files()
+// then makes whichever of those files do not exist yet.
 #pragma once
 
 #include <map>
@@ -11,10 +11,9 @@
 #include <string>
 #include <vector>
 
-#include "dataset/family.hpp"
-#include "io/input.hpp"
+#include "dataset/families/output_spec.hpp"
+#include "run/job.hpp"
 #include "store/file_plan.hpp"
-#include "store/output_set.hpp"
 #include "store/tally.hpp"
 
 namespace lmprep {
@@ -25,31 +24,13 @@ struct EncodedPart {
   ExistingFile bin;
   ExistingFile index;
   std::map<Column, ExistingFile> columns = {};
+  /// A user's dataset is always copied, and its digests need only their sizes.
+  bool is_input = false;
+
+  IndexPlace size() const { return {tally.lines, tally.documents, tally.tokens}; }
 };
 
-/// A place between two documents of a dataset with an index, by what lies before it.
-struct IndexPlace {
-  std::uint64_t sentences = 0;
-  std::uint64_t documents = 0;
-  std::uint64_t tokens = 0;
-};
-
-/// What is to become of a text's parts.
-struct OutputSpec {
-  std::string stem;
-  Format format;
-  /// Each part stays a dataset of its own. Only for a family with an index.
-  bool keeps_parts = false;
-  /// For a family that is cut by tokens.
-  std::uint64_t shard_tokens = UINT64_MAX;
-  /// Within the destination. The datasets' stems begin with it.
-  std::string folder = {};
-  /// For a family whose files name it.
-  std::string tokenizer_path = {};
-  /// If a family with an index is to be in shards: where each ends.
-  std::vector<IndexPlace> shard_ends = {};
-};
-
+/// The files of a dataset, or of one of its shards.
 struct DatasetPlan {
   std::string stem;
   std::uint64_t sentences = 0;
@@ -63,21 +44,17 @@ struct OutputPlan {
   Tally total = {};
   /// One, or the shards in order.
   std::vector<DatasetPlan> datasets = {};
-  bool is_sharded = false;
 
   std::vector<std::string> stems() const;
 };
 
 /// `parts` is not empty.
 OutputPlan plan_files(std::span<const EncodedPart> parts, OutputSpec spec);
-/// For a job that runs whole, and so has one part for each arrangement.
+/// For a job that runs whole, and so has one part for each spec.
 std::vector<OutputPlan> plan_files_of_each(std::span<const EncodedPart> parts,
                                            const std::vector<OutputSpec>& specs);
 
-void list_inputs(const Input& input, Manifest& manifest);
-
-/// Stages the files, each dataset with a manifest that adds its own figures to `manifest`. Afterwards each
-/// recipe names its staged file as existing.
-void stage_output(Job& job, OutputPlan& output, Manifest manifest, OutputSet& outputs);
+/// Afterwards each file's plan names its staged file as existing.
+void write_files(Job& job, OutputPlan& output, Staging& staging);
 
 }  // namespace lmprep

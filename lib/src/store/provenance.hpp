@@ -1,16 +1,14 @@
 // What lmprep may remove: only what it can show that it wrote.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <set>
-#include <span>
 #include <string>
 #include <vector>
 
+#include "dataset/families/output_spec.hpp"
 #include "dataset/manifest.hpp"
-#include "io/input.hpp"
-#include "store/output_plan.hpp"
-#include "store/output_set.hpp"
 
 namespace lmprep {
 
@@ -21,48 +19,31 @@ bool is_as_listed(const std::string& path, const Digest& listed, std::int64_t li
 /// Some may be missing, as after a kill.
 std::optional<Manifest> proof_of_origin(const std::string& prefix);
 
-/// Announces a fairseq dataset that the run writes in `shards` parts, or 0 if whole. fairseq reads `train1`
-/// as more of `train`, so further shards that an earlier run kept are retired.
-void expect_shards(Job& job, const std::string& stem, std::size_t shards, OutputSet& destination);
-
-/// For a `train1` that the run leaves beside its `train`.
-void warn_of_further_shard(Job& job, const std::string& prefix);
-
-/// A dataset that a run will write, with the names under which earlier runs may have left it.
-struct PlannedOutput {
-  struct HeldOut {
-    std::string stem;
-    std::string own_folder;
+/// A dataset in the destination that a run does not write, but that is named like part of one of its outputs:
+/// a further shard, the whole beside shards, or rows that are no longer held out.
+struct Leftover {
+  enum class Kind {
+    superseded,       ///< lmprep wrote it for this output, so it can go.
+    may_be_replaced,  ///< It has the name of a shard, and the run does not know yet how many it writes.
+    misleading,       ///< Training on the output would read it too, and it may be someone's only copy.
+    doubtful,         ///< Training would not read it unasked, or someone has put it there on purpose.
   };
 
-  OutputSpec spec;
-  /// The folder that it has in a run that holds out rows.
-  std::string own_folder = {};
-  /// If this run holds out none: where another would have put them.
-  std::optional<HeldOut> unwritten_held_out = {};
-  Columns columns = {};
+  struct Search {
+    const std::string& directory;
+    const OutputSpec& spec;
+    /// The stems that the run deals with already.
+    const std::set<std::string>& written;
+    /// Whether those include all of the output's shards.
+    bool knows_shards = false;
+  };
+
+  std::string stem;
+  Kind kind = Kind::doubtful;
+  /// Set if it is superseded.
+  std::optional<Manifest> proof = {};
 };
 
-/// Throws if one of the outputs, which have one family, exists and may not be replaced. `staged` are the
-/// stems that the run is known to write by now.
-void refuse_earlier_outputs(std::span<const PlannedOutput> outputs, const OutputSet& destination,
-                            const std::vector<std::string>& staged = {});
-
-using FileIdentities = std::set<decltype(os::Status::identity)>;
-
-FileIdentities identities_of(const Input& input);
-
-/// Throws if one of `outputs` is the same file as one of `inputs`. --overwrite does not lift this: a kill at
-/// the wrong moment would leave neither, and a second attempt would start from the first one's result.
-void refuse_replacing(const FileIdentities& inputs, const std::vector<std::string>& outputs);
-
-/// The data files of earlier runs that the output may replace or retire.
-std::vector<std::string> earlier_data_files(const PlannedOutput& output, const OutputSet& destination);
-
-/// Retires what lmprep wrote for the output and `staged` does not replace, since a trainer's glob would find
-/// it: further shards, the whole beside shards, and rows that are no longer held out. It warns of files that
-/// only look so.
-void supersede_earlier_outputs(Job& job, const PlannedOutput& output, const std::vector<std::string>& staged,
-                               OutputSet& destination);
+std::vector<Leftover> find_leftovers(const Leftover::Search& search);
 
 }  // namespace lmprep

@@ -46,7 +46,6 @@ std::size_t count_described() {
   std::set<std::string> names;
   for (const Option& option : list.all()) {
     CHECK_MESSAGE(members.insert(option.member).second, option.name);
-    if (option.given != nullptr) members.insert(option.given);
     CHECK_MESSAGE(names.insert(option.name).second, option.name);
   }
   return members.size();

@@ -10,7 +10,8 @@ class MergeCommand : public JobCommand<MergeOptions> {
   void run() override {
     const MergeReport report = supervise(merge);
     tell(fmt::format("{}: {} sentences, {} tokens\n", printable(options.output), report.sentences,
-                     report.tokens));
+                     report.tokens) +
+         describe_mask(report.mask_readers));
   }
 };
 

@@ -25,6 +25,7 @@ class SelectCommand : public ShardableCommand<SelectOptions, SelectReport, lmpre
       if (dataset.prefixes.size() > 1) text += fmt::format(" and {} more", dataset.prefixes.size() - 1);
       text += "\n";
     }
+    text += describe_mask(report.mask_readers);
     return options.dry_run ? text + "This was a dry run, which writes no dataset\n" : text;
   }
 

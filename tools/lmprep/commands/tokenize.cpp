@@ -41,7 +41,8 @@ class TokenizeCommand : public ShardableCommand<TokenizeOptions, TokenizeReport,
     for (const TokenizedDataset& dataset : report.datasets) text += describe_dataset(dataset);
     if (report.skipped_records != 0)
       text += fmt::format("Skipped {} invalid record(s)\n", report.skipped_records);
-    return text + describe_framing(report) + "Read " + counted(report.input_files, "input file") + "\n";
+    return text + describe_mask(report.mask_readers) + describe_framing(report) + "Read " +
+           counted(report.input_files, "input file") + "\n";
   }
 
   std::string throughput(const TokenizeReport& report) const override {

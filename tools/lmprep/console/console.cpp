@@ -64,6 +64,10 @@ std::string joined(const std::vector<std::string>& words, std::string_view separ
   return text;
 }
 
+std::string describe_mask(const std::string& readers) {
+  return readers.empty() ? "" : "Loss mask: " + readers + "\n";
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

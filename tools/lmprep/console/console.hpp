@@ -29,6 +29,8 @@ struct SilentExit {
 std::string joined(const std::vector<std::string>& words, std::string_view separator);
 /// "1 file", "2 files"
 std::string counted(std::uint64_t count, std::string_view noun);
+/// A summary's line on who applies a loss mask, or nothing if there is no mask.
+std::string describe_mask(const std::string& readers);
 /// "539.2 MB"
 std::string format_bytes(double bytes);
 /// "103,227,021"

@@ -78,6 +78,8 @@ def main() -> int:
     for dataset in [] if is_quiet else report.datasets:
         more = f" and {len(dataset.prefixes) - 1} more" if len(dataset.prefixes) > 1 else ""
         print(f"{printable(dataset.prefixes[0])}{more}: {dataset.documents} chats, {dataset.tokens} tokens")
+    if not is_quiet:
+        print(f"Loss mask: {report.mask_readers}")
     return 0
 
 

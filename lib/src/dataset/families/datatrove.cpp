@@ -7,6 +7,7 @@
 #include "base/bytes.hpp"
 #include "base/strings.hpp"
 #include "dataset/families/families.hpp"
+#include "dataset/families/output_spec.hpp"
 #include "dataset/families/shard_content.hpp"
 #include "io/output_file.hpp"
 
@@ -31,7 +32,7 @@ std::string rounded_token_count(std::uint64_t tokens) {
 }
 
 void write_datatrove_metadata(const ShardContent& content, OutputFile& file) {
-  const std::string name = content.tokenizer_path.empty() ? "Unknown Tokenizer" : content.tokenizer_path;
+  const std::string name = content.tokenizer_name.empty() ? "Unknown Tokenizer" : content.tokenizer_name;
   file.write_at(0, fmt::format("{}|{}\n{}\n{}", name, size_of(content.format.id_type), content.tokens,
                                rounded_token_count(content.tokens)));
 }
@@ -81,12 +82,21 @@ std::string datatrove_folder(const StemParts& parts) {
   return parts.keys > 1 || parts.holds_out ? train_or_val_stem(parts) : "";
 }
 
-void check_datatrove_run(const TokenizeOptions& options, const Manifest::TokenizerRecord& tokenizer,
-                         const Warn& /*warn*/) {
-  require(tokenizer.path.find_first_of("|\n") == std::string::npos,
+void check_datatrove_output(const OutputSpec& spec, const std::string& directory, const Warn& warn) {
+  const std::string& name = spec.tokenizer_name;
+  require(name.find_first_of("|\n") == std::string::npos,
           fmt::format(
               "datatrove's metadata cannot name a tokenizer with a bar or a line end in its path; move {}",
-              printable(options.tokenizer_model)));
+              printable(name)));
+  // The ids are right, and nanotron stops at once, so this is no reason to keep them from other readers.
+  const std::optional<os::Status> found = os::status(name);
+  if (name.empty() || (found && found->type != os::FileType::directory)) {
+    warn(
+        {"nanotron loads the tokenizer that the metadata names with AutoTokenizer, which cannot load this "
+         "one; "
+         "for nanotron, pass --tokenizer-model a folder with tokenizer.json, or a name on the Hub",
+         directory});
+  }
 }
 
 constexpr ShardNaming kDatatroveShards = {
@@ -117,7 +127,9 @@ constexpr TokenizeRules kDatatroveRules = {
     .format = OutputFormat::datatrove,
     .stem = train_or_val_stem,
     .folder = datatrove_folder,
-    .check = check_datatrove_run,
+    .check = check_datatrove_output,
+    .mask_readers =
+        "lmprep's loaders apply it; nanotron and datatrove's reader ignore it, and train on every token",
     .cut = Cut::between_documents,
     .needs_delimiter = true,
     .finds_special_tokens = true,

@@ -5,6 +5,7 @@
 
 #include "base/bytes.hpp"
 #include "dataset/families/families.hpp"
+#include "dataset/families/output_spec.hpp"
 
 namespace lmprep {
 namespace {
@@ -49,6 +50,19 @@ std::optional<IdType> recognise_llmc(const FileHead& data, const Manifest* manif
       data.path);
 }
 
+void check_llmc_output(const OutputSpec& spec, const std::string& directory, const Warn& warn) {
+  const bool is_narrow = spec.format.id_type == IdType::uint16;
+  // The header counts tokens in an int, and the C loader, which reads the 16-bit files, seeks by one.
+  const std::uint64_t most_tokens = is_narrow ? (INT32_MAX - sizeof(LlmcWords)) / 2 : INT32_MAX;
+  require(spec.shard_tokens <= most_tokens,
+          fmt::format("llm.c reads at most {} tokens of a file; lower --shard-tokens", most_tokens));
+  if (is_narrow) return;
+  const std::uint64_t symbols = spec.tokenizer.symbols;
+  require(symbols == 0 || symbols > UINT16_MAX + 1 || !spec.chose_id_type,
+          "llm.c's C programs read only 16-bit ids, which hold this tokenizer's; leave out --dtype");
+  warn({"these ids need 32 bits, which llm.c's train_llama3.py reads, but not its C programs", directory});
+}
+
 constexpr FlatLayout kLlmcFile = {
     .recognise = recognise_llmc,
     .header_bytes = sizeof(LlmcWords),
@@ -58,6 +72,7 @@ constexpr FlatLayout kLlmcFile = {
 constexpr TokenizeRules kLlmcRules = {
     .format = OutputFormat::llmc,
     .stem = train_or_val_stem,
+    .check = check_llmc_output,
     .cut = Cut::anywhere,
     .needs_delimiter = true,
     .delimiter_leads = true,

@@ -3,9 +3,14 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <set>
+#include <string>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "dataset/families/families.hpp"
+#include "io/os.hpp"
+#include "io/path.hpp"
 
 namespace lmprep {
 namespace {
@@ -48,6 +53,32 @@ std::string megatron_stem(const StemParts& parts) {
   return fmt::format("{}_{}{}_document", parts.name, parts.held_out ? "valid_" : "", parts.key);
 }
 
+/// Whether it is `STEM_SPLIT_indexmap_...npy` or `STEM_SPLIT_NUMBER_indexmap_...npy`.
+bool is_index_map_of(const std::string& name, const std::set<std::string>& stems) {
+  const std::size_t mark = name.rfind("_indexmap_");
+  if (mark == std::string::npos || !name.ends_with(".npy")) return false;
+  std::string head = name.substr(0, mark);
+  head.erase(head.find_last_not_of("_0123456789") + 1);
+  const std::size_t split_at = head.rfind('_');
+  return split_at != std::string::npos && stems.contains(head.substr(0, split_at));
+}
+
+/// Megatron-Core keeps its orders of samples in `PREFIX/cache/GPTDataset_indices` and the like. GPT-NeoX and
+/// early releases of Megatron keep them beside the dataset.
+std::vector<std::string> find_megatron_caches(const std::string& directory,
+                                              const std::set<std::string>& stems) {
+  std::vector<std::string> caches;
+  for (const std::string& name : os::list(directory)) {
+    if (is_index_map_of(name, stems)) caches.push_back(name);
+    const std::string folder = join_path(name, "cache");
+    if (!stems.contains(name) || !os::is_directory(join_path(directory, folder))) continue;
+    for (const std::string& cache : os::list(join_path(directory, folder))) {
+      if (cache.ends_with("_indices")) caches.push_back(join_path(folder, cache));
+    }
+  }
+  return caches;
+}
+
 constexpr IndexLayout kMegatronIndex = {
     .recognise = recognise_megatron,
     .header = megatron_header,
@@ -57,6 +88,8 @@ constexpr IndexLayout kMegatronIndex = {
 constexpr TokenizeRules kMegatronRules = {
     .format = OutputFormat::megatron,
     .stem = megatron_stem,
+    .find_caches = find_megatron_caches,
+    .mask_readers = "lmprep's loaders apply it; Megatron ignores the .mask, and trains on every token",
     .frames_texts = true,
     .finds_special_tokens = true,
 };

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "dataset/families/families.hpp"
+#include "dataset/families/output_spec.hpp"
 #include "io/os.hpp"
 #include "io/path.hpp"
 #include "io/staging.hpp"
@@ -33,17 +34,15 @@ std::optional<IdType> recognise_nanogpt(const FileHead& data, const Manifest* ma
   return std::nullopt;
 }
 
-// With DIR/, the files are for nanoGPT as it is.
-void check_nanogpt_run(const TokenizeOptions& options, const Manifest::TokenizerRecord& tokenizer,
-                       const Warn& warn) {
+// With DIR/, the files are for nanoGPT as it is. It stops at once in both cases.
+void check_nanogpt_output(const OutputSpec& spec, const std::string& directory, const Warn& warn) {
   constexpr std::uint64_t kAssumedSymbols = 50304;
-  const std::string& folder = options.output_prefix;
-  if (!folder.ends_with('/')) return;
-  if (options.valid_fraction == 0) warn({"nanoGPT needs a val.bin too; pass --valid-fraction", folder});
-  if (tokenizer.symbols <= kAssumedSymbols) return;
-  warn(
-      {fmt::format("nanoGPT assumes {} tokens; set its vocab_size to {}", kAssumedSymbols, tokenizer.symbols),
-       folder});
+  if (spec.stem != "train") return;
+  if (!spec.has_other_split) warn({"nanoGPT needs a val.bin too; pass --valid-fraction", directory});
+  const std::uint64_t symbols = spec.tokenizer.symbols;
+  if (symbols <= kAssumedSymbols) return;
+  warn({fmt::format("nanoGPT assumes {} tokens; set its vocab_size to {}", kAssumedSymbols, symbols),
+        directory});
 }
 
 constexpr FlatLayout kNanogptFile = {.recognise = recognise_nanogpt};
@@ -51,7 +50,7 @@ constexpr FlatLayout kNanogptFile = {.recognise = recognise_nanogpt};
 constexpr TokenizeRules kNanogptRules = {
     .format = OutputFormat::nanogpt,
     .stem = train_or_val_stem,
-    .check = check_nanogpt_run,
+    .check = check_nanogpt_output,
     .needs_delimiter = true,
 };
 

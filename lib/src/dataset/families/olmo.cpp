@@ -10,6 +10,7 @@
 #include "base/bytes.hpp"
 #include "base/strings.hpp"
 #include "dataset/families/families.hpp"
+#include "dataset/families/output_spec.hpp"
 #include "dataset/families/shard_content.hpp"
 #include "dataset/families/stored_gzip.hpp"
 #include "io/compression/decompress.hpp"
@@ -83,12 +84,16 @@ std::optional<IdType> recognise_olmo(const FileHead& data, const Manifest* manif
   return type_by_token_count(data, last_document_end(bounds), bounds);
 }
 
-std::string olmo_stem(const StemParts& parts) {
-  std::string stem = train_or_val_stem(parts);
-  require(stem.find(kOlmoIds) == std::string::npos,
-          "OLMo-core cannot find the .csv.gz of a file with .npy within its name; choose another "
-          "--output-prefix");
-  return stem;
+void check_olmo_output(const OutputSpec& spec, const std::string& /*directory*/, const Warn& /*warn*/) {
+  require(spec.stem.find(kOlmoIds) == std::string::npos,
+          "OLMo-core cannot find the .csv.gz of a file with .npy within its name; choose another prefix");
+  if (!spec.chose_id_type || spec.tokenizer.symbols == 0) return;
+  // Nothing in the file says how wide its ids are.
+  const IdType assumed = spec.family().format_for(spec.tokenizer.symbols).id_type;
+  require(
+      spec.format.id_type == assumed,
+      fmt::format("OLMo-core takes the ids of {} tokens for {}, and would misread these; leave out --dtype",
+                  spec.tokenizer.symbols, name_of(assumed)));
 }
 
 constexpr ShardNaming kOlmoShards = {
@@ -108,7 +113,10 @@ constexpr FlatLayout kOlmoFiles = {
 // A delimiter within a document would end it, so one that is spelled in a text stays text.
 constexpr TokenizeRules kOlmoRules = {
     .format = OutputFormat::olmo,
-    .stem = olmo_stem,
+    .stem = train_or_val_stem,
+    .check = check_olmo_output,
+    .mask_readers =
+        "lmprep's loaders apply it; OLMo-core does only if you list the .mask files in label_mask_paths",
     .cut = Cut::between_documents,
     .needs_delimiter = true,
 };

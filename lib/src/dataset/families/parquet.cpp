@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "dataset/families/families.hpp"
+#include "dataset/families/output_spec.hpp"
 #include "dataset/families/parquet_rows.hpp"
 #include "dataset/families/parquet_table.hpp"
 #include "dataset/families/shard_content.hpp"
@@ -71,33 +72,45 @@ std::string parquet_folder(const StemParts& parts) {
   return parts.name.empty() ? parts.key : parts.name + "_" + parts.key;
 }
 
-// load_dataset() finds a file's split by any of these words in its name.
-void check_split_words(const std::string& name, bool holds_out, const Warn& warn) {
-  const std::set<std::string> training = {"train", "training"};
-  const std::set<std::string> others = {"validation", "valid",   "dev",  "val",
-                                        "test",       "testing", "eval", "evaluation"};
+/// The splits that load_dataset() puts a file into, each with a word of its name that says so.
+std::map<std::string, std::string> splits_named_in(const std::string& name) {
+  const std::map<std::string, std::string> split_of_word = {
+      {"train", "train"},      {"training", "train"}, {"validation", "validation"},
+      {"valid", "validation"}, {"dev", "validation"}, {"val", "validation"},
+      {"test", "test"},        {"testing", "test"},   {"eval", "test"},
+      {"evaluation", "test"}};
+  std::map<std::string, std::string> splits;
   for (std::size_t begin = 0; begin < name.size();) {
     const std::size_t end = std::min(name.find_first_of("-._ 0123456789", begin), name.size());
-    const std::string word = name.substr(begin, end - begin);
+    const auto found = split_of_word.find(name.substr(begin, end - begin));
+    if (found != split_of_word.end()) splits.try_emplace(found->second, found->first);
     begin = end + 1;
-    require(
-        !holds_out || !training.contains(word),
-        fmt::format("load_dataset() would train on the held-out file too, for the '{}' in its name; choose "
-                    "another --output-prefix, such as a folder with a final slash",
-                    word));
-    if (others.contains(word))
-      warn({fmt::format("load_dataset() on the folder takes a file with '{}' in its name for that split too",
-                        word)});
   }
+  return splits;
 }
 
-void check_parquet_run(const TokenizeOptions& options, const Manifest::TokenizerRecord& /*tokenizer*/,
-                       const Warn& warn) {
-  arrow_module::load(options.output_prefix);  // or its absence would show only after all the work
-  const bool holds_out = options.valid_fraction != 0;
-  check_split_words(file_name_of(options.output_prefix), holds_out, warn);
-  if (options.json_keys.size() == 1) return;
-  for (const std::string& key : options.json_keys) check_split_words(key, holds_out, warn);
+void check_parquet_output(const OutputSpec& spec, const std::string& directory, const Warn& warn) {
+  const std::string prefix = join_path(directory, spec.stem);
+  arrow_module::load(prefix);  // or its absence would show only after all the work
+
+  std::map<std::string, std::string> splits = splits_named_in(spec.stem);
+  const auto refuse = [&](std::string_view result, const std::string& word, std::string_view remedy) {
+    return Error(ErrorKind::usage,
+                 fmt::format("load_dataset() would {}, for the '{}' in its name; {}", result, word, remedy),
+                 prefix);
+  };
+  constexpr std::string_view kUseFolder = "choose another prefix, such as a folder with a final slash";
+  if (spec.held_out && splits.contains("train")) {
+    throw refuse("train on the held-out file too", splits["train"],
+                 spec.has_other_split ? kUseFolder : "name it for its split, such as DIR/validation");
+  }
+  const bool is_for_training = splits.erase("train") != 0;
+  if (is_for_training && !splits.empty())
+    throw refuse("both train and evaluate on this file", splits.begin()->second, kUseFolder);
+  if (spec.has_other_split && !spec.held_out && !is_for_training) {
+    warn({"load_dataset() on the folder finds no split to train on; end --output in _train, or in a slash",
+          prefix});
+  }
 }
 
 std::optional<ShardName> parse_parquet_shard(std::string_view stem) {
@@ -125,7 +138,8 @@ constexpr TokenizeRules kParquetRules = {
     .format = OutputFormat::parquet,
     .stem = parquet_stem,
     .folder = parquet_folder,
-    .check = check_parquet_run,
+    .check = check_parquet_output,
+    .mask_readers = "it is the column 'labels', which transformers and TRL apply",
     .cut = Cut::between_documents,
     .frames_texts = true,
     .finds_special_tokens = true,

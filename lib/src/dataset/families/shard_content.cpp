@@ -44,7 +44,7 @@ void ShardContent::for_each_document(const std::function<void(SentenceCursor&)>&
 
 std::vector<ShardContent> cut_between_documents(const ShardContent& whole, std::uint64_t most_tokens) {
   if (whole.tokens <= most_tokens) return {whole};
-  const ShardContent empty{whole.format, whole.tokenizer_path};
+  const ShardContent empty{whole.format, whole.tokenizer_name};
   std::vector<ShardContent> shards = {empty};
   for (const DocumentRun& run : whole.runs) {
     const DatasetReader reader(run.index_path, run.data_path);

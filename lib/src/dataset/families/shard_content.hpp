@@ -23,7 +23,7 @@ struct DocumentRun {
 /// What one dataset of a flat family is to hold. The family makes its files from this.
 struct ShardContent {
   Format format;
-  std::string tokenizer_path;
+  std::string tokenizer_name;
   std::uint64_t tokens = 0;
   std::uint64_t documents = 0;
   std::vector<DocumentRun> runs = {};

@@ -20,7 +20,7 @@ std::uint64_t publish(Job& job, const Vocabulary& vocabulary, const std::string&
                       OutputSet::Policy policy) {
   if (file_name_of(output).empty()) throw Error(ErrorKind::usage, "--output takes a file's name", output);
   OutputSet outputs(job, directory_of(output), policy);
-  outputs.refuse_existing(file_name_of(output));
+  outputs.claim_file(file_name_of(output));
   outputs.add_dictionary(file_name_of(output), vocabulary, true);
   outputs.publish();
   return vocabulary.size();

@@ -8,13 +8,13 @@ LearnBpeReport learn_bpe(const LearnBpeOptions& options, const Monitor& monitor)
     const LearnPlan plan = plan_learning(job, options);
     const Source source(job, find_documents(job, options.input, options.texts), plan.reading());
     OutputSet outputs(job, plan.directory(), {options.overwrite, options.sync});
-    refuse_earlier_model(plan, source.input(), outputs);
+    claim_model(plan, source.input(), outputs);
 
     auto pieces = std::make_unique<WordTable>();
     const ReadAmount read = count_pieces(job, plan, source, outputs, *pieces);
     const LearnedModel model = learn_merges(job, options, plan, std::move(pieces), read, source.input());
     stage_model(job, plan, model, outputs);
-    outputs.publish([&] { refuse_earlier_model(plan, source.input(), outputs); });
+    outputs.publish();
     return make_report(options, model, read, source.input());
   });
 }

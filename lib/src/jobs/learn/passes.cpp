@@ -8,7 +8,6 @@
 #include "jobs/learn/piece_counter.hpp"
 #include "options/described.hpp"
 #include "scan/scan.hpp"
-#include "store/provenance.hpp"
 #include "text/unicode.hpp"
 
 namespace lmprep {
@@ -150,12 +149,9 @@ LearnPlan plan_learning(Job& job, const LearnBpeOptions& options) {
   return plan;
 }
 
-void refuse_earlier_model(const LearnPlan& plan, const Input& input, const OutputSet& outputs) {
-  const FileIdentities inputs = identities_of(input);
-  for (const std::string& name : plan.kind->traits().files) {
-    refuse_replacing(inputs, {outputs.path_of(name)});
-    outputs.refuse_existing(name);
-  }
+void claim_model(const LearnPlan& plan, const Input& input, OutputSet& outputs) {
+  outputs.protect(identities_of(input));
+  for (const std::string& name : plan.kind->traits().files) outputs.claim_file(name);
 }
 
 ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, OutputSet& outputs,
@@ -197,8 +193,11 @@ LearnedModel learn_merges(Job& job, const LearnBpeOptions& options, const LearnP
 void stage_model(Job& job, const LearnPlan& plan, const LearnedModel& model, OutputSet& outputs) {
   job.begin_phase("write");
   const std::vector<std::string> contents = plan.kind->write(model.symbols, model.merges);
-  for (std::size_t i = 0; i < contents.size(); ++i)
-    outputs.staging().create_with(plan.kind->traits().files[i], Staging::Role::content, contents[i]);
+  for (std::size_t i = 0; i < contents.size(); ++i) {
+    // The first is the model, which would load without its settings too.
+    const Staging::Role role = i == 0 ? Staging::Role::marker : Staging::Role::content;
+    outputs.staging().create_with(plan.kind->traits().files[i], role, contents[i]);
+  }
 }
 
 LearnBpeReport make_report(const LearnBpeOptions& options, const LearnedModel& model, const ReadAmount& read,

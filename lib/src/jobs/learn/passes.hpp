@@ -41,7 +41,7 @@ struct LearnedModel {
 LearnPlan plan_learning(Job& job, const LearnBpeOptions& options);
 
 /// Throws if an output exists and may not be replaced. To be called again when publishing.
-void refuse_earlier_model(const LearnPlan& plan, const Input& input, const OutputSet& outputs);
+void claim_model(const LearnPlan& plan, const Input& input, OutputSet& outputs);
 
 ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, OutputSet& outputs,
                         WordTable& pieces);

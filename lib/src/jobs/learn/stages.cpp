@@ -34,9 +34,7 @@ class ShardedLearning : public ShardedJob {
     return Survey::of_documents(job, input_, plan_.reading(), sharding_.shards);
   }
 
-  void check_destination(Job& /*job*/, OutputSet& outputs) override {
-    refuse_earlier_model(plan_, input_, outputs);
-  }
+  void check_destination(Job& /*job*/, OutputSet& outputs) override { claim_model(plan_, input_, outputs); }
 
   LearnBpeReport report;
 
@@ -65,14 +63,14 @@ class ShardedLearning : public ShardedJob {
   }
 
   void finish(const RunningTask& running) {
-    refuse_earlier_model(plan_, input_, running.output);
+    claim_model(plan_, input_, running.output);
     const std::vector<TaskRecord> counted = running.records(Stage::count);
     running.repeat_warnings(counted);
     const ReadAmount read = amount_in(counted);
     const LearnedModel model =
         learn_merges(running.job, options_, plan_, load_counts(running, Stage::sum, 0), read, input_);
     stage_model(running.job, plan_, model, running.output);
-    running.commit({}, [&] { refuse_earlier_model(plan_, input_, running.output); });
+    running.commit();
     report = make_report(options_, model, read, input_);
   }
 

@@ -6,7 +6,6 @@
 #include "io/path.hpp"
 #include "jobs/merge/parts.hpp"
 #include "store/output_set.hpp"
-#include "store/provenance.hpp"
 
 namespace lmprep {
 namespace {
@@ -18,7 +17,7 @@ void check_merge_options(const MergeOptions& options) {
 }
 
 /// fairseq reads `train`, `train1`, `train2`, ... as one.
-void check_numbered_neighbours(Job& job, const std::string& output, const MergeParts& parts) {
+void check_numbered_neighbours(const std::string& output, const MergeParts& parts) {
   const std::string stem = file_name_of(output);
   const std::string split = stem.substr(0, stem.find('.'));
   if (split.substr(0, split.find_last_not_of("0123456789") + 1) != "train") return;
@@ -33,7 +32,6 @@ void check_numbered_neighbours(Job& job, const std::string& output, const MergeP
           "training would read this part twice, in the output and beside it; merge into another folder",
           prefix);
     }
-    if (split == "train" && number == 1) warn_of_further_shard(job, prefix);
   }
 }
 
@@ -59,32 +57,29 @@ std::optional<Manifest::DictionaryRecord> place_dictionary(Job& job, OutputSet& 
   return std::nullopt;
 }
 
-void write_merged(Job& job, const MergeOptions& options, const MergeParts& parts) {
-  const std::string stem = file_name_of(options.output);
-  OutputSet outputs(job, directory_of(options.output), {options.overwrite, options.sync});
-  outputs.refuse_existing(stem + ".idx");
-  outputs.expect_dataset(stem);
-  Manifest manifest = parts.manifest();
-  manifest.dictionary = place_dictionary(job, outputs, options.output, parts);
-  const StagedDataset output = outputs.add_dataset(stem, *parts.format().family,
-                                                   DatasetReader(parts.all().front().prefix).info().columns);
-  concatenate(job, parts.all(), parts.format(), output);
-  manifest.files = output.digests();
-  outputs.add_manifest(stem, manifest);
-  outputs.publish([&] { outputs.refuse_existing(stem + ".idx"); });
-}
-
 }  // namespace
 
 MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
   check_merge_options(options);
   return run_job(options.resources, monitor, [&](Job& job) {
+    const std::string directory = directory_of(options.output);
+    Staging::recover(directory, job.stop());  // the output may be one of the parts
     job.begin_phase("verify");
     const MergeParts parts(job, options.prefixes, options.output);
-    check_numbered_neighbours(job, options.output, parts);
-    job.begin_phase("write");
-    write_merged(job, options, parts);
-    return MergeReport{parts.manifest().sentences, parts.manifest().tokens};
+    check_numbered_neighbours(options.output, parts);
+
+    Manifest manifest = parts.manifest();
+    const OutputSpec spec{.stem = file_name_of(options.output),
+                          .format = parts.format(),
+                          .columns = parts.columns(),
+                          .held_out = manifest.held_out};
+    OutputSet outputs(job, directory, {options.overwrite, options.sync});
+    outputs.claim(spec);
+    manifest.dictionary = place_dictionary(job, outputs, options.output, parts);
+    OutputPlan output = plan_files(parts.all(), spec);
+    outputs.stage(output, manifest);
+    outputs.publish([&] { parts.check_not_replaced(); });
+    return MergeReport{output.total.lines, output.total.tokens, mask_readers_of(spec)};
   });
 }
 

@@ -22,6 +22,19 @@ std::uint64_t key_of_part(const StoredDataset& part) {
   return hash_block(name, content);
 }
 
+EncodedPart files_of(const StoredDataset& part) {
+  const DatasetReader& reader = part.reader;
+  EncodedPart files{
+      .tally = {.lines = reader.sentences(), .tokens = reader.tokens(), .documents = reader.documents()},
+      .bin = {reader.data_path(), {reader.data().size()}},
+      .index = {reader.index_path(), {reader.index()->size()}},
+      .is_input = true};
+  if (part.manifest()) files.tally.replaced = part.manifest()->replaced;
+  for (const Column column : reader.info().columns)
+    files.columns[column] = {part.prefix + reader.info().family().suffix_of(column), {reader.tokens()}};
+  return files;
+}
+
 void warn_of_unknown_ids(Job& job, const StoredDataset& part) {
   if (part.alignments || part.symbols() || (part.manifest() && part.manifest()->dictionary)) return;
   const std::string cause =
@@ -47,7 +60,15 @@ MergeParts::MergeParts(Job& job, const std::vector<std::string>& paths, const st
 
 bool MergeParts::include(const std::string& prefix) const {
   const auto data = os::status(prefix + std::string(format_.family->data_suffix));
-  return data && std::ranges::count(parts_, data->identity, &DatasetPart::identity) != 0;
+  return data && std::ranges::count(parts_, data->identity, &Part::identity) != 0;
+}
+
+void MergeParts::check_not_replaced() const {
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const std::optional<os::Status> data = os::status(files_[i].bin.path);
+    if (!data || data->identity != parts_[i].identity)
+      throw Error(ErrorKind::data, "the dataset was replaced during the merge", parts_[i].prefix);
+  }
 }
 
 void MergeParts::admit(Job& job, const StoredDataset& part) {
@@ -76,19 +97,18 @@ void MergeParts::admit(Job& job, const StoredDataset& part) {
 }
 
 void MergeParts::record(const StoredDataset& part) {
-  parts_.push_back(DatasetPart::of(part.reader));
+  parts_.push_back({part.prefix, part.reader.data().identity()});
+  files_.push_back(files_of(part));
+  columns_ = part.info().columns;
   keys_.push_back(key_of_part(part));
   if (!vocabulary_) vocabulary_ = part.vocabulary;
 
-  merged_.family = format_.family->name;
   merged_.inputs.push_back({part.prefix, part.reader.data().size()});
   merged_.parts.push_back(keys_.back());
-  merged_.sentences += part.reader.sentences();
-  merged_.tokens += part.reader.tokens();
   const std::optional<Manifest>& own = part.manifest();
   merged_.held_out = merged_.held_out && own && own->held_out;
   if (!own) return;
-  merged_.replaced += own->replaced;
+
   merged_.parts.insert(merged_.parts.end(), own->parts.begin(), own->parts.end());
   if (own->dictionary) dictionary_digests_[part.prefix] = own->dictionary->digest;
   inherit_origin(*own, origin_);

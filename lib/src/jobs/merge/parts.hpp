@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "dataset/compatibility/check.hpp"
-#include "store/concatenate.hpp"
+#include "store/output_plan.hpp"
 #include "store/stored_dataset.hpp"
 
 namespace lmprep {
@@ -18,7 +18,10 @@ class MergeParts {
   /// Throws for a damaged part, for one that does not belong, and for one that `output` holds already.
   MergeParts(Job& job, const std::vector<std::string>& paths, const std::string& output);
 
-  const std::vector<DatasetPart>& all() const { return parts_; }
+  const std::vector<EncodedPart>& all() const { return files_; }
+  const Columns& columns() const { return columns_; }
+  /// Throws if another run has published over a part since it was verified.
+  void check_not_replaced() const;
   bool include(const std::string& prefix) const;
   Format format() const { return format_; }
   bool are_alignments() const { return alignments_; }
@@ -26,16 +29,23 @@ class MergeParts {
   const Vocabulary* vocabulary() const { return vocabulary_.get(); }
   /// By prefix, for the parts whose manifests have one.
   const std::map<std::string, Digest>& dictionary_digests() const { return dictionary_digests_; }
-  /// All of the result's manifest but its files and its dictionary.
+  /// All of the result's manifest but its files, their counts and its dictionary.
   const Manifest& manifest() const { return merged_; }
 
  private:
+  struct Part {
+    std::string prefix;
+    decltype(os::Status::identity) identity;  ///< Of the `.bin`.
+  };
+
   void admit(Job& job, const StoredDataset& part);
   void record(const StoredDataset& part);
   void refuse_merging_again(Job& job, const std::string& output) const;
 
   CompatibilityCheck compatibility_;
-  std::vector<DatasetPart> parts_;
+  std::vector<Part> parts_;
+  std::vector<EncodedPart> files_;
+  Columns columns_;
   std::vector<std::uint64_t> keys_;  ///< For each part, as Manifest::parts has them.
   Format format_;
   bool alignments_ = false;

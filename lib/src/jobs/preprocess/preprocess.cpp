@@ -5,6 +5,7 @@ namespace lmprep {
 
 PreprocessReport preprocess(const PreprocessOptions& options, const Monitor& monitor) {
   return run_timed_job(options.resources, monitor, [&](Job& job) {
+    Staging::recover(options.destdir, job.stop());  // the dictionary to use may be there
     Plan plan = plan_outputs(job, options);
     open_inputs(job, options, plan);
     OutputSet outputs(job, options.destdir, policy_of(options));

@@ -8,7 +8,6 @@
 #include "options/described.hpp"
 #include "scan/alignment_encoder.hpp"
 #include "scan/word_encoder.hpp"
-#include "store/provenance.hpp"
 #include "vocab/dictionary_file.hpp"
 
 namespace lmprep {
@@ -27,7 +26,10 @@ std::uint64_t count_padding(const Vocabulary& vocabulary) {
 }  // namespace
 
 OutputSet::Policy policy_of(const PreprocessOptions& options) {
-  return {.overwrite = options.overwrite, .sync = options.sync, .exact_fairseq = options.exact_fairseq};
+  return {.overwrite = options.overwrite,
+          .sync = options.sync,
+          .exact_fairseq = options.exact_fairseq,
+          .replaces_datasets = true};
 }
 
 void refuse_existing_dictionaries(const Plan& plan, const OutputSet& outputs) {
@@ -46,12 +48,14 @@ Preprocessor::Preprocessor(Job& job, const PreprocessOptions& options, const Pla
   }
 }
 
-void Preprocessor::claim_datasets(std::size_t kept_shards) {
+void Preprocessor::claim_datasets(bool keeps_shards) {
+  const Format format = family().format_for(0);  // the type of its ids is not known yet, and names no file
+  std::vector<OutputSpec> specs;
   for (const auto& [text, pass] : passes_) {
-    if (text->output != TextPlan::Output::dataset) continue;
-    outputs_.expect_dataset(text->stem);
-    if (text->is_training_text()) expect_shards(job_, text->stem, kept_shards, outputs_);
+    if (text->output == TextPlan::Output::dataset)
+      specs.push_back({text->stem, format, keeps_shards && text->is_training_text()});
   }
+  outputs_.claim(specs);
 }
 
 void Preprocessor::load_dictionaries() {

@@ -21,7 +21,7 @@ class Preprocessor {
   Preprocessor(Job& job, const PreprocessOptions& options, const Plan& plan, OutputSet& outputs);
 
   /// Tells the destination which datasets will be replaced. A training text has so many `kept_shards`.
-  void claim_datasets(std::size_t kept_shards = 0);
+  void claim_datasets(bool keeps_shards = false);
   /// Those that are supplied. The others begin empty.
   void load_dictionaries();
   void count_words();

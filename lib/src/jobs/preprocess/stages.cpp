@@ -251,7 +251,8 @@ class ShardedPreprocess : public ShardedJob {
     }
     Preprocessor passes(running.job, options_, plan, running.output);
     load_all_dictionaries(running, plan, passes);
-    passes.claim_datasets(adopt_shards(running, plan, passes));
+    passes.claim_datasets(sharding_.keep_shards);
+    adopt_shards(running, plan, passes);
     passes.save_dictionaries();
     passes.encode_texts();
     passes.check_pairs();
@@ -348,12 +349,10 @@ class ShardedPreprocess : public ShardedJob {
     return all;
   }
 
-  /// Returns the number of shards that are kept.
-  std::size_t adopt_shards(const RunningTask& running, Plan& plan, Preprocessor& passes) const {
+  void adopt_shards(const RunningTask& running, Plan& plan, Preprocessor& passes) const {
     Joining joining(running, specs(plan, passes));
     running.repeat_warnings(joining.encoded().empty() ? running.records(Stage::count) : joining.encoded());
     std::vector<OutputPlan> planned = std::move(joining).collect();
-    const std::size_t kept = sharding_.keep_shards ? planned.front().datasets.size() : 0;
     const std::vector<TextPlan*> texts = divided_texts(plan);
     auto next = planned.begin();
     for (std::size_t i = 0; i < texts.size(); ++i) {
@@ -362,7 +361,6 @@ class ShardedPreprocess : public ShardedJob {
       if (keeps_pair()) next->total.first_lines.clear();
       passes.pass_of(*texts[i]).adopt(std::move(*next++), divided_[i]);
     }
-    return kept;
   }
 
   const PreprocessOptions& options_;

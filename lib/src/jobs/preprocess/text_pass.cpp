@@ -40,7 +40,7 @@ void TextPass::adopt(OutputPlan output, const std::vector<Input>& shards) {
 void TextPass::stage(Manifest manifest) {
   list_inputs(plan_.input(), manifest);
   if (plan_.output == TextPlan::Output::dataset) {
-    stage_output(job_, *output_, std::move(manifest), outputs_);
+    outputs_.stage(*output_, std::move(manifest));
   } else if (copy_) {
     manifest.files = {{"", copy_->close()}};
     manifest.dictionary.reset();  // text suits any

@@ -39,13 +39,6 @@ std::string path_as_json(const std::string& path) {
   return nlohmann::json(path).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
-void refuse_existing_list(const SelectOptions& options) {
-  if (options.overwrite || !os::exists(options.dropped)) return;
-  throw Error(ErrorKind::exists,
-              "the file exists; pass --overwrite to replace it, or choose another for --dropped",
-              options.dropped);
-}
-
 }  // namespace
 
 void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& verdicts, OutputFile& file) {
@@ -80,32 +73,6 @@ void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& ver
   }
   file.append(lines);
   file.close();
-}
-
-void DroppedList::check_place(const SelectPlan& plan) {
-  const SelectOptions& options = plan.options;
-  if (options.dropped.empty()) return;
-  const std::optional<os::Status> found = os::status(options.dropped);
-  const bool is_a_file = !options.dropped.ends_with('/') && options.dropped != "-" &&
-                         !options.dropped.starts_with("/dev/std") &&
-                         (!found || found->type == os::FileType::regular);
-  if (!is_a_file) throw Error(ErrorKind::usage, "--dropped takes the name of a file", options.dropped);
-  const auto is_suffix = [&](const std::string& suffix) { return options.dropped.ends_with(suffix); };
-  if (std::ranges::any_of(file_suffixes(), is_suffix))
-    throw Error(ErrorKind::usage, "--dropped writes JSON Lines, but this is a name for a dataset",
-                options.dropped);
-  refuse_replacing(plan.input_identities(), {options.dropped});
-  refuse_existing_list(options);
-}
-
-// The same list may be there from an attempt that was killed before it published the datasets.
-void DroppedList::publish(Job& job, const SelectOptions& options, const ExistingFile& written) {
-  const std::optional<os::Status> found = os::status(options.dropped);
-  if (found && found->size == written.digest.bytes && digest_file(options.dropped) == written.digest) return;
-  Staging staging(directory_of(options.dropped), options.sync, job.stop());
-  staging.adopt(file_name_of(options.dropped), Staging::Role::marker, written.path, written.digest,
-                job.workers().loop());
-  staging.publish([&] { refuse_existing_list(options); });
 }
 
 void refuse_empty_result(Job& job, const SelectPlan& plan, const Outcome& outcome) {

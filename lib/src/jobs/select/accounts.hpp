@@ -22,17 +22,6 @@ struct RowVerdicts {
 /// Closes the file.
 void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& verdicts, OutputFile& file);
 
-/// The file of --dropped, which may lie in any folder, and is published just before the datasets.
-class DroppedList {
- public:
-  static constexpr const char* kName = "dropped.jsonl";
-
-  /// Throws if it could not be published.
-  static void check_place(const SelectPlan& plan);
-  /// `written` stays as it is.
-  static void publish(Job& job, const SelectOptions& options, const ExistingFile& written);
-};
-
 /// A dry run only warns.
 void refuse_empty_result(Job& job, const SelectPlan& plan, const Outcome& outcome);
 

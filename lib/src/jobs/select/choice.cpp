@@ -222,8 +222,8 @@ class Chooser {
     }
     choice_.part_ends.push_back(first + rows.size());
 
-    const std::uint64_t most_tokens = plan_.outputs[split][0].spec.shard_tokens;
-    if (plan_.family->index != nullptr && most_tokens != UINT64_MAX)
+    const std::uint64_t most_tokens = plan_.outputs[split][0].shard_tokens;
+    if (plan_.family->index != nullptr && most_tokens != kNoShardLimit)
       outcome().shard_ends[split] = cut_shards(rows, most_tokens);
     return total * plan_.form().tracks[0].token_bytes();
   }

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include <algorithm>
+
 #include "dataset/names.hpp"
 #include "io/path.hpp"
+#include "jobs/select/accounts.hpp"
 #include "options/described.hpp"
-#include "store/provenance.hpp"
 
 namespace lmprep {
 namespace {
@@ -65,13 +67,13 @@ Manifest selection_manifest(const SelectPlan& plan, const Outcome& outcome, cons
 }
 
 std::optional<Manifest::DictionaryRecord> stage_dictionary_of(const SelectPlan& plan, std::size_t number,
-                                                              OutputSet& destination) {
+                                                              OutputSet& outputs) {
   const InputTrack& track = plan.inputs.tracks[number];
   if (plan.family->has_documents() || track.holds_alignments) return std::nullopt;
   const std::string name = dictionary_name_for(plan.stems(kTrainingSplit)[number]).value();
-  if (track.vocabulary) return destination.adopt_dictionary(name, *track.vocabulary);
+  if (track.vocabulary) return outputs.adopt_dictionary(name, *track.vocabulary);
   std::optional<Manifest::DictionaryRecord> record = track.origin ? track.origin->dictionary : std::nullopt;
-  const std::string path = destination.path_of(name);
+  const std::string path = outputs.path_of(name);
   if (!os::exists(path) || (record && digest_file(path) == record->digest)) return record;
   throw Error(
       ErrorKind::exists,
@@ -81,29 +83,41 @@ std::optional<Manifest::DictionaryRecord> stage_dictionary_of(const SelectPlan& 
       path);
 }
 
-/// fairseq would load what an earlier run left of the pair beside the new rows.
-void refuse_rest_of_pair(const SelectPlan& plan, const OutputSet& destination) {
+}  // namespace
+
+void claim_selection(const SelectPlan& plan, OutputSet& outputs) {
+  outputs.protect(plan.input_identities());
+  if (!plan.options.dropped.empty()) outputs.claim_file(outputs.staging().name_of(plan.options.dropped));
+  if (plan.options.dry_run) return;
+  outputs.claim(plan.all_outputs());
+  refuse_rest_of_pair(plan, outputs);
+}
+
+void refuse_rest_of_pair(const SelectPlan& plan, const OutputSet& outputs) {
   for (std::size_t split = 0; split < plan.splits(); ++split) {
     const std::vector<std::string> stems = plan.stems(split);
     const std::optional<PairName> pair = parse_pair_name(stems[0]);
     if (!pair) continue;
     for (const std::string& stem : {pair->other_stem(), pair->alignment_stem()}) {
-      if (std::ranges::count(stems, stem) != 0 || !has_bin_or_index(destination.path_of(stem))) continue;
+      if (std::ranges::count(stems, stem) != 0 || !has_bin_or_index(outputs.path_of(stem))) continue;
       throw Error(
           ErrorKind::exists,
           "this would not match the new rows; select it with them, by the name of its split, or move it away",
-          destination.path_of(stem));
+          outputs.path_of(stem));
     }
   }
 }
 
-}  // namespace
+void check_dictionaries(const SelectPlan& plan, OutputSet& outputs) {
+  for (std::size_t track = 0; track < plan.inputs.tracks.size(); ++track)
+    stage_dictionary_of(plan, track, outputs);
+}
 
 std::vector<OutputSpec> output_specs_of(const SelectPlan& plan, const Outcome& outcome) {
   std::vector<OutputSpec> specs;
   for (std::size_t split = 0; split < plan.splits(); ++split) {
     for (std::size_t track = 0; track < plan.outputs[split].size(); ++track) {
-      OutputSpec& spec = specs.emplace_back(plan.outputs[split][track].spec);
+      OutputSpec& spec = specs.emplace_back(plan.outputs[split][track]);
       for (const RowAmount& end : outcome.shard_ends[split]) {
         const std::uint64_t documents = plan.family->has_documents() ? end.rows : 0;
         spec.shard_ends.push_back({end.sentences_in(track), documents, end.tokens[track]});
@@ -113,54 +127,32 @@ std::vector<OutputSpec> output_specs_of(const SelectPlan& plan, const Outcome& o
   return specs;
 }
 
-void refuse_earlier_selection(const SelectPlan& plan, const OutputSet& destination,
-                              const std::vector<std::string>& staged) {
-  const FileIdentities inputs = plan.input_identities();
-  for (const std::vector<PlannedOutput>& outputs : plan.outputs) {
-    for (const PlannedOutput& output : outputs)
-      refuse_replacing(inputs, earlier_data_files(output, destination));
-    refuse_earlier_outputs(outputs, destination, staged);
-  }
-  refuse_rest_of_pair(plan, destination);
-}
-
-void check_dictionaries(const SelectPlan& plan, OutputSet& destination) {
-  // Which datasets a replaced dictionary would strand shows only once the run knows its shards.
-  if (destination.policy().overwrite) return;
-  for (std::size_t track = 0; track < plan.inputs.tracks.size(); ++track)
-    stage_dictionary_of(plan, track, destination);
-}
-
-std::vector<std::string> stage_selection(Job& job, const SelectPlan& plan, const Outcome& outcome,
-                                         std::vector<OutputPlan>& planned, OutputSet& destination,
-                                         SelectReport& report) {
+SelectReport stage_selection(const SelectPlan& plan, const Outcome& outcome, std::vector<OutputPlan>& planned,
+                             const std::optional<ExistingFile>& dropped, OutputSet& outputs) {
   for (const RowFile& file : plan.set().files) file.check_unchanged();
-  const std::size_t tracks = plan.inputs.tracks.size();
-  for (std::size_t i = 0; i < planned.size(); ++i) {
-    const OutputPlan& output = planned[i];
-    supersede_earlier_outputs(job, plan.outputs[i / tracks][i % tracks], output.stems(), destination);
-    const std::size_t shards = output.is_sharded ? output.datasets.size() : 0;
-    if (!plan.family->has_documents()) expect_shards(job, output.spec.stem, shards, destination);
+  SelectReport report = report_outcome(plan, outcome);
+  report.mask_readers = mask_readers_of(planned.front().spec);
+
+  std::vector<Manifest> manifests;  // by track
+  for (std::size_t track = 0; track < plan.inputs.tracks.size(); ++track) {
+    Manifest manifest = selection_manifest(plan, outcome, plan.inputs.tracks[track]);
+    manifest.steps = steps_taken(plan, outcome, report);
+    manifest.dictionary = stage_dictionary_of(plan, track, outputs);
+    manifests.push_back(std::move(manifest));
   }
 
-  std::vector<Manifest> manifests;
-  for (std::size_t track = 0; track < tracks; ++track) {
-    manifests.push_back(selection_manifest(plan, outcome, plan.inputs.tracks[track]));
-    manifests.back().steps = steps_taken(plan, outcome, report);
-    manifests.back().dictionary = stage_dictionary_of(plan, track, destination);
-  }
-  std::vector<std::string> stems;
-  for (std::size_t i = 0; i < planned.size(); ++i) {
-    Manifest& manifest = manifests[i % tracks];
-    manifest.held_out = i / tracks == kHeldOutSplit || plan.inputs.tracks[0].is_all_held_out;
-    manifest.repeated_rows = repeats_rows(plan, outcome, i / tracks);
-    stage_output(job, planned[i], manifest, destination);
-    for (const std::string& stem : planned[i].stems()) {
-      stems.push_back(stem);
-      report.datasets[i / tracks].prefixes.push_back(sibling_of(plan.options.output, stem));
+  auto output = planned.begin();
+  for (std::size_t split = 0; split < plan.splits(); ++split) {
+    for (Manifest& manifest : manifests) {
+      manifest.repeated_rows = repeats_rows(plan, outcome, split);
+      outputs.stage(*output, manifest);
+      for (const std::string& stem : output->stems())
+        report.datasets[split].prefixes.push_back(sibling_of(plan.options.output, stem));
+      ++output;
     }
   }
-  return stems;
+  if (dropped) outputs.stage_file(outputs.staging().name_of(plan.options.dropped), *dropped);
+  return report;
 }
 
 }  // namespace lmprep

@@ -1,28 +1,31 @@
 // From gathered parts to the datasets that select publishes.
 #pragma once
 
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "jobs/select/choice.hpp"
 
 namespace lmprep {
 
-/// For each track of each split in turn.
-std::vector<OutputSpec> output_specs_of(const SelectPlan& plan, const Outcome& outcome);
+/// What the list of --dropped is called until it is published.
+inline constexpr const char* kDroppedListName = "dropped.jsonl";
 
-/// Throws if one of the run's datasets exists and may not be replaced. `staged` are the stems that the run is
-/// known to write by now.
-void refuse_earlier_selection(const SelectPlan& plan, const OutputSet& outputs,
-                              const std::vector<std::string>& staged = {});
+/// Throws if the datasets, or the list of --dropped, could not be published.
+void claim_selection(const SelectPlan& plan, OutputSet& outputs);
 
-/// Throws if the destination has another dictionary that may not be replaced.
+/// Throws if the destination has another dictionary that may not be replaced. After claim_selection().
 void check_dictionaries(const SelectPlan& plan, OutputSet& outputs);
 
-/// Stages the datasets of the arrangements with their manifests and dictionaries, and adds their prefixes to
-/// the report. Returns their stems.
-std::vector<std::string> stage_selection(Job& job, const SelectPlan& plan, const Outcome& outcome,
-                                         std::vector<OutputPlan>& planned, OutputSet& outputs,
-                                         SelectReport& report);
+/// For each track of each split in turn, with the ends of their shards.
+std::vector<OutputSpec> output_specs_of(const SelectPlan& plan, const Outcome& outcome);
+
+/// Stages the datasets with their manifests and dictionaries, and the list of dropped rows if there is one.
+SelectReport stage_selection(const SelectPlan& plan, const Outcome& outcome, std::vector<OutputPlan>& planned,
+                             const std::optional<ExistingFile>& dropped, OutputSet& outputs);
+
+/// Throws if an earlier run has left a side or the alignments of a pair that this one does not write, since
+/// fairseq would load them beside the new rows. For the check under the lock.
+void refuse_rest_of_pair(const SelectPlan& plan, const OutputSet& outputs);
 
 }  // namespace lmprep

@@ -18,6 +18,16 @@ namespace {
 
 constexpr std::uint64_t kNarrowSymbols = 65536;
 
+void check_dropped_name(const std::string& path) {
+  const std::optional<os::Status> found = os::status(path);
+  const bool names_a_stream = path == "-" || path.starts_with("/dev/std");
+  if (names_a_stream || path.ends_with('/') || (found && found->type != os::FileType::regular))
+    throw Error(ErrorKind::usage, "--dropped takes the name of a file", path);
+  const auto is_suffix = [&](const std::string& suffix) { return path.ends_with(suffix); };
+  if (std::ranges::any_of(file_suffixes(), is_suffix))
+    throw Error(ErrorKind::usage, "--dropped writes JSON Lines, but this is a name for a dataset", path);
+}
+
 void check_select_options(const SelectOptions& o) {
   const SelectOptions usual;
   require(!o.prefixes.empty(), "there are no datasets to select from");
@@ -33,6 +43,7 @@ void check_select_options(const SelectOptions& o) {
   require(o.format.empty() || family_named(o.format) != nullptr,
           fmt::format("--format takes {}, not '{}'", list_some(family_names(), SIZE_MAX), o.format));
   check_encoding_name(o.encoding);
+  if (!o.dropped.empty()) check_dropped_name(o.dropped);
   if (o.weights.empty()) return;
   require(o.tokens.has_value(), "--weights needs --tokens, the size of the result");
   const double sum = std::accumulate(o.weights.begin(), o.weights.end(), 0.0);
@@ -67,10 +78,6 @@ void check_fit(const SelectPlan& plan) {
       fmt::format("{} needs a delimiter, and the documents show none; tokenize them with --append-eod, or "
                   "choose another --format",
                   family.title));
-  require(!o.shard_tokens || family.shards != nullptr,
-          fmt::format("{} is one file, so --shard-tokens does not go with it", family.title));
-  require(o.shard_tokens.value_or(0) <= INT32_MAX || family.cut() != Cut::anywhere,
-          fmt::format("a file in {} holds at most {} tokens; lower --shard-tokens", family.title, INT32_MAX));
 }
 
 Format output_format(const InputTrack& track, const Family& family, Dtype dtype) {
@@ -146,9 +153,15 @@ std::pair<std::string, std::vector<std::string>> split_output_name(const SelectP
   return {name, tails};
 }
 
-std::uint64_t flat_shard_tokens(const SelectPlan& plan) {
-  const bool is_always_cut = plan.family->cut() == Cut::anywhere;
-  return plan.options.shard_tokens.value_or(is_always_cut ? TokenizeOptions().shard_tokens : UINT64_MAX);
+OutputSpec spec_of_track(const SelectPlan& plan, const InputTrack& track) {
+  const Family& family = *plan.family;
+  const bool keeps_format = track.format && track.format->family == &family;
+  return {.format = output_format(track, family, plan.options.dtype),
+          .columns = track.columns,
+          .tokenizer = plan.inputs.tokenizer_record,
+          .tokenizer_name = portable_name(plan.inputs.tokenizer_record.path),
+          .chose_id_type = !keeps_format || plan.options.dtype != Dtype::automatic,
+          .has_other_split = plan.splits() > 1};
 }
 
 void name_outputs(SelectPlan& plan, bool keeps_shards) {
@@ -160,48 +173,39 @@ void name_outputs(SelectPlan& plan, bool keeps_shards) {
   plan.outputs.resize(plan.splits());
   for (std::size_t split = 0; split < plan.splits(); ++split) {
     for (std::size_t track = 0; track < tails.size(); ++track) {
-      const bool can_be_in_shards = family.has_documents() || split == kTrainingSplit;
-      PlannedOutput output{
-          .spec = {.stem = names[split] + tails[track],
-                   .format = output_format(plan.inputs.tracks[track], family, plan.options.dtype),
-                   .keeps_parts = keeps_shards && can_be_in_shards,
-                   .shard_tokens = can_be_in_shards ? flat_shard_tokens(plan) : UINT64_MAX,
-                   .folder = plan.splits() > 1 ? folder_of(split) : "",
-                   .tokenizer_path = portable_name(plan.inputs.tokenizer_record.path)},
-          .own_folder = folder_of(split),
-          .columns = plan.inputs.tracks[track].columns};
-      if (plan.splits() == 1)
-        output.unwritten_held_out = {names[kHeldOutSplit] + tails[track], folder_of(kHeldOutSplit)};
-      plan.outputs[split].push_back(std::move(output));
+      OutputSpec spec = spec_of_track(plan, plan.inputs.tracks[track]);
+      spec.stem = names[split] + tails[track];
+      spec.held_out = split == kHeldOutSplit || plan.inputs.tracks[0].is_all_held_out;
+      spec.own_folder = folder_of(split);
+      if (spec.has_other_split) {
+        spec.folder = spec.own_folder;
+      } else {
+        spec.unwritten_held_out = {names[kHeldOutSplit] + tails[track], folder_of(kHeldOutSplit)};
+      }
+      if (family.has_documents() || split == kTrainingSplit) {  // fairseq joins only the shards of `train`
+        spec.keeps_parts = keeps_shards;
+        spec.shard_tokens = shard_tokens_for(family, plan.options.shard_tokens);
+      }
+      plan.outputs[split].push_back(std::move(spec));
     }
   }
 }
 
 /// Nothing in a bare file says how wide its ids are, so its trainer goes by the size of the vocabulary.
-void warn_of_unknown_width(Job& job, const SelectPlan& plan) {
+void refuse_unknown_width(const SelectPlan& plan) {
   const InputTrack& track = plan.inputs.tracks[0];
   const bool is_guessed = !track.symbols && track.widest_id > 2 && plan.options.dtype == Dtype::automatic;
-  if (!is_guessed || !plan.is_newly_read_by_delimiter()) return;
-  job.warn(
-      {"the ids are written in 32 bits, since nothing shows the size of the vocabulary, and a trainer may "
-       "expect 16; pass --tokenizer-model",
-       plan.options.output});
+  require(
+      !is_guessed || !plan.is_newly_read_by_delimiter(),
+      "nothing shows the size of the vocabulary, which tells a trainer whether the ids have 16 bits or 32; "
+      "pass --tokenizer-model, or --dtype int32 if it has more than 65,536 tokens");
 }
 
-void check_for_trainer(Job& job, const SelectPlan& plan) {
-  warn_of_unknown_width(job, plan);
-  const TokenizeRules* rules = plan.family->tokenizing;
-  if (rules == nullptr || rules->check == nullptr) return;
-  const std::string name = plan.stems(kTrainingSplit).front();
-  TokenizeOptions alike;
-  alike.output_prefix = sibling_of(plan.options.output, name_before_train(name));
-  alike.valid_fraction = plan.options.valid_fraction;
-  alike.tokenizer_model = plan.inputs.tokenizer_record.path;
-  rules->check(alike, plan.inputs.tokenizer_record, job.warner());
-  if (!plan.family->is_table() || plan.splits() == 1 || name != name_before_train(name)) return;
-  job.warn(
-      {"load_dataset() on the folder finds only the held-out file; end --output in _train, or in a slash",
-       plan.options.output});
+void check_outputs(Job& job, const SelectPlan& plan) {
+  refuse_unknown_width(plan);
+  const std::vector<OutputSpec> specs = plan.all_outputs();
+  check_for_trainer(specs, plan.directory, job.warner());
+  if (plan.options.tokens) check_shard_count(specs.front(), *plan.options.tokens);
 }
 
 /// Tasks may differ in their resources, so those count only for a job that runs whole.
@@ -216,7 +220,13 @@ std::uint64_t tokens_in_unit(const Job& job, const RowSet& set, const Sharding* 
 
 std::vector<std::string> SelectPlan::stems(std::size_t split) const {
   std::vector<std::string> all;
-  for (const PlannedOutput& output : outputs[split]) all.push_back(output.spec.stem);
+  for (const OutputSpec& spec : outputs[split]) all.push_back(spec.stem);
+  return all;
+}
+
+std::vector<OutputSpec> SelectPlan::all_outputs() const {
+  std::vector<OutputSpec> all;
+  for (const std::vector<OutputSpec>& split : outputs) all.insert(all.end(), split.begin(), split.end());
   return all;
 }
 
@@ -236,8 +246,6 @@ SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding
   plan.family = options.format.empty() ? &plan.inputs.family() : family_named(options.format);
   check_fit(plan);
   const bool keeps_shards = sharding != nullptr && sharding->keep_shards;
-  require(!keeps_shards || (plan.family->index != nullptr && !options.shard_tokens),
-          "--keep-shards needs fairseq's or Megatron's layout, and no --shard-tokens");
   require(!plan.inputs.tracks.back().holds_alignments || (!keeps_shards && !options.shard_tokens),
           "fairseq reads alignments from one file only, so they go with neither --shard-tokens nor "
           "--keep-shards");
@@ -248,7 +256,7 @@ SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding
   if (options.output.empty()) return plan;
   plan.directory = directory_of(options.output);
   name_outputs(plan, keeps_shards);
-  check_for_trainer(job, plan);
+  check_outputs(job, plan);
   return plan;
 }
 

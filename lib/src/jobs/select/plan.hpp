@@ -6,7 +6,7 @@
 
 #include "io/input.hpp"
 #include "jobs/select/inputs.hpp"
-#include "store/provenance.hpp"
+#include "store/output_set.hpp"
 
 namespace lmprep {
 
@@ -25,7 +25,7 @@ struct SelectPlan {
   std::string directory = {};
   const Family* family = nullptr;
   /// By split, and then by track. A dry run has none.
-  std::vector<std::vector<PlannedOutput>> outputs = {};
+  std::vector<std::vector<OutputSpec>> outputs = {};
 
   const RowSet& set() const { return inputs.set; }
   const RowForm& form() const { return inputs.set.form; }
@@ -35,6 +35,8 @@ struct SelectPlan {
     return family->is_read_by_delimiter() && family != &inputs.family();
   }
   std::vector<std::string> stems(std::size_t split) const;
+  /// For each track of each split in turn.
+  std::vector<OutputSpec> all_outputs() const;
   /// Of the datasets, their dictionaries and the test texts.
   FileIdentities input_identities() const;
 };

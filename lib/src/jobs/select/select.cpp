@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "io/path.hpp"
 #include "jobs/select/accounts.hpp"
 #include "jobs/select/outputs.hpp"
 #include "store/rows/gather.hpp"
@@ -83,7 +84,7 @@ MadeChoice mark_and_choose(Job& job, const SelectPlan& plan, Staging& staging) {
   HeldMarks marks(job, staging);
   mark_units(job, plan, 0, plan.set().units.size(), staging, std::bind_front(&HeldMarks::add, &marks));
   if (plan.options.dropped.empty()) return {choose_rows(job, plan, marks.source(), nullptr), std::nullopt};
-  OutputFile& dropped = staging.create(DroppedList::kName, Staging::Role::scratch);
+  OutputFile& dropped = staging.create(kDroppedListName, Staging::Role::scratch);
   return {choose_rows(job, plan, marks.source(), &dropped), ExistingFile{dropped.path(), dropped.digest()}};
 }
 
@@ -115,9 +116,16 @@ std::vector<EncodedPart> gather_choice(Job& job, const SelectPlan& plan, const C
 
 SelectReport count_selection(Job& job, const SelectPlan& plan) {
   const TemporaryFolder folder;
-  Staging staging(folder.path(), false, job.stop());
-  const MadeChoice made = mark_and_choose(job, plan, staging);
-  if (made.dropped) DroppedList::publish(job, plan.options, *made.dropped);
+  const SelectOptions& options = plan.options;
+  const std::string directory = options.dropped.empty() ? folder.path() : directory_of(options.dropped);
+  Staging scratch(folder.path(), false, job.stop());
+  OutputSet outputs(job, directory, {options.overwrite, options.sync});
+  claim_selection(plan, outputs);
+  const MadeChoice made = mark_and_choose(job, plan, scratch);
+  if (made.dropped) {
+    outputs.stage_file(file_name_of(options.dropped), *made.dropped);
+    outputs.publish();
+  }
   return report_outcome(plan, made.choice.outcome);
 }
 
@@ -126,20 +134,17 @@ SelectReport count_selection(Job& job, const SelectPlan& plan) {
 SelectReport select(const SelectOptions& options, const Monitor& monitor) {
   return run_timed_job(options.resources, monitor, [&](Job& job) {
     const SelectPlan plan = plan_selection(job, options);
-    DroppedList::check_place(plan);
     if (options.dry_run) return count_selection(job, plan);
     OutputSet outputs(job, plan.directory, {options.overwrite, options.sync});
-    refuse_earlier_selection(plan, outputs);
+    claim_selection(plan, outputs);
 
     const MadeChoice made = mark_and_choose(job, plan, outputs.staging());
     const Outcome& outcome = made.choice.outcome;
     const std::vector<EncodedPart> parts = gather_choice(job, plan, made.choice, outputs);
     std::vector<OutputPlan> planned = plan_files_of_each(parts, output_specs_of(plan, outcome));
 
-    SelectReport report = report_outcome(plan, outcome);
-    const std::vector<std::string> stems = stage_selection(job, plan, outcome, planned, outputs, report);
-    if (made.dropped) DroppedList::publish(job, options, *made.dropped);
-    outputs.publish([&] { refuse_earlier_selection(plan, outputs, stems); });
+    SelectReport report = stage_selection(plan, outcome, planned, made.dropped, outputs);
+    outputs.publish([&] { refuse_rest_of_pair(plan, outputs); });
     return report;
   });
 }

@@ -142,8 +142,7 @@ class ShardedSelect : public ShardedJob {
   Survey survey(Job& /*job*/) override { return {}; }
 
   void check_destination(Job& /*job*/, OutputSet& outputs) override {
-    DroppedList::check_place(*plan_);
-    refuse_earlier_selection(*plan_, outputs);
+    claim_selection(*plan_, outputs);
     check_dictionaries(*plan_, outputs);
   }
 
@@ -177,7 +176,7 @@ class ShardedSelect : public ShardedJob {
     const MarkSource marks{counted.size(), [&](std::size_t task, std::size_t array) {
                              return running.ledger.checked_parcel(Stage::count, task, kMarksFile, array);
                            }};
-    OutputFile* dropped = options_.dropped.empty() ? nullptr : &running.create(DroppedList::kName);
+    OutputFile* dropped = options_.dropped.empty() ? nullptr : &running.create(kDroppedListName);
     const Choice choice = choose_rows(running.job, *plan_, marks, dropped);
     std::vector<std::string_view> arrays;
     Outcome::for_each_array(choice.outcome, [&](const auto& array) { arrays.push_back(bytes_of(array)); });
@@ -279,20 +278,18 @@ class ShardedSelect : public ShardedJob {
   }
 
   void finish(const RunningTask& running) {
-    refuse_earlier_selection(*plan_, running.output);
+    claim_selection(*plan_, running.output);
     const Outcome outcome = read_outcome(running.ledger);
     const TaskRecord reduced = running.ledger.record(Stage::reduce, 0);
     running.repeat_warnings({reduced});
     std::vector<OutputPlan> planned = Joining(running, output_specs_of(*plan_, outcome)).collect();
-    report = report_outcome(*plan_, outcome);
-    const std::vector<std::string> stems =
-        stage_selection(running.job, *plan_, outcome, planned, running.output, report);
+    std::optional<ExistingFile> dropped;
     if (!options_.dropped.empty()) {
-      const std::string path =
-          running.ledger.checked_file(running.job, Stage::reduce, 0, reduced, DroppedList::kName);
-      DroppedList::publish(running.job, options_, {path, reduced.files.at(DroppedList::kName)});
+      dropped = {running.ledger.checked_file(running.job, Stage::reduce, 0, reduced, kDroppedListName),
+                 reduced.files.at(kDroppedListName)};
     }
-    running.commit({}, [&] { refuse_earlier_selection(*plan_, running.output, stems); });
+    report = stage_selection(*plan_, outcome, planned, dropped, running.output);
+    running.commit({}, [&] { refuse_rest_of_pair(*plan_, running.output); });
   }
 
   const SelectOptions& options_;

@@ -4,10 +4,8 @@
 
 #include "io/path.hpp"
 #include "jobs/tokenize/column_builder.hpp"
-#include "jobs/tokenize/earlier_outputs.hpp"
 #include "jobs/tokenize/example_encoder.hpp"
 #include "store/dataset_builder.hpp"
-#include "store/provenance.hpp"
 
 namespace lmprep {
 namespace {
@@ -31,14 +29,6 @@ ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, c
   };
 }
 
-/// Parquet is written under the names that corpora are published with.
-void refuse_replacing_inputs(const Input& input, const OutputPlan& output, const OutputSet& destination) {
-  std::vector<std::string> outputs;
-  for (const DatasetPlan& dataset : output.datasets)
-    outputs.push_back(destination.path_of(dataset.stem + dataset.files.front().suffix));
-  refuse_replacing(identities_of(input), outputs);
-}
-
 std::vector<SpecialToken> spell_tokens(const LoadedTokenizer& tokenizer,
                                        const std::vector<std::uint32_t>& ids) {
   std::vector<SpecialToken> tokens;
@@ -49,17 +39,23 @@ std::vector<SpecialToken> spell_tokens(const LoadedTokenizer& tokenizer,
 
 }  // namespace
 
+void claim_datasets(const TokenizePlan& plan, const Input& input, OutputSet& outputs) {
+  outputs.protect(
+      identities_of(input));  // Parquet is written under the names that corpora are published with
+  outputs.claim(plan.outputs);
+}
+
 std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, const Source& source,
-                                          OutputSet& destination) {
+                                          OutputSet& outputs) {
   const IdMapping mapping{.format = indexed_format(plan.format), .sentences = false};
   WarningCounts counts;
-  ScanRequest request{source, destination.staging(), document_encoders(job, plan, source, counts)};
+  ScanRequest request{source, outputs.staging(), document_encoders(job, plan, source, counts)};
   std::deque<DatasetBuilder> builders;
   std::deque<ColumnBuilder> masks;
-  for (const TokenizePlan::Dataset& dataset : plan.datasets) {
-    request.sinks.push_back({&builders.emplace_back(job, destination, dataset.stem(), mapping)});
+  for (const OutputSpec& spec : plan.outputs) {
+    request.sinks.push_back({&builders.emplace_back(job, outputs, spec.stem, mapping)});
     if (plan.examples)
-      request.sinks.back().push_back(&masks.emplace_back(job, destination, dataset.stem(), Column::mask));
+      request.sinks.back().push_back(&masks.emplace_back(job, outputs, spec.stem, Column::mask));
   }
   const ScanResult scanned = scan(job, request);
   if (plan.examples) warn_of_examples(*plan.examples, counts, source.input().name, job.warner());
@@ -82,27 +78,19 @@ void refuse_all_invalid(const std::vector<OutputPlan>& planned, const Input& inp
   throw Error(ErrorKind::data, "every record is invalid; run without --errors skip to see why", input.name);
 }
 
-std::vector<std::string> stage_datasets(Job& job, const TokenizePlan& plan, const Input& input,
-                                        std::vector<OutputPlan>& planned, OutputSet& destination) {
+void stage_datasets(Job& job, const TokenizePlan& plan, const Input& input, std::vector<OutputPlan>& planned,
+                    OutputSet& outputs) {
   Manifest manifest = plan.manifest;
   list_inputs(input, manifest);
-  std::vector<std::string> all_stems;
   for (std::size_t i = 0; i < planned.size(); ++i) {
-    const TokenizePlan::Dataset& dataset = plan.datasets[i];
-    manifest.options["json-keys"] = dataset.parts.key;
-    manifest.held_out = dataset.parts.held_out;
-    refuse_replacing_inputs(input, planned[i], destination);
-    stage_output(job, planned[i], manifest, destination);
-    const std::vector<std::string> stems = planned[i].stems();
-    supersede_earlier_outputs(job, dataset, stems, destination);
-    all_stems.insert(all_stems.end(), stems.begin(), stems.end());
-    const Tally& total = planned[i].total;
-    if (total.tokens != 0 || total.text_bytes == 0) continue;
-    const std::string remedy = manifest.held_out ? "; raise --valid-fraction, or leave it out" : "";
+    OutputPlan& output = planned[i];
+    manifest.options["json-keys"] = plan.output_keys[i];
+    outputs.stage(output, manifest);
+    if (output.total.tokens != 0 || output.total.text_bytes == 0) continue;
+    const std::string remedy = output.spec.held_out ? "; raise --valid-fraction, or leave it out" : "";
     job.warn({"the dataset has no tokens, and most trainers refuse such a file" + remedy,
-              destination.path_of(stems.front())});
+              outputs.path_of(output.datasets.front().stem)});
   }
-  return all_stems;
 }
 
 TokenizeReport make_report(const TokenizeOptions& options, const TokenizePlan& plan, const Input& input,
@@ -116,12 +104,13 @@ TokenizeReport make_report(const TokenizeOptions& options, const TokenizePlan& p
     report.delimiter = {*id, plan.tokenizer->token_of(*id)};
   for (std::size_t i = 0; i < planned.size(); ++i) {
     const Tally& total = planned[i].total;
-    const StemParts& parts = plan.datasets[i].parts;
-    TokenizedDataset dataset{parts.key, parts.held_out, {}, total.documents, total.lines, total.tokens};
+    TokenizedDataset dataset{plan.output_keys[i], plan.outputs[i].held_out, {}, total.documents, total.lines,
+                             total.tokens};
     for (const std::string& stem : planned[i].stems())
       dataset.prefixes.push_back(sibling_of(options.output_prefix, stem));
     report.datasets.push_back(std::move(dataset));
   }
+  report.mask_readers = mask_readers_of(plan.outputs.front());
   return report;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <set>
 
 #include "base/require.hpp"
@@ -54,15 +55,38 @@ DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& to
   return rules;
 }
 
-std::uint64_t shard_tokens_of(const TokenizeOptions& o, Cut cut) {
-  const bool is_given = o.shard_tokens_given || o.shard_tokens != TokenizeOptions().shard_tokens;
-  return is_given || cut == Cut::anywhere ? o.shard_tokens : UINT64_MAX;
+/// A vocabulary and merges that are named apart have no path of their own.
+std::string tokenizer_name_of(const TokenizeOptions& o, const Manifest::TokenizerRecord& tokenizer) {
+  if (!tokenizer.path.empty()) return portable_name(tokenizer.path);
+  return portable_name(std::filesystem::absolute(o.vocab_file));
 }
 
-std::vector<TokenizePlan::Dataset> plan_datasets(const TokenizeOptions& o, const TokenizePlan& plan,
-                                                 bool keep_shards) {
-  const TokenizeRules& customs = *plan.format.family->tokenizing;
-  std::vector<TokenizePlan::Dataset> datasets;
+OutputSpec plan_dataset(const TokenizeOptions& o, const TokenizePlan& plan, const StemParts& parts) {
+  const Family& family = *plan.format.family;
+  const TokenizeRules& rules = *family.tokenizing;
+  const auto folder_of = [&](const StemParts& named) {
+    return rules.folder != nullptr ? rules.folder(named) : "";
+  };
+  const Manifest::TokenizerRecord& tokenizer = *plan.manifest.tokenizer;
+  OutputSpec spec{.stem = rules.stem(parts),
+                  .format = plan.format,
+                  .shard_tokens = shard_tokens_for(family, o.shard_tokens),
+                  .folder = folder_of(parts),
+                  .columns = plan.examples ? Columns{Column::mask} : Columns(),
+                  .tokenizer = tokenizer,
+                  .tokenizer_name = tokenizer_name_of(o, tokenizer),
+                  .held_out = parts.held_out,
+                  .has_other_split = parts.holds_out};
+
+  StemParts with_holding_out = parts;
+  with_holding_out.holds_out = true;
+  spec.own_folder = folder_of(with_holding_out);
+  with_holding_out.held_out = true;
+  if (!parts.holds_out) spec.unwritten_held_out = {rules.stem(with_holding_out), folder_of(with_holding_out)};
+  return spec;
+}
+
+void plan_datasets(const TokenizeOptions& o, bool keep_shards, TokenizePlan& plan) {
   std::set<std::string> stems;
   for (std::size_t output = 0; output < plan.rules.outputs(); ++output) {
     const StemParts parts{.name = file_name_of(o.output_prefix),
@@ -70,18 +94,14 @@ std::vector<TokenizePlan::Dataset> plan_datasets(const TokenizeOptions& o, const
                           .keys = o.json_keys.size(),
                           .held_out = output >= plan.rules.fields,
                           .holds_out = o.valid_fraction != 0};
-    OutputSpec spec{.stem = customs.stem(parts),
-                    .format = plan.format,
-                    .keeps_parts = keep_shards,
-                    .shard_tokens = shard_tokens_of(o, customs.cut),
-                    .folder = customs.folder != nullptr ? customs.folder(parts) : "",
-                    .tokenizer_path = portable_name(plan.manifest.tokenizer->path)};
+    OutputSpec spec = plan_dataset(o, plan, parts);
+    spec.keeps_parts = keep_shards;
     require(stems.insert(spec.stem).second, fmt::format("two datasets would be named {}", spec.stem));
     require(!spec.stem.starts_with('.'),
             fmt::format("{} would be a hidden file; give --output-prefix a name", spec.stem));
-    datasets.push_back({std::move(spec), parts});
+    plan.outputs.push_back(std::move(spec));
+    plan.output_keys.push_back(parts.key);
   }
-  return datasets;
 }
 
 Manifest common_manifest(const TokenizeOptions& o, const TokenizePlan& plan) {
@@ -118,18 +138,11 @@ void plan_fine_tuning(const TokenizeOptions& o, TokenizePlan& plan) {
 
 }  // namespace
 
-std::vector<OutputSpec> TokenizePlan::specs() const {
-  std::vector<OutputSpec> all;
-  for (const Dataset& dataset : datasets) all.push_back(dataset.spec);
-  return all;
-}
-
 TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep_shards) {
   check_options(options);
   const RecordOptions records = record_options(options);
   check_tokenize_options(options);
   const Family& family = family_of(options.format);
-  require(!keep_shards || family.index != nullptr, "--keep-shards needs --format megatron");
   TokenizePlan plan{directory_of(options.output_prefix), load_chosen_tokenizer(options, job.warner())};
   plan.input_format = document_format(options.input_format);
   plan.records = records;
@@ -140,9 +153,8 @@ TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep
   }
   plan.format = family.format_for(plan.tokenizer->traits().size, options.dtype);
   plan.manifest = common_manifest(options, plan);
-  plan.datasets = plan_datasets(options, plan, keep_shards);
-  if (family.tokenizing->check != nullptr)
-    family.tokenizing->check(options, *plan.manifest.tokenizer, job.warner());
+  plan_datasets(options, keep_shards, plan);
+  check_for_trainer(plan.outputs, plan.directory, job.warner());
   return plan;
 }
 

@@ -8,20 +8,12 @@
 #include "lmprep/tokenize.hpp"
 #include "scan/document_encoder.hpp"
 #include "source/document_input.hpp"
-#include "store/output_plan.hpp"
+#include "store/output_set.hpp"
 
 namespace lmprep {
 
 /// What follows from the options and the tokenizer.
 struct TokenizePlan {
-  struct Dataset {
-    OutputSpec spec;
-    /// What its name was made from.
-    StemParts parts;
-
-    const std::string& stem() const { return spec.stem; }
-  };
-
   std::string directory;
   std::unique_ptr<LoadedTokenizer> tokenizer;
   DocumentFormat input_format = {};
@@ -30,14 +22,15 @@ struct TokenizePlan {
   bool finds_special_tokens = false;
   Format format = {};
   /// In the order of the rules' outputs.
-  std::vector<Dataset> datasets = {};
+  std::vector<OutputSpec> outputs = {};
+  /// The key that each takes its texts from.
+  std::vector<std::string> output_keys = {};
   /// What all manifests of the run have in common.
   Manifest manifest = {};
   /// Set for fine-tuning data.
   std::optional<ExampleRules> examples = {};
 
   ReadOptions reading() const { return input_format.reading(records); }
-  std::vector<OutputSpec> specs() const;
 };
 
 /// Makes every refusal that needs nothing but the tokenizer's files.

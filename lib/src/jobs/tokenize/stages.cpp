@@ -1,6 +1,5 @@
 // tokenize in shards. It has no dictionary, so it begins with `encode`.
 
-#include "jobs/tokenize/earlier_outputs.hpp"
 #include "jobs/tokenize/passes.hpp"
 #include "options/described.hpp"
 #include "shards/joining.hpp"
@@ -17,14 +16,11 @@ class ShardedTokenize : public ShardedJob {
   Outline outline(Job& job) override {
     plan_ = plan_tokenizing(job, options_, sharding_.keep_shards);
     Facts facts = option_facts(options_);
-    const bool is_divided = plan_.datasets.front().spec.shard_tokens != UINT64_MAX;
-    if (is_divided && plan_.format.family->cut() == Cut::between_documents)
-      facts.try_emplace("--shard-tokens", "given");  // even with its default value
     facts["the command"] = "tokenize";
     facts["the tokenizer"] = hash_fact(plan_.tokenizer->traits().digest);
     if (options_.chats != nullptr) facts["the chat template"] = plan_.examples->template_digest;
     return {.destination = plan_.directory,
-            .name = plan_.datasets.front().stem(),
+            .name = plan_.outputs.front().stem,
             .policy = {options_.overwrite, options_.sync},
             .facts = std::move(facts),
             .stages = {{Stage::encode, std::bind_front(&ShardedTokenize::encode, this)},
@@ -38,7 +34,7 @@ class ShardedTokenize : public ShardedJob {
   }
 
   void check_destination(Job& /*job*/, OutputSet& outputs) override {
-    refuse_earlier_outputs(plan_, outputs);
+    claim_datasets(plan_, input_, outputs);
   }
 
   TokenizeReport report;
@@ -49,22 +45,21 @@ class ShardedTokenize : public ShardedJob {
     const std::vector<EncodedPart> parts = encode_documents(running.job, plan_, source, running.output);
     TaskRecord record;
     for (std::size_t i = 0; i < parts.size(); ++i)
-      stage_part(running, plan_.datasets[i].stem(), parts[i], record);
+      stage_part(running, plan_.outputs[i].stem, parts[i], record);
     running.commit(std::move(record));
   }
 
-  void join(const RunningTask& running) const { Joining(running, plan_.specs()).write_range(); }
+  void join(const RunningTask& running) const { Joining(running, plan_.outputs).write_range(); }
 
   void finish(const RunningTask& running) {
-    refuse_earlier_outputs(plan_, running.output);
-    Joining joining(running, plan_.specs());
+    claim_datasets(plan_, input_, running.output);
+    Joining joining(running, plan_.outputs);
     running.repeat_warnings(joining.encoded());
     std::vector<OutputPlan> planned = std::move(joining).collect();
     if (planned.front().total.text_bytes == 0) running.job.warn({"the input is empty", input_.name});
     refuse_all_invalid(planned, input_);
-    const std::vector<std::string> stems =
-        stage_datasets(running.job, plan_, input_, planned, running.output);
-    running.commit({}, [&] { refuse_earlier_outputs(plan_, running.output, stems); });
+    stage_datasets(running.job, plan_, input_, planned, running.output);
+    running.commit();
     report = make_report(options_, plan_, input_, planned);
   }
 

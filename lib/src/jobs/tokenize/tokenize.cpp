@@ -1,5 +1,4 @@
 // tokenize, whole. stages.cpp has it in shards.
-#include "jobs/tokenize/earlier_outputs.hpp"
 #include "jobs/tokenize/passes.hpp"
 
 namespace lmprep {
@@ -9,13 +8,13 @@ TokenizeReport tokenize(const TokenizeOptions& options, const Monitor& monitor) 
     const TokenizePlan plan = plan_tokenizing(job, options);
     const Source source(job, find_documents(job, options.input, options.texts), plan.reading());
     OutputSet outputs(job, plan.directory, {options.overwrite, options.sync});
-    refuse_earlier_outputs(plan, outputs);
+    claim_datasets(plan, source.input(), outputs);
 
     const std::vector<EncodedPart> parts = encode_documents(job, plan, source, outputs);
-    std::vector<OutputPlan> planned = plan_files_of_each(parts, plan.specs());
+    std::vector<OutputPlan> planned = plan_files_of_each(parts, plan.outputs);
     refuse_all_invalid(planned, source.input());
-    const std::vector<std::string> stems = stage_datasets(job, plan, source.input(), planned, outputs);
-    outputs.publish([&] { refuse_earlier_outputs(plan, outputs, stems); });
+    stage_datasets(job, plan, source.input(), planned, outputs);
+    outputs.publish();
     return make_report(options, plan, source.input(), planned);
   });
 }

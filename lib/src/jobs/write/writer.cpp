@@ -84,9 +84,8 @@ class Writer::Draft {
         monitor_(std::move(monitor)),
         job_({.workers = 1}, monitor_),
         outputs_(job_, directory_of(prefix_), {options.overwrite, options.sync}),
-        files_(outputs_.add_dataset(stem_)) {
-    outputs_.refuse_existing(stem_ + ".idx");
-    outputs_.expect_dataset(stem_);
+        files_(outputs_.add_part(stem_)) {
+    outputs_.claim(OutputSpec{stem_, format_});
     if (dictionary_)
       manifest_.dictionary =
           outputs_.adopt_dictionary(*dictionary_name_for(stem_), *dictionary_->vocabulary_);
@@ -111,15 +110,17 @@ class Writer::Draft {
     write_pending();
     write_index();
     files_.close();
-    manifest_.sentences = sizes_.size();
-    manifest_.family = format_.family->name;
-    manifest_.files = files_.digests();
-    outputs_.add_manifest(stem_, manifest_);
-    outputs_.publish([&] { outputs_.refuse_existing(stem_ + ".idx"); });
+    OutputSpec spec{stem_, format_};
+    for (const auto& [column, file] : files_.columns) spec.columns.push_back(column);
+    const EncodedPart part =
+        files_.encoded({.lines = sizes_.size(), .tokens = tokens_, .documents = document_ends_.size()});
+    OutputPlan output = plan_files({&part, 1}, std::move(spec));
+    outputs_.stage(output, manifest_);
+    outputs_.publish();
     return {.prefix = prefix_,
             .alignments = !has_documents() && is_alignment_stem(stem_),
-            .sentences = manifest_.sentences,
-            .tokens = manifest_.tokens};
+            .sentences = sizes_.size(),
+            .tokens = tokens_};
   }
 
  private:
@@ -133,8 +134,11 @@ class Writer::Draft {
   void add_values(Column column, const Sentence& sentence) {
     const ColumnTraits& traits = kColumnTraits[column];
     const auto& values = sentence.columns[column];
-    if (values && sizes_.empty())
-      files_.columns[column] = &outputs_.add_column(stem_, *format_.family, column);
+    if (values && sizes_.empty()) {
+      const Family& family = *format_.family;
+      require(family.holds(column), fmt::format("{} cannot hold a {}", family.title, traits.title));
+      files_.columns[column] = &outputs_.staging().create(column_name(stem_, column), Staging::Role::scratch);
+    }
     if (values.has_value() != files_.columns.contains(column))
       refuse(fmt::format("has {} {}, unlike those before it", values ? "a" : "no", traits.title));
     if (!values) return;
@@ -170,17 +174,17 @@ class Writer::Draft {
 
   void write_pending() {
     throw_if_stopped(job_.stop());
-    write_ids(files_.bin, format_, manifest_.tokens, pending_);
+    write_ids(files_.bin, format_, tokens_, pending_);
     for (const auto& [column, file] : files_.columns) {
-      file->write_at(manifest_.tokens, bytes_of(pending_columns_[column]));
+      file->write_at(tokens_, bytes_of(pending_columns_[column]));
       pending_columns_[column].clear();
     }
-    manifest_.tokens += pending_.size();
+    tokens_ += pending_.size();
     pending_.clear();
   }
 
   void write_index() {
-    const IndexWriter index(files_.index, {format_, sizes_.size(), document_ends_.size()}, manifest_.tokens);
+    const IndexWriter index(files_.index, {format_, sizes_.size(), document_ends_.size()}, tokens_);
     if (!document_ends_.empty()) index.write_documents(0, document_ends_);
     const Slices slices{sizes_.size(), kSizesPerWrite};
     Buffer<std::uint64_t> scratch;
@@ -201,8 +205,9 @@ class Writer::Draft {
   Monitor monitor_;
   Job job_;
   OutputSet outputs_;
-  StagedDataset files_;
+  StagedPart files_;
   Manifest manifest_{.command = "writer"};
+  std::uint64_t tokens_ = 0;  ///< Written so far.
   Buffer<std::uint32_t> pending_;
   ByColumn<Buffer<std::uint8_t>> pending_columns_;
   Buffer<std::uint32_t> sizes_;

@@ -41,7 +41,7 @@ void WindowWriter::add(const Row& row) {
 
 void WindowWriter::write_tokens(std::size_t track) {
   const TrackForm& form = part_->form_.tracks[track];
-  const StagedDataset& files = part_->files_[track].dataset;
+  const StagedPart& files = part_->files_[track].dataset;
   Waiting& waiting = waiting_[track];
   const std::uint64_t first = std::exchange(written_.tokens[track], added_.tokens[track]);
   if (waiting.ids.empty()) return;
@@ -79,7 +79,7 @@ PartWriter::PartWriter(const RowForm& form, const Windows& windows, std::size_t 
   const RowAmount total = windows.amount(range_);
   for (std::size_t track = 0; track < form.tracks.size(); ++track) {
     const Format format = form.tracks[track].format;
-    StagedDataset dataset = outputs.add_part(stems[track]);
+    StagedPart dataset = outputs.add_part(stems[track]);
     dataset.bin.reserve(total.tokens[track] * size_of(format.id_type));
     for (const Column column : form.tracks[track].columns) {
       const std::string name = column_name(stems[track], column);
@@ -113,14 +113,11 @@ std::vector<EncodedPart> PartWriter::write(Job& job, const Fill& fill) {
 
   std::vector<EncodedPart> parts;
   for (std::size_t track = 0; track < files_.size(); ++track) {
-    const StagedDataset& dataset = files_[track].dataset;
+    const StagedPart& dataset = files_[track].dataset;
     dataset.close();
-    EncodedPart part{.tally = {.lines = total.sentences_in(track), .tokens = total.tokens[track]},
-                     .bin = {dataset.bin.path(), dataset.bin.digest()},
-                     .index = {dataset.index.path(), dataset.index.digest()}};
-    if (form_.tracks[track].format.family->has_documents()) part.tally.documents = total.rows;
-    for (const auto& [column, file] : dataset.columns) part.columns[column] = {file->path(), file->digest()};
-    parts.push_back(std::move(part));
+    Tally tally{.lines = total.sentences_in(track), .tokens = total.tokens[track]};
+    if (form_.tracks[track].format.family->has_documents()) tally.documents = total.rows;
+    parts.push_back(dataset.encoded(std::move(tally)));
   }
   return parts;
 }

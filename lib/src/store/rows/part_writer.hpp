@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "dataset/writer.hpp"
-#include "store/output_plan.hpp"
+#include "store/output_set.hpp"
 #include "store/rows/windows.hpp"
 
 namespace lmprep {
@@ -57,7 +57,7 @@ class PartWriter {
   friend class WindowWriter;
 
   struct Files {
-    StagedDataset dataset;
+    StagedPart dataset;
     IndexWriter index;
   };
 

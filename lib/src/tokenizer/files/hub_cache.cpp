@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 
 #include "base/strings.hpp"
@@ -45,6 +46,15 @@ std::string hub_cache_folder() {
   return environment_value("HOME") + "/.cache/huggingface/hub";
 }
 
+/// Whether AutoTokenizer, which takes no file, would read this one if it were given the folder.
+bool stands_for_its_folder(const std::string& path) {
+  const std::string name = file_name_of(path);
+  if (name == "tokenizer.json") return true;
+  const bool has_usual_name = name == "vocab.json" || name == "vocab.txt" || name == "tokenizer.model";
+  const auto lies_beside = [&](std::string_view other) { return os::exists(sibling_of(path, other)); };
+  return has_usual_name && (lies_beside("tokenizer_config.json") || lies_beside("config.json"));
+}
+
 }  // namespace
 
 bool is_hub_name(std::string_view name) {
@@ -80,8 +90,20 @@ std::optional<std::string> hub_name_of(std::string_view path) {
 }
 
 std::string portable_name(const std::string& path) {
-  const std::optional<std::string> name = hub_name_of(path);
-  return name ? std::string(repository_in(*name)) : path;
+  std::string name = std::filesystem::path(path).lexically_normal();
+  if (name.size() > 1 && name.ends_with('/')) name.pop_back();
+  // Through a link, `..` leads elsewhere.
+  std::error_code absent;
+  if (name != path && !std::filesystem::equivalent(name, path, absent) && !absent) name = path;
+  if (stands_for_its_folder(name)) name = directory_of(name);
+
+  // A name on the Hub cannot carry a revision, so any but the main one keeps its folder.
+  const std::optional<std::string> on_hub = hub_name_of(name);
+  if (!on_hub) return name;
+  std::string main_commit;
+  std::ifstream(directory_of(directory_of(name)) + "/refs/main") >> main_commit;
+  const bool is_pinned = main_commit != file_name_of(name) && os::exists(name);
+  return is_pinned ? name : std::string(repository_in(*on_hub));
 }
 
 std::string hub_download_command(std::string_view name) {

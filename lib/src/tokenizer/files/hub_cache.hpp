@@ -16,7 +16,8 @@ std::optional<std::string> find_in_hub_cache(std::string_view name);
 /// `OWNER/MODEL@COMMIT`, if the path is that of a model's folder in such a cache, even one that is gone.
 std::optional<std::string> hub_name_of(std::string_view path);
 
-/// The name under which other machines find a tokenizer: that on the Hub, or else its path.
+/// The name under which AutoTokenizer finds a tokenizer on other machines: that on the Hub, or else its
+/// folder. A file that it would not find there keeps its path.
 std::string portable_name(const std::string& path);
 
 /// The command that fetches the model's tokenizer, and not its weights.

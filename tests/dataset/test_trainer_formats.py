@@ -254,7 +254,7 @@ def test_nanogpt_gets_its_own_names_in_a_folder(lmprep):
     assert done.stderr.count("needs a val.bin") == 1
     assert lmprep.files() == {"train.bin": array("H", [i for ids in DOCUMENTS for i in ids]).tobytes()}
 
-    lmprep("--only-source --trainpref in --destdir words")
+    lmprep("--only-source --trainpref in --destdir words --exact-fairseq")
     lmprep.fails(f"{RUN} --format nanogpt --output-prefix words/ --overwrite", "another format")
     lmprep.fails(f"{RUN} --output-prefix out/", "takes a prefix", status=2)
 

@@ -103,7 +103,8 @@ def test_shards_refuse_other_flags(lmprep):
     lmprep(f"cluster --shards 2 --stage count {BYTE_LEVEL} --input in --merges 9")
     done = lmprep.run(f"cluster --shards 2 --stage finish {BYTE_LEVEL} --input in --merges 8")
     assert done.returncode != 0 and "--merges" in done.stderr
-    lmprep(f"cluster --shards 2 --stage finish {BYTE_LEVEL} --input in --merges 9")
+    for stage in "sum", "finish":
+        lmprep(f"cluster --shards 2 --stage {stage} {BYTE_LEVEL} --input in --merges 9")
     assert len(tokenizer_of(lmprep)["model"]["merges"]) == 9
 
 

@@ -12,16 +12,12 @@ from batches.trainer_cases import digest
 from support import ROOT
 
 STORED = ROOT / "tests/stored"
-PAIR = "preprocess -s de -t en --trainpref train"
-DOCUMENTS = "tokenize --input train.en --input-format lines --tokenizer-model gpt2.json --append-eod"
 
 
 @pytest.fixture(autouse=True)
 def samples(in_own_folder):
     shutil.copytree(STORED / "version-1", ".", dirs_exist_ok=True)
     shutil.copy(ROOT / "tests/subwords/models/gpt2.json", ".")
-    for path in Path().glob("train.*"):
-        os.utime(path, (10**9, 10**9))  # a plan holds its inputs' times, which git does not keep
 
 
 @pytest.mark.parametrize("prefix", ["pair/train.de-en.de", "pair/train.de-en.en", "megatron/p_text_document"])
@@ -35,22 +31,6 @@ def test_a_manifest_still_guards_its_dataset(tool, prefix):
 def test_a_manifest_still_names_its_tokenizer(tool):
     texts = [json.loads(line)["text"] for line in tool("decode megatron/p_text_document").stdout.splitlines()]
     assert texts == Path("train.en").read_text().splitlines()
-
-
-@pytest.mark.parametrize(
-    ("job", "folder", "whole"),
-    [
-        (f"{PAIR} --destdir pair-half", "pair-half", "pair"),
-        (f"{DOCUMENTS} --output-prefix megatron-half/p", "megatron-half", "megatron"),
-    ],
-)
-def test_a_half_done_job_resumes(tool, job, folder, whole):
-    (done,) = Path(folder).glob(".lmprep/cluster/*/encode-0/done.json")
-    before = done.stat().st_ino
-    tool(f"cluster --shards 2 --stage encode {job}")
-    assert done.stat().st_ino == before
-    tool(f"cluster --shards 2 --local {job}")
-    assert tool.files(folder) == tool.files(whole)
 
 
 @pytest.mark.parametrize("name", ["LanguageModelLoader", "TranslationLoader"])

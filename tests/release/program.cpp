@@ -145,8 +145,9 @@ void use_shards(const std::string& model) {
   EXPECT(first.tasks[0].state == TaskStatus::State::waiting);
   EXPECT(first.tasks[0].runner.empty() && first.tasks[0].failure.empty());
   for (const StageTask& task :
-       {StageTask{Stage::count, 0, "me"}, StageTask{Stage::count, 1}, StageTask{Stage::reduce},
-        StageTask{Stage::encode}, StageTask{Stage::encode, 1}})
+       {StageTask{Stage::count, 0, "me"}, StageTask{Stage::count, 1}, StageTask{Stage::match},
+        StageTask{Stage::sum}, StageTask{Stage::sum, 1}, StageTask{Stage::reduce}, StageTask{Stage::encode},
+        StageTask{Stage::encode, 1}, StageTask{Stage::join}, StageTask{Stage::join, 1}})
     EXPECT(!run_stage(pair_job("sharded"), sharding, task));
   EXPECT(run_stage(pair_job("sharded"), sharding, {Stage::finish})->datasets[0].tokens == 6);
   EXPECT(shard_status("sharded")[0].finished());
@@ -154,6 +155,7 @@ void use_shards(const std::string& model) {
   const TokenizeOptions documents = document_job(model, "parts/web");
   EXPECT(!plan_shards(documents, {.shards = 1, .keep_shards = false}).finished());
   EXPECT(!run_stage(documents, {}, {.stage = Stage::encode, .shard = 0, .runner = ""}));
+  EXPECT(!run_stage(documents, {}, {Stage::join}));
   EXPECT(run_stage(documents, {}, {Stage::finish})->datasets[0].documents == 2);
 }
 

@@ -1,7 +1,6 @@
 """select on every family, whole and in shards. What tokenize and preprocess write is the reference."""
 
 import json
-import os
 import random
 import shutil
 
@@ -194,18 +193,10 @@ def test_a_task_notices_a_changed_input(lmprep):
     lmprep.fails("cluster --shards 2 --stage reduce select a --output out/x", "a.bin", "has changed")
 
 
-@pytest.mark.parametrize("resumes", [False, True])
-def test_a_stored_job_gives_the_stored_bytes(lmprep, resumes):
+def test_a_stored_job_gives_the_stored_bytes(lmprep):
     stored = ROOT / "tests/stored"
     shutil.copytree(stored / "version-1/pair", lmprep.folder / "pair")
-    for path in lmprep.folder.glob("pair/train*"):
-        os.utime(path, (1_700_000_000, 1_700_000_000))
-    job = "select pair/train --output out/train --dedup near --tokens 100 --shuffle --seed 1"
-    if resumes:
-        shutil.copytree(stored / "0.2/select/half", lmprep.folder / "out")
-        assert lmprep(f"cluster --local --shards 2 {job}").stdout.startswith("encode: 2 of 2")
-    else:
-        lmprep(job)
+    lmprep("select pair/train --output out/train --dedup near --tokens 100 --shuffle --seed 1")
     assert lmprep.files() == visible_files(stored / "0.2/select/whole")
     lmprep(f"verify {stored / '0.2/select/whole'}")
 

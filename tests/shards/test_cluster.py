@@ -46,7 +46,7 @@ def corpus(lmprep):
     return lmprep
 
 
-FINISHED_LEDGER = ["done.json", "plan.json", "schedule.json", "shares"]
+FINISHED_LEDGER = ["done.json", "inputs", "plan.json", "summary.json"]
 
 
 def ledger_files(tool):
@@ -123,7 +123,7 @@ def test_empty_shards_are_not_kept(lmprep):
 
 def test_resume_redoes_only_what_is_missing(corpus):
     job = f"{LM} --destdir out"
-    corpus.fails(f"cluster --shards 3 --stage reduce {job}", "shard 0 of the stage 'count' is not done")
+    corpus.fails(f"cluster --shards 3 --stage sum {job}", "shard 0 of the stage 'count' is not done")
     corpus(f"cluster --shards 3 --stage count --shard 0,2 {job}")
     assert "count   2/3 done\n    shard 1: not started" in corpus("cluster status out").stdout
     assert corpus.files() == {}
@@ -176,15 +176,13 @@ def test_a_damaged_stage_file_is_found_and_made_again(corpus, victim):
     assert corpus.files() == corpus.files("whole")
 
 
-def test_records_have_a_checksum_and_a_version(corpus):
+def test_records_have_a_checksum(corpus):
     corpus(f"cluster --shards 2 --stage count {LM} --destdir out")
     path = stage_folder(corpus) / "count-0/done.json"
     record = json.loads(path.read_text())
-    record["content"]["texts"][0]["lines"] += 1
+    record["content"]["texts"]["train"]["lines"] += 1
     path.write_text(json.dumps(record))
     corpus.fails(f"cluster --shards 2 --local {LM} --destdir out", "done.json", "damaged")
-    path.write_text(json.dumps(record | {"version": 2}))
-    corpus.fails("cluster status out", "newer lmprep")
 
 
 def test_errors_have_their_line_in_the_whole_file(lmprep):
@@ -283,7 +281,7 @@ def test_tokenize_is_resumed_after_a_kill_while_it_publishes(faulty, flags):
 
 def test_parts_that_are_lost_together_cost_one_more_run(corpus):
     corpus(f"{LM} --destdir whole")
-    for stage, tasks in ("count", 4), ("reduce", 1), ("encode", 4):
+    for stage, tasks in ("count", 4), ("sum", 4), ("reduce", 1), ("encode", 4):
         for shard in range(tasks):
             corpus(f"cluster --shards 4 --stage {stage} --shard {shard} {LM} --destdir out")
     for part in stage_folder(corpus).glob("encode-*/train.bin"):

@@ -1,5 +1,6 @@
 """Single stages of a sharded job: the ranges of `join`, the clean-up, and what is refused."""
 
+import itertools
 import json
 import os
 import random
@@ -46,15 +47,15 @@ def content_of(path):
     return json.loads(path.read_text())["content"]
 
 
-def parcels_in(path):
+def partitions_in(path):
     """As docs/reference/formats.md describes them."""
     data = path.read_bytes()
     entries = struct.iter_unpack("<3Q", data[: struct.unpack_from("<Q", data)[0]])
-    parcels = []
+    partitions = []
     for offset, size, digest in entries:
-        assert xxhash.xxh3_64_intdigest(data[offset : offset + size], len(parcels)) == digest
-        parcels.append(data[offset : offset + size])
-    return parcels
+        assert xxhash.xxh3_64_intdigest(data[offset : offset + size], len(partitions)) == digest
+        partitions.append(data[offset : offset + size])
+    return partitions
 
 
 def flip_byte(path, at):
@@ -116,7 +117,7 @@ def test_a_damaged_joined_file_is_found_and_made_again(lmprep, damage):
         (f"{TOKENIZE} --format olmo --shard-tokens 500", "encode", "encode-1/*.idx"),
         (f"{TOKENIZE} --format datatrove", "encode", "encode-2/*.bin"),
         (f"--keep-shards {WORDS}", "join", "encode-1/train.bin"),
-        (f"--keep-shards {PAIR}", "reduce", "match-0/shares"),
+        (f"--keep-shards {PAIR}", "reduce", "match-0/inputs"),
     ],
 )
 def test_a_damaged_part_is_found_and_made_again(lmprep, job, last, victim):
@@ -130,41 +131,38 @@ def test_a_damaged_part_is_found_and_made_again(lmprep, job, last, victim):
     assert lmprep.files() == whole
 
 
-def test_damaged_shares_are_refused_with_a_remedy_that_works(lmprep):
+def test_damaged_lists_of_inputs_are_refused_with_a_remedy_that_works(lmprep):
     write_corpus(lmprep, 50)
     whole = run_whole(lmprep, WORDS)
-    shares = run_until(lmprep, "reduce", WORDS) / "shares"
-    flip_byte(shares, shares.stat().st_size - 9)
-    lmprep.fails(f"cluster --shards 5 --local {WORDS}", "shares", "damaged; remove it")
-    shares.unlink()
+    inputs = run_until(lmprep, "reduce", WORDS) / "inputs"
+    flip_byte(inputs, inputs.stat().st_size - 9)
+    lmprep.fails(f"cluster --shards 5 --local {WORDS}", "inputs", "damaged; remove it")
+    inputs.unlink()
     lmprep(f"cluster --shards 5 --local {WORDS}")
     assert lmprep.files() == whole
 
 
-@pytest.mark.parametrize(
-    "job", [WORDS, PAIR, f"--keep-shards {PAIR}", f"{PAIR} --srcdict d --tgtdict d", TOKENIZE]
-)
-def test_a_script_may_run_only_the_first_releases_stages(lmprep, job):
+@pytest.mark.parametrize("job", [PAIR, f"--keep-shards {PAIR}"])
+def test_a_script_that_leaves_out_a_stage_is_told_which(lmprep, job):
     write_corpus(lmprep, 60)
-    lmprep.write({"d": "w1 1\nw2 1\n"})
-    whole = run_whole(lmprep, f"cluster --shards 3 --local {job}" if "--keep-shards" in job else job)
-    for stage, tasks in {"count": [2, 0, 1], "reduce": [0], "encode": [1, 2, 0], "finish": [0]}.items():
-        for task in tasks:
-            lmprep(f"cluster --shards 3 --stage {stage} --shard {task} {job}")
-    assert lmprep.files() == whole
+    for stage, following in itertools.pairwise(STAGES):
+        lmprep.fails(f"cluster --shards 3 --stage {following} {job}", f"the stage '{stage}' is not done")
+        lmprep(f"cluster --shards 3 --stage {stage} --shard 0-2 {job}")
+    assert not lmprep.files()
 
 
 def test_the_stage_files_are_as_documented(lmprep):
     lmprep.write({"train": "a b\nb c\nc c\n"})
     ledger = run_until(lmprep, "sum", WORDS, shards=3)
-    assert content_of(ledger / "plan.json")["stages"] == ["count", "reduce", "encode", "finish"]
-    schedule = content_of(ledger / "schedule.json")
-    assert schedule["stages"] == ["count", "sum", "reduce", "encode", "join", "finish"]
-    assert schedule["plan"] == content_of(ledger / "count-0/done.json")["plan"]
-    shares = [json.loads(parcel) for parcel in parcels_in(ledger / "shares")]
-    assert [share[0]["files"][0]["portion"][:2] for share in shares] == [[0, 4], [4, 8], [8, 12]]
+    summary = content_of(ledger / "summary.json")
+    assert summary["stages"] == ["count", "sum", "reduce", "encode", "join", "finish"]
+    content = json.dumps(summary, sort_keys=True, separators=(",", ":"))
+    assert json.loads((ledger / "summary.json").read_text())["xxh3"] == xxhash.xxh3_64_intdigest(content)
+    assert summary["plan"] == content_of(ledger / "count-0/done.json")["plan"]
+    inputs = [json.loads(partition) for partition in partitions_in(ledger / "inputs")]
+    assert [texts[0]["files"][0]["portion"]["end"] for texts in inputs] == [4, 8, 12]
     for word, count in {"a": 1, "b": 2, "c": 3}.items():
-        [sums] = parcels_in(ledger / f"sum-{xxhash.xxh3_64_intdigest(word) % 3}/counts.0")
+        [sums] = partitions_in(ledger / f"sum-{xxhash.xxh3_64_intdigest(word) % 3}/counts.0")
         assert f"{word} {count}" in sums.decode().splitlines()
 
 
@@ -198,14 +196,12 @@ def test_a_kill_during_the_clean_up_is_completed_by_the_next_run(faulty, job, re
 def test_an_unknown_stage_is_refused(lmprep):
     write_corpus(lmprep, 9)
     lmprep.fails(f"cluster --shards 2 --stage polish {WORDS}", "polish", "encode", status=2)
-    ledger = run_until(lmprep, "count", WORDS, shards=2)
-    for name in ("plan.json", "schedule.json"):
-        content = content_of(ledger / name)
-        content["stages"].insert(1, "polish")
-        checksum = xxhash.xxh3_64_hexdigest(json.dumps(content, sort_keys=True, separators=(",", ":")))
-        (ledger / name).write_text(json.dumps({"version": 1, "xxh3": checksum, "content": content}))
-    for command in ("status out", f"--shards 2 --local {WORDS}", f"--shards 2 --stage reduce {WORDS}"):
-        lmprep.fails(f"cluster {command}", "a stage that needs a newer lmprep")
+
+
+def test_restart_discards_a_damaged_plan(lmprep):
+    write_corpus(lmprep, 9)
+    flip_byte(run_until(lmprep, "count", WORDS, shards=2) / "plan.json", 0)
+    lmprep.fails(f"cluster --shards 2 --local {WORDS}", "plan.json", "damaged")
     lmprep(f"cluster --shards 2 --local --restart {WORDS}")
 
 

@@ -1,68 +1,63 @@
-"""A job that a release left half done is finished by every later one, without doing its work again."""
+"""A job that another release left half done starts again, and gives the same bytes."""
 
-import os
+import json
 import shutil
 
 import pytest
-from learning.reference import learn_codes
-from support import ROOT, read_ids
+from support import ROOT
 
 STORED = ROOT / "tests/stored"
 PAIR = "preprocess -s de -t en --trainpref train --destdir out"
-DOCUMENTS = (
-    "tokenize --input train.en --input-format lines --tokenizer-model gpt2.json --append-eod"
-    " --output-prefix out/p"
-)
-FIRST_STAGES = ["count", "reduce", "encode"]
-ALL_STAGES = ["count", "match", "sum", "reduce", "encode", "join"]
+STAGES = ["count", "match", "sum", "reduce", "encode", "join", "finish"]
+NOTICE = "out: warning: another release of lmprep left this job half done"
 
 
-@pytest.fixture(autouse=True)
-def samples(lmprep):
+@pytest.fixture
+def ledger(lmprep):
     shutil.copytree(STORED / "version-1", lmprep.folder, dirs_exist_ok=True)
-    shutil.copy(ROOT / "tests/subwords/models/gpt2.json", lmprep.folder)
-    for path in lmprep.folder.glob("train.*"):
-        os.utime(path, (10**9, 10**9))  # a plan holds its inputs' times, which git does not keep
+    shutil.copytree(STORED / "0.2/stage-files", lmprep.folder / "out")
+    return lmprep.folder / "out/.lmprep/cluster/train.de-en.de"
 
 
-def finish_from_each_task(tool, sample, stages, job):
-    """Takes the stored job back by one task after the other, and yields whenever it has been finished."""
-    tasks = [folder.name for stage in stages for folder in sorted(STORED.glob(f"{sample}/*/*/*/{stage}-?"))]
-    assert len(tasks) >= 2
-    for done in range(len(tasks) + 1):
-        shutil.copytree(STORED / sample, tool.folder / "out", ignore=shutil.ignore_patterns(*tasks[done:]))
-        told = tool(f"cluster --shards 2 --local {job}").stdout
-        for stage in stages:
-            left = sum(task.startswith(stage) for task in tasks[done:])
-            assert f"{stage}: {left} of" in told if left else f"{stage}: " not in told, told
-        if not job.startswith("learn-bpe"):
-            assert "digests match" in tool("verify out").stdout
-        yield
-        shutil.rmtree(tool.folder / "out")
+def names_in(folder):
+    return sorted(path.name for path in folder.glob("[!.]*"))
 
 
-@pytest.mark.parametrize(
-    ("sample", "stages", "job", "whole"),
-    [
-        ("0.1/pair-encoded", FIRST_STAGES, PAIR, "pair"),
-        ("0.1/megatron-encoded", FIRST_STAGES, DOCUMENTS, "megatron"),
-        ("0.2/stage-files", ALL_STAGES, PAIR, "pair"),
-    ],
-)
-def test_a_stored_job_is_finished_from_any_task(lmprep, sample, stages, job, whole):
-    for _ in finish_from_each_task(lmprep, sample, stages, job):
-        assert lmprep.files() == lmprep.files(whole)
+def credit_to_another_release(ledger):
+    for path in ledger.rglob("*.json"):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"release": "99.0.0"}))
 
 
-def test_a_stored_job_keeps_its_pair_aligned(lmprep):
-    for _ in finish_from_each_task(lmprep, "0.1/kept-encoded", FIRST_STAGES, f"--keep-shards {PAIR}"):
-        for side in ("de", "en"):
-            whole = read_ids(lmprep.folder / f"pair/train.de-en.{side}")
-            kept = [read_ids(lmprep.folder / f"out/{split}.de-en.{side}") for split in ("train", "train1")]
-            assert kept == [whole[:4], whole[4:]]
+@pytest.mark.parametrize("shards", [2, 3])
+def test_the_same_command_starts_it_again(lmprep, ledger, shards):
+    done = lmprep(f"cluster --shards {shards} --local {PAIR}")
+    assert done.stderr.count(NOTICE) == 1 and done.stdout.startswith(f"count: {shards} of {shards}")
+    assert lmprep.files() == lmprep.files("pair")
+    assert names_in(ledger) == ["done.json", "inputs", "plan.json", "summary.json"]
 
 
-def test_stored_counts_are_learned_from(lmprep):
-    job = "learn-bpe --type codes --input train.en --input-format lines --merges 10 --output out/codes"
-    for _ in finish_from_each_task(lmprep, "0.2/codes-counted", ["count", "sum"], job):
-        assert lmprep.files()["codes"].decode() == learn_codes((lmprep.folder / "train.en").read_text(), 10)
+def test_a_scripts_tasks_start_it_again_side_by_side(lmprep, ledger):
+    lmprep.fails(f"cluster --shards 2 --stage finish {PAIR}", NOTICE, "is not done; run it first")
+    lmprep(f"cluster --shards 2 --stage count {PAIR}")
+    credit_to_another_release(ledger)
+    for stage in STAGES:
+        shards = [0] if stage == "finish" else [0, 1]
+        tasks = [lmprep.start(f"cluster --shards 2 --stage {stage} --shard {k} {PAIR}") for k in shards]
+        complaints = b"".join(task.communicate()[1] for task in tasks).decode()
+        assert not any(task.returncode for task in tasks), complaints
+        assert stage != "count" or NOTICE in complaints
+    assert lmprep.files() == lmprep.files("pair")
+
+
+def test_a_dry_run_discards_nothing(lmprep, ledger):
+    before = names_in(ledger)
+    assert "--stage count" in lmprep(f"cluster --shards 2 --dry-run {PAIR}").stdout
+    assert names_in(ledger) == before
+
+
+def test_a_job_that_another_release_finished_is_replaced_only_on_request(lmprep, ledger):
+    lmprep(f"cluster --shards 2 --local {PAIR}")
+    credit_to_another_release(ledger)
+    lmprep.fails(f"cluster --shards 2 --local {PAIR}", "--overwrite")
+    assert not lmprep(f"cluster --shards 2 --local {PAIR} --overwrite").stderr
+    assert lmprep.files() == lmprep.files("pair")

@@ -9,6 +9,7 @@ import zlib
 
 import pytest
 from source.forms import RUN, flip, read, zstd
+from support import read_words
 
 # With such chunks, pieces are a few hundred bytes.
 IN_PIECES = "--chunk-bytes 32 --workers 3 --oversubscribe"
@@ -109,3 +110,35 @@ def test_padded_files_may_be_joined_with_cat(lmprep, pack, zeros):
     expected = lines(7, 30)
     lmprep.write({"a": b"".join(pack(f"{line}\n".encode()) + bytes(zeros) for line in expected)})
     assert read(lmprep, "a") == read(lmprep, f"a {IN_PIECES}") == expected
+
+
+def kept_shards(tool, suffix="", dictionary="dict.txt"):
+    stems = [name.removesuffix(".idx") for name in tool.files() if name.endswith(f"{suffix}.idx")]
+    return [read_words(tool.folder / "out", stem, dictionary) for stem in sorted(stems, key=len)]
+
+
+@pytest.mark.parametrize("pack", [bgzf, zstd, as_pzstd_does])
+@pytest.mark.parametrize("shards", [2, 5, 60])
+def test_shards_divide_a_file_between_its_frames(lmprep, pack, shards):
+    expected = lines(shards)
+    lmprep.write({"a": b"".join(frames_of(("\ufeff" + "\n".join(expected)).encode(), pack))})
+    lmprep(f"cluster --local --shards {shards} --keep-shards preprocess {RUN} a {IN_PIECES}")
+    kept = kept_shards(lmprep)
+    assert len(kept) >= min(shards, 15) and sum(kept, []) == expected
+
+
+def test_kept_shards_of_a_pair_in_frames_stay_aligned(lmprep):
+    sides = {"de": lines(8), "en": lines(9)}
+    for seed, (side, text) in enumerate(sides.items()):
+        lmprep.write({f"a.{side}.zst": b"".join(frames_of("\n".join(text).encode(), zstd, seed))})
+    lmprep("cluster --local --shards 4 --keep-shards preprocess -s de -t en --trainpref a --destdir out")
+    de, en = (kept_shards(lmprep, side, f"dict.{side}.txt") for side in sides)
+    assert len(de) == 4 and list(map(len, de)) == list(map(len, en))
+    assert [sum(de, []), sum(en, [])] == list(sides.values())
+
+
+def test_a_shards_error_has_its_line_in_the_whole_file(lmprep):
+    rows = [line.encode() for line in lines(5)]
+    rows[350] = b"\xff"
+    lmprep.write({"a": b"".join(frames_of(b"\n".join(rows), zstd))})
+    lmprep.fails(f"cluster --local --shards 4 preprocess {RUN} a", "a:351: error: invalid UTF-8")

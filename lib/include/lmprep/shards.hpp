@@ -13,8 +13,7 @@
 
 namespace lmprep {
 
-/// They run in the order of all_stages(). The last four only spread the work of a later stage over more
-/// tasks, or do it once for all of them. If they are left out, that stage runs them itself.
+/// They run in the order of all_stages(). A job needs only some of them.
 enum class Stage { count, reduce, encode, finish, match, sum, join, deal };
 
 std::vector<Stage> all_stages();
@@ -75,7 +74,9 @@ struct StageTask {
 };
 
 /// Checks the job, and stores its plan unless that is there. Throws if the destination holds
-/// a plan for the same datasets with other inputs or options. It reads only the inputs' first bytes.
+/// a plan for the same datasets with other inputs or options. Another release's plan and work are
+/// discarded, with a warning. It reads the inputs' first bytes, and looks for a frame wherever it divides a
+/// compressed file.
 ShardStatus plan_shards(const PreprocessOptions& options, const Sharding& sharding,
                         const ShardPlanning& planning = {}, const Monitor& monitor = {});
 ShardStatus plan_shards(const TokenizeOptions& options, const Sharding& sharding,

@@ -23,7 +23,7 @@ ManifestOptions::mapped_type stored_value(const Option& option) {
   return text;
 }
 
-std::string fact_for(const Option& option) {
+std::string value_in_key_of(const Option& option) {
   const auto value = stored_value(option);
   if (const auto* text = std::get_if<std::string>(&value)) return "'" + printable(*text) + "'";
   if (const auto* number = std::get_if<std::int64_t>(&value)) return std::to_string(*number);
@@ -53,13 +53,13 @@ ManifestOptions manifest_options_of(const OptionList& list) {
   return stored;
 }
 
-OptionFacts facts_of(const OptionList& list) {
-  OptionFacts facts;
+OptionKey key_of_options(const OptionList& list) {
+  OptionKey key;
   for (const Option& option : list.all()) {
     if (option.record != Option::Record::never && is_changed(option))
-      facts["--" + option.name] = fact_for(option);
+      key["--" + option.name] = value_in_key_of(option);
   }
-  return facts;
+  return key;
 }
 
 }  // namespace lmprep

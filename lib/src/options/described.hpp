@@ -11,11 +11,11 @@
 namespace lmprep {
 
 using ManifestOptions = std::map<std::string, std::variant<bool, std::int64_t, std::string>>;
-using OptionFacts = std::map<std::string, std::string>;
+using OptionKey = std::map<std::string, std::string>;
 
 void check_ranges(const OptionList& list);
 ManifestOptions manifest_options_of(const OptionList& list);
-OptionFacts facts_of(const OptionList& list);
+OptionKey key_of_options(const OptionList& list);
 
 /// Calls `use` with a list whose presets are the defaults, and whose values are those `given`.
 template <class Options, class Result>
@@ -41,8 +41,8 @@ ManifestOptions manifest_options(const Options& options) {
 
 /// For a sharded job's plan: `--flag` and its value, for each that decides bytes and is not at its default.
 template <class Options>
-OptionFacts option_facts(const Options& options) {
-  return use_description(options, facts_of);
+OptionKey options_in_key(const Options& options) {
+  return use_description(options, key_of_options);
 }
 
 }  // namespace lmprep

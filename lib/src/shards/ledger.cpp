@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include "io/path.hpp"
-#include "shards/exchange.hpp"
+#include "shards/partitions.hpp"
+#include "shards/sealed_json.hpp"
 #include "shards/stage_table.hpp"
 #include "store/provenance.hpp"
 
@@ -44,21 +45,31 @@ std::string LedgerPlace::folder() const { return join_path(destination, ledger_f
 std::string LedgerPlace::path_of(std::string_view file) const { return join_path(folder(), file); }
 
 std::optional<Ledger> Ledger::open(const LedgerPlace& place) {
-  if (auto schedule = read_schedule(place.path_of(kScheduleFile))) return Ledger(place, std::move(*schedule));
-  // The first release stored only the plan.
-  const std::optional<RunPlan> plan = read_run_plan(place.path_of(kPlanFile));
-  if (!plan) return std::nullopt;
-  return Ledger(place, {.plan = checksum_of(*plan), .shards = plan->shards, .stages = plan->stages});
+  std::optional<PlanSummary> summary = read_plan_summary(place.path_of(kSummaryFile));
+  if (!summary) return std::nullopt;
+  return Ledger(place, std::move(*summary));
 }
 
 void Ledger::discard(const LedgerPlace& place) {
   remove_tree(place.folder());
-  if (os::exists(place.path_of(kPlanFile)) || os::exists(place.path_of(kScheduleFile)))
+  if (os::exists(place.path_of(kPlanFile)) || os::exists(place.path_of(kSummaryFile)))
     throw Error(ErrorKind::io, "cannot remove the old plan", place.folder());
 }
 
+bool Ledger::is_half_done_by_other_release(const LedgerPlace& place) {
+  return is_from_other_release(place.path_of(kPlanFile)) && !os::exists(place.path_of(kRecordFile));
+}
+
+// The plan stays until it is replaced, so that the next run goes on with this after a kill.
+void Ledger::discard_work_of_other_release(const LedgerPlace& place) {
+  if (!is_from_other_release(place.path_of(kPlanFile))) return;
+  for (const std::string& name : os::list(place.folder())) {
+    if (name != kPlanFile && !name.starts_with('.')) remove_tree(place.path_of(name));
+  }
+}
+
 std::size_t Ledger::tasks(Stage stage) const {
-  return std::ranges::count(schedule_.stages, stage) == 0 ? 0 : tasks_of(stage, schedule_.shards);
+  return std::ranges::count(summary_.stages, stage) == 0 ? 0 : tasks_of(stage, summary_.shards);
 }
 
 std::string Ledger::task_folder(Stage stage, std::size_t task) const {
@@ -71,7 +82,7 @@ std::string Ledger::output_of(Stage stage, std::size_t task) const {
 
 // Named after the plan, so that a straggler from another one cannot write into these files.
 std::string Ledger::joined_folder() const {
-  return place_.path_of(fmt::format("joined-{:016x}", schedule_.plan));
+  return place_.path_of(fmt::format("joined-{:016x}", summary_.plan));
 }
 
 std::string Ledger::record_path(Stage stage, std::size_t task) const {
@@ -94,7 +105,7 @@ std::optional<TaskRecord> Ledger::find_record(Stage stage, std::size_t task) con
     os::refresh(task_folder(stage, task));
   }
   std::optional<TaskRecord> record = read_task_record(path);
-  if (!record || record->plan != schedule_.plan) return std::nullopt;
+  if (!record || record->plan != summary_.plan) return std::nullopt;
   if (stage == Stage::finish && !outputs_are_intact(*record)) return std::nullopt;
   return record;
 }
@@ -133,17 +144,17 @@ std::string Ledger::checked_file(Job& job, Stage stage, std::size_t task, const 
   fail_damaged(stage, task, path);
 }
 
-std::string Ledger::checked_parcel(Stage stage, std::size_t task, const std::string& name,
-                                   std::size_t parcel) const {
+std::string Ledger::checked_partition(Stage stage, std::size_t task, const std::string& name,
+                                      std::size_t partition) const {
   const std::string path = join_path(output_of(stage, task), name);
-  if (std::optional<std::string> found = read_parcel(path, parcel)) return std::move(*found);
+  if (std::optional<std::string> found = read_partition(path, partition)) return std::move(*found);
   fail_damaged(stage, task, path);
 }
 
 void Ledger::note_attempt(const StageTask& task, const std::string& failure) const {
   Staging staging(task_folder(task.stage, task.shard), false, {});
-  const TaskStatus attempt{.runner = task.runner, .failure = failure};
-  staging.create_with(kAttemptFile, Staging::Role::marker, to_json(attempt));
+  const Attempt attempt{task.runner, failure};
+  staging.create_with(kAttemptFile, Staging::Role::marker, stage_file_of(attempt));
   staging.publish([] {});
 }
 
@@ -153,12 +164,13 @@ bool Ledger::has_failed(Stage stage, std::size_t task) const {
 
 void Ledger::commit(const StageTask& task, OutputSet& output, TaskRecord record,
                     const std::function<void()>& check) const {
-  record.plan = schedule_.plan;
+  record.plan = summary_.plan;
   record.files = output.staging().digests();
-  output.staging().create_with(record_name(place_.name, task.stage), Staging::Role::marker, to_json(record));
+  output.staging().create_with(record_name(place_.name, task.stage), Staging::Role::marker,
+                               stage_file_of(record));
   output.publish([&] {
     const std::optional<Ledger> stored = open(place_);
-    if (!stored || stored->schedule_.plan != schedule_.plan)
+    if (!stored || stored->summary_.plan != summary_.plan)
       throw Error(ErrorKind::not_found, "the job's plan was discarded meanwhile", place_.destination);
     if (check) check();
     // A twin was quicker, and others may be reading its files by now.
@@ -170,18 +182,20 @@ void Ledger::commit(const StageTask& task, OutputSet& output, TaskRecord record,
 }
 
 std::string Ledger::publishing_mark() const {
-  return join_path(task_folder(Stage::finish, 0), fmt::format("publishing-{:016x}", schedule_.plan));
+  return join_path(task_folder(Stage::finish, 0), fmt::format("publishing-{:016x}", summary_.plan));
 }
 
 bool Ledger::has_begun_publishing() const { return os::exists(publishing_mark()); }
 
-void Ledger::clear_work() const {
+void Ledger::clear_work(const std::stop_token& stop) const {
   remove_tree(joined_folder());  // first: its files are the published ones, and no task may write them again
   for (const std::string& name : os::list(place_.folder())) {
     if (!is_task_folder(name)) continue;
     os::try_remove(join_path(place_.path_of(name), kRecordFile));
     remove_tree(place_.path_of(name));
   }
+  // A `finish` that was killed after it had published has left its staging folder too, with the old dataset.
+  Staging::sweep(place_.destination, stop);
 }
 
 TaskStatus Ledger::status_of(Stage stage, std::size_t task) const {
@@ -190,12 +204,16 @@ TaskStatus Ledger::status_of(Stage stage, std::size_t task) const {
     status.state = TaskStatus::State::done;
     return status;
   }
-  return read_attempt(join_path(task_folder(stage, task), kAttemptFile)).value_or(status);
+  const std::optional<Attempt> attempt = read_attempt(join_path(task_folder(stage, task), kAttemptFile));
+  if (!attempt) return status;
+  const TaskStatus::State state =
+      attempt->failure.empty() ? TaskStatus::State::started : TaskStatus::State::failed;
+  return {state, attempt->runner, attempt->failure};
 }
 
 ShardStatus Ledger::fresh_status() const {
   ShardStatus status{place_.name, place_.folder()};
-  for (const Stage stage : schedule_.stages)
+  for (const Stage stage : summary_.stages)
     status.stages.push_back({stage, std::vector<TaskStatus>(tasks(stage))});
   return status;
 }
@@ -203,14 +221,9 @@ ShardStatus Ledger::fresh_status() const {
 ShardStatus Ledger::status() const {
   ShardStatus status = fresh_status();
   const bool finished = is_done(Stage::finish, 0);
-  bool next_is_done = finished;
-  for (auto stage = status.stages.end(); stage != status.stages.begin();) {
-    --stage;
-    // The first release got past a helper without it.
-    const bool is_past = finished || (is_helper(stage->stage) && next_is_done);
-    for (std::size_t task = 0; task < stage->tasks.size(); ++task)
-      stage->tasks[task] = is_past ? TaskStatus{TaskStatus::State::done} : status_of(stage->stage, task);
-    if (!is_helper(stage->stage)) next_is_done = stage->unfinished().empty();
+  for (StageStatus& stage : status.stages) {
+    for (std::size_t task = 0; task < stage.tasks.size(); ++task)
+      stage.tasks[task] = finished ? TaskStatus{TaskStatus::State::done} : status_of(stage.stage, task);
   }
   return status;
 }

@@ -26,22 +26,25 @@ struct LedgerPlace {
 };
 
 inline constexpr std::string_view kPlanFile = "plan.json";
-inline constexpr std::string_view kScheduleFile = "schedule.json";
-/// A parcel for each shard.
-inline constexpr std::string_view kSharesFile = "shares";
+inline constexpr std::string_view kSummaryFile = "summary.json";
+/// A partition for each shard.
+inline constexpr std::string_view kShardInputsFile = "inputs";
 
 /// Thread-safe.
 class Ledger {
  public:
-  Ledger(LedgerPlace place, Schedule schedule) : place_(std::move(place)), schedule_(std::move(schedule)) {}
+  Ledger(LedgerPlace place, PlanSummary summary) : place_(std::move(place)), summary_(std::move(summary)) {}
 
   /// The ledger as it is stored, if it is.
   static std::optional<Ledger> open(const LedgerPlace& place);
   /// Removes all of a job's files.
   static void discard(const LedgerPlace& place);
+  static bool is_half_done_by_other_release(const LedgerPlace& place);
+  /// Call it under the folder's lock, before a plan is stored. No task of this release has begun by then.
+  static void discard_work_of_other_release(const LedgerPlace& place);
 
   const LedgerPlace& place() const { return place_; }
-  const Schedule& schedule() const { return schedule_; }
+  const PlanSummary& summary() const { return summary_; }
   /// 0 if the job does not need the stage.
   std::size_t tasks(Stage stage) const;
   /// Where a task publishes: a folder of its own, or the destination for `finish`.
@@ -61,9 +64,9 @@ class Ledger {
   /// The path of a task's file, after checking its digest.
   std::string checked_file(Job& job, Stage stage, std::size_t task, const TaskRecord& record,
                            const std::string& name) const;
-  /// One parcel of a task's file, checked likewise.
-  std::string checked_parcel(Stage stage, std::size_t task, const std::string& name,
-                             std::size_t parcel) const;
+  /// One partition of a task's file, checked likewise.
+  std::string checked_partition(Stage stage, std::size_t task, const std::string& name,
+                                std::size_t partition) const;
 
   /// `failure` is empty at the start.
   void note_attempt(const StageTask& task, const std::string& failure) const;
@@ -74,7 +77,7 @@ class Ledger {
   /// Whether an attempt at `finish` got past its checks, so that files with the outputs' names are its own.
   bool has_begun_publishing() const;
   /// Removes what the tasks of a finished job have left, or the rest of it if a kill cut that short.
-  void clear_work() const;
+  void clear_work(const std::stop_token& stop) const;
 
   ShardStatus status() const;
   /// As it is before any task has run.
@@ -89,7 +92,7 @@ class Ledger {
   TaskStatus status_of(Stage stage, std::size_t task) const;
 
   LedgerPlace place_;
-  Schedule schedule_;
+  PlanSummary summary_;
 };
 
 }  // namespace lmprep

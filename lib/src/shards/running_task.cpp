@@ -4,31 +4,32 @@
 
 #include <set>
 
-#include "shards/exchange.hpp"
+#include "shards/partitions.hpp"
+#include "shards/sealed_json.hpp"
 
 namespace lmprep {
 
 namespace {
 
-std::string read_share(const Ledger& ledger, std::size_t shard) {
-  const std::string path = ledger.place().path_of(kSharesFile);
-  if (std::optional<std::string> parcel = read_parcel(path, shard)) return std::move(*parcel);
+std::string read_shard_inputs(const Ledger& ledger, std::size_t shard) {
+  const std::string path = ledger.place().path_of(kShardInputsFile);
+  if (std::optional<std::string> partition = read_partition(path, shard)) return std::move(*partition);
   throw damaged_stage_file_error(path);
 }
 
 }  // namespace
 
-Share RunningTask::share(std::size_t shard) const {
-  return ShareFinder(job.stop()).find(read_share(ledger, shard));
+ShardInputs RunningTask::inputs_of(std::size_t shard) const {
+  return ShardInputFinder(job.stop()).find(read_shard_inputs(ledger, shard));
 }
 
-std::vector<std::vector<Input>> RunningTask::all_shares() const {
-  ShareFinder finder(job.stop());
+std::vector<std::vector<Input>> RunningTask::inputs_of_all_shards() const {
+  ShardInputFinder finder(job.stop());
   std::vector<std::vector<Input>> texts;
-  for (std::size_t shard = 0; shard < ledger.schedule().shards; ++shard) {
-    Share share = finder.find(read_share(ledger, shard));
-    texts.resize(share.size());
-    for (std::size_t text = 0; text < share.size(); ++text) texts[text].push_back(std::move(share[text]));
+  for (std::size_t shard = 0; shard < ledger.summary().shards; ++shard) {
+    ShardInputs inputs = finder.find(read_shard_inputs(ledger, shard));
+    texts.resize(inputs.size());
+    for (std::size_t text = 0; text < inputs.size(); ++text) texts[text].push_back(std::move(inputs[text]));
   }
   return texts;
 }

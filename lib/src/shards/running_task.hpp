@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "shards/ledger.hpp"
-#include "shards/shares.hpp"
+#include "shards/shard_inputs.hpp"
 
 namespace lmprep {
 
@@ -16,9 +16,9 @@ struct RunningTask {
   OutputSet& output;
 
   /// What the plan gives a shard to read.
-  Share share(std::size_t shard) const;
+  ShardInputs inputs_of(std::size_t shard) const;
   /// The shards of each text.
-  std::vector<std::vector<Input>> all_shares() const;
+  std::vector<std::vector<Input>> inputs_of_all_shards() const;
   /// Stages a file in the task's folder.
   OutputFile& create(const std::string& name) const {
     return output.staging().create(name, Staging::Role::content);

@@ -35,17 +35,20 @@ class TaskRunner {
 
  private:
   void attempt(const StageTask& task) {
-    const StageWork& work = *std::ranges::find(outline_.stages, task.stage, &StageWork::stage);
-    for (const Stage helper : work.needs) {
-      for (std::size_t number = 0; number < ledger_.tasks(helper); ++number)
-        run({helper, number, task.runner});
-    }
+    const auto work = std::ranges::find(outline_.stages, task.stage, &StageWork::stage);
+    if (work != outline_.stages.begin()) require_done(std::prev(work)->stage);
     // A task's own folder holds nothing but what an earlier attempt left.
     OutputSet::Policy policy = outline_.policy;
     policy.overwrite |= task.stage != Stage::finish || ledger_.has_begun_publishing();
     policy.is_scratch = task.stage != Stage::finish;
     OutputSet output(job_, ledger_.output_of(task.stage, task.shard), policy);
-    work.run({job_, task, ledger_, output});
+    work->run({job_, task, ledger_, output});
+  }
+
+  /// A stage with a task for each shard may have thousands of records. The next one needs what they say, and
+  /// so finds out by itself.
+  void require_done(Stage stage) const {
+    if (!has_task_for_each_shard(stage)) ledger_.records(job_, stage);
   }
 
   void note_failure(const StageTask& task, const std::string& failure) const {
@@ -60,32 +63,22 @@ class TaskRunner {
   const Ledger& ledger_;
 };
 
-/// A script that gives a helper a task for each shard need not know how many it has.
+/// A script may give each stage a task for each shard, and need not know how many it has.
 void check_task_number(const StageTask& task, std::size_t shards) {
   const std::size_t tasks = tasks_of(task.stage, shards);
-  require(task.shard < (is_helper(task.stage) ? shards : tasks),
+  require(task.shard < (task.stage == Stage::finish ? tasks : shards),
           fmt::format("the stage '{}' has {} shard(s), counted from 0", to_string(task.stage), tasks));
 }
 
+/// `finish` always surveys the inputs, so that nothing is published if any of them has changed.
 Ledger ledger_for(const StageTask& task, ShardedJob& sharded, Job& job, const ShardedJob::Outline& outline,
                   std::size_t shards) {
   if (task.stage != Stage::finish) {
     if (std::optional<Ledger> ledger = open_planned(outline, shards)) return std::move(*ledger);
   }
-  Planning planning(sharded, job, outline, shards);
-  planning.look_up();
-  if (planning.is_stored()) {
-    planning.store();
-  } else {
-    planning.begin(false);
-  }
-  return planning.ledger();
-}
-
-/// A `finish` that was killed after it had published has left its staging folder too, with the old dataset.
-void clear_finished_job(Job& job, const Ledger& ledger) {
-  ledger.clear_work();
-  Staging::sweep(ledger.place().destination, job.stop());
+  Planner planner(sharded, job, outline, shards);
+  planner.join_job();
+  return planner.ledger();
 }
 
 }  // namespace
@@ -93,10 +86,10 @@ void clear_finished_job(Job& job, const Ledger& ledger) {
 ShardedJob::Survey ShardedJob::Survey::of_documents(Job& job, const Input& input, const ReadOptions& reading,
                                                     std::size_t shards) {
   Survey survey;
-  add_input(survey.facts, input);
+  add_input(survey.key, input);
   std::uint64_t order = 0;
   for (const InputFile& file : input.files) order = hash_block(file.name, order);
-  survey.facts["the list of inputs"] = hash_fact(order);
+  survey.key["the list of inputs"] = hash_in_key(order);
   const Source source(job, input, reading);
   survey.divided = {split_input(input, source.options(), shards, 1, job.stop())};
   return survey;
@@ -107,16 +100,16 @@ void refuse_unshareable(const InputFile& file) {
   throw Error(ErrorKind::usage, "shards cannot share a pipe or standard input; save it as a file", file.name);
 }
 
-void add_content(Facts& facts, const std::string& name, std::string_view content) {
-  facts[fact_name_of(name)] = fmt::format("{} bytes (XXH3 {:016x})", content.size(), hash_block(content, 0));
+void add_content(ResumeKey& key, const std::string& name, std::string_view content) {
+  key[name_in_key(name)] = fmt::format("{} bytes (XXH3 {:016x})", content.size(), hash_block(content, 0));
 }
 
-std::string hash_fact(std::uint64_t hash) { return fmt::format("XXH3 {:016x}", hash); }
+std::string hash_in_key(std::uint64_t hash) { return fmt::format("XXH3 {:016x}", hash); }
 
-void add_input(Facts& facts, const Input& input) {
+void add_input(ResumeKey& key, const Input& input) {
   for (const InputFile& file : input.files) {
     refuse_unshareable(file);
-    facts[fact_name_of(file.name)] = fact_of(file);
+    key[name_in_key(file.name)] = size_and_time_of(file);
   }
 }
 
@@ -124,23 +117,7 @@ ShardStatus plan_sharded_job(ShardedJob&& sharded, const Resources& resources, c
                              const ShardPlanning& wishes, const Monitor& monitor) {
   return run_job(resources, monitor, [&](Job& job) {
     const ShardedJob::Outline outline = checked_outline(sharded, job, sharding);
-    Planning planning(sharded, job, outline, sharding.shards);
-    if (!wishes.restart) planning.look_up();
-    // A finished job has no work to lose, and its outputs are what --overwrite is about.
-    const bool discards = wishes.restart || (outline.policy.overwrite && planning.follows_finished_job());
-    if (discards || !planning.is_stored()) {
-      if (!wishes.dry_run) planning.begin(discards);
-      return planning.ledger().fresh_status();
-    }
-    planning.require_same_plan();
-    ShardStatus status = planning.ledger().status();
-    if (wishes.dry_run) return status;
-    if (status.finished()) {
-      clear_finished_job(job, planning.ledger());
-    } else {
-      planning.store();
-    }
-    return status;
+    return Planner(sharded, job, outline, sharding.shards).start_or_resume(wishes);
   });
 }
 
@@ -150,7 +127,7 @@ bool run_sharded_task(ShardedJob& sharded, Job& job, const Sharding& sharding, c
   const Ledger ledger = ledger_for(task, sharded, job, outline, sharding.shards);
   if (task.stage != Stage::finish && ledger.is_done(Stage::finish, 0)) return false;
   const bool has_run = TaskRunner(job, outline, ledger).run(task);
-  if (task.stage == Stage::finish) clear_finished_job(job, ledger);
+  if (task.stage == Stage::finish) ledger.clear_work(job.stop());
   return has_run;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -11,15 +10,10 @@
 
 namespace lmprep {
 
-/// Things that decide a job's bytes, by their names in messages. The strings are printable().
-using Facts = std::map<std::string, std::string>;
-
 struct StageWork {
   Stage stage;
   /// Ends with `commit()`.
   std::function<void(const RunningTask&)> run;
-  /// The helpers whose missing tasks it runs first, if the job has them.
-  std::vector<Stage> needs = {};
 };
 
 class ShardedJob {
@@ -29,16 +23,16 @@ class ShardedJob {
     std::string destination;
     std::string name;  ///< Of its first dataset, which tells it from other jobs in the destination.
     OutputSet::Policy policy;
-    Facts facts;
+    ResumeKey key;
     /// In running order.
     std::vector<StageWork> stages = {};
   };
 
   /// What follows from all of the inputs. Only planning and `finish` have it.
   struct Survey {
-    Facts facts;
+    ResumeKey key;
     /// Of the inputs that only `finish` reads.
-    Facts late_facts;
+    ResumeKey finish_key;
     /// For each text that is divided, its shards. A job may have none.
     std::vector<std::vector<Input>> divided;
 
@@ -57,11 +51,11 @@ class ShardedJob {
 /// Throws for an input that only one task could read.
 void refuse_unshareable(const InputFile& file);
 /// Adds an input's files by their sizes and times. Throws as refuse_unshareable() does.
-void add_input(Facts& facts, const Input& input);
+void add_input(ResumeKey& key, const Input& input);
 /// Adds a small input by its content.
-void add_content(Facts& facts, const std::string& name, std::string_view content);
-/// The value of a fact that is known by its hash.
-std::string hash_fact(std::uint64_t hash);
+void add_content(ResumeKey& key, const std::string& name, std::string_view content);
+/// An entry's value for what is known by its hash.
+std::string hash_in_key(std::uint64_t hash);
 
 ShardStatus plan_sharded_job(ShardedJob&& sharded, const Resources& resources, const Sharding& sharding,
                              const ShardPlanning& wishes, const Monitor& monitor);

@@ -12,28 +12,31 @@
 
 namespace lmprep {
 
-/// All that decides the tasks' results. Its strings are printable().
+/// What must be unchanged for a job to resume: flags with their values, and inputs with their sizes and
+/// times. They go by their names in messages, and all strings are printable().
+using ResumeKey = std::map<std::string, std::string>;
+
+/// All that decides the tasks' results.
 struct RunPlan {
   std::size_t shards = 1;
-  /// Without the helpers.
+  /// In running order.
   std::vector<Stage> stages;
-  /// Flags with their values, and inputs with their sizes and times.
-  std::map<std::string, std::string> facts;
-  /// The inputs that only `finish` reads. If it fails, they may be mended without losing the shards.
-  std::map<std::string, std::string> late_facts;
+  ResumeKey key;
+  /// Of the inputs that only `finish` reads. If it fails, they may be mended without losing the shards.
+  ResumeKey finish_key;
 
   bool operator==(const RunPlan&) const = default;
 };
 
 /// The little of a plan that every task reads.
-struct Schedule {
+struct PlanSummary {
   std::uint64_t plan = 0;     ///< Its checksum.
   std::uint64_t outline = 0;  ///< The checksum that it would have without its inputs.
   std::size_t shards = 1;
   /// In running order.
   std::vector<Stage> stages = {};
 
-  bool operator==(const Schedule&) const = default;
+  bool operator==(const PlanSummary&) const = default;
 };
 
 /// What a task of `join` has written or checked of one file.
@@ -57,20 +60,24 @@ struct TaskRecord {
   std::vector<JoinedRange> ranges;
 };
 
-/// Without the late facts.
+/// The latest start of a task.
+struct Attempt {
+  std::string runner;
+  std::string failure;  ///< Empty unless it has failed.
+};
+
+/// Without its `finish_key`.
 std::uint64_t checksum_of(RunPlan plan);
 
-std::string to_json(const RunPlan& plan);
-std::string to_json(const Schedule& schedule);
-std::string to_json(const TaskRecord& record);
-std::string to_json(const TaskStatus& attempt);
+std::string stage_file_of(const RunPlan& plan);
+std::string stage_file_of(const PlanSummary& summary);
+std::string stage_file_of(const TaskRecord& record);
+std::string stage_file_of(const Attempt& attempt);
 
-/// Each gives nothing if there is no such file, and throws if it is damaged or of a newer version.
+/// Each gives nothing if there is no such file or another release wrote it, and throws if it is damaged.
 std::optional<RunPlan> read_run_plan(const std::string& path);
-std::optional<Schedule> read_schedule(const std::string& path);
+std::optional<PlanSummary> read_plan_summary(const std::string& path);
 std::optional<TaskRecord> read_task_record(const std::string& path);
-std::optional<TaskStatus> read_attempt(const std::string& path);
-
-Error damaged_stage_file_error(const std::string& path);
+std::optional<Attempt> read_attempt(const std::string& path);
 
 }  // namespace lmprep

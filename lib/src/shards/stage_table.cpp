@@ -10,19 +10,18 @@ struct StageRow {
   Stage stage;
   std::string_view name;
   std::size_t most_tasks;
-  bool is_helper = false;
 };
 
 // Each task of `sum` and `join` reads a record of every shard, so their number must not grow with the shards.
 constexpr std::array<StageRow, 8> kStageRows = {{
-    {.stage = Stage::count, .name = "count", .most_tasks = SIZE_MAX},
-    {.stage = Stage::match, .name = "match", .most_tasks = 1, .is_helper = true},
-    {.stage = Stage::sum, .name = "sum", .most_tasks = 32, .is_helper = true},
-    {.stage = Stage::reduce, .name = "reduce", .most_tasks = 1},
-    {.stage = Stage::deal, .name = "deal", .most_tasks = SIZE_MAX, .is_helper = true},
-    {.stage = Stage::encode, .name = "encode", .most_tasks = SIZE_MAX},
-    {.stage = Stage::join, .name = "join", .most_tasks = 64, .is_helper = true},
-    {.stage = Stage::finish, .name = "finish", .most_tasks = 1},
+    {Stage::count, "count", SIZE_MAX},
+    {Stage::match, "match", 1},
+    {Stage::sum, "sum", 32},
+    {Stage::reduce, "reduce", 1},
+    {Stage::deal, "deal", SIZE_MAX},
+    {Stage::encode, "encode", SIZE_MAX},
+    {Stage::join, "join", 64},
+    {Stage::finish, "finish", 1},
 }};
 
 const StageRow& row_of(Stage stage) {
@@ -44,7 +43,7 @@ std::string_view to_string(Stage stage) { return row_of(stage).name; }
 
 std::size_t tasks_of(Stage stage, std::size_t shards) { return std::min(shards, row_of(stage).most_tasks); }
 
-bool is_helper(Stage stage) { return row_of(stage).is_helper; }
+bool has_task_for_each_shard(Stage stage) { return row_of(stage).most_tasks == SIZE_MAX; }
 
 std::optional<Stage> stage_named(std::string_view name) {
   const auto* row = std::ranges::find(kStageRows, name, &StageRow::name);

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/hash.hpp"
-#include "shards/exchange.hpp"
+#include "shards/partitions.hpp"
 
 namespace lmprep {
 namespace {
@@ -14,37 +14,38 @@ namespace {
 constexpr char kLineFeedInWord = '\xFF';
 
 /// Removes the next row. The word lies in `word`.
-WordCount take_word_count(std::string_view& parcel, std::string& word) {
-  const std::string_view row = parcel.substr(0, parcel.find('\n'));
-  parcel = parcel.substr(row.size() + 1);
+WordCount take_word_count(std::string_view& partition, std::string& word) {
+  const std::string_view row = partition.substr(0, partition.find('\n'));
+  partition = partition.substr(row.size() + 1);
   word = row.substr(0, row.rfind(' '));
   std::ranges::replace(word, kLineFeedInWord, '\n');
   return {word, parse_decimal<std::int64_t>(row.substr(word.size() + 1)).value()};
 }
 
-}  // namespace
-
-void append_word_count(const WordCount& counted, std::string& parcel) {
-  parcel.append(counted.word);
-  std::ranges::replace(std::span(parcel).last(counted.word.size()), '\n', kLineFeedInWord);
-  parcel.append(" ").append(std::to_string(counted.count)).append("\n");
+void append_word_count(const WordCount& counted, std::string& partition) {
+  partition.append(counted.word);
+  std::ranges::replace(std::span(partition).last(counted.word.size()), '\n', kLineFeedInWord);
+  partition.append(" ").append(std::to_string(counted.count)).append("\n");
 }
 
+}  // namespace
+
 void write_word_counts(Job& job, std::size_t words, const std::function<WordCount(std::size_t)>& word_at,
-                       std::size_t parcels, OutputFile& file) {
+                       std::size_t partitions, OutputFile& file) {
   const Slices slices{words, 1 << 16};
-  std::vector<std::vector<std::string>> records(slices.count(), std::vector<std::string>(parcels));
+  std::vector<std::vector<std::string>> records(slices.count(), std::vector<std::string>(partitions));
   job.workers().for_each(slices.count(), [&](std::size_t slice) {
     for (std::size_t index = slices.begin(slice); index < slices.end(slice); ++index) {
       const WordCount counted = word_at(index);
-      if (counted.count != 0) append_word_count(counted, records[slice][parcel_of(counted.word, parcels)]);
+      if (counted.count != 0)
+        append_word_count(counted, records[slice][partition_of(counted.word, partitions)]);
     }
   });
-  std::vector<std::string> joined(parcels);
-  job.workers().for_each(parcels, [&](std::size_t parcel) {
-    for (std::vector<std::string>& slice : records) joined[parcel] += std::exchange(slice[parcel], {});
+  std::vector<std::string> joined(partitions);
+  job.workers().for_each(partitions, [&](std::size_t partition) {
+    for (std::vector<std::string>& slice : records) joined[partition] += std::exchange(slice[partition], {});
   });
-  write_parcels(file, joined);
+  write_partitions(file, joined);
 }
 
 void add_word_counts(Job& job, std::size_t sources, const std::function<std::string(std::size_t)>& read,
@@ -55,8 +56,8 @@ void add_word_counts(Job& job, std::size_t sources, const std::function<std::str
     const std::string content = read(source);
     WordTable::Supply& supply = *supplies[Workers::current()];
     std::string word;
-    for (std::string_view parcel = content; !parcel.empty();) {
-      const WordCount counted = take_word_count(parcel, word);
+    for (std::string_view partition = content; !partition.empty();) {
+      const WordCount counted = take_word_count(partition, word);
       sums.count(sums.add(counted.word, hash_word(counted.word), supply)) += counted.count;
     }
   });

@@ -14,11 +14,33 @@ std::uint64_t share_of(std::uint64_t total, std::uint64_t part, std::uint64_t pa
   return total / parts * part + total % parts * part / parts;
 }
 
-void add_portions(Input& shard, InputFile file, std::uint64_t begin, std::uint64_t end, std::size_t pieces) {
+/// Stored bytes of a file that a shard should get.
+struct ShardRange {
+  std::size_t shard = 0;
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
+void add_pieces(const ShardRange& range, std::size_t pieces, std::vector<ShardRange>& ranges) {
+  const std::uint64_t bytes = range.end - range.begin;
   for (std::size_t piece = 0; piece < pieces; ++piece) {
-    file.portion = {begin + share_of(end - begin, piece, pieces),
-                    begin + share_of(end - begin, piece + 1, pieces)};
-    if (file.portion.begin != file.portion.end) shard.files.push_back(file);
+    const std::uint64_t begin = range.begin + share_of(bytes, piece, pieces);
+    const std::uint64_t end = range.begin + share_of(bytes, piece + 1, pieces);
+    if (begin != end) ranges.push_back({range.shard, begin, end});
+  }
+}
+
+/// `ranges` cover the file in order. Each begins at its first start, and runs on to the next that there is. A
+/// range without a start thus goes to the one before it.
+void add_portions(InputFile file, const std::vector<ShardRange>& ranges, const FindStart& find_start,
+                  std::vector<Input>& shards) {
+  Portion* previous = nullptr;
+  for (const ShardRange& range : ranges) {
+    const std::optional<std::uint64_t> start = range.begin == 0 ? 0 : find_start(range.begin, range.end);
+    if (!start) continue;
+    if (previous != nullptr) previous->end = *start;
+    file.portion = {*start, ranges.back().end};
+    previous = &shards[range.shard].files.emplace_back(file).portion;
   }
 }
 
@@ -38,13 +60,17 @@ std::vector<Input> split_input(const Input& input, const ReadOptions& reading, s
   for (const InputFile& file : input.files) {
     const std::uint64_t end = begin + file.stored_size();
     first = advance_to(first, begin);
-    if (start_of(first + 1) >= end || !is_divisible(file, reading, stop)) {
-      result[advance_to(first, begin + (end - begin) / 2)].files.push_back(file);
-    } else {
+    const bool spans_shards = start_of(first + 1) < end;
+    if (const FindStart find_start = spans_shards ? starts_of_shards(file, reading, stop) : nullptr) {
+      std::vector<ShardRange> ranges;
       for (std::size_t shard = first; shard < shards && start_of(shard) < end; ++shard) {
-        add_portions(result[shard], file, std::max(begin, start_of(shard)) - begin,
-                     std::min(end, start_of(shard + 1)) - begin, pieces);
+        const std::uint64_t own_begin = std::max(begin, start_of(shard)) - begin;
+        const std::uint64_t own_end = std::min(end, start_of(shard + 1)) - begin;
+        add_pieces({shard, own_begin, own_end}, pieces, ranges);
       }
+      add_portions(file, ranges, find_start, result);
+    } else {
+      result[advance_to(first, begin + (end - begin) / 2)].files.push_back(file);
     }
     begin = end;
   }
@@ -76,8 +102,8 @@ void warn_of_idle_shards(const std::vector<Input>& shards, const Warn& warn) {
   const auto is_idle = [](const Input& shard) { return shard.files.empty(); };
   const auto idle = static_cast<std::size_t>(std::ranges::count_if(shards, is_idle));
   if (4 * idle <= shards.size()) return;
-  warn({fmt::format("{} of the {} shards get no text, since only plain text and Parquet's row groups can be "
-                    "divided; use fewer shards, or more and smaller files",
+  warn({fmt::format("{} of the {} shards get no text, since only plain text, compressed frames and Parquet's "
+                    "row groups can be divided; use fewer shards, or more and smaller files",
                     idle, shards.size()),
         shards.front().name});
 }

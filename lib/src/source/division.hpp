@@ -9,7 +9,8 @@
 
 namespace lmprep {
 
-/// Shards of about equal stored size, in order: byte ranges of plain files, and other files whole.
+/// Shards of about equal stored size, in order: byte ranges of plain files, runs of frames or
+/// of row groups, and other files whole.
 /// Each range is listed as `pieces` portions, whose lines a scan then counts apart.
 std::vector<Input> split_input(const Input& input, const ReadOptions& reading, std::size_t shards,
                                std::size_t pieces, const std::stop_token& stop);

@@ -162,19 +162,21 @@ std::string doubt_about_json(const InputFile& file, RawText& raw, const ReadOpti
       file.name);
 }
 
-/// The first place in [begin, end) where a piece can start.
-using FindStart = std::function<std::optional<std::uint64_t>(std::uint64_t begin, std::uint64_t end)>;
-
-FindStart starts_of_pieces(const InputFile& file, const ReadOptions& options, const std::stop_token& stop) {
-  RawText raw = open_raw_text(file, options, stop);
-  if (raw.container == TableContainer::parquet)
-    return std::bind_front(&RowGroups::find, RowGroups(raw.take_table(file)));
+FindStart starts_of_frames(const RawText& raw, const InputFile& file, const ReadOptions& options,
+                           const std::stop_token& stop) {
   if (raw.container || options.unit.kind == Unit::Kind::file || !raw.may_have_frames()) return nullptr;
   const FileRange compressed = *raw.input.compressed;
   if (!has_frames(compressed, file.name, stop)) return nullptr;
   return [compressed, stop](std::uint64_t begin, std::uint64_t end) {
     return find_frame(compressed, begin, end, stop);
   };
+}
+
+FindStart starts_of_pieces(const InputFile& file, const ReadOptions& options, const std::stop_token& stop) {
+  RawText raw = open_raw_text(file, options, stop);
+  if (raw.container == TableContainer::parquet)
+    return std::bind_front(&RowGroups::find, RowGroups(raw.take_table(file)));
+  return starts_of_frames(raw, file, options, stop);
 }
 
 }  // namespace
@@ -225,12 +227,14 @@ std::vector<Portion> find_pieces(const InputFile& file, const ReadOptions& optio
   return pieces;
 }
 
-// Frames do not count: a job that an earlier release has begun must find the shards that it had there.
-bool is_divisible(const InputFile& file, const ReadOptions& options, const std::stop_token& stop) {
-  if (!file.is_read_in_place()) return false;
+FindStart starts_of_shards(const InputFile& file, const ReadOptions& options, const std::stop_token& stop) {
+  if (!file.is_read_in_place()) return nullptr;
   RawText raw = open_raw_text(file, options, stop);
-  if (raw.container) return raw.take_table(file).group_rows().size() > 1;
-  return options.unit.kind != Unit::Kind::file && raw.is_divisible();
+  // Whoever reads such a portion moves its bounds on to a line or a row group.
+  const bool may_start_anywhere = raw.container ? raw.take_table(file).group_rows().size() > 1
+                                                : options.unit.kind != Unit::Kind::file && raw.is_divisible();
+  if (may_start_anywhere) return [](std::uint64_t begin, std::uint64_t /*end*/) { return begin; };
+  return starts_of_frames(raw, file, options, stop);
 }
 
 Message locate(const InputFile& file, const ReadOptions& options, std::uint64_t line, std::string text,

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "io/chunk_reader.hpp"
@@ -42,8 +43,12 @@ bool is_table(const InputFile& file, const std::stop_token& stop);
 std::vector<Portion> find_pieces(const InputFile& file, const ReadOptions& options, std::uint64_t piece_bytes,
                                  const ParallelFor& parallel_for, const std::stop_token& stop);
 
-/// Whether shards may divide the file, because portions of it can be read without all that precedes them.
-bool is_divisible(const InputFile& file, const ReadOptions& options, const std::stop_token& stop);
+/// The first offset in [begin, end) of a file's stored bytes at which a portion can start.
+using FindStart = std::function<std::optional<std::uint64_t>(std::uint64_t begin, std::uint64_t end)>;
+
+/// Empty unless shards may divide the file, because portions of it can be read without all that precedes
+/// them.
+FindStart starts_of_shards(const InputFile& file, const ReadOptions& options, const std::stop_token& stop);
 
 /// A message about a line of the file's portion, counted from 1, with its line in the whole file.
 Message locate(const InputFile& file, const ReadOptions& options, std::uint64_t line, std::string text,

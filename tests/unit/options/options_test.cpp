@@ -131,19 +131,19 @@ TEST_CASE("options: ranges and enumerations are checked") {
 }
 
 // The expected values below are in the plans and manifests of version 0.1.0.
-TEST_CASE("options: facts hold what decides bytes and is not at its default") {
-  CHECK(option_facts(PreprocessOptions{.destdir = "out", .overwrite = true, .resources = {.workers = 3}})
+TEST_CASE("options: a resume key holds what decides bytes and is not at its default") {
+  CHECK(options_in_key(PreprocessOptions{.destdir = "out", .overwrite = true, .resources = {.workers = 3}})
             .empty());
-  CHECK(
-      option_facts(PreprocessOptions{.trainpref = "a\n", .only_source = true, .nwordssrc = 5, .task = ""}) ==
-      OptionFacts{
-          {"--trainpref", "'a\\x0A'"}, {"--only-source", "given"}, {"--nwordssrc", "5"}, {"--task", "''"}});
-  CHECK(option_facts(TokenizeOptions{
+  CHECK(options_in_key(
+            PreprocessOptions{.trainpref = "a\n", .only_source = true, .nwordssrc = 5, .task = ""}) ==
+        OptionKey{
+            {"--trainpref", "'a\\x0A'"}, {"--only-source", "given"}, {"--nwordssrc", "5"}, {"--task", "''"}});
+  CHECK(options_in_key(TokenizeOptions{
             .input = {"a"}, .json_keys = {"a", "b"}, .shard_tokens = 9, .valid_fraction = 0.1, .seed = 7}) ==
-        OptionFacts{{"--json-keys", "'a, b'"},
-                    {"--shard-tokens", "9"},
-                    {"--valid-fraction", "'0.1'"},
-                    {"--seed", "'7'"}});
+        OptionKey{{"--json-keys", "'a, b'"},
+                  {"--shard-tokens", "9"},
+                  {"--valid-fraction", "'0.1'"},
+                  {"--seed", "'7'"}});
 }
 
 TEST_CASE("options: a later option is recorded only when it is used") {
@@ -155,7 +155,7 @@ TEST_CASE("options: a later option is recorded only when it is used") {
 
   const TokenizeOptions wide{.dtype = Dtype::int32};
   CHECK(std::get<std::string>(manifest_options(wide).at("dtype")) == "int32");
-  CHECK(option_facts(wide) == OptionFacts{{"--dtype", "'int32'"}});
+  CHECK(options_in_key(wide) == OptionKey{{"--dtype", "'int32'"}});
 }
 
 }  // namespace

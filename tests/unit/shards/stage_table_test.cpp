@@ -16,14 +16,6 @@ TEST_CASE("a stage is found by its name, and no other name gives one") {
   CHECK((error && error->kind() == ErrorKind::usage));
 }
 
-TEST_CASE("the first release's stages keep their values and order, and none is a helper") {
-  std::vector<Stage> released = all_stages();
-  std::erase_if(released, [](Stage stage) { return static_cast<int>(stage) > 3; });
-  CHECK((released == std::vector{Stage::count, Stage::reduce, Stage::encode, Stage::finish}));
-  for (const Stage stage : released) CHECK_FALSE(is_helper(stage));
-  for (const Stage stage : {Stage::match, Stage::sum, Stage::join}) CHECK(is_helper(stage));
-}
-
 TEST_CASE("tasks that read from every shard do not grow in number with the shards") {
   for (const Stage stage : all_stages()) CHECK(tasks_of(stage, 1) == 1);
   CHECK(tasks_of(Stage::encode, 10'000) == 10'000);

@@ -14,7 +14,9 @@ class ClusterStatusCommand : public Command {
   void run() override {
     const std::vector<ShardStatus> jobs = shard_status(directory_);
     if (jobs.empty())
-      throw Error(ErrorKind::not_found, "no job of 'lmprep cluster' has this destination", directory_);
+      throw Error(ErrorKind::not_found,
+                  "no job of 'lmprep cluster' has this destination, unless another release began it",
+                  directory_);
     for (const ShardStatus& job : jobs) print(format_status(job));
   }
 

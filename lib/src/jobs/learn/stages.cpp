@@ -17,16 +17,16 @@ class ShardedLearning : public ShardedJob {
   Outline outline(Job& job) override {
     require(!sharding_.keep_shards, "learning makes one model from all shards; drop --keep-shards");
     plan_ = plan_learning(job, options_);
-    Facts facts = option_facts(options_);
-    facts["the command"] = "learn-bpe";
-    if (!options_.like.empty()) facts["the tokenizer of --like"] = hash_fact(plan_.kind->traits().digest);
+    ResumeKey key = options_in_key(options_);
+    key["the command"] = "learn-bpe";
+    if (!options_.like.empty()) key["the tokenizer of --like"] = hash_in_key(plan_.kind->traits().digest);
     return {.destination = plan_.directory(),
             .name = plan_.kind->traits().files.front(),
             .policy = {options_.overwrite, options_.sync},
-            .facts = std::move(facts),
+            .key = std::move(key),
             .stages = {{Stage::count, std::bind_front(&ShardedLearning::count, this)},
                        {Stage::sum, &ShardedLearning::sum},
-                       {Stage::finish, std::bind_front(&ShardedLearning::finish, this), {Stage::sum}}}};
+                       {Stage::finish, std::bind_front(&ShardedLearning::finish, this)}}};
   }
 
   Survey survey(Job& job) override {
@@ -45,7 +45,7 @@ class ShardedLearning : public ShardedJob {
   static constexpr const char* kDocumentsTally = "documents";
 
   void count(const RunningTask& running) const {
-    const Source source(running.job, running.share(running.task.shard).front(), plan_.reading());
+    const Source source(running.job, running.inputs_of(running.task.shard).front(), plan_.reading());
     WordTable pieces;
     const ReadAmount read = count_pieces(running.job, plan_, source, running.output, pieces);
     save_counts(running, pieces, running.ledger.tasks(Stage::sum));
@@ -55,7 +55,7 @@ class ShardedLearning : public ShardedJob {
     running.commit(std::move(record));
   }
 
-  /// Adds up one parcel of every shard's counts.
+  /// Adds up one partition of every shard's counts.
   static void sum(const RunningTask& running) {
     running.records(Stage::count);  // throws unless all are done
     save_counts(running, *load_counts(running, Stage::count, running.task.shard), 1);
@@ -74,19 +74,20 @@ class ShardedLearning : public ShardedJob {
     report = make_report(options_, model, read, input_);
   }
 
-  static void save_counts(const RunningTask& running, const WordTable& pieces, std::size_t parcels) {
+  static void save_counts(const RunningTask& running, const WordTable& pieces, std::size_t partitions) {
     const auto piece_at = [&](std::size_t index) {
       const auto id = static_cast<WordId>(index);
       return WordCount{pieces.word(id), pieces.count(id)};
     };
-    write_word_counts(running.job, pieces.id_bound(), piece_at, parcels, running.create(kCountsFile));
+    write_word_counts(running.job, pieces.id_bound(), piece_at, partitions, running.create(kCountsFile));
   }
 
-  /// The sum of one parcel from each of a stage's tasks.
-  static std::unique_ptr<WordTable> load_counts(const RunningTask& running, Stage stage, std::size_t parcel) {
+  /// The sum of one partition from each of a stage's tasks.
+  static std::unique_ptr<WordTable> load_counts(const RunningTask& running, Stage stage,
+                                                std::size_t partition) {
     const Ledger& ledger = running.ledger;
     const auto read = [&](std::size_t task) {
-      return ledger.checked_parcel(stage, task, kCountsFile, parcel);
+      return ledger.checked_partition(stage, task, kCountsFile, partition);
     };
     auto sums = std::make_unique<WordTable>();
     add_word_counts(running.job, ledger.tasks(stage), read, *sums);

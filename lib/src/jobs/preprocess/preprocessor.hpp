@@ -15,7 +15,7 @@ OutputSet::Policy policy_of(const PreprocessOptions& options);
 void refuse_existing_dictionaries(const Plan& plan, const OutputSet& outputs);
 
 /// The passes of preprocess, in their order. The whole job runs them all, and a task of a sharded job runs
-/// some on a plan that is cut down to its share. The caller publishes the outputs while this still lives.
+/// some on a plan that is cut down to its shard. The caller publishes the outputs while this still lives.
 class Preprocessor {
  public:
   Preprocessor(Job& job, const PreprocessOptions& options, const Plan& plan, OutputSet& outputs);

@@ -1,15 +1,12 @@
-// The main job in shards. Each stage runs some passes of the whole job, on a plan cut down to its share.
-#include <fmt/core.h>
-
+// The main job in shards. Each stage runs some passes of the whole job, on a plan cut down to its shard.
 #include "dataset/names.hpp"
 #include "jobs/preprocess/preprocessor.hpp"
 #include "options/described.hpp"
-#include "shards/exchange.hpp"
 #include "shards/joining.hpp"
+#include "shards/partitions.hpp"
 #include "shards/sharded_job.hpp"
 #include "shards/word_counts.hpp"
 #include "source/division.hpp"
-#include "text/separators.hpp"
 #include "vocab/dictionary_file.hpp"
 
 namespace lmprep {
@@ -47,27 +44,16 @@ std::vector<TextPlan*> divided_texts(Plan& plan) {
   return texts;
 }
 
-/// Gives the training texts their share, and drops those that are not `wanted` and all other texts.
-void narrow_to_share(Job& job, Plan& plan, Share share, const std::function<bool(const TextPlan&)>& wanted) {
+/// Gives the training texts a shard's inputs, and drops those that are not `wanted` and all other texts.
+void narrow_to_shard(Job& job, Plan& plan, ShardInputs inputs,
+                     const std::function<bool(const TextPlan&)>& wanted) {
   const std::vector<TextPlan*> texts = divided_texts(plan);
   for (std::size_t i = 0; i < texts.size(); ++i) {
     texts[i]->aligned = false;
-    if (wanted(*texts[i])) texts[i]->source.emplace(job, std::move(share.at(i)), texts[i]->reading);
+    if (wanted(*texts[i])) texts[i]->source.emplace(job, std::move(inputs.at(i)), texts[i]->reading);
   }
   for (DictionaryPlan& dictionary : plan.dictionaries)
     std::erase_if(dictionary.texts, [](const TextPlan* text) { return !text->source; });
-}
-
-/// The rows of a dictionary that lmprep wrote which belong in one parcel, as that parcel.
-std::string parcel_of_dictionary(std::string_view rows, std::size_t parcel, std::size_t parcels) {
-  std::string selected;
-  while (!rows.empty()) {
-    const std::string_view row = take_line(rows);
-    const std::string_view word = row.substr(0, row.rfind(' '));
-    if (parcel_of(word, parcels) != parcel) continue;
-    append_word_count({word, parse_decimal<std::int64_t>(row.substr(word.size() + 1)).value()}, selected);
-  }
-  return selected;
 }
 
 class ShardedPreprocess : public ShardedJob {
@@ -83,26 +69,26 @@ class ShardedPreprocess : public ShardedJob {
     const auto encoded = std::ranges::count_if(plan.texts, is_encoded_in_shards);
     is_pair_ = encoded == 2 && (sharding_.keep_shards || !options_.exact_fairseq);
 
-    Outline outline{options_.destdir, plan.texts.front().stem, policy_of(options_), option_facts(options_)};
-    outline.facts["the command"] = "preprocess";
+    Outline outline{options_.destdir, plan.texts.front().stem, policy_of(options_), options_in_key(options_)};
+    outline.key["the command"] = "preprocess";
     for (const auto& [name, model] : plan.subwords)
-      add_content(outline.facts, name, std::to_string(model->traits().digest));
+      add_content(outline.key, name, std::to_string(model->traits().digest));
     bool builds = false;
     for (const DictionaryPlan& dictionary : plan.dictionaries) {
       builds |= !dictionary.supplied;
-      if (dictionary.supplied) add_dictionary(outline.facts, *dictionary.supplied, job.stop());
+      if (dictionary.supplied) add_dictionary(outline.key, *dictionary.supplied, job.stop());
     }
 
-    const auto add_stage = [&](bool needed, Stage stage, auto run, std::vector<Stage> needs = {}) {
-      if (needed) outline.stages.push_back({stage, std::bind_front(run, this), std::move(needs)});
+    const auto add_stage = [&](bool needed, Stage stage, auto run) {
+      if (needed) outline.stages.push_back({stage, std::bind_front(run, this)});
     };
     add_stage(builds || is_pair_, Stage::count, &ShardedPreprocess::count);
     add_stage(is_pair_, Stage::match, &ShardedPreprocess::match);
     add_stage(builds, Stage::sum, &ShardedPreprocess::sum);
-    add_stage(builds, Stage::reduce, &ShardedPreprocess::reduce, {Stage::match, Stage::sum});
-    add_stage(encoded != 0, Stage::encode, &ShardedPreprocess::encode, {Stage::match});
+    add_stage(builds, Stage::reduce, &ShardedPreprocess::reduce);
+    add_stage(encoded != 0, Stage::encode, &ShardedPreprocess::encode);
     add_stage(encoded != 0, Stage::join, &ShardedPreprocess::join);
-    add_stage(true, Stage::finish, &ShardedPreprocess::finish, {Stage::join});
+    add_stage(true, Stage::finish, &ShardedPreprocess::finish);
     return outline;
   }
 
@@ -113,7 +99,7 @@ class ShardedPreprocess : public ShardedJob {
     const std::vector<TextPlan*> divided = divided_texts(plan);
     for (const TextPlan* text : plan.all_texts()) {
       const bool is_divided = std::ranges::count(divided, text) != 0;
-      add_input(is_divided ? survey.facts : survey.late_facts, text->input());
+      add_input(is_divided ? survey.key : survey.finish_key, text->input());
     }
     for (const TextPlan* text : divided) {
       const bool is_cut_again = keeps_pair() && !has_same_files(text->input(), divided.front()->input());
@@ -135,7 +121,7 @@ class ShardedPreprocess : public ShardedJob {
   void count(const RunningTask& running) {
     Plan plan = plan_training(running.job);
     const auto wanted = [&](const TextPlan& text) { return text.counted || is_pair_; };
-    narrow_to_share(running.job, plan, running.share(running.task.shard), wanted);
+    narrow_to_shard(running.job, plan, running.inputs_of(running.task.shard), wanted);
     for (TextPlan& text : plan.texts) text.output = TextPlan::Output::none;
     for (DictionaryPlan& dictionary : plan.dictionaries) dictionary.limits = {.padding_factor = 1};
 
@@ -157,7 +143,7 @@ class ShardedPreprocess : public ShardedJob {
   void match(const RunningTask& running) {
     const Plan plan = plan_training(running.job);
     const std::vector<TaskRecord> counts = running.records(Stage::count);
-    std::vector<std::vector<Input>> sides = running.all_shares();
+    std::vector<std::vector<Input>> sides = running.inputs_of_all_shards();
     const auto lines_of = [&](std::size_t side) {
       Tally sum;
       for (const TaskRecord& record : counts) sum += record.texts.at(plan.texts[side].stem);
@@ -177,19 +163,20 @@ class ShardedPreprocess : public ShardedJob {
         ends.push_back((ends.empty() ? 0 : ends.back()) + record.texts.at(plan.texts[0].stem).lines);
       if (!std::ranges::equal(sides[0], sides[1], has_same_files))
         sides[1] = split_at_lines(sides[1], target.tally.first_lines, ends);
-      write_parcels(running.create(std::string(kSharesFile)), pack_shares(sides));
+      write_partitions(running.create(std::string(kShardInputsFile)), pack_shard_inputs(sides));
     }
     running.commit();
   }
 
-  /// Adds up one parcel of every shard's counts.
+  /// Adds up one partition of every shard's counts.
   void sum(const RunningTask& running) {
     const Plan plan = plan_training(running.job);
     const std::vector<TaskRecord> counts = running.records(Stage::count);
     for (const auto& built : built_dictionaries(plan)) {
       Vocabulary sums(plan.task.specials_when_built);
       const auto read = [&](std::size_t shard) {
-        return counts_of(running, shard, counts[shard], built.name);
+        return running.ledger.checked_partition(Stage::count, shard, counts_name(built.name),
+                                                running.task.shard);
       };
       add_word_counts(running.job, counts.size(), read, sums.table());
       sums.rank({.padding_factor = 1}, running.job.workers().loop());
@@ -205,7 +192,7 @@ class ShardedPreprocess : public ShardedJob {
     passes.load_dictionaries();
     for (const auto& built : built_dictionaries(plan)) {
       const auto read = [&](std::size_t task) {
-        return running.ledger.checked_parcel(Stage::sum, task, counts_name(built.name), 0);
+        return running.ledger.checked_partition(Stage::sum, task, counts_name(built.name), 0);
       };
       add_word_counts(running.job, running.ledger.tasks(Stage::sum), read,
                       passes.vocabulary_of(*built.plan).table());
@@ -218,7 +205,7 @@ class ShardedPreprocess : public ShardedJob {
 
   void encode(const RunningTask& running) {
     Plan plan = plan_training(running.job);
-    narrow_to_share(running.job, plan, share_to_encode(running), is_encoded_in_shards);
+    narrow_to_shard(running.job, plan, inputs_to_encode(running), is_encoded_in_shards);
     Preprocessor passes(running.job, options_, plan, running.output);
     load_all_dictionaries(running, plan, passes);
     passes.encode_texts();
@@ -279,31 +266,19 @@ class ShardedPreprocess : public ShardedJob {
   static std::string counts_name(const std::string& dictionary) { return "counts." + dictionary; }
 
   static void save_counts(const RunningTask& running, const Vocabulary& counted,
-                          const std::string& dictionary, std::size_t parcels) {
+                          const std::string& dictionary, std::size_t partitions) {
     const auto word_at = [&](std::size_t rank) {
       const auto id = static_cast<TokenId>(counted.specials() + rank);
       return WordCount{counted.word(id), counted.count(id)};
     };
-    write_word_counts(running.job, counted.size() - counted.specials(), word_at, parcels,
+    write_word_counts(running.job, counted.size() - counted.specials(), word_at, partitions,
                       running.create(counts_name(dictionary)));
   }
 
-  /// The rows of one shard that are this task's to add.
-  static std::string counts_of(const RunningTask& running, std::size_t shard, const TaskRecord& record,
-                               const std::string& dictionary) {
-    const Ledger& ledger = running.ledger;
-    if (record.files.contains(counts_name(dictionary)))
-      return ledger.checked_parcel(Stage::count, shard, counts_name(dictionary), running.task.shard);
-    // The first release wrote all of a shard's counts as one dictionary.
-    const std::string path =
-        ledger.checked_file(running.job, Stage::count, shard, record, dictionary_name(dictionary));
-    return parcel_of_dictionary(read_file(path), running.task.shard, ledger.tasks(Stage::sum));
-  }
-
   // By content, since it may be the destination's own, which a run may put there anew.
-  static void add_dictionary(Facts& facts, const InputFile& file, const std::stop_token& stop) {
+  static void add_dictionary(ResumeKey& key, const InputFile& file, const std::stop_token& stop) {
     refuse_unshareable(file);
-    add_content(facts, file.name, read_dictionary_text(file, true, stop));
+    add_content(key, file.name, read_dictionary_text(file, true, stop));
   }
 
   /// The supplied ones, and those that `reduce` has built, so that no text is left to count.
@@ -331,11 +306,11 @@ class ShardedPreprocess : public ShardedJob {
     return plan;
   }
 
-  Share share_to_encode(const RunningTask& running) const {
-    if (!keeps_pair()) return running.share(running.task.shard);
-    const std::string parcel =
-        running.ledger.checked_parcel(Stage::match, 0, std::string(kSharesFile), running.task.shard);
-    return ShareFinder(running.job.stop()).find(parcel);
+  ShardInputs inputs_to_encode(const RunningTask& running) const {
+    if (!keeps_pair()) return running.inputs_of(running.task.shard);
+    const std::string partition =
+        running.ledger.checked_partition(Stage::match, 0, std::string(kShardInputsFile), running.task.shard);
+    return ShardInputFinder(running.job.stop()).find(partition);
   }
 
   std::vector<OutputSpec> specs(const Plan& plan, Preprocessor& passes) const {

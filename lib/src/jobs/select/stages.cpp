@@ -13,8 +13,8 @@
 #include "jobs/select/accounts.hpp"
 #include "jobs/select/outputs.hpp"
 #include "options/described.hpp"
-#include "shards/exchange.hpp"
 #include "shards/joining.hpp"
+#include "shards/partitions.hpp"
 #include "shards/sharded_job.hpp"
 #include "store/rows/gather.hpp"
 #include "store/rows/piles.hpp"
@@ -22,7 +22,7 @@
 namespace lmprep {
 namespace {
 
-// Files of parcels, but for the piles themselves.
+// Files of partitions, but for the piles themselves.
 constexpr const char* kMarksFile = "marks";             // by array
 constexpr const char* kOutcomeFile = "outcome";         // by array
 constexpr const char* kOrdersFile = "orders";           // by part
@@ -40,19 +40,19 @@ struct PileEntry {
 
 template <class T>
 std::vector<T> read_values(const Ledger& ledger, Stage stage, std::size_t task, const char* file,
-                           std::size_t parcel) {
+                           std::size_t partition) {
   std::vector<T> values;
-  append_values(ledger.checked_parcel(stage, task, file, parcel), values);
+  append_values(ledger.checked_partition(stage, task, file, partition), values);
   return values;
 }
 
 Outcome read_outcome(const Ledger& ledger) {
   ledger.record(Stage::reduce, 0);  // throws unless it is done
   Outcome outcome;
-  std::size_t parcel = 0;
+  std::size_t partition = 0;
   Outcome::for_each_array(outcome, [&](auto& array) {
     array.clear();
-    append_values(ledger.checked_parcel(Stage::reduce, 0, kOutcomeFile, parcel++), array);
+    append_values(ledger.checked_partition(Stage::reduce, 0, kOutcomeFile, partition++), array);
   });
   return outcome;
 }
@@ -114,28 +114,28 @@ class ShardedSelect : public ShardedJob {
   ShardedSelect(const SelectOptions& options, const Sharding& sharding)
       : options_(options), sharding_(sharding) {}
 
-  // Every task needs the list of units, so it looks at all inputs, and their facts are all in the outline.
+  // Every task needs the list of units, so it looks at all inputs, and the outline's key lists them all.
   Outline outline(Job& job) override {
     require(!options_.dry_run, "select's --dry-run cannot be run in shards");
     plan_.emplace(plan_selection(job, options_, &sharding_));
-    Facts facts = option_facts(options_);
-    add_input(facts, plan_->tests);
+    ResumeKey key = options_in_key(options_);
+    add_input(key, plan_->tests);
     for (const RowFile& file : plan_->set().files)
-      add_input(facts, {file.path, {{file.path, file.path, file.status}}});
-    facts["the command"] = "select";
+      add_input(key, {file.path, {{file.path, file.path, file.status}}});
+    key["the command"] = "select";
     if (const auto& tokenizer = plan_->inputs.tracks[0].tokenizer)
-      facts["the tokenizer"] = hash_fact(tokenizer->traits().digest);
+      key["the tokenizer"] = hash_in_key(tokenizer->traits().digest);
 
     std::vector<StageWork> stages = {{Stage::count, std::bind_front(&ShardedSelect::count, this)},
                                      {Stage::reduce, std::bind_front(&ShardedSelect::reduce, this)}};
     if (options_.shuffle) stages.push_back({Stage::deal, std::bind_front(&ShardedSelect::deal, this)});
-    stages.push_back({Stage::encode, std::bind_front(&ShardedSelect::encode, this), {Stage::deal}});
+    stages.push_back({Stage::encode, std::bind_front(&ShardedSelect::encode, this)});
     stages.push_back({Stage::join, std::bind_front(&ShardedSelect::join, this)});
-    stages.push_back({Stage::finish, std::bind_front(&ShardedSelect::finish, this), {Stage::join}});
+    stages.push_back({Stage::finish, std::bind_front(&ShardedSelect::finish, this)});
     return {.destination = plan_->directory,
             .name = plan_->stems(kTrainingSplit).front(),
             .policy = {options_.overwrite, options_.sync},
-            .facts = std::move(facts),
+            .key = std::move(key),
             .stages = std::move(stages)};
   }
 
@@ -166,7 +166,7 @@ class ShardedSelect : public ShardedJob {
     for (std::size_t array = 0; array < all.size(); ++array) {
       for (auto& run : runs) all[array] += std::string(std::move(run.second[array]));
     }
-    write_parcels(running.create(kMarksFile), all);
+    write_partitions(running.create(kMarksFile), all);
     running.commit();
   }
 
@@ -174,13 +174,13 @@ class ShardedSelect : public ShardedJob {
     const std::vector<TaskRecord> counted = running.records(Stage::count);
     running.repeat_warnings(counted);
     const MarkSource marks{counted.size(), [&](std::size_t task, std::size_t array) {
-                             return running.ledger.checked_parcel(Stage::count, task, kMarksFile, array);
+                             return running.ledger.checked_partition(Stage::count, task, kMarksFile, array);
                            }};
     OutputFile* dropped = options_.dropped.empty() ? nullptr : &running.create(kDroppedListName);
     const Choice choice = choose_rows(running.job, *plan_, marks, dropped);
     std::vector<std::string_view> arrays;
     Outcome::for_each_array(choice.outcome, [&](const auto& array) { arrays.push_back(bytes_of(array)); });
-    write_parcels(running.create(kOutcomeFile), arrays);
+    write_partitions(running.create(kOutcomeFile), arrays);
     if (options_.shuffle) {
       hand_out_uses(running, choice);
     } else {
@@ -196,7 +196,7 @@ class ShardedSelect : public ShardedJob {
       orders.push_back(bytes_of(std::span(choice.order).subspan(begin, end - begin)));
       begin = end;
     }
-    write_parcels(running.create(kOrdersFile), orders);
+    write_partitions(running.create(kOrdersFile), orders);
   }
 
   void hand_out_uses(const RunningTask& running, const Choice& choice) const {
@@ -213,8 +213,8 @@ class ShardedSelect : public ShardedJob {
       uses.push_back(bytes_of(own));
       pile_starts.emplace_back(bytes_of(place_piles(own, choice.sizes, plan_->form(), windows.count())));
     }
-    write_parcels(running.create(kUsesFile), uses);
-    write_parcels(running.create(kPileStartsFile), pile_starts);
+    write_partitions(running.create(kUsesFile), uses);
+    write_partitions(running.create(kPileStartsFile), pile_starts);
   }
 
   void deal(const RunningTask& running) const {
@@ -241,7 +241,7 @@ class ShardedSelect : public ShardedJob {
         entries[part] += bytes_of(std::array{entry});
       }
     }
-    write_parcels(running.create(kPileEntriesFile), entries);
+    write_partitions(running.create(kPileEntriesFile), entries);
     running.commit();
   }
 

@@ -15,17 +15,17 @@ class ShardedTokenize : public ShardedJob {
 
   Outline outline(Job& job) override {
     plan_ = plan_tokenizing(job, options_, sharding_.keep_shards);
-    Facts facts = option_facts(options_);
-    facts["the command"] = "tokenize";
-    facts["the tokenizer"] = hash_fact(plan_.tokenizer->traits().digest);
-    if (options_.chats != nullptr) facts["the chat template"] = plan_.examples->template_digest;
+    ResumeKey key = options_in_key(options_);
+    key["the command"] = "tokenize";
+    key["the tokenizer"] = hash_in_key(plan_.tokenizer->traits().digest);
+    if (options_.chats != nullptr) key["the chat template"] = plan_.examples->template_digest;
     return {.destination = plan_.directory,
             .name = plan_.outputs.front().stem,
             .policy = {options_.overwrite, options_.sync},
-            .facts = std::move(facts),
+            .key = std::move(key),
             .stages = {{Stage::encode, std::bind_front(&ShardedTokenize::encode, this)},
                        {Stage::join, std::bind_front(&ShardedTokenize::join, this)},
-                       {Stage::finish, std::bind_front(&ShardedTokenize::finish, this), {Stage::join}}}};
+                       {Stage::finish, std::bind_front(&ShardedTokenize::finish, this)}}};
   }
 
   Survey survey(Job& job) override {
@@ -41,7 +41,7 @@ class ShardedTokenize : public ShardedJob {
 
  private:
   void encode(const RunningTask& running) const {
-    const Source source(running.job, running.share(running.task.shard).front(), plan_.reading());
+    const Source source(running.job, running.inputs_of(running.task.shard).front(), plan_.reading());
     const std::vector<EncodedPart> parts = encode_documents(running.job, plan_, source, running.output);
     TaskRecord record;
     for (std::size_t i = 0; i < parts.size(); ++i)

@@ -210,7 +210,7 @@ def test_merging_knows_what_is_held_out(lmprep):
     lmprep.write({"in": as_jsonl(PROSE)})
     lmprep(f"{RUN} in --valid-fraction 0.5")
     held_out = "out/p_valid_text_document"
-    assert "mix held-out" in lmprep(f"merge out/p_text_document {held_out} --output all/d").stderr
+    lmprep.fails(f"merge out/p_text_document {held_out} --output all/d", "one was held out")
     assert not lmprep(f"merge {held_out} --output {held_out} --overwrite").stderr
     lmprep(f"{RUN} in --overwrite")
     assert list(lmprep.files()) == ["p_text_document.bin", "p_text_document.idx"]
@@ -221,7 +221,7 @@ def test_a_validation_set_from_a_run_of_its_own_stays(lmprep):
     lmprep(f"{RUN} in --output-prefix out/p_valid")
     lmprep(f"{RUN} in --overwrite")
     assert "p_valid_text_document.idx" in lmprep.files()
-    lmprep.fails("decode out/p", "there is out/p_text_document")
+    assert lmprep("decode out/p").stdout == lmprep("decode out/p_text_document").stdout
 
 
 def test_the_tokenizer_is_found_from_another_folder(lmprep):
@@ -239,7 +239,7 @@ def test_the_tools_read_a_dataset_without_a_manifest(lmprep):
     assert "not checked" in lmprep("verify d").stderr
     lmprep.fails(f"verify d --tokenizer-model {MODELS}/unigram.model", "only 120 tokens")
     lmprep.fails("decode d", "--tokenizer-model")
-    assert lmprep(f"decode d {tokenizer} --range :2").stdout == as_jsonl([A, []])
+    assert lmprep(f"decode d {tokenizer} --range :2").stdout == as_jsonl([A, ""])
     lines = lmprep("decode d --ids --range 1:4").stdout.splitlines()
     assert [list(map(int, line.split())) for line in lines] == DOCUMENTS[2]
     profile = json.loads(lmprep(f"inspect d --json {tokenizer}").stdout)["datasets"][0]

@@ -24,7 +24,7 @@ struct DictionaryChoice {
 };
 
 struct VerifyOptions {
-  /// A directory, a dataset's prefix, or a pair's (`train.de-en`).
+  /// A directory, or any name of a dataset.
   std::string path;
   DictionaryChoice dictionary;
   /// Rebuilds wrong offsets from the sizes, and keeps the old index as `PREFIX.idx.orig`.
@@ -118,5 +118,10 @@ struct DecodeOptions {
 /// target on each line.
 void decode(const DecodeOptions& options, const std::function<void(std::string_view)>& write,
             const Monitor& monitor = {});
+
+/// Calls `visit` in order with the texts of each row: one, or a pair's two, or one for each sequence of a
+/// document. Nothing is escaped, and ids that end within a character leave bytes that are no UTF-8.
+void decode_rows(const DecodeOptions& options, const std::function<void(std::vector<std::string>)>& visit,
+                 const Monitor& monitor = {});
 
 }  // namespace lmprep

@@ -14,6 +14,7 @@ from .errors import (
 )
 from .jobs import (
     convert_dictionary,
+    decode,
     inspect,
     learn_bpe,
     merge,
@@ -56,6 +57,7 @@ __all__ = [
     "UsageError",
     "Writer",
     "convert_dictionary",
+    "decode",
     "inspect",
     "learn_bpe",
     "merge",

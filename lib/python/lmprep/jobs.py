@@ -233,6 +233,26 @@ def inspect(
     return _native.inspect(**locals())
 
 
+def decode(
+    prefix: Path,
+    *,
+    begin: int = 0,
+    end: int | None = None,
+    # Generated from the options of decode:
+    ids: bool = False,
+    no_marks: bool = False,
+    remove_bpe: bool = False,
+    dict: Path | None = None,
+    task: str | None = None,
+    tokenizer_model: Path | None = None,
+    workers: int = 0,
+    kernel: str | None = None,
+    memory: int | str = 0,
+) -> list[str | tuple[str, ...]]:
+    """The texts of the rows from `begin` up to `end`. A pair, or a document of several texts, is a tuple."""
+    return _native.decode(**locals())
+
+
 def merge(
     prefixes: Iterable[Path],
     output: Path,

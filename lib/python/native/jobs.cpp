@@ -1,4 +1,6 @@
 // The jobs, which lmprep/jobs.py gives their signatures.
+#include <deque>
+
 #include "chats.hpp"
 #include "keywords.hpp"
 #include "reports.hpp"
@@ -35,6 +37,37 @@ void bind_job(nb::module_& module, const char* name, Report (*job)(const Options
   });
 }
 
+nb::object to_decoded_text(const std::string& bytes) {
+  PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace");
+  if (text == nullptr) throw nb::python_error();
+  return nb::steal(text);
+}
+
+nb::object to_decoded_row(const std::vector<std::string>& texts) {
+  if (texts.size() == 1) return to_decoded_text(texts.front());
+  nb::list several;
+  for (const std::string& text : texts) several.append(to_decoded_text(text));
+  return nb::tuple(several);
+}
+
+nb::list decode_to_list(const nb::kwargs& given) {
+  Keywords keywords(given);
+  DecodeOptions options;
+  keywords.read(options);
+  Watch watch;
+  keywords.finish();
+  auto rows = watch.run([&] {
+    std::deque<std::vector<std::string>> all;
+    decode_rows(
+        options, [&](std::vector<std::string> texts) { all.push_back(std::move(texts)); }, watch.monitor());
+    return all;
+  });
+  // Each row is freed once it is converted, so that the text is never held twice.
+  nb::list converted;
+  for (; !rows.empty(); rows.pop_front()) converted.append(to_decoded_row(rows.front()));
+  return converted;
+}
+
 }  // namespace
 
 void bind_jobs(nb::module_& module) {
@@ -43,6 +76,8 @@ void bind_jobs(nb::module_& module) {
   bind_job(module, "learn_bpe", learn_bpe);
   bind_job(module, "verify", verify, Effect::reads);
   bind_job(module, "inspect", inspect, Effect::reads);
+  publish_keywords<DecodeOptions>(module, "decode");
+  module.def("decode", decode_to_list);
   bind_job(module, "merge", merge);
   bind_job(module, "select", lmprep::select);
   bind_job(module, "merge_dictionaries", merge_dictionaries);

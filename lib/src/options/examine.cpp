@@ -33,8 +33,7 @@ void describe(OptionList& list, InspectOptions& options) {
 }
 
 void describe(OptionList& list, DecodeOptions& options) {
-  list.path("prefix", options.prefix, "PREFIX",
-            "The dataset, without .bin or .idx; or a pair, without its language")
+  list.path("prefix", options.prefix, "PREFIX", "The dataset, or a pair without its language")
       .positional()
       .required();
   // The tool has --range for the two.

@@ -68,26 +68,24 @@ void DictionaryCache::check_chosen_tokenizer(Job& job, const FoundTokenizer& cho
                             traits.size, dataset.prefix, record.symbols),
                 chosen.name);
   }
-  compare_chosen_tokenizer(job, chosen, own, dataset.prefix);
+  if (own == nullptr) {
+    warn_of_unchecked_tokenizer(job, chosen.name);
+  } else if (const std::optional<std::uint32_t> id = first_different_id(*chosen.tokenizer, *own)) {
+    throw Error(
+        ErrorKind::data,
+        fmt::format("{} was made with another tokenizer, in which the id {} is another token, so this one "
+                    "would give the wrong words; leave out --tokenizer-model",
+                    dataset.prefix, *id),
+        chosen.name);
+  }
   checked_digests_.insert(record.digest);
 }
 
-void compare_chosen_tokenizer(Job& job, const FoundTokenizer& chosen, const LoadedTokenizer* own,
-                              const std::string& prefix) {
-  if (own == nullptr) {
-    return job.warn_once(
-        {"the dataset was made with other files than these, which are gone; unless the ids are the same, "
-         "these give the wrong words",
-         chosen.name});
-  }
-  const std::optional<std::uint32_t> id = first_different_id(*chosen.tokenizer, *own);
-  if (!id) return;
-  throw Error(
-      ErrorKind::data,
-      fmt::format("{} was made with another tokenizer, in which the id {} is another token, so this one "
-                  "would give the wrong words; leave out --tokenizer-model",
-                  prefix, *id),
-      chosen.name);
+void warn_of_unchecked_tokenizer(Job& job, const std::string& chosen) {
+  job.warn_once(
+      {"the dataset was made with other files than these, which are gone; unless the ids are the same, "
+       "these give the wrong words",
+       chosen});
 }
 
 StoredDataset::StoredDataset(const std::string& prefix, const DictionaryChoice& choice,

@@ -71,10 +71,8 @@ struct StoredDataset {
   void open_chosen_tokenizer(const std::string& path, DictionaryCache& cache);
 };
 
-/// Throws if `chosen` gives an id of the dataset at `prefix` another text than `own`, which it was made with.
-/// If that is null, only a warning is left.
-void compare_chosen_tokenizer(Job& job, const FoundTokenizer& chosen, const LoadedTokenizer* own,
-                              const std::string& prefix);
+/// For a chosen tokenizer that has other files than the recorded one, which is not there to be compared.
+void warn_of_unchecked_tokenizer(Job& job, const std::string& chosen);
 
 /// Warns if this is a flat file that counts as one document, because nothing names its delimiter.
 void warn_of_unknown_delimiter(Job& job, const StoredDataset& dataset);

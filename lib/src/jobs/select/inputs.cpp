@@ -11,7 +11,6 @@
 #include "dataset/recorded_tokenizer.hpp"
 #include "dataset/view.hpp"
 #include "io/path.hpp"
-#include "jobs/select/words/spellings.hpp"
 #include "store/rows/row_reader.hpp"
 
 namespace lmprep {
@@ -99,9 +98,10 @@ class InputOpener {
       settle_delimiter();
     } else {
       inputs_.delimiter = kEos;
-      for (std::size_t i = 0; i < caches_.size(); ++i) find_subword_tokenizer(inputs_.tracks[i], caches_[i]);
     }
-    if (needs_words(options_)) require_dictionaries();
+    for (InputTrack& track : inputs_.tracks) {
+      if (needs_words(options_) && !track.holds_alignments) track.detokenizer = detokenizer_of(track);
+    }
     inputs_.tokenizer_record = record_of_tokenizer();
     return std::move(inputs_);
   }
@@ -186,15 +186,6 @@ class InputOpener {
     for (InputTrack& track : inputs_.tracks) track.tokenizer = chosen;
   }
 
-  /// Another digest proves nothing, since it tells a tokenizer's file from its folder.
-  void doubt_chosen(std::uint64_t recorded_digest, const LoadedTokenizer& chosen) {
-    if (!needs_words(options_) || chosen.traits().decodes(recorded_digest)) return;
-    job_.warn_once(
-        {"the inputs were made with other files than these, by their manifests; unless the ids "
-         "are the same, --exclude and --dedup near compare the wrong words",
-         options_.tokenizer_model});
-  }
-
   /// That of documents, which have one track.
   const LoadedTokenizer* tokenizer() const { return inputs_.tracks[0].tokenizer.get(); }
 
@@ -217,12 +208,23 @@ class InputOpener {
     symbols = size;
   }
 
-  void require_dictionaries() const {
-    for (const InputTrack& track : inputs_.tracks) {
-      if (inputs_.family().has_documents() || track.holds_alignments || track.vocabulary) continue;
+  std::unique_ptr<Detokenizer> detokenizer_of(InputTrack& track) {
+    if (inputs_.family().has_documents()) return make_token_detokenizer(track.tokenizer);
+    if (!track.vocabulary) {
       throw Error(ErrorKind::not_found, "--exclude and --dedup near need the words; put the dictionary here",
                   track.dictionary_path);
     }
+    const Manifest* origin = track.origin ? &*track.origin : nullptr;
+    const std::optional<Subwords> subwords =
+        find_subwords(job_, *track.vocabulary, origin, track.dictionary_path, options_.tokenizer_model);
+    if (!subwords && !options_.exclude.empty()) {
+      throw Error(ErrorKind::usage,
+                  "the words are a tokenizer's ids, so --exclude would find no test text in them; pass "
+                  "--tokenizer-model",
+                  track.dictionary_path);
+    }
+    if (subwords && subwords->tokenizer) track.tokenizer = subwords->tokenizer;
+    return make_word_detokenizer(track.vocabulary, subwords.value_or(Subwords()));
   }
 
   Manifest::TokenizerRecord record_of_tokenizer() const {
@@ -236,24 +238,6 @@ class InputOpener {
     if (tokenizer() == nullptr) return {};
     const LoadedTokenizer::Traits& traits = tokenizer()->traits();
     return {traits.path, traits.digest, traits.size, inputs_.delimiter};
-  }
-
-  /// With --subword, a dictionary's words may be a tokenizer's ids.
-  void find_subword_tokenizer(InputTrack& track, DictionaryCache& cache) {
-    if (!needs_words(options_) || !track.origin || !track.origin->subword) return;
-    const auto* path = track.origin->option<std::string>("subword");
-    if (path == nullptr || !track.vocabulary || !lists_numbers(*track.vocabulary)) return;
-    const std::uint64_t digest = *track.origin->subword;
-    // The manifest comes first, since each side may have its own, and --tokenizer-model names only one.
-    const auto recorded = os::exists(*path) ? cache.get_tokenizer(*path) : nullptr;
-    if (recorded && recorded->traits().decodes(digest)) {
-      track.tokenizer = recorded;
-    } else if (track.tokenizer) {
-      doubt_chosen(digest, *track.tokenizer);
-    } else {
-      throw Error(ErrorKind::usage, "the tokenizer of --subword is no longer here; pass --tokenizer-model",
-                  *path);
-    }
   }
 
   void settle_delimiter() {

@@ -9,6 +9,7 @@
 #include "lmprep/select.hpp"
 #include "store/rows/row_set.hpp"
 #include "store/stored_dataset.hpp"
+#include "store/text/detokenizer.hpp"
 
 namespace lmprep {
 
@@ -27,6 +28,8 @@ struct InputTrack {
   std::string dictionary_path = {};
   /// Null unless it was chosen or words are needed, and for most of fairseq's datasets.
   std::shared_ptr<const LoadedTokenizer> tokenizer = {};
+  /// Null unless words are needed, and for alignments.
+  std::shared_ptr<const Detokenizer> detokenizer = {};
   /// How the inputs were made, as far as their manifests agree.
   std::optional<Manifest> origin = {};
   bool is_all_held_out = true;

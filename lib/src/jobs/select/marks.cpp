@@ -9,7 +9,6 @@
 #include "base/strings.hpp"
 #include "jobs/select/words/example_bands.hpp"
 #include "jobs/select/words/minhash.hpp"
-#include "jobs/select/words/spellings.hpp"
 #include "jobs/select/words/test_texts.hpp"
 #include "store/rows/row_reader.hpp"
 #include "store/rows/windows.hpp"
@@ -31,7 +30,7 @@ class RowWords {
     job.begin_phase("words");
     for (const InputTrack& track : plan.inputs.tracks) {
       if (track.holds_alignments) continue;
-      spellings_.push_back(spell(job, plan, track));
+      spellings_.push_back(track.detokenizer->spellings(job.workers().loop()));
       tables.emplace_back(spellings_.back(), job.workers().loop());
     }
     if (!options.exclude.empty()) tests.emplace(index_test_texts(job, options, plan.tests, staging));
@@ -41,19 +40,6 @@ class RowWords {
   std::optional<TestIndex> tests;
 
  private:
-  static Spellings spell(Job& job, const SelectPlan& plan, const InputTrack& track) {
-    const LoadedTokenizer* tokenizer = track.tokenizer.get();
-    if (plan.inputs.family().has_documents()) return spell_ids(*tokenizer, job.workers().loop());
-    if (!lists_numbers(*track.vocabulary)) return spell_ids(*track.vocabulary);
-    if (tokenizer != nullptr)
-      return spell_listed_ids(*track.vocabulary, spell_ids(*tokenizer, job.workers().loop()));
-    if (plan.options.exclude.empty()) return spell_ids(*track.vocabulary);
-    throw Error(ErrorKind::usage,
-                "the words are a tokenizer's ids, so --exclude would find no test text in them; pass "
-                "--tokenizer-model",
-                track.dictionary_path);
-  }
-
   std::deque<Spellings> spellings_;
 };
 

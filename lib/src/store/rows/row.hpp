@@ -36,6 +36,14 @@ struct Row {
     IdRun ids;
     /// A byte for each id, in the columns that the track has.
     ByColumn<const char*> columns = {};
+
+    Track part(std::size_t first, std::size_t count) const {
+      Track some{ids.part(first, count), columns};
+      for (const char*& values : some.columns.values) {
+        if (values != nullptr) values += first;
+      }
+      return some;
+    }
   };
 
   std::array<Track, kMostTracks> tracks = {};

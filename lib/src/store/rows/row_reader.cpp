@@ -59,8 +59,15 @@ void RowReader::Loaded::restart(std::uint64_t token) {
   }
 }
 
-void RowReader::read(std::size_t number, const Visit& visit) {
-  const RowUnit& unit = set_.units[number];
+void RowReader::read(const UnitPiece& piece, const Visit& visit) {
+  std::uint64_t number = 0;
+  read_unit(piece.unit, [&](const Row& row) {
+    if (number >= piece.first_row && number < piece.end_row) visit(row);
+    ++number;
+  });
+}
+
+void RowReader::read_unit(const RowUnit& unit, const Visit& visit) {
   open(unit.shard);
   if (unit.begin == unit.end) return;
   if (table_) return read_table(unit, visit);
@@ -93,7 +100,8 @@ void RowReader::load(const DatasetReader& reader, std::size_t track, std::uint64
     const std::span<char> bytes = loaded.ids.extend(count * form.width);
     reader.data().read_at(stored.ids_at() + first * form.width, bytes);
     // A negative id shows as one from 2^31 on.
-    const std::uint64_t symbols = std::min(form.symbols, kLongestSentence + 1);
+    const bool is_signed = stored.id_type == IdType::int32;
+    const std::uint64_t symbols = is_signed ? std::min(form.symbols, kLongestSentence + 1) : form.symbols;
     const IdRun run{bytes.data(), count, form.width};
     if (checks_) run.visit([&](auto ids) { check_ids_below(ids, symbols, first, reader.data_path()); });
     loaded.tokens += count;
@@ -184,7 +192,7 @@ void RowReader::read_listed(const RowUnit& unit, const Visit& visit) {
         const std::size_t count = first_sentences_[i + 1] - first_sentences_[i];
         row.sentences = std::span(sentence_sizes_).subspan(first_sentences_[i], count);
       }
-      if (checks_ && !shard_->family->has_documents()) check_sentence_end(row, unit.begin + i);
+      if (checks_ends_ && !shard_->family->has_documents()) check_sentence_end(row, unit.begin + i);
       deliver(row, visit);
     }
   }
@@ -223,7 +231,7 @@ void RowReader::read_delimited(const RowUnit& unit, const Visit& visit) {
   const std::uint64_t first = unit.begin == 0 ? 0 : unit.begin - 1;
   loaded_[0].restart(first);
   load(readers_[0], 0, first, unit.end - first);
-  const bool continues_a_shard = unit.shard != 0 && set_.shards[unit.shard - 1].is_continued;
+  const bool continues_a_shard = unit.shard != 0 && is_continued(set_.shards[unit.shard - 1]);
   std::uint64_t start = unit.begin == 0 && !continues_a_shard ? 0 : find_row_start(unit.begin);
   while (start < unit.end) {
     std::uint64_t end = find_row_start(start + 1);
@@ -235,12 +243,13 @@ void RowReader::read_delimited(const RowUnit& unit, const Visit& visit) {
 
 /// The first token from `from` on at which a row begins, or UINT64_MAX if none does in what is loaded.
 std::uint64_t RowReader::find_row_start(std::uint64_t from) const {
+  if (!set_.form.delimiter) return UINT64_MAX;
   const Loaded& loaded = loaded_[0];
   const std::uint64_t past_delimiter = stored_delimiter_leads_ ? 0 : 1;
   const std::uint64_t first = std::max(from, past_delimiter) - past_delimiter;
   const IdRun rest = view(0, first, loaded.first_token + loaded.tokens).ids;
   const std::size_t place = rest.visit([&](auto ids) {
-    return static_cast<std::size_t>(std::ranges::find(ids, set_.form.delimiter.value()) - ids.begin());
+    return static_cast<std::size_t>(std::ranges::find(ids, *set_.form.delimiter) - ids.begin());
   });
   return place == rest.size ? UINT64_MAX : first + place + past_delimiter;
 }
@@ -251,7 +260,7 @@ std::uint64_t RowReader::load_rest_of_row(std::uint64_t searched) {
   std::optional<DatasetReader> later;
   std::uint64_t next = searched;  // within `shard`
   for (std::uint64_t step = kFirstLookAhead;; step = std::min(2 * step, kTokensInRun)) {
-    while (next == shard->length && shard->is_continued) {
+    while (next == shard->length && is_continued(*shard)) {
       ++shard;
       later.emplace(shard->prefixes[0]);
       next = 0;

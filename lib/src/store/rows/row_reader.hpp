@@ -10,6 +10,13 @@
 
 namespace lmprep {
 
+/// The rows [first_row, end_row) of a unit.
+struct UnitPiece {
+  RowUnit unit;
+  std::uint64_t first_row = 0;
+  std::uint64_t end_row = UINT64_MAX;
+};
+
 /// Reads the units of a set with a few large reads each, and gives their rows in the set's form. One for each
 /// worker.
 class RowReader {
@@ -17,12 +24,18 @@ class RowReader {
   /// The row is valid during the call.
   using Visit = std::function<void(const Row&)>;
 
-  /// A pass that follows one which has checked the ids need not check them again.
-  enum class Ids { unchecked, checked_before };
+  enum class Ids {
+    unchecked,
+    to_be_shown,  ///< Only their range is checked, so that one can look at a file that a crash has damaged.
+    checked_before,  ///< By an earlier pass, or their values do not matter.
+  };
 
-  RowReader(const RowSet& set, Ids ids) : set_(set), checks_(ids == Ids::unchecked) {}
+  RowReader(const RowSet& set, Ids ids)
+      : set_(set), checks_(ids != Ids::checked_before), checks_ends_(ids == Ids::unchecked) {}
 
-  void read(std::size_t number, const Visit& visit);
+  /// One of the set's units, by its number.
+  void read(std::size_t number, const Visit& visit) { read_unit(set_.units[number], visit); }
+  void read(const UnitPiece& piece, const Visit& visit);
 
  private:
   /// A run of one track's tokens.
@@ -35,6 +48,7 @@ class RowReader {
     void restart(std::uint64_t token);
   };
 
+  void read_unit(const RowUnit& unit, const Visit& visit);
   void open(std::size_t number);
   void load(const DatasetReader& reader, std::size_t track, std::uint64_t first, std::size_t count);
   void take_wide_ids(std::size_t track, std::uint64_t first, const std::string& path);
@@ -45,6 +59,8 @@ class RowReader {
   void read_listed(const RowUnit& unit, const Visit& visit);
   void read_table(const RowUnit& unit, const Visit& visit);
   void read_delimited(const RowUnit& unit, const Visit& visit);
+  /// Without a delimiter, each shard is one row.
+  bool is_continued(const RowShard& shard) const { return shard.is_continued && set_.form.delimiter; }
   std::uint64_t find_row_start(std::uint64_t from) const;
   std::uint64_t load_rest_of_row(std::uint64_t searched);
 
@@ -54,6 +70,7 @@ class RowReader {
 
   const RowSet& set_;
   bool checks_;
+  bool checks_ends_;
 
   const RowShard* shard_ = nullptr;
   bool stored_delimiter_leads_ = false;

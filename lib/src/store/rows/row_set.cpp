@@ -31,11 +31,9 @@ std::pair<RowShard::Measure, std::uint64_t> length_of(const DatasetInfo& dataset
   const Family& family = dataset.family();
   if (family.index != nullptr)
     return {Measure::rows, family.has_documents() ? dataset.shape.documents : dataset.shape.sentences};
-  if (family.is_table())
-    return {Measure::row_groups,
-            family.flat->open_table(dataset.prefix + std::string(family.data_suffix))->groups()};
-  if (const std::optional<std::uint64_t> rows = DatasetReader(dataset.prefix).listed_sentences())
-    return {Measure::rows, *rows};
+  if (family.is_table()) return {Measure::row_groups, family.flat->open_table(dataset.data_path())->groups()};
+  const DatasetReader reader(DatasetFiles::reopen(dataset));
+  if (const std::optional<std::uint64_t> rows = reader.listed_sentences()) return {Measure::rows, *rows};
   return {Measure::tokens, dataset.tokens};
 }
 
@@ -47,14 +45,14 @@ bool follows_on(const RowShard& last, const DatasetInfo& next) {
   return name && sibling_of(last.prefixes[0], family.shard_stem(name->stem, name->number + 1)) == next.prefix;
 }
 
-std::uint64_t unit_length_of(const RowShard& shard, std::uint64_t tokens_each) {
-  if (shard.measure == RowShard::Measure::row_groups) return 1;
-  if (shard.measure == RowShard::Measure::tokens) return tokens_each;
-  const std::uint64_t units = std::max<std::uint64_t>(divide_up(shard.tokens, tokens_each), 1);
-  return std::clamp<std::uint64_t>(divide_up(shard.length, units), 1, kMostRowsInUnit);
-}
-
 }  // namespace
+
+std::uint64_t RowShard::unit_length(std::uint64_t tokens_each) const {
+  if (measure == Measure::row_groups) return 1;
+  if (measure == Measure::tokens) return tokens_each;
+  const std::uint64_t units = std::max<std::uint64_t>(divide_up(tokens, tokens_each), 1);
+  return std::clamp<std::uint64_t>(divide_up(length, units), 1, kMostRowsInUnit);
+}
 
 Error changed_rows_error(const std::string& path) {
   return {ErrorKind::data, "an input changed while it was read; run the job again", path};
@@ -75,7 +73,7 @@ void RowSet::add_shard(std::size_t input, const std::vector<DatasetInfo>& tracks
   for (const DatasetInfo& track : tracks) {
     if (&track != &first && length_of(track).second != shard.length) {
       throw Error(ErrorKind::data,
-                  fmt::format("it has {} sentences, but {} has {}; they are not from one run",
+                  fmt::format("it has {} sentences, but {} has {}, so they are no pair, or not from one run",
                               length_of(track).second, first.prefix, shard.length),
                   track.prefix);
     }
@@ -87,6 +85,8 @@ void RowSet::add_shard(std::size_t input, const std::vector<DatasetInfo>& tracks
       RowFile& file = files.emplace_back(RowFile{track.prefix + suffix, *status});
       if (track.manifest) file.listed = track.manifest->listed_digest(suffix);
     }
+    // Or the files that were just noted might be newer than their headers.
+    if (track.marker) check_not_replaced(track.marker->path, track.marker->identity);
   }
   shard.files = files.size() - shard.first_file;
   if (!shards.empty()) shards.back().is_continued = follows_on(shards.back(), first);
@@ -96,7 +96,7 @@ void RowSet::add_shard(std::size_t input, const std::vector<DatasetInfo>& tracks
 // An empty shard has a unit too, so that its files are checked.
 void RowSet::cut_units(std::uint64_t tokens_each) {
   for (std::size_t number = 0; number < shards.size(); ++number) {
-    const Slices slices{shards[number].length, unit_length_of(shards[number], tokens_each)};
+    const Slices slices{shards[number].length, shards[number].unit_length(tokens_each)};
     for (std::size_t slice = 0; slice < std::max<std::size_t>(slices.count(), 1); ++slice)
       units.push_back({number, slices.begin(slice), slices.end(slice)});
   }

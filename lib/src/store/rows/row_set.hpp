@@ -1,4 +1,4 @@
-// Stored datasets as one list of rows, which is what a gather reads.
+// Stored datasets as one list of rows, which is what jobs read.
 //
 // A row is a document or a sentence, in each of one to three *tracks*: a pair has a track for each side, and
 // perhaps one for its alignments. The list is divided into *units*, each of which can be read by itself. They
@@ -71,6 +71,9 @@ struct RowShard {
   std::uint64_t length = 0;
   /// Its last document may go on in the next shard.
   bool is_continued = false;
+
+  /// How much of its length a unit takes, to have about so many tokens.
+  std::uint64_t unit_length(std::uint64_t tokens_each) const;
 };
 
 /// The rows that begin in [begin, end) of a shard's length.

@@ -14,6 +14,7 @@
 #include "base/buffer.hpp"
 #include "base/parallel_for.hpp"
 #include "store/rows/row.hpp"
+#include "store/text/detokenizer.hpp"
 
 namespace lmprep {
 
@@ -30,9 +31,6 @@ struct WordTraits {
   /// Of a symbol, the low bits of its value or of its code point.
   std::uint16_t ordinal = 0;
 };
-
-/// The text of each id, as bytes that may begin or end within a character.
-using Spellings = std::vector<std::string>;
 
 /// For each id, what it does to words. Thread-safe. The spellings must outlive it.
 class TokenWords {

@@ -9,7 +9,7 @@
 #include "dataset/resolve/resolve.hpp"
 #include "dataset/view.hpp"
 #include "io/path.hpp"
-#include "jobs/examine/repair.hpp"
+#include "jobs/verify/repair.hpp"
 #include "store/dataset_checks.hpp"
 
 namespace lmprep {

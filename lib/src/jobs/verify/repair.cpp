@@ -1,4 +1,4 @@
-#include "jobs/examine/repair.hpp"
+#include "jobs/verify/repair.hpp"
 
 #include <fmt/core.h>
 

@@ -1,0 +1,86 @@
+"""lmprep.decode, and the ranges of the pass that it shares with the command."""
+
+import os
+import random
+from array import array
+from pathlib import Path
+
+import lmprep
+import pytest
+from subwords.layouts import megatron_files
+from subwords.texts import as_jsonl
+from support import ROOT, write_files
+
+MODEL = ROOT / "tests/subwords/models/gpt2.json"
+
+
+def tokenize(texts, **flags):
+    write_files(Path(), {"in": as_jsonl(texts)})
+    lmprep.tokenize(input="in", tokenizer_model=MODEL, output_prefix="d/p", append_eod=True, **flags)
+
+
+@pytest.mark.filterwarnings("ignore:.*nanotron")
+@pytest.mark.parametrize("format", ["megatron", "nanogpt", "llmc", "datatrove", "olmo", "parquet"])
+def test_any_range_gives_those_texts(format):
+    dice = random.Random(format)
+    texts = [f'{n} "é\\\n' + "word " * dice.choice([1, 9, 900]) for n in range(150)]
+    tokenize(texts, format=format, **({} if format in ("megatron", "nanogpt") else {"shard_tokens": 50_000}))
+    assert lmprep.decode("d/p", workers=2) == texts
+    ranges = [(0, 0), (149, 999), (150, None), (70, None)]
+    for begin, end in ranges + [sorted(dice.sample(range(151), 2)) for _ in range(4)]:
+        assert lmprep.decode("d/p", begin=begin, end=end) == texts[begin:end]
+    with pytest.raises(lmprep.UsageError, match="begins after the 150"):
+        lmprep.decode("d/p", begin=151)
+
+
+def test_pairs_and_several_texts_are_tuples():
+    write_files(Path(), {"t.de": "Ha@@ us\n\n", "t.en": "hou@@ se\nno\n"})
+    lmprep.preprocess(source_lang="de", target_lang="en", trainpref="t", destdir="bin")
+    assert lmprep.decode("bin") == [("Ha@@ us", "hou@@ se"), ("", "no")]
+    assert lmprep.decode("bin/train.de-en.de", remove_bpe=True) == ["Haus", ""]
+    tokenize([["one", "two"], "", "three"])
+    assert lmprep.decode("d") == [("one", "two"), "", "three"]
+
+
+def test_a_mask_is_marked_unless_that_is_declined():
+    write_files(Path(), {"in": '{"p": "one", "c": " two"}'})
+    lmprep.tokenize(input="in", tokenizer_model=MODEL, output_prefix="p", prompt_key="p", completion_key="c")
+    assert lmprep.decode("p") == ["one⟦ two<|endoftext|>⟧"]
+    assert lmprep.decode("p", no_marks=True) == ["one two"]
+
+
+def test_half_a_character_is_replaced():
+    half = lmprep.Tokenizer(MODEL).encode("猫")[:1].tolist()
+    write_files(Path(), megatron_files("x", [[half]]))
+    assert lmprep.decode("x", tokenizer_model=MODEL) == ["\ufffd"]
+
+
+def test_a_file_without_a_delimiter_is_one_line_of_ids(tool):
+    ids = list(range(40_000))
+    write_files(Path(), {"val.bin": array("H", ids).tobytes()})
+    line = " ".join(map(str, ids))
+    assert tool("decode val --ids").stdout == line + "\n"
+    with pytest.warns(lmprep.DataWarning, match="as one document"):
+        assert lmprep.decode("val", ids=True) == [line]
+
+
+def test_a_delimiter_within_a_document_casts_doubt_on_an_index_without_a_digest():
+    write_files(Path(), megatron_files("x", [[[5, 0]], [[6, 0], [7, 0]]]))
+    with pytest.warns(lmprep.DataWarning, match="document 1 goes on after a delimiter"):
+        lmprep.decode("x", tokenizer_model=MODEL)
+
+
+def test_a_word_with_sentencepieces_mark_does_not_make_all_words_pieces():
+    line = " ".join(f"w{n}" for n in range(200)) + " \u2581x"
+    lmprep.preprocess(texts=[line], only_source=True, destdir="bin")
+    assert lmprep.decode("bin", remove_bpe=True) == [line]
+
+
+def test_a_moved_project_finds_its_subword_tokenizer(monkeypatch):
+    write_files(Path("old"), {"text": "one two\n", "models/t.json": MODEL.read_text()})
+    monkeypatch.chdir("old")
+    lmprep.preprocess(trainpref="text", only_source=True, subword="models/t.json", destdir="bin")
+    monkeypatch.chdir("..")
+    os.rename("old", "new")
+    assert lmprep.decode("new/bin", remove_bpe=True) == ["one two"]
+    lmprep.select(["new/bin"], "out/train", dedup="near")

@@ -13,13 +13,9 @@ from transformers import AutoModelForCausalLM, PreTrainedModel
 
 
 def loss_of(model: PreTrainedModel, batch: lmprep.PackedBatch) -> torch.Tensor:
-    # transformers keeps the documents apart by their positions, but only without a mask and without a cache.
-    return model(
-        input_ids=torch.from_numpy(batch["input_ids"]),
-        position_ids=torch.from_numpy(batch["position_ids"]),
-        labels=torch.from_numpy(batch["labels"]),
-        use_cache=False,
-    ).loss
+    # transformers keeps the documents apart only if it gets the whole batch, and neither a mask nor a cache.
+    tensors = {key: torch.as_tensor(array, device=model.device) for key, array in batch.items()}
+    return model(**tensors, use_cache=False).loss
 
 
 def main() -> None:
@@ -33,15 +29,16 @@ def main() -> None:
     parser.add_argument("--learning-rate", type=float, default=2e-5)
     options = parser.parse_args()
 
+    model = AutoModelForCausalLM.from_pretrained(options.model).train()
     loader = lmprep.PackedLoader(
         options.prefix,
         sequence_length=options.sequence_length,
         batch_size=options.batch_size,
         overlong="drop",
+        pack=lmprep.keeps_documents_apart(model),
     )
     print(f"{loader.report.documents} documents in {loader.report.rows} rows, {loader.padding:.1%} padding")
 
-    model = AutoModelForCausalLM.from_pretrained(options.model).train()
     optimizer = torch.optim.AdamW(model.parameters(), lr=options.learning_rate)
     for number in range(1, options.epochs + 1):
         losses = []

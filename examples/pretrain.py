@@ -73,7 +73,7 @@ def main() -> None:
         batch = {key: torch.from_numpy(array) for key, array in arrays.items()}
         scores = model(batch["tokens"], batch["position_ids"]).transpose(1, 2)
         losses = torch.nn.functional.cross_entropy(scores, batch["labels"], reduction="none")
-        loss = (losses * batch["loss_mask"]).sum() / batch["loss_mask"].sum()
+        loss = (losses * batch["loss_mask"]).sum() / batch["loss_mask"].sum().clamp(min=1)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

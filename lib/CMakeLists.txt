@@ -19,7 +19,7 @@ file(GLOB_RECURSE standalone CONFIGURE_DEPENDS src/*_kernels.cpp)
 set_source_files_properties(${standalone} src/text/splitter.cpp src/store/packed_ids.cpp src/base/hash.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # A fused multiply-add would round otherwise than Megatron does, and change the order of a blend.
-set_source_files_properties(src/batch/megatron/shares.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(src/batch/megatron/weights.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 # For tests and benchmarks, which look inside.
 add_library(lmprep_internals INTERFACE)

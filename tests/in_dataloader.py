@@ -1,7 +1,6 @@
 """in_dataloader.py DATA: checks the loaders inside torch's DataLoader. Needs torch and lmprep."""
 
 import sys
-import warnings
 from itertools import islice
 
 import lmprep
@@ -30,15 +29,21 @@ def check_sample_loader(make_loader, key, method):
     loader = make_loader()
     batches = DataLoader(loader, **workers)
     assert len(batches) == len(expected) > 5
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    assert ids(batches) == expected
+    try:
         loader.state_dict()
-    assert "no batch was counted" in str(caught[0].message)
+    except lmprep.UsageError as error:
+        assert "were not counted" in str(error)
+    else:
+        raise AssertionError("a state that misses the workers' batches was given out")
 
     first = ids(islice(loader.track(batches), 3))
     resumed = make_loader()
     resumed.load_state_dict(loader.state_dict())
     assert first + ids(DataLoader(resumed, **workers)) == expected
+    assert first + ids(resumed.track(DataLoader(resumed, batch_size=None))) == expected
+    assert ids([resumed[0]]) == expected[:1]
+    assert resumed.state_dict()["consumed_samples"] > loader.state_dict()["consumed_samples"]
 
 
 def main(data):

@@ -17,7 +17,7 @@ int main(int argc, char** argv) try {
   const lmprep::LanguageModelLoader loader({.data = folder, .max_tokens = 256}, {.tokens_per_sample = 32});
   const lmprep::Epoch epoch = loader.epoch(1);
   std::uint64_t tokens = 0;
-  for (std::size_t step = 0; step < epoch.size(); ++step) tokens += epoch[step].ntokens;
+  for (const lmprep::Batch& batch : epoch) tokens += batch.ntokens;
   std::cout << tokens << " tokens in " << epoch.size() << " batches\n";
 } catch (const lmprep::Error& error) {
   std::cerr << error.what() << '\n';

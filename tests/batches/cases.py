@@ -83,7 +83,7 @@ def make_case(seed, folder):
 
 
 def ask_lmprep(case):
-    loader = getattr(lmprep, case["loader"])(**case["flags"])
+    loader = getattr(lmprep, case["loader"])(**case["flags"], skip_overlong=True)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", lmprep.DataWarning)
         return [summarize(epoch, epoch.skipped) for epoch in map(loader.epoch, case["epochs"])]

@@ -85,7 +85,7 @@ def ask_megatron(case):
 
 
 def ask_trl(case):
-    """Its rows in their order, as its collator gives each."""
+    """Its rows in their order, as its collator gives each, less those without a trained label."""
     import datasets
     from trl.data_utils import pack_dataset
     from trl.trainer.sft_trainer import DataCollatorForLanguageModeling
@@ -103,11 +103,14 @@ def ask_trl(case):
     def padded(row):
         made = collate([row])
         bounds = np.unique(made["cu_seq_lens_q"].numpy())  # without the empty sequences that TRL appends
-        return {key: made[key].numpy() for key in ("input_ids", "labels", "position_ids")} | {
-            "cu_seqlens": bounds
-        }
+        longest = np.int32(made["max_length_q"])
+        arrays = {key: made[key].numpy() for key in ("input_ids", "labels", "position_ids")}
+        arrays |= dict.fromkeys(("cu_seqlens", "cu_seq_lens_q", "cu_seq_lens_k"), bounds)
+        return arrays | dict.fromkeys(("max_length_q", "max_length_k"), longest)
 
-    return digest(map(padded, pack_dataset(table, length, strategy, map_kwargs={"batch_size": None})))
+    rows = map(padded, pack_dataset(table, length, strategy, map_kwargs={"batch_size": None}))
+    trained = [row for row in rows if (row["labels"] != -100).any()]
+    return digest(trained) if trained else "refused"
 
 
 if __name__ == "__main__":

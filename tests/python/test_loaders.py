@@ -70,6 +70,40 @@ def test_long_samples_are_skipped_and_counted_past_16_bits():
     assert loader.skipped == 1
 
 
+@pytest.mark.parametrize(
+    ("stem", "layout", "flags", "words"),
+    [
+        ("valid", "mmap", {"tokens_per_sample": 10}, "or set skip_overlong"),
+        ("test1", "mmap", {"max_tokens": 10}, "raise max_tokens, or set skip_overlong"),
+        ("train", "megatron", {"tokens_per_sample": 10}, "or set skip_overlong"),
+        ("train", "mmap", {}, "raise max_tokens from its default of 8192"),
+        ("train", "mmap", {"tokens_per_sample": 2}, "2 of 2 samples are too long"),
+    ],
+)
+def test_long_samples_are_not_skipped_unasked_where_that_spoils_the_result(stem, layout, flags, words):
+    write(f"data/{stem}", [[4] * 5, [4] * 9000], layout=layout)
+    flags = {"sample_break_mode": "eos", "tokens_per_sample": 9000, "pad": 1, "eos": 2} | flags
+    with pytest.raises(lmprep.DataError, match=words):
+        lmprep.LanguageModelLoader("data", stem, **flags).epoch(1)
+    with pytest.warns(lmprep.DataWarning, match="are skipped"):
+        assert lmprep.LanguageModelLoader("data", stem, skip_overlong=True, **flags).skipped != 0
+
+
+def test_empty_sentences_make_no_batch_without_a_token():
+    write("data/train", [[], [4, 2], [], []])
+    loader = lmprep.LanguageModelLoader("data", sample_break_mode="eos", max_sentences=2)
+    assert [batch["ntokens"] for batch in loader] == [2] and loader.skipped == 0
+
+
+def test_a_dataset_with_a_mask_is_refused():
+    for stem in "train", "train.a-b.a", "train.a-b.b":
+        with lmprep.Writer(f"data/{stem}", layout="megatron") as writer:
+            writer.add([4, 5, 2], [0, 1, 1])
+    for make in lmprep.LanguageModelLoader, lmprep.TranslationLoader:
+        with pytest.raises(lmprep.DataError, match="has a loss mask.*PackedLoader"):
+            make("data", pad=1, eos=2)
+
+
 def test_a_state_resumes_at_every_step(make_loader):
     flags = {"rank": 2, "world_size": 3}
     loader = make_loader(**flags)
@@ -212,10 +246,18 @@ def test_a_prefix_serves_with_its_manifests_ids():
     )
     for split, stem in ("train", "p_text_document"), ("valid", "p_valid_text_document"):
         expected = described(lmprep.LanguageModelLoader("out", stem, pad=0, eos=0).epoch(1))
-        for loader in lmprep.LanguageModelLoader(f"out/{stem}"), lmprep.LanguageModelLoader("out/p", split):
+        for arguments in [f"out/{stem}"], ["out/p", split]:
+            loader = lmprep.LanguageModelLoader(*arguments, pad=0)
             assert described(loader.epoch(1)) == expected
             assert (loader.pad, loader.eos) == (0, 0)
-    assert lmprep.LanguageModelLoader("out/p", pad=-100).pad == -100
+
+    # A loss that ignores `pad` must still see each document's end.
+    loader = lmprep.LanguageModelLoader("out/p", sample_break_mode="eos")
+    assert (
+        sum((batch["target"] != loader.pad).sum() for batch in loader)
+        == lmprep.Dataset("out/p_text_document").tokens
+    )
+    assert loader.pad == -100 and all(batch["net_input"]["src_tokens"].min() == 0 for batch in loader)
     with pytest.raises(FileNotFoundError, match="no such directory or dataset"):
         lmprep.LanguageModelLoader("out/p_text_document", "valid")
     with pytest.raises(FileNotFoundError, match="folder holds p_text_document, p_valid_text_document"):

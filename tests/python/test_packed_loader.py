@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import random
 import warnings
 from itertools import islice, pairwise
 from pathlib import Path
@@ -45,7 +46,10 @@ def ask_lmprep(case):
     write("case", case["documents"], case["masks"])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", lmprep.DataWarning)
-        return digest(lmprep.PackedLoader("case", shuffle=False, **case["flags"]))
+        try:
+            return digest(lmprep.PackedLoader("case", shuffle=False, **case["flags"]))
+        except lmprep.DataError:
+            return "refused"
 
 
 def test_recorded_rows(tmp_path):
@@ -70,9 +74,57 @@ def test_a_batch_and_its_report():
     assert batch["labels"].tolist() == [[-100, -100, 5, 6, -100, 2], [-100, -100, 9] + [-100] * 3, [-100] * 6]
     assert batch["position_ids"].tolist() == [[0, 1, 2, 3, 0, 1], [0, 1, 2, 0, 1, 2], [0, 1, 2, 3, 4, 5]]
     assert batch["cu_seqlens"].tolist() == [0, 4, 6, 9, 12, 18]
+    assert batch["cu_seq_lens_q"].tolist() == batch["cu_seq_lens_k"].tolist() == [0, 4, 6, 9, 12, 18]
+    assert batch["max_length_q"] == batch["max_length_k"] == 6
     report = loader.report
     assert (report.documents, report.rows, report.tokens, report.padding_tokens) == (3, 2, 9, 3)
     assert loader.padding == 0.25
+
+
+def test_without_packing_each_document_has_a_row():
+    write("small", [[1, 2], [3, 4, 5]], [[1, 1], [0, 0, 1]])
+    (batch,) = make("small", sequence_length=5, shuffle=False, pack=False)
+    assert list(batch) == ["input_ids", "labels", "position_ids"]
+    assert batch["input_ids"].tolist() == [[1, 2, 0, 0, 0], [3, 4, 5, 0, 0]]
+    assert batch["labels"].tolist() == [[-100, 2, -100, -100, -100], [-100, -100, 5, -100, -100]]
+
+
+@pytest.mark.filterwarnings("ignore::lmprep.DataWarning")
+@pytest.mark.parametrize("seed", range(60))
+def test_every_batch_has_a_loss_and_every_trained_label_comes(seed):
+    rng = random.Random(seed)
+    length, overlong = rng.choice([4, 9]), rng.choice(["truncate", "split", "drop"])
+    lengths = [2] + [rng.randrange(1, 20) for _ in range(rng.choice([1, 10, 40]))]
+    documents = [list(range(100 * n, 100 * n + size)) for n, size in enumerate(lengths)]
+    prompts = [0] + [rng.randrange(size + 1) for size in lengths[1:]]
+    write(
+        "case",
+        documents,
+        [[int(t % 100 >= p) for t in ids] for ids, p in zip(documents, prompts, strict=True)],
+    )
+    expected = [
+        token
+        for ids, prompt in zip(documents, prompts, strict=True)
+        if overlong != "drop" or len(ids) <= length
+        for token in ids[prompt : None if overlong == "split" else length]
+        if token % 100 % length != 0
+    ]
+
+    flags = {"sequence_length": length, "overlong": overlong, "batch_size": rng.choice([1, 2, 3])}
+    size = rng.choice([1, 2, 5])
+    ranks = [make("case", rank=rank, world_size=size, **flags) for rank in range(size)]
+    labels = [batch["labels"][batch["labels"] != -100] for step in zip(*ranks, strict=True) for batch in step]
+    assert all(map(len, labels))
+    found = sorted(token for some in labels for token in some.tolist())
+    assert sorted(set(found)) == expected
+    if ranks[0].report.rows >= len(labels):
+        assert found == expected
+
+
+def test_a_dataset_without_a_trained_label_is_refused():
+    write("prompts", [[1, 2, 3], [4, 5]], [[1, 0, 0], [0, 0]])
+    with pytest.raises(lmprep.DataError, match="no row has a label to train on"):
+        make("prompts")
 
 
 def test_overlong_documents():
@@ -119,9 +171,8 @@ def test_each_epoch_has_every_document_in_another_order():
         loader.epoch(0)
 
 
-@pytest.mark.parametrize("world_size", [2, 5, 60])
+@pytest.mark.parametrize("world_size", [2, 5, 7, 20])
 @pytest.mark.parametrize("drop_last", [False, True])
-@pytest.mark.filterwarnings("ignore:there is no batch")
 def test_ranks_share_the_rows_in_batches_of_one_shape(world_size, drop_last):
     whole = rows(make())
     ranks = [make(rank=rank, world_size=world_size, drop_last=drop_last) for rank in range(world_size)]
@@ -148,7 +199,7 @@ def test_a_state_resumes_with_another_world_size_and_batch_size(steps):
 def test_a_state_of_other_rows_is_refused():
     write("ids", [[token + 1 for token in ids] for ids in DOCUMENTS])
     write("masked", DOCUMENTS, [[1] * len(ids) for ids in DOCUMENTS])
-    write("unmasked", DOCUMENTS, [[0] * len(ids) for ids in DOCUMENTS])
+    write("unmasked", DOCUMENTS, [[0] + [1] * (len(ids) - 1) for ids in DOCUMENTS])
     state = make().state_dict()
     others = [make("ids"), make("masked"), make(seed=2), make(shuffle=False), make(sequence_length=17)]
     for other in others:

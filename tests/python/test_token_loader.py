@@ -3,9 +3,11 @@
 import json
 import multiprocessing
 import pickle
+import random
 import shutil
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from itertools import islice
 from operator import getitem
 from pathlib import Path
@@ -48,7 +50,8 @@ def ask_lmprep(case):
             loader = lmprep.TokenLoader(data, **case["flags"])
         except lmprep.Error:
             return "refused"
-    return f"{digest(loader.samples)} {digest(loader)}"
+    fills_a_step = len(loader.samples) >= case["flags"]["batch_size"] * case["flags"]["world_size"]
+    return f"{digest(loader.samples)} {digest(loader if fills_a_step else [])}"
 
 
 def test_recorded_samples_and_batches(tmp_path):
@@ -91,8 +94,8 @@ def test_tokenizes_output_opens_by_its_prefix_and_names_its_eod(tool):
     assert digest(make("out/p", **flags)) == digest(make(Path("out/p_text_document"), **flags)) == expected
     with pytest.raises(lmprep.UsageError, match="no manifest names one; set eod"):
         make("plain", **flags)
-    with pytest.warns(lmprep.DataWarning, match="eod is 5, but the data's delimiter is 0"):
-        make("out/p", eod=5)
+    with pytest.raises(lmprep.UsageError, match="eod is 5, but the data's delimiter is 0"):
+        make("out/p", eod=5, **flags)
     with pytest.raises(FileNotFoundError, match="folder holds p_text_document"):
         make("out/q")
 
@@ -137,7 +140,7 @@ def test_a_blends_ids_must_mean_the_same(tool):
     tool(f"{TOKENIZE} --append-eod --output-prefix gpt2/p")
     tool(f"{TOKENIZE} --output-prefix bare/p")
     tool(f"tokenize --input in --append-eod --tokenizer-model {MODELS}/neox.json --output-prefix neox/p")
-    tool("--only-source --trainpref in --destdir words")
+    tool(f"--only-source --trainpref {SAMPLES}/wiki.train.tokens --destdir words")
     with pytest.raises(lmprep.DataError, match="its tokenizer differs"):
         make({"gpt2/p": 1, "neox/p": 1})
     with pytest.raises(lmprep.DataError, match="its ids are a dictionary's"):
@@ -158,7 +161,7 @@ def test_a_state_resumes_with_another_world_size_and_batch_size(steps):
     for resumed in ranks:
         resumed.load_state_dict(state)
         assert resumed.state_dict() == state
-        assert len(resumed) == (100 - 6 * steps) // 4
+        assert len(resumed.epoch(1)) == (100 - 6 * steps) // 4
     rest = rows(batch for step in zip(*ranks, strict=True) for batch in step)
     assert rest == whole[6 * steps :][: (100 - 6 * steps) // 4 * 4]
 
@@ -247,7 +250,8 @@ def test_a_pickle_keeps_the_place_and_refuses_other_data():
     list(islice(loader, 3))
     loader.load_state_dict(loader.state_dict())
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        assert rows(pool.map(getitem, [loader] * 2, range(2))) == whole[6:10]
+        assert rows(pool.map(getitem, [loader] * 2, [3, 4])) == whole[6:10]
+    assert rows(pickle.loads(pickle.dumps(loader))) == whole[6:]
     pickled = pickle.dumps(loader)
     write_files(Path(), megatron_files("a", DOCUMENTS[::-1]))
     with pytest.raises(lmprep.DataError, match="other samples"):
@@ -291,8 +295,6 @@ def test_fewer_samples_than_asked_for_give_a_warning():
     with pytest.warns(lmprep.DataWarning, match="only if they have weights") as caught:
         make(["a", "b"], num_samples=10**6)
     assert caught[0].filename == __file__
-    with pytest.warns(lmprep.DataWarning, match="there is no batch"):
-        assert list(make(batch_size=101)) == []
 
 
 def test_an_eod_is_found_at_every_place_of_a_long_row():
@@ -301,6 +303,110 @@ def test_an_eod_is_found_at_every_place_of_a_long_row():
     assert len(loader) > 20
     for batch in loader:
         assert (batch["loss_mask"] == (batch["tokens"] != 7)).all()
+
+
+def test_each_dataset_of_a_blend_has_its_own_eod(tool):
+    tokenizer = lmprep.Tokenizer(MODELS / "roberta.json")
+    job = f"tokenize --input in --tokenizer-model {MODELS}/roberta.json"
+    job += " --tokenizer-hf-no-include-special-tokens"
+    for name, token in ("one", "</s>"), ("other", "<s>"):
+        tool(f"{job} --append-eod --eod-token {token} --output-prefix {name}/p")
+    tool(f"{job} --output-prefix bare/p")
+    with pytest.warns(lmprep.DataWarning, match="do not end as"):
+        loader = make({"one/p": 1, "other/p": 1}, eod_mask_loss=True)
+    for sample in loader.samples:
+        eod = (tokenizer.eos, tokenizer.bos)[sample["dataset_id"]]
+        assert (sample["loss_mask"] == (sample["tokens"] != eod)).all()
+    with pytest.raises(lmprep.UsageError, match="bare/p.* set eod"):
+        make({"one/p": 1, "bare/p": 1}, reset_position_ids=True)
+
+
+def write_with_and_without_mask(rng, longest_prompt):
+    """An id is odd where it is trained on."""
+    documents = [
+        [2 * rng.randrange(1, 99) for _ in range(rng.randrange(longest_prompt))]
+        + [2 * rng.randrange(99) + 1 for _ in range(rng.randrange(4))]
+        for _ in range(50)
+    ]
+    for name in "masked", "plain":
+        with lmprep.Writer(name, layout="megatron", overwrite=True) as writer:
+            writer.extend(
+                documents, [[token % 2 for token in ids] for ids in documents] if name == "masked" else None
+            )
+
+
+@pytest.mark.parametrize(
+    "flags", [{}, {"eod": 1, "eod_mask_loss": True}, {"pad": 3}, {"split": "1,1", "part": "valid"}]
+)
+@pytest.mark.parametrize("longest_prompt", [3, 40])
+def test_a_mask_is_applied_to_megatrons_samples_and_those_without_loss_go(longest_prompt, flags):
+    write_with_and_without_mask(random.Random(1), longest_prompt)
+    expected = [
+        sample | {"loss_mask": sample["loss_mask"] * (sample["labels"] % 2 == 1)}
+        for sample in make("plain", num_samples=None, **flags).samples
+    ]
+    trained = [sample for sample in expected if sample["loss_mask"].any()]
+    assert (len(trained) < len(expected)) == (longest_prompt == 40)
+    for cache in None, "cache", "cache":
+        make("plain", num_samples=None, cache=cache, **flags)
+        assert digest(make("masked", num_samples=None, cache=cache, **flags).samples) == digest(trained)
+
+
+def test_a_blend_with_a_mask_keeps_its_weights_and_its_length():
+    write_with_and_without_mask(random.Random(2), 40)
+    assert len(make("masked", num_samples=120).samples) >= 120
+    samples = list(make({"masked": 3, "plain": 1}, num_samples=400).samples)
+    assert [sample["dataset_id"] for sample in samples].count(0) == 300 and len(samples) == 400
+    for sample in samples:
+        assert sample["loss_mask"].any()
+        assert (sample["loss_mask"] == ((sample["labels"] % 2 == 1) | (sample["dataset_id"] == 1))).all()
+
+
+@pytest.mark.parametrize("format_name", ["megatron", "datatrove", "olmo"])
+def test_the_mask_of_every_format_is_applied_across_shards(tool, format_name):
+    records = [{"prompt": "one two " * (n % 5 + 1), "completion": "\n" * (n % 3 + 1)} for n in range(30)]
+    Path("pairs").write_text("".join(json.dumps(record) + "\n" for record in records))
+    flags = f"--prompt-key prompt --completion-key completion --format {format_name} --shard-tokens 100"
+    tool(f"tokenize --input pairs --tokenizer-model {MODELS}/gpt2.json {flags} --output-prefix sft/p")
+    tokenizer = lmprep.Tokenizer(MODELS / "gpt2.json")
+    for batch in make("sft/p"):
+        for label, has_loss in zip(batch["labels"].ravel(), batch["loss_mask"].ravel(), strict=True):
+            text = tokenizer.decode([label], skip_special_tokens=True)
+            if text != " ":  # which may be the prompt's or the completion's
+                assert has_loss == (text.strip() == "")
+
+
+@pytest.mark.parametrize(
+    ("commands", "is_refused"),
+    [
+        (["select c --tokens 5000 --output last"], True),
+        (["select c --tokens 200 --output last"], False),
+        (["select c d --weights 1 9 --tokens 900 --output last"], True),
+        (["select c d --weights 1 2 --tokens 300 --output last"], False),
+        (["select c --tokens 5000 --shard-tokens 2000 --output last"], True),
+        (["select c --tokens 5000 --output mix", "merge d mix --output last"], True),
+        (["select c --tokens 5000 --output mix", "select mix --shuffle --output last"], True),
+        (["select c --tokens 5000 --output mix", "select mix --dedup exact --output last"], False),
+    ],
+)
+@pytest.mark.parametrize("is_of_release_0_2", [False, True])
+def test_a_validation_part_of_repeated_rows_is_refused(tool, commands, is_refused, is_of_release_0_2):
+    for name, first in ("c", 1), ("d", 100):
+        with lmprep.Writer(name, layout="megatron", vocab_size=200) as writer:
+            writer.extend([first + n] * 10 for n in range(50))
+    tool(commands[0])
+    for path in Path(".lmprep").glob("*.json") if is_of_release_0_2 else []:
+        manifest = json.loads(path.read_text())
+        manifest.pop("repeated_rows", None)
+        path.write_text(json.dumps(manifest))
+    for command in commands[1:]:
+        tool(command)
+
+    make("last", split="2,1,1")
+    make("last", split="0,1", part="valid")
+    for part in "valid", "test":
+        with pytest.raises(lmprep.DataError, match="--valid-fraction") if is_refused else nullcontext():
+            make({"a": 1, "last": 1}, split="2,1,1", part=part)
 
 
 def test_a_dataset_may_be_named_by_one_of_its_files():

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "lmprep/error.hpp"
+#include "lmprep/iterator.hpp"
 #include "lmprep/tokenizer.hpp"
 
 namespace lmprep {
@@ -35,6 +36,8 @@ struct IntView {
   std::uint8_t bias = 0;  ///< What the file adds to each value. The members below take it off.
 
   std::int64_t operator[](std::size_t i) const;
+  IndexIterator<IntView> begin() const { return {*this, 0}; }
+  IndexIterator<IntView> end() const { return {*this, size}; }
   IntView subview(std::size_t first, std::size_t count) const;
   /// `out` has room for `size` values.
   void copy_to(std::int64_t* out) const;
@@ -90,6 +93,8 @@ class Dataset {
 
   /// A sentence's ids, without a copy. Throws if there is no such sentence.
   IntView operator[](std::uint64_t sentence) const;
+  IndexIterator<Dataset> begin() const { return {*this, 0}; }
+  IndexIterator<Dataset> end() const { return {*this, size()}; }
   /// Whether it has a loss mask. Shards with and without one cannot be mixed.
   bool has_mask() const;
   /// For each of a sentence's ids, 1 if it is trained on and else 0, without a copy. Throws without a mask.

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <vector>
 
+#include "lmprep/batches.hpp"
 #include "lmprep/error.hpp"
 
 namespace lmprep {
@@ -21,9 +21,11 @@ struct LoaderOptions {
   /// Whether `SPLIT1`, `SPLIT2`, ... join `SPLIT`. Unset means only for "train", as in fairseq-train.
   std::optional<bool> combine;
 
-  std::uint64_t max_tokens = 8192;  ///< In a batch, padding included. 0 means no limit.
+  /// In a batch, padding included. 0 means no limit. Unset means 8192.
+  std::optional<std::uint64_t> max_tokens = {};
   std::uint64_t max_sentences = 0;  ///< 0 means no limit.
-  std::uint64_t required_batch_size_multiple = 8;
+  /// Unset means 8. The loader warns if this default, or that of `max_tokens`, overrides `max_sentences`.
+  std::optional<std::uint64_t> required_batch_size_multiple = {};
 
   std::uint32_t seed = 1;
   bool shuffle = true;  ///< The batches, anew for each epoch. fairseq validates without.
@@ -31,15 +33,16 @@ struct LoaderOptions {
   std::uint32_t world_size = 1;
 
   /// Unset means fairseq's, 1 and 2. For a tokenizer's ids, `eos` is the delimiter that their manifest names,
-  /// and a language model pads with it too.
+  /// and a language model pads its source with that id and its target with -100.
   std::optional<std::int64_t> pad;
   std::optional<std::int64_t> eos;
 
   /// Whether to drop the batches of a last step that has none for some rank.
   bool drop_last = false;
-  /// Members that were set to their default on purpose, such as "max_tokens". The loader warns if any other
-  /// default overrides what was asked for.
-  std::vector<std::string> chosen = {};
+  /// Whether to skip samples that are too long, or else throw. Unset means only in training data of fairseq's
+  /// own formats, as fairseq does.
+  std::optional<bool> skip_overlong = {};
+  std::optional<std::uint32_t> delimiter = {};  ///< The name that all loaders have for `eos`.
 };
 
 enum class BreakMode {
@@ -86,65 +89,20 @@ struct Batch {
   bool empty() const { return id.empty(); }
 };
 
-/// A place in training, for a checkpoint. It is the same on every rank, and holds for any world size.
-struct LoaderState {
-  static constexpr std::uint32_t kVersion = 1;
-
-  std::uint32_t version = kVersion;
-  std::uint32_t epoch = 1;
-  std::uint64_t batches_done = 0;  ///< In this epoch, by all ranks together.
-  std::uint64_t fingerprint = 0;   ///< Of the samples' ids and lengths, their batches and the batches' order.
-};
-
-/// One rank's batches of one epoch, or of what is left of it. Each is made when it is asked for.
-///
-/// It never changes, so any number of threads may use it, and so may a forked process. It keeps its
-/// datasets mapped, and may outlive its loader. Copies are cheap.
-class Epoch {
- public:
-  /// The same on every rank.
-  std::size_t size() const;
-  /// Throws if there is no such batch.
-  Batch operator[](std::size_t step) const;
-
-  /// Samples that no rank gets, because they are too long.
-  std::uint64_t skipped() const;
-  /// Reasons to doubt that this epoch's datasets belong together, and with those of the first directory.
-  const std::vector<Message>& warnings() const;
-  /// The place after `steps` of these batches.
-  LoaderState state_after(std::size_t steps) const;
-
- private:
-  friend class Loader;
-  struct Schedule;
-
-  explicit Epoch(std::shared_ptr<const Schedule> schedule) : schedule_(std::move(schedule)) {}
-
-  std::shared_ptr<const Schedule> schedule_;
-};
+using Epoch = Batches<Batch>;
 
 class BatchPlanner;
 
-/// Thread-safe. Copies are cheap, and share the batches planned for the directory used last. Nothing here
-/// starts a thread.
-class Loader {
+/// The first epoch of each directory reads and checks its indexes. Copies share the batches that were planned
+/// for the directory used last.
+class Loader : public BatchLoader<Batch> {
  public:
-  /// Counted from 1. The first call for a directory reads and checks its indexes.
-  Epoch epoch(std::uint32_t number, const std::stop_token& stop = {}) const;
-  /// The rest of an epoch, without making the batches before it. Throws if the data or the options would
-  /// give other batches than when the state was taken.
-  Epoch resume(const LoaderState& state, const std::stop_token& stop = {}) const;
-  /// Those of the first epoch, which are known from the start.
-  const std::vector<Message>& warnings() const;
-  /// The ids in use: those of the options, or else of the manifest, or else fairseq's.
+  /// The ids in use: those of the options, or else of the manifest, or else fairseq's. `pad` is the target's.
   std::int64_t pad() const;
   std::int64_t eos() const;
 
  protected:
-  explicit Loader(std::shared_ptr<BatchPlanner> planner) : planner_(std::move(planner)) {}
-
- private:
-  std::shared_ptr<BatchPlanner> planner_;
+  explicit Loader(std::shared_ptr<const BatchPlanner> planner);
 };
 
 /// As fairseq's task `language_modeling`.

@@ -34,13 +34,16 @@ struct PackedLoaderOptions {
   bool shuffle = true;  ///< The rows, anew for each epoch.
   std::uint32_t rank = 0;
   std::uint32_t world_size = 1;
-  /// Whether to drop the rows that do not fill a last batch on every rank. If not, rows of padding fill them.
+  /// Whether to drop the rows that do not fill a last batch on every rank. If not, each rank gets at
+  /// least one row, and rows of padding fill its batch.
   bool drop_last = false;
 
   /// The id that pads. Unset means the dataset's delimiter, or else 0.
   std::optional<std::uint32_t> pad = {};
   /// The id that divides a flat file without a manifest into documents.
   std::optional<std::uint32_t> delimiter = {};
+  /// If not, each document gets a row of its own, for models that cannot keep a row's documents apart.
+  bool pack = true;
 };
 
 void describe(class OptionList& list, PackedLoaderOptions& options);
@@ -57,8 +60,9 @@ struct PackedBatch {
   /// The same ids, unshifted, with kNoLoss for a document's first token, padding, and what the mask excludes.
   std::span<std::int64_t> labels;
   std::span<std::int64_t> position_ids;  ///< From 0 in each document.
-  /// With the rows end to end: 0, and then each place where a document ends.
+  /// With the rows end to end: 0, and then each position where a document ends. Empty without `pack`.
   std::vector<std::int32_t> cu_seqlens;
+  std::int32_t max_length = 0;   ///< Of the longest document between those bounds.
   std::shared_ptr<void> memory;  ///< Of the spans.
 };
 
@@ -72,32 +76,20 @@ struct PackingReport {
   std::uint64_t lost_tokens = 0;     ///< Truncated or dropped.
   /// Those that were truncated to a part of which the mask trains nothing.
   std::uint64_t untrained_documents = 0;
+  /// Rows without a trained label. They are left out, and count neither as `rows` nor towards `tokens`.
+  std::uint64_t untrained_rows = 0;
 
   /// The share of the rows that is padding, from 0 to 1.
   double padding() const;
 };
 
-/// It never changes, so any number of threads may use it, and so may a forked process. Copies are cheap.
-/// Nothing here starts a thread.
-class PackedLoader {
+/// Every batch has a label that is trained on, so its mean loss is a number.
+class PackedLoader : public BatchLoader<PackedBatch> {
  public:
   /// Packs the whole dataset, for which it reads and checks the indexes.
   explicit PackedLoader(const PackedLoaderOptions& options, const std::stop_token& stop = {});
 
-  /// This rank's batches. Epochs are counted from 1.
-  SampleBatches<PackedBatch> epoch(std::uint32_t number, const std::stop_token& stop = {}) const;
-  /// The rest of an epoch, without making the batches before it. Throws if the data or the options would
-  /// give other rows than when the state was taken.
-  SampleBatches<PackedBatch> resume(const SampleState& state, const std::stop_token& stop = {}) const;
-
   const PackingReport& report() const;
-  const std::vector<Message>& warnings() const;
-
- private:
-  struct Packing;
-  SampleBatches<PackedBatch>::Schedule schedule(std::uint32_t epoch, const std::stop_token& stop) const;
-
-  std::shared_ptr<const Packing> packing_;
 };
 
 }  // namespace lmprep

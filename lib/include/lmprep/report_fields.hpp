@@ -54,7 +54,7 @@ auto visit_fields(const PackingReport& r, auto visit) {
     report_field("overlong_documents", r.overlong_documents), report_field("rows", r.rows),
     report_field("tokens", r.tokens), report_field("padding_tokens", r.padding_tokens),
     report_field("lost_tokens", r.lost_tokens), report_field("untrained_documents", r.untrained_documents),
-    report_field("padding", r.padding()));
+    report_field("untrained_rows", r.untrained_rows), report_field("padding", r.padding()));
 }
 auto visit_fields(const DictionaryReport& r, auto visit) {
   return visit("DictionaryReport", report_field("language", r.language), report_field("path", r.path),

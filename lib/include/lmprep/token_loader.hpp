@@ -35,7 +35,7 @@ struct TokenLoaderOptions {
   std::uint32_t rank = 0;
   std::uint32_t world_size = 1;
 
-  /// The id that ends a document. Unset means the one that the manifests name.
+  /// The id that ends a document. Unset means the one that each dataset's manifest names.
   std::optional<std::uint32_t> eod = {};
   bool eod_mask_loss = false;       ///< No loss where the token, not the label, is `eod`.
   bool reset_position_ids = false;  ///< Positions restart after each `eod`.
@@ -47,6 +47,7 @@ struct TokenLoaderOptions {
 
   /// A directory in which ranks and later runs share the index. Empty means that each builds its own.
   std::string cache = {};
+  std::optional<std::uint32_t> delimiter = {};  ///< The name that all loaders have for `eod`.
 };
 
 void describe(class OptionList& list, TokenLoaderOptions& options);
@@ -59,7 +60,7 @@ struct TokenBatch {
   std::span<std::int64_t> tokens;
   std::span<std::int64_t> labels;  ///< The tokens, one ahead.
   std::span<std::int64_t> position_ids;
-  std::span<float> loss_mask;
+  std::span<float> loss_mask;  ///< For each label. It includes the dataset's own mask.
   /// For each row, its dataset's place in `data`. Empty for one dataset without a weight.
   std::vector<std::int16_t> dataset_id;
   /// With the rows end to end: 0, and then each place where a row or a document ends.
@@ -67,31 +68,17 @@ struct TokenBatch {
   std::shared_ptr<void> memory;  ///< Of the spans.
 };
 
-/// It never changes, so any number of threads may use it, and so may a forked process. Copies are cheap.
-/// Nothing here starts a thread.
-class TokenLoader {
+/// It has one epoch, whose last step is dropped if it does not fill every rank's batch. Samples in which a
+/// dataset's mask leaves nothing to train on are left out.
+class TokenLoader : public BatchLoader<TokenBatch> {
  public:
   /// Builds the index of all samples, or finds it in the cache.
   explicit TokenLoader(const TokenLoaderOptions& options, const std::stop_token& stop = {});
-
-  /// This rank's. A last round that does not fill every rank's batch is dropped.
-  SampleBatches<TokenBatch> batches() const;
-  /// The batches after a state, without making those before it. Throws if the data or the options would give
-  /// other samples than when the state was taken.
-  SampleBatches<TokenBatch> resume(const SampleState& state) const;
 
   /// Of all ranks. They may be more than `num_samples`.
   std::uint64_t samples() const;
   /// As a batch of one row. Throws if there is no such sample.
   TokenBatch sample(std::uint64_t number) const;
-
-  const std::vector<Message>& warnings() const;
-
- private:
-  struct Index;
-  SampleBatches<TokenBatch>::Schedule schedule() const;
-
-  std::shared_ptr<const Index> index_;
 };
 
 }  // namespace lmprep

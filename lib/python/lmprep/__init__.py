@@ -1,6 +1,8 @@
 """Turns text corpora into training data, and loads it for training."""
 
 from . import _native
+from ._packed_models import keeps_documents_apart
+from .batches import Batches, BatchLoader, LoaderState
 from .data import Dataset, Dictionary, Writer
 from .errors import (
     DataError,
@@ -25,14 +27,16 @@ from .jobs import (
     tokenize_chats,
     verify,
 )
-from .loaders import Batch, Epoch, LanguageModelLoader, Loader, LoaderState, TranslationLoader
-from .sample_loaders import PackedBatch, PackedLoader, SampleState, TokenBatch, TokenLoader
+from .loaders import Batch, Epoch, LanguageModelLoader, Loader, TranslationLoader
+from .sample_loaders import PackedBatch, PackedLoader, TokenBatch, TokenLoader
 from .tokenizer import EncodedBatch, Tokenizer
 
 __version__ = _native.version
 
 __all__ = [
     "Batch",
+    "BatchLoader",
+    "Batches",
     "DataError",
     "DataWarning",
     "Dataset",
@@ -49,7 +53,6 @@ __all__ = [
     "OutOfMemoryError",
     "PackedBatch",
     "PackedLoader",
-    "SampleState",
     "TokenBatch",
     "TokenLoader",
     "Tokenizer",
@@ -59,6 +62,7 @@ __all__ = [
     "convert_dictionary",
     "decode",
     "inspect",
+    "keeps_documents_apart",
     "learn_bpe",
     "merge",
     "merge_dictionaries",

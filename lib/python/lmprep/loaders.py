@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import os
-import warnings
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from . import _native
-from ._resumable import Batches, Resumable
 from ._types import Int64Array, Path
-from .errors import DataWarning
+from .batches import Batches, BatchLoader
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -31,15 +29,6 @@ class Batch(TypedDict, total=False):
     target: Int64Array | None  # None if a translation split has only a source
 
 
-class LoaderState(TypedDict):
-    """A place in training. It is the same on every rank, and holds for any world size."""
-
-    version: int
-    epoch: int
-    batches_done: int
-    fingerprint: int
-
-
 class LoaderFlags(TypedDict, total=False):
     """What both loaders take, and the defaults."""
 
@@ -52,70 +41,47 @@ class LoaderFlags(TypedDict, total=False):
     rank: int  # 0
     world_size: int  # 1
     drop_last: bool  # False: some ranks' last batch may be empty
-    pad: int  # the manifest's delimiter, or 1
+    pad: int  # 1; for a tokenizer's ids, -100 in the target and the delimiter in the source
     eos: int  # the manifest's delimiter, or 2
+    delimiter: int  # another name for eos
+    skip_overlong: bool | None  # only in training data of fairseq's own formats
 
 
-class Epoch(Batches[Batch]):
-    """One rank's batches of an epoch, or of what is left of it. Each is made when it is asked for.
-
-    It can be iterated, indexed, or given to torch's `DataLoader` with `batch_size=None`.
-    """
-
-    _native: _native.Epoch
-
-    @property
-    def skipped(self) -> int:
-        """Samples that no rank gets, because they are too long."""
-        return self._native.skipped()
+Epoch = Batches
 
 
-class Loader(Resumable[LoaderState]):
-    """What the two loaders have in common. A pickle holds the arguments and the place, not the data."""
+class Loader(BatchLoader[Batch]):
+    """What fairseq's two loaders have in common."""
 
     _native: _native.Loader
-    _state_type = LoaderState
+    _counter = "batches_done"
 
     def __init__(self, data: Path, **flags: Any) -> None:
-        self._skipped: int | None = None  # once an epoch is asked for
-        chosen = [name for name, value in flags.items() if value is not None]
-        super().__init__(
-            {"data": _absolute(data), "max_tokens": 8192, "chosen": chosen} | flags, stacklevel=3
-        )
+        self._skipped: int | None = None  # once an epoch is planned
+        if flags.get("max_tokens", 0) is None:
+            flags["max_tokens"] = 0  # which the library takes for no limit
+        super().__init__({"data": _absolute(data)} | flags)
 
     @property
     def pad(self) -> int:
-        """The id that pads: as it was given, or else the manifest's delimiter, or else fairseq's."""
+        """The id that pads the target, which the loss must ignore."""
         return self._native.pad()
 
     @property
     def eos(self) -> int:
-        """The id that ends a sentence, chosen in the same way."""
+        """The id that ends a sentence: as it was given, or else the manifest's delimiter, or fairseq's."""
         return self._native.eos()
-
-    def epoch(self, number: int) -> Epoch:
-        """Counted from 1. After `load_state_dict`, that state's epoch has only its remaining batches."""
-        epoch = Epoch(self, self._start_or_resume(number))
-        self._warn_once(epoch._native.warnings(), stacklevel=3)
-        if epoch.skipped and epoch.skipped != self._skipped:
-            message = f"{epoch.skipped} samples are too long for max_tokens or the task, and are skipped"
-            warnings.warn(message, DataWarning, stacklevel=2)
-        self._skipped = epoch.skipped
-        self._is_lent = True
-        return epoch
 
     @property
     def skipped(self) -> int:
         """Samples that are too long, in the epoch that was asked for last, or else in the first."""
-        return self._native.start(epoch=1).skipped() if self._skipped is None else self._skipped
+        return self._start(1).skipped() if self._skipped is None else self._skipped
 
-    def load_state_dict(self, state: LoaderState) -> None:
-        """Makes `epoch(state["epoch"])` go on from there. Raises `DataError` if the batches have changed."""
-        super().load_state_dict(state)
-        self._skipped = None
-
-    def _rest_after(self, state: LoaderState) -> Epoch:
-        return Epoch(self, self._native.resume(state))
+    def epoch(self, number: int) -> Batches[Batch]:
+        """Counted from 1. After `load_state_dict`, that state's epoch has only its remaining batches."""
+        batches = super().epoch(number)
+        self._skipped = batches.skipped
+        return batches
 
 
 class LanguageModelLoader(Loader):

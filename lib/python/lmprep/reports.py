@@ -66,6 +66,8 @@ class PackingReport:
     padding_tokens: int  # Without the rows that fill a last batch.
     lost_tokens: int  # Truncated or dropped.
     untrained_documents: int  # Those that were truncated to a part of which the mask trains nothing.
+    # Rows without a trained label. They are left out, and count neither as `rows` nor towards `tokens`.
+    untrained_rows: int
     padding: float  # The share of the rows that is padding, from 0 to 1.
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import numbers
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Generic, Literal, SupportsIndex, TypedDict
+from typing import Any, Literal, SupportsIndex, TypedDict
 
 from . import _native
-from ._resumable import Batches, Item, Resumable, Rows
 from ._sequences import position_of
 from ._types import Float32Array, Int32Array, Int64Array, Path
+from .batches import BatchLoader
 from .reports import PackingReport
 
 
@@ -20,66 +19,24 @@ class TokenBatch(TypedDict, total=False):
 
     tokens: Int64Array
     labels: Int64Array  # the tokens, one ahead
-    loss_mask: Float32Array
+    loss_mask: Float32Array  # for each label, with the dataset's own mask
     position_ids: Int64Array
     cu_seqlens: Int32Array  # on request: with the rows end to end, 0 and where each document or row ends
     dataset_id: int  # only in a sample of a blend
 
 
-class PackedBatch(TypedDict):
+class PackedBatch(TypedDict, total=False):
     """Arrays of the shape (batch_size, sequence_length), as transformers takes them."""
 
     input_ids: Int64Array
     labels: Int64Array  # unshifted, with -100 for no loss
     position_ids: Int64Array
+    # The rest is absent with `pack=False`.
     cu_seqlens: Int32Array  # with the rows end to end, 0 and where each document or padding ends
-
-
-class SampleState(TypedDict):
-    """A place in training. It is the same on every rank, and holds for any world size and batch size."""
-
-    version: int
-    epoch: int
-    consumed_samples: int
-    fingerprint: int
-    files_digest: int
-
-
-class SampleLoader(Resumable[SampleState], Generic[Rows]):
-    """A loader that is itself a list of batches: the first epoch's, or those after a loaded state."""
-
-    _state_type = SampleState
-    _native_listed: tuple[SampleState | None, Any] | None = None  # a loaded state, and its batches
-
-    def _batches(self) -> Batches[Rows]:
-        if self._native_listed is None or self._native_listed[0] != self._loaded:
-            epoch = self._loaded["epoch"] if self._loaded else 1
-            self._native_listed = self._loaded, self._start_or_resume(epoch)
-        return Batches(self, self._native_listed[1])
-
-    def __len__(self) -> int:
-        # This is all that the main process sees of a DataLoader with workers.
-        if sys._getframe(1).f_globals.get("__name__", "").startswith("torch.utils.data"):
-            self._is_lent = True
-        return len(self._batches())
-
-    def __getitem__(self, step: SupportsIndex) -> Rows:
-        return self._batches()[step]
-
-    def __iter__(self) -> Iterator[Rows]:
-        return iter(self._batches())
-
-    def track(self, batches: Iterable[Item]) -> Iterator[Item]:
-        """Passes on this loader's batches from a `DataLoader`, and counts them for `state_dict`."""
-        return self._batches().track(batches)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"proof": self._batches()._native.state_after(0)}
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        proof = attributes.pop("proof")
-        super().__setstate__(attributes)
-        self._native_listed = self._loaded, self._native.resume(proof)  # which refuses other data
+    cu_seq_lens_q: Int32Array  # these two are the same array, under the names that FlashAttention needs
+    cu_seq_lens_k: Int32Array
+    max_length_q: Int32Array  # these two have no dimensions: the length of the longest document or padding
+    max_length_k: Int32Array
 
 
 class Samples:
@@ -98,16 +55,17 @@ class Samples:
         return map(self._loader._native.sample, range(len(self)))
 
 
-class TokenLoader(SampleLoader[TokenBatch]):
+class TokenLoader(BatchLoader[TokenBatch]):
     """Batches for pretraining: Megatron-Core's samples, in the order of its default sampler.
 
     `data` is a prefix, a list of them, or a mapping from prefixes to weights, which need `num_samples`.
     `split` has the shares of train, valid and test, as "969,30,1", and `part` chooses one. With `cache`, a
-    directory, ranks share one index.
+    directory, ranks share one index. `delimiter` is another name for `eod`.
     """
 
     _open = staticmethod(_native.token_loader)
     _native: _native.TokenLoader
+    _counter = "consumed_samples"
 
     def __init__(
         self,
@@ -122,6 +80,7 @@ class TokenLoader(SampleLoader[TokenBatch]):
         rank: int = 0,
         world_size: int = 1,
         eod: int | None = None,
+        delimiter: int | None = None,
         eod_mask_loss: bool = False,
         reset_position_ids: bool = False,
         cu_seqlens: bool = False,
@@ -135,26 +94,24 @@ class TokenLoader(SampleLoader[TokenBatch]):
             flags["weights"] = list(map(_weight_as_word, data.values()))
         if cache is not None:
             flags["cache"] = os.path.join(os.getcwd(), cache)
-        super().__init__(flags, stacklevel=2)
+        super().__init__(flags)
 
     @property
     def samples(self) -> Samples:
         """Of all ranks. As in Megatron, they may be more than `num_samples`."""
         return Samples(self)
 
-    def _start(self, epoch: int) -> Any:
-        return self._native.batches()
 
-
-class PackedLoader(SampleLoader[PackedBatch]):
+class PackedLoader(BatchLoader[PackedBatch]):
     """Batches for fine-tuning: whole documents, packed into rows by best-fit-decreasing.
 
-    Iterating gives the first epoch, or the rest of a loaded state's. `overlong` says what becomes of a
-    document that is longer than a row. Rows of padding fill the last batch, unless `drop_last` is set.
+    `overlong` says what becomes of a document that is longer than a row. With `pack=False`, each document
+    gets a row of its own. Rows of padding fill the last batch, unless `drop_last` is set.
     """
 
     _open = staticmethod(_native.packed_loader)
     _native: _native.PackedLoader
+    _counter = "consumed_samples"
 
     def __init__(
         self,
@@ -163,6 +120,7 @@ class PackedLoader(SampleLoader[PackedBatch]):
         sequence_length: int,
         batch_size: int = 1,
         overlong: Literal["error", "truncate", "split", "drop"] = "error",
+        pack: bool = True,
         seed: int = 1234,
         shuffle: bool = True,
         rank: int = 0,
@@ -175,12 +133,7 @@ class PackedLoader(SampleLoader[PackedBatch]):
         if isinstance(prefix, Mapping):
             raise TypeError("PackedLoader takes a prefix or a list of them, and no weights")
         flags["data"] = _absolute_prefixes(flags.pop("prefix"))
-        super().__init__(flags, stacklevel=2)
-
-    def epoch(self, number: int) -> Batches[PackedBatch]:
-        """Counted from 1. After `load_state_dict`, that state's epoch has only its remaining batches."""
-        self._is_lent = True
-        return Batches(self, self._start_or_resume(number))
+        super().__init__(flags)
 
     @property
     def report(self) -> PackingReport:

@@ -53,5 +53,4 @@ NB_MODULE(_native, module) {  // NOLINT: nanobind's macro
   bind_tokenizer(module);
   bind_data(module);
   bind_loaders(module);
-  bind_sample_loaders(module);
 }

@@ -10,6 +10,5 @@ void bind_jobs(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_tokenizer(nb::module_& module);
 void bind_loaders(nb::module_& module);
-void bind_sample_loaders(nb::module_& module);
 
 }  // namespace lmprep::python

@@ -30,7 +30,8 @@ class Fingerprint {
 
   std::uint64_t value() const { return hash_; }
   /// 53 bits, which pass unharmed through any JSON reader.
-  std::uint64_t for_state() const { return hash_ >> 11; }
+  static std::uint64_t for_state(std::uint64_t hash) { return hash >> 11; }
+  std::uint64_t for_state() const { return for_state(hash_); }
 
  private:
   std::uint64_t hash_ = 0;

@@ -44,7 +44,6 @@ Order numpy_permutation(std::uint64_t count, std::uint32_t seed, const std::stop
 
 EpochShuffle::EpochShuffle(std::uint32_t epoch, std::uint32_t seed, bool shuffles)
     : seed_(seed + epoch), shuffles_(shuffles) {
-  require(epoch != 0, "epochs are counted from 1");
   require(!shuffles || epoch <= UINT32_MAX - seed, "seed + epoch must fit 32 bits, as NumPy's seeds do");
 }
 

@@ -53,7 +53,7 @@ Order numpy_permutation(std::uint64_t count, std::uint32_t seed, const std::stop
 /// How a loader orders its batches or rows in one epoch. As in fairseq, it shuffles with `seed + epoch`.
 class EpochShuffle {
  public:
-  /// Throws if there can be no such epoch.
+  /// Throws if that sum is no seed.
   EpochShuffle(std::uint32_t epoch, std::uint32_t seed, bool shuffles);
 
   Order order_of(std::uint64_t count, const std::stop_token& stop) const {

@@ -33,6 +33,7 @@ void describe(OptionList& list, TokenLoaderOptions& options) {
   list.number("mid-level-dataset-surplus", options.mid_level_dataset_surplus,
               "Samples to spare in each dataset of a blend");
   list.path("cache", options.cache, "DIR", "Where ranks share the index");
+  list.number("delimiter", options.delimiter, "Another name for eod");
 }
 
 void describe(OptionList& list, PackedLoaderOptions& options) {
@@ -46,6 +47,7 @@ void describe(OptionList& list, PackedLoaderOptions& options) {
   list.toggle("drop-last", options.drop_last, "Drop the rows that do not fill a last batch on every rank");
   list.number("pad", options.pad, "The id that pads (default: the delimiter, or 0)");
   list.number("delimiter", options.delimiter, "The id that divides a flat file without a manifest");
+  list.toggle("pack", options.pack, "Put several documents into a row");
 }
 
 void describe(OptionList& list, LoaderOptions& options) {
@@ -54,10 +56,10 @@ void describe(OptionList& list, LoaderOptions& options) {
       .required();
   list.text("split", options.split, "NAME", "The dataset in it");
   list.toggle("combine", options.combine, "Join SPLIT1, SPLIT2, ... to SPLIT (default: only for train)");
-  list.number("max-tokens", options.max_tokens, "Tokens in a batch, padding included");
+  list.number("max-tokens", options.max_tokens, "Tokens in a batch, padding included (default: 8192)");
   list.number("max-sentences", options.max_sentences, "Samples in a batch");
   list.number("required-batch-size-multiple", options.required_batch_size_multiple,
-              "Round a batch's samples down to a multiple of N");
+              "Round a batch's samples down to a multiple of N (default: 8)");
   list.number("seed", options.seed, "Decides the order");
   list.toggle("shuffle", options.shuffle, "Shuffle the batches anew for each epoch");
   list.number("rank", options.rank, "This process, from 0");
@@ -65,7 +67,9 @@ void describe(OptionList& list, LoaderOptions& options) {
   list.number("pad", options.pad, "The id that pads (default: fairseq's)");
   list.number("eos", options.eos, "The id that ends a sentence (default: the manifest's, or fairseq's)");
   list.toggle("drop-last", options.drop_last, "Drop a last step that has no batch for some rank");
-  list.texts("chosen", options.chosen, "NAME", "");
+  list.toggle("skip-overlong", options.skip_overlong,
+              "Skip samples that are too long (default: only in fairseq's training data)");
+  list.number("delimiter", options.delimiter, "Another name for eos");
 }
 
 void describe(OptionList& list, LanguageModelOptions& options) {

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <future>
+#include <iterator>
 #include <random>
 
 #include "lmprep/dataset.hpp"
@@ -23,7 +24,7 @@ void write_sentences(const std::string& prefix, const std::vector<Values>& sente
 
 std::uint64_t tokens_in(const Epoch& epoch) {
   std::uint64_t tokens = 0;
-  for (std::size_t step = 0; step < epoch.size(); ++step) tokens += epoch[step].ntokens;
+  for (const Batch& batch : epoch) tokens += batch.ntokens;
   return tokens;
 }
 
@@ -59,6 +60,19 @@ TEST_CASE("threads: the ranks of a shared loader get every token once") {
     }
   }
   CHECK(tokens == 4 * 900);
+}
+
+TEST_CASE("a dataset and its sentences work in a range-for") {
+  static_assert(std::input_iterator<IndexIterator<Dataset>>);
+  const Scratch scratch;
+  const std::vector<Values> sentences = {{4, 5, 2}, {}, {6, 2}};
+  write_sentences(scratch.path("train"), sentences, Layout::lazy);
+  std::vector<Values> found;
+  for (const IntView sentence : Dataset(scratch.path("train"))) {
+    found.emplace_back();
+    for (const std::int64_t id : sentence) found.back().push_back(id);
+  }
+  CHECK(found == sentences);
 }
 
 TEST_CASE("planning an epoch answers a stop") {

@@ -6,10 +6,10 @@
 #include <random>
 
 #include "batch/batch_memory.hpp"
-#include "batch/deal.hpp"
-#include "batch/megatron/shares.hpp"
+#include "batch/megatron/weights.hpp"
 #include "batch/order.hpp"
 #include "batch/packed/best_fit.hpp"
+#include "batch/sampler.hpp"
 #include "batch/tables.hpp"
 #include "lmprep/packed_loader.hpp"
 #include "lmprep/token_loader.hpp"
@@ -47,28 +47,52 @@ TEST_CASE("the shuffle is NumPy's") {
   CHECK(numpy_permutation(10, 1234, {}) == Order{7, 2, 9, 1, 0, 8, 4, 5, 6, 3});
 }
 
-TEST_CASE("a deal gives each item to one rank, and spreads a short last round") {
+TEST_CASE("a sampler gives each item to one rank, and spreads a short last step") {
   for (std::uint64_t done = 0; done <= 23; ++done) {
-    Deal deal{.items = 23, .done = done, .each = 3, .world_size = 4};
+    Sampler sampler{.items = 23, .done = done, .per_rank = 3, .world_size = 4};
     std::uint64_t next = done;
-    for (std::uint64_t step = 0; step < deal.steps(); ++step) {
+    for (std::uint64_t step = 0; step < sampler.steps(); ++step) {
       const std::uint64_t least = std::min<std::uint64_t>(3, (23 - next) / 4);
-      for (deal.rank = 0; deal.rank < 4; ++deal.rank) {
-        CHECK(deal.turn(step).first == next);
-        CHECK(deal.turn(step).count - least <= 1);
-        next += deal.turn(step).count;
+      for (sampler.rank = 0; sampler.rank < 4; ++sampler.rank) {
+        CHECK(sampler.items_of(step).first == next);
+        CHECK(sampler.items_of(step).count - least <= 1);
+        next += sampler.items_of(step).count;
       }
-      CHECK(deal.done_after(step + 1) == next);
+      CHECK(sampler.done_after(step + 1) == next);
     }
     CHECK(next == 23);
-    CHECK_THROWS_AS(deal.turn(deal.steps()), Error);
+    CHECK_THROWS_AS(sampler.items_of(sampler.steps()), Error);
+  }
+}
+
+TEST_CASE("a sampler can give every rank an item, and repeats one only if it must") {
+  for (const std::uint32_t per_rank : {1U, 2U, 3U}) {
+    for (std::uint64_t items = 1; items <= 30; ++items) {
+      Sampler sampler{
+          .items = items, .per_rank = per_rank, .world_size = 4, .last_step = LastStep::one_for_each_rank};
+      std::vector<std::uint64_t> uses(items);
+      for (std::uint64_t step = 0; step < sampler.steps(); ++step) {
+        for (sampler.rank = 0; sampler.rank < 4; ++sampler.rank) {
+          const ItemRange range = sampler.items_of(step);
+          CHECK((range.count >= 1 && range.count <= per_rank));
+          for (std::uint64_t i = 0; i < range.count; ++i) ++uses.at(range.first + i);
+
+          Sampler resumed = sampler;
+          resumed.done = sampler.done_after(step);
+          CHECK(resumed.items_of(0).first == range.first);
+          CHECK(resumed.items_of(0).count == range.count);
+        }
+      }
+      CHECK(std::ranges::min(uses) >= 1);
+      if (items >= 4 * sampler.steps()) CHECK(std::ranges::max(uses) == 1);
+    }
   }
 }
 
 TEST_CASE("a split rounds halves to even") {
-  CHECK(megatron::SplitShare("1,1", SplitPart::train).within(5).end == 2);
-  CHECK(megatron::SplitShare("1,1", SplitPart::valid).within(7).begin == 4);
-  CHECK_THROWS_AS(megatron::SplitShare("1.2.3", SplitPart::train), Error);
+  CHECK(megatron::SplitRange("1,1", SplitPart::train).within(5).end == 2);
+  CHECK(megatron::SplitRange("1,1", SplitPart::valid).within(7).begin == 4);
+  CHECK_THROWS_AS(megatron::SplitRange("1.2.3", SplitPart::train), Error);
 }
 
 TEST_CASE("a blend picks the dataset that is furthest behind, until that retires") {
@@ -150,7 +174,7 @@ TEST_CASE("a TokenLoader's batch, and its state") {
                              .eod_mask_loss = true,
                              .reset_position_ids = true,
                              .cu_seqlens = true};
-  const SampleBatches<TokenBatch> batches = TokenLoader(options).batches();
+  const Batches<TokenBatch> batches = TokenLoader(options).batches();
   REQUIRE(batches.size() == 1);
   const TokenBatch batch = batches[0];
   CHECK(copy_of_row_ids(batch.tokens) == RowIds{5, 0, 6, 7});
@@ -167,10 +191,13 @@ TEST_CASE("a PackedLoader's batch, and its state") {
   const Scratch scratch;
   const std::string prefix = write_documents_for_rows(scratch, {{1}, {2, 3, 4}, {5, 6}});
   const PackedLoader loader({.data = {prefix}, .sequence_length = 4, .shuffle = false});
-  const SampleBatches<PackedBatch> epoch = loader.epoch(2);
+  const Batches<PackedBatch> epoch = loader.epoch(2);
   CHECK(copy_of_row_ids(epoch[0].input_ids) == RowIds{2, 3, 4, 1});
   CHECK(copy_of_row_ids(loader.resume(epoch.state_after(1))[0].labels) == RowIds{-100, 6, -100, -100});
   CHECK(loader.report().padding() == 0.25);
+  std::vector<std::int32_t> longest;
+  for (const PackedBatch& batch : loader.epoch(1)) longest.push_back(batch.max_length);
+  CHECK(longest == std::vector<std::int32_t>{3, 2});
 }
 
 }  // namespace

@@ -12,6 +12,9 @@
 namespace lmprep {
 namespace {
 
+/// What torch's losses ignore by default.
+constexpr std::int64_t kIgnoredTarget = -100;
+
 struct TokenBlocks {
   std::vector<std::uint64_t> starts;
   std::vector<std::uint32_t> lengths;
@@ -141,9 +144,10 @@ Dataset open_split(const std::string& place, const LoaderOptions& options) {
 class BlockSamples : public Samples {
  public:
   BlockSamples(Dataset dataset, LoaderOptions options, const LanguageModelOptions& task,
-               const std::stop_token& stop)
+               std::int64_t source_pad, const std::stop_token& stop)
       : dataset_(std::move(dataset)),
         options_(std::move(options)),
+        source_pad_(source_pad),
         limit_(task.tokens_per_sample),
         blocks_(cut_blocks(dataset_, task, stop)) {}
 
@@ -163,12 +167,11 @@ class BlockSamples : public Samples {
   Batch collate(std::span<const std::uint32_t> numbers) const override {
     const std::size_t longest = blocks_.lengths[numbers.back()];  // since they are sorted
     Batch batch{.id = {numbers.begin(), numbers.end()},
-                .src_tokens = padded_matrix(numbers.size(), longest, pad_of(options_)),
+                .src_tokens = padded_matrix(numbers.size(), longest, source_pad_),
                 .target = padded_matrix(numbers.size(), longest, pad_of(options_))};
     for (std::size_t row = 0; row < numbers.size(); ++row) {
       const std::uint32_t length = blocks_.lengths[numbers[row]];
-      if (length != 0)
-        fill(numbers[row], row_of(batch.src_tokens, row), row_of(batch.target, row).first(length));
+      fill(numbers[row], row_of(batch.src_tokens, row), row_of(batch.target, row).first(length));
       batch.src_lengths.push_back(length);
       batch.ntokens += length;
     }
@@ -187,6 +190,7 @@ class BlockSamples : public Samples {
 
   Dataset dataset_;
   LoaderOptions options_;
+  std::int64_t source_pad_;
   std::uint32_t limit_;
   TokenBlocks blocks_;
 };
@@ -197,14 +201,19 @@ std::shared_ptr<BatchPlanner> block_planner(LoaderOptions options, const Languag
   for (const std::string& place : places) {
     if (!os::is_directory(place)) view_of_split(place, options);  // so that a slip shows before its epoch
   }
+  options.eos = given_delimiter(options.delimiter, "eos", options.eos);
+  std::int64_t source_pad = pad_of(options);
   if (const std::optional<std::uint32_t> delimiter =
           view_of_split(places[0], options).first_shard().delimiter()) {
     options.eos = options.eos.value_or(*delimiter);
-    options.pad = options.pad.value_or(*delimiter);
+    // A tokenizer has no id to spare. A loss that ignored a target padded with the delimiter would never
+    // learn to end a document.
+    source_pad = options.pad.value_or(*delimiter);
+    options.pad = options.pad.value_or(kIgnoredTarget);
   }
   const std::vector first = {open_split(places[0], options)};
-  const auto open = [options, task](const std::string& place, const std::stop_token& stop) {
-    return std::make_unique<BlockSamples>(open_split(place, options), options, task, stop);
+  const auto open = [options, task, source_pad](const std::string& place, const std::stop_token& stop) {
+    return std::make_unique<BlockSamples>(open_split(place, options), options, task, source_pad, stop);
   };
   std::optional<std::uint32_t> sample_length;
   if (task.sample_break_mode == BreakMode::none || task.sample_break_mode == BreakMode::complete)
@@ -215,6 +224,6 @@ std::shared_ptr<BatchPlanner> block_planner(LoaderOptions options, const Languag
 }  // namespace
 
 LanguageModelLoader::LanguageModelLoader(const LoaderOptions& options, const LanguageModelOptions& task)
-    : Loader(block_planner(options, task)) {}
+    : Loader(reporting_lack_of_memory(kIndexNeedsMemory, [&] { return block_planner(options, task); })) {}
 
 }  // namespace lmprep

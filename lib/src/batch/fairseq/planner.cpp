@@ -3,14 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <string_view>
 
 #include "base/hash.hpp"
 #include "base/require.hpp"
 #include "base/strings.hpp"
-#include "batch/deal.hpp"
 #include "batch/fairseq/defaults.hpp"
 #include "batch/fingerprint.hpp"
 #include "dataset/compatibility/check.hpp"
+#include "io/path.hpp"
 
 namespace lmprep {
 namespace {
@@ -18,18 +20,19 @@ namespace {
 /// Cuts a run of samples into batches as fairseq does. No sample alone may be above `max_tokens`.
 std::vector<std::uint32_t> cut_into_batches(const Order& order, std::span<const std::uint32_t> lengths,
                                             const LoaderOptions& options) {
+  const std::uint64_t max_tokens = max_tokens_of(options);
+  const std::uint64_t multiple = batch_size_multiple_of(options);
   std::vector<std::uint32_t> bounds = {0};
   std::uint64_t longest = 0;  // in the open batch, which starts at bounds.back()
   const auto overflows_with = [&](std::uint32_t position) {
     const std::uint64_t count = position + 1 - bounds.back();
     const std::uint64_t tokens = count * std::max<std::uint64_t>(longest, lengths[order[position]]);
     return (options.max_sentences != 0 && count > options.max_sentences) ||
-           (options.max_tokens != 0 && tokens > options.max_tokens);
+           (max_tokens != 0 && tokens > max_tokens);
   };
   // Closes the open batch at the last multiple before `end`, and carries the rest into the next.
   const auto close_before = [&](std::uint32_t end) {
     const std::uint64_t count = end - bounds.back();
-    const std::uint64_t multiple = options.required_batch_size_multiple;
     bounds.push_back(static_cast<std::uint32_t>(end - (count < multiple ? 0 : count % multiple)));
     longest = 0;
     for (std::uint32_t i = bounds.back(); i < end; ++i)
@@ -63,11 +66,56 @@ void check_special_ids(const Dataset& dataset, const LoaderOptions& options) {
       prefix);
 }
 
+/// By a word of its name, as in `valid1.de-en.de` or `web_valid_text_document`.
+bool is_for_evaluation(const Dataset& dataset) {
+  constexpr std::array<std::string_view, 5> kSplits = {"valid", "validation", "val", "dev", "test"};
+  std::string name = file_name_of(dataset.prefixes().front());
+  std::ranges::replace_if(
+      name, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
+  const std::vector<std::string> words = split_at(name, ' ');
+  return std::find_first_of(words.begin(), words.end(), kSplits.begin(), kSplits.end()) != words.end();
+}
+
+/// fairseq trains without the sentences that are too long, but stops at one in a validation or test set. Of a
+/// tokenizer's whole documents, most may be too long.
+void check_may_skip(const BatchPlan& plan, std::uint64_t above_max_tokens, const LoaderOptions& options) {
+  const Dataset dataset = plan.samples->datasets().front();
+  const auto refuse = [&](std::string_view remedy) {
+    return Error(ErrorKind::data,
+                 fmt::format("{} of {} samples are too long, and would be skipped; {}", plan.skipped,
+                             plan.samples->lengths().size(), remedy),
+                 dataset.prefixes().front());
+  };
+  if (above_max_tokens != 0 && !options.max_tokens && options.skip_overlong != true)
+    throw refuse(fmt::format("raise max_tokens from its default of {}", max_tokens_of(options)));
+  const std::string raise =
+      above_max_tokens != 0 ? "raise max_tokens" : "raise tokens_per_sample or the limits on positions";
+  if (plan.order.empty() && options.skip_overlong != true) throw refuse(raise);
+  const bool skips_as_fairseq = !family_of(dataset).has_documents() && !is_for_evaluation(dataset);
+  if (!options.skip_overlong.value_or(skips_as_fairseq)) throw refuse(raise + ", or set skip_overlong");
+}
+
+/// Sets the plan's order to the samples that are neither too long nor empty.
+void choose_samples(BatchPlan& plan, const LoaderOptions& options, const std::stop_token& stop) {
+  const std::span<const std::uint32_t> lengths = plan.samples->lengths();
+  const std::uint64_t limit = max_tokens_of(options);
+  plan.order = plan.samples->order(stop);
+  const std::uint64_t above_max_tokens =
+      std::erase_if(plan.order, [&](std::uint32_t number) { return limit != 0 && lengths[number] > limit; });
+  plan.skipped = lengths.size() - plan.order.size();
+  // Sorted by length, the empty ones would make batches without a token, whose mean loss is NaN.
+  std::erase_if(plan.order, [&](std::uint32_t number) { return lengths[number] == 0; });
+  if (plan.skipped == 0) return;
+  check_may_skip(plan, above_max_tokens, options);
+  plan.warnings.push_back(
+      {fmt::format("{} samples are too long for max_tokens or the task, and are skipped", plan.skipped)});
+}
+
 }  // namespace
 
 std::vector<std::string> checked_places(const LoaderOptions& options) {
-  require(options.max_tokens != 0 || options.max_sentences != 0, "set max_tokens, max_sentences or both");
-  require(options.required_batch_size_multiple != 0, "required_batch_size_multiple must be at least 1");
+  require(max_tokens_of(options) != 0 || options.max_sentences != 0, "set max_tokens, max_sentences or both");
+  require(batch_size_multiple_of(options) != 0, "required_batch_size_multiple must be at least 1");
   check_rank(options.rank, options.world_size);
   require(!options.split.empty(), "split must not be empty");
 
@@ -82,6 +130,13 @@ Dataset open_for_loader(const DatasetView& view, const LoaderOptions& options) {
   const bool is_flat = view.first_shard().family().flat != nullptr;
   if (is_flat && options.eos) delimiter = static_cast<std::uint32_t>(*options.eos);
   Dataset dataset = map_divided(view, delimiter);
+  if (dataset.has_mask()) {
+    throw Error(
+        ErrorKind::data,
+        "the dataset has a loss mask, which fairseq's batches cannot hold; load it with PackedLoader or "
+        "TokenLoader",
+        dataset.prefixes().front());
+  }
   check_special_ids(dataset, options);
   return dataset;
 }
@@ -101,8 +156,32 @@ BatchPlanner::BatchPlanner(LoaderOptions options, std::vector<std::string> direc
   }
 }
 
+EpochPlan<Batch> BatchPlanner::plan(std::uint32_t epoch, const std::stop_token& stop) const {
+  const EpochShuffle shuffle(epoch, options_.seed, options_.shuffle);
+  const std::shared_ptr<const BatchPlan> batches = batches_for(epoch, stop);
+  const auto order = std::make_shared<const Order>(shuffle.order_of(batches->batches(), stop));
+  const std::uint64_t without_ids = hash_block(bytes_of(*order), batches->fingerprint);
+  const std::uint64_t with_ids = hash_block(bytes_of(std::array{batches->ids_fingerprint}), without_ids);
+  const auto collate = [batches, order](ItemRange items) {
+    return items.count != 0 ? batches->collate((*order)[items.first]) : Batch{};
+  };
+  return {.sampler = {.items = order->size(),
+                      .rank = options_.rank,
+                      .world_size = options_.world_size,
+                      .last_step = options_.drop_last ? LastStep::drop : LastStep::spread},
+          .key = {.counted = ItemKind::batches,
+                  .fingerprint = Fingerprint::for_state(with_ids),
+                  .files_digest = batches->files_digest,
+                  .covers = "the data, the seed or the batch sizes",
+                  .older_fingerprint = Fingerprint::for_state(without_ids)},
+          .collate = collate,
+          .skipped = batches->skipped,
+          .warnings = batches->warnings};
+}
+
 // The lock is not held while planning, so that a fork at that time cannot leave it locked in the child.
-std::shared_ptr<const BatchPlan> BatchPlanner::plan_for(std::uint32_t epoch, const std::stop_token& stop) {
+std::shared_ptr<const BatchPlan> BatchPlanner::batches_for(std::uint32_t epoch,
+                                                           const std::stop_token& stop) const {
   const std::string& directory = directories_[(epoch - 1) % directories_.size()];
   {
     const std::scoped_lock lock(mutex_);
@@ -135,14 +214,13 @@ BatchPlan BatchPlanner::make_plan(const std::string& directory, const std::stop_
     of_ids.add_ids(dataset, stop);
   }
   plan.ids_fingerprint = of_ids.value();
+  plan.files_digest = files_digest_of(plan.samples->datasets());
+  choose_samples(plan, options_, stop);
   const std::span<const std::uint32_t> lengths = plan.samples->lengths();
-  plan.order = plan.samples->order(stop);
-  if (options_.max_tokens != 0)
-    std::erase_if(plan.order, [&](std::uint32_t number) { return lengths[number] > options_.max_tokens; });
   if (!has_even_samples_) {
     std::uint32_t longest = 0;
     for (const std::uint32_t number : plan.order) longest = std::max(longest, lengths[number]);
-    if (plan.order.size() * longest > options_.max_tokens)
+    if (plan.order.size() * longest > max_tokens_of(options_))
       warn_of_default_max_tokens(options_, longest, plan.warnings);
   }
   plan.bounds = cut_into_batches(plan.order, lengths, options_);

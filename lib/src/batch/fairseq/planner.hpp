@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "batch/epoch_plan.hpp"
 #include "batch/fairseq/samples.hpp"
 #include "dataset/files.hpp"
 
@@ -23,10 +24,11 @@ struct BatchPlan {
   std::uint64_t fingerprint = 0;
   /// Of the ids, or of evenly spaced runs of them in a large dataset.
   std::uint64_t ids_fingerprint = 0;
+  std::uint64_t files_digest = 0;
+  std::uint64_t skipped = 0;
   std::vector<Message> warnings;
 
   std::size_t batches() const { return bounds.size() - 1; }
-  std::uint64_t skipped() const { return samples->lengths().size() - order.size(); }
   Batch collate(std::size_t batch) const {
     return samples->collate(std::span(order).subspan(bounds[batch], bounds[batch + 1] - bounds[batch]));
   }
@@ -35,12 +37,12 @@ struct BatchPlan {
 /// The directories or prefixes in `options.data`. Throws for options that no data can satisfy.
 std::vector<std::string> checked_places(const LoaderOptions& options);
 
-/// Throws if the loader would put ids among the dataset's that have another meaning there. `eos` divides a
-/// flat file that has no manifest.
+/// Throws if the loader would put ids among the dataset's that have another meaning there, or lose its mask.
+/// `eos` divides a flat file that has no manifest.
 Dataset open_for_loader(const DatasetView& view, const LoaderOptions& options);
 
 /// Plans the batches of a loader's directories, and keeps the last plan. Thread-safe.
-class BatchPlanner {
+class BatchPlanner final : public EpochPlanner<Batch> {
  public:
   using Open = std::function<std::unique_ptr<Samples>(const std::string& directory, const std::stop_token&)>;
 
@@ -49,23 +51,22 @@ class BatchPlanner {
   BatchPlanner(LoaderOptions options, std::vector<std::string> directories, const std::vector<Dataset>& first,
                std::optional<std::uint32_t> sample_length, Open open);
 
-  /// Those of the first directory.
-  const std::vector<Message>& warnings() const { return warnings_; }
+  EpochPlan<Batch> plan(std::uint32_t epoch, const std::stop_token& stop) const override;
+  std::optional<std::int64_t> delimiter() const override { return eos_of(options_); }
   const LoaderOptions& options() const { return options_; }
-  std::shared_ptr<const BatchPlan> plan_for(std::uint32_t epoch, const std::stop_token& stop);
 
  private:
+  std::shared_ptr<const BatchPlan> batches_for(std::uint32_t epoch, const std::stop_token& stop) const;
   void compare_with_first_directory(BatchPlan& plan) const;
   BatchPlan make_plan(const std::string& directory, const std::stop_token& stop) const;
 
   LoaderOptions options_;
   std::vector<std::string> directories_;
   std::vector<DatasetInfo> first_infos_;
-  std::vector<Message> warnings_;
   bool has_even_samples_;
   Open open_;
-  std::mutex mutex_;
-  std::shared_ptr<const BatchPlan> last_;
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const BatchPlan> last_;
 };
 
 }  // namespace lmprep

@@ -25,6 +25,10 @@ class Samples {
   virtual Batch collate(std::span<const std::uint32_t> numbers) const = 0;
 };
 
+inline std::uint64_t max_tokens_of(const LoaderOptions& options) { return options.max_tokens.value_or(8192); }
+inline std::uint64_t batch_size_multiple_of(const LoaderOptions& options) {
+  return options.required_batch_size_multiple.value_or(8);
+}
 inline std::int64_t pad_of(const LoaderOptions& options) { return options.pad.value_or(Dictionary::kPad); }
 inline std::int64_t eos_of(const LoaderOptions& options) { return options.eos.value_or(Dictionary::kEos); }
 

@@ -214,6 +214,7 @@ std::shared_ptr<BatchPlanner> pair_planner(LoaderOptions options, TranslationOpt
   require(splits.size() == 1, "the prefixes in data must name the same split");
   if (options.split != "train") directories.resize(1);  // as fairseq does, in this task only
   infer_languages(directories[0], task);
+  options.eos = given_delimiter(options.delimiter, "eos", options.eos);
   const std::string source = find_sides(directories[0], options.split, task).first;
   if (!options.eos) options.eos = view_of_side(source, options, task).first_shard().delimiter();
   const std::vector<Dataset> first = open_pair(directories[0], options, task).sides();
@@ -226,6 +227,6 @@ std::shared_ptr<BatchPlanner> pair_planner(LoaderOptions options, TranslationOpt
 }  // namespace
 
 TranslationLoader::TranslationLoader(const LoaderOptions& options, const TranslationOptions& task)
-    : Loader(pair_planner(options, task)) {}
+    : Loader(reporting_lack_of_memory(kIndexNeedsMemory, [&] { return pair_planner(options, task); })) {}
 
 }  // namespace lmprep

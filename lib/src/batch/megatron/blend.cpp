@@ -10,39 +10,44 @@
 namespace lmprep::megatron {
 namespace {
 
-StreamRequest request_for(const Dataset& dataset, const TokenLoaderOptions& options, const SplitShare& share,
-                          std::optional<std::uint64_t> least_samples) {
-  return {.sequences = share.within(dataset.size()),
-          .sequence_length = options.sequence_length,
-          .least_samples = least_samples,
-          .seed = options.seed};
+StreamPlan plan_stream(const Sources& sources, std::size_t number, const TokenLoaderOptions& options,
+                       const SplitRange& split, std::optional<std::uint64_t> least_samples,
+                       const std::stop_token& stop) {
+  const Dataset& dataset = sources.datasets[number];
+  StreamRequest request{.sequences = split.within(dataset.size()),
+                        .sequence_length = options.sequence_length,
+                        .least_samples = least_samples,
+                        .seed = options.seed,
+                        .pad = sources.pad};
+  if (options.eod_mask_loss) request.masked_eod = sources.eods[number];
+  return {dataset, request, stop};
 }
 
 }  // namespace
 
-BlendPlan::BlendPlan(const std::vector<Dataset>& datasets, const TokenLoaderOptions& options,
-                     const SplitShare& share, const std::stop_token& stop) {
+BlendPlan::BlendPlan(const Sources& sources, const TokenLoaderOptions& options, const SplitRange& split,
+                     const std::stop_token& stop) {
   if (!options.weights.empty()) {
-    plan_by_weights(datasets, options, share, stop);
+    plan_by_weights(sources, options, split, stop);
     return;
   }
   std::optional<std::uint64_t> least_samples;
   if (!is_blend(options)) least_samples = options.num_samples;
-  for (const Dataset& dataset : datasets) {
-    streams_.emplace_back(dataset, request_for(dataset, options, share, least_samples), stop);
+  for (std::size_t i = 0; i < sources.datasets.size(); ++i) {
+    streams_.push_back(plan_stream(sources, i, options, split, least_samples, stop));
     samples_ += streams_.back().samples();
   }
   if (is_blend(options)) weigh_by_samples(options.num_samples);
 }
 
-void BlendPlan::plan_by_weights(const std::vector<Dataset>& datasets, const TokenLoaderOptions& options,
-                                const SplitShare& share, const std::stop_token& stop) {
+void BlendPlan::plan_by_weights(const Sources& sources, const TokenLoaderOptions& options,
+                                const SplitRange& split, const std::stop_token& stop) {
   const std::vector<double> weights = normalized(options.weights);
-  for (std::size_t i = 0; i < datasets.size(); ++i) {
+  for (std::size_t i = 0; i < sources.datasets.size(); ++i) {
     const double target = std::max(1.0, std::ceil(options.num_samples.value() * weights[i]));
     const auto least =
         static_cast<std::uint64_t>(std::ceil(target * (1 + options.mid_level_dataset_surplus)));
-    streams_.emplace_back(datasets[i], request_for(datasets[i], options, share, least), stop);
+    streams_.push_back(plan_stream(sources, i, options, split, least, stop));
     samples_ += static_cast<std::uint64_t>(target);
   }
   weights_ = normalized(weights);  // a second time, which can change the last bit
@@ -80,6 +85,7 @@ Tables BlendPlan::build(const std::stop_token& stop) const {
   return tables;
 }
 
+// This is the one place where the weights decide which dataset gives a sample.
 Buffer<SampleStart> BlendPlan::interleave(const std::vector<Buffer<SampleStart>>& of_datasets,
                                           const std::stop_token& stop) const {
   Buffer<SampleStart> samples(samples_);

@@ -6,8 +6,9 @@
 #include <stop_token>
 #include <vector>
 
-#include "batch/megatron/shares.hpp"
+#include "batch/megatron/sources.hpp"
 #include "batch/megatron/stream.hpp"
+#include "batch/megatron/weights.hpp"
 #include "batch/tables.hpp"
 
 namespace lmprep::megatron {
@@ -15,6 +16,7 @@ namespace lmprep::megatron {
 /// Views of the tables that BlendPlan builds.
 class BlendIndex {
  public:
+  BlendIndex() = default;
   explicit BlendIndex(Tables tables) : tables_(std::move(tables)) {}
 
   std::span<const SampleStart> samples() const {
@@ -35,7 +37,7 @@ inline bool is_blend(const TokenLoaderOptions& options) {
 /// All that decides the samples and their order. One dataset without a weight is its stream's samples.
 class BlendPlan {
  public:
-  BlendPlan(const std::vector<Dataset>& datasets, const TokenLoaderOptions& options, const SplitShare& share,
+  BlendPlan(const Sources& sources, const TokenLoaderOptions& options, const SplitRange& split,
             const std::stop_token& stop);
 
   std::uint64_t samples() const { return samples_; }
@@ -45,8 +47,8 @@ class BlendPlan {
   Tables build(const std::stop_token& stop) const;
 
  private:
-  void plan_by_weights(const std::vector<Dataset>& datasets, const TokenLoaderOptions& options,
-                       const SplitShare& share, const std::stop_token& stop);
+  void plan_by_weights(const Sources& sources, const TokenLoaderOptions& options, const SplitRange& split,
+                       const std::stop_token& stop);
   void weigh_by_samples(std::optional<std::uint32_t> num_samples);
   Buffer<SampleStart> interleave(const std::vector<Buffer<SampleStart>>& of_datasets,
                                  const std::stop_token& stop) const;

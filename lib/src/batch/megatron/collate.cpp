@@ -14,23 +14,41 @@ std::vector<IntView> find_pieces(std::span<const SampleStart> starts, std::size_
                                  const BlendIndex& index, const Sources& sources) {
   std::vector<IntView> pieces;
   pieces.reserve(4 * starts.size());
-  for (const SampleStart& start : starts) {
-    const Dataset& dataset = sources.datasets.at(start.dataset);
-    const std::span<const std::uint32_t> stream = index.stream_of(start.dataset);
-    std::size_t offset = start.offset;
-    for (std::size_t place = start.place, missing = length; missing != 0; ++place) {
-      const IntView sequence = place < stream.size() ? dataset[stream[place]] : IntView{};
-      if (place >= stream.size() || offset > sequence.size)
-        throw Error(ErrorKind::data, "the dataset was rewritten while it was in use",
-                    dataset.prefixes().front());
-      const IntView piece = sequence.subview(offset, std::min(missing, sequence.size - offset));
-      __builtin_prefetch(piece.data);
-      if (piece.size != 0) pieces.push_back(piece);
-      missing -= piece.size;
-      offset = 0;
+  const auto keep = [&](std::uint32_t /*sentence*/, std::size_t /*offset*/, const IntView& piece) {
+    __builtin_prefetch(piece.data);
+    pieces.push_back(piece);
+  };
+  for (const SampleStart& start : starts)
+    for_each_piece(sources.datasets.at(start.dataset), index.stream_of(start.dataset), start, length, keep);
+  return pieces;
+}
+
+/// A dataset's mask goes with the token to be predicted, so a row's mask is that of its labels.
+void copy_dataset_mask(const Dataset& dataset, std::span<const std::uint32_t> stream,
+                       const SampleStart& start, std::span<float> loss_mask) {
+  float* next = loss_mask.data();
+  std::size_t without_label = 1;
+  const auto copy = [&](std::uint32_t sentence, std::size_t offset, const IntView& ids) {
+    const auto* mask = static_cast<const char*>(dataset.mask(sentence).data) + offset;
+    next = std::transform(mask + without_label, mask + ids.size, next,
+                          [](char is_trained) { return is_trained != 0 ? 1.0F : 0.0F; });
+    without_label = 0;
+  };
+  for_each_piece(dataset, stream, start, loss_mask.size() + 1, copy);
+}
+
+void fill_loss_mask(std::span<const SampleStart> starts, const BlendIndex& index, const Sources& sources,
+                    TokenBatch& batch) {
+  for (std::size_t row = 0; row < batch.rows; ++row) {
+    const SampleStart& start = starts[row];
+    const Dataset& dataset = sources.datasets[start.dataset];
+    const std::span<float> loss_mask = batch.loss_mask.subspan(row * batch.columns, batch.columns);
+    if (dataset.has_mask()) {
+      copy_dataset_mask(dataset, index.stream_of(start.dataset), start, loss_mask);
+    } else {
+      std::ranges::fill(loss_mask, 1.0F);
     }
   }
-  return pieces;
 }
 
 /// A sample has one token more than a row: its first is no label, and its last is only a label.
@@ -71,13 +89,13 @@ const std::int64_t* find_eod(const std::int64_t* next, const std::int64_t* end, 
   return std::find(next, end, eod);
 }
 
-/// 0, and the place after each `eod` and after each row.
-std::vector<std::int32_t> find_document_bounds(const TokenBatch& batch, std::int64_t eod) {
+/// 0, and the position after each `eod` and after each row. `eods` has one for each row.
+std::vector<std::int32_t> find_document_bounds(const TokenBatch& batch, std::span<const std::int64_t> eods) {
   std::vector<std::int32_t> bounds = {0};
   const std::int64_t* const first = batch.tokens.data();
   const std::int64_t* next = first;
-  for (std::size_t row = 1; row <= batch.rows; ++row) {
-    const std::int64_t* const row_end = first + row * batch.columns;
+  for (const std::int64_t eod : eods) {
+    const std::int64_t* const row_end = next + batch.columns;
     while (next != row_end) {
       next = find_eod(next, row_end - 1, eod) + 1;
       bounds.push_back(static_cast<std::int32_t>(next - first));
@@ -86,10 +104,11 @@ std::vector<std::int32_t> find_document_bounds(const TokenBatch& batch, std::int
   return bounds;
 }
 
-void mask_document_ends(std::span<const std::int32_t> bounds, std::int64_t eod, TokenBatch& batch) {
+void mask_document_ends(std::span<const std::int32_t> bounds, std::span<const std::int64_t> eods,
+                        TokenBatch& batch) {
   for (const std::int32_t end : bounds.subspan(1)) {
     const auto last = static_cast<std::size_t>(end - 1);
-    if (batch.tokens[last] == eod) batch.loss_mask[last] = 0;
+    if (batch.tokens[last] == eods[last / batch.columns]) batch.loss_mask[last] = 0;
   }
 }
 
@@ -115,12 +134,15 @@ TokenBatch collate(std::span<const SampleStart> starts, const BlendIndex& index,
   batch.loss_mask = memory.take<float>();
   batch.memory = memory.block();
 
-  std::ranges::fill(batch.loss_mask, 1.0F);
+  fill_loss_mask(starts, index, sources, batch);
   if (!options.reset_position_ids) fill_plain_positions(batch);
   fill_ids(pieces, batch);
-  if (sources.eod) {
-    std::vector<std::int32_t> bounds = find_document_bounds(batch, *sources.eod);
-    if (options.eod_mask_loss) mask_document_ends(bounds, *sources.eod, batch);
+  if (!sources.eods.empty()) {
+    std::vector<std::int64_t> eods;
+    eods.reserve(starts.size());
+    for (const SampleStart& start : starts) eods.push_back(sources.eods[start.dataset]);
+    std::vector<std::int32_t> bounds = find_document_bounds(batch, eods);
+    if (options.eod_mask_loss) mask_document_ends(bounds, eods, batch);
     if (options.reset_position_ids) count_positions_within(bounds, batch.position_ids);
     if (options.cu_seqlens) batch.cu_seqlens = std::move(bounds);
   }

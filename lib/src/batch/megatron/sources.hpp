@@ -12,7 +12,10 @@ namespace lmprep::megatron {
 /// A TokenLoader's datasets, and the ids that have a meaning in them.
 struct Sources {
   std::vector<Dataset> datasets;
-  std::optional<std::int64_t> eod;  ///< Set if an option needs it.
+  /// The id that ends each dataset's documents. Empty unless an option needs them.
+  std::vector<std::int64_t> eods;
+  /// The one that was given, or else the only one that the manifests name.
+  std::optional<std::int64_t> delimiter;
   std::optional<std::int64_t> pad;
 };
 

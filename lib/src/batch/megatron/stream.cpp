@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 #include <vector>
 
@@ -44,23 +45,26 @@ void shuffle_in_two(Buffer<Item>& items, std::size_t cut, NumpyShuffler& shuffle
 
 StreamPlan::StreamPlan(Dataset dataset, const StreamRequest& request, const std::stop_token& stop)
     : dataset_(std::move(dataset)), request_(request) {
-  const auto refuse = [&](const std::string& text) {
-    return Error(ErrorKind::data, text, dataset_.prefixes().front());
-  };
   survey_lengths(stop);
   if (tokens_in_epoch_ == 0) {
-    throw refuse(fmt::format("this part of the split has no tokens: it gets {} of the dataset's {} sequences",
-                             sequences_in_epoch(), dataset_.size()));
+    throw refusal(
+        fmt::format("this part of the split has no tokens: it gets {} of the dataset's {} sequences",
+                    sequences_in_epoch(), dataset_.size()));
   }
   count_epochs();
+  check_size();
+  if (dataset_.has_mask()) leave_out_untrained_samples(stop);
+}
+
+void StreamPlan::check_size() const {
   if (samples() == 0) {
-    throw refuse(
+    throw refusal(
         fmt::format("this part of the split has {} tokens, but one sample takes {}; lower "
                     "sequence_length, or set num_samples to repeat a dataset that is alone or has a weight",
                     tokens_in_epoch_, request_.sequence_length + 1));
   }
   if (dataset_.size() > UINT32_MAX || epochs_ > UINT32_MAX / sequences_in_epoch() || samples() > UINT32_MAX) {
-    throw refuse(
+    throw refusal(
         fmt::format("{} epochs of {} sequences, for {} samples, are above the limit of {} sequences or "
                     "samples from one dataset; lower num_samples, or blend parts of the dataset",
                     epochs_, sequences_in_epoch(), samples(), UINT32_MAX));
@@ -99,9 +103,62 @@ void StreamPlan::add_to(Fingerprint& fingerprint) const {
   fingerprint.add_bytes(bytes_of(
       std::array<std::uint64_t, 7>{lengths_digest_, request_.sequences.begin, request_.sequences.end,
                                    request_.sequence_length, request_.seed, epochs_, mixed_epochs_}));
+  if (untrained_samples_ != 0) fingerprint.add_bytes(bytes_of(masked_index_.value().samples));
+}
+
+void StreamPlan::leave_out_untrained_samples(const std::stop_token& stop) {
+  const std::uint64_t wanted = request_.least_samples.value_or(1);
+  while (true) {
+    StreamIndex index = index_all_samples(stop);
+    const std::uint64_t all = index.samples.size();
+    const SampleStart* const end =
+        std::remove_if(index.samples.begin(), index.samples.end(), [&](const SampleStart& start) {
+          throw_if_stopped(stop);
+          return !has_loss(index.sequences, start);
+        });
+    const auto trained = static_cast<std::uint64_t>(end - index.samples.begin());
+    if (trained == 0) throw refusal("no sample has a label to train on; check the dataset's loss mask");
+    if (trained >= wanted) {
+      index.samples.resize(trained);
+      untrained_samples_ = all - trained;
+      masked_index_ = std::move(index);
+      return;
+    }
+    // This is more than `all`, so each round adds at least one epoch.
+    const double needed =
+        std::ceil(static_cast<double>(all) * static_cast<double>(wanted) / static_cast<double>(trained));
+    request_.least_samples = static_cast<std::uint64_t>(std::min(needed, 0x1p32));
+    count_epochs();
+    check_size();
+  }
+}
+
+bool StreamPlan::has_loss(std::span<const std::uint32_t> stream, const SampleStart& start) const {
+  bool found = false;
+  std::optional<std::int64_t> last_id;  // of the piece before; the sample's first token is no label
+  const auto search = [&](std::uint32_t sentence, std::size_t offset, const IntView& ids) {
+    if (found) return;
+    const auto* mask = static_cast<const char*>(dataset_.mask(sentence).data) + offset;
+    for (std::size_t i = last_id ? 0 : 1; i < ids.size && !found; ++i) {
+      if (mask[i] == 0) continue;
+      const std::int64_t before = i == 0 ? last_id.value() : ids[i - 1];
+      found = before != request_.masked_eod && ids[i] != request_.pad;
+    }
+    last_id = ids[ids.size - 1];
+  };
+  for_each_piece(dataset_, stream, start, request_.sequence_length + std::size_t{1}, search);
+  return found;
 }
 
 StreamIndex StreamPlan::build(const std::stop_token& stop) const {
+  if (!masked_index_) return index_all_samples(stop);
+  StreamIndex copy;
+  copy.sequences.append(masked_index_->sequences);
+  copy.samples.append(masked_index_->samples);
+  return copy;
+}
+
+StreamIndex StreamPlan::index_all_samples(const std::stop_token& stop) const {
   StreamIndex index;
   index.sequences.reserve(epochs_ * sequences_in_epoch());
   for (std::uint64_t epoch = 0; epoch < epochs_; ++epoch) {
@@ -120,7 +177,7 @@ StreamIndex StreamPlan::build(const std::stop_token& stop) const {
 Buffer<SampleStart> StreamPlan::find_starts(const Buffer<std::uint32_t>& sequences,
                                             const std::stop_token& stop) const {
   const std::vector<std::uint32_t> lengths = dataset_.checked_sizes(stop);
-  Buffer<SampleStart> starts(samples());
+  Buffer<SampleStart> starts(samples_in(epochs_));
   std::size_t found = 0;
   std::uint64_t offset = 0;  // of the next sample, from the start of the sequence at hand
   std::vector<std::uint32_t> gathered(kLengthsInBlock);
@@ -134,7 +191,7 @@ Buffer<SampleStart> StreamPlan::find_starts(const Buffer<std::uint32_t>& sequenc
     for (std::size_t i = 0; i < count; ++i) {
       for (; offset < gathered[i]; offset += request_.sequence_length) {
         if (found == starts.size()) return starts;
-        starts[found] = {.place = static_cast<std::uint32_t>(first + i),
+        starts[found] = {.sequence = static_cast<std::uint32_t>(first + i),
                          .offset = static_cast<std::uint32_t>(offset)};
         ++found;
       }

@@ -4,11 +4,17 @@
 // to end: that is the stream. Sample k is the `sequence_length + 1` tokens from `k * sequence_length` on, and
 // the samples are shuffled too. A last epoch of which little is needed is shuffled apart from the others in
 // both steps, so that training sees all of the earlier ones.
+//
+// Megatron knows no loss mask. With one, a sample may lie wholly within a prompt, and a batch of such samples
+// would have no loss. They are left out, and more epochs make up for them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <stop_token>
+#include <string>
 
 #include "base/buffer.hpp"
 #include "batch/fingerprint.hpp"
@@ -18,9 +24,27 @@ namespace lmprep::megatron {
 
 struct SampleStart {
   std::uint32_t dataset = 0;
-  std::uint32_t place = 0;   ///< Among the sequences of that dataset's stream.
-  std::uint32_t offset = 0;  ///< Within the sequence.
+  std::uint32_t sequence = 0;  ///< Its position in that dataset's stream.
+  std::uint32_t offset = 0;    ///< Within the sequence.
 };
+
+/// Calls `visit(sentence, offset, ids)` for each part of a sequence among the `length` tokens from `start`
+/// on.
+template <class Visit>
+void for_each_piece(const Dataset& dataset, std::span<const std::uint32_t> stream, const SampleStart& start,
+                    std::size_t length, const Visit& visit) {
+  std::size_t offset = start.offset;
+  for (std::size_t position = start.sequence, missing = length; missing != 0; ++position) {
+    const IntView sequence = position < stream.size() ? dataset[stream[position]] : IntView{};
+    if (position >= stream.size() || offset > sequence.size)
+      throw Error(ErrorKind::data, "the dataset was rewritten while it was in use",
+                  dataset.prefixes().front());
+    const IntView piece = sequence.subview(offset, std::min(missing, sequence.size - offset));
+    if (piece.size != 0) visit(stream[position], offset, piece);
+    missing -= piece.size;
+    offset = 0;
+  }
+}
 
 struct StreamIndex {
   Buffer<std::uint32_t> sequences;  ///< Their numbers in the dataset.
@@ -32,16 +56,20 @@ struct StreamRequest {
   std::uint32_t sequence_length = 0;
   std::optional<std::uint64_t> least_samples;  ///< Unset means one epoch.
   std::uint32_t seed = 0;
+  /// What takes the loss from a label beside the mask: this id before it, or that id as the label itself.
+  std::optional<std::int64_t> masked_eod;
+  std::optional<std::int64_t> pad;
 };
 
-/// All that decides a stream. Making it reads only the sequences' lengths, and keeps none.
+/// All that decides a stream. Making it reads only the sequences' lengths, and keeps none. Only for a dataset
+/// with a mask does it build the index at once, since nothing else tells how many samples there are.
 class StreamPlan {
  public:
   /// Throws if there would be no sample, or more samples or sequences than 32 bits can number.
   StreamPlan(Dataset dataset, const StreamRequest& request, const std::stop_token& stop);
 
   const Dataset& dataset() const { return dataset_; }
-  std::uint64_t samples() const { return samples_in(epochs_); }
+  std::uint64_t samples() const { return samples_in(epochs_) - untrained_samples_; }
   /// Two requests for different numbers of samples that give the same stream add the same.
   void add_to(Fingerprint& fingerprint) const;
   /// Reads and checks the dataset's index in full.
@@ -50,6 +78,13 @@ class StreamPlan {
  private:
   void survey_lengths(const std::stop_token& stop);
   void count_epochs();
+  void check_size() const;
+  void leave_out_untrained_samples(const std::stop_token& stop);
+  bool has_loss(std::span<const std::uint32_t> stream, const SampleStart& start) const;
+  StreamIndex index_all_samples(const std::stop_token& stop) const;
+  Error refusal(const std::string& text) const {
+    return {ErrorKind::data, text, dataset_.prefixes().front()};
+  }
   std::uint64_t sequences_in_epoch() const { return request_.sequences.end - request_.sequences.begin; }
   std::uint64_t samples_in(std::uint64_t epochs) const {
     return (epochs * tokens_in_epoch_ - 1) / request_.sequence_length;
@@ -62,6 +97,8 @@ class StreamPlan {
   std::uint64_t lengths_digest_ = 0;
   std::uint64_t epochs_ = 1;
   std::uint64_t mixed_epochs_ = 1;  ///< Those that are shuffled together: all, or all but the last.
+  std::uint64_t untrained_samples_ = 0;
+  std::optional<StreamIndex> masked_index_;  ///< Without those samples.
 };
 
 }  // namespace lmprep::megatron

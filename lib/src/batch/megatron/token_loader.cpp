@@ -5,8 +5,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "batch/epoch_plan.hpp"
 #include "batch/megatron/collate.hpp"
 #include "batch/rows.hpp"
+#include "dataset/mapped/internals.hpp"
 
 namespace lmprep {
 namespace {
@@ -32,17 +34,23 @@ void check_blend_options(const TokenLoaderOptions& options) {
           "weights need num_samples, which decides how often each dataset repeats");
 }
 
+/// A split goes by position, so a row's copies would lie on both sides of it.
+void refuse_repeated_rows(const Dataset& dataset) {
+  for (const DatasetInfo& shard : DatasetInternals::shards(dataset)) {
+    if (shard.record() == nullptr || !shard.record()->repeated_rows) continue;
+    throw Error(ErrorKind::data,
+                "the manifest shows that rows may be repeated, so a validation or test part would hold rows "
+                "that are trained on; hold rows out before they are repeated, with 'lmprep select "
+                "--valid-fraction', and load that dataset without split",
+                shard.prefix);
+  }
+}
+
 void warn_of_few_samples(std::uint64_t samples, const TokenLoaderOptions& options, const Warn& warn) {
-  if (options.num_samples && samples < *options.num_samples) {
-    warn({fmt::format(
-        "there are {} samples, not num_samples={}: a blend repeats its datasets only if they have "
-        "weights",
-        samples, *options.num_samples)});
-  }
-  if (samples < std::uint64_t{options.batch_size} * options.world_size) {
-    warn({fmt::format("there is no batch, since {} samples are fewer than batch_size times world_size",
-                      samples)});
-  }
+  if (!options.num_samples || samples >= *options.num_samples) return;
+  warn({fmt::format(
+      "there are {} samples, not num_samples={}: a blend repeats its datasets only if they have weights",
+      samples, *options.num_samples)});
 }
 
 Tables tables_of(const megatron::BlendPlan& plan, Fingerprint key, const std::string& cache, const Warn& warn,
@@ -55,72 +63,76 @@ Tables tables_of(const megatron::BlendPlan& plan, Fingerprint key, const std::st
   return cached_tables(cache, key.value(), build, warn, stop);
 }
 
-}  // namespace
+/// The index of all samples, which are its only epoch.
+class TokenPlanner final : public EpochPlanner<TokenBatch> {
+ public:
+  TokenPlanner(const TokenLoaderOptions& options, const std::stop_token& stop);
 
-template class SampleBatches<TokenBatch>;
+  EpochPlan<TokenBatch> plan(std::uint32_t epoch, const std::stop_token& stop) const override;
+  std::optional<std::int64_t> delimiter() const override { return sources_.delimiter; }
 
-struct TokenLoader::Index {
-  TokenLoaderOptions options;
-  megatron::Sources sources;
-  megatron::BlendIndex blend;
-  std::uint64_t fingerprint = 0;
-  std::uint64_t files_digest = 0;
-  std::vector<Message> warnings;
-  std::shared_ptr<BlockPool> pool =
-      std::make_shared<BlockPool>(megatron::kTokenCellBytes * options.batch_size * options.sequence_length);
-
-  TokenBatch collate(Turn turn) const {
-    return megatron::collate(blend.samples().subspan(turn.first, turn.count), blend, sources, options, *pool);
+  std::uint64_t samples() const { return index_.samples().size(); }
+  TokenBatch collate(ItemRange items) const {
+    return megatron::collate(index_.samples().subspan(items.first, items.count), index_, sources_, options_,
+                             *pool_);
   }
+
+ private:
+  TokenLoaderOptions options_;
+  megatron::Sources sources_;
+  megatron::BlendIndex index_;
+  ResumeKey key_;
+  std::shared_ptr<BlockPool> pool_;
 };
 
-TokenLoader::TokenLoader(const TokenLoaderOptions& options, const std::stop_token& stop) {
+TokenPlanner::TokenPlanner(const TokenLoaderOptions& options, const std::stop_token& stop)
+    : options_(options) {
   check_batch_shape(options.batch_size, options.sequence_length);
   check_rank(options.rank, options.world_size);
   check_blend_options(options);
-  const megatron::SplitShare share(options.split, options.part);
+  const megatron::SplitRange split(options.split, options.part);
 
-  std::vector<Message> warnings;
-  const Warn warn = [&](const Message& warning) { warnings.push_back(warning); };
-  megatron::Sources sources = megatron::open_sources(options, warnings);
-  const megatron::BlendPlan plan(sources.datasets, options, share, stop);
-  warn_of_few_samples(plan.samples(), options, warn);
-  const Fingerprint fingerprint = plan.fingerprint(stop);
-  megatron::BlendIndex blend(tables_of(plan, fingerprint, options.cache, warn, stop));
-  const std::uint64_t files_digest = files_digest_of(sources.datasets);
-  index_ = std::make_shared<const Index>(Index{options, std::move(sources), std::move(blend),
-                                               fingerprint.for_state(), files_digest, std::move(warnings)});
+  sources_ = megatron::open_sources(options, warnings_);
+  if (options.part != SplitPart::train && !split.is_whole()) {
+    for (const Dataset& dataset : sources_.datasets) refuse_repeated_rows(dataset);
+  }
+
+  const Warn warn = [this](const Message& warning) { warnings_.push_back(warning); };
+  const megatron::BlendPlan blend(sources_, options, split, stop);
+  warn_of_few_samples(blend.samples(), options, warn);
+  const Fingerprint fingerprint = blend.fingerprint(stop);
+  index_ = megatron::BlendIndex(tables_of(blend, fingerprint, options.cache, warn, stop));
+  key_ = {.fingerprint = fingerprint.for_state(),
+          .files_digest = files_digest_of(sources_.datasets),
+          .covers = "the data, its weights, sequence_length, num_samples, the split or the seed"};
+  pool_ =
+      std::make_shared<BlockPool>(megatron::kTokenCellBytes * options.batch_size * options.sequence_length);
 }
 
-SampleBatches<TokenBatch>::Schedule TokenLoader::schedule() const {
-  const TokenLoaderOptions& options = index_->options;
-  return {.deal = {.items = samples(),
-                   .each = options.batch_size,
-                   .rank = options.rank,
-                   .world_size = options.world_size,
-                   .drop_last = true},
-          .fingerprint = index_->fingerprint,
-          .files_digest = index_->files_digest,
-          .collate = [index = index_](Turn turn) { return index->collate(turn); }};
+EpochPlan<TokenBatch> TokenPlanner::plan(std::uint32_t epoch, const std::stop_token& /*stop*/) const {
+  require(epoch == 1, "a TokenLoader has only one epoch; raise num_samples to repeat the data");
+  return {.sampler = {.items = samples(),
+                      .per_rank = options_.batch_size,
+                      .rank = options_.rank,
+                      .world_size = options_.world_size,
+                      .last_step = LastStep::drop},
+          .key = key_,
+          .collate = [this](ItemRange items) { return collate(items); }};
 }
 
-SampleBatches<TokenBatch> TokenLoader::batches() const {
-  return resume({.fingerprint = index_->fingerprint});
-}
+}  // namespace
 
-SampleBatches<TokenBatch> TokenLoader::resume(const SampleState& state) const {
-  return SampleBatches<TokenBatch>(rest_after(
-      schedule(), state, "the data, its weights, sequence_length, num_samples, the split or the seed"));
-}
+TokenLoader::TokenLoader(const TokenLoaderOptions& options, const std::stop_token& stop)
+    : BatchLoader(make_planner<TokenPlanner>(options, stop)) {}
 
-std::uint64_t TokenLoader::samples() const { return index_->blend.samples().size(); }
+std::uint64_t TokenLoader::samples() const { return static_cast<const TokenPlanner&>(planner()).samples(); }
 
 TokenBatch TokenLoader::sample(std::uint64_t number) const {
   if (number >= samples())
     throw Error(ErrorKind::usage, fmt::format("there is no sample {} among {}", number, samples()));
-  return index_->collate({.first = number, .count = 1});
+  return reporting_lack_of_memory(kBatchNeedsMemory, [&] {
+    return static_cast<const TokenPlanner&>(planner()).collate({.first = number, .count = 1});
+  });
 }
-
-const std::vector<Message>& TokenLoader::warnings() const { return index_->warnings; }
 
 }  // namespace lmprep

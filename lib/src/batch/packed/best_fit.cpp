@@ -73,20 +73,20 @@ RowsOfItems best_fit_decreasing(std::span<const std::uint32_t> lengths, std::uin
                                 const std::stop_token& stop) {
   const Order order = longest_first(lengths, capacity, stop);
   OpenRows open(capacity);
-  std::vector<std::uint32_t> row_of_turn(order.size());
-  for (std::size_t turn = 0; turn < order.size(); ++turn) {
+  std::vector<std::uint32_t> row_of_sorted(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i) {
     throw_if_stopped(stop);
-    row_of_turn[turn] = open.place(lengths[order[turn]]);
+    row_of_sorted[i] = open.place(lengths[order[i]]);
   }
 
   // A counting sort by row. It fills each row from its end, which leaves the bounds at the rows' starts.
   RowsOfItems rows{.items = Order(order.size()),
                    .bounds = std::vector<std::uint32_t>(open.rows() + std::size_t{1})};
-  for (const std::uint32_t row : row_of_turn) ++rows.bounds[row];
+  for (const std::uint32_t row : row_of_sorted) ++rows.bounds[row];
   std::partial_sum(rows.bounds.begin(), rows.bounds.end(), rows.bounds.begin());
-  for (std::size_t turn = order.size(); turn-- > 0;) {
-    const std::uint32_t place = --rows.bounds[row_of_turn[turn]];
-    rows.items[place] = order[turn];
+  for (std::size_t i = order.size(); i-- > 0;) {
+    const std::uint32_t place = --rows.bounds[row_of_sorted[i]];
+    rows.items[place] = order[i];
   }
   return rows;
 }

@@ -24,24 +24,26 @@ void add_chunks(std::uint64_t sentence, std::uint64_t tokens, std::uint32_t limi
   }
 }
 
-/// Whether the mask trains on any of the first `tokens` of a document. Its very first is never a label.
-bool trains_within(const Dataset& dataset, std::uint64_t sentence, std::uint64_t tokens) {
-  for (std::uint64_t done = 0; done < tokens; ++sentence) {
-    const IntView mask = dataset.mask(sentence);
-    const std::uint64_t count = std::min<std::uint64_t>(mask.size, tokens - done);
-    const std::string_view bytes(static_cast<const char*>(mask.data), count);
-    if (bytes.find_first_not_of('\0', done == 0 ? 1 : 0) != std::string_view::npos) return true;
-    done += count;
-  }
-  return false;
-}
-
 std::uint64_t tokens_kept(std::uint64_t length, std::uint32_t limit, Overlong overlong) {
   if (length <= limit || overlong == Overlong::split) return length;
   return overlong == Overlong::truncate ? limit : 0;
 }
 
 }  // namespace
+
+bool has_trained_label(const Dataset& dataset, ChunkStart start, std::uint64_t length) {
+  if (!dataset.has_mask()) return length > 1;
+  std::uint64_t offset = start.offset;
+  for (std::uint64_t sentence = start.sentence, done = 0; done < length; ++sentence) {
+    const IntView mask = dataset.mask(sentence);
+    const std::uint64_t count = std::min<std::uint64_t>(mask.size - offset, length - done);
+    const std::string_view bytes(static_cast<const char*>(mask.data) + offset, count);
+    if (bytes.find_first_not_of('\0', done == 0 ? 1 : 0) != std::string_view::npos) return true;
+    done += count;
+    offset = 0;
+  }
+  return false;
+}
 
 Chunks cut_documents(const Dataset& dataset, std::uint32_t limit, Overlong overlong,
                      const std::stop_token& stop) {
@@ -69,7 +71,7 @@ Chunks cut_documents(const Dataset& dataset, std::uint32_t limit, Overlong overl
     if (length != 0) ++report.documents;
     if (length > limit) ++report.overlong_documents;
     const bool is_truncated = kept != 0 && kept < length;
-    if (is_truncated && dataset.has_mask() && !trains_within(dataset, document.begin, kept))
+    if (is_truncated && dataset.has_mask() && !has_trained_label(dataset, chunks.starts.back(), kept))
       ++report.untrained_documents;
     if (length > longest) longest_number = number;
     longest = std::max(longest, length);

@@ -21,6 +21,9 @@ struct Chunks {
   PackingReport report;                ///< Without the rows and their padding.
 };
 
+/// Whether a label of the chunk is trained on. Its first token is never a label.
+bool has_trained_label(const Dataset& dataset, ChunkStart start, std::uint64_t length);
+
 /// Throws for a document above `limit` if `overlong` says so.
 Chunks cut_documents(const Dataset& dataset, std::uint32_t limit, Overlong overlong,
                      const std::stop_token& stop);

@@ -1,4 +1,4 @@
-#include "batch/megatron/shares.hpp"
+#include "batch/megatron/weights.hpp"
 
 #include <fmt/core.h>
 
@@ -53,7 +53,7 @@ std::vector<double> normalized(std::span<const double> values) {
   return shares;
 }
 
-SplitShare::SplitShare(std::string_view split, SplitPart part) {
+SplitRange::SplitRange(std::string_view split, SplitPart part) {
   constexpr std::size_t kParts = 3;
   std::vector<double> numbers = numbers_in_split(split.empty() ? "1" : split);
   require(numbers.size() <= kParts && pairwise_sum(numbers) > 0,
@@ -70,7 +70,7 @@ SplitShare::SplitShare(std::string_view split, SplitPart part) {
                                      spelled(part, "train valid test")));
 }
 
-SentenceRange SplitShare::within(std::uint64_t sentences) const {
+SentenceRange SplitRange::within(std::uint64_t sentences) const {
   const auto bound = [&](double share) {
     const double rounded = std::nearbyint(share * static_cast<double>(sentences));  // halves go to even
     return std::min(static_cast<std::uint64_t>(rounded), sentences);

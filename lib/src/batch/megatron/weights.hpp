@@ -1,5 +1,5 @@
-// Megatron's arithmetic on shares: weights, the split, and the order in which a blend picks its datasets.
-// Every rounding here is Megatron's, since one other bit can change every sample after it.
+// Megatron's arithmetic on weights: a blend's, the split's, and the order in which a blend picks its
+// datasets. Every rounding here is Megatron's, since one other bit can change every sample after it.
 #pragma once
 
 #include <cstdint>
@@ -16,12 +16,13 @@ namespace lmprep::megatron {
 std::vector<double> normalized(std::span<const double> values);
 
 /// Where one part of a split lies in each dataset.
-class SplitShare {
+class SplitRange {
  public:
   /// Throws if `split` is malformed, or gives the part nothing.
-  SplitShare(std::string_view split, SplitPart part);
+  SplitRange(std::string_view split, SplitPart part);
 
   SentenceRange within(std::uint64_t sentences) const;
+  bool is_whole() const { return begin_ == 0 && end_ >= 1; }
 
  private:
   double begin_ = 0;

@@ -82,7 +82,7 @@ def test_the_other_jobs():
     write_files(Path(), {"text": "b a b\n\n", "list": "x\ny\n"})
     lmprep.preprocess(trainpref="text", validpref="text", destdir="out", only_source=True)
     assert lmprep.merge(["out/train", Path("out/valid")], "both/train") == reports.MergeReport(
-        sentences=4, tokens=10
+        sentences=4, tokens=10, mask_readers=""
     )
     assert read_words(Path("both")) == ["b a b", "", "b a b", ""]
     (profile,) = lmprep.inspect("both/train", top=3)

@@ -90,7 +90,7 @@ TokenizeOptions document_job(const std::string& model, const std::string& prefix
           .eod_token = "",
           .output_prefix = prefix,
           .format = OutputFormat::megatron,
-          .shard_tokens = 100'000'000,
+          .shard_tokens = {},
           .valid_fraction = 0,
           .seed = 0,
           .overwrite = false,

@@ -122,7 +122,7 @@ TEST_CASE("options: words reach the member and come back") {
 TEST_CASE("options: ranges and enumerations are checked") {
   check_options(TokenizeOptions{.shard_tokens = INT32_MAX, .valid_fraction = 0.999, .seed = UINT64_MAX});
   CHECK_THROWS_WITH(check_options(TokenizeOptions{.shard_tokens = 0}),
-                    "--shard-tokens must be from 1 to 2147483647");
+                    "--shard-tokens must be from 1 to 1000000000000000000");
   CHECK_THROWS_WITH(check_options(TokenizeOptions{.valid_fraction = 1}),
                     "--valid-fraction must be from 0 to below 1");
   CHECK_THROWS_AS(check_options(TokenizeOptions{.valid_fraction = std::nan("")}), Error);
@@ -148,9 +148,9 @@ TEST_CASE("options: a resume key holds what decides bytes and is not at its defa
 
 TEST_CASE("options: a later option is recorded only when it is used") {
   const ManifestOptions usual = manifest_options(TokenizeOptions());
-  CHECK(usual.size() == 13);
+  CHECK(usual.size() == 12);
   CHECK(std::get<std::string>(usual.at("seed")) == "0");
-  CHECK(std::get<std::int64_t>(usual.at("shard-tokens")) == 100'000'000);
+  CHECK_FALSE(usual.contains("shard-tokens"));
   CHECK(manifest_options(PreprocessOptions{.trainpref = "a"}).size() == 21);
 
   const TokenizeOptions wide{.dtype = Dtype::int32};

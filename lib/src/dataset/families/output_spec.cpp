@@ -26,6 +26,11 @@ void check_sharding(const OutputSpec& spec) {
 
 }  // namespace
 
+bool OutputSpec::is_sharded() const {
+  if (family().shards == nullptr) return false;
+  return keeps_parts || family().is_cut() || shard_tokens != kNoShardLimit;
+}
+
 std::string OutputSpec::stem_of_shard(std::uint64_t number, std::uint64_t count) const {
   const std::string whole = join_path(folder, stem);
   return is_sharded() ? family().shard_stem(whole, number, count) : whole;

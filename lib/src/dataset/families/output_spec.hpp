@@ -56,7 +56,7 @@ struct OutputSpec {
 
   const Family& family() const { return *format.family; }
   /// Whether its files are numbered, even if there turns out to be only one.
-  bool is_sharded() const { return keeps_parts || family().is_cut() || shard_tokens != kNoShardLimit; }
+  bool is_sharded() const;
   /// Relative to the destination: the stem of the shard, or that of the whole if it has none.
   std::string stem_of_shard(std::uint64_t number, std::uint64_t count) const;
 };

@@ -40,7 +40,7 @@ void stage_part(const RunningTask& running, const std::string& stem, const Encod
   staging.adopt(stem + ".idx", Staging::Role::content, part.index.path, part.index.digest, serial_for);
   for (const auto& [column, file] : part.columns)
     staging.adopt(column_name(stem, column), Staging::Role::content, file.path, file.digest, serial_for);
-  record.texts[stem] = part.tally;
+  record.texts[stem] = part.stats;
 }
 
 Joining::Joining(const RunningTask& running, const std::vector<OutputSpec>& specs)

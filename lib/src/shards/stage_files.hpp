@@ -8,7 +8,7 @@
 
 #include "io/digest.hpp"
 #include "lmprep/shards.hpp"
-#include "store/tally.hpp"
+#include "store/text_stats.hpp"
 
 namespace lmprep {
 
@@ -55,7 +55,7 @@ struct TaskRecord {
   /// By name in the task's folder; for `finish`, in the destination.
   std::map<std::string, Digest> files;
   /// By stem.
-  std::map<std::string, Tally> texts;
+  std::map<std::string, TextStats> texts;
   std::vector<Message> warnings;
   std::vector<JoinedRange> ranges;
 };

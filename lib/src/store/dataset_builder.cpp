@@ -27,7 +27,7 @@ void append_sizes(std::span<const std::uint32_t> line_ends, std::uint32_t carrie
 
 }  // namespace
 
-Tally tally_of(const ScanResult& scanned, std::size_t output, bool sentences) {
+TextStats stats_of(const ScanResult& scanned, std::size_t output, bool sentences) {
   const Amount& total = scanned.outputs[output].total;
   return {.text_bytes = scanned.bytes_read,
           .lines = total.lines,
@@ -91,21 +91,21 @@ std::vector<DatasetBuilder::Record> DatasetBuilder::records_in_order(const Place
 EncodedPart DatasetBuilder::finish(const ScanResult& scanned, std::size_t output, const IdMapping& mapping) {
   job_.begin_phase("write");
   const std::vector<Record> records = records_in_order(scanned.outputs[output]);
-  Tally tally = tally_of(scanned, output, mapping.sentences);
-  const std::uint64_t bytes = tally.tokens * size_of(mapping.format.id_type);
+  TextStats stats = stats_of(scanned, output, mapping.sentences);
+  const std::uint64_t bytes = stats.tokens * size_of(mapping.format.id_type);
   job_.begin_progress(files_.bin.name(), through_ ? 0 : bytes);
   if (!through_) files_.bin.reserve(bytes, job_.workers().size());
-  const IndexWriter index(files_.index, {mapping.format, tally.lines, tally.documents}, tally.tokens);
+  const IndexWriter index(files_.index, {mapping.format, stats.lines, stats.documents}, stats.tokens);
   std::size_t records_at_once = files_.bin.prefers_large_writes() ? kRecordsInLargeWrite : kRecordsInWrite;
   if (through_) records_at_once = kRecordsInIndexWrite;
   const Slices slices{records.size(), records_at_once};
   job_.workers().for_each(slices.count(), [&](std::size_t slice) {
     write_records(std::span(records).subspan(slices.begin(slice), slices.size(slice)), mapping, index);
   });
-  tally.replaced = collect_replaced();
+  stats.replaced = collect_replaced();
   workers_.drain(job_.workers(), [](Worker& /*freed*/) {});  // dropping a spill's pages takes a while
   files_.close();
-  return files_.encoded(std::move(tally));
+  return files_.encoded(std::move(stats));
 }
 
 void DatasetBuilder::write_records(std::span<const Record> records, const IdMapping& mapping,
@@ -142,8 +142,8 @@ std::uint64_t DatasetBuilder::collect_replaced() {
   std::map<WordId, std::uint64_t> counts;
   workers_.visit([&](const Worker& worker) {
     replaced += worker.remapper.replaced();
-    for (const Remapper::Tally& tally : worker.remapper.often_replaced()) {
-      if (tally.count != 0) counts[tally.word] += tally.count;
+    for (const Remapper::ReplacedWord& slot : worker.remapper.often_replaced()) {
+      if (slot.count != 0) counts[slot.word] += slot.count;
     }
   });
   for (const auto& entry : counts) often_replaced_.push_back(entry.first);

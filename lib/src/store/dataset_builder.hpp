@@ -22,7 +22,7 @@ struct IdMapping {
 };
 
 /// What a scan found for one of its outputs. Each line counts as ending in `</s>` if they are `sentences`.
-Tally tally_of(const ScanResult& scanned, std::size_t output, bool sentences);
+TextStats stats_of(const ScanResult& scanned, std::size_t output, bool sentences);
 
 /// The sink that makes a part: a `.bin` and an `.idx`, staged but not to be published as they are. Ids wait
 /// in spills until their final values and their place are known; line lengths always wait, since an index

@@ -53,7 +53,7 @@ class JoinedFiles {
 };
 
 DatasetPlan dataset_of_part(const EncodedPart& part) {
-  DatasetPlan dataset{"", part.tally.lines, part.tally.tokens, part.tally.replaced};
+  DatasetPlan dataset{"", part.stats.lines, part.stats.tokens, part.stats.replaced};
   dataset.files = {{".bin", Role::content, part.bin}, {".idx", Role::marker, part.index}};
   return dataset;
 }
@@ -62,7 +62,7 @@ DatasetPlan dataset_of_part(const EncodedPart& part) {
 std::vector<DatasetPlan> kept_datasets(std::span<const EncodedPart> parts) {
   std::vector<DatasetPlan> datasets;
   for (const EncodedPart& part : parts) {
-    if (part.tally.lines != 0) datasets.push_back(dataset_of_part(part));
+    if (part.stats.lines != 0) datasets.push_back(dataset_of_part(part));
   }
   if (datasets.empty()) datasets.push_back(dataset_of_part(parts.front()));
   return datasets;
@@ -113,7 +113,7 @@ std::vector<ShardContent> flat_contents(std::span<const EncodedPart> parts, cons
   const OutputSpec& spec = output.spec;
   ShardContent whole{spec.format, spec.tokenizer_name, output.total.tokens, output.total.lines};
   for (const EncodedPart& part : parts) {
-    DocumentRun run{part.index.path, part.bin.path, 0, part.tally.lines};
+    DocumentRun run{part.index.path, part.bin.path, 0, part.stats.lines};
     for (const auto& [column, file] : part.columns) run.column_paths[column] = file.path;
     whole.runs.push_back(std::move(run));
   }
@@ -237,7 +237,7 @@ std::vector<std::string> OutputPlan::stems() const {
 
 OutputPlan plan_files(std::span<const EncodedPart> parts, OutputSpec spec) {
   OutputPlan output{std::move(spec)};
-  for (const EncodedPart& part : parts) output.total += part.tally;
+  for (const EncodedPart& part : parts) output.total += part.stats;
   check_shard_count(output.spec, output.total.tokens, output.total.lines);
 
   const Family& family = output.spec.family();

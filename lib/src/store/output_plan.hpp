@@ -14,20 +14,20 @@
 #include "dataset/families/output_spec.hpp"
 #include "run/job.hpp"
 #include "store/file_plan.hpp"
-#include "store/tally.hpp"
+#include "store/text_stats.hpp"
 
 namespace lmprep {
 
 /// A text or one shard of it, in the indexed_format() of its dataset's format.
 struct EncodedPart {
-  Tally tally;
+  TextStats stats;
   ExistingFile bin;
   ExistingFile index;
   std::map<Column, ExistingFile> columns = {};
   /// A user's dataset is always copied, and its digests need only their sizes.
   bool is_input = false;
 
-  IndexPlace size() const { return {tally.lines, tally.documents, tally.tokens}; }
+  IndexPlace size() const { return {stats.lines, stats.documents, stats.tokens}; }
 };
 
 /// The files of a dataset, or of one of its shards.
@@ -41,7 +41,7 @@ struct DatasetPlan {
 
 struct OutputPlan {
   OutputSpec spec;
-  Tally total = {};
+  TextStats total = {};
   /// One, or the shards in order.
   std::vector<DatasetPlan> datasets = {};
 

@@ -103,8 +103,8 @@ void StagedPart::close() const {
   for (const auto& [column, file] : columns) file->close();
 }
 
-EncodedPart StagedPart::encoded(Tally tally) const {
-  EncodedPart part{std::move(tally), {bin.path(), bin.digest()}, {index.path(), index.digest()}};
+EncodedPart StagedPart::encoded(TextStats stats) const {
+  EncodedPart part{std::move(stats), {bin.path(), bin.digest()}, {index.path(), index.digest()}};
   for (const auto& [column, file] : columns) part.columns[column] = {file->path(), file->digest()};
   return part;
 }

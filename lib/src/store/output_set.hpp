@@ -28,7 +28,7 @@ struct StagedPart {
 
   void close() const;
   /// After close().
-  EncodedPart encoded(Tally tally) const;
+  EncodedPart encoded(TextStats stats) const;
 };
 
 using FileIdentities = std::set<decltype(os::Status::identity)>;

@@ -88,7 +88,7 @@ void Remapper::replace_unknown(std::span<TokenId> tokens) {
 #pragma GCC unroll 16
   for (const TokenId token : tokens) all_bits |= token;
   if (all_bits < kReplacedFlag) return;
-  tally(tokens.first(std::min<std::size_t>(tokens.size(), 2048)));
+  sample_replaced(tokens.first(std::min<std::size_t>(tokens.size(), 2048)));
   std::uint32_t replaced = 0;
   for (TokenId& token : tokens) {
     replaced += token / kReplacedFlag;
@@ -98,13 +98,13 @@ void Remapper::replace_unknown(std::span<TokenId> tokens) {
 }
 
 // A majority vote in each slot keeps the frequent words in bounded memory.
-void Remapper::tally(std::span<const TokenId> tokens) {
+void Remapper::sample_replaced(std::span<const TokenId> tokens) {
   constexpr std::size_t kSlots = 4096;
-  tallies_.resize(kSlots);
+  replaced_words_.resize(kSlots);
   for (const TokenId token : tokens) {
     if (token <= (kUnlisted | kReplacedFlag)) continue;
     const WordId word = token & ~kReplacedFlag;
-    Tally& slot = tallies_[word % kSlots];
+    ReplacedWord& slot = replaced_words_[word % kSlots];
     if (slot.count == 0) slot.word = word;
     slot.count += slot.word == word ? 1 : -1;
   }

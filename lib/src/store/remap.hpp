@@ -12,7 +12,7 @@ namespace lmprep {
 /// Turns a chunk's ids into a dataset's tokens. One per worker.
 class Remapper {
  public:
-  struct Tally {
+  struct ReplacedWord {
     WordId word = kUnlisted;
     std::uint64_t count = 0;
   };
@@ -26,14 +26,14 @@ class Remapper {
 
   std::uint64_t replaced() const { return replaced_; }
   /// Often replaced words, with lower bounds on their counts.
-  std::span<const Tally> often_replaced() const { return tallies_; }
+  std::span<const ReplacedWord> often_replaced() const { return replaced_words_; }
 
  private:
   void replace_unknown(std::span<TokenId> tokens);
-  void tally(std::span<const TokenId> tokens);
+  void sample_replaced(std::span<const TokenId> tokens);
 
   std::uint64_t replaced_ = 0;
-  std::vector<Tally> tallies_;
+  std::vector<ReplacedWord> replaced_words_;
 };
 
 }  // namespace lmprep

@@ -15,9 +15,9 @@ std::vector<EncodedPart> encoded_parts(const Scratch& scratch, const SentenceLis
   for (const std::vector<IdList>& sentences : lists) {
     const std::string prefix = write_dataset(scratch, std::to_string(parts.size()), sentences, layout);
     EncodedPart& part = parts.emplace_back();
-    part.tally.lines = sentences.size();
-    part.tally.documents = layout == Layout::megatron ? sentences.size() : 0;
-    for (const IdList& ids : sentences) part.tally.tokens += ids.size();
+    part.stats.lines = sentences.size();
+    part.stats.documents = layout == Layout::megatron ? sentences.size() : 0;
+    for (const IdList& ids : sentences) part.stats.tokens += ids.size();
     part.bin = {prefix + ".bin", digest_file(prefix + ".bin")};
     part.index = {prefix + ".idx", digest_file(prefix + ".idx")};
   }

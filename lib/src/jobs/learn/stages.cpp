@@ -40,9 +40,9 @@ class ShardedLearning : public ShardedJob {
 
  private:
   static constexpr const char* kCountsFile = "counts";
-  // A record has two tallies: of the input, and of the documents' texts in it.
-  static constexpr const char* kInputTally = "input";
-  static constexpr const char* kDocumentsTally = "documents";
+  // A record has two sets of statistics: of the input, and of the documents' texts in it.
+  static constexpr const char* kInputStats = "input";
+  static constexpr const char* kDocumentsStats = "documents";
 
   void count(const RunningTask& running) const {
     const Source source(running.job, running.inputs_of(running.task.shard).front(), plan_.reading());
@@ -50,8 +50,8 @@ class ShardedLearning : public ShardedJob {
     const ReadAmount read = count_pieces(running.job, plan_, source, running.output, pieces);
     save_counts(running, pieces, running.ledger.tasks(Stage::sum));
     TaskRecord record;
-    record.texts[kInputTally] = {.text_bytes = read.text_bytes, .skipped = read.skipped_records};
-    record.texts[kDocumentsTally] = {.text_bytes = read.document_bytes, .documents = read.documents};
+    record.texts[kInputStats] = {.text_bytes = read.text_bytes, .skipped = read.skipped_records};
+    record.texts[kDocumentsStats] = {.text_bytes = read.document_bytes, .documents = read.documents};
     running.commit(std::move(record));
   }
 
@@ -95,11 +95,11 @@ class ShardedLearning : public ShardedJob {
   }
 
   static ReadAmount amount_in(const std::vector<TaskRecord>& records) {
-    Tally input;
-    Tally documents;
+    TextStats input;
+    TextStats documents;
     for (const TaskRecord& record : records) {
-      input += record.texts.at(kInputTally);
-      documents += record.texts.at(kDocumentsTally);
+      input += record.texts.at(kInputStats);
+      documents += record.texts.at(kDocumentsStats);
     }
     return {input.text_bytes, documents.documents, documents.text_bytes, input.skipped};
   }

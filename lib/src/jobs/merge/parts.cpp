@@ -25,11 +25,11 @@ std::uint64_t key_of_part(const StoredDataset& part) {
 EncodedPart files_of(const StoredDataset& part) {
   const DatasetReader& reader = part.reader;
   EncodedPart files{
-      .tally = {.lines = reader.sentences(), .tokens = reader.tokens(), .documents = reader.documents()},
+      .stats = {.lines = reader.sentences(), .tokens = reader.tokens(), .documents = reader.documents()},
       .bin = {reader.data_path(), {reader.data().size()}},
       .index = {reader.index_path(), {reader.index()->size()}},
       .is_input = true};
-  if (part.manifest()) files.tally.replaced = part.manifest()->replaced;
+  if (part.manifest()) files.stats.replaced = part.manifest()->replaced;
   for (const Column column : reader.info().columns)
     files.columns[column] = {part.prefix + reader.info().family().suffix_of(column), {reader.tokens()}};
   return files;

@@ -23,8 +23,8 @@ namespace {
 }
 
 void check_alignment_lines(const TextPass& alignments, const TextPass& text) {
-  const std::uint64_t have = alignments.tally().lines;
-  const std::uint64_t need = text.tally().lines;
+  const std::uint64_t have = alignments.stats().lines;
+  const std::uint64_t need = text.stats().lines;
   if (have == need) return;
   fail_at(alignments, std::min(have, need),
           fmt::format("{} line(s) of alignments for the {} of {}; each sentence needs one", have, need,

@@ -53,7 +53,7 @@ void refuse_unequal_files(const TextLines& text, const TextLines& other) {
 }
 
 [[noreturn]] void fail_at_lone_cr(const TextLines& text, const std::string& cause) {
-  const Message place = text.tally.first_lone_cr.value_or(Message{"", text.name});
+  const Message place = text.stats.first_lone_cr.value_or(Message{"", text.name});
   throw Error(ErrorKind::data,
               fmt::format("a lone CR ends a line here, {}; pass --line-ends lf to read it as a space, or "
                           "--exact-fairseq to let it end the line",
@@ -63,9 +63,9 @@ void refuse_unequal_files(const TextLines& text, const TextLines& other) {
 
 }  // namespace
 
-TextLines TextLines::of(std::span<const Input> shards, const std::string& suffix, Tally tally) {
-  TextLines text{shards.front().name, std::move(tally)};
-  const std::vector<std::uint64_t>& first_lines = text.tally.first_lines;
+TextLines TextLines::of(std::span<const Input> shards, const std::string& suffix, TextStats stats) {
+  TextLines text{shards.front().name, std::move(stats)};
+  const std::vector<std::uint64_t>& first_lines = text.stats.first_lines;
   std::vector<const InputFile*> portions;
   for (const Input& shard : shards) {
     for (const InputFile& file : shard.files) portions.push_back(&file);
@@ -75,7 +75,7 @@ TextLines TextLines::of(std::span<const Input> shards, const std::string& suffix
     const std::string& name = portions[i]->name;
     if (text.files.empty() || text.files.back().name != name)
       text.files.push_back({name, key_of(name, suffix)});
-    const std::uint64_t end = i + 1 < portions.size() ? first_lines[i + 1] : text.tally.lines;
+    const std::uint64_t end = i + 1 < portions.size() ? first_lines[i + 1] : text.stats.lines;
     text.files.back().lines += end - first_lines[i];
   }
   return text;
@@ -90,17 +90,17 @@ Message TextLines::at_sentence(std::uint64_t sentence, std::string text) const {
 }
 
 void check_equal_totals(const TextLines& first, const TextLines& second, bool exact_would_pass) {
-  if (first.tally.lines == second.tally.lines) return;
+  if (first.stats.lines == second.stats.lines) return;
   std::string cause = fmt::format("{} has {} line(s) but {} has {}, so the pairs would be shifted; ",
-                                  first.name, first.tally.lines, second.name, second.tally.lines);
-  const bool first_is_longer = first.tally.lines > second.tally.lines;
+                                  first.name, first.stats.lines, second.name, second.stats.lines);
+  const bool first_is_longer = first.stats.lines > second.stats.lines;
   const TextLines& longer = first_is_longer ? first : second;
   const TextLines& shorter = first_is_longer ? second : first;
-  if (longer.tally.blank_lines > shorter.tally.blank_lines) {
+  if (longer.stats.blank_lines > shorter.stats.blank_lines) {
     cause += fmt::format("{} of those in {} are blank, and {} in the other, and each is a sentence; ",
-                         longer.tally.blank_lines, longer.name, shorter.tally.blank_lines);
+                         longer.stats.blank_lines, longer.name, shorter.stats.blank_lines);
   }
-  const auto& lone_cr = longer.tally.first_lone_cr ? longer.tally.first_lone_cr : shorter.tally.first_lone_cr;
+  const auto& lone_cr = longer.stats.first_lone_cr ? longer.stats.first_lone_cr : shorter.stats.first_lone_cr;
   cause +=
       lone_cr ? "a lone CR ends a line here: pass --line-ends lf to read it as a space" : "mend the files";
   if (exact_would_pass) cause += ", or pass --exact-fairseq to write them as they are";
@@ -109,15 +109,15 @@ void check_equal_totals(const TextLines& first, const TextLines& second, bool ex
 
 // If only one side has such CRs, the equal totals show that they do end its sentences.
 void check_lone_crs(const TextLines& source, const TextLines& target) {
-  const LineEndings& one = source.tally.endings;
-  const LineEndings& other = target.tally.endings;
+  const LineEndings& one = source.stats.endings;
+  const LineEndings& other = target.stats.endings;
   if (!one.are_mixed() || !other.are_mixed() || one.digest == other.digest) return;
   fail_at_lone_cr(
       source, fmt::format("and {} has such CRs in other lines, so the pairs would be shifted", target.name));
 }
 
 void check_lone_crs(const TextLines& only_side) {
-  if (!only_side.tally.endings.are_mixed()) return;
+  if (!only_side.stats.endings.are_mixed()) return;
   fail_at_lone_cr(only_side, "where others end in LF, which would shift this side against the other");
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/input.hpp"
-#include "store/tally.hpp"
+#include "store/text_stats.hpp"
 
 namespace lmprep {
 
@@ -18,14 +18,14 @@ struct TextLines {
     std::uint64_t lines = 0;
   };
 
-  /// `tally` is that of all `shards`. Their files' names end in `suffix`.
-  static TextLines of(std::span<const Input> shards, const std::string& suffix, Tally tally);
+  /// `stats` is that of all `shards`. Their files' names end in `suffix`.
+  static TextLines of(std::span<const Input> shards, const std::string& suffix, TextStats stats);
 
   /// For a sentence, counted from 0. One past the last is the line after the last file.
   Message at_sentence(std::uint64_t sentence, std::string text) const;
 
   std::string name;
-  Tally tally;
+  TextStats stats;
   /// Empty if the lines were not counted by these files.
   std::vector<File> files = {};
 };

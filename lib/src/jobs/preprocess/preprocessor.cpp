@@ -190,13 +190,13 @@ Manifest Preprocessor::manifest_of(const TextPlan& text) const {
 }
 
 void Preprocessor::warn_of_unknown_words(const TextPass& pass) {
-  const Tally& tally = pass.tally();
-  if (20 * tally.replaced <= tally.tokens) return;
-  const double percent = 100.0 * static_cast<double>(tally.replaced) / static_cast<double>(tally.tokens);
+  const TextStats& stats = pass.stats();
+  if (20 * stats.replaced <= stats.tokens) return;
+  const double percent = 100.0 * static_cast<double>(stats.replaced) / static_cast<double>(stats.tokens);
   job_.warn({fmt::format("{:.1f}% of the tokens are unknown{}{}; check that the text is tokenized as the "
                          "dictionary's was, and its limits",
-                         percent, tally.unknown_words.empty() ? "" : ", most often ",
-                         list_some(tally.unknown_words)),
+                         percent, stats.unknown_words.empty() ? "" : ", most often ",
+                         list_some(stats.unknown_words)),
              pass.plan().input().name});
 }
 
@@ -220,13 +220,13 @@ const TextPass& Preprocessor::encode_alignment(const AlignmentPlan& alignment) {
 
 void Preprocessor::add_to_report(const TextPass& pass, bool alignments) {
   const TextPlan& text = pass.plan();
-  const Tally& tally = pass.tally();
-  report_.text_bytes += tally.text_bytes;
-  report_.text_tokens += tally.tokens;
+  const TextStats& stats = pass.stats();
+  report_.text_bytes += stats.text_bytes;
+  report_.text_tokens += stats.tokens;
   report_.input_files += text.input().files.size();
   if (text.output == TextPlan::Output::none) return;
   report_.datasets.push_back({alignments ? "" : text.suffix, text.input().name, outputs_.path_of(text.stem),
-                              alignments, tally.lines, tally.tokens, tally.replaced});
+                              alignments, stats.lines, stats.tokens, stats.replaced});
 }
 
 }  // namespace lmprep

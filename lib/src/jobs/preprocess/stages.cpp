@@ -134,7 +134,7 @@ class ShardedPreprocess : public ShardedJob {
       save_counts(running, passes.vocabulary_of(*dictionary), name, running.ledger.tasks(Stage::sum));
     TaskRecord record;
     for (const TextPlan& text : plan.texts) {
-      if (text.source) record.texts[text.stem] = passes.pass_of(text).tally();
+      if (text.source) record.texts[text.stem] = passes.pass_of(text).stats();
     }
     running.commit(std::move(record));
   }
@@ -145,7 +145,7 @@ class ShardedPreprocess : public ShardedJob {
     const std::vector<TaskRecord> counts = running.records(Stage::count);
     std::vector<std::vector<Input>> sides = running.inputs_of_all_shards();
     const auto lines_of = [&](std::size_t side) {
-      Tally sum;
+      TextStats sum;
       for (const TaskRecord& record : counts) sum += record.texts.at(plan.texts[side].stem);
       return TextLines::of(sides[side], plan.texts[side].suffix, std::move(sum));
     };
@@ -162,7 +162,7 @@ class ShardedPreprocess : public ShardedJob {
       for (const TaskRecord& record : counts)
         ends.push_back((ends.empty() ? 0 : ends.back()) + record.texts.at(plan.texts[0].stem).lines);
       if (!std::ranges::equal(sides[0], sides[1], has_same_files))
-        sides[1] = split_at_lines(sides[1], target.tally.first_lines, ends);
+        sides[1] = split_at_lines(sides[1], target.stats.first_lines, ends);
       write_partitions(running.create(std::string(kShardInputsFile)), pack_shard_inputs(sides));
     }
     running.commit();

@@ -17,24 +17,24 @@ void TextPass::scan(ScanRequest::MakeEncoder make_encoder, const std::optional<I
 
 void TextPass::write(const IdMapping& mapping, const Vocabulary* vocabulary) {
   constexpr std::size_t kUnknownWordsShown = 8;
-  Tally tally = tally_of(*scanned_, 0, mapping.sentences);
+  TextStats stats = stats_of(*scanned_, 0, mapping.sentences);
   if (builder_) {
     part_ = builder_->finish(*scanned_, 0, mapping);
-    std::vector<std::string>& unknown_words = part_->tally.unknown_words;
+    std::vector<std::string>& unknown_words = part_->stats.unknown_words;
     for (const WordId word : builder_->often_replaced()) {
       if (vocabulary == nullptr || unknown_words.size() == kUnknownWordsShown) break;
       unknown_words.push_back(excerpt(vocabulary->table().word(word)));
     }
-    tally = part_->tally;
+    stats = part_->stats;
     output_ = plan_files({&*part_, 1}, {plan_.stem, mapping.format});
   }
-  lines_ = TextLines::of({&plan_.input(), 1}, plan_.suffix, std::move(tally));
+  lines_ = TextLines::of({&plan_.input(), 1}, plan_.suffix, std::move(stats));
 }
 
 void TextPass::adopt(OutputPlan output, const std::vector<Input>& shards) {
   lines_ = TextLines::of(shards, plan_.suffix, output.total);
   output_ = std::move(output);
-  if (tally().lines == 0) job_.warn({"the input is empty", plan_.input().name});
+  if (stats().lines == 0) job_.warn({"the input is empty", plan_.input().name});
 }
 
 void TextPass::stage(Manifest manifest) {
@@ -44,9 +44,9 @@ void TextPass::stage(Manifest manifest) {
   } else if (copy_) {
     manifest.files = {{"", copy_->close()}};
     manifest.dictionary.reset();  // text suits any
-    manifest.sentences = tally().lines;
-    manifest.tokens = tally().tokens;
-    manifest.replaced = tally().replaced;
+    manifest.sentences = stats().lines;
+    manifest.tokens = stats().tokens;
+    manifest.replaced = stats().replaced;
     outputs_.add_manifest(plan_.stem, manifest);
   }
 }

@@ -27,7 +27,7 @@ class TextPass {
   const TextPlan& plan() const { return plan_; }
   bool is_written() const { return lines_.has_value(); }
   /// These four are for a text that is written, and the last two for one with a dataset or with alignments.
-  const Tally& tally() const { return lines_->tally; }
+  const TextStats& stats() const { return lines_->stats; }
   const TextLines& lines() const { return *lines_; }
   const EncodedPart& part() const { return *part_; }
   DatasetReader read_back() const;

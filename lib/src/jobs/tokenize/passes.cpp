@@ -65,8 +65,8 @@ std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, co
   for (DatasetBuilder& builder : builders) {
     EncodedPart part = builder.finish(scanned, parts.size(), mapping);
     if (plan.examples) part.columns[Column::mask] = masks[parts.size()].finish(scanned.outputs[parts.size()]);
-    if (plan.records.text.errors == InvalidText::skip) part.tally.skipped = scanned.repairs;
-    part.tally.first_lines.clear();  // only pairs need them, and there may be a million files
+    if (plan.records.text.errors == InvalidText::skip) part.stats.skipped = scanned.repairs;
+    part.stats.first_lines.clear();  // only pairs need them, and there may be a million files
     parts.push_back(std::move(part));
   }
   return parts;
@@ -103,7 +103,7 @@ TokenizeReport make_report(const TokenizeOptions& options, const TokenizePlan& p
   if (const std::optional<std::uint32_t> id = plan.manifest.tokenizer->delimiter)
     report.delimiter = {*id, plan.tokenizer->token_of(*id)};
   for (std::size_t i = 0; i < planned.size(); ++i) {
-    const Tally& total = planned[i].total;
+    const TextStats& total = planned[i].total;
     TokenizedDataset dataset{plan.output_keys[i], plan.outputs[i].held_out, {}, total.documents, total.lines,
                              total.tokens};
     for (const std::string& stem : planned[i].stems())

@@ -115,9 +115,9 @@ std::vector<EncodedPart> PartWriter::write(Job& job, const Fill& fill) {
   for (std::size_t track = 0; track < files_.size(); ++track) {
     const StagedPart& dataset = files_[track].dataset;
     dataset.close();
-    Tally tally{.lines = total.sentences_in(track), .tokens = total.tokens[track]};
-    if (form_.tracks[track].format.family->has_documents()) tally.documents = total.rows;
-    parts.push_back(dataset.encoded(std::move(tally)));
+    TextStats stats{.lines = total.sentences_in(track), .tokens = total.tokens[track]};
+    if (form_.tracks[track].format.family->has_documents()) stats.documents = total.rows;
+    parts.push_back(dataset.encoded(std::move(stats)));
   }
   return parts;
 }

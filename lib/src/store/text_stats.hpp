@@ -11,7 +11,7 @@
 namespace lmprep {
 
 /// What a pass found in one text, or in one shard of it.
-struct Tally {
+struct TextStats {
   std::uint64_t text_bytes = 0;
   std::uint64_t lines = 0;
   std::uint64_t tokens = 0;
@@ -30,7 +30,7 @@ struct Tally {
   LineEndings endings;
 
   /// Adds the shard that follows.
-  Tally& operator+=(const Tally& next) {
+  TextStats& operator+=(const TextStats& next) {
     for (const std::uint64_t first : next.first_lines) first_lines.push_back(lines + first);
     endings.append(next.endings, lines);
     text_bytes += next.text_bytes;

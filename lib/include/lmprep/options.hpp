@@ -27,12 +27,12 @@ struct Option {
 
   enum class Type { toggle, integer, real, text, path, choice };
 
-  /// Where the value is stored. A sharded job resumes only if its facts are the same.
+  /// Where the value is stored. A sharded job resumes only if its resume key is the same.
   enum class Record {
-    changed,     ///< It decides bytes, so manifests and facts hold it unless it has its default.
-    always,      ///< The same, but manifests hold its default too.
-    facts_only,  ///< Manifests say the same in other members.
-    never,       ///< It decides no bytes, or its file is recorded by content.
+    changed,          ///< It decides bytes, so manifests and the key hold it, unless it is the default.
+    always,           ///< The same, but manifests hold its default too.
+    resume_key_only,  ///< Manifests say the same in other members.
+    never,            ///< It decides no bytes, or its file is recorded by content.
   };
 
   enum class Offer { everywhere, tool_only, python_only };

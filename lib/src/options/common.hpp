@@ -13,7 +13,7 @@ namespace lmprep {
 
 // A new option needs none of these if it decides bytes, and kNever if it does not.
 inline constexpr auto kAlways = Option::Record::always;
-inline constexpr auto kFactsOnly = Option::Record::facts_only;
+inline constexpr auto kResumeKeyOnly = Option::Record::resume_key_only;
 inline constexpr auto kNever = Option::Record::never;
 
 inline constexpr const char* kInputsHeading =
@@ -78,7 +78,7 @@ void describe_documents(OptionList& list, Options& o, const std::string& keys_he
   list.choice("input-format", o.input_format, {"jsonl", "lines", "text"},
               "JSON Lines (default), a document a line, or a document a file")
       .recorded(kAlways);
-  list.texts("json-keys", o.json_keys, "KEY", keys_help).alias("columns").recorded(kFactsOnly);
+  list.texts("json-keys", o.json_keys, "KEY", keys_help).alias("columns").recorded(kResumeKeyOnly);
   if constexpr (requires { o.prompt_key; }) {
     list.text("prompt-key", o.prompt_key, "KEY", "For fine-tuning: the text that is not trained on");
     list.text("completion-key", o.completion_key, "KEY", "And the one that follows it, and is");

@@ -9,9 +9,9 @@ void describe_texts(OptionList& list, PreprocessOptions& o) {
   list.group(kInputsHeading);
   list.path("trainpref", o.trainpref, "PREFIX", "Training text, from which dictionaries are built")
       .input()
-      .recorded(kFactsOnly);
-  list.path("validpref", o.validpref, "PREFIX,...", "Validation texts").input().recorded(kFactsOnly);
-  list.path("testpref", o.testpref, "PREFIX,...", "Test texts").input().recorded(kFactsOnly);
+      .recorded(kResumeKeyOnly);
+  list.path("validpref", o.validpref, "PREFIX,...", "Validation texts").input().recorded(kResumeKeyOnly);
+  list.path("testpref", o.testpref, "PREFIX,...", "Test texts").input().recorded(kResumeKeyOnly);
   list.toggle("only-source", o.only_source, "There is no target side, as for a language model")
       .recorded(kAlways);
   list.text("source-lang", o.source_lang, "LANG", "Read PREFIX.LANG as the source")
@@ -27,9 +27,9 @@ void describe_texts(OptionList& list, PreprocessOptions& o) {
       .alias("columns");
   describe_record_limit(list, o.max_record_bytes);
   list.text("align-suffix", o.align_suffix, "SUFFIX", "Also store the word alignments in PREFIX.SUFFIX")
-      .recorded(kFactsOnly);
+      .recorded(kResumeKeyOnly);
   list.path("alignfile", o.alignfile, "FILE", "List the word pairs that these alignments link")
-      .recorded(kFactsOnly);
+      .recorded(kResumeKeyOnly);
 }
 
 void describe_dictionaries(OptionList& list, PreprocessOptions& o) {
@@ -52,7 +52,7 @@ void describe_destination(OptionList& list, PreprocessOptions& o) {
   list.path("destdir", o.destdir, "DIR", "Where to write").recorded(kNever);
   list.choice("dataset-impl", o.dataset_impl, {"mmap", "lazy", "cached", "raw"}, "The layout")
       .recorded(kAlways);
-  list.toggle("dict-only", o.dict_only, "Write only the dictionaries").recorded(kFactsOnly);
+  list.toggle("dict-only", o.dict_only, "Write only the dictionaries").recorded(kResumeKeyOnly);
   describe_publishing(list, o);
   list.toggle("exact-fairseq", o.exact_fairseq, "Write fairseq's bytes even where they make a wrong dataset")
       .recorded(kAlways);
@@ -71,8 +71,10 @@ void describe_words(OptionList& list, PreprocessOptions& o) {
             "Apply these BPE codes or this tokenizer first, as fairseq's recipes do")
       .recorded(kAlways);
   // A dataset's manifest has its own side's model as `subword`.
-  list.path("subword-src", o.subword_src, "FILE|DIR", "The same for the source alone").recorded(kFactsOnly);
-  list.path("subword-tgt", o.subword_tgt, "FILE|DIR", "The same for the target alone").recorded(kFactsOnly);
+  list.path("subword-src", o.subword_src, "FILE|DIR", "The same for the source alone")
+      .recorded(kResumeKeyOnly);
+  list.path("subword-tgt", o.subword_tgt, "FILE|DIR", "The same for the target alone")
+      .recorded(kResumeKeyOnly);
 }
 
 }  // namespace

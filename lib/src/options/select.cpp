@@ -32,7 +32,7 @@ void describe_row_words(OptionList& list, SelectOptions& o) {
   list.group("Words, for --exclude and --dedup near");
   list.path("tokenizer-model", o.tokenizer_model, "FILE|DIR",
             "The inputs' tokenizer (default: their manifests')")
-      .recorded(kFactsOnly);
+      .recorded(kResumeKeyOnly);
   list.number("shingle", o.shingle, "The words in each run that MinHash compares").within({1, 1000});
   list.number("bands", o.bands, "MinHash's bands; more find less similar rows").within({1, 256});
   list.number("band-size", o.band_size, "The hashes in a band; more need more similar rows").within({1, 256});
@@ -40,12 +40,12 @@ void describe_row_words(OptionList& list, SelectOptions& o) {
   list.group("Test texts (a file, compressed or not; a folder; ARCHIVE/MEMBER; a quoted glob)");
   list.choice("input-format", o.input_format, {"auto", "jsonl", "lines", "text"},
               "By the file's name (default), JSON Lines, a text a line, or a text a file")
-      .recorded(kFactsOnly);
+      .recorded(kResumeKeyOnly);
   list.texts("json-keys", o.json_keys, "KEY", "Only these keys or columns (default: every string)")
       .alias("columns")
-      .recorded(kFactsOnly);
+      .recorded(kResumeKeyOnly);
   describe_decoding(list, o, "On a bad record: stop (default), mend its UTF-8, or pass over it");
-  for (const char* name : {"encoding", "errors", "line-ends"}) list.named(name).recorded(kFactsOnly);
+  for (const char* name : {"encoding", "errors", "line-ends"}) list.named(name).recorded(kResumeKeyOnly);
 }
 
 void describe_selected(OptionList& list, SelectOptions& o) {
@@ -61,7 +61,7 @@ void describe_selected(OptionList& list, SelectOptions& o) {
       .counted_in(Option::Unit::items)
       .within({1, 1e18L});
   list.path("dropped", o.dropped, "FILE", "List each dropped row with its reason, as JSON Lines")
-      .recorded(kFactsOnly);
+      .recorded(kResumeKeyOnly);
   list.toggle("dry-run", o.dry_run, "Only count, and write no dataset").recorded(kNever);
   describe_publishing(list, o);
 }
@@ -72,7 +72,7 @@ void describe(OptionList& list, SelectOptions& options) {
   list.paths("prefixes", options.prefixes, "PREFIX", "The datasets, in order; a pair is named by its split")
       .positional()
       .required()
-      .recorded(kFactsOnly);
+      .recorded(kResumeKeyOnly);
   describe_row_steps(list, options);
   describe_row_words(list, options);
   describe_selected(list, options);

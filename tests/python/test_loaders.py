@@ -93,6 +93,9 @@ def test_empty_sentences_make_no_batch_without_a_token():
     write("data/train", [[], [4, 2], [], []])
     loader = lmprep.LanguageModelLoader("data", sample_break_mode="eos", max_sentences=2)
     assert [batch["ntokens"] for batch in loader] == [2] and loader.skipped == 0
+    write("data/train.a-b.a", [[4, 2], [5, 2]])
+    write("data/train.a-b.b", [[], [6, 2]])
+    assert [batch["id"].tolist() for batch in lmprep.TranslationLoader("data", max_sentences=1)] == [[1]]
 
 
 def test_a_dataset_with_a_mask_is_refused():

@@ -62,6 +62,14 @@ def test_a_state_of_samples_resumes(name, epoch):
     assert len(whole) > 2 and digest(resumed) == digest(whole[2:])
 
 
+def test_a_state_that_counts_untrained_rows_resumes_at_the_same_row():
+    stored = json.loads((STORED / "0.2/sample-loaders/untrained-rows.json").read_text())
+    loader = lmprep.PackedLoader(STORED / "0.2/masks/x_completion_document", **stored["flags"])
+    assert loader.report.untrained_rows != 0
+    loader.load_state_dict(stored["state"])
+    assert [batch["labels"][0].tolist() for batch in loader] == stored["trained_rows_left"]
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_cached_index_still_serves():
     shutil.copytree(STORED / "0.2/sample-loaders/cache", "cache")

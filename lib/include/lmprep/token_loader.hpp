@@ -61,9 +61,9 @@ struct TokenBatch {
   std::span<std::int64_t> labels;  ///< The tokens, one ahead.
   std::span<std::int64_t> position_ids;
   std::span<float> loss_mask;  ///< For each label. It includes the dataset's own mask.
-  /// For each row, its dataset's place in `data`. Empty for one dataset without a weight.
+  /// For each row, its dataset's position in `data`. Empty for one dataset without a weight.
   std::vector<std::int16_t> dataset_id;
-  /// With the rows end to end: 0, and then each place where a row or a document ends.
+  /// With the rows end to end: 0, and then each position where a row or a document ends.
   std::vector<std::int32_t> cu_seqlens;
   std::shared_ptr<void> memory;  ///< Of the spans.
 };

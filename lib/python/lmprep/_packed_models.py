@@ -12,9 +12,8 @@ def keeps_documents_apart(model: Any) -> bool:
     """
     torch = importlib.import_module("torch")  # which lmprep does not depend on
 
-    def scores_after(first_document: list[int]) -> Any:
-        # Two rows, since some kernels divide only a batch of one row by its positions.
-        ids = torch.tensor([[*first_document, 5, 6, 7, 8]] * 2, device=model.device)
+    def scores_of_second_documents(rows: list[list[int]]) -> Any:
+        ids = torch.tensor(rows, device=model.device)
         bounds = torch.arange(0, 17, 4, dtype=torch.int32, device=model.device)
         keywords = dict.fromkeys(("cu_seqlens", "cu_seq_lens_q", "cu_seq_lens_k"), bounds)
         positions = torch.arange(4, device=model.device).repeat(2, 2)
@@ -23,11 +22,15 @@ def keeps_documents_apart(model: Any) -> bool:
         )
         return output.logits[:, 4:]
 
+    # Two rows, since some kernels divide only a batch of one row by its positions. Both calls have the same
+    # tokens, so that a mixture of experts multiplies matrices of the same sizes, and rounds alike.
+    rows = [[1, 2, 3, 4, 5, 6, 7, 8], [9, 10, 11, 12, 5, 6, 7, 8]]
     modes = [(module, module.training) for module in model.modules()]
     model.eval()  # dropout would make any two calls differ
     try:
         with torch.no_grad():
-            return bool(torch.allclose(scores_after([1, 2, 3, 4]), scores_after([9, 10, 11, 12]), atol=1e-6))
+            scores, swapped = scores_of_second_documents(rows), scores_of_second_documents(rows[::-1])
+            return bool(torch.allclose(scores, swapped, atol=1e-6))
     except (TypeError, ValueError):  # it does not take the keywords, or has no kernel for packed rows
         return False
     finally:

@@ -68,10 +68,11 @@ class Batches(Generic[Rows]):
         loader = self._loader
         start = loader._position = self._native.state_after(0)
         loader._is_counting = True
+        steps = len(self)
 
         def count() -> Iterator[Item]:
             for taken, batch in enumerate(batches, 1):
-                loader._position = self._native.state_after(min(taken * stride, len(self)))
+                loader._position = self._native.state_after(min(taken * stride, steps))
                 yield batch
             loader._finish_epoch(start)
 

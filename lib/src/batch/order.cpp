@@ -56,11 +56,11 @@ void sort_by_length(Order& order, std::span<const std::uint32_t> lengths, const 
     const auto digit = [&](std::uint32_t number) {
       return static_cast<std::uint16_t>(lengths[number] >> shift);
     };
-    std::vector<std::uint32_t> places(std::min<std::uint64_t>(longest + 1, 1 << kDigitBits));
-    for (const std::uint32_t number : order) ++places[digit(number)];
-    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+    std::vector<std::uint32_t> positions(std::min<std::uint64_t>(longest + 1, 1 << kDigitBits));
+    for (const std::uint32_t number : order) ++positions[digit(number)];
+    std::exclusive_scan(positions.begin(), positions.end(), positions.begin(), 0U);
     throw_if_stopped(stop);
-    for (const std::uint32_t number : order) sorted[places[digit(number)]++] = number;
+    for (const std::uint32_t number : order) sorted[positions[digit(number)]++] = number;
     order.swap(sorted);
   }
 }

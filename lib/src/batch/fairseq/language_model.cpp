@@ -116,29 +116,28 @@ TokenBlocks cut_blocks(const Dataset& dataset, const LanguageModelOptions& task,
   return pack_lines(lines, task.tokens_per_sample, by_document);
 }
 
-/// `place` is a directory that holds the split, or a prefix: a dataset's, or the one that tokenize was given.
-DatasetView view_of_split(const std::string& place, const LoaderOptions& options) {
+/// `path` is a directory that holds the split, or a prefix: a dataset's, or the one that tokenize was given.
+DatasetView view_of_split(const std::string& path, const LoaderOptions& options) {
   const ViewOptions how = for_mapping(combine_as_chosen(options.combine, Combine::as_trained));
-  const std::string in_directory = join_path(place, options.split);
-  const bool is_directory = os::is_directory(place);
+  const std::string in_directory = join_path(path, options.split);
+  const bool is_directory = os::is_directory(path);
   if (is_directory && !find_datasets(in_directory).empty()) return open_dataset(in_directory, how);
 
   // A prefix names its split, so another split must not be served the same data.
-  const bool names_split =
-      options.split == "train" || (!is_directory && options.split == file_name_of(place));
-  const std::string name = names_split ? place : place + "_" + options.split;
+  const bool names_split = options.split == "train" || (!is_directory && options.split == file_name_of(path));
+  const std::string name = names_split ? path : path + "_" + options.split;
   if (find_datasets(name).empty())
     throw is_directory ? no_such_dataset(in_directory) : no_such_dataset(name, "directory or dataset");
   DatasetView view = open_dataset(name, how);
 
   // Nor must `train` be served a folder's only dataset if that is for validation.
-  const bool stands_in = is_directory && names_split && view.prefix != place;
+  const bool stands_in = is_directory && names_split && view.prefix != path;
   if (stands_in && is_evaluation_split(file_name_of(view.prefix))) throw no_such_dataset(in_directory);
   return view;
 }
 
-Dataset open_split(const std::string& place, const LoaderOptions& options) {
-  return open_for_loader(view_of_split(place, options), options);
+Dataset open_split(const std::string& path, const LoaderOptions& options) {
+  return open_for_loader(view_of_split(path, options), options);
 }
 
 class BlockSamples : public Samples {
@@ -153,6 +152,7 @@ class BlockSamples : public Samples {
 
   std::vector<Dataset> datasets() const override { return {dataset_}; }
   std::span<const std::uint32_t> lengths() const override { return blocks_.lengths; }
+  bool is_empty(std::uint32_t number) const override { return blocks_.lengths[number] == 0; }
 
   // fairseq breaks ties by the permutation's values, so its inverse is the order among equals.
   Order order(const std::stop_token& stop) const override {
@@ -197,28 +197,28 @@ class BlockSamples : public Samples {
 
 std::shared_ptr<BatchPlanner> block_planner(LoaderOptions options, const LanguageModelOptions& task) {
   require(task.tokens_per_sample != 0, "tokens_per_sample must be at least 1");
-  const std::vector<std::string> places = checked_places(options);
-  for (const std::string& place : places) {
-    if (!os::is_directory(place)) view_of_split(place, options);  // so that a slip shows before its epoch
+  const std::vector<std::string> paths = checked_paths(options);
+  for (const std::string& path : paths) {
+    if (!os::is_directory(path)) view_of_split(path, options);  // so that a slip shows before its epoch
   }
   options.eos = given_delimiter(options.delimiter, "eos", options.eos);
   std::int64_t source_pad = pad_of(options);
   if (const std::optional<std::uint32_t> delimiter =
-          view_of_split(places[0], options).first_shard().delimiter()) {
+          view_of_split(paths[0], options).first_shard().delimiter()) {
     options.eos = options.eos.value_or(*delimiter);
     // A tokenizer has no id to spare. A loss that ignored a target padded with the delimiter would never
     // learn to end a document.
     source_pad = options.pad.value_or(*delimiter);
     options.pad = options.pad.value_or(kIgnoredTarget);
   }
-  const std::vector first = {open_split(places[0], options)};
-  const auto open = [options, task, source_pad](const std::string& place, const std::stop_token& stop) {
-    return std::make_unique<BlockSamples>(open_split(place, options), options, task, source_pad, stop);
+  const std::vector first = {open_split(paths[0], options)};
+  const auto open = [options, task, source_pad](const std::string& path, const std::stop_token& stop) {
+    return std::make_unique<BlockSamples>(open_split(path, options), options, task, source_pad, stop);
   };
   std::optional<std::uint32_t> sample_length;
   if (task.sample_break_mode == BreakMode::none || task.sample_break_mode == BreakMode::complete)
     sample_length = task.tokens_per_sample;
-  return std::make_shared<BatchPlanner>(options, places, first, sample_length, open);
+  return std::make_shared<BatchPlanner>(options, paths, first, sample_length, open);
 }
 
 }  // namespace

@@ -104,7 +104,7 @@ void choose_samples(BatchPlan& plan, const LoaderOptions& options, const std::st
       std::erase_if(plan.order, [&](std::uint32_t number) { return limit != 0 && lengths[number] > limit; });
   plan.skipped = lengths.size() - plan.order.size();
   // Sorted by length, the empty ones would make batches without a token, whose mean loss is NaN.
-  std::erase_if(plan.order, [&](std::uint32_t number) { return lengths[number] == 0; });
+  std::erase_if(plan.order, [&](std::uint32_t number) { return plan.samples->is_empty(number); });
   if (plan.skipped == 0) return;
   check_may_skip(plan, above_max_tokens, options);
   plan.warnings.push_back(
@@ -113,16 +113,16 @@ void choose_samples(BatchPlan& plan, const LoaderOptions& options, const std::st
 
 }  // namespace
 
-std::vector<std::string> checked_places(const LoaderOptions& options) {
+std::vector<std::string> checked_paths(const LoaderOptions& options) {
   require(max_tokens_of(options) != 0 || options.max_sentences != 0, "set max_tokens, max_sentences or both");
   require(batch_size_multiple_of(options) != 0, "required_batch_size_multiple must be at least 1");
   check_rank(options.rank, options.world_size);
   require(!options.split.empty(), "split must not be empty");
 
-  std::vector<std::string> places = split_at(options.data, ':');
-  for (const std::string& place : places)
-    require(!place.empty(), "data must name a directory or a dataset's prefix, or several as a:b:c");
-  return places;
+  std::vector<std::string> paths = split_at(options.data, ':');
+  for (const std::string& path : paths)
+    require(!path.empty(), "data must name a directory or a dataset's prefix, or several as a:b:c");
+  return paths;
 }
 
 Dataset open_for_loader(const DatasetView& view, const LoaderOptions& options) {

@@ -35,7 +35,7 @@ struct BatchPlan {
 };
 
 /// The directories or prefixes in `options.data`. Throws for options that no data can satisfy.
-std::vector<std::string> checked_places(const LoaderOptions& options);
+std::vector<std::string> checked_paths(const LoaderOptions& options);
 
 /// Throws if the loader would put ids among the dataset's that have another meaning there, or lose its mask.
 /// `eos` divides a flat file that has no manifest.

@@ -20,6 +20,8 @@ class Samples {
   virtual std::vector<Dataset> datasets() const = 0;
   /// What each sample counts towards `max_tokens`.
   virtual std::span<const std::uint32_t> lengths() const = 0;
+  /// Whether a sample has no token to predict.
+  virtual bool is_empty(std::uint32_t number) const = 0;
   /// The samples in the order in which batches take them, less those that the task finds too long.
   virtual Order order(const std::stop_token& stop) const = 0;
   virtual Batch collate(std::span<const std::uint32_t> numbers) const = 0;

@@ -121,6 +121,10 @@ class PairSamples : public Samples {
 
   std::vector<Dataset> datasets() const override { return text_.sides(); }
   std::span<const std::uint32_t> lengths() const override { return lengths_; }
+  bool is_empty(std::uint32_t number) const override {
+    const bool needs_target = text_.target && options_.split != "test";  // whose sources are all translated
+    return (needs_target ? target_sizes_[number] : lengths_[number]) == 0;
+  }
 
   Order order(const std::stop_token& stop) const override {
     // fairseq goes by the split's name here.
@@ -205,10 +209,10 @@ class PairSamples : public Samples {
 
 std::shared_ptr<BatchPlanner> pair_planner(LoaderOptions options, TranslationOptions task) {
   if (task.upsample_primary == 0) throw Error(ErrorKind::usage, "upsample_primary must be at least 1");
-  std::vector<std::string> directories = checked_places(options);
+  std::vector<std::string> directories = checked_paths(options);
   std::set<std::string> splits;
-  for (std::string& place : directories) {
-    if (!os::is_directory(place)) place = read_pair_prefix(place, options, task);
+  for (std::string& path : directories) {
+    if (!os::is_directory(path)) path = read_pair_prefix(path, options, task);
     splits.insert(options.split);
   }
   require(splits.size() == 1, "the prefixes in data must name the same split");

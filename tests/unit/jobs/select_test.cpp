@@ -8,7 +8,7 @@
 #include "jobs/select/mixing.hpp"
 #include "jobs/select/words/minhash.hpp"
 #include "jobs/select/words/test_index.hpp"
-#include "store/rows/piles.hpp"
+#include "store/rows/buckets.hpp"
 
 namespace lmprep {
 namespace {
@@ -100,31 +100,32 @@ TEST_CASE("select: the shuffle gives each order of four rows equally often") {
   CHECK(chi_squared < 49.7);  // exceeded once in a thousand times, with 23 degrees of freedom
 }
 
-TEST_CASE("select: windows end with their parts, and piles have room for their rows") {
+TEST_CASE("select: windows end with their parts, and buckets have room for their rows") {
   const RowForm form{.tracks = {{.width = 2}}};
   const RowSizes sizes(form, {2, 100, 0, 4});
   const std::vector<std::uint64_t> unit_starts = {0, 4};
   const std::vector<std::uint64_t> rows = {3, 0, 1, 3, 2};
   const std::vector<std::uint64_t> part_ends = {4, 4, 5};
   const RowOrder order{form, sizes, unit_starts, rows, part_ends};
-  const Windows windows = cut_piled_windows(order, 30);
+  const Windows windows = cut_bucket_windows(order, 30);
   CHECK(windows.part_starts == std::vector<std::uint64_t>{0, 3, 3, 4});
   CHECK(windows.starts.back() == RowAmount{5, 5, {110}});
   const std::vector<RowUse> uses = list_uses(order, windows);
   CHECK(std::ranges::is_sorted(uses, {}, &RowUse::row));
-  CHECK(place_piles(uses, sizes, form, windows.count()) == std::vector<std::uint64_t>{0, 28, 236, 252, 260});
+  CHECK(place_buckets(uses, sizes, form, windows.count()) ==
+        std::vector<std::uint64_t>{0, 28, 236, 252, 260});
 }
 
-TEST_CASE("select: any bytes can be checked as a pile") {
+TEST_CASE("select: any bytes can be checked as a bucket") {
   const RowForm form{.tracks = {{.width = 2}}, .keeps_sentences = true};
   const std::vector<std::uint32_t> sound = {0, 2, 1, 0x00070005};
-  CHECK(checksum_of_piled(bytes_of(sound), form));
-  CHECK(!checksum_of_piled(bytes_of(sound).substr(0, 12), form));
+  CHECK(checksum_of_bucket(bytes_of(sound), form));
+  CHECK(!checksum_of_bucket(bytes_of(sound).substr(0, 12), form));
   std::mt19937 random(1);
   for (int trial = 0; trial < 5000; ++trial) {
     std::vector<std::uint32_t> words(random() % 12);
     for (std::uint32_t& word : words) word = static_cast<std::uint32_t>(random() >> (random() % 2 * 29));
-    REQUIRE(checksum_of_piled(bytes_of(words), form) != checksum_of_piled(bytes_of(sound), form));
+    REQUIRE(checksum_of_bucket(bytes_of(words), form) != checksum_of_bucket(bytes_of(sound), form));
   }
 }
 

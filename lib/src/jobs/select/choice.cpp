@@ -10,12 +10,12 @@
 #include "jobs/select/duplicates.hpp"
 #include "jobs/select/mixing.hpp"
 #include "run/machine.hpp"
-#include "store/rows/piles.hpp"
+#include "store/rows/buckets.hpp"
 
 namespace lmprep {
 namespace {
 
-/// What each row of the order takes in memory until it is dealt.
+/// What each row of the order takes in memory until it is scattered.
 constexpr std::uint64_t kBytesForOrderedRow = sizeof(std::uint64_t) + sizeof(RowUse);
 
 template <class T>
@@ -204,7 +204,7 @@ class Chooser {
       bytes += cut_split(kHeldOutSplit, first);
     }
     const RowOrder rows = choice_.row_order(plan_.form());
-    outcome().windows = options_.shuffle ? cut_piled_windows(rows, choose_pile_bytes(job_.budget(), bytes))
+    outcome().windows = options_.shuffle ? cut_bucket_windows(rows, choose_bucket_bytes(job_.budget(), bytes))
                                          : cut_streamed_windows(rows);
   }
 

@@ -110,7 +110,7 @@ std::vector<EncodedPart> gather_choice(Job& job, const SelectPlan& plan, const C
     return write_splits(job, plan, windows, rows, outputs);
   }
   job.begin_phase("deal");
-  PiledRows rows(job, plan.set(), choice.row_order(plan.form()), windows, outputs.staging());
+  BucketedRows rows(job, plan.set(), choice.row_order(plan.form()), windows, outputs.staging());
   return write_splits(job, plan, windows, rows, outputs);
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/rows/piles.hpp"
+#include "store/rows/buckets.hpp"
 
 namespace lmprep {
 
@@ -32,37 +32,37 @@ void StreamedRows::fill(std::size_t window, WindowWriter& writer) {
   }
 }
 
-PiledRows::PiledRows(Job& job, const RowSet& set, const RowOrder& order, const Windows& windows,
-                     Staging& staging)
+BucketedRows::BucketedRows(Job& job, const RowSet& set, const RowOrder& order, const Windows& windows,
+                           Staging& staging)
     : form_(set.form), windows_(windows), scratch_(job.workers()) {
   const std::vector<RowUse> uses = list_uses(order, windows);
-  starts_ = place_piles(uses, order.sizes, form_, windows.count());
+  starts_ = place_buckets(uses, order.sizes, form_, windows.count());
   const std::uint64_t bytes = starts_.back();
-  Dealing dealing{set, order.unit_starts, uses, starts_};
+  Scattering scattering{set, order.unit_starts, uses, starts_};
   if (bytes <= std::min<std::uint64_t>(job.budget().total_bytes / 4, kGiB)) {
     memory_.resize(bytes);
-    dealing.buffer_bytes = 4 * kKiB;  // all of them stay in the cache
+    scattering.buffer_bytes = 4 * kKiB;  // all of them stay in the cache
   } else {
     file_ = staging.create_temporary();
     file_->reserve(0, bytes);
   }
-  dealing.store = [&](std::size_t /*window*/, std::uint64_t offset, std::string_view rows) {
+  scattering.store = [&](std::size_t /*window*/, std::uint64_t offset, std::string_view rows) {
     if (file_) return file_->write_at(offset, rows);
     rows.copy(&memory_[offset], rows.size());
   };
-  deal_rows(job, dealing);
+  scatter_rows(job, scattering);
   if (file_) file_->flush();
 }
 
-void PiledRows::fill(std::size_t window, WindowWriter& writer) {
+void BucketedRows::fill(std::size_t window, WindowWriter& writer) {
   Scratch& scratch = scratch_.local();
   const std::uint64_t bytes = starts_[window + 1] - starts_[window];
   if (file_) {
-    scratch.pile.resize(bytes);
-    file_->read_at(starts_[window], scratch.pile);
+    scratch.bucket.resize(bytes);
+    file_->read_at(starts_[window], scratch.bucket);
   }
-  const char* rows = file_ ? scratch.pile.data() : &memory_[starts_[window]];
-  write_pile({rows, bytes}, windows_.amount(window).rows, form_, scratch.offsets, writer);
+  const char* rows = file_ ? scratch.bucket.data() : &memory_[starts_[window]];
+  write_bucket({rows, bytes}, windows_.amount(window).rows, form_, scratch.offsets, writer);
 }
 
 }  // namespace lmprep

@@ -26,17 +26,17 @@ class StreamedRows {
   PerWorker<RowReader> readers_;
 };
 
-/// Fills windows from piles of its own: in memory if they fit, and else in a temporary file.
-class PiledRows {
+/// Fills windows from buckets of its own: in memory if they fit, and else in a temporary file.
+class BucketedRows {
  public:
-  /// Deals the rows. The set and the windows must outlive this.
-  PiledRows(Job& job, const RowSet& set, const RowOrder& order, const Windows& windows, Staging& staging);
+  /// Scatters the rows. The set and the windows must outlive this.
+  BucketedRows(Job& job, const RowSet& set, const RowOrder& order, const Windows& windows, Staging& staging);
 
   void fill(std::size_t window, WindowWriter& writer);
 
  private:
   struct Scratch {
-    Buffer<char> pile;
+    Buffer<char> bucket;
     Buffer<std::uint64_t> offsets;
   };
 

@@ -21,7 +21,7 @@ Windows cut_windows(const RowOrder& order, IsFull is_full) {
     while (place.rows < part_end) {
       const std::uint64_t row = order.rows[place.rows];
       const RowAmount own = order.sizes.of(row);
-      const std::uint64_t own_bytes = piled_bytes(own, order.form);
+      const std::uint64_t own_bytes = bytes_in_bucket(own, order.form);
       if (is_full(row, bytes + own_bytes) && bytes != 0) {
         windows.starts.push_back(place);
         bytes = 0;
@@ -89,8 +89,8 @@ Windows cut_streamed_windows(const RowOrder& order) {
   });
 }
 
-Windows cut_piled_windows(const RowOrder& order, std::uint64_t pile_bytes) {
-  return cut_windows(order, [&](std::uint64_t /*row*/, std::uint64_t bytes) { return bytes > pile_bytes; });
+Windows cut_bucket_windows(const RowOrder& order, std::uint64_t bucket_bytes) {
+  return cut_windows(order, [&](std::uint64_t /*row*/, std::uint64_t bytes) { return bytes > bucket_bytes; });
 }
 
 // A counting sort.
@@ -107,8 +107,8 @@ std::vector<RowUse> list_uses(const RowOrder& order, const Windows& windows) {
   return uses;
 }
 
-// piles.cpp has the layout.
-std::uint64_t piled_bytes(const RowAmount& row, const RowForm& form) {
+// buckets.cpp has the layout.
+std::uint64_t bytes_in_bucket(const RowAmount& row, const RowForm& form) {
   std::uint64_t words = 1 + form.tracks.size();
   if (form.keeps_sentences) words += row.sentences == 1 ? 1 : 1 + row.sentences;
   for (std::size_t track = 0; track < form.tracks.size(); ++track)

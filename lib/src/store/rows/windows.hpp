@@ -87,13 +87,14 @@ struct RowOrder {
 
 /// For an order that mostly ascends, and is gathered straight from the set. Windows end between units.
 Windows cut_streamed_windows(const RowOrder& order);
-/// For any order, which is gathered by way of piles. A window's pile takes at most `pile_bytes`, or one row.
-Windows cut_piled_windows(const RowOrder& order, std::uint64_t pile_bytes);
+/// For any order, which is gathered by way of buckets. A window's bucket takes at most `bucket_bytes`, or one
+/// row.
+Windows cut_bucket_windows(const RowOrder& order, std::uint64_t bucket_bytes);
 
 /// The order turned inside out: ascending by row.
 std::vector<RowUse> list_uses(const RowOrder& order, const Windows& windows);
 
-/// What a row takes in a pile.
-std::uint64_t piled_bytes(const RowAmount& row, const RowForm& form);
+/// What a row takes in a bucket.
+std::uint64_t bytes_in_bucket(const RowAmount& row, const RowForm& form);
 
 }  // namespace lmprep

@@ -1,7 +1,7 @@
-// A piled row is made of 32-bit words: its place in the window; the size of each track; if sentences are
+// A bucketed row is made of 32-bit words: its place in the window; the size of each track; if sentences are
 // kept, their number, and their sizes unless there is one; and for each track its ids and then its columns,
 // padded with zeros.
-#include "store/rows/piles.hpp"
+#include "store/rows/buckets.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -21,7 +21,7 @@ RowAmount amount_of(const Row& row, const RowForm& form) {
   return amount;
 }
 
-void put_piled(const Row& row, std::uint32_t place, const RowForm& form, char* out) {
+void put_bucketed(const Row& row, std::uint32_t place, const RowForm& form, char* out) {
   auto* words = reinterpret_cast<std::uint32_t*>(out);
   *words++ = place;
   for (std::size_t track = 0; track < form.tracks.size(); ++track)
@@ -42,8 +42,8 @@ void put_piled(const Row& row, std::uint32_t place, const RowForm& form, char* o
   }
 }
 
-Row view_piled(const char* piled, const RowForm& form) {
-  const auto* sizes = reinterpret_cast<const std::uint32_t*>(piled) + 1;
+Row view_bucketed(const char* bucketed, const RowForm& form) {
+  const auto* sizes = reinterpret_cast<const std::uint32_t*>(bucketed) + 1;
   const std::uint32_t* words = sizes + form.tracks.size();
   Row row{.sentences = {sizes, 1}};
   if (form.keeps_sentences) {
@@ -68,36 +68,37 @@ Row view_piled(const char* piled, const RowForm& form) {
 }
 
 /// The size of the row that `rows` begins with, or 0 if it is not all there.
-std::uint64_t size_of_piled(std::string_view rows, const RowForm& form) {
+std::uint64_t size_of_bucketed(std::string_view rows, const RowForm& form) {
   const std::size_t tracks = form.tracks.size();
   if (rows.size() < 4 * (1 + tracks + (form.keeps_sentences ? 1 : 0))) return 0;
   const auto* words = reinterpret_cast<const std::uint32_t*>(rows.data());
   RowAmount amount{.rows = 1, .sentences = form.keeps_sentences ? words[1 + tracks] : 1};
   std::copy_n(words + 1, tracks, amount.tokens.begin());
-  const std::uint64_t size = piled_bytes(amount, form);
+  const std::uint64_t size = bytes_in_bucket(amount, form);
   return size <= rows.size() ? size : 0;
 }
 
-/// One worker's buffer for each pile.
-class Dealer {
+/// One worker's buffer for each bucket.
+class Scatterer {
  public:
-  Dealer(const Dealing& dealing, std::span<std::atomic<std::uint64_t>> filled, std::size_t buffer_bytes)
-      : dealing_(dealing),
+  Scatterer(const Scattering& scattering, std::span<std::atomic<std::uint64_t>> filled,
+            std::size_t buffer_bytes)
+      : scattering_(scattering),
         filled_(filled),
-        reader_(dealing.set, RowReader::Ids::checked_before),
+        reader_(scattering.set, RowReader::Ids::checked_before),
         buffer_bytes_(buffer_bytes),
         buffers_(filled.size() * buffer_bytes),
         used_(filled.size()) {}
 
-  /// Returns the bytes that it dealt.
-  std::uint64_t deal_unit(std::size_t unit) {
-    const std::span<const RowUse> uses = dealing_.uses;
-    std::uint64_t number = dealing_.unit_starts[unit];
+  /// Returns the bytes that it scattered.
+  std::uint64_t scatter_unit(std::size_t unit) {
+    const std::span<const RowUse> uses = scattering_.uses;
+    std::uint64_t number = scattering_.unit_starts[unit];
     auto use = std::ranges::lower_bound(uses, number, {}, &RowUse::row);
-    if (use == uses.end() || use->row >= dealing_.unit_starts[unit + 1]) return 0;
+    if (use == uses.end() || use->row >= scattering_.unit_starts[unit + 1]) return 0;
     std::uint64_t bytes = 0;
     reader_.read(unit, [&](const Row& row) {
-      for (; use != uses.end() && use->row == number; ++use) bytes += deal(row, *use);
+      for (; use != uses.end() && use->row == number; ++use) bytes += scatter(row, *use);
       ++number;
     });
     return bytes;
@@ -108,17 +109,17 @@ class Dealer {
   }
 
  private:
-  std::uint64_t deal(const Row& row, const RowUse& use) {
-    const RowForm& form = dealing_.set.form;
-    const std::uint64_t bytes = piled_bytes(amount_of(row, form), form);
+  std::uint64_t scatter(const Row& row, const RowUse& use) {
+    const RowForm& form = scattering_.set.form;
+    const std::uint64_t bytes = bytes_in_bucket(amount_of(row, form), form);
     if (bytes > buffer_bytes_) {
       long_row_.resize(bytes);
-      put_piled(row, use.place, form, long_row_.data());
+      put_bucketed(row, use.place, form, long_row_.data());
       store(use.window, bytes_of(long_row_));
       return bytes;
     }
     if (used_[use.window] + bytes > buffer_bytes_) flush(use.window);
-    put_piled(row, use.place, form, &buffers_[use.window * buffer_bytes_ + used_[use.window]]);
+    put_bucketed(row, use.place, form, &buffers_[use.window * buffer_bytes_ + used_[use.window]]);
     used_[use.window] += bytes;
     return bytes;
   }
@@ -130,12 +131,12 @@ class Dealer {
   }
 
   void store(std::size_t window, std::string_view rows) {
-    const std::uint64_t offset = dealing_.pile_starts[window] + filled_[window].fetch_add(rows.size());
-    if (offset + rows.size() > dealing_.pile_starts[window + 1]) throw changed_rows_error();
-    dealing_.store(window, offset, rows);
+    const std::uint64_t offset = scattering_.bucket_starts[window] + filled_[window].fetch_add(rows.size());
+    if (offset + rows.size() > scattering_.bucket_starts[window + 1]) throw changed_rows_error();
+    scattering_.store(window, offset, rows);
   }
 
-  const Dealing& dealing_;
+  const Scattering& scattering_;
   std::span<std::atomic<std::uint64_t>> filled_;
   RowReader reader_;
   std::size_t buffer_bytes_;
@@ -146,48 +147,50 @@ class Dealer {
 
 }  // namespace
 
-// Few piles mean large buffers for dealing, and small ones are put in order within the cache.
-std::uint64_t choose_pile_bytes(const Budget& budget, std::uint64_t output_bytes) {
-  constexpr std::uint64_t kPilesWanted = 64;
+// Few buckets mean large buffers for scattering, and small ones are put in order within the cache.
+std::uint64_t choose_bucket_bytes(const Budget& budget, std::uint64_t output_bytes) {
+  constexpr std::uint64_t kBucketsWanted = 64;
   const auto workers = static_cast<std::uint64_t>(budget.workers);
   const std::uint64_t affordable = std::min<std::uint64_t>(budget.total_bytes / 4 / workers, kGiB);
-  const std::uint64_t wanted = output_bytes / std::max(kPilesWanted, 4 * workers);
+  const std::uint64_t wanted = output_bytes / std::max(kBucketsWanted, 4 * workers);
   return std::min(std::max<std::uint64_t>(wanted, 8 * budget.chunk_bytes), affordable);
 }
 
-std::vector<std::uint64_t> place_piles(std::span<const RowUse> uses, const RowSizes& sizes,
-                                       const RowForm& form, std::size_t windows) {
+std::vector<std::uint64_t> place_buckets(std::span<const RowUse> uses, const RowSizes& sizes,
+                                         const RowForm& form, std::size_t windows) {
   std::vector<std::uint64_t> starts(windows + 1);
-  for (const RowUse& use : uses) starts[use.window + 1] += piled_bytes(sizes.of(use.row), form);
+  for (const RowUse& use : uses) starts[use.window + 1] += bytes_in_bucket(sizes.of(use.row), form);
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   return starts;
 }
 
-void deal_rows(Job& job, const Dealing& dealing) {
-  if (dealing.uses.empty()) return;
-  const std::size_t piles = dealing.pile_starts.size() - 1;
-  const std::uint64_t share = job.budget().total_bytes / 4 / job.workers().size() / piles;
-  const std::uint64_t buffer_bytes = std::clamp<std::uint64_t>(share, 256, dealing.buffer_bytes) / 4 * 4;
-  std::vector<std::atomic<std::uint64_t>> filled(piles);
-  PerWorker<Dealer> dealers(job.workers(),
-                            [&] { return std::make_unique<Dealer>(dealing, filled, buffer_bytes); });
+void scatter_rows(Job& job, const Scattering& scattering) {
+  if (scattering.uses.empty()) return;
+  const std::size_t buckets = scattering.bucket_starts.size() - 1;
+  const std::uint64_t share = job.budget().total_bytes / 4 / job.workers().size() / buckets;
+  const std::uint64_t buffer_bytes = std::clamp<std::uint64_t>(share, 256, scattering.buffer_bytes) / 4 * 4;
+  std::vector<std::atomic<std::uint64_t>> filled(buckets);
+  PerWorker<Scatterer> scatterers(
+      job.workers(), [&] { return std::make_unique<Scatterer>(scattering, filled, buffer_bytes); });
 
-  const std::size_t first = part_holding(dealing.unit_starts, dealing.uses.front().row);
-  const std::size_t last = part_holding(dealing.unit_starts, dealing.uses.back().row);
-  job.begin_progress(dealing.set.shards[dealing.set.units[first].shard].prefixes[0],
-                     dealing.pile_starts.back());
-  job.workers().for_each(last + 1 - first,
-                         [&](std::size_t unit) { job.advance(dealers.local().deal_unit(first + unit)); });
-  dealers.drain(job.workers(), [](Dealer& dealer) { dealer.flush_all(); });
-  for (std::size_t pile = 0; pile < piles; ++pile) {
-    if (dealing.pile_starts[pile] + filled[pile] != dealing.pile_starts[pile + 1]) throw changed_rows_error();
+  const std::size_t first = part_holding(scattering.unit_starts, scattering.uses.front().row);
+  const std::size_t last = part_holding(scattering.unit_starts, scattering.uses.back().row);
+  job.begin_progress(scattering.set.shards[scattering.set.units[first].shard].prefixes[0],
+                     scattering.bucket_starts.back());
+  job.workers().for_each(last + 1 - first, [&](std::size_t unit) {
+    job.advance(scatterers.local().scatter_unit(first + unit));
+  });
+  scatterers.drain(job.workers(), [](Scatterer& scatterer) { scatterer.flush_all(); });
+  for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
+    if (scattering.bucket_starts[bucket] + filled[bucket] != scattering.bucket_starts[bucket + 1])
+      throw changed_rows_error();
   }
 }
 
-std::optional<std::uint64_t> checksum_of_piled(std::string_view rows, const RowForm& form) {
+std::optional<std::uint64_t> checksum_of_bucket(std::string_view rows, const RowForm& form) {
   std::uint64_t sum = 0;
   while (!rows.empty()) {
-    const std::uint64_t size = size_of_piled(rows, form);
+    const std::uint64_t size = size_of_bucketed(rows, form);
     if (size == 0) return std::nullopt;
     sum += hash_block(rows.substr(0, size), 0);
     rows.remove_prefix(size);
@@ -195,20 +198,20 @@ std::optional<std::uint64_t> checksum_of_piled(std::string_view rows, const RowF
   return sum;
 }
 
-void write_pile(std::string_view rows, std::uint64_t count, const RowForm& form,
-                Buffer<std::uint64_t>& offsets, WindowWriter& writer) {
+void write_bucket(std::string_view rows, std::uint64_t count, const RowForm& form,
+                  Buffer<std::uint64_t>& offsets, WindowWriter& writer) {
   constexpr std::size_t kRowsAhead = 4;
   offsets.resize(count);
   std::ranges::fill(offsets, 0);
   for (std::uint64_t offset = 0; offset < rows.size();) {
-    const std::uint64_t size = size_of_piled(rows.substr(offset), form);
+    const std::uint64_t size = size_of_bucketed(rows.substr(offset), form);
     if (size == 0 || load<std::uint32_t>(&rows[offset]) >= count) throw changed_rows_error();
     offsets[load<std::uint32_t>(&rows[offset])] = offset;
     offset += size;
   }
   for (std::size_t place = 0; place < count; ++place) {
     if (place + kRowsAhead < count) __builtin_prefetch(&rows[offsets[place + kRowsAhead]]);
-    writer.add(view_piled(&rows[offsets[place]], form));
+    writer.add(view_bucketed(&rows[offsets[place]], form));
   }
 }
 

@@ -1,0 +1,204 @@
+#include "jobs/select/sharded_rows.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "io/path.hpp"
+#include "shards/partitions.hpp"
+#include "store/rows/buckets.hpp"
+#include "store/rows/gather.hpp"
+
+namespace lmprep {
+namespace {
+
+// Files of `reduce`, with a partition for each:
+constexpr const char* kOutcomeFile = "outcome";             // array of the outcome
+constexpr const char* kOrdersFile = "orders";               // part
+constexpr const char* kUsesFile = "uses";                   // task of `deal`
+constexpr const char* kBucketStartsFile = "bucket-starts";  // task of `deal`
+// Files of `deal`. The index has a partition for each part.
+constexpr const char* kBucketsFile = "buckets";
+constexpr const char* kBucketIndexFile = "bucket-index";
+
+/// Where a task of `deal` has put its rows of one window.
+struct BucketEntry {
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t checksum = 0;
+};
+
+template <class T>
+std::vector<T> read_values(const Ledger& ledger, Stage stage, std::size_t task, const char* file,
+                           std::size_t partition) {
+  std::vector<T> values;
+  append_values(ledger.checked_partition(stage, task, file, partition), values);
+  return values;
+}
+
+void send_outcome(const RunningTask& running, const Outcome& outcome) {
+  std::vector<std::string_view> arrays;
+  Outcome::for_each_array(outcome, [&](const auto& array) { arrays.push_back(bytes_of(array)); });
+  write_partitions(running.create(kOutcomeFile), arrays);
+}
+
+void send_orders(const RunningTask& running, const Choice& choice) {
+  std::vector<std::string_view> orders;
+  std::uint64_t begin = 0;
+  for (const std::uint64_t end : choice.part_ends) {
+    orders.push_back(bytes_of(std::span(choice.order).subspan(begin, end - begin)));
+    begin = end;
+  }
+  write_partitions(running.create(kOrdersFile), orders);
+}
+
+/// A use is one place of a row in the output. They are sorted by row, so a shard's lie together.
+void send_uses(const RunningTask& running, const SelectPlan& plan, const Choice& choice) {
+  const std::size_t shards = running.ledger.summary().shards;
+  const Windows& windows = choice.outcome.windows;
+  const std::vector<RowUse> all = list_uses(choice.row_order(plan.form()), windows);
+  const auto first_use_of = [&](std::size_t shard) {
+    const std::uint64_t first_row = choice.outcome.unit_starts[first_unit_of_shard(plan, shard, shards)];
+    return std::ranges::lower_bound(all, first_row, {}, &RowUse::row);
+  };
+  std::vector<std::string_view> uses;
+  std::vector<std::string> bucket_starts;
+  for (std::size_t shard = 0; shard < shards; ++shard) {
+    const std::span<const RowUse> own(first_use_of(shard), first_use_of(shard + 1));
+    const std::vector<std::uint64_t> starts = place_buckets(own, choice.sizes, plan.form(), windows.count());
+    uses.push_back(bytes_of(own));
+    bucket_starts.emplace_back(bytes_of(starts));
+  }
+  write_partitions(running.create(kUsesFile), uses);
+  write_partitions(running.create(kBucketStartsFile), bucket_starts);
+}
+
+/// `starts` and `checksums` are those of this task's buckets, by window.
+void send_bucket_index(const RunningTask& running, const SelectPlan& plan, const Windows& windows,
+                       std::span<const std::uint64_t> starts,
+                       std::span<const std::atomic<std::uint64_t>> checksums) {
+  std::vector<std::string> by_part(plan.splits() * plan.parts);
+  for (std::size_t part = 0; part < by_part.size(); ++part) {
+    const WindowRange range = windows.of_part(part);
+    for (std::size_t window = range.begin; window < range.end; ++window) {
+      const BucketEntry entry{.offset = starts[window],
+                              .bytes = starts[window + 1] - starts[window],
+                              .checksum = checksums[window]};
+      by_part[part] += bytes_of(std::array{entry});
+    }
+  }
+  write_partitions(running.create(kBucketIndexFile), by_part);
+}
+
+/// Fills the windows of one part from the buckets that all tasks of `deal` have left. It reads only its
+/// own buckets, so each has a checksum of its own. fill() is thread-safe.
+class ScatteredRows {
+ public:
+  ScatteredRows(const RunningTask& running, const RowForm& form, const Windows& windows, std::size_t part)
+      : ledger_(running.ledger),
+        form_(form),
+        windows_(windows),
+        first_window_(windows.of_part(part).begin),
+        entries_(running.records(Stage::deal).size()),
+        scratch_(running.job.workers()) {
+    running.job.workers().for_each(entries_.size(), [&](std::size_t task) {
+      entries_[task] = read_values<BucketEntry>(ledger_, Stage::deal, task, kBucketIndexFile, part);
+    });
+  }
+
+  void fill(std::size_t window, WindowWriter& writer) {
+    Scratch& scratch = scratch_.local();
+    std::uint64_t bytes = 0;
+    for (const std::vector<BucketEntry>& entries : entries_)
+      bytes += entries.at(window - first_window_).bytes;
+    scratch.bucket.clear();
+    scratch.bucket.reserve(bytes);
+    for (std::size_t task = 0; task < entries_.size(); ++task) {
+      const BucketEntry& entry = entries_[task][window - first_window_];
+      if (entry.bytes != 0) read(task, entry, scratch.bucket.extend(entry.bytes));
+    }
+    write_bucket(bytes_of(scratch.bucket), windows_.amount(window).rows, form_, scratch.offsets, writer);
+  }
+
+ private:
+  struct Scratch {
+    Buffer<char> bucket;
+    Buffer<std::uint64_t> offsets;
+  };
+
+  void read(std::size_t task, const BucketEntry& entry, std::span<char> out) const {
+    const std::string path = join_path(ledger_.output_of(Stage::deal, task), kBucketsFile);
+    const std::optional<os::Status> found = os::status(path);
+    if (found && found->size >= entry.offset + entry.bytes) {
+      os::File::open(path).read_at(entry.offset, out);
+      if (checksum_of_bucket(bytes_of(out), form_) == entry.checksum) return;
+    }
+    ledger_.fail_damaged(Stage::deal, task, path);
+  }
+
+  const Ledger& ledger_;
+  const RowForm& form_;
+  const Windows& windows_;
+  std::size_t first_window_;
+  std::vector<std::vector<BucketEntry>> entries_;  ///< By task, and then by window.
+  PerWorker<Scratch> scratch_;
+};
+
+}  // namespace
+
+std::size_t first_unit_of_shard(const SelectPlan& plan, std::size_t shard, std::size_t shards) {
+  return plan.set().units.size() * shard / shards;
+}
+
+void send_choice(const RunningTask& running, const SelectPlan& plan, const Choice& choice) {
+  send_outcome(running, choice.outcome);
+  if (plan.options.shuffle) {
+    send_uses(running, plan, choice);
+  } else {
+    send_orders(running, choice);
+  }
+}
+
+Outcome receive_outcome(const Ledger& ledger) {
+  ledger.record(Stage::reduce, 0);  // throws unless it is done
+  Outcome outcome;
+  std::size_t partition = 0;
+  Outcome::for_each_array(outcome, [&](auto& array) {
+    array.clear();
+    append_values(ledger.checked_partition(Stage::reduce, 0, kOutcomeFile, partition++), array);
+  });
+  return outcome;
+}
+
+void scatter_shard(const RunningTask& running, const SelectPlan& plan, const Outcome& outcome) {
+  const std::size_t shard = running.task.shard;
+  const auto uses = read_values<RowUse>(running.ledger, Stage::reduce, 0, kUsesFile, shard);
+  const auto starts = read_values<std::uint64_t>(running.ledger, Stage::reduce, 0, kBucketStartsFile, shard);
+  std::vector<std::atomic<std::uint64_t>> checksums(outcome.windows.count());
+  OutputFile& buckets = running.create(kBucketsFile);
+  buckets.reserve(starts.back());
+  const auto store = [&](std::size_t window, std::uint64_t offset, std::string_view rows) {
+    checksums[window] += checksum_of_bucket(rows, plan.form()).value();
+    buckets.write_at(offset, rows);
+  };
+  scatter_rows(running.job, {plan.set(), outcome.unit_starts, uses, starts, store});
+  buckets.close();
+  send_bucket_index(running, plan, outcome.windows, starts, checksums);
+}
+
+std::vector<EncodedPart> gather_part(const RunningTask& running, const SelectPlan& plan,
+                                     const Outcome& outcome, std::size_t split) {
+  const Windows& windows = outcome.windows;
+  const std::size_t part = split * plan.parts + running.task.shard;
+  PartWriter writer(plan.form(), windows, part, plan.stems(split), running.output);
+  if (plan.options.shuffle) {
+    ScatteredRows rows(running, plan.form(), windows, part);
+    return writer.write(running.job, std::bind_front(&ScatteredRows::fill, &rows));
+  }
+  const auto order = read_values<std::uint64_t>(running.ledger, Stage::reduce, 0, kOrdersFile, part);
+  const std::uint64_t first_position = windows.starts[windows.of_part(part).begin].rows;
+  StreamedRows rows(running.job, plan.set(), outcome.unit_starts, windows, order, first_position);
+  return writer.write(running.job, std::bind_front(&StreamedRows::fill, &rows));
+}
+
+}  // namespace lmprep

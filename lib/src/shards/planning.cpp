@@ -33,21 +33,21 @@ PlanSummary summary_of(const ShardedJob::Outline& outline, const RunPlan& plan) 
           .stages = plan.stages};
 }
 
-ResumeKey whole_key_of(RunPlan plan) {
+JobResumeKey whole_key_of(RunPlan plan) {
   plan.key.merge(plan.finish_key);
   return std::move(plan.key);
 }
 
-std::string value_in_key(const ResumeKey& key, const std::string& name) {
+std::string value_in_key(const JobResumeKey& key, const std::string& name) {
   const auto entry = key.find(name);
   return entry != key.end() ? entry->second : "absent";
 }
 
 /// Names the first difference between two plans.
 Error difference_error(const RunPlan& stored, const RunPlan& wanted, const std::string& destination) {
-  const ResumeKey before = whole_key_of(stored);
-  const ResumeKey now = whole_key_of(wanted);
-  for (const ResumeKey* key : {&before, &now}) {
+  const JobResumeKey before = whole_key_of(stored);
+  const JobResumeKey now = whole_key_of(wanted);
+  for (const JobResumeKey* key : {&before, &now}) {
     for (const auto& entry : *key) {
       const std::string was = value_in_key(before, entry.first);
       const std::string is = value_in_key(now, entry.first);
@@ -80,7 +80,8 @@ std::optional<Ledger> open_planned(const ShardedJob::Outline& outline, std::size
   return Ledger(place, std::move(*summary));
 }
 
-Planner::Planner(ShardedJob& sharded, Job& job, const ShardedJob::Outline& outline, std::size_t shards)
+ShardPlanner::ShardPlanner(ShardedJob& sharded, Job& job, const ShardedJob::Outline& outline,
+                           std::size_t shards)
     : sharded_(sharded),
       job_(job),
       outline_(outline),
@@ -90,7 +91,7 @@ Planner::Planner(ShardedJob& sharded, Job& job, const ShardedJob::Outline& outli
   if (!survey_.divided.empty()) warn_of_idle_shards(survey_.divided.front(), job.warner());
 }
 
-ShardStatus Planner::start_or_resume(const ShardPlanning& wishes) {
+ShardStatus ShardPlanner::start_or_resume(const ShardPlanning& wishes) {
   // --restart must work on a damaged plan too, so it reads none.
   const std::optional<RunPlan> stored = wishes.restart ? std::nullopt : read_stored_plan();
   // A finished job has no work to lose, and its outputs are what --overwrite is about.
@@ -112,38 +113,38 @@ ShardStatus Planner::start_or_resume(const ShardPlanning& wishes) {
   return status;
 }
 
-void Planner::join_job() {
+void ShardPlanner::join_job() {
   const std::optional<RunPlan> stored = read_stored_plan();
   if (!stored) return start(StoredJob::keep);
   require_resumable(*stored);
   resume(*stored);
 }
 
-std::optional<RunPlan> Planner::read_stored_plan() const {
+std::optional<RunPlan> ShardPlanner::read_stored_plan() const {
   return read_run_plan(ledger_.place().path_of(kPlanFile));
 }
 
-bool Planner::is_other_finished_job(const RunPlan& stored) const {
+bool ShardPlanner::is_other_finished_job(const RunPlan& stored) const {
   if (stored == plan_) return false;
   const Ledger other(ledger_.place(), {.plan = checksum_of(stored)});
   return other.is_done(Stage::finish, 0);
 }
 
-void Planner::require_resumable(const RunPlan& stored) const {
+void ShardPlanner::require_resumable(const RunPlan& stored) const {
   if (stored == plan_) return;
   const bool differs_only_for_finish = checksum_of(stored) == ledger_.summary().plan;
   if (differs_only_for_finish && ledger_.has_failed(Stage::finish, 0)) return;
   throw difference_error(stored, plan_, outline_.destination);
 }
 
-bool Planner::has_own_summary() const {
+bool ShardPlanner::has_own_summary() const {
   return read_plan_summary(ledger_.place().path_of(kSummaryFile)) == ledger_.summary();
 }
 
-bool Planner::has_shard_inputs() const { return os::exists(ledger_.place().path_of(kShardInputsFile)); }
+bool ShardPlanner::has_shard_inputs() const { return os::exists(ledger_.place().path_of(kShardInputsFile)); }
 
 // Nothing is discarded for a job that would be refused.
-void Planner::start(StoredJob stored_job) {
+void ShardPlanner::start(StoredJob stored_job) {
   for (const std::vector<Input>& shards : survey_.divided) refuse_repeated_unpacking(shards);
   OutputSet outputs(job_, outline_.destination, outline_.policy);
   sharded_.check_destination(job_, outputs);
@@ -156,11 +157,11 @@ void Planner::start(StoredJob stored_job) {
 }
 
 // A kill may have left the plan without its other files, and a user may have removed a damaged one.
-void Planner::resume(const RunPlan& stored) {
+void ShardPlanner::resume(const RunPlan& stored) {
   if (stored != plan_ || !has_own_summary() || !has_shard_inputs()) store();
 }
 
-void Planner::store() {
+void ShardPlanner::store() {
   using Role = Staging::Role;
   Staging staging(ledger_.place().folder(), outline_.policy.sync, job_.stop());
   write_partitions(staging.create(std::string(kShardInputsFile), Role::content),
@@ -172,7 +173,7 @@ void Planner::store() {
 
 // Others may have stored a plan since this one looked. If it is the same, its files stay, for they may be
 // being read.
-void Planner::reconcile_under_lock(Staging& staging) const {
+void ShardPlanner::reconcile_under_lock(Staging& staging) const {
   const std::optional<RunPlan> stored = read_stored_plan();
   if (stored) {
     require_resumable(*stored);

@@ -27,10 +27,10 @@ ShardedJob::Outline checked_outline(ShardedJob& sharded, Job& job, const Shardin
 std::optional<Ledger> open_planned(const ShardedJob::Outline& outline, std::size_t shards);
 
 /// The plan of the job as it is now. Any number of processes may store the same plan at once.
-class Planner {
+class ShardPlanner {
  public:
   /// Surveys the inputs.
-  Planner(ShardedJob& sharded, Job& job, const ShardedJob::Outline& outline, std::size_t shards);
+  ShardPlanner(ShardedJob& sharded, Job& job, const ShardedJob::Outline& outline, std::size_t shards);
 
   const Ledger& ledger() const { return ledger_; }
 

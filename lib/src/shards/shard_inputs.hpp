@@ -34,11 +34,11 @@ class ShardInputFinder {
   std::map<std::string, std::shared_ptr<Archive>> archives_;
 };
 
-/// How a ResumeKey names an input, and what it says of a file.
+/// How a JobResumeKey names an input, and what it says of a file.
 std::string name_in_key(const std::string& input_name);
 std::string size_and_time_of(const InputFile& file);
 
-/// For a ResumeKey's entry `name`, which `was` something else.
+/// For a JobResumeKey's entry `name`, which `was` something else.
 Error changed_job_error(const std::string& name, const std::string& was, const std::string& is,
                         const std::string& path);
 

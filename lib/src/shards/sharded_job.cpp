@@ -76,7 +76,7 @@ Ledger ledger_for(const StageTask& task, ShardedJob& sharded, Job& job, const Sh
   if (task.stage != Stage::finish) {
     if (std::optional<Ledger> ledger = open_planned(outline, shards)) return std::move(*ledger);
   }
-  Planner planner(sharded, job, outline, shards);
+  ShardPlanner planner(sharded, job, outline, shards);
   planner.join_job();
   return planner.ledger();
 }
@@ -100,13 +100,13 @@ void refuse_unshareable(const InputFile& file) {
   throw Error(ErrorKind::usage, "shards cannot share a pipe or standard input; save it as a file", file.name);
 }
 
-void add_content(ResumeKey& key, const std::string& name, std::string_view content) {
+void add_content(JobResumeKey& key, const std::string& name, std::string_view content) {
   key[name_in_key(name)] = fmt::format("{} bytes (XXH3 {:016x})", content.size(), hash_block(content, 0));
 }
 
 std::string hash_in_key(std::uint64_t hash) { return fmt::format("XXH3 {:016x}", hash); }
 
-void add_input(ResumeKey& key, const Input& input) {
+void add_input(JobResumeKey& key, const Input& input) {
   for (const InputFile& file : input.files) {
     refuse_unshareable(file);
     key[name_in_key(file.name)] = size_and_time_of(file);
@@ -117,7 +117,7 @@ ShardStatus plan_sharded_job(ShardedJob&& sharded, const Resources& resources, c
                              const ShardPlanning& wishes, const Monitor& monitor) {
   return run_job(resources, monitor, [&](Job& job) {
     const ShardedJob::Outline outline = checked_outline(sharded, job, sharding);
-    return Planner(sharded, job, outline, sharding.shards).start_or_resume(wishes);
+    return ShardPlanner(sharded, job, outline, sharding.shards).start_or_resume(wishes);
   });
 }
 

@@ -23,16 +23,16 @@ class ShardedJob {
     std::string destination;
     std::string name;  ///< Of its first dataset, which tells it from other jobs in the destination.
     OutputSet::Policy policy;
-    ResumeKey key;
+    JobResumeKey key;
     /// In running order.
     std::vector<StageWork> stages = {};
   };
 
   /// What follows from all of the inputs. Only planning and `finish` have it.
   struct Survey {
-    ResumeKey key;
+    JobResumeKey key;
     /// Of the inputs that only `finish` reads.
-    ResumeKey finish_key;
+    JobResumeKey finish_key;
     /// For each text that is divided, its shards. A job may have none.
     std::vector<std::vector<Input>> divided;
 
@@ -51,9 +51,9 @@ class ShardedJob {
 /// Throws for an input that only one task could read.
 void refuse_unshareable(const InputFile& file);
 /// Adds an input's files by their sizes and times. Throws as refuse_unshareable() does.
-void add_input(ResumeKey& key, const Input& input);
+void add_input(JobResumeKey& key, const Input& input);
 /// Adds a small input by its content.
-void add_content(ResumeKey& key, const std::string& name, std::string_view content);
+void add_content(JobResumeKey& key, const std::string& name, std::string_view content);
 /// An entry's value for what is known by its hash.
 std::string hash_in_key(std::uint64_t hash);
 

@@ -14,16 +14,16 @@ namespace lmprep {
 
 /// What must be unchanged for a job to resume: flags with their values, and inputs with their sizes and
 /// times. They go by their names in messages, and all strings are printable().
-using ResumeKey = std::map<std::string, std::string>;
+using JobResumeKey = std::map<std::string, std::string>;
 
 /// All that decides the tasks' results.
 struct RunPlan {
   std::size_t shards = 1;
   /// In running order.
   std::vector<Stage> stages;
-  ResumeKey key;
+  JobResumeKey key;
   /// Of the inputs that only `finish` reads. If it fails, they may be mended without losing the shards.
-  ResumeKey finish_key;
+  JobResumeKey finish_key;
 
   bool operator==(const RunPlan&) const = default;
 };

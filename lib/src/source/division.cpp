@@ -21,7 +21,7 @@ struct ShardRange {
   std::uint64_t end = 0;
 };
 
-void add_pieces(const ShardRange& range, std::size_t pieces, std::vector<ShardRange>& ranges) {
+void add_range_in_pieces(const ShardRange& range, std::size_t pieces, std::vector<ShardRange>& ranges) {
   const std::uint64_t bytes = range.end - range.begin;
   for (std::size_t piece = 0; piece < pieces; ++piece) {
     const std::uint64_t begin = range.begin + share_of(bytes, piece, pieces);
@@ -66,7 +66,7 @@ std::vector<Input> split_input(const Input& input, const ReadOptions& reading, s
       for (std::size_t shard = first; shard < shards && start_of(shard) < end; ++shard) {
         const std::uint64_t own_begin = std::max(begin, start_of(shard)) - begin;
         const std::uint64_t own_end = std::min(end, start_of(shard + 1)) - begin;
-        add_pieces({shard, own_begin, own_end}, pieces, ranges);
+        add_range_in_pieces({shard, own_begin, own_end}, pieces, ranges);
       }
       add_portions(file, ranges, find_start, result);
     } else {

@@ -17,7 +17,7 @@ class ShardedLearning : public ShardedJob {
   Outline outline(Job& job) override {
     require(!sharding_.keep_shards, "learning makes one model from all shards; drop --keep-shards");
     plan_ = plan_learning(job, options_);
-    ResumeKey key = options_in_key(options_);
+    JobResumeKey key = options_in_key(options_);
     key["the command"] = "learn-bpe";
     if (!options_.like.empty()) key["the tokenizer of --like"] = hash_in_key(plan_.kind->traits().digest);
     return {.destination = plan_.directory(),

@@ -276,7 +276,7 @@ class ShardedPreprocess : public ShardedJob {
   }
 
   // By content, since it may be the destination's own, which a run may put there anew.
-  static void add_dictionary(ResumeKey& key, const InputFile& file, const std::stop_token& stop) {
+  static void add_dictionary(JobResumeKey& key, const InputFile& file, const std::stop_token& stop) {
     refuse_unshareable(file);
     add_content(key, file.name, read_dictionary_text(file, true, stop));
   }

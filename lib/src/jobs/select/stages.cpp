@@ -51,8 +51,8 @@ class ShardedSelect : public ShardedJob {
 
  private:
   /// Every task needs the list of units, and so looks at all inputs. Nothing is left for a survey.
-  ResumeKey resume_key() const {
-    ResumeKey key = options_in_key(options_);
+  JobResumeKey resume_key() const {
+    JobResumeKey key = options_in_key(options_);
     key["the command"] = "select";
     add_input(key, plan_->tests);
     for (const RowFile& file : plan_->set().files) {

@@ -15,7 +15,7 @@ class ShardedTokenize : public ShardedJob {
 
   Outline outline(Job& job) override {
     plan_ = plan_tokenizing(job, options_, sharding_.keep_shards);
-    ResumeKey key = options_in_key(options_);
+    JobResumeKey key = options_in_key(options_);
     key["the command"] = "tokenize";
     key["the tokenizer"] = hash_in_key(plan_.tokenizer->traits().digest);
     if (options_.chats != nullptr) key["the chat template"] = plan_.examples->template_digest;

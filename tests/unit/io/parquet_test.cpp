@@ -32,7 +32,7 @@ TEST_CASE("one column of one row group comes back from Parquet" * doctest::skip(
   const TableFile table(scratch.path("a"));
   CHECK(table.group_rows() == std::vector<std::uint64_t>{3, 3});
 
-  const Batches batches = table.read({.columns = {{1}}, .first_group = 1});
+  const RecordBatches batches = table.read({.columns = {{1}}, .first_group = 1});
   REQUIRE(batches.schema->n_children == 1);
   CHECK(std::string(batches.schema->children[0]->name) == "input_ids");
   std::vector<std::vector<std::int32_t>> rows;

@@ -190,7 +190,8 @@ bool ParquetRows::may_be_packed() const {
 }
 
 IdTable::Group ParquetRows::read_group(std::size_t number) const {
-  const Batches batches = file_.read({.columns = columns_, .first_group = number, .end_group = number + 1});
+  const RecordBatches batches =
+      file_.read({.columns = columns_, .first_group = number, .end_group = number + 1});
   std::map<std::string_view, IntegerLists> columns;
   for (const std::string_view name : names_) columns.try_emplace(name);
   while (const Owned<ArrowArray> batch = batches.next()) {

@@ -170,12 +170,12 @@ TableFile::TableFile(TableContainer container, OpenInput input, const std::strin
 TableFile::TableFile(const std::string& path)
     : TableFile(TableContainer::parquet, open_local_table(path), path) {}
 
-Batches TableFile::read(const TableSelection& selection) const {
+RecordBatches TableFile::read(const TableSelection& selection) const {
   Owned<ArrowArrayStream> stream;
   access_->guarded([&] { reader_->read(selection, stream.get()); });
-  Batches batches = batches_of(std::move(stream), [access = access_](int code, const std::string& cause) {
-    access->fail(code, cause);
-  });
+  RecordBatches batches =
+      batches_of(std::move(stream),
+                 [access = access_](int code, const std::string& cause) { access->fail(code, cause); });
   batches.next = [access = access_, next = std::move(batches.next)] {
     Owned<ArrowArray> batch = next();
     if (!batch) access->check_end();

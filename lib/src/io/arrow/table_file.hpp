@@ -34,7 +34,7 @@ class TableFile {
   const std::vector<std::uint64_t>& group_rows() const { return group_rows_; }
   /// The batches may outlive this. They may have further columns, so look for the wanted ones by name. An
   /// IPC stream can be read only once.
-  Batches read(const TableSelection& selection) const;
+  RecordBatches read(const TableSelection& selection) const;
   /// A guess at the bytes of the largest page or batch, which is decoded whole.
   std::uint64_t block_bytes(const TableSelection& selection) const;
   /// Whether an IPC stream that has been read ended after a batch, without its optional end mark.

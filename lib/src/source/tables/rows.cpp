@@ -14,7 +14,7 @@ namespace {
 
 class RowChunkReader : public ChunkReader {
  public:
-  RowChunkReader(Batches batches, std::vector<TextColumn> columns, std::size_t chunk_bytes,
+  RowChunkReader(RecordBatches batches, std::vector<TextColumn> columns, std::size_t chunk_bytes,
                  std::function<std::uint64_t()> stored_bytes_read)
       : batches_(std::move(batches)),
         rows_{std::make_shared<const std::vector<TextColumn>>(std::move(columns))},
@@ -51,7 +51,7 @@ class RowChunkReader : public ChunkReader {
     return true;
   }
 
-  Batches batches_;
+  RecordBatches batches_;
   Rows rows_;
   std::size_t chunk_bytes_;
   std::function<std::uint64_t()> stored_bytes_read_;
@@ -164,7 +164,7 @@ std::vector<TextColumn> find_columns(const ArrowSchema& table, const ReadOptions
   return columns;
 }
 
-std::unique_ptr<ChunkReader> read_chunks(Batches batches, std::vector<TextColumn> columns,
+std::unique_ptr<ChunkReader> read_chunks(RecordBatches batches, std::vector<TextColumn> columns,
                                          std::size_t chunk_bytes,
                                          std::function<std::uint64_t()> stored_bytes_read) {
   return std::make_unique<RowChunkReader>(std::move(batches), std::move(columns), chunk_bytes,

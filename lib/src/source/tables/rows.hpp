@@ -24,7 +24,7 @@ std::vector<TextColumn> find_columns(const ArrowSchema& table, const ReadOptions
                                      const std::string& name);
 
 /// Claiming does all the decoding. `stored_bytes_read` tells the progress; without it, the texts' bytes do.
-std::unique_ptr<ChunkReader> read_chunks(Batches batches, std::vector<TextColumn> columns,
+std::unique_ptr<ChunkReader> read_chunks(RecordBatches batches, std::vector<TextColumn> columns,
                                          std::size_t chunk_bytes,
                                          std::function<std::uint64_t()> stored_bytes_read);
 

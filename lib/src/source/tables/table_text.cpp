@@ -15,7 +15,7 @@ constexpr std::uint64_t kTableWindow = 16 * kMiB;
 /// About what a worker encodes while another decodes a page of a thousand documents.
 constexpr std::size_t kTableStock = 4 * kMiB;
 
-TextFile text_of_batches(Batches batches, const InputFile& file, const ReadOptions& options,
+TextFile text_of_batches(RecordBatches batches, const InputFile& file, const ReadOptions& options,
                          std::size_t chunk_bytes, std::function<std::uint64_t()> stored_bytes_read) {
   std::vector<TextColumn> columns = find_columns(*batches.schema, options, file.name);
   return {.chunks =

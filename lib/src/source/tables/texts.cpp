@@ -8,7 +8,7 @@
 namespace lmprep {
 namespace {
 
-Batches batches_of_callback(const Texts& texts, std::size_t batch_bytes, const std::stop_token& stop) {
+RecordBatches batches_of_callback(const Texts& texts, std::size_t batch_bytes, const std::stop_token& stop) {
   struct Strings {
     std::vector<std::int64_t> offsets = {0};
     Buffer<char> bytes;
@@ -40,7 +40,7 @@ Input input_of(const Texts& texts, const std::string& name) {
   return {name, {{.name = name, .status = {.type = os::FileType::pipe}, .texts = &texts}}};
 }
 
-Batches open_texts(const InputFile& file, std::size_t batch_bytes, const std::stop_token& stop) {
+RecordBatches open_texts(const InputFile& file, std::size_t batch_bytes, const std::stop_token& stop) {
   const Texts& texts = *file.texts;
   if (texts.next) return batches_of_callback(texts, batch_bytes, stop);
   Owned<ArrowArrayStream> stream;

@@ -10,6 +10,6 @@ namespace lmprep {
 Input input_of(const Texts& texts, const std::string& name);
 
 /// For a file of such an input. A callback's texts come in batches of about `batch_bytes`.
-Batches open_texts(const InputFile& file, std::size_t batch_bytes, const std::stop_token& stop);
+RecordBatches open_texts(const InputFile& file, std::size_t batch_bytes, const std::stop_token& stop);
 
 }  // namespace lmprep

@@ -56,7 +56,7 @@ std::pair<std::string, std::string> find_sides(const std::string& directory, con
 /// Takes the split and the languages from a prefix, which is `DIR/SPLIT`, `DIR/SPLIT.SOURCE-TARGET` or that
 /// and `.SOURCE`. Returns its directory.
 std::string read_pair_prefix(const std::string& prefix, LoaderOptions& options, TranslationOptions& task) {
-  std::optional<PairName> pair = find_pair(prefix);
+  std::optional<PairName> pair = find_named_pair(prefix);
   if (!pair) throw no_such_dataset(prefix, "directory or language pair");
   require(options.split == "train" || options.split == pair->split,
           fmt::format("split is '{}', but the prefix {} names another", options.split, prefix));

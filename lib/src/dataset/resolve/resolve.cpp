@@ -227,7 +227,7 @@ std::vector<DatasetPaths> resolve_datasets(const std::vector<std::string>& names
   return datasets;
 }
 
-std::optional<PairName> find_pair(const std::string& name) {
+std::optional<PairName> find_named_pair(const std::string& name) {
   const std::string stem = file_name_of(prefix_with_own_files(name).value_or(name));
   if (std::optional<PairName> side = parse_pair_name(stem); side && has_files(sibling_of(name, stem)))
     return side;

@@ -34,7 +34,7 @@ std::vector<DatasetPaths> resolve_datasets(const std::vector<std::string>& names
 
 /// The pair of which `name` is the split, the pair or one side, whatever else has that name. Its `language`
 /// is empty unless a side was named.
-std::optional<PairName> find_pair(const std::string& name);
+std::optional<PairName> find_named_pair(const std::string& name);
 
 /// It lists the datasets that the user may have meant.
 Error no_such_dataset(const std::string& name, std::string_view wanted = "dataset");

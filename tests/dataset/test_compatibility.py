@@ -1,4 +1,4 @@
-"""Data that does not belong together, as merge and verify meet it."""
+"""Data that is not compatible, as merge and verify meet it."""
 
 import json
 import shutil

@@ -133,6 +133,9 @@ def test_a_shard_that_is_also_named_counts_once(tool, job, names):
         assert [ids.tolist() for ids in lmprep.Dataset(f"{command}/x")] == whole
     assert len(lmprep.Dataset(names.split())) == ROWS
     assert lmprep.PackedLoader(names.split(), sequence_length=99).report.documents == ROWS
+    blended = 3 if "d/train2" in names.split() else 1  # each gives one sample fewer than it has tokens
+    samples = lmprep.TokenLoader(names.split(), sequence_length=1).samples
+    assert len(samples) == sum(map(len, whole)) - blended
 
 
 def test_shards_that_are_all_named_keep_their_order_and_weights(tool):

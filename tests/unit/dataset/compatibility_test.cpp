@@ -30,7 +30,7 @@ Judgement judge_together(Use use, const std::vector<DatasetInfo>& datasets) {
   return judgement;
 }
 
-TEST_CASE("datasets that were made alike belong together") {
+TEST_CASE("datasets that were made alike are compatible") {
   const Judgement judgement = judge_together(Use::written_as_one, {tokenized_info("a"), tokenized_info("b")});
   CHECK(judgement.refusal.empty());
   CHECK(judgement.warnings.empty());
@@ -64,7 +64,7 @@ TEST_CASE("a tokenizer's folder and its file may be the same, so only a merge re
       mentions(judge_together(Use::written_as_one, {tokenized_info("a"), from_folder}).refusal, "tokenizer"));
 }
 
-TEST_CASE("dictionaries belong together if their symbols do, whatever their counts") {
+TEST_CASE("dictionaries are compatible if their symbols are equal, whatever their counts") {
   const Scratch scratch;
   const auto info_with = [&](const std::string& folder, std::string_view dictionary) {
     const std::string prefix = write_dataset(scratch, folder + "/train", {{4, 2}});

@@ -46,7 +46,7 @@ class BatchPlanner final : public EpochPlanner<Batch> {
  public:
   using Open = std::function<std::unique_ptr<Samples>(const std::string& directory, const std::stop_token&)>;
 
-  /// `first` are the datasets of the first directory, with which those of the others must belong together.
+  /// `first` are the datasets of the first directory, with which those of the others must be compatible.
   /// `sample_length` is set if most samples have that length, whatever the data.
   BatchPlanner(LoaderOptions options, std::vector<std::string> directories, const std::vector<Dataset>& first,
                std::optional<std::uint32_t> sample_length, Open open);

@@ -19,7 +19,7 @@ struct Sources {
   std::optional<std::int64_t> pad;
 };
 
-/// Throws if the datasets do not belong together, or the options need an `eod` that nothing names.
+/// Throws if the datasets are not compatible, or the options need an `eod` that nothing names.
 Sources open_sources(const TokenLoaderOptions& options, std::vector<Message>& warnings);
 
 }  // namespace lmprep::megatron

@@ -28,13 +28,13 @@ void check_index_length(const FileHead& index, const IndexShape& shape) {
               index.path);
 }
 
-IdType type_by_token_count(const FileHead& data, std::uint64_t tokens, const std::string& witness) {
+IdType type_by_token_count(const FileHead& data, std::uint64_t tokens, const std::string& source) {
   for (const IdType type : {IdType::uint16, IdType::uint32, IdType::uint8}) {
     if (data.file_bytes % size_of(type) == 0 && data.file_bytes / size_of(type) == tokens) return type;
   }
   throw Error(ErrorKind::data,
               fmt::format("the file is truncated or damaged: {} bytes do not fit the {} tokens in {}",
-                          data.file_bytes, tokens, witness),
+                          data.file_bytes, tokens, source),
               data.path);
 }
 

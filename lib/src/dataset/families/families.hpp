@@ -56,9 +56,9 @@ void check_header(const FileHead& index, const IndexShape& shape);
 /// Throws unless the file is as long as the arrays of `shape`.
 void check_index_length(const FileHead& index, const IndexShape& shape);
 
-/// The unsigned type with which a file of bare ids holds `tokens`, as `witness` says it does. Throws if there
+/// The unsigned type with which a file of bare ids holds `tokens`, as `source` says it does. Throws if there
 /// is none.
-IdType type_by_token_count(const FileHead& data, std::uint64_t tokens, const std::string& witness);
+IdType type_by_token_count(const FileHead& data, std::uint64_t tokens, const std::string& source);
 
 /// `NAME_train` or `NAME_HELDOUT`, with the key between if there are several, and without a name that is
 /// empty.

@@ -11,11 +11,11 @@
 
 namespace lmprep {
 
-/// The inputs of a merge, verified and found to belong together. They are opened one at a time, since there
+/// The inputs of a merge, verified and found compatible. They are opened one at a time, since there
 /// may be thousands.
 class MergeParts {
  public:
-  /// Throws for a damaged part, for one that does not belong, and for one that `output` holds already.
+  /// Throws for a damaged part, for one that is not compatible, and for one that `output` holds already.
   MergeParts(Job& job, const std::vector<std::string>& paths, const std::string& output);
 
   const std::vector<EncodedPart>& all() const { return files_; }

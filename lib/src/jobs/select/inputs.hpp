@@ -35,7 +35,7 @@ struct InputTrack {
   bool is_all_held_out = true;
 };
 
-/// Datasets that were found to belong together.
+/// Datasets that were found compatible.
 struct SelectInputs {
   /// As they were given.
   std::vector<std::string> names;

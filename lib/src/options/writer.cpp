@@ -7,6 +7,8 @@ namespace lmprep {
 void describe(OptionList& list, DatasetOptions& options) {
   list.number("delimiter", options.delimiter,
               "The id that divides a flat file without a manifest into documents");
+  list.toggle("combine", options.combine,
+              "Join PREFIX1, PREFIX2, ... to PREFIX (default: if one run wrote them)");
 }
 
 // `dictionary` and `tokenizer` are objects, which no words can stand for.

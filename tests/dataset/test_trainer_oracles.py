@@ -55,6 +55,12 @@ def test_datatrove_writes_the_same_bytes_and_reads_them(lmprep, ask, symbols, wi
     assert lmprep("decode theirs --tokenizer-model model.json").stdout == lmprep("decode out").stdout
 
 
+def test_auto_tokenizer_loads_what_datatroves_metadata_names(lmprep, ask):
+    lmprep.write({"tok/tokenizer.json": MODEL.read_bytes(), "in": as_jsonl(TEXTS)})
+    lmprep("tokenize --input in --tokenizer-model tok/tokenizer.json --format datatrove --output-prefix out/")
+    assert ask("count_nanotrons_vocabulary", "out") == len(json.loads(MODEL.read_text())["model"]["vocab"])
+
+
 @pytest.mark.parametrize("symbols", [65536, 65537])
 def test_olmo_core_finds_the_windows_and_the_documents(lmprep, ask, symbols):
     lmprep(f"{tokenize_command(lmprep, symbols)} --format olmo --shard-tokens 500 --output-prefix out/p")

@@ -46,6 +46,14 @@ def read_olmo(folder, symbols):
     }
 
 
+def count_nanotrons_vocabulary(folder):
+    """nanotron gives AutoTokenizer the name in any one metadata file."""
+    from transformers import AutoTokenizer
+
+    name, _ = next(Path(folder).glob("*.metadata")).read_text().splitlines()[0].split("|")
+    return len(AutoTokenizer.from_pretrained(name).get_vocab())
+
+
 def load_parquet(folder):
     from datasets import load_dataset
 

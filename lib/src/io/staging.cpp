@@ -1,91 +1,20 @@
 #include "io/staging.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <chrono>
-#include <csignal>
 #include <filesystem>
-#include <random>
 #include <set>
 #include <thread>
 
 #include "base/stop.hpp"
-#include "base/strings.hpp"
-#include "io/folder_swap.hpp"
 #include "io/path.hpp"
-#include "io/renames.hpp"
+#include "io/publishing/folder_swap.hpp"
+#include "io/publishing/renames.hpp"
 
 namespace lmprep {
 namespace {
-
-/// A run holds a lock on this file in its folder for as long as it lives.
-constexpr std::string_view kAliveFile = "alive";
-/// A run's journal lies beside its folder, so that it can be the very last thing to go.
-constexpr std::string_view kJournalPrefix = "renames@";
-
-/// How the names of this host's runs begin.
-std::string this_host() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  std::string host = name.data();
-  std::ranges::replace_if(
-      host, [](char c) { return c == '/' || c == '@'; }, '_');
-  return host + "@";
-}
-
-std::string path_of_run(const std::string& hidden, std::string_view prefix, const std::string& run) {
-  return join_path(hidden, prefix) + run;
-}
-
-/// The runs that have a folder, or a journal.
-std::vector<std::string> runs_among(const std::vector<std::string>& hidden_names, std::string_view prefix) {
-  std::vector<std::string> runs;
-  for (const std::string& name : hidden_names) {
-    if (name.starts_with(prefix)) runs.push_back(name.substr(prefix.size()));
-  }
-  return runs;
-}
-
-// A lock is surer than a process id, which is reused and means nothing in another container.
-bool may_be_alive(const std::string& folder, const std::string& run) {
-  try {
-    const os::Lock lock = os::File::open_for_locking(join_path(folder, kAliveFile)).try_lock();
-    if (lock != os::Lock::unsupported) return lock == os::Lock::busy;
-    if (!run.starts_with(this_host())) return false;
-    const auto process = parse_decimal<pid_t>(split_at(run, '@')[1]);
-    return !process || ::kill(*process, 0) == 0 || errno != ESRCH;
-  } catch (const Error&) {  // another user's
-    return true;
-  }
-}
-
-/// A file system's locks may not reach other hosts. A run that still publishes there changes its folder with
-/// each rename.
-void wait_until_quiet(const std::string& folder, const std::stop_token& stop) {
-  constexpr int kQuietTenths = 20;
-  std::int64_t last_change = 0;
-  for (int quiet = 0; quiet < kQuietTenths; ++quiet) {
-    throw_if_stopped(stop);
-    os::refresh(folder);
-    const std::optional<os::Status> found = os::status(folder);
-    if (!found) return;
-    if (std::exchange(last_change, found->modified_ns) != found->modified_ns) quiet = 0;
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  }
-}
-
-bool needs_repair(const std::string& destination) {
-  const std::string hidden = join_path(destination, kHiddenFolder);
-  if (!os::is_directory(hidden)) return false;
-  const std::string own_folders = std::string(kStagingFolderPrefix) + this_host();
-  return std::ranges::any_of(os::list(hidden), [&](const std::string& name) {
-    return name.starts_with(own_folders) || name.starts_with(kJournalPrefix);
-  });
-}
 
 /// Whether all files in `folder` and below it are among `names`. Both are relative to `root`.
 bool holds_only(const std::string& root, const std::string& folder, const std::set<std::string>& names) {
@@ -113,7 +42,9 @@ Staging::Staging(std::string destination, bool sync, std::stop_token stop)
     : destination_(std::move(destination)),
       hidden_(join_path(destination_, kHiddenFolder)),
       sync_(sync),
-      stop_(std::move(stop)) {
+      stop_(std::move(stop)),
+      run_(RunPlace::make(destination_)),
+      folder_(run_.folder()) {
   std::vector<std::string> new_folders;
   for (std::string path = destination_; sync_ && !os::exists(path); path = directory_of(path))
     new_folders.push_back(path);
@@ -123,19 +54,10 @@ Staging::Staging(std::string destination, bool sync, std::stop_token stop)
 
   // Locked, so that no other run sees the new folder before it is marked as alive.
   const os::File lock = lock_destination();
-  const std::vector<std::string> hidden_names = os::list(hidden_);
-  recover_killed_runs(hidden_names);
-  for (const std::string& run : runs_among(hidden_names, kStagingFolderPrefix)) {
-    const std::string folder = path_of_run(hidden_, kStagingFolderPrefix, run);
-    if (!run.starts_with(this_host()) || may_be_alive(folder, run)) continue;
-    if (!os::exists(path_of_run(hidden_, kJournalPrefix, run))) remove_tree(folder);
-  }
-  std::random_device random;
-  run_ = fmt::format("{}{}@{:08x}{:08x}", this_host(), ::getpid(), random(), random());
-  folder_ = path_of_run(hidden_, kStagingFolderPrefix, run_);
+  others_ = clean_up_after_others(run_, stop_);
   try {
     os::make_directories(folder_);
-    alive_ = os::File::open_for_locking(join_path(folder_, kAliveFile));
+    alive_ = os::File::open_for_locking(run_.alive_file());
     alive_->try_lock();
   } catch (...) {
     remove_tree(folder_);
@@ -155,60 +77,21 @@ Staging::~Staging() {
 
 // Most often nothing is left, and then the destination need not be writable.
 void Staging::recover(const std::string& destination, std::stop_token stop) {
-  if (!needs_repair(destination)) return;
+  if (!may_need_clean_up(destination)) return;
   const Staging repairing(destination, false, std::move(stop));
 }
 
 void Staging::sweep(const std::string& destination, std::stop_token stop) {
-  if (!needs_repair(destination)) return;
+  if (!may_need_clean_up(destination)) return;
   const Staging repairing(destination, false, std::move(stop));
   std::set<std::string> journals;
-  for (const auto& [name, file] : repairing.unreported_) journals.insert(file.journal_path);
+  for (const auto& [name, file] : repairing.others_.unreported) journals.insert(file.journal);
   for (const std::string& journal : journals) os::try_remove(journal);
 }
 
-void Staging::recover_killed_runs(const std::vector<std::string>& hidden_names) {
-  unreported_.clear();
-  for (const std::string& run : runs_among(hidden_names, kJournalPrefix)) {
-    try {
-      recover_run(run);
-    } catch (const Error&) {
-      // A run that has succeeded removes its journal without the lock.
-      if (os::exists(path_of_run(hidden_, kJournalPrefix, run))) throw;
-    }
-  }
-}
-
-// The renames are taken back rather than completed, so that the killed command finds what it first found.
-void Staging::recover_run(const std::string& run) {
-  const std::string folder = path_of_run(hidden_, kStagingFolderPrefix, run);
-  if (os::exists(folder) && may_be_alive(folder, run)) return;
-  if (!run.starts_with(this_host())) wait_until_quiet(folder, stop_);
-
-  const std::string journal = path_of_run(hidden_, kJournalPrefix, run);
-  const std::int64_t begun_ns = os::File::open(journal).status().modified_ns;
-  const std::optional<Renames> renames = Renames::from_journal(read_file(journal));
-  const FolderSwap swap(destination_, run);
-  const std::string root = swap.is_hidden() ? swap.hidden_path() : destination_;
-  const bool is_current = renames && !renames->are_outdated(root, begun_ns);
-  const bool is_complete = is_current && renames->are_all_made(root);
-  if (is_complete) renames->sync_directories(root);
-  if (is_current && !is_complete) renames->undo(root, /*sync=*/true);
-  swap.reveal(/*sync=*/true);
-
-  if (is_complete) {
-    for (const Rename& rename : renames->all()) {
-      if (rename.moves_in()) unreported_[join_path(rename.directory, rename.name)] = {journal, rename.digest};
-    }
-  } else if (!os::try_remove(journal) && os::exists(journal)) {
-    throw Error(ErrorKind::io, "cannot remove the journal of a killed run", journal);
-  }
-  remove_tree(folder);
-}
-
 bool Staging::may_repeat(const std::string& name) const {
-  const auto left = unreported_.find(name);
-  if (left == unreported_.end()) return false;
+  const auto left = others_.unreported.find(name);
+  if (left == others_.unreported.end()) return false;
   if (!is_publishing_) return true;
   const auto staged = published_.find(name);
   return staged != published_.end() && staged->second->digest() == left->second.digest;
@@ -342,8 +225,7 @@ void Staging::publish_results(const std::function<void()>& check) {
   if (replaces_anything()) sync_files();  // it may take minutes, which other runs should not wait for
 
   const os::File lock = lock_destination();
-  const std::vector<std::string> hidden_names = os::list(hidden_);
-  recover_killed_runs(hidden_names);
+  others_ = clean_up_after_others(run_, stop_);
   is_publishing_ = true;
   check();
   const Renames renames = list_renames();
@@ -351,14 +233,14 @@ void Staging::publish_results(const std::function<void()>& check) {
   if (!renames.all().front().moves_in()) sync_files();
   throw_if_stopped(stop_);
 
-  make_or_undo(renames, should_hide(renames, hidden_names));
+  make_or_undo(renames, should_hide(renames));
 
   std::set<std::string> superseded;
-  for (const auto& [name, file] : unreported_) {
-    if (published_.contains(name) || retired_.contains(name)) superseded.insert(file.journal_path);
+  for (const auto& [name, file] : others_.unreported) {
+    if (published_.contains(name) || retired_.contains(name)) superseded.insert(file.journal);
   }
   finished_journals_.assign(superseded.begin(), superseded.end());
-  finished_journals_.push_back(path_of_run(hidden_, kJournalPrefix, run_));
+  finished_journals_.push_back(run_.journal());
 }
 
 Renames Staging::list_renames() {
@@ -411,7 +293,7 @@ void Staging::sync_files() {
 }
 
 // A folder that others use must stay in sight.
-bool Staging::should_hide(const Renames& renames, const std::vector<std::string>& hidden_names) const {
+bool Staging::should_hide(const Renames& renames) const {
   std::set<std::string> names;
   std::set<std::string> markers;
   for (const Rename& rename : renames.all()) {
@@ -421,16 +303,12 @@ bool Staging::should_hide(const Renames& renames, const std::vector<std::string>
         rename.wave == Rename::Wave::markers_in || rename.wave == Rename::Wave::markers_out;
     if (is_marker && !rename.name.starts_with(kHiddenFolder)) markers.insert(rename.name);
   }
-  const auto is_other_run = [&](const std::string& run) {
-    return run != run_ && os::exists(path_of_run(hidden_, kStagingFolderPrefix, run));
-  };
-  if (markers.size() < 2 || os::look_at(hidden_).is_link) return false;
-  if (std::ranges::any_of(runs_among(hidden_names, kStagingFolderPrefix), is_other_run)) return false;
+  if (markers.size() < 2 || others_.have_folders || os::look_at(hidden_).is_link) return false;
   return holds_only(destination_, "", names);
 }
 
 void Staging::write_journal(const Renames& renames) const {
-  const std::string path = path_of_run(hidden_, kJournalPrefix, run_);
+  const std::string path = run_.journal();
   OutputFile journal(path, path, sync_);
   journal.append(renames.journal());
   journal.close();
@@ -440,7 +318,7 @@ void Staging::write_journal(const Renames& renames) const {
 }
 
 void Staging::make_or_undo(const Renames& renames, bool hides) {
-  const FolderSwap swap(destination_, run_);
+  const FolderSwap swap(destination_, run_.name);
   keeps_folder_ = true;
   try {
     write_journal(renames);
@@ -452,7 +330,7 @@ void Staging::make_or_undo(const Renames& renames, bool hides) {
     try {
       renames.undo(swap.is_hidden() ? swap.hidden_path() : destination_, sync_);
       swap.reveal(sync_);
-      const std::string journal = path_of_run(hidden_, kJournalPrefix, run_);
+      const std::string journal = run_.journal();
       keeps_folder_ = !os::try_remove(journal) && os::exists(journal);
     } catch (const std::exception&) {  // the next run does it, and the first failure is the one to report
     }

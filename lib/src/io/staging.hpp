@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "io/output_file.hpp"
+#include "io/publishing/runs.hpp"
 
 namespace lmprep {
 
@@ -19,8 +20,6 @@ struct Rename;
 
 /// The folder in a destination that holds manifests, the lock and runs' staged files.
 inline constexpr std::string_view kHiddenFolder = ".lmprep";
-/// A run's folder in there is named `staging@HOST@PID@RANDOM`.
-inline constexpr std::string_view kStagingFolderPrefix = "staging@";
 
 /// Removes a file, or a folder with all in it, as far as it can.
 void remove_tree(const std::string& path) noexcept;
@@ -28,9 +27,9 @@ void remove_tree(const std::string& path) noexcept;
 /// A run's private folder in a destination, and the way from there into the destination.
 ///
 /// Files are written here in full, and then renamed into place under the destination's lock, in the waves of
-/// io/renames.hpp. Old files are only moved aside, so the renames can be walked back, and a trainer that has
-/// them mapped keeps its bytes. Whatever is not published goes when this does, or after a kill, when the next
-/// run on this host begins.
+/// io/publishing/renames.hpp. Old files are only moved aside, so the renames can be walked back, and a
+/// trainer that has them mapped keeps its bytes. Whatever is not published goes when this does, or after a
+/// kill, when the next run on this host begins.
 ///
 /// Names are relative to the destination, except for those that name_of() makes absolute.
 class Staging {
@@ -105,23 +104,16 @@ class Staging {
     bool is_synced;
     std::optional<Digest> adopted;
   };
-  /// A file that a killed run has published.
-  struct Unreported {
-    std::string journal_path;
-    Digest digest;
-  };
 
   os::File lock_destination() const;
   void refuse_directory(const std::string& name) const;
   std::string next_path();
 
-  void recover_killed_runs(const std::vector<std::string>& hidden_names);
-  void recover_run(const std::string& run);
   Renames list_renames();
   void add_renames(const std::string& directory, std::vector<Rename>& renames);
   bool replaces_anything() const;
   void sync_files();
-  bool should_hide(const Renames& renames, const std::vector<std::string>& hidden_names) const;
+  bool should_hide(const Renames& renames) const;
   void write_journal(const Renames& renames) const;
   void make_or_undo(const Renames& renames, bool hides);
 
@@ -129,7 +121,7 @@ class Staging {
   std::string hidden_;
   bool sync_;
   std::stop_token stop_;
-  std::string run_;  ///< `HOST@PID@RANDOM`
+  RunPlace run_;
   std::string folder_;
   std::optional<os::File> alive_;
   std::deque<Entry> entries_;
@@ -140,7 +132,7 @@ class Staging {
   std::map<std::string, std::unique_ptr<Staging>> elsewhere_;
   std::atomic<std::size_t> files_made_ = 0;
 
-  std::map<std::string, Unreported> unreported_;
+  OtherRuns others_;
   bool is_publishing_ = false;
   /// They go last of all, when nothing can keep the run from succeeding.
   std::vector<std::string> finished_journals_;

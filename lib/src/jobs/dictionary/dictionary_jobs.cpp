@@ -112,6 +112,7 @@ std::uint64_t merge_dictionaries(const MergeDictionariesOptions& options, const 
   limits.check();
   if (options.inputs.empty()) throw Error(ErrorKind::usage, "there are no dictionaries to merge");
   return run_job(options.resources, monitor, [&](Job& job) {
+    Staging::recover(directory_of(options.output), job.stop());  // the output may be one of the inputs
     InputFinder finder(job.stop(), job.warner());
     Vocabulary merged;
     WordTable::Supply& supply = merged.table().new_supply();
@@ -129,6 +130,7 @@ std::uint64_t merge_dictionaries(const MergeDictionariesOptions& options, const 
 
 std::uint64_t convert_dictionary(const ConvertDictionaryOptions& options, const Monitor& monitor) {
   return run_job(options.resources, monitor, [&](Job& job) {
+    Staging::recover(directory_of(options.output), job.stop());  // the output may be the input
     const InputFile file = InputFinder(job.stop(), job.warner()).find_one(options.input);
     Vocabulary vocabulary;
     add_listed_words(job, DictionaryRows({file, false, job.stop()}), vocabulary);

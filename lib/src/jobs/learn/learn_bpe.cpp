@@ -5,6 +5,7 @@ namespace lmprep {
 
 LearnBpeReport learn_bpe(const LearnBpeOptions& options, const Monitor& monitor) {
   return run_timed_job(options.resources, monitor, [&](Job& job) {
+    if (!options.like.empty()) Staging::recover(options.output, job.stop());  // --like may name the output
     const LearnPlan plan = plan_learning(job, options);
     const Source source(job, find_documents(job, options.input, options.texts), plan.reading());
     OutputSet outputs(job, plan.directory(), {options.overwrite, options.sync});

@@ -1,4 +1,4 @@
-#include "io/folder_swap.hpp"
+#include "io/publishing/folder_swap.hpp"
 
 #include <filesystem>
 

@@ -1,4 +1,4 @@
-#include "io/renames.hpp"
+#include "io/publishing/renames.hpp"
 
 #include <algorithm>
 #include <set>

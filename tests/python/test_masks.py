@@ -136,3 +136,16 @@ def test_decode_marks_the_trained_words(tool):
     assert tool("decode out/train").stdout == "a ⟦b c⟧ a ⟦</s>⟧\n"
     assert tool("decode out/train --no-marks").stdout == "a b c a\n"
     assert tool("decode out/train --ids").stdout == "4 5 6 4 2\n"
+
+
+def test_a_writer_follows_the_rules_of_the_other_jobs(tmp_path):
+    def write(**keywords):
+        with lmprep.Writer(tmp_path / "p", layout="megatron", vocab_size=10, **keywords) as writer:
+            writer.add([1, 2, 3], [0, 1, 1])
+
+    cache = tmp_path / "p/cache/GPTDataset_indices"
+    cache.mkdir(parents=True)
+    with pytest.raises(FileExistsError, match="cache"):
+        write()
+    write(overwrite=True)
+    assert not cache.exists()

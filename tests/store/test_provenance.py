@@ -103,7 +103,8 @@ def test_a_users_train1_stays(lmprep):
     assert "out/train1: warning: training reads this" in lmprep(f"{WORDS} --overwrite").stderr
     assert "train1.bin" in lmprep.files()
     os.remove(lmprep.folder / "out/.lmprep/train1.json")
-    for job in (WORDS, "merge out/train --output out/train"):
+    lmprep(f"{WORDS} --destdir part")
+    for job in (WORDS, "merge part/train --output out/train"):
         lmprep.fails(f"{job} --overwrite", "out/train1: error", "move it away")
     assert "out/train1: warning" in lmprep(f"{WORDS} --overwrite --exact-fairseq").stderr
     lmprep.fails(

@@ -174,9 +174,15 @@ class BenchCommand : public Command {
     return tokenizer_model_.empty() ? run_preprocess(resources, monitor) : run_tokenize(resources, monitor);
   }
 
+  InputFormat input_format() const {
+    const bool is_json = fs::path(input_).filename().string().find(".json") != std::string::npos;
+    return is_json ? InputFormat::jsonl : InputFormat::lines;
+  }
+
   BenchRun run_preprocess(const Resources& resources, const Monitor& monitor) const {
     PreprocessOptions options;
     options.trainpref = input_;
+    options.input_format = input_format();
     options.destdir = output_;
     options.only_source = true;
     options.resources = resources;
@@ -185,10 +191,9 @@ class BenchCommand : public Command {
   }
 
   BenchRun run_tokenize(const Resources& resources, const Monitor& monitor) const {
-    const bool is_json = fs::path(input_).filename().string().find(".json") != std::string::npos;
     TokenizeOptions options;
     options.input = {input_};
-    options.input_format = is_json ? InputFormat::jsonl : InputFormat::lines;
+    options.input_format = input_format();
     options.tokenizer_model = tokenizer_model_;
     options.output_prefix = output_ + "/bench";
     options.resources = resources;

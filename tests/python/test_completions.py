@@ -104,7 +104,11 @@ def test_parquet_has_labels(arrow_module, tool):
     prefixes = run(format="parquet", output_prefix="table/", shard_tokens=1000).datasets[0].prefixes
     rows = [row for prefix in prefixes for row in parquet.read_table(f"{prefix}.parquet").to_pylist()]
     assert rows == [
-        {"input_ids": ids, "labels": [i if trained else -100 for i, trained in zip(ids, mask, strict=True)]}
+        {
+            "input_ids": ids,
+            "attention_mask": [1] * len(ids),
+            "labels": [i if trained else -100 for i, trained in zip(ids, mask, strict=True)],
+        }
         for ids, mask in read()
     ]
     assert sum(p.trained_tokens for p in lmprep.inspect("table")) == sum(sum(mask) for _, mask in read())

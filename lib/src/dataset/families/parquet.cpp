@@ -30,7 +30,11 @@ void append_labels(SentenceCursor& document, Buffer<std::int32_t>& labels) {
 void write_parquet_rows(const ShardContent& content, OutputFile& file) {
   const bool has_labels = !content.runs.empty() && content.runs.front().column_paths.contains(Column::mask);
   std::vector<ArrowType> columns = {{"+l", std::string(kIdsColumn), {{"i", "item"}}}};
-  if (has_labels) columns.push_back({"+l", std::string(kLabelsColumn), {{"i", "item"}}});
+  if (has_labels) {
+    // Without this column of ones, axolotl does not take the table for tokenized.
+    columns.push_back({"+l", "attention_mask", {{"c", "item"}}});
+    columns.push_back({"+l", std::string(kLabelsColumn), {{"i", "item"}}});
+  }
   ParquetWriter writer(file, columns);
   std::vector<std::int32_t> offsets = {0};
   Buffer<std::uint32_t> ids;
@@ -43,7 +47,8 @@ void write_parquet_rows(const ShardContent& content, OutputFile& file) {
   const auto end_group = [&] {
     if (offsets.size() == 1) return;
     std::vector<ArrowValues> group = {lists_of(ids.data())};
-    if (has_labels) group.push_back(lists_of(labels.data()));
+    const std::vector<std::int8_t> ones(has_labels ? ids.size() + 1 : 0, 1);
+    if (has_labels) group.insert(group.end(), {lists_of(ones.data()), lists_of(labels.data())});
     writer.write_group(group);
     offsets = {0};
     ids.clear();

@@ -14,9 +14,11 @@ from types import SimpleNamespace
 import datasets
 import jinja2
 import samples
+import shapes
 import trl
 from accelerate import PartialState
 from transformers import AutoTokenizer
+from transformers.utils.chat_template_utils import render_jinja_template
 
 load = cache(AutoTokenizer.from_pretrained)
 
@@ -42,6 +44,33 @@ def chats(model, template, conversations, tools=None):
     except (jinja2.TemplateError, TypeError):
         return None
     return list(zip(found["input_ids"], found["assistant_masks"], strict=True))
+
+
+def _rendered(template, messages, tools, **settings):
+    """The text and its blocks, or None. apply_chat_template may remove nulls that a template needs."""
+    try:
+        (text,), blocks = render_jinja_template(
+            [messages], tools, chat_template=template, bos_token="<s>", eos_token="</s>", **settings
+        )
+    except Exception:
+        return None
+    return text, blocks[0] if blocks else []
+
+
+def right_renderings(template):
+    """For each shape, what transformers makes of those of its spellings that lose and garble nothing."""
+    found = {}
+    for name, shape in shapes.SHAPES.items():
+        found[name] = {}
+        for messages in shapes.spellings(shape.cleaned):
+            text, blocks = _rendered(template, messages, shape.tools, return_assistant_tokens_mask=True) or (
+                "",
+                [],
+            )
+            if shapes.is_right(shape, text) and text not in found[name]:
+                prompt = _rendered(template, messages[:-1], shape.tools, add_generation_prompt=True)
+                found[name][text] = {"blocks": blocks, "prompt": prompt and prompt[0]}
+    return found
 
 
 def completions(model, records, template=None):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import subprocess
 from pathlib import Path
 
 MODELS = Path(__file__).parent.parent / "subwords/models"
@@ -88,6 +89,13 @@ def write_tokenizer(folder, model="gpt2", specials=("<|im_start|>", "<|im_end|>"
     (folder / "tokenizer.json").write_text(json.dumps(description))
     (folder / "tokenizer_config.json").write_text(json.dumps(usual | settings))
     return folder
+
+
+def ask_oracle(python, *questions):
+    """Each is the name of a function in oracle.py, and its arguments."""
+    Path("questions").write_text(json.dumps(questions, default=str))
+    subprocess.run([python, Path(__file__).with_name("oracle.py"), "questions", "answers"], check=True)
+    return json.loads(Path("answers").read_text())
 
 
 def digest_of(rows):

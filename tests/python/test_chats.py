@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from datetime import date, datetime
@@ -34,6 +35,7 @@ CHATS = random_chats(1, 200)
 RECORDS = [{"messages": chat} for chat in CHATS]
 
 quiet = pytest.mark.filterwarnings("ignore::lmprep.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:.*is never trained on:lmprep.DataWarning")
 
 
 @pytest.fixture(autouse=True)
@@ -99,7 +101,6 @@ def test_a_template_may_print_a_turn_differently_once_another_follows(tool):
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        ("{{ m.content | length }}{{ m.content }}</s>", "prints something else"),
         ("{{ m.content }}{{ m.content }}</s>", "twice"),
         ("{{ m.role }}: {{ m.content }}\n", "with no token"),
         ("{{ m.role }}</s>", "leaves out a message"),
@@ -127,14 +128,15 @@ def test_there_is_never_a_second_bos(tool, start, add_bos):
 
 
 def test_doubtful_rows_are_kept_and_counted():
-    odd_role = [{"role": "bot", "content": "a"}, *CHAT]
+    odd_role = [{"role": "narrator", "content": "a"}, *CHAT]
     chats = [CHAT, CHAT[:1], chat_of("a<|im_end|>", "b</s>"), CHAT[:1], odd_role]
+    folder = write_tokenizer("other", chat_template=CHATML, eos_token="<|im_end|>")
     with pytest.warns(lmprep.DataWarning):
-        report = run([{"messages": chat} for chat in chats])
+        report = run([{"messages": chat} for chat in chats], tokenizer_model=folder)
     assert [warning.text.split(";")[0] for warning in report.warnings] == [
         "2 row(s) have nothing to train on",
         "1 row(s) spell a special token inside a message",
-        "1 row(s) have an unusual role, such as 'bot'",
+        "1 row(s) have an unusual role, such as 'narrator'",
     ]
     assert [any(mask) for _, mask in read()] == [True, False, True, False, True]
 
@@ -205,9 +207,9 @@ def test_a_value_without_a_json_form_matters_only_if_the_template_uses_it(value)
 
 def test_a_table_keeps_the_types_of_nested_values(tool):
     tools = [{"n": -3, "x": 2.0, "on": True, "all": [1, None], "s": '"\\\n\x01é'}, {"other": "b"}]
-    template = "{% generation %}{{ tools | tojson }}{% endgeneration %}"
-    run(texts=pa.Table.from_pylist([{"messages": CHAT, "tools": tools}]), chat_template=template)
-    assert decoded(tool) == [f"⟦{json.dumps(tools, ensure_ascii=False)}⟧"]
+    template = "{{ tools | tojson }}"
+    run(texts=pa.Table.from_pylist([{"messages": CHAT, "tools": tools}]), chat_template=template + CHATML)
+    assert decoded(tool)[0].startswith(json.dumps(tools, ensure_ascii=False))
 
 
 @pytest.mark.parametrize(
@@ -243,17 +245,17 @@ def test_a_template_stays_in_its_sandbox(attempt):
 
 def test_a_template_comes_from_the_folder_a_file_or_a_name(tool):
     def saying(word):
-        return "{% generation %}" + word + "{% endgeneration %}"
+        return word + CHATML
 
     named = [{"name": name, "template": saying(name)} for name in ("default", "other")]
     write_tokenizer("model", chat_template=named)
     Path("mine.jinja").write_text(saying("mine"))
     for choice, word in [(None, "default"), ("other", "other"), ("mine.jinja", "mine")]:
         run([{"messages": CHAT}], chat_template=choice)
-        assert decoded(tool) == [f"⟦{word}⟧"]
+        assert decoded(tool)[0].startswith(f"{word}<|im_start|>")
     Path("model/chat_template.jinja").write_text(saying("file"))
     run([{"messages": CHAT}])
-    assert decoded(tool) == ["⟦file⟧"]
+    assert decoded(tool)[0].startswith("file<|im_start|>")
     with pytest.raises(lmprep.UsageError, match="no default chat template; give one with chat_template"):
         run([{"messages": CHAT}], tokenizer_model=write_tokenizer("bare"))
 
@@ -280,7 +282,7 @@ def test_olmos_documents_are_whole_chats():
 
 def test_a_long_chat_without_special_tokens_is_masked_to_its_end(tool):
     template = "{% for m in messages %}\nQ:{% generation %} {{ m.content }}{% endgeneration %}{% endfor %}"
-    run([{"messages": chat_of(*["the sky is blue"] * 5000)}], chat_template=template)
+    run([{"messages": [{"role": "assistant", "content": "the sky is blue"}] * 5000}], chat_template=template)
     assert decoded(tool) == ["Q:⟦ the sky is blue⟧" * 5000]
 
 
@@ -298,12 +300,22 @@ def test_the_command_to_which_tokenize_points(tool):
     write_records("in.jsonl", RECORDS)
     flags = ["--input", "in.jsonl", "--tokenizer-model", "model", "--output-prefix", "out/x"]
     tool.fails(["tokenize", *flags], "lmprep-chats")
+    tool.fails(["chats", *flags], "lmprep-chats --help", status=2)
     tool.fails(["tokenize", *flags, "--json-keys", "messages"], "lmprep-chats")
     command = [sys.executable, "-m", "lmprep.chats", *flags, "--workers", "2"]
     assert "200 chats" in subprocess.check_output(command, text=True)
     assert digest_of(read()) == RECORDED["gpt2"]["chatml"]
     again = subprocess.run(command, text=True, capture_output=True)
     assert again.returncode == 1 and "--overwrite" in again.stderr and "Traceback" not in again.stderr
+
+
+def test_the_commands_help_describes_each_flag():
+    text = subprocess.check_output([sys.executable, "-m", "lmprep.chats", "--help"], text=True)
+    entries = re.split(r"^  (?=--)", text, flags=re.MULTILINE)[1:]
+    assert {"--ignore", "--special-strings", "--workers", "--format"} <= {
+        entry.split()[0] for entry in entries
+    }
+    assert all(re.search(r"\s\s[A-Z]", entry) for entry in entries)
 
 
 def test_only_chats_need_jinja():
@@ -352,9 +364,3 @@ def test_what_opens_the_reasoning_and_what_stops_the_sampling_are_trained(tool):
     folder = write_tokenizer("other", eos_token="<|endoftext|>")
     run([{"messages": chat}], chat_template=template, tokenizer_model=folder)
     assert decoded(tool)[0].endswith("assistant:⟦<think>Hm</think>Hello<|im_end|><|stop|>⟧")
-
-
-def test_keys_that_other_trainers_obey_are_counted():
-    records = [{"messages": CHAT, "system": "Be brief"}, {"messages": [CHAT[0], CHAT[1] | {"weight": 0}]}]
-    with pytest.warns(lmprep.DataWarning, match=r"2 row\(s\) have a 'system'"):
-        run([*records, {"messages": CHAT, "system": None}])

@@ -27,6 +27,11 @@ const CommandInfo& take_command(std::vector<std::string>& arguments) {
     arguments.erase(arguments.begin(), arguments.begin() + words);
     return *command;
   }
+  if (arguments[0] == "chats" || arguments[0] == "tokenize-chats") {
+    throw Error(ErrorKind::usage,
+                "chats have a command of their own: see 'lmprep-chats --help'. It comes with the Python "
+                "package's extra lmprep[chat]");
+  }
   std::vector<std::string> names;
   for (const CommandInfo& command : all_commands()) names.emplace_back(command.name);
   throw Error(ErrorKind::usage,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,6 +18,7 @@ struct ChatTokenizer {
   std::vector<std::string> special_tokens = {};
   std::string bos = {};  ///< Empty if there is none.
   std::string eos = {};
+  std::vector<std::uint32_t> special_ids = {};  ///< Of `special_tokens`.
 };
 
 struct RenderedChat {
@@ -36,6 +38,10 @@ struct RenderedChat {
   std::size_t replaced = 0;
   /// Unless empty, why the record is invalid. The job adds its file and line, or skips it.
   std::string fault = {};
+  /// Strings of tokens that come from the record and not from the template, in order and not overlapping.
+  /// They are encoded as ordinary text, unless `special_strings` is `ids`. They also hold for the part of
+  /// `prompt` that equals the text.
+  std::vector<Span> literal = {};
 };
 
 /// It serves one job. An exception from any function ends that job, and nothing is published.

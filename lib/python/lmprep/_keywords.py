@@ -10,6 +10,8 @@ from . import _native
 class Keyword(TypedDict):
     name: str
     type: Literal["toggle", "integer", "real", "text", "path", "choice"]
+    help: str
+    value_name: str
     is_list: bool
     has_unit: bool  # it also takes a string such as "128M"
     choices: list[str]
@@ -20,7 +22,7 @@ class Keyword(TypedDict):
 keeps_flags = False
 
 # Those that no description has.
-_CHAT_KEYWORDS = ("chat_template", "messages_key")
+_CHAT_KEYWORDS = ("chat_template", "messages_key", "ignore")
 
 # What stands in quotes is a user's text or a command of the tool, and stays as it is.
 _QUOTED = r"(?<![^ (])'.*?'(?!\w)"
@@ -44,6 +46,8 @@ def _respell_flag(match: re.Match[str]) -> str:
     name = (match["flag"] or "").replace("-", "_")
     # Several jobs may have a keyword of this name, each with its own choices.
     meanings = [k for keywords in _native.keywords.values() for k in keywords if k["name"] == name]
+    if name == "ignore" and match["next"]:
+        return f"ignore={match['next']!r}"
     if name in _CHAT_KEYWORDS:
         return f"{name} {match['next'] or ''}".rstrip()
     if not meanings:

@@ -124,9 +124,10 @@ def tokenize_chats(
     *,
     messages_key: str = "messages",
     chat_template: Path | None = None,
+    ignore: str | Iterable[str] | None = None,
     on_progress: OnProgress = None,
     texts: Texts | None = None,
-    # Generated from the options of tokenize but json_keys, columns, special_strings:
+    # Generated from the options of tokenize but json_keys, columns:
     input: Path | Iterable[Path] | None = None,
     input_format: Literal["jsonl", "lines", "text"] = "jsonl",
     prompt_key: str | None = None,
@@ -143,6 +144,7 @@ def tokenize_chats(
     eod_token: str | None = None,
     tokenizer_hf_no_include_special_tokens: bool = False,
     add_bos: bool = False,
+    special_strings: Literal["auto", "ids", "text"] = "auto",
     tiktoken_pattern: str | None = None,
     tiktoken_special_tokens: str | Iterable[str] | None = None,
     output_prefix: Path | None = None,
@@ -162,7 +164,8 @@ def tokenize_chats(
 
     `chat_template` is a template's text, its file, or one of the tokenizer's names for one. With `prompt_key`
     and `completion_key`, both hold messages and only the completion is trained on. `texts` takes records,
-    lists of messages, or a table.
+    lists of messages, or a table. A record of which the template leaves something out stops the job, unless
+    `ignore` has that kind of loss, such as "system" or "reasoning".
     """
     with chat_keywords(locals()) as keywords:
         return _native.tokenize(**keywords)

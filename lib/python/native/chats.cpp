@@ -1,32 +1,96 @@
-// Python's renderer as the job's. It runs on the calling thread, a chunk at a time, while the workers read,
-// encode and write other chunks.
+// Python's renderer as the job's. One chunk at a time is rendered on the calling thread. A worker that finds
+// that thread taken sends its chunk to a process instead, and talks to it without the GIL. The formats of the
+// requests and replies are described in lmprep/chats/wire.py.
 #include "chats.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+#include <mutex>
+#include <utility>
 
 #include "convert.hpp"
 
 namespace lmprep::python {
 namespace {
 
-std::string_view view_of_bytes(nb::handle bytes) {
-  const auto checked = nb::cast<nb::bytes>(bytes);
-  return {checked.c_str(), checked.size()};
+// None of these bytes occurs in UTF-8.
+constexpr char kRecordEnd = '\xFF';
+constexpr char kTrainedBound = '\xFE';
+constexpr char kLiteralBound = '\xFD';
+constexpr char kPromptEnd = '\xFC';
+constexpr char kReplacement = '\xFB';
+constexpr char kFault = '\xFA';
+
+bool is_signal(char byte) { return static_cast<unsigned char>(byte) >= static_cast<unsigned char>(kFault); }
+
+/// Bounds come in pairs, of which the first opens a span.
+void add_bound(std::vector<RenderedChat::Span>& spans, std::size_t byte) {
+  constexpr std::size_t kOpen = SIZE_MAX;
+  if (spans.empty() || spans.back().end != kOpen) {
+    spans.push_back({byte, kOpen});
+  } else {
+    spans.back().end = byte;
+  }
 }
 
-/// From a string that tells the fault, or else a `Rendered`.
-RenderedChat to_rendered_chat(nb::handle result) {
-  if (nb::isinstance<nb::str>(result)) return {.fault = to_bytes(result)};
-  const auto fields = nb::cast<nb::tuple>(result);
-  RenderedChat chat{.replaced = nb::cast<std::size_t>(fields[2])};
-  bool is_trained = false;
-  for (const nb::handle piece : nb::cast<nb::list>(fields[0])) {
-    const std::size_t begin = chat.text.size();
-    chat.text += view_of_bytes(piece);
-    if (is_trained) chat.trained.push_back({begin, chat.text.size()});
-    is_trained = !is_trained;
+std::vector<RenderedChat> parse_reply(std::string_view reply) {
+  std::vector<RenderedChat> chats;
+  RenderedChat chat;
+  while (!reply.empty()) {
+    const auto size = static_cast<std::size_t>(std::ranges::find_if(reply, is_signal) - reply.begin());
+    chat.text += reply.substr(0, size);
+    const char signal = reply.at(size);
+    reply.remove_prefix(size + 1);
+    if (signal == kTrainedBound) add_bound(chat.trained, chat.text.size());
+    if (signal == kLiteralBound) add_bound(chat.literal, chat.text.size());
+    if (signal == kPromptEnd) chat.prompt = chat.text;
+    if (signal == kReplacement) ++chat.replaced;
+    if (signal == kFault) chat.fault = std::exchange(chat.text, {});
+    if (signal == kRecordEnd) chats.push_back(std::exchange(chat, {}));
   }
-  if (!fields[1].is_none()) chat.prompt = view_of_bytes(fields[1]);
-  return chat;
+  return chats;
 }
+
+/// The socket of a process that renders. Python owns both.
+class Connection {
+ public:
+  Connection(int socket, std::stop_token stop) : socket_(socket), stop_(std::move(stop)) {}
+
+  /// Empty if the process has ended.
+  std::optional<std::string> ask(std::string& request) const {
+    std::uint64_t size = request.size();
+    if (!move_bytes(POLLOUT, &size, sizeof size) || !move_bytes(POLLOUT, request.data(), request.size()))
+      return std::nullopt;
+    if (!move_bytes(POLLIN, &size, sizeof size)) return std::nullopt;
+    std::string reply(size, '\0');
+    if (!move_bytes(POLLIN, reply.data(), reply.size())) return std::nullopt;
+    return reply;
+  }
+
+ private:
+  bool move_bytes(short direction, void* data, std::size_t size) const {
+    constexpr int kPatienceMilliseconds = 50;
+    for (auto* bytes = static_cast<char*>(data); size != 0;) {
+      if (stop_.stop_requested()) throw Error(ErrorKind::stopped, "stopped");
+      pollfd wanted{socket_, direction, 0};
+      if (poll(&wanted, 1, kPatienceMilliseconds) <= 0) continue;
+      const ssize_t moved = direction == POLLIN ? recv(socket_, bytes, size, MSG_DONTWAIT)
+                                                : send(socket_, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+      if (moved < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+      if (moved <= 0) return false;
+      bytes += moved;
+      size -= static_cast<std::size_t>(moved);
+    }
+    return true;
+  }
+
+  int socket_;
+  std::stop_token stop_;
+};
 
 class PythonChatRenderer : public ChatRenderer {
  public:
@@ -38,8 +102,9 @@ class PythonChatRenderer : public ChatRenderer {
   std::string begin(const ChatTokenizer& tokenizer) override {
     std::string digest;
     watch_.on_calling_thread([&] {
-      nb::list specials;
-      for (const std::string& token : tokenizer.special_tokens) specials.append(to_str(token));
+      nb::dict specials;
+      for (std::size_t i = 0; i < tokenizer.special_tokens.size(); ++i)
+        specials[nb::int_(tokenizer.special_ids.at(i))] = to_str(tokenizer.special_tokens[i]);
       digest = to_bytes(renderer_.attr("begin")(to_str(tokenizer.path), specials, to_str(tokenizer.bos),
                                                 to_str(tokenizer.eos)));
     });
@@ -47,14 +112,13 @@ class PythonChatRenderer : public ChatRenderer {
   }
 
   std::vector<RenderedChat> render(std::span<const std::string_view> records) override {
-    std::vector<RenderedChat> chats;
-    chats.reserve(records.size());
-    watch_.on_calling_thread([&] {
-      const nb::object render_one = renderer_.attr("render");
-      for (const std::string_view record : records)
-        chats.push_back(to_rendered_chat(render_one(nb::bytes(record.data(), record.size()))));
-    });
-    return chats;
+    if (records.empty()) return {};
+    std::string request;
+    for (const std::string_view record : records) request.append(record).push_back(kRecordEnd);
+    const int place = take_place();
+    const std::string reply = place == kCallingThread ? render_here(request) : render_there(place, request);
+    give_back(place);
+    return parse_reply(reply);
   }
 
   std::vector<std::string> warnings() override {
@@ -64,9 +128,54 @@ class PythonChatRenderer : public ChatRenderer {
   }
 
  private:
+  /// Any other place to render is a process's socket.
+  static constexpr int kCallingThread = -1;
+
+  /// There are thus never more places than workers, and a job of one chunk starts no process.
+  int take_place() {
+    std::unique_lock lock(mutex_);
+    if (!idle_places_.empty()) {
+      const int place = idle_places_.back();
+      idle_places_.pop_back();
+      return place;
+    }
+    lock.unlock();
+    int place = kCallingThread;
+    watch_.on_calling_thread([&] {
+      const nb::object socket = renderer_.attr("start_process")();
+      if (!socket.is_none()) place = nb::cast<int>(socket);
+    });
+    return place;
+  }
+
+  void give_back(int place) {
+    const std::scoped_lock lock(mutex_);
+    idle_places_.push_back(place);
+  }
+
+  std::string render_here(const std::string& request) const {
+    std::string reply;
+    watch_.on_calling_thread([&] {
+      const nb::bytes records(request.data(), request.size());
+      const auto bytes = nb::cast<nb::bytes>(renderer_.attr("render")(records));
+      reply.assign(bytes.c_str(), bytes.size());
+    });
+    return reply;
+  }
+
+  std::string render_there(int socket, std::string& request) const {
+    std::optional<std::string> reply = Connection(socket, watch_.monitor().stop).ask(request);
+    if (reply) return std::move(*reply);
+    std::string cause;
+    watch_.on_calling_thread([&] { cause = to_bytes(renderer_.attr("describe_end")(socket)); });
+    throw Error(ErrorKind::io, cause);
+  }
+
   nb::handle renderer_;
   Watch& watch_;
   std::vector<std::string> keys_;
+  std::mutex mutex_;
+  std::vector<int> idle_places_ = {kCallingThread};
 };
 
 }  // namespace

@@ -128,6 +128,8 @@ void publish_keywords(nb::module_& module, const char* name, const OptionList& l
       nb::dict fields;
       fields["name"] = to_str(keyword);
       fields["type"] = type_of(option).name;
+      fields["help"] = to_str(option.explanation());
+      fields["value_name"] = to_str(option.value_name);
       fields["is_list"] = option.is_list;
       fields["has_unit"] = option.unit != Option::Unit::none;
       fields["choices"] = to_strings(option.choices);

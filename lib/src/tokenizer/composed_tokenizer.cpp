@@ -5,6 +5,7 @@
 #include "base/fork_safe_lock.hpp"
 #include "tokenizer/blueprint.hpp"
 #include "tokenizer/piece_cache.hpp"
+#include "tokenizer/token_breaks.hpp"
 
 namespace lmprep {
 namespace {
@@ -199,6 +200,7 @@ class ComposedTokenizer : public LoadedTokenizer {
       normalize_texts(tokenizer_.parts_.normalizers, texts, spare, options_,
                       tokenizer_.needs_first_chars_ ? &first_ends : nullptr);
       if (added_.normalized.cut_out(texts, spare, options_, first_ends)) std::swap(texts, spare);
+      if (options_.has_breaks) drop_breaks(texts);
       tokenizer_.splitters_.split(texts, pieces_, options_);
       cache_.encode(texts, pieces_.starts, out);
     }

@@ -23,6 +23,8 @@ struct EncoderOptions {
   std::stop_token stop = {};
   /// The most that one piece of text may take while it is encoded.
   std::uint64_t memory_bytes = UINT64_MAX;
+  /// Whether the texts were written with token_breaks.hpp. Only for a tokenizer that has a blueprint.
+  bool has_breaks = false;
 };
 
 /// For each text in a buffer, the offset at which all that stands for its first character ends.

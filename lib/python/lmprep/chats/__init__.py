@@ -3,12 +3,13 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from .._keywords import respelled
 from .._texts import adapted
 from ..errors import UsageError
+from .chat import KINDS
 
 if TYPE_CHECKING:
     from .renderer import Renderer
@@ -26,8 +27,18 @@ def _take_renderer(keywords: dict[str, Any]) -> "Renderer":
     key, prompt, completion = (keywords.pop(f"{name}_key") for name in ("messages", "prompt", "completion"))
     if bool(prompt) != bool(completion) or (prompt and key != "messages"):
         raise UsageError(respelled("give either --messages-key, or both --prompt-key and --completion-key"))
+    ignore = keywords.pop("ignore") or ()
+    ignored = [ignore] if isinstance(ignore, str) else list(ignore)
+    for kind in ignored:
+        if kind not in KINDS:
+            raise UsageError(respelled(f"{kind!r} is none of the kinds for --ignore: {', '.join(KINDS)}"))
     return Renderer(
-        keywords.pop("chat_template"), completion or key, prompt, mends=keywords["errors"] == "replace"
+        keywords.pop("chat_template"),
+        completion or key,
+        prompt,
+        ignored,
+        mends=keywords["errors"] == "replace",
+        keeps_literals=keywords["special_strings"] != "ids",
     )
 
 
@@ -46,7 +57,8 @@ def chat_keywords(given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     if not isinstance(keywords["chat_template"], str | os.PathLike | None):
         raise TypeError("chat_template takes a template's text, its file or its name")
     renderer = _take_renderer(keywords)
-    with adapted({"texts": keywords["texts"], "json_keys": renderer.keys, "columns": None}) as source:
+    given_texts = {"texts": keywords["texts"], "json_keys": renderer.keys, "columns": None}
+    with closing(renderer), adapted(given_texts) as source:
         texts = source["texts"]
         if texts is not None and not hasattr(texts, "__arrow_c_stream__"):
             texts = _as_json(texts, renderer.keys[0])

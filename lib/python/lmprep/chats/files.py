@@ -97,3 +97,13 @@ def named_special_tokens(folder: Path) -> dict[str, str]:
         if name.endswith("_token") and isinstance(text, str):
             tokens[name] = text
     return tokens
+
+
+def stop_ids(folder: Path) -> tuple[list[int], bool]:
+    """The ids at which the model stops generating, and whether the tokenizer's EOS stops it too."""
+    for name in "generation_config.json", "config.json":
+        found = _read_object(folder / name).get("eos_token_id")
+        ids = [id_ for id_ in (found if isinstance(found, list) else [found]) if isinstance(id_, int)]
+        if ids:
+            return ids, name == "config.json"
+    return [], True

@@ -1,160 +1,128 @@
 """What the native job calls to turn records into text. lmprep/chats.hpp describes the calls."""
 
 import hashlib
-import re
-from itertools import pairwise
+from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from jinja2 import TemplateError, TemplateSyntaxError
+from jinja2 import TemplateSyntaxError
 
 from .._keywords import respelled
 from .._types import Path as PathLike
 from ..errors import DataError, UsageError
-from .files import TemplateSource, choose_templates, named_special_tokens
-from .marks import Span, Unsure, render_blocks
-from .records import (
-    SHAREGPT_KEY,
-    SYSTEM_KEY,
-    VARIABLE_KEYS,
-    BadRecord,
-    Message,
-    Record,
-    is_plain,
-    printable,
-    quoted,
-    strings_in,
-)
-from .template import Template
-from .turns import TurnFinder
-
-_KNOWN_ROLES = frozenset(["system", "developer", "user", "assistant", "tool", "ipython"])
+from .chat import Unsure
+from .engine import Engine, Settings, Tally, make_printer
+from .files import TemplateSource, choose_templates, named_special_tokens, stop_ids
+from .forms import ChatReader
+from .printer import Printer
+from .processes import Processes
+from .records import printable, quoted
 
 
-class Rendered(NamedTuple):
-    pieces: list[bytes]  # by turns not trained on and trained on
-    prompt: bytes | None  # if set, the ids that differ from its own are trained on instead
-    replaced: int
-
-
-def _cut(text: str, spans: list[Span]) -> list[bytes]:
-    bounds = [0, *(bound for span in spans for bound in span), len(text)]
-    return [text[start:end].encode() for start, end in pairwise(bounds)]
+def _stop_tokens(folder: Path | None, special_tokens: dict[int, str], end_of_text: str | None) -> list[str]:
+    ids, stops_at_end_of_text = stop_ids(folder) if folder else ([], True)
+    tokens = {special_tokens[id_] for id_ in ids if id_ in special_tokens}
+    if end_of_text and (stops_at_end_of_text or not tokens):
+        tokens.add(end_of_text)
+    return sorted(tokens)
 
 
 class Renderer:
-    """`key` names the messages, or with `prompt_key` those of the completion."""
+    """`key` names the messages, or with `prompt_key` those of the completion. It must be closed."""
 
-    def __init__(self, choice: PathLike | None, key: str, prompt_key: str | None, *, mends: bool) -> None:
-        others = [prompt_key] if prompt_key else [SHAREGPT_KEY] if key == "messages" else []
-        self.keys = [key, *others, *VARIABLE_KEYS, SYSTEM_KEY]
+    def __init__(
+        self,
+        choice: PathLike | None,
+        key: str,
+        prompt_key: str | None,
+        ignored: list[str],
+        *,
+        mends: bool,
+        keeps_literals: bool,
+    ) -> None:
+        self.keys = ChatReader(key, prompt_key, ignored).keys()
         self._choice = choice
         self._prompt_key = prompt_key
+        self._ignored = ignored
         self._mends = mends
-        self._templates: dict[str, Template] = {}
-        self._finders: dict[str, TurnFinder] = {}
+        self._keeps_literals = keeps_literals
+        self._processes = Processes()
         self._warnings: list[str] = []
-        self._rows_with_special_tokens = 0
-        self._rows_with_unknown_roles = 0
-        self._unknown_role = ""
-        self._rows_with_ignored_keys = 0
 
-    def begin(self, tokenizer_path: str, special_tokens: list[str], bos: str, eos: str) -> str:
+    def begin(self, tokenizer_path: str, special_tokens: dict[int, str], bos: str, eos: str) -> str:
         named = {name: text for name, text in [("bos_token", bos), ("eos_token", eos)] if text}
         folder = None
         if tokenizer_path:
             folder = Path(tokenizer_path) if Path(tokenizer_path).is_dir() else Path(tokenizer_path).parent
             named |= named_special_tokens(folder)
-        self._special_tokens = {*special_tokens, *named.values()} - {""}
-        self._special = re.compile("|".join(map(re.escape, sorted(self._special_tokens))) or "(?!)")
         sources = choose_templates(folder, self._choice)
-        for name, source in sources.items():
-            self._prepare(name, source, named)
+        self._settings = Settings(
+            templates={name: source.text for name, source in sources.items()},
+            named_tokens=named,
+            special_tokens=sorted({*special_tokens.values(), *named.values()} - {""}),
+            stop_tokens=_stop_tokens(folder, special_tokens, named.get("eos_token")),
+            key=self.keys[0],
+            prompt_key=self._prompt_key,
+            ignored=self._ignored,
+            mends=self._mends,
+            now=datetime.now().isoformat(),
+        )
+        printers = {name: self._prepare(name, source) for name, source in sources.items()}
+        self._engine = Engine(self._settings, printers)
         return hashlib.sha256("\0".join(source.text for source in sources.values()).encode()).hexdigest()
 
-    def _prepare(self, name: str, source: TemplateSource, named: dict[str, str]) -> None:
+    def _prepare(self, name: str, source: TemplateSource) -> Printer:
         try:
-            template = self._templates[name] = Template(source.text, named)
+            printer = make_printer(self._settings, name)
         except TemplateSyntaxError as error:
             raise DataError(
                 f"{source.origin}: line {error.lineno} of the template: {error.message}"
             ) from None
-        if template.has_blocks or self._prompt_key:
-            return
-        try:
-            finder = self._finders[name] = TurnFinder(template, self._special_tokens, named.get("eos_token"))
-        except Unsure as unsure:
-            if name == "default":
-                raise UsageError(f"{source.origin}: {respelled(printable(str(unsure)))}") from None
-            return  # it may be that no row needs it
-        for token in sorted(set(finder.end_tokens()) - self._special_tokens):
+        if printer.template.has_blocks or self._prompt_key:
+            return printer
+        if isinstance(printer.finder, Unsure):
+            if name == "default":  # it may be that no row needs another
+                raise UsageError(f"{source.origin}: {respelled(printable(str(printer.finder)))}")
+            return printer
+        for token in sorted(set(printer.finder.end_tokens) - set(self._settings.special_tokens)):
             self._warnings.append(
                 f"the template ends a turn with {token!r}, which is no special token of this tokenizer; "
                 "check that the two belong together"
             )
+        return printer
+
+    def render(self, request: bytes) -> bytes:
+        return self._engine.render(request)
+
+    def start_process(self) -> int | None:
+        return self._processes.start(self._settings)
+
+    def describe_end(self, socket: int) -> str:
+        return self._processes.describe_end(socket)
+
+    def close(self) -> None:
+        self._processes.close()
 
     def warnings(self) -> list[str]:
+        tally = Tally()
+        for other in self._engine.tally(), *self._processes.tallies():
+            tally.add(other)
         texts = self._warnings.copy()
-        if self._rows_with_special_tokens:
+        if tally.rows_with_special_tokens and self._keeps_literals:
             texts.append(
-                f"{self._rows_with_special_tokens} row(s) spell a special token inside a message; as in "
-                "transformers it becomes that token, and may look like the end of a turn"
+                f"{tally.rows_with_special_tokens} row(s) spell a special token inside a message; it stays "
+                "text, and --special-strings ids would make it that token"
             )
-        if self._rows_with_unknown_roles:
+        if tally.rows_with_unknown_roles:
             texts.append(
-                f"{self._rows_with_unknown_roles} row(s) have an unusual role, such as "
-                f"{quoted(self._unknown_role)}; a template may drop it, and the model's own is 'assistant'"
+                f"{tally.rows_with_unknown_roles} row(s) have an unusual role, such as "
+                f"{quoted(tally.unknown_role)}; its text is kept, but only the role 'assistant' is trained on"
             )
-        if self._rows_with_ignored_keys:
+        if tally.trains_anything and not tally.trains_stop and self._settings.stop_tokens:
             texts.append(
-                f"{self._rows_with_ignored_keys} row(s) have a 'system' beside the messages, or a message "
-                "with 'weight': 0; as in transformers, both are ignored"
+                f"the model's EOS, {' or '.join(map(repr, self._settings.stop_tokens))}, is never trained "
+                "on, so the model will not stop by itself; make the token that ends the template's turns the "
+                "eos_token in tokenizer_config.json, and add its id to eos_token_id in generation_config.json"
             )
-        if any(template.used_date for template in self._templates.values()):
+        if tally.used_date:
             texts.append("the template prints today's date, so another day's run gives other ids")
         return texts
-
-    def render(self, record: bytes) -> Rendered | str:
-        """A string says what is wrong with the record."""
-        try:
-            return self._render_record(Record(record.decode(), self._mends))
-        except BadRecord as fault:
-            return printable(str(fault))
-        except (TemplateError, UnicodeEncodeError) as error:
-            return f"the chat template refuses the record: {str(error)[:300]!r}"
-
-    def _render_record(self, record: Record) -> Rendered:
-        variables = record.variables()
-        name = "tool_use" if variables["tools"] and "tool_use" in self._templates else "default"
-        template = self._templates[name]
-        messages = record.messages(self.keys[0])
-        if self._prompt_key:
-            earlier = record.messages(self._prompt_key)
-            messages = earlier + messages
-            prompt = template.render(earlier, variables | {"add_generation_prompt": True}).encode()
-            pieces = [template.render(messages, variables).encode()]
-        else:
-            prompt = None
-            pieces = _cut(*self._render_with_spans(name, messages, variables))
-        self._count_doubts(record, messages)
-        return Rendered(pieces, prompt, record.replaced)
-
-    def _render_with_spans(
-        self, name: str, messages: list[Message], variables: dict[str, Any]
-    ) -> tuple[str, list[Span]]:
-        if self._templates[name].has_blocks:
-            return render_blocks(self._templates[name], messages, variables)
-        if name not in self._finders:
-            raise Unsure("the template for tools does not show its turns")
-        return self._finders[name].render(messages, variables)
-
-    def _count_doubts(self, record: Record, messages: list[Message]) -> None:
-        texts = [m["content"] if is_plain(m) else "\0".join(strings_in(m)) for m in messages]
-        if self._special.search("\0".join(texts)):
-            self._rows_with_special_tokens += 1
-        if unknown := {message["role"] for message in messages} - _KNOWN_ROLES:
-            self._rows_with_unknown_roles += 1
-            self._unknown_role = min(unknown)
-        loses_system = record.has_system() and messages[0]["role"] != "system"
-        if loses_system or any(message.get("weight") == 0 for message in messages):
-            self._rows_with_ignored_keys += 1

@@ -1,7 +1,6 @@
 """A chat template, rendered by Jinja2 in its sandbox with what transformers gives it."""
 
 import json
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -56,32 +55,17 @@ def _raise_exception(message: str) -> NoReturn:
     raise TemplateError(message)
 
 
-def _blocks_under(node: nodes.Node) -> Iterator[nodes.Name]:
-    return (name for name in node.find_all(nodes.Name) if name.name == BLOCK_START)
-
-
-def _captures_output(node: nodes.Node) -> bool:
-    capturing = nodes.Macro | nodes.CallBlock | nodes.AssignBlock | nodes.FilterBlock | nodes.Block
-    return isinstance(node, capturing) or (isinstance(node, nodes.For) and node.recursive)
-
-
 class Template:
     """It raises jinja2.TemplateSyntaxError for a source that is no template."""
 
-    def __init__(self, source: str, special_tokens: dict[str, str]) -> None:
-        self.source = source
+    def __init__(self, source: str, special_tokens: dict[str, str], now: datetime) -> None:
         self.used_date = False
-        # One moment for the whole run, so that all rows, and all renderings of one, agree.
-        self._now = datetime.now()
+        self._now = now
         sandbox = _Sandbox(trim_blocks=True, lstrip_blocks=True, extensions=[_GenerationBlocks, loopcontrols])
         sandbox.filters["tojson"] = _to_json
         sandbox.globals.update(raise_exception=_raise_exception, strftime_now=self._format_now)
         tree = sandbox.parse(source)
-        self.has_blocks = any(_blocks_under(tree))
-        # The template can change what such a block printed, or print it twice.
-        self.has_captured_blocks = any(
-            any(_blocks_under(node)) for node in tree.find_all(nodes.Stmt) if _captures_output(node)
-        )
+        self.has_blocks = any(name.name == BLOCK_START for name in tree.find_all(nodes.Name))
         self._compiled = sandbox.from_string(tree)
         self._defaults: dict[str, object] = {
             **sandbox.globals,

@@ -7,16 +7,14 @@
 #include "base/require.hpp"
 #include "base/utf8.hpp"
 #include "text/json_record.hpp"
+#include "tokenizer/token_breaks.hpp"
 
 namespace lmprep {
 namespace {
 
-/// The renderer is the caller's, and the encoders trust their text.
-void check_rendered_chat(const RenderedChat& chat) {
-  require(is_long_utf8(chat.text) && is_long_utf8(chat.prompt.value_or("")),
-          "the chat renderer gave invalid UTF-8");
+void check_chat_spans(const RenderedChat& chat, const std::vector<RenderedChat::Span>& spans) {
   std::size_t previous = 0;
-  for (const RenderedChat::Span& span : chat.trained) {
+  for (const RenderedChat::Span& span : spans) {
     for (const std::size_t byte : {span.begin, span.end}) {
       const bool is_in_order = previous <= byte && byte <= chat.text.size();
       require(is_in_order && (chat.text[byte] & 0xC0) != 0x80,
@@ -24,6 +22,62 @@ void check_rendered_chat(const RenderedChat& chat) {
       previous = byte;
     }
   }
+}
+
+/// The renderer is the caller's, and the encoders trust their text.
+void check_rendered_chat(const RenderedChat& chat) {
+  require(is_long_utf8(chat.text) && is_long_utf8(chat.prompt.value_or("")),
+          "the chat renderer gave invalid UTF-8");
+  check_chat_spans(chat, chat.trained);
+  check_chat_spans(chat, chat.literal);
+}
+
+/// Copies a text from its start on, with breaks within its literals.
+class LiteralBreaker {
+ public:
+  LiteralBreaker(std::string_view text, std::span<const RenderedChat::Span> literals)
+      : text_(text), literals_(literals) {}
+
+  /// Returns the size of the copy so far.
+  std::size_t copy_up_to(std::size_t byte) {
+    for (; !literals_.empty() && literals_[0].begin < byte; literals_ = literals_.subspan(1)) {
+      append_unbroken(take_up_to(literals_[0].begin), copy_);
+      append_broken(take_up_to(literals_[0].end), copy_);
+    }
+    append_unbroken(take_up_to(byte), copy_);
+    return copy_.size();
+  }
+
+  std::string finish() {
+    copy_up_to(text_.size());
+    return std::move(copy_);
+  }
+
+ private:
+  std::string_view take_up_to(std::size_t byte) {
+    const std::size_t begin = copied_;
+    copied_ = std::max(copied_, byte);
+    return text_.substr(begin, copied_ - begin);
+  }
+
+  std::string_view text_;
+  std::span<const RenderedChat::Span> literals_;
+  std::size_t copied_ = 0;
+  std::string copy_;
+};
+
+RenderedChat with_broken_literals(const RenderedChat& chat) {
+  RenderedChat broken;
+  LiteralBreaker breaker(chat.text, chat.literal);
+  for (const RenderedChat::Span& span : chat.trained)
+    broken.trained.push_back({breaker.copy_up_to(span.begin), breaker.copy_up_to(span.end)});
+  broken.text = breaker.finish();
+  if (!chat.prompt) return broken;
+  const auto shared =
+      static_cast<std::size_t>(std::ranges::mismatch(chat.text, *chat.prompt).in1 - chat.text.begin());
+  const auto beyond = std::ranges::upper_bound(chat.literal, shared, {}, &RenderedChat::Span::end);
+  broken.prompt = LiteralBreaker(*chat.prompt, {chat.literal.begin(), beyond}).finish();
+  return broken;
 }
 
 }  // namespace
@@ -54,7 +108,12 @@ void ExampleEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
     out.lines.replaced.insert(out.lines.replaced.end(), example.replaced, record.line);
     const bool is_held_out = plan_.rules.hold_out.takes(record.raw, example.text);
     try {
-      append_example(example, out.outputs[is_held_out ? 1 : 0]);
+      IdChunk& output = out.outputs[is_held_out ? 1 : 0];
+      if (rules_.keeps_literals) {
+        append_example(with_broken_literals(example), output);
+      } else {
+        append_example(example, output);
+      }
     } catch (const Error& error) {
       throw Error(error.kind(), error.message().text, "", record.line);
     }
@@ -87,14 +146,38 @@ std::vector<RenderedChat> ExampleEncoder::join_completions() const {
   return examples;
 }
 
-std::vector<RenderedChat> ExampleEncoder::render_chats() const {
+std::vector<RenderedChat> ExampleEncoder::render_chats() {
   std::vector<std::string_view> records;
   for (std::size_t record = 0; record < batch_.records.size(); ++record)
     records.push_back(field_text(record));
   std::vector<RenderedChat> chats = rules_.renderer->render(records);
   require(chats.size() == records.size(), "the chat renderer must give one result for each record");
-  std::ranges::for_each(chats, check_rendered_chat);
+  for (RenderedChat& chat : chats) {
+    check_rendered_chat(chat);
+    if (rules_.keeps_literals && chat.fault.empty()) chat.fault = fault_of_literals(chat);
+  }
   return chats;
+}
+
+/// A Unigram model may have a special token among its own pieces, and then chooses it for the string.
+std::string ExampleEncoder::fault_of_literals(const RenderedChat& chat) {
+  for (const RenderedChat::Span& span : chat.literal) {
+    const std::string_view literal = std::string_view(chat.text).substr(span.begin, span.end - span.begin);
+    std::string broken;
+    append_broken(literal, broken);
+    text_.clear();
+    text_.add(broken);
+    encoder_->encode(text_, encoded_);
+    const auto is_that_token = [&](std::uint32_t id) {
+      return plan_.tokenizer->is_special(id) && plan_.tokenizer->token_of(id) == literal;
+    };
+    if (std::ranges::none_of(encoded_.ids, is_that_token)) continue;
+    return fmt::format(
+        "a message spells the special token {}, which this tokenizer cannot encode as text; "
+        "--special-strings ids accepts the token",
+        excerpt(literal));
+  }
+  return "";
 }
 
 void ExampleEncoder::append_example(const RenderedChat& example, IdChunk& out) {

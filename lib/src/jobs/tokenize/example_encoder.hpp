@@ -22,7 +22,8 @@ class ExampleEncoder : public ChunkEncoder {
 
   std::string_view field_text(std::size_t field) const;
   std::vector<RenderedChat> join_completions() const;
-  std::vector<RenderedChat> render_chats() const;
+  std::vector<RenderedChat> render_chats();
+  std::string fault_of_literals(const RenderedChat& chat);
   void append_example(const RenderedChat& example, IdChunk& out);
   /// Leaves the text's own ids in `encoded_`, and returns how many it put before them.
   std::size_t append_framed(std::string_view text, Buffer<std::uint32_t>& ids);

@@ -29,7 +29,9 @@ ChatTokenizer describe_for_chats(const TokenizeOptions& o, const LoadedTokenizer
   const LoadedTokenizer::Traits& traits = tokenizer.traits();
   ChatTokenizer described{traits.path};
   for (std::uint32_t id = 0; id < traits.size; ++id) {
-    if (tokenizer.is_special(id)) described.special_tokens.push_back(tokenizer.token_of(id));
+    if (!tokenizer.is_special(id)) continue;
+    described.special_tokens.push_back(tokenizer.token_of(id));
+    described.special_ids.push_back(id);
   }
   if (traits.begin_of_text) described.bos = tokenizer.token_of(*traits.begin_of_text);
   if (!traits.end_of_document && o.eod_token.empty()) return described;
@@ -61,8 +63,6 @@ void check_example_options(const TokenizeOptions& o) {
           "--json-keys has no meaning for chats, or beside --prompt-key and --completion-key");
   require(o.chats != nullptr || o.input_format == InputFormat::jsonl,
           "--prompt-key has no meaning with this --input-format, whose records have no keys");
-  require(o.chats == nullptr || o.special_strings != SpecialStrings::text,
-          "--special-strings text would break the special tokens that a chat's template spells out");
   require(o.chats == nullptr || o.prompt_key.empty(), "a chat renderer names its own keys");
   const Family& family = family_of(o.format);
   require(family.holds(Column::mask),
@@ -87,6 +87,7 @@ ExampleRules plan_examples(const TokenizeOptions& o, const LoadedTokenizer& toke
   if (family_of(o.format).is_read_by_delimiter()) rules.only_at_end = choose_delimiter(o, tokenizer);
   if (o.chats != nullptr) {
     rules.finds_special_tokens = true;  // a template spells them out, whatever the tokenizer's custom is
+    rules.keeps_literals = o.special_strings != SpecialStrings::ids && tokenizer.blueprint() != nullptr;
     rules.template_digest = o.chats->begin(describe_for_chats(o, tokenizer));
     return rules;
   }

@@ -30,6 +30,8 @@ struct ExampleRules {
   std::string spelled_eos = {};
   /// The EOS, if the format's readers find documents by it.
   std::optional<std::uint32_t> only_at_end = {};
+  /// Whether the tokens that a chat's messages spell stay text.
+  bool keeps_literals = false;
 };
 
 /// Of the rows that are probably not what was meant. All workers add to it.

@@ -22,6 +22,7 @@ ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, c
   return [&plan, &counts, common](const std::stop_token& stop) -> std::unique_ptr<ChunkEncoder> {
     EncoderOptions encoding = common;
     encoding.stop = stop;
+    encoding.has_breaks = plan.examples && plan.examples->keeps_literals;
     if (plan.examples)
       return std::make_unique<ExampleEncoder>(plan, counts, plan.tokenizer->make_encoder(encoding));
     return std::make_unique<DocumentEncoder>(plan.rules, RecordReader(plan.input_format, plan.records),

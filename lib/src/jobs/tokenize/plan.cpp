@@ -37,16 +37,16 @@ void check_tokenize_options(const TokenizeOptions& o) {
 
 DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
   const Family& family = family_of(o.format);
-  const TokenizeRules& customs = *family.tokenizing;
+  const TokenizeRules& format_rules = *family.tokenizing;
   DocumentRules rules{.fields = o.json_keys.size(),
                       .sequence_per_text = family.index != nullptr,
                       .hold_out = {o.valid_fraction, o.seed, o.hold_out_by}};
-  if (customs.frames_texts && !o.tokenizer_hf_no_include_special_tokens) {
+  if (format_rules.frames_texts && !o.tokenizer_hf_no_include_special_tokens) {
     rules.frame_before = tokenizer.traits().frame_before;
     rules.frame_after = tokenizer.traits().frame_after;
   }
-  if (customs.needs_delimiter || o.append_eod) {
-    auto& delimiter = customs.delimiter_leads ? rules.delimiter_before : rules.delimiter_after;
+  if (format_rules.needs_delimiter || o.append_eod) {
+    auto& delimiter = format_rules.delimiter_leads ? rules.delimiter_before : rules.delimiter_after;
     delimiter = choose_delimiter(o, tokenizer);
   }
   const bool bos_leads = rules.delimiter_before && rules.delimiter_before == tokenizer.traits().begin_of_text;

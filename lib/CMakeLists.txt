@@ -16,7 +16,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 # Kernels include themselves once per target, and xxHash is inlined by a macro: a unity build would break both.
 file(GLOB_RECURSE standalone CONFIGURE_DEPENDS src/*_kernels.cpp)
-set_source_files_properties(${standalone} src/text/splitter.cpp src/store/packed_ids.cpp src/base/hash.cpp
+set_source_files_properties(${standalone} src/text/splitter.cpp src/output/packed_ids.cpp src/base/hash.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # A fused multiply-add would round otherwise than Megatron does, and change the order of a blend.
 set_source_files_properties(src/batch/megatron/weights.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

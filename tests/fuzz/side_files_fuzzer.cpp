@@ -1,5 +1,5 @@
 // Any bytes as what lies beside datatrove's and OLMo's ids: the reader refuses them, or gives each id once.
-#include "dataset/families/stored_gzip.hpp"
+#include "dataset/formats/stored_gzip.hpp"
 #include "dataset/reader.hpp"
 #include "fuzz.hpp"
 #include "support.hpp"
@@ -27,7 +27,7 @@ void fuzz(std::string_view input) {
         cursor.next();
         ids += cursor.ids().size();
       }
-      expect(ids * size_of(reader.shape().format.id_type) == 64, "the documents hold all ids");
+      expect(ids * size_of(reader.shape().storage.id_type) == 64, "the documents hold all ids");
     });
   }
 }

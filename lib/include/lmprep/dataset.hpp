@@ -77,7 +77,7 @@ class Dataset {
   /// These two are the first shard's. Only fairseq's layouts can be mixed.
   Layout layout() const;
   /// "mmap", "lazy", or a value of tokenize's --format.
-  std::string_view family() const;
+  std::string_view format() const;
   /// The id that ends or begins each document, if a manifest or the options name it.
   std::optional<std::uint32_t> delimiter() const;
   /// Loads the tokenizer that a manifest records, if one does. Throws if its files are gone or have changed.

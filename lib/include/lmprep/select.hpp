@@ -58,7 +58,7 @@ struct SelectOptions {
   bool shuffle = false;
   std::uint64_t seed = 0;
 
-  /// A family's name: "mmap", "lazy", "megatron", "llmc", ... Empty means that of the first input.
+  /// A format's name: "mmap", "lazy", "megatron", "llmc", ... Empty means that of the first input.
   std::string format = {};
   Dtype dtype = Dtype::automatic;
   std::optional<std::uint64_t> shard_tokens = {};

@@ -83,7 +83,7 @@ class Dataset:
     @property
     def layout(self) -> str:
         """`mmap`, `lazy`, or a value of tokenize's `format`."""
-        return self._native.family()
+        return self._native.format()
 
     @property
     def delimiter(self) -> int | None:

@@ -28,7 +28,7 @@ void bind_dataset(nb::module_& module) {
       .def("tokenizer", &Dataset::tokenizer, nb::call_guard<nb::gil_scoped_release>())
       .def("size", &Dataset::size)
       .def("tokens", &Dataset::tokens)
-      .def("family", &Dataset::family)
+      .def("format", &Dataset::format)
       .def("documents", &Dataset::documents)
       .def("document",
            [](const Dataset& self, std::uint64_t number) {

@@ -31,7 +31,7 @@ std::uint64_t files_digest_of(std::span<const Dataset> datasets) {
   for (const Dataset& dataset : datasets) {
     for (const DatasetInfo& info : DatasetInternals::shards(dataset)) {
       if (info.record() == nullptr) return 0;
-      storage.add_bytes(info.family().name);
+      storage.add_bytes(info.format().name);
       for (const auto& [suffix, digest] : info.record()->files) {
         // An index may be repaired, and the fingerprint covers all that it says.
         if (suffix == ".idx") continue;

@@ -21,7 +21,7 @@ inline Dataset map_divided(const DatasetView& view, std::optional<std::uint32_t>
 inline const DatasetInfo& first_info_of(const Dataset& dataset) {
   return DatasetInternals::shards(dataset).front();
 }
-inline const Family& family_of(const Dataset& dataset) { return *family_named(dataset.family()); }
+inline const Format& format_of(const Dataset& dataset) { return *format_named(dataset.format()); }
 
 inline void append_warnings(const Dataset& dataset, std::vector<Message>& warnings) {
   warnings.insert(warnings.end(), dataset.warnings().begin(), dataset.warnings().end());

@@ -33,7 +33,7 @@ struct ByColumn {
 struct ColumnTraits {
   /// For messages.
   std::string_view title;
-  /// Of its file, unless a family's own tool has another.
+  /// Of its file, unless a format's own tool has another.
   std::string_view suffix;
   std::uint8_t largest_value = 0;
 };
@@ -42,7 +42,7 @@ inline constexpr ByColumn<ColumnTraits> kColumnTraits = {{
     ColumnTraits{.title = "loss mask", .suffix = ".mask", .largest_value = 1},
 }};
 
-/// The column's file beside a dataset that is being built, whatever its family will call it.
+/// The column's file beside a dataset that is being built, whatever its format will call it.
 inline std::string column_name(const std::string& stem, Column column) {
   return stem + std::string(kColumnTraits[column].suffix);
 }

@@ -23,24 +23,24 @@ bool is_listed_with_its_size(const Manifest& manifest, std::string_view suffix, 
   return listed != manifest.files.end() && listed->second.bytes == file.status().size;
 }
 
-std::uint64_t count_tokens(const os::File& data, Format format) {
-  const std::uint64_t bytes = data.status().size - format.ids_at();
-  if (bytes % size_of(format.id_type) == 0) return bytes / size_of(format.id_type);
+std::uint64_t count_tokens(const os::File& data, Storage storage) {
+  const std::uint64_t bytes = data.status().size - storage.ids_at();
+  if (bytes % size_of(storage.id_type) == 0) return bytes / size_of(storage.id_type);
   throw Error(ErrorKind::data,
               fmt::format("the file is truncated or damaged: {} bytes are no whole number of {} ids", bytes,
-                          name_of(format.id_type)),
+                          name_of(storage.id_type)),
               data.name());
 }
 
 DatasetFiles open_indexed(const std::string& prefix) {
   os::File index = os::File::open(prefix + ".idx");
   DatasetInfo info{prefix, recognise_index(head_of(index))};
-  const std::string_view suffix = info.family().data_suffix;
+  const std::string_view suffix = info.format().data_suffix;
   os::File data = os::File::open(prefix + std::string(suffix));
   info.manifest = read_manifest(prefix);
   check_not_replaced(index.name(), index.status().identity);
 
-  info.tokens = count_tokens(data, info.shape.format);
+  info.tokens = count_tokens(data, info.shape.storage);
   if (info.manifest) {
     info.manifest_is_stale = !is_listed_with_its_size(*info.manifest, ".idx", index) ||
                              !is_listed_with_its_size(*info.manifest, suffix, data);
@@ -50,33 +50,33 @@ DatasetFiles open_indexed(const std::string& prefix) {
 
 /// A list that is text is left to the reader.
 void open_list_of_ends(DatasetFiles& files) {
-  const FlatLayout& layout = *files.info.family().flat;
+  const FlatLayout& layout = *files.info.format().flat;
   if (layout.ends_suffix.empty() || layout.parse_ends != nullptr) return;
   const std::string path = files.info.prefix + std::string(layout.ends_suffix);
   if (files.info.manifest || os::exists(path)) files.ends = os::File::open(path);
 }
 
-/// Nothing if the dataset is not of this family.
-std::optional<DatasetFiles> open_flat(const std::string& prefix, const Family& family) {
-  const std::string path = prefix + std::string(family.data_suffix);
+/// Nothing if the dataset is not of this format.
+std::optional<DatasetFiles> open_flat(const std::string& prefix, const Format& format) {
+  const std::string path = prefix + std::string(format.data_suffix);
   if (!os::exists(path)) return std::nullopt;
   os::File data = os::File::open(path);
   DatasetInfo info{.prefix = prefix, .manifest = read_manifest(prefix)};
   check_not_replaced(path, data.status().identity);
 
-  if (info.manifest && info.manifest->family != family.name) return std::nullopt;
+  if (info.manifest && info.manifest->format != format.name) return std::nullopt;
   // Nothing else would show that a file without a header has lost its end.
-  if (info.manifest && !is_listed_with_its_size(*info.manifest, family.data_suffix, data)) {
+  if (info.manifest && !is_listed_with_its_size(*info.manifest, format.data_suffix, data)) {
     throw Error(
         ErrorKind::data,
         "the size and the digest differ from the manifest's: the file is truncated, or another tool has "
         "rewritten it",
         path);
   }
-  const std::optional<IdType> type = family.flat->recognise(head_of(data), info.record());
+  const std::optional<IdType> type = format.flat->recognise(head_of(data), info.record());
   if (!type) return std::nullopt;
-  info.shape.format = {family, *type};
-  if (!family.is_table()) info.tokens = count_tokens(data, info.shape.format);
+  info.shape.storage = {format, *type};
+  if (!format.is_table()) info.tokens = count_tokens(data, info.shape.storage);
   DatasetFiles files{std::move(info), std::nullopt, std::move(data)};
   open_list_of_ends(files);
   check_not_replaced(path, files.data.status().identity);
@@ -103,7 +103,7 @@ Error no_dataset_error(const std::string& prefix) {
 // Even a stale manifest counts for those that it lists, or damaged ids would hide that a mask is gone.
 void open_column(DatasetFiles& files, Column column) {
   DatasetInfo& info = files.info;
-  const std::string suffix = info.family().suffix_of(column);
+  const std::string suffix = info.format().suffix_of(column);
   const std::string path = info.prefix + suffix;
   if (suffix.empty()) return;
   const bool is_listed = info.manifest && info.manifest->files.contains(suffix);
@@ -149,29 +149,29 @@ std::optional<std::uint32_t> DatasetInfo::delimiter() const {
 }
 
 bool DatasetInfo::holds_alignments() const {
-  return !family().has_documents() && is_alignment_stem(file_name_of(prefix));
+  return !format().has_documents() && is_alignment_stem(file_name_of(prefix));
 }
 
 DatasetFiles DatasetFiles::open(const std::string& prefix) {
   if (os::exists(prefix + ".idx")) return with_columns(open_indexed(prefix));
-  for (const Family* family : families()) {
-    if (family->flat == nullptr) continue;
-    if (auto files = open_flat(prefix, *family)) return with_columns(std::move(*files));
+  for (const Format* format : formats()) {
+    if (format->flat == nullptr) continue;
+    if (auto files = open_flat(prefix, *format)) return with_columns(std::move(*files));
   }
   throw no_dataset_error(prefix);
 }
 
 DatasetFiles DatasetFiles::reopen(const DatasetInfo& info) {
-  const Family& family = info.family();
+  const Format& format = info.format();
   DatasetFiles files{info, std::nullopt, os::File::open(info.data_path())};
-  if (family.index != nullptr) {
+  if (format.index != nullptr) {
     files.index = os::File::open(info.prefix + ".idx");
   } else {
     open_list_of_ends(files);
   }
   for (const Column column : info.columns) {
-    if (!family.is_table())
-      files.columns.emplace(column, os::File::open(info.prefix + family.suffix_of(column)));
+    if (!format.is_table())
+      files.columns.emplace(column, os::File::open(info.prefix + format.suffix_of(column)));
   }
   const OpenedMarker& marker = info.marker.value();
   check_not_replaced(marker.path, marker.identity);
@@ -182,7 +182,7 @@ DatasetFiles DatasetFiles::open(const std::string& index_path, const std::string
   os::File index = os::File::open(index_path);
   os::File data = os::File::open(data_path);
   DatasetInfo info{"", recognise_index(head_of(index))};
-  info.tokens = count_tokens(data, info.shape.format);
+  info.tokens = count_tokens(data, info.shape.storage);
   return {std::move(info), std::move(index), std::move(data)};
 }
 

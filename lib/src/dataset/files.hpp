@@ -1,4 +1,4 @@
-// Opening a dataset of any family: its files, its manifest, and what their headers say.
+// Opening a dataset of any format: its files, its manifest, and what their headers say.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "dataset/family.hpp"
+#include "dataset/format.hpp"
 #include "dataset/manifest.hpp"
 #include "io/os.hpp"
 
@@ -33,8 +33,8 @@ struct DatasetInfo {
   /// Absent for files that are not published.
   std::optional<OpenedMarker> marker = {};
 
-  const Family& family() const { return *shape.format.family; }
-  std::string data_path() const { return prefix + std::string(family().data_suffix); }
+  const Format& format() const { return *shape.storage.format; }
+  std::string data_path() const { return prefix + std::string(format().data_suffix); }
   /// The manifest, unless it is stale. These two give null if there is none.
   const Manifest* record() const { return manifest && !manifest_is_stale ? &*manifest : nullptr; }
   const Manifest::TokenizerRecord* tokenizer() const;
@@ -59,7 +59,7 @@ struct DatasetFiles {
   DatasetInfo info;
   std::optional<os::File> index;  ///< Absent for a flat file.
   os::File data;
-  std::optional<os::File> ends = {};  ///< A flat family's list of where its documents end.
+  std::optional<os::File> ends = {};  ///< A flat format's list of where its documents end.
   /// Each has a byte for each token.
   std::map<Column, os::File> columns = {};
 };

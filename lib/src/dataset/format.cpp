@@ -3,115 +3,139 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 
-#include "base/bytes.hpp"
-#include "dataset/families/families.hpp"
-#include "lmprep/error.hpp"
+#include "base/require.hpp"
+#include "dataset/formats/formats.hpp"
 
 namespace lmprep {
 namespace {
 
-struct IdTypeTraits {
-  std::string_view name;
-  std::size_t size = 0;
-};
-
-/// By code. 6 and 7 are floating-point types, which hold no ids.
-constexpr std::array<IdTypeTraits, 11> kIdTypes = {{{},
-                                                    {"uint8", 1},
-                                                    {"int8", 1},
-                                                    {"int16", 2},
-                                                    {"int32", 4},
-                                                    {"int64", 8},
-                                                    {},
-                                                    {},
-                                                    {"uint16", 2},
-                                                    {"uint32", 4},
-                                                    {"uint64", 8}}};
-
-template <class Stored>
-void widen(const char* stored, std::uint32_t bias, std::span<std::uint32_t> ids) {
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    // A negative id wraps to a huge one.
-    const auto id =
-        static_cast<std::uint64_t>(static_cast<std::int64_t>(load<Stored>(stored + i * sizeof(Stored)))) -
-        bias;
-    ids[i] = static_cast<std::uint32_t>(std::min<std::uint64_t>(id, kImpossibleId));
-  }
-}
+constexpr std::uint64_t kMostNarrowSymbols = UINT16_MAX + 1;
 
 }  // namespace
 
-void widen_ids(IdType type, std::uint32_t bias, const char* stored, std::span<std::uint32_t> ids) {
-  switch (type) {
-    case IdType::uint8:
-      return widen<std::uint8_t>(stored, bias, ids);
-    case IdType::int8:
-      return widen<std::int8_t>(stored, bias, ids);
-    case IdType::uint16:
-      return widen<std::uint16_t>(stored, bias, ids);
-    case IdType::int16:
-      return widen<std::int16_t>(stored, bias, ids);
-    case IdType::uint32:
-      return widen<std::uint32_t>(stored, bias, ids);
-    case IdType::int32:
-      return widen<std::int32_t>(stored, bias, ids);
-    case IdType::uint64:
-    case IdType::int64:
-      return widen<std::int64_t>(stored, bias, ids);
+std::uint64_t Format::most_symbols() const {
+  if (!wide_type) return kMostNarrowSymbols;
+  return *wide_type == IdType::uint32 ? UINT32_MAX : INT32_MAX;
+}
+
+Storage Format::storage_for(std::uint64_t symbols, Dtype dtype) const {
+  if (dtype == Dtype::uint16) {
+    require(narrow_below != 0, fmt::format("{} has no 16-bit ids", title));
+    require(
+        symbols <= kMostNarrowSymbols,
+        fmt::format("16-bit ids hold 65,536 tokens, but the tokenizer has {}; leave out --dtype", symbols));
+    return {*this, IdType::uint16};
   }
+  if (dtype == Dtype::int32) {
+    require(wide_type.has_value(), fmt::format("{} holds only 16-bit ids; leave out --dtype", title));
+    return {*this, *wide_type};
+  }
+  if (symbols < byte_below) return {*this, IdType::uint8};
+  if (symbols < narrow_below) return {*this, IdType::uint16};
+  require(wide_type.has_value(),
+          fmt::format("{} holds 16-bit ids, but the tokenizer has {} tokens; choose another --format", title,
+                      symbols));
+  return {*this, *wide_type};
 }
 
-bool is_id_type(std::uint64_t code) { return code < kIdTypes.size() && kIdTypes[code].size != 0; }
-std::string_view name_of(IdType type) { return kIdTypes[static_cast<std::size_t>(type)].name; }
-std::size_t size_of(IdType type) { return kIdTypes[static_cast<std::size_t>(type)].size; }
-
-Format::Format() : Format(kFairseqMmapFamily, IdType::uint32) {}
-Format::Format(const Family& family, IdType id_type) : family(&family), id_type(id_type) {}
-Format::Format(Layout layout, IdType id_type) : Format(family_of(layout), id_type) {}
-std::uint64_t Format::ids_at() const { return family->flat != nullptr ? family->flat->header_bytes : 0; }
-
-std::uint64_t Format::offset_step() const {
-  return family->index->offsets_count_tokens ? 1 : size_of(id_type);
+std::optional<ShardName> Format::parse_shard(std::string_view stem) const {
+  if (shards == nullptr || shards->parse == nullptr) return std::nullopt;
+  return shards->parse(stem);
 }
 
-std::string IndexShape::header() const { return format.family->index->header(*this); }
-IndexArrays IndexShape::arrays() const { return format.family->index->arrays(*this); }
-std::size_t IndexShape::size_width() const { return format.family->index->size_width; }
+std::span<const Format* const> formats() { return kFormats; }
 
-void check_document_bound(const IndexShape& shape, std::uint64_t entry, std::uint64_t value,
-                          std::uint64_t previous, const std::string& path) {
-  const std::uint64_t least = entry == shape.documents ? shape.sentences : previous;
-  if (value >= least && value <= (entry == 0 ? 0 : shape.sentences)) return;
-  throw Error(
-      ErrorKind::data,
-      fmt::format("the document index is damaged: entry {} is {}, but the entries must ascend from 0 to "
-                  "the {} sequences",
-                  entry, static_cast<std::int64_t>(value), shape.sentences),
-      path);
+std::set<std::string> file_suffixes() {
+  std::set<std::string> suffixes = {".idx"};
+  for (const Format* format : kFormats) suffixes.emplace(format->data_suffix);
+  return suffixes;
 }
 
-Extent checked_extent(const IndexEntry& entry, std::uint64_t step, std::uint64_t tokens,
-                      const std::string& path) {
-  const auto refuse = [&](std::string_view fault) {
-    return Error(ErrorKind::data,
-                 fmt::format("sentence {} {}; 'lmprep verify' tells more", entry.sentence, fault), path);
+std::vector<std::string> without_second_files(std::vector<std::string> paths) {
+  std::set<std::string> second_files;
+  for (const Format* format : kFormats) {
+    for (const std::string& path : paths) {
+      if (!path.ends_with(format->data_suffix)) continue;
+      const std::string prefix = path.substr(0, path.size() - format->data_suffix.size());
+      if (format->index != nullptr) second_files.insert(prefix + ".idx");
+      for (const Column column : kColumns) {
+        if (!format->suffix_of(column).empty()) second_files.insert(prefix + format->suffix_of(column));
+      }
+      if (format->flat == nullptr) continue;
+      for (const SideFile& side : format->flat->side_files)
+        second_files.insert(prefix + std::string(side.suffix));
+    }
+  }
+  std::erase_if(paths, [&](const std::string& path) { return second_files.contains(path); });
+  return paths;
+}
+
+bool is_known_suffix(const std::string& suffix) {
+  const auto has_side_file = [&](const Format* format) {
+    return format->flat != nullptr &&
+           std::ranges::count(format->flat->side_files, suffix, &SideFile::suffix) != 0;
   };
-  const std::uint64_t start = entry.offset >> std::countr_zero(step);
-  const bool starts_inside = start * step == entry.offset && start <= tokens;
-  if (!starts_inside || entry.size > std::min(kLongestSentence, tokens - start)) {
-    throw refuse(fmt::format("(size {}, offset {}) lies outside the .bin's {} tokens",
-                             static_cast<std::int64_t>(entry.size), static_cast<std::int64_t>(entry.offset),
-                             tokens));
+  return file_suffixes().contains(suffix) || std::ranges::any_of(kFormats, has_side_file);
+}
+
+std::vector<std::string> output_format_names() {
+  std::vector<std::string> names(std::ranges::count_if(kFormats, &Format::has_documents));
+  for (std::size_t format = 0; format < names.size(); ++format)
+    names[format] = format_of(static_cast<OutputFormat>(format)).name;
+  return names;
+}
+
+std::vector<std::string> format_names() {
+  std::vector<std::string> names;
+  for (const Format* format : kFormats) {
+    if (!format->has_documents()) names.emplace_back(format->name);
   }
-  if (entry.sentence == 0 && start != 0) throw refuse("does not begin where the .bin does");
-  const Extent extent{start, static_cast<std::uint32_t>(entry.size)};
-  if (entry.next_offset && extent.end() * step != *entry.next_offset)
-    throw refuse("does not end where the next begins");
-  if (!entry.next_offset && extent.end() != tokens) throw refuse("does not end where the .bin does");
-  return extent;
+  for (const std::string& name : output_format_names()) names.push_back(name);
+  return names;
+}
+
+std::set<std::string> column_suffixes() {
+  std::set<std::string> suffixes;
+  for (const Format* format : kFormats) {
+    for (const Column column : kColumns) suffixes.insert(format->suffix_of(column));
+  }
+  suffixes.erase("");
+  return suffixes;
+}
+
+const Format* format_named(std::string_view name) {
+  for (const Format* format : kFormats) {
+    if (format->name == name) return format;
+  }
+  return nullptr;
+}
+
+const Format& format_of(OutputFormat chosen) {
+  for (const Format* format : kFormats) {
+    if (format->tokenizing != nullptr && format->tokenizing->format == chosen) return *format;
+  }
+  throw Error(ErrorKind::usage, "there is no such output format");
+}
+
+const Format& format_of(Layout layout) {
+  for (const Format* format : kFormats) {
+    if (format->index != nullptr && format->layout == layout) return *format;
+  }
+  throw Error(ErrorKind::usage, "choose a layout with an index: only tokenize writes flat files");
+}
+
+Storage indexed_storage(Storage storage) {
+  if (storage.format->index != nullptr) return storage;
+  return {kMegatronFormat, storage.id_type == IdType::uint32 ? IdType::int32 : storage.id_type};
+}
+
+IndexShape recognise_index(const FileHead& index) {
+  for (const Format* format : kFormats) {
+    if (format->index == nullptr) continue;
+    if (const auto shape = format->index->recognise(index)) return *shape;
+  }
+  throw Error(ErrorKind::data, "not the index of an mmap or a lazy dataset", index.path);
 }
 
 }  // namespace lmprep

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "dataset/family.hpp"
+#include "dataset/format.hpp"
 #include "io/byte_stream.hpp"
 #include "io/path.hpp"
 #include "io/staging.hpp"
@@ -149,10 +149,10 @@ Manifest manifest_from_json(const Json& json) {
   }
   if (json.contains("tokenizer")) manifest.tokenizer = tokenizer_from_json(json.at("tokenizer"));
   manifest.held_out = json.value("held_out", false);
-  manifest.family = json.value("family", "");
+  manifest.format = json.value("family", "");
   // The first release told its flat files apart only by this option.
   const auto* format = manifest.option<std::string>("format");
-  if (manifest.family.empty() && manifest.is_flat() && format != nullptr) manifest.family = *format;
+  if (manifest.format.empty() && manifest.is_flat() && format != nullptr) manifest.format = *format;
   if (json.contains("subword")) manifest.subword = hash_from_json(json.at("subword").at("xxh3"));
   if (json.contains("shard")) manifest.shard = shard_from_json(json.at("shard"));
   for (const Json& part : json.value("parts", Json::array())) manifest.parts.push_back(hash_from_json(part));
@@ -213,7 +213,7 @@ std::string to_json(const Manifest& manifest) {
   if (manifest.held_out) json["held_out"] = true;
   if (manifest.repeated_rows || manifest.options.contains("tokens"))
     json["repeated_rows"] = manifest.repeated_rows;
-  if (!manifest.family.empty()) json["family"] = manifest.family;
+  if (!manifest.format.empty()) json["family"] = manifest.format;
   if (manifest.subword) json["subword"] = {{"xxh3", hash_to_json(*manifest.subword)}};
   if (const auto& shard = manifest.shard)
     json["shard"] = {{"stem", shard->stem}, {"number", shard->number}, {"count", shard->count}};

@@ -62,7 +62,7 @@ struct Manifest {
   std::uint64_t sentences = 0;
   std::uint64_t tokens = 0;
   std::uint64_t replaced = 0;
-  /// By suffix: ".bin" and ".idx", those of a flat family, or "" for a raw text; and the columns.
+  /// By suffix: ".bin" and ".idx", those of a flat format, or "" for a raw text; and the columns.
   std::map<std::string, Digest> files;
   std::optional<DictionaryRecord> dictionary;
   std::optional<TokenizerRecord> tokenizer;
@@ -70,8 +70,8 @@ struct Manifest {
   bool held_out = false;
   /// Whether a job put some row in more than once, so that no part of the dataset can validate the rest.
   bool repeated_rows = false;
-  /// The family's name. Empty for a raw text, and for the first release's datasets with an index.
-  std::string family = {};
+  /// The format's name. Empty for a raw text, and for the first release's datasets with an index.
+  std::string format = {};
   /// The digest of the tokenizer that --subword named.
   std::optional<std::uint64_t> subword = {};
   std::optional<ShardName> shard = {};

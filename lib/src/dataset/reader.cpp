@@ -33,12 +33,12 @@ DatasetReader::DatasetReader(DatasetFiles files)
     index_path_ = files.ends->name();
     ends_.emplace(std::move(*files.ends));
   }
-  const FlatLayout& layout = *info_.family().flat;
+  const FlatLayout& layout = *info_.format().flat;
   if (layout.parse_ends != nullptr && info_.has(Column::mask)) {
     index_path_ = info_.prefix + std::string(layout.ends_suffix);
     parsed_ends_ = layout.parse_ends(index_path_);
   }
-  if (info_.family().is_table()) open_table();
+  if (info_.format().is_table()) open_table();
   const bool is_cut_short = ends_ && ends_->size() % 8 != 0;
   if (is_cut_short || (listed_sentences() == 0U && tokens() != 0))
     throw Error(ErrorKind::data, "the list of documents is truncated", index_path_);
@@ -46,7 +46,7 @@ DatasetReader::DatasetReader(DatasetFiles files)
 
 void DatasetReader::open_table() {
   index_path_ = data_path_;
-  table_ = info_.family().flat->open_table(data_path_);
+  table_ = info_.format().flat->open_table(data_path_);
   check_not_replaced();
   info_.tokens = info_.manifest ? info_.manifest->tokens : table_->count_tokens();
   if (table_->has_mask()) info_.columns = {Column::mask};
@@ -81,7 +81,7 @@ std::vector<Extent> DatasetReader::read_extents(std::uint64_t first, std::size_t
   const std::vector<std::uint32_t> sizes = read_sizes(first, count);
   const std::size_t with_next = std::min<std::uint64_t>(count + 1, sentences() - first);
   const std::vector<std::uint64_t> offsets = read_entries(arrays_.offsets_at, first, with_next);
-  const std::uint64_t step = shape().format.offset_step();
+  const std::uint64_t step = shape().storage.offset_step();
   std::vector<Extent> extents(count);
   for (std::size_t i = 0; i < count; ++i) {
     IndexEntry entry{.sentence = first + i, .size = sizes[i], .offset = offsets[i]};
@@ -101,13 +101,13 @@ std::vector<std::uint64_t> DatasetReader::read_document_bounds(std::uint64_t fir
 void DatasetReader::read_ids(std::uint64_t first, std::size_t count, Buffer<std::uint32_t>& ids) const {
   ids.resize(count);
   if (table_) return table_->read_ids(first, ids);
-  const Format format = shape().format;
-  const std::size_t width = size_of(format.id_type);
+  const Storage storage = shape().storage;
+  const std::size_t width = size_of(storage.id_type);
   std::array<char, 64 * kKiB> stored;
   for (std::size_t done = 0; done < count;) {
     const std::size_t piece = std::min(count - done, stored.size() / width);
-    data_.read_at(format.ids_at() + (first + done) * width, std::span(stored).first(piece * width));
-    widen_ids(format.id_type, format.family->id_bias, stored.data(), std::span(ids).subspan(done, piece));
+    data_.read_at(storage.ids_at() + (first + done) * width, std::span(stored).first(piece * width));
+    widen_ids(storage.id_type, storage.format->id_bias, stored.data(), std::span(ids).subspan(done, piece));
     done += piece;
   }
 }
@@ -171,7 +171,7 @@ std::vector<Extent> DatasetReader::read_listed_extents(std::uint64_t sentence, s
 std::vector<Extent> DatasetReader::find_extents(std::uint64_t sentence, std::uint64_t start) const {
   if (listed_sentences()) return read_listed_extents(sentence, start);
   const std::uint64_t limit = std::min(tokens(), start + kLongestSentence);
-  const std::uint64_t past_delimiter = info_.family().delimiter_leads() ? 0 : 1;
+  const std::uint64_t past_delimiter = info_.format().delimiter_leads() ? 0 : 1;
   std::vector<Extent> extents;
   const auto close_at = [&](std::uint64_t end) {
     if (end != start) extents.push_back({start, static_cast<std::uint32_t>(end - start)});
@@ -191,7 +191,7 @@ std::vector<Extent> DatasetReader::find_extents(std::uint64_t sentence, std::uin
 }
 
 bool DatasetReader::begins_within_document() const {
-  if (info_.family().cut() != Cut::anywhere || !info_.family().delimiter_leads()) return false;
+  if (info_.format().cut() != Cut::anywhere || !info_.format().delimiter_leads()) return false;
   if (!delimiter_ || tokens() == 0) return false;
   Buffer<std::uint32_t> first;
   read_ids(0, 1, first);

@@ -11,12 +11,12 @@ namespace {
 /// Without a manifest, a table's tokens stay unknown, since counting them would decode all of it.
 void look_into_table(DatasetInfo& table) {
   if (table.manifest) table.tokens = table.manifest->tokens;
-  if (table.family().flat->open_table(table.data_path())->has_mask()) table.columns = {Column::mask};
+  if (table.format().flat->open_table(table.data_path())->has_mask()) table.columns = {Column::mask};
 }
 
 DatasetInfo open_shard(const std::string& prefix, const ViewOptions& options) {
   DatasetInfo shard = DatasetFiles::open(prefix).info;
-  if (shard.family().is_table() && options.looks_into_tables) look_into_table(shard);
+  if (shard.format().is_table() && options.looks_into_tables) look_into_table(shard);
   if (shard.manifest) shard.manifest->inputs = {};  // most of its size, and of no use to a reader
   return shard;
 }

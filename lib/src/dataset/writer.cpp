@@ -22,11 +22,11 @@ std::string_view narrow_in_place(std::span<std::uint32_t> ids) {
 
 }  // namespace
 
-void write_ids(OutputFile& bin, Format format, std::uint64_t first, std::span<std::uint32_t> ids) {
-  if (const std::uint32_t bias = format.family->id_bias; bias != 0) {
+void write_ids(OutputFile& bin, Storage storage, std::uint64_t first, std::span<std::uint32_t> ids) {
+  if (const std::uint32_t bias = storage.format->id_bias; bias != 0) {
     for (std::uint32_t& id : ids) id += bias;
   }
-  const std::size_t width = size_of(format.id_type);
+  const std::size_t width = size_of(storage.id_type);
   if (width == 1) bin.write_at(first, narrow_in_place<std::uint8_t>(ids));
   if (width == 2) bin.write_at(2 * first, narrow_in_place<std::uint16_t>(ids));
   if (width == 4) bin.write_at(4 * first, bytes_of(ids));
@@ -42,13 +42,13 @@ IndexWriter::IndexWriter(OutputFile& file, IndexShape shape, std::uint64_t token
     file.write_at(at, bytes_of(std::array{value}));
   };
   if (arrays_.documents_at) write_entry(*arrays_.documents_at, 0);
-  if (arrays_.end_offset_at) write_entry(*arrays_.end_offset_at, tokens * shape.format.offset_step());
+  if (arrays_.end_offset_at) write_entry(*arrays_.end_offset_at, tokens * shape.storage.offset_step());
   if (arrays_.numbers_at) write_entry(*arrays_.numbers_at + 8 * shape.sentences, shape.sentences);
 }
 
 void IndexWriter::write(std::uint64_t first, std::uint64_t start, std::span<const std::uint32_t> sizes,
                         Buffer<std::uint64_t>& scratch) const {
-  const std::uint64_t step = shape_.format.offset_step();
+  const std::uint64_t step = shape_.storage.offset_step();
   scratch.resize(sizes.size());
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     scratch[i] = start * step;

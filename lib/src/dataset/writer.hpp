@@ -3,13 +3,13 @@
 #include <span>
 
 #include "base/buffer.hpp"
-#include "dataset/family.hpp"
+#include "dataset/format.hpp"
 #include "io/output_file.hpp"
 
 namespace lmprep {
 
 /// Writes ids at token `first` of a `.bin`, using `ids` as scratch space. Each id must fit the format.
-void write_ids(OutputFile& bin, Format format, std::uint64_t first, std::span<std::uint32_t> ids);
+void write_ids(OutputFile& bin, Storage storage, std::uint64_t first, std::span<std::uint32_t> ids);
 
 /// Writes an `.idx` in pieces, from any thread and in any order, so that it is never held in memory.
 class IndexWriter {

@@ -1,6 +1,6 @@
 #include "lmprep/select.hpp"
 
-#include "dataset/family.hpp"
+#include "dataset/format.hpp"
 #include "options/common.hpp"
 
 namespace lmprep {
@@ -52,8 +52,8 @@ void describe_selected(OptionList& list, SelectOptions& o) {
   list.group("Outputs");
   list.path("output", o.output, "PREFIX", "The new dataset; its folder also gets the dictionaries")
       .recorded(kNever);
-  const Option::Words formats = family_names();
-  list.text("format", o.format, between_bars(formats), "The family to write (default: the first input's)")
+  const Option::Words formats = format_names();
+  list.text("format", o.format, between_bars(formats), "The format to write (default: the first input's)")
       .choices = formats;
   list.choice("dtype", o.dtype, {"auto", "uint16", "int32"},
               "How ids are stored (default: as in the inputs, or as the new format's own tool would)");

@@ -1,6 +1,6 @@
 #include "lmprep/tokenize.hpp"
 
-#include "dataset/family.hpp"
+#include "dataset/format.hpp"
 #include "options/common.hpp"
 
 namespace lmprep {

@@ -1,6 +1,6 @@
 #include "scan/chunk_placer.hpp"
 
-#include "dataset/format.hpp"
+#include "dataset/storage.hpp"
 
 namespace lmprep {
 

@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "dataset/families/families.hpp"
+#include "dataset/formats/formats.hpp"
 #include "unit/dataset/datasets.hpp"
 
 namespace lmprep::testing {
@@ -11,7 +11,7 @@ namespace {
 DatasetInfo tokenized_info(const std::string& prefix) {
   const Manifest::TokenizerRecord tokenizer{"/t.json", 1, 100, 0, Manifest::Frame{.before = {7}}};
   return {.prefix = prefix,
-          .shape = {{kMegatronFamily, IdType::uint16}},
+          .shape = {{kMegatronFormat, IdType::uint16}},
           .manifest = Manifest{.tokenizer = tokenizer}};
 }
 
@@ -80,11 +80,11 @@ TEST_CASE("dictionaries are compatible if their symbols are equal, whatever thei
 TEST_CASE("a manifest keeps what the check of compatibility needs") {
   Manifest manifest = *tokenized_info("a").manifest;
   manifest.files[".bin"] = {};
-  manifest.family = "llmc";
+  manifest.format = "llmc";
   manifest.subword = 5;
   manifest.shard = {"web", 1, 3};
   const Manifest read = parse_manifest(to_json(manifest), "m");
-  CHECK(read.family == "llmc");
+  CHECK(read.format == "llmc");
   CHECK(read.subword == manifest.subword);
   CHECK(read.shard.value().count == 3);
   CHECK(read.tokenizer.value().frame == manifest.tokenizer->frame);

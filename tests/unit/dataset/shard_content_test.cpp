@@ -1,9 +1,9 @@
-#include "dataset/families/shard_content.hpp"
+#include "dataset/formats/shard_content.hpp"
 
 #include <doctest/doctest.h>
 
-#include "dataset/families/families.hpp"
-#include "dataset/families/stored_gzip.hpp"
+#include "dataset/formats/formats.hpp"
+#include "dataset/formats/stored_gzip.hpp"
 #include "io/compression/decompress.hpp"
 #include "unit/dataset/datasets.hpp"
 
@@ -42,15 +42,15 @@ TEST_CASE("a dataset without documents has one shard") {
   CHECK(sizes_after_cutting({{}, {}}, 5) == std::vector<IdList>{{}});
 }
 
-TEST_CASE("a family that numbers its shards reads its own names back") {
-  for (const Family* family : families()) {
-    if (!family->is_cut()) continue;
+TEST_CASE("a format that numbers its shards reads its own names back") {
+  for (const Format* format : formats()) {
+    if (!format->is_cut()) continue;
     for (const std::uint64_t number : {0, 7, 123'456}) {
-      const ShardName shard = family->parse_shard(family->shard_stem("a-1_b", number, 200'000)).value();
+      const ShardName shard = format->parse_shard(format->shard_stem("a-1_b", number, 200'000)).value();
       CHECK(shard.stem == "a-1_b");
       CHECK(shard.number == number);
     }
-    CHECK_FALSE(family->parse_shard("a-20250101").has_value());
+    CHECK_FALSE(format->parse_shard("a-20250101").has_value());
   }
 }
 

@@ -8,7 +8,7 @@
 #include "jobs/select/mixing.hpp"
 #include "jobs/select/words/minhash.hpp"
 #include "jobs/select/words/test_index.hpp"
-#include "store/rows/buckets.hpp"
+#include "output/gather/buckets.hpp"
 
 namespace lmprep {
 namespace {

@@ -60,7 +60,7 @@ TEST_CASE("tokenizer: a piece that the memory cannot hold is refused, with the n
   CHECK(error->message().line == 2);
 }
 
-TEST_CASE("tokenizer: every family obeys a stop") {
+TEST_CASE("tokenizer: every format obeys a stop") {
   std::stop_source stop;
   stop.request_stop();
   for (const char* name :

@@ -111,7 +111,7 @@ TokenBlocks cut_blocks(const Dataset& dataset, const LanguageModelOptions& task,
     return cut_evenly(lines, dataset.tokens(), task.tokens_per_sample);
   if (task.sample_break_mode == BreakMode::eos) return take_each_line(lines);
   const bool by_document = task.sample_break_mode == BreakMode::complete_doc;
-  if (by_document && family_of(dataset).has_documents())
+  if (by_document && format_of(dataset).has_documents())
     return pack_documents(dataset, lines, task.tokens_per_sample, stop);
   return pack_lines(lines, task.tokens_per_sample, by_document);
 }

@@ -49,13 +49,13 @@ std::vector<std::uint32_t> cut_into_batches(const Order& order, std::span<const 
 }
 
 void check_special_ids(const Dataset& dataset, const LoaderOptions& options) {
-  const Family& family = family_of(dataset);
-  if (!family.has_documents()) return;
+  const Format& format = format_of(dataset);
+  if (!format.has_documents()) return;
   const std::string prefix = dataset.prefixes().front();
   // fairseq's special ids are ordinary tokens to a tokenizer.
   if (!options.pad || !options.eos)
     throw Error(ErrorKind::usage,
-                fmt::format("this is {}; set {} of its tokenizer", family.title,
+                fmt::format("this is {}; set {} of its tokenizer", format.title,
                             dataset.delimiter() ? "pad to an id" : "pad and eos to ids"),
                 prefix);
   const std::optional<std::uint32_t> delimiter = dataset.delimiter();
@@ -91,7 +91,7 @@ void check_may_skip(const BatchPlan& plan, std::uint64_t above_max_tokens, const
   const std::string raise =
       above_max_tokens != 0 ? "raise max_tokens" : "raise tokens_per_sample or the limits on positions";
   if (plan.order.empty() && options.skip_overlong != true) throw refuse(raise);
-  const bool skips_as_fairseq = !family_of(dataset).has_documents() && !is_for_evaluation(dataset);
+  const bool skips_as_fairseq = !format_of(dataset).has_documents() && !is_for_evaluation(dataset);
   if (!options.skip_overlong.value_or(skips_as_fairseq)) throw refuse(raise + ", or set skip_overlong");
 }
 
@@ -127,7 +127,7 @@ std::vector<std::string> checked_paths(const LoaderOptions& options) {
 
 Dataset open_for_loader(const DatasetView& view, const LoaderOptions& options) {
   std::optional<std::uint32_t> delimiter;
-  const bool is_flat = view.first_shard().family().flat != nullptr;
+  const bool is_flat = view.first_shard().format().flat != nullptr;
   if (is_flat && options.eos) delimiter = static_cast<std::uint32_t>(*options.eos);
   Dataset dataset = map_divided(view, delimiter);
   if (dataset.has_mask()) {

@@ -16,7 +16,7 @@ bool DictionaryCheck::Evidence::has_own_file() const {
 }
 
 std::optional<DictionaryCheck::Evidence> DictionaryCheck::evidence_of(const DatasetInfo& dataset) {
-  if (dataset.family().has_documents() || dataset.holds_alignments()) return std::nullopt;
+  if (dataset.format().has_documents() || dataset.holds_alignments()) return std::nullopt;
   Evidence evidence{dataset.prefix};
   if (dataset.record() != nullptr) evidence.record = dataset.record()->dictionary;
   const std::string path = sibling_of(dataset.prefix, *dictionary_name_for(file_name_of(dataset.prefix)));

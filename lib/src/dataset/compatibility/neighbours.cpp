@@ -17,8 +17,8 @@ std::string group_by_dictionary(const std::string& stem) { return dictionary_nam
 
 std::string without_shard_number(const std::string& stem) {
   std::string whole = stem;
-  for (const Family* family : families()) {
-    const std::optional<ShardName> shard = family->parse_shard(stem);
+  for (const Format* format : formats()) {
+    const std::optional<ShardName> shard = format->parse_shard(stem);
     if (shard && shard->stem.size() < whole.size()) whole = shard->stem;
   }
   return whole;
@@ -33,9 +33,9 @@ std::string group_by_name(const std::string& stem) {
 }
 
 std::string group_of(const std::string& stem, const Manifest& manifest) {
-  const Family* family = family_named(manifest.family);
+  const Format* format = format_named(manifest.format);
   const bool lies_here = file_name_of(stem) == stem;
-  if (family != nullptr && family->takes_whole_folders() && lies_here) return std::string(kFolderGroup);
+  if (format != nullptr && format->takes_whole_folders() && lies_here) return std::string(kFolderGroup);
   return manifest.tokenizer ? group_by_name(stem) : group_by_dictionary(stem);
 }
 

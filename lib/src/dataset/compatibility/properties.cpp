@@ -29,7 +29,7 @@ const T* recorded_option(const DatasetInfo& dataset, const std::string& name) {
 
 /// fairseq's layouts can be read as one.
 PropertyValue format_property(const DatasetInfo& dataset) {
-  return std::string(dataset.family().has_documents() ? dataset.family().name : "");
+  return std::string(dataset.format().has_documents() ? dataset.format().name : "");
 }
 
 PropertyValue alignments_property(const DatasetInfo& dataset) {

@@ -143,8 +143,8 @@ std::vector<std::string> Dataset::prefixes() const {
   return prefixes;
 }
 
-Layout Dataset::layout() const { return shards_->all.front().info().family().layout; }
-std::string_view Dataset::family() const { return shards_->all.front().info().family().name; }
+Layout Dataset::layout() const { return shards_->all.front().info().format().layout; }
+std::string_view Dataset::format() const { return shards_->all.front().info().format().name; }
 std::optional<std::uint32_t> Dataset::delimiter() const { return shards_->delimiter; }
 const std::vector<Message>& Dataset::warnings() const { return shards_->warnings; }
 std::uint64_t Dataset::documents() const { return shards_->first_documents.back(); }

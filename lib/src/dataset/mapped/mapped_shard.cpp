@@ -11,22 +11,22 @@ namespace lmprep {
 namespace {
 
 IntView view_of_ids(std::string_view file, const DatasetInfo& info) {
-  const Format format = info.shape.format;
-  if (format.family->is_table()) {
+  const Storage storage = info.shape.storage;
+  if (storage.format->is_table()) {
     throw Error(
         ErrorKind::usage,
         fmt::format("{} is for export, and cannot be mapped; convert it with 'lmprep select PREFIX --format "
                     "megatron --output NEW'",
-                    format.family->title),
+                    storage.format->title),
         info.prefix);
   }
-  if (file.size() < format.ids_at() + info.tokens * size_of(format.id_type))
+  if (file.size() < storage.ids_at() + info.tokens * size_of(storage.id_type))
     throw Error(ErrorKind::data, "the file has shrunk while it was opened", info.prefix);
-  return {.data = file.data() + format.ids_at(),
+  return {.data = file.data() + storage.ids_at(),
           .size = info.tokens,
-          .width = static_cast<std::uint8_t>(size_of(format.id_type)),
-          .is_signed = !name_of(format.id_type).starts_with('u'),
-          .bias = static_cast<std::uint8_t>(format.family->id_bias)};
+          .width = static_cast<std::uint8_t>(size_of(storage.id_type)),
+          .is_signed = !name_of(storage.id_type).starts_with('u'),
+          .bias = static_cast<std::uint8_t>(storage.format->id_bias)};
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ void MappedShard::map_index(const os::File& index) {
             true};
   offsets_ = bytes.data() + arrays.offsets_at;
   if (arrays.documents_at) bounds_ = bytes.data() + *arrays.documents_at;
-  offset_step_ = shape.format.offset_step();
+  offset_step_ = shape.storage.offset_step();
 
   const bool starts_at_zero = sentences() == 0 ? ids_.size == 0 : load<std::uint64_t>(offsets_) == 0;
   if (!starts_at_zero) {
@@ -80,7 +80,7 @@ void MappedShard::find_documents(DatasetFiles files, std::optional<std::uint32_t
   if (!found_sizes_.empty()) sizes_ = {found_sizes_.data(), found_sizes_.size(), 4, true};
   offsets_ = bytes_of(found_offsets_).data();
   if (reader.listed_sentences() && info_.record() != nullptr) {
-    const std::string suffix(info_.family().flat->ends_suffix);
+    const std::string suffix(info_.format().flat->ends_suffix);
     const Digest found = digest_file(reader.index_path());
     reader.check_not_replaced();
     check_digest(found, info_.record()->listed_digest(suffix), reader.index_path());

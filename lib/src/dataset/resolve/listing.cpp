@@ -43,13 +43,13 @@ class FolderListing {
  private:
   void add_file(const std::string& name) {
     std::optional<std::string> stem;
-    for (const Family* family : families()) {
-      const bool is_index = family->index != nullptr && name.ends_with(".idx");
-      const std::string_view suffix = is_index ? ".idx" : family->data_suffix;
+    for (const Format* format : formats()) {
+      const bool is_index = format->index != nullptr && name.ends_with(".idx");
+      const std::string_view suffix = is_index ? ".idx" : format->data_suffix;
       if (!name.ends_with(suffix)) continue;
       stem = name.substr(0, name.size() - suffix.size());
-      if (const std::optional<ShardName> shard = family->parse_shard(*stem))
-        return add_shard(*family, *shard);
+      if (const std::optional<ShardName> shard = format->parse_shard(*stem))
+        return add_shard(*format, *shard);
     }
     if (stem) {
       other_stems_.insert(*stem);
@@ -58,9 +58,9 @@ class FolderListing {
     }
   }
 
-  void add_shard(const Family& family, const ShardName& shard) {
-    const NumberedFiles none{&family, directory_ + shard.stem, shard.count};
-    const auto place = numbered_.try_emplace({shard.stem, family.name, shard.count}, none).first;
+  void add_shard(const Format& format, const ShardName& shard) {
+    const NumberedFiles none{&format, directory_ + shard.stem, shard.count};
+    const auto place = numbered_.try_emplace({shard.stem, format.name, shard.count}, none).first;
     place->second.numbers.insert(shard.number);
   }
 
@@ -105,18 +105,18 @@ bool is_named_as_dataset(const std::string& stem) {
 }
 
 bool is_read_by_folder(const DatasetPaths& dataset) {
-  return std::ranges::any_of(families(), [&](const Family* family) {
-    return family->takes_whole_folders() &&
-           os::exists(dataset.first_shard() + std::string(family->data_suffix));
+  return std::ranges::any_of(formats(), [&](const Format* format) {
+    return format->takes_whole_folders() &&
+           os::exists(dataset.first_shard() + std::string(format->data_suffix));
   });
 }
 
 /// A table whose ids cannot be read is a dataset too, so that opening it tells why.
 bool opens_with_ids(const std::string& prefix) {
   const std::optional<DatasetInfo> info = info_unless_damaged(prefix);
-  if (!info || !info->family().is_table()) return info.has_value();
+  if (!info || !info->format().is_table()) return info.has_value();
   try {
-    info->family().flat->open_table(info->data_path());
+    info->format().flat->open_table(info->data_path());
     return true;
   } catch (const Error& error) {
     return error.kind() == ErrorKind::data;
@@ -133,8 +133,8 @@ bool is_own_folder(const std::string& folder) {
   if (!has_manifests(folder)) return false;
   return std::ranges::any_of(stems_with_manifests(folder), [&](const std::string& stem) {
     const std::optional<Manifest> manifest = read_sound_manifest(join_path(folder, stem));
-    const Family* family = manifest ? family_named(manifest->family) : nullptr;
-    return family != nullptr && family->has_documents() && family->tokenizing->folder != nullptr;
+    const Format* format = manifest ? format_named(manifest->format) : nullptr;
+    return format != nullptr && format->has_documents() && format->tokenizing->folder != nullptr;
   });
 }
 

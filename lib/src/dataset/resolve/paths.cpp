@@ -84,7 +84,7 @@ struct ShardNumbers {
 std::uint64_t last_number_with_manifest(const NumberedFiles& files) {
   std::uint64_t last = *files.numbers.begin();
   for (const std::string& stem : stems_with_manifests(directory_of(files.prefix))) {
-    const std::optional<ShardName> shard = files.family->parse_shard(stem);
+    const std::optional<ShardName> shard = files.format->parse_shard(stem);
     if (shard && shard->stem == file_name_of(files.prefix)) last = std::max(last, shard->number);
   }
   return last;
@@ -99,7 +99,7 @@ ShardNumbers expected_numbers(const NumberedFiles& files) {
 
   // llm.c's scripts make shard 0 the validation set, so that its training shards begin at 1.
   const std::optional<DatasetInfo> info = info_unless_damaged(files.shard(lowest));
-  const bool begins_at_one = lowest == 1 && info && info->family().cut() == Cut::anywhere;
+  const bool begins_at_one = lowest == 1 && info && info->format().cut() == Cut::anywhere;
   return {begins_at_one ? 1U : 0U, *files.numbers.rbegin() + 1};
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "dataset/family.hpp"
+#include "dataset/format.hpp"
 #include "dataset/names.hpp"
 
 namespace lmprep {
@@ -54,12 +54,12 @@ DatasetPaths paths_of_pair(const std::string& directory, const PairName& pair, C
 
 /// Files whose names make them shards of one dataset.
 struct NumberedFiles {
-  const Family* family = nullptr;
+  const Format* format = nullptr;
   std::string prefix;       ///< Of the whole.
   std::uint64_t count = 0;  ///< If their names tell it.
   std::set<std::uint64_t> numbers = {};
 
-  std::string shard(std::uint64_t number) const { return family->shard_stem(prefix, number, count); }
+  std::string shard(std::uint64_t number) const { return format->shard_stem(prefix, number, count); }
   /// Whether more than their names shows them to be shards. A date, as in `web_202401`, looks like a number.
   bool are_surely_shards() const;
 };

@@ -36,8 +36,8 @@ std::optional<std::string> prefix_with_own_files(const std::string& name) {
 
 /// For Combine::always, the whole of which `prefix` is the first numbered shard.
 std::optional<DatasetPaths> whole_of_first_shard(const std::string& prefix) {
-  for (const Family* family : families()) {
-    const std::optional<ShardName> shard = family->parse_shard(file_name_of(prefix));
+  for (const Format* format : formats()) {
+    const std::optional<ShardName> shard = format->parse_shard(file_name_of(prefix));
     if (!shard || shard->number != 0) continue;
     for (const DatasetPaths& whole : list_datasets(sibling_of(prefix, shard->stem), Combine::never)) {
       if (whole.first_shard() == prefix) return whole;

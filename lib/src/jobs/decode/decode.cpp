@@ -5,7 +5,7 @@
 #include "dataset/reader.hpp"
 #include "dataset/view.hpp"
 #include "jobs/decode/lines.hpp"
-#include "store/text/text_reader.hpp"
+#include "rows/text/text_reader.hpp"
 
 namespace lmprep {
 namespace {
@@ -31,7 +31,7 @@ void with_text_of(const DecodeOptions& options, const Monitor& monitor,
 
 LineStyle line_style_for(const DatasetView& view, const DecodeOptions& options) {
   if (view.sides.size() > 1) return LineStyle::pairs;
-  return view.first_shard().family().has_documents() && !options.ids ? LineStyle::json : LineStyle::plain;
+  return view.first_shard().format().has_documents() && !options.ids ? LineStyle::json : LineStyle::plain;
 }
 
 void print_rows(TextReader& reader, LineStyle style, const DecodeOptions& options, const WriteText& write) {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "lmprep/examine.hpp"
-#include "store/text/text_batch.hpp"
+#include "rows/text/text_batch.hpp"
 
 namespace lmprep {
 

@@ -8,7 +8,7 @@
 #include "base/utf8.hpp"
 #include "io/path.hpp"
 #include "lmprep/merge.hpp"
-#include "store/output_set.hpp"
+#include "output/output_set.hpp"
 #include "text/separators.hpp"
 #include "vocab/dictionary_file.hpp"
 #include "vocab/dictionary_text.hpp"

@@ -5,7 +5,7 @@
 
 #include "base/stop.hpp"
 #include "dataset/resolve/resolve.hpp"
-#include "store/dataset_checks.hpp"
+#include "rows/dataset_checks.hpp"
 
 namespace lmprep {
 namespace {
@@ -145,10 +145,10 @@ void warn_of_wrong_digests(Job& job, const DatasetReader& reader) {
 
 DatasetProfile profile_of(Job& job, const StoredDataset& dataset, std::size_t top) {
   const DatasetReader& reader = dataset.reader;
-  const Format format = reader.shape().format;
+  const Storage storage = reader.shape().storage;
   DatasetProfile profile{.prefix = dataset.prefix,
-                         .layout = std::string(format.family->name),
-                         .dtype = std::string(name_of(format.id_type)),
+                         .layout = std::string(storage.format->name),
+                         .dtype = std::string(name_of(storage.id_type)),
                          .dictionary = dataset.vocabulary || dataset.tokenizer ? dataset.dictionary_path : "",
                          .symbols = dataset.symbols().value_or(0),
                          .tokens = reader.tokens(),

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "jobs/learn/model_kind.hpp"
+#include "output/output_set.hpp"
 #include "source/document_input.hpp"
 #include "source/source.hpp"
-#include "store/output_set.hpp"
 #include "vocab/word_table.hpp"
 
 namespace lmprep {

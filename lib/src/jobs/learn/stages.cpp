@@ -3,8 +3,8 @@
 
 #include "jobs/learn/passes.hpp"
 #include "options/described.hpp"
-#include "shards/sharded_job.hpp"
-#include "shards/word_counts.hpp"
+#include "stages/sharded_job.hpp"
+#include "stages/word_counts.hpp"
 
 namespace lmprep {
 namespace {

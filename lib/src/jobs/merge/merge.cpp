@@ -5,7 +5,7 @@
 #include "dataset/names.hpp"
 #include "io/path.hpp"
 #include "jobs/merge/parts.hpp"
-#include "store/output_set.hpp"
+#include "output/output_set.hpp"
 
 namespace lmprep {
 namespace {
@@ -38,7 +38,7 @@ void check_numbered_neighbours(const std::string& output, const MergeParts& part
 std::optional<Manifest::DictionaryRecord> place_dictionary(Job& job, OutputSet& outputs,
                                                            const std::string& output,
                                                            const MergeParts& parts) {
-  if (parts.format().family->has_documents()) return std::nullopt;
+  if (parts.storage().format->has_documents()) return std::nullopt;
   const auto name = dictionary_name_for(file_name_of(output));
   if (parts.are_alignments() != !name)
     throw Error(ErrorKind::usage, "alignments, and only they, are named SPLIT.align[.PAIR]", output);
@@ -70,7 +70,7 @@ MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
 
     Manifest manifest = parts.manifest();
     const OutputSpec spec{.stem = file_name_of(options.output),
-                          .format = parts.format(),
+                          .storage = parts.storage(),
                           .columns = parts.columns(),
                           .held_out = manifest.held_out};
     OutputSet outputs(job, directory, {options.overwrite, options.sync});

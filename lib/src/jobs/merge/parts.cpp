@@ -8,7 +8,7 @@
 
 #include "base/hash.hpp"
 #include "dataset/view.hpp"
-#include "store/dataset_checks.hpp"
+#include "rows/dataset_checks.hpp"
 
 namespace lmprep {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 /// Stands for a part in later merges: its name, with its digest or else its size.
 std::uint64_t key_of_part(const StoredDataset& part) {
   const std::string name = std::filesystem::path(part.prefix).lexically_normal();
-  const std::string suffix(part.info().family().data_suffix);
+  const std::string suffix(part.info().format().data_suffix);
   const std::uint64_t content =
       part.manifest() ? part.manifest()->files.at(suffix).hash : part.reader.data().size();
   return hash_block(name, content);
@@ -31,7 +31,7 @@ EncodedPart files_of(const StoredDataset& part) {
       .is_input = true};
   if (part.manifest()) files.stats.replaced = part.manifest()->replaced;
   for (const Column column : reader.info().columns)
-    files.columns[column] = {part.prefix + reader.info().family().suffix_of(column), {reader.tokens()}};
+    files.columns[column] = {part.prefix + reader.info().format().suffix_of(column), {reader.tokens()}};
   return files;
 }
 
@@ -59,7 +59,7 @@ MergeParts::MergeParts(Job& job, const std::vector<std::string>& paths, const st
 }
 
 bool MergeParts::include(const std::string& prefix) const {
-  const auto data = os::status(prefix + std::string(format_.family->data_suffix));
+  const auto data = os::status(prefix + std::string(storage_.format->data_suffix));
   return data && std::ranges::count(parts_, data->identity, &Part::identity) != 0;
 }
 
@@ -72,24 +72,24 @@ void MergeParts::check_not_replaced() const {
 }
 
 void MergeParts::admit(Job& job, const StoredDataset& part) {
-  const Format own = part.reader.shape().format;
+  const Storage own = part.reader.shape().storage;
   if (!part.reader.index()) {
     throw Error(ErrorKind::data,
                 fmt::format("{} has no index, and cannot be merged; 'lmprep select' can join such datasets",
-                            own.family->title),
+                            own.format->title),
                 part.prefix);
   }
   if (parts_.empty()) {
-    format_ = own;
+    storage_ = own;
     alignments_ = part.alignments;
   }
-  if (own != format_) {
+  if (own != storage_) {
     throw Error(
         ErrorKind::data,
         fmt::format(
             "its layout is {} with {} ids, but that of {} is {} with {}; make all parts with the same flags",
-            own.family->name, name_of(own.id_type), parts_[0].prefix, format_.family->name,
-            name_of(format_.id_type)),
+            own.format->name, name_of(own.id_type), parts_[0].prefix, storage_.format->name,
+            name_of(storage_.id_type)),
         part.prefix);
   }
   compatibility_.add(part.info());

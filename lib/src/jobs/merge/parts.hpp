@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "dataset/compatibility/check.hpp"
-#include "store/output_plan.hpp"
-#include "store/stored_dataset.hpp"
+#include "output/output_plan.hpp"
+#include "rows/stored_dataset.hpp"
 
 namespace lmprep {
 
@@ -23,7 +23,7 @@ class MergeParts {
   /// Throws if another run has published over a part since it was verified.
   void check_not_replaced() const;
   bool include(const std::string& prefix) const;
-  Format format() const { return format_; }
+  Storage storage() const { return storage_; }
   bool are_alignments() const { return alignments_; }
   /// Null if no part has its dictionary.
   const Vocabulary* vocabulary() const { return vocabulary_.get(); }
@@ -47,7 +47,7 @@ class MergeParts {
   std::vector<EncodedPart> files_;
   Columns columns_;
   std::vector<std::uint64_t> keys_;  ///< For each part, as Manifest::parts has them.
-  Format format_;
+  Storage storage_;
   bool alignments_ = false;
   std::shared_ptr<const Vocabulary> vocabulary_;
   std::map<std::string, Digest> dictionary_digests_;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/input.hpp"
-#include "store/text_stats.hpp"
+#include "output/text_stats.hpp"
 
 namespace lmprep {
 

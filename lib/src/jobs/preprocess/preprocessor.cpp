@@ -49,11 +49,11 @@ Preprocessor::Preprocessor(Job& job, const PreprocessOptions& options, const Pla
 }
 
 void Preprocessor::claim_datasets(bool keeps_shards) {
-  const Format format = family().format_for(0);  // the type of its ids is not known yet, and names no file
+  const Storage storage = format().storage_for(0);  // the type of its ids is not known yet, and names no file
   std::vector<OutputSpec> specs;
   for (const auto& [text, pass] : passes_) {
     if (text->output == TextPlan::Output::dataset)
-      specs.push_back({text->stem, format, keeps_shards && text->is_training_text()});
+      specs.push_back({text->stem, storage, keeps_shards && text->is_training_text()});
   }
   outputs_.claim(specs);
 }
@@ -104,7 +104,7 @@ void Preprocessor::encode_texts() {
     for (const TextPlan* text : dictionary.plan.texts) {
       TextPass& pass = pass_of(*text);
       if (pass.is_written()) continue;
-      IdMapping mapping{format_of(dictionary.plan)};
+      IdMapping mapping{storage_of(dictionary.plan)};
       if (text->counted) {
         mapping.final_ids = vocabulary.final_ids();
       } else {
@@ -158,12 +158,12 @@ Preprocessor::Dictionary& Preprocessor::dictionary_of(const DictionaryPlan& plan
   return dictionaries_[static_cast<std::size_t>(&plan - plan_.dictionaries.data())];
 }
 
-const Family& Preprocessor::family() const {
-  return family_of(options_.dataset_impl == DatasetImpl::mmap ? Layout::mmap : Layout::lazy);
+const Format& Preprocessor::format() const {
+  return format_of(options_.dataset_impl == DatasetImpl::mmap ? Layout::mmap : Layout::lazy);
 }
 
-Format Preprocessor::format_of(const DictionaryPlan& plan) {
-  return family().format_for(vocabulary_of(plan).size());
+Storage Preprocessor::storage_of(const DictionaryPlan& plan) {
+  return format().storage_for(vocabulary_of(plan).size());
 }
 
 ScanRequest::MakeEncoder Preprocessor::word_encoders(Vocabulary& vocabulary, const TextPlan& text) const {
@@ -202,7 +202,7 @@ void Preprocessor::warn_of_unknown_words(const TextPass& pass) {
 
 const TextPass& Preprocessor::encode_alignment(const AlignmentPlan& alignment) {
   TextPass& pass = passes_.try_emplace(&alignment.text, job_, outputs_, alignment.text).first->second;
-  const IdMapping mapping{.format = family().format_for(INT32_MAX), .sentences = false};
+  const IdMapping mapping{.storage = format().storage_for(INT32_MAX), .sentences = false};
   const auto make_encoder = [&](const std::stop_token& /*stop*/) {
     return std::make_unique<AlignmentEncoder>(job_.kernel());
   };

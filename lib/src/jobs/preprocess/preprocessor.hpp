@@ -37,7 +37,7 @@ class Preprocessor {
   TextPass& pass_of(const TextPlan& text) { return passes_.at(&text); }
   Vocabulary& vocabulary_of(const DictionaryPlan& plan) { return *dictionary_of(plan).vocabulary; }
   /// Of the datasets that use the dictionary, once that is complete.
-  Format format_of(const DictionaryPlan& plan);
+  Storage storage_of(const DictionaryPlan& plan);
 
  private:
   struct Dictionary {
@@ -47,7 +47,7 @@ class Preprocessor {
   };
 
   Dictionary& dictionary_of(const DictionaryPlan& plan);
-  const Family& family() const;
+  const Format& format() const;
   ScanRequest::MakeEncoder word_encoders(Vocabulary& vocabulary, const TextPlan& text) const;
   Manifest manifest_of(const TextPlan& text) const;
   void warn_of_unknown_words(const TextPass& pass);

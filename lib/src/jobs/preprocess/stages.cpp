@@ -2,11 +2,11 @@
 #include "dataset/names.hpp"
 #include "jobs/preprocess/preprocessor.hpp"
 #include "options/described.hpp"
-#include "shards/joining.hpp"
-#include "shards/partitions.hpp"
-#include "shards/sharded_job.hpp"
-#include "shards/word_counts.hpp"
 #include "source/division.hpp"
+#include "stages/joining.hpp"
+#include "stages/partitions.hpp"
+#include "stages/sharded_job.hpp"
+#include "stages/word_counts.hpp"
 #include "vocab/dictionary_file.hpp"
 
 namespace lmprep {
@@ -318,7 +318,7 @@ class ShardedPreprocess : public ShardedJob {
     for (const DictionaryPlan& dictionary : plan.dictionaries) {
       for (const TextPlan* text : dictionary.texts) {
         if (is_encoded_in_shards(*text))
-          all.push_back({text->stem, passes.format_of(dictionary), sharding_.keep_shards});
+          all.push_back({text->stem, passes.storage_of(dictionary), sharding_.keep_shards});
       }
     }
     return all;

@@ -26,7 +26,7 @@ void TextPass::write(const IdMapping& mapping, const Vocabulary* vocabulary) {
       unknown_words.push_back(excerpt(vocabulary->table().word(word)));
     }
     stats = part_->stats;
-    output_ = plan_files({&*part_, 1}, {plan_.stem, mapping.format});
+    output_ = plan_files({&*part_, 1}, {plan_.stem, mapping.storage});
   }
   lines_ = TextLines::of({&plan_.input(), 1}, plan_.suffix, std::move(stats));
 }

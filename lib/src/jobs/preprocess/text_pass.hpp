@@ -5,8 +5,8 @@
 #include "dataset/reader.hpp"
 #include "jobs/preprocess/file_lines.hpp"
 #include "jobs/preprocess/plan.hpp"
-#include "store/dataset_builder.hpp"
-#include "store/text_copy.hpp"
+#include "output/dataset_builder.hpp"
+#include "output/text_copy.hpp"
 
 namespace lmprep {
 

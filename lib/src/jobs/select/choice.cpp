@@ -9,8 +9,8 @@
 #include "jobs/select/accounts.hpp"
 #include "jobs/select/duplicates.hpp"
 #include "jobs/select/mixing.hpp"
+#include "output/gather/buckets.hpp"
 #include "run/machine.hpp"
-#include "store/rows/buckets.hpp"
 
 namespace lmprep {
 namespace {
@@ -223,7 +223,7 @@ class Chooser {
     choice_.part_ends.push_back(first + rows.size());
 
     const std::uint64_t most_tokens = plan_.outputs[split][0].shard_tokens;
-    if (plan_.family->index != nullptr && most_tokens != kNoShardLimit)
+    if (plan_.format->index != nullptr && most_tokens != kNoShardLimit)
       outcome().shard_ends[split] = cut_shards(rows, most_tokens);
     return total * plan_.form().tracks[0].token_bytes();
   }

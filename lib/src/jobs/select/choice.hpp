@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "jobs/select/marks.hpp"
-#include "store/rows/windows.hpp"
+#include "output/gather/windows.hpp"
 
 namespace lmprep {
 
@@ -40,7 +40,7 @@ struct Outcome {
   std::vector<std::uint64_t> unit_starts = {};
   /// The parts of the training split, and then those of the held-out one.
   Windows windows = {};
-  /// By split, where --shard-tokens ends each dataset of a family with an index, counted from the split's
+  /// By split, where --shard-tokens ends each dataset of a format with an index, counted from the split's
   /// start.
   std::array<std::vector<RowAmount>, 2> shard_ends = {};
 

@@ -11,7 +11,7 @@
 #include "dataset/recorded_tokenizer.hpp"
 #include "dataset/view.hpp"
 #include "io/path.hpp"
-#include "store/rows/row_reader.hpp"
+#include "rows/row_reader.hpp"
 
 namespace lmprep {
 namespace {
@@ -93,7 +93,7 @@ class InputOpener {
     }
     if (!options_.tokenizer_model.empty()) load_chosen();
 
-    if (inputs_.family().has_documents()) {
+    if (inputs_.format().has_documents()) {
       settle_tokenizer();
       settle_delimiter();
     } else {
@@ -114,7 +114,7 @@ class InputOpener {
       inputs_.set.add_shard(inputs_.names.size(), tracks);
     }
     const DatasetInfo& first = input.first_shard();
-    if (first.family().has_documents() && first.tokenizer() == nullptr) unrecorded_.push_back(first);
+    if (first.format().has_documents() && first.tokenizer() == nullptr) unrecorded_.push_back(first);
     inputs_.names.push_back(input.name);
   }
 
@@ -127,18 +127,18 @@ class InputOpener {
     if (number == 0 && info.holds_alignments())
       throw Error(ErrorKind::usage, "alignments are selected with their pair; name the split", prefix);
 
-    // Rows are converted on their way, so documents may come from any families.
+    // Rows are converted on their way, so documents may come from any formats.
     DatasetInfo as_read = info;
-    if (info.family().has_documents()) as_read.shape.format = {Layout::megatron, IdType::int32};
+    if (info.format().has_documents()) as_read.shape.storage = {Layout::megatron, IdType::int32};
     // A new split keeps its own parts apart, whatever was held out before.
     if (as_read.manifest && options_.valid_fraction != 0) as_read.manifest->held_out = false;
     checks_[number].add(as_read);
 
     InputTrack& track = inputs_.tracks[number];
-    const Format format = info.shape.format;
-    if (inputs_.set.shards.empty()) track.format = format;
-    if (track.format != format) track.format.reset();
-    track.widest_id = std::max(track.widest_id, size_of(format.id_type));
+    const Storage storage = info.shape.storage;
+    if (inputs_.set.shards.empty()) track.storage = storage;
+    if (track.storage != storage) track.storage.reset();
+    track.widest_id = std::max(track.widest_id, size_of(storage.id_type));
     track.holds_alignments = info.holds_alignments();
     track.columns = info.columns;
     track.is_all_held_out &= info.manifest && info.manifest->held_out;
@@ -149,7 +149,7 @@ class InputOpener {
   void find_meaning(const DatasetInfo& info, std::size_t number) {
     InputTrack& track = inputs_.tracks[number];
     std::optional<std::uint64_t> symbols;
-    if (!info.family().has_documents()) {
+    if (!info.format().has_documents()) {
       const StoredDataset dataset(info.prefix, {}, caches_[number]);
       if (dataset.dictionary_path != track.dictionary_path) dataset.check_dictionary_digest();
       symbols = dataset.symbols();
@@ -209,7 +209,7 @@ class InputOpener {
   }
 
   std::unique_ptr<Detokenizer> detokenizer_of(InputTrack& track) {
-    if (inputs_.family().has_documents()) return make_token_detokenizer(track.tokenizer);
+    if (inputs_.format().has_documents()) return make_token_detokenizer(track.tokenizer);
     if (!track.vocabulary) {
       throw Error(ErrorKind::not_found, "--exclude and --dedup near need the words; put the dictionary here",
                   track.dictionary_path);
@@ -230,8 +230,8 @@ class InputOpener {
   Manifest::TokenizerRecord record_of_tokenizer() const {
     const InputTrack& track = inputs_.tracks[0];
     if (track.origin && track.origin->tokenizer) return *track.origin->tokenizer;
-    if (!inputs_.family().has_documents()) {
-      const Family* output = family_named(options_.format);
+    if (!inputs_.format().has_documents()) {
+      const Format* output = format_named(options_.format);
       if (!track.vocabulary || output == nullptr || !output->has_documents()) return {};
       return {"", digest_file(track.dictionary_path).hash, track.vocabulary->size(), kEos};
     }
@@ -275,14 +275,14 @@ class InputOpener {
   }
 
   DocumentEnds ends_of(const DatasetInfo& dataset) {
-    if (dataset.family().is_table()) return sample_document_ends(dataset);
+    if (dataset.format().is_table()) return sample_document_ends(dataset);
     const StoredDataset stored(dataset.prefix, {.tokenizer_model = options_.tokenizer_model}, caches_[0]);
     if (stored.reader.listed_sentences()) return sample_document_ends(dataset);
     if (stored.reader.delimiter()) return {stored.reader.delimiter(), true, 1};
     throw Error(ErrorKind::usage,
                 fmt::format("only a delimiter divides the documents of {}, and no manifest names it; pass "
                             "--tokenizer-model",
-                            dataset.family().title),
+                            dataset.format().title),
                 dataset.prefix);
   }
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "lmprep/select.hpp"
-#include "store/rows/row_set.hpp"
-#include "store/stored_dataset.hpp"
-#include "store/text/detokenizer.hpp"
+#include "rows/row_set.hpp"
+#include "rows/stored_dataset.hpp"
+#include "rows/text/detokenizer.hpp"
 
 namespace lmprep {
 
@@ -20,7 +20,7 @@ struct InputTrack {
   bool holds_alignments = false;
   Columns columns = {};
   /// Set if all inputs have the same.
-  std::optional<Format> format = {};
+  std::optional<Storage> storage = {};
   std::size_t widest_id = 0;
   std::optional<std::uint64_t> symbols = {};
   /// Null if no input has its dictionary beside it.
@@ -46,7 +46,7 @@ struct SelectInputs {
   /// For a manifest of documents, where a dictionary stands in for a tokenizer. Without symbols if unknown.
   Manifest::TokenizerRecord tokenizer_record = {};
 
-  const Family& family() const { return *set.shards.front().family; }
+  const Format& format() const { return *set.shards.front().format; }
 };
 
 /// Reads headers and manifests, and the first few ids of a dataset whose delimiter nothing names.

@@ -10,8 +10,8 @@
 #include "jobs/select/words/example_bands.hpp"
 #include "jobs/select/words/minhash.hpp"
 #include "jobs/select/words/test_texts.hpp"
-#include "store/rows/row_reader.hpp"
-#include "store/rows/windows.hpp"
+#include "output/gather/windows.hpp"
+#include "rows/row_reader.hpp"
 
 namespace lmprep {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "store/rows/windows.hpp"
+#include "output/gather/windows.hpp"
 
 namespace lmprep {
 

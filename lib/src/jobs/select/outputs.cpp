@@ -25,7 +25,7 @@ ManifestOptions selection_options(const SelectPlan& plan, ManifestOptions inheri
   }
   inherited.erase("dataset-impl");
   ManifestOptions options = manifest_options(plan.options);
-  options["format"] = std::string(plan.family->name);
+  options["format"] = std::string(plan.format->name);
   options.merge(inherited);
   return options;
 }
@@ -62,14 +62,14 @@ Manifest selection_manifest(const SelectPlan& plan, const Outcome& outcome, cons
   for (std::size_t file = 0; file < files.size(); ++file)
     manifest.inputs.push_back({files[file].path, files[file].status.size, outcome.file_hashes[file]});
   const Manifest::TokenizerRecord& tokenizer = plan.inputs.tokenizer_record;
-  if (plan.family->has_documents() && tokenizer.symbols != 0) manifest.tokenizer = tokenizer;
+  if (plan.format->has_documents() && tokenizer.symbols != 0) manifest.tokenizer = tokenizer;
   return manifest;
 }
 
 std::optional<Manifest::DictionaryRecord> stage_dictionary_of(const SelectPlan& plan, std::size_t number,
                                                               OutputSet& outputs) {
   const InputTrack& track = plan.inputs.tracks[number];
-  if (plan.family->has_documents() || track.holds_alignments) return std::nullopt;
+  if (plan.format->has_documents() || track.holds_alignments) return std::nullopt;
   const std::string name = dictionary_name_for(plan.stems(kTrainingSplit)[number]).value();
   if (track.vocabulary) return outputs.adopt_dictionary(name, *track.vocabulary);
   std::optional<Manifest::DictionaryRecord> record = track.origin ? track.origin->dictionary : std::nullopt;
@@ -119,7 +119,7 @@ std::vector<OutputSpec> output_specs_of(const SelectPlan& plan, const Outcome& o
     for (std::size_t track = 0; track < plan.outputs[split].size(); ++track) {
       OutputSpec& spec = specs.emplace_back(plan.outputs[split][track]);
       for (const RowAmount& end : outcome.shard_ends[split]) {
-        const std::uint64_t documents = plan.family->has_documents() ? end.rows : 0;
+        const std::uint64_t documents = plan.format->has_documents() ? end.rows : 0;
         spec.shard_ends.push_back({end.sentences_in(track), documents, end.tokens[track]});
       }
     }

@@ -40,8 +40,8 @@ void check_select_options(const SelectOptions& o) {
   require(o.dedup == Dedup::near ||
               (o.shingle == usual.shingle && o.bands == usual.bands && o.band_size == usual.band_size),
           "--shingle, --bands and --band-size have no effect without --dedup near");
-  require(o.format.empty() || family_named(o.format) != nullptr,
-          fmt::format("--format takes {}, not '{}'", list_some(family_names(), SIZE_MAX), o.format));
+  require(o.format.empty() || format_named(o.format) != nullptr,
+          fmt::format("--format takes {}, not '{}'", list_some(format_names(), SIZE_MAX), o.format));
   check_encoding_name(o.encoding);
   if (!o.dropped.empty()) check_dropped_name(o.dropped);
   if (o.weights.empty()) return;
@@ -54,60 +54,60 @@ void check_select_options(const SelectOptions& o) {
 void check_fit(const SelectPlan& plan) {
   const SelectOptions& o = plan.options;
   const SelectInputs& inputs = plan.inputs;
-  const Family& family = *plan.family;
+  const Format& format = *plan.format;
   const bool are_pairs = inputs.tracks.size() > 1 && !inputs.tracks[1].holds_alignments;
   require(o.weights.empty() || o.weights.size() == inputs.names.size(),
           fmt::format("--weights has {} number(s) for {} input(s)", o.weights.size(), inputs.names.size()));
   require(o.max_ratio == 0 || are_pairs,
           "--max-ratio compares the sides of pairs, and the inputs are no pairs");
-  require(family.has_documents() || !inputs.family().has_documents(),
+  require(format.has_documents() || !inputs.format().has_documents(),
           fmt::format("{} needs a dictionary, which a tokenizer's documents lack; choose another --format",
-                      family.title));
-  require(!family.has_documents() || inputs.tracks.size() == 1,
-          fmt::format("{} cannot hold pairs; choose another --format", family.title));
+                      format.title));
+  require(!format.has_documents() || inputs.tracks.size() == 1,
+          fmt::format("{} cannot hold pairs; choose another --format", format.title));
   for (const InputTrack& track : inputs.tracks) {
     for (const Column column : track.columns) {
-      require(family.holds(column), fmt::format("{} cannot hold the inputs' {}; choose another --format",
-                                                family.title, kColumnTraits[column].title));
+      require(format.holds(column), fmt::format("{} cannot hold the inputs' {}; choose another --format",
+                                                format.title, kColumnTraits[column].title));
     }
   }
-  if (!family.has_documents()) return;
-  const bool stays = inputs.tracks[0].format && inputs.tracks[0].format->family == &family;
+  if (!format.has_documents()) return;
+  const bool stays = inputs.tracks[0].storage && inputs.tracks[0].storage->format == &format;
   require(
-      inputs.delimiter || stays || !family.tokenizing->needs_delimiter,
+      inputs.delimiter || stays || !format.tokenizing->needs_delimiter,
       fmt::format("{} needs a delimiter, and the documents show none; tokenize them with --append-eod, or "
                   "choose another --format",
-                  family.title));
+                  format.title));
 }
 
-Format output_format(const InputTrack& track, const Family& family, Dtype dtype) {
+Storage output_storage(const InputTrack& track, const Format& format, Dtype dtype) {
   const bool keeps_type = dtype == Dtype::automatic || track.holds_alignments;
-  if (keeps_type && track.format && track.format->family == &family) return *track.format;
-  if (track.holds_alignments) return family.format_for(INT32_MAX);
-  if (track.symbols) return family.format_for(*track.symbols, dtype);
-  if (track.widest_id <= 2 && family.narrow_below != 0 && dtype != Dtype::int32)
-    return {family, IdType::uint16};
-  require(family.wide_type && dtype != Dtype::uint16,
+  if (keeps_type && track.storage && track.storage->format == &format) return *track.storage;
+  if (track.holds_alignments) return format.storage_for(INT32_MAX);
+  if (track.symbols) return format.storage_for(*track.symbols, dtype);
+  if (track.widest_id <= 2 && format.narrow_below != 0 && dtype != Dtype::int32)
+    return {format, IdType::uint16};
+  require(format.wide_type && dtype != Dtype::uint16,
           "nothing shows that the ids fit 16 bits; pass --tokenizer-model, or choose another --format");
-  return family.format_for(INT32_MAX, dtype);
+  return format.storage_for(INT32_MAX, dtype);
 }
 
 RowForm form_of_rows(const SelectPlan& plan) {
-  const Family& family = *plan.family;
+  const Format& format = *plan.format;
   RowForm form{.delimiter = plan.inputs.delimiter};
   for (const InputTrack& track : plan.inputs.tracks) {
     const std::uint64_t symbols =
         track.symbols.value_or(track.widest_id <= 2 ? kNarrowSymbols : kLongestSentence + 1);
-    form.tracks.push_back({.format = indexed_format(output_format(track, family, plan.options.dtype)),
+    form.tracks.push_back({.storage = indexed_storage(output_storage(track, format, plan.options.dtype)),
                            .width = symbols <= kNarrowSymbols ? 2U : 4U,
                            .symbols = symbols,
                            .columns = track.columns,
                            .holds_alignments = track.holds_alignments});
   }
-  if (!family.has_documents()) return form;
-  form.delimiter_leads = family.delimiter_leads();
-  form.needs_delimiter = family.flat != nullptr && form.delimiter;
-  form.keeps_sentences = family.index != nullptr;
+  if (!format.has_documents()) return form;
+  form.delimiter_leads = format.delimiter_leads();
+  form.needs_delimiter = format.flat != nullptr && form.delimiter;
+  form.keeps_sentences = format.index != nullptr;
   return form;
 }
 
@@ -117,11 +117,11 @@ std::string name_before_train(const std::string& name) {
   return name.ends_with("_train") ? name.substr(0, name.rfind('_')) : name;
 }
 
-/// As the family's own tools would have it beside `name`.
-std::string held_out_name(const std::string& name, const Family& family) {
+/// As the format's own tools would have it beside `name`.
+std::string held_out_name(const std::string& name, const Format& format) {
   const std::string base = name_before_train(name);
-  if (family.flat != nullptr)
-    return family.tokenizing->stem({.name = base, .held_out = true, .holds_out = true});
+  if (format.flat != nullptr)
+    return format.tokenizing->stem({.name = base, .held_out = true, .holds_out = true});
   constexpr std::string_view kDocument = "_document";
   const bool has_key = name.ends_with(kDocument) && name.size() > kDocument.size();
   const std::size_t key = has_key ? name.rfind('_', name.size() - kDocument.size() - 1) : std::string::npos;
@@ -133,11 +133,11 @@ std::string held_out_name(const std::string& name, const Family& family) {
 std::pair<std::string, std::vector<std::string>> split_output_name(const SelectPlan& plan) {
   const std::string& output = plan.options.output;
   std::string name = file_name_of(output);
-  if (name.empty() && plan.family->flat != nullptr) name = "train";
-  const bool is_folder = plan.family->index != nullptr && names_a_folder(output);
+  if (name.empty() && plan.format->flat != nullptr) name = "train";
+  const bool is_folder = plan.format->index != nullptr && names_a_folder(output);
   if (!is_stem(name) || is_folder || is_alignment_stem(name))
     throw Error(ErrorKind::usage, "--output takes a prefix, such as data/mix or data-bin/train", output);
-  if (plan.family->has_documents()) return {name, {""}};
+  if (plan.format->has_documents()) return {name, {""}};
 
   std::vector<std::string> tails;
   for (const InputTrack& track : plan.inputs.tracks) tails.push_back(track.tail);
@@ -154,9 +154,9 @@ std::pair<std::string, std::vector<std::string>> split_output_name(const SelectP
 }
 
 OutputSpec spec_of_track(const SelectPlan& plan, const InputTrack& track) {
-  const Family& family = *plan.family;
-  const bool keeps_format = track.format && track.format->family == &family;
-  return {.format = output_format(track, family, plan.options.dtype),
+  const Format& format = *plan.format;
+  const bool keeps_format = track.storage && track.storage->format == &format;
+  return {.storage = output_storage(track, format, plan.options.dtype),
           .columns = track.columns,
           .tokenizer = plan.inputs.tokenizer_record,
           .tokenizer_name = portable_name(plan.inputs.tokenizer_record.path),
@@ -165,11 +165,11 @@ OutputSpec spec_of_track(const SelectPlan& plan, const InputTrack& track) {
 }
 
 void name_outputs(SelectPlan& plan, bool keeps_shards) {
-  const Family& family = *plan.family;
+  const Format& format = *plan.format;
   const auto [name, tails] = split_output_name(plan);
-  const std::array names = {name, held_out_name(name, family)};
+  const std::array names = {name, held_out_name(name, format)};
   // A trainer that reads all of a folder needs one for each split.
-  const auto folder_of = [&](std::size_t split) { return family.takes_whole_folders() ? names[split] : ""; };
+  const auto folder_of = [&](std::size_t split) { return format.takes_whole_folders() ? names[split] : ""; };
   plan.outputs.resize(plan.splits());
   for (std::size_t split = 0; split < plan.splits(); ++split) {
     for (std::size_t track = 0; track < tails.size(); ++track) {
@@ -182,9 +182,9 @@ void name_outputs(SelectPlan& plan, bool keeps_shards) {
       } else {
         spec.unwritten_held_out = {names[kHeldOutSplit] + tails[track], folder_of(kHeldOutSplit)};
       }
-      if (family.has_documents() || split == kTrainingSplit) {  // fairseq joins only the shards of `train`
+      if (format.has_documents() || split == kTrainingSplit) {  // fairseq joins only the shards of `train`
         spec.keeps_parts = keeps_shards;
-        spec.shard_tokens = shard_tokens_for(family, plan.options.shard_tokens);
+        spec.shard_tokens = shard_tokens_for(format, plan.options.shard_tokens);
       }
       plan.outputs[split].push_back(std::move(spec));
     }
@@ -243,7 +243,7 @@ SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding
   check_options(options);
   check_select_options(options);
   SelectPlan plan{options, open_select_inputs(job, options)};
-  plan.family = options.format.empty() ? &plan.inputs.family() : family_named(options.format);
+  plan.format = options.format.empty() ? &plan.inputs.format() : format_named(options.format);
   check_fit(plan);
   const bool keeps_shards = sharding != nullptr && sharding->keep_shards;
   require(!plan.inputs.tracks.back().holds_alignments || (!keeps_shards && !options.shard_tokens),

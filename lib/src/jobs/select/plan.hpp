@@ -6,7 +6,7 @@
 
 #include "io/input.hpp"
 #include "jobs/select/inputs.hpp"
-#include "store/output_set.hpp"
+#include "output/output_set.hpp"
 
 namespace lmprep {
 
@@ -23,7 +23,7 @@ struct SelectPlan {
   std::size_t parts = 1;
 
   std::string directory = {};
-  const Family* family = nullptr;
+  const Format* format = nullptr;
   /// By split, and then by track. A dry run has none.
   std::vector<std::vector<OutputSpec>> outputs = {};
 
@@ -32,7 +32,7 @@ struct SelectPlan {
   std::size_t splits() const { return options.valid_fraction != 0 ? 2 : 1; }
   /// Whether only a delimiter will divide rows that something else divides now.
   bool is_newly_read_by_delimiter() const {
-    return family->is_read_by_delimiter() && family != &inputs.family();
+    return format->is_read_by_delimiter() && format != &inputs.format();
   }
   std::vector<std::string> stems(std::size_t split) const;
   /// For each track of each split in turn.

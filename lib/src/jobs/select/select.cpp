@@ -8,8 +8,8 @@
 #include "io/path.hpp"
 #include "jobs/select/accounts.hpp"
 #include "jobs/select/outputs.hpp"
-#include "store/rows/gather.hpp"
-#include "store/spill.hpp"
+#include "output/gather/gather.hpp"
+#include "output/spill.hpp"
 
 namespace lmprep {
 namespace {

@@ -5,9 +5,9 @@
 #include <atomic>
 
 #include "io/path.hpp"
-#include "shards/partitions.hpp"
-#include "store/rows/buckets.hpp"
-#include "store/rows/gather.hpp"
+#include "output/gather/buckets.hpp"
+#include "output/gather/gather.hpp"
+#include "stages/partitions.hpp"
 
 namespace lmprep {
 namespace {

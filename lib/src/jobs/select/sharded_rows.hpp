@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "jobs/select/choice.hpp"
-#include "shards/running_task.hpp"
-#include "store/rows/part_writer.hpp"
+#include "output/gather/part_writer.hpp"
+#include "stages/running_task.hpp"
 
 namespace lmprep {
 

@@ -15,9 +15,9 @@
 #include "jobs/select/outputs.hpp"
 #include "jobs/select/sharded_rows.hpp"
 #include "options/described.hpp"
-#include "shards/joining.hpp"
-#include "shards/partitions.hpp"
-#include "shards/sharded_job.hpp"
+#include "stages/joining.hpp"
+#include "stages/partitions.hpp"
+#include "stages/sharded_job.hpp"
 
 namespace lmprep {
 namespace {

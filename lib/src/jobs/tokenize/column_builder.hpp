@@ -3,10 +3,10 @@
 #include <vector>
 
 #include "dataset/column.hpp"
+#include "output/file_plan.hpp"
+#include "output/output_set.hpp"
+#include "output/spill.hpp"
 #include "scan/scan.hpp"
-#include "store/file_plan.hpp"
-#include "store/output_set.hpp"
-#include "store/spill.hpp"
 
 namespace lmprep {
 

@@ -6,7 +6,7 @@
 
 #include "base/require.hpp"
 #include "base/utf8.hpp"
-#include "dataset/family.hpp"
+#include "dataset/format.hpp"
 #include "jobs/tokenize/tokenizer_choice.hpp"
 
 namespace lmprep {
@@ -64,9 +64,9 @@ void check_example_options(const TokenizeOptions& o) {
   require(o.chats != nullptr || o.input_format == InputFormat::jsonl,
           "--prompt-key has no meaning with this --input-format, whose records have no keys");
   require(o.chats == nullptr || o.prompt_key.empty(), "a chat renderer names its own keys");
-  const Family& family = family_of(o.format);
-  require(family.holds(Column::mask),
-          fmt::format("{} cannot hold a loss mask; choose another --format", family.title));
+  const Format& format = format_of(o.format);
+  require(format.holds(Column::mask),
+          fmt::format("{} cannot hold a loss mask; choose another --format", format.title));
 }
 
 DocumentRules example_document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
@@ -84,7 +84,7 @@ ExampleRules plan_examples(const TokenizeOptions& o, const LoadedTokenizer& toke
   ExampleRules rules{o.chats};
   rules.finds_special_tokens =
       finds_special_tokens(o.special_strings).value_or(tokenizer.traits().finds_special_tokens);
-  if (family_of(o.format).is_read_by_delimiter()) rules.only_at_end = choose_delimiter(o, tokenizer);
+  if (format_of(o.format).is_read_by_delimiter()) rules.only_at_end = choose_delimiter(o, tokenizer);
   if (o.chats != nullptr) {
     rules.finds_special_tokens = true;  // a template spells them out, whatever the tokenizer's custom is
     rules.keeps_literals = o.special_strings != SpecialStrings::ids && tokenizer.blueprint() != nullptr;

@@ -5,7 +5,7 @@
 #include "io/path.hpp"
 #include "jobs/tokenize/column_builder.hpp"
 #include "jobs/tokenize/example_encoder.hpp"
-#include "store/dataset_builder.hpp"
+#include "output/dataset_builder.hpp"
 
 namespace lmprep {
 namespace {
@@ -48,7 +48,7 @@ void claim_datasets(const TokenizePlan& plan, const Input& input, OutputSet& out
 
 std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, const Source& source,
                                           OutputSet& outputs) {
-  const IdMapping mapping{.format = indexed_format(plan.format), .sentences = false};
+  const IdMapping mapping{.storage = indexed_storage(plan.storage), .sentences = false};
   WarningCounts counts;
   ScanRequest request{source, outputs.staging(), document_encoders(job, plan, source, counts)};
   std::deque<DatasetBuilder> builders;

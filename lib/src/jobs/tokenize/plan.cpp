@@ -29,17 +29,17 @@ void check_tokenize_options(const TokenizeOptions& o) {
     require(!key.empty() && key.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos,
             fmt::format("the key {} cannot be part of a file's name", excerpt(key)));
   }
-  require(o.eod_token.empty() || o.append_eod || family_of(o.format).tokenizing->needs_delimiter ||
+  require(o.eod_token.empty() || o.append_eod || format_of(o.format).tokenizing->needs_delimiter ||
               makes_examples(o),
           "--eod-token has no effect without --append-eod");
   if (makes_examples(o)) check_example_options(o);
 }
 
 DocumentRules document_rules(const TokenizeOptions& o, const LoadedTokenizer& tokenizer) {
-  const Family& family = family_of(o.format);
-  const TokenizeRules& format_rules = *family.tokenizing;
+  const Format& format = format_of(o.format);
+  const TokenizeRules& format_rules = *format.tokenizing;
   DocumentRules rules{.fields = o.json_keys.size(),
-                      .sequence_per_text = family.index != nullptr,
+                      .sequence_per_text = format.index != nullptr,
                       .hold_out = {o.valid_fraction, o.seed, o.hold_out_by}};
   if (format_rules.frames_texts && !o.tokenizer_hf_no_include_special_tokens) {
     rules.frame_before = tokenizer.traits().frame_before;
@@ -62,15 +62,15 @@ std::string tokenizer_name_of(const TokenizeOptions& o, const Manifest::Tokenize
 }
 
 OutputSpec plan_dataset(const TokenizeOptions& o, const TokenizePlan& plan, const StemParts& parts) {
-  const Family& family = *plan.format.family;
-  const TokenizeRules& rules = *family.tokenizing;
+  const Format& format = *plan.storage.format;
+  const TokenizeRules& rules = *format.tokenizing;
   const auto folder_of = [&](const StemParts& named) {
     return rules.folder != nullptr ? rules.folder(named) : "";
   };
   const Manifest::TokenizerRecord& tokenizer = *plan.manifest.tokenizer;
   OutputSpec spec{.stem = rules.stem(parts),
-                  .format = plan.format,
-                  .shard_tokens = shard_tokens_for(family, o.shard_tokens),
+                  .storage = plan.storage,
+                  .shard_tokens = shard_tokens_for(format, o.shard_tokens),
                   .folder = folder_of(parts),
                   .columns = plan.examples ? Columns{Column::mask} : Columns(),
                   .tokenizer = tokenizer,
@@ -121,7 +121,7 @@ Manifest common_manifest(const TokenizeOptions& o, const TokenizePlan& plan) {
 
 void plan_documents(const TokenizeOptions& o, TokenizePlan& plan) {
   const bool is_usual =
-      family_of(o.format).tokenizing->finds_special_tokens && plan.tokenizer->traits().finds_special_tokens;
+      format_of(o.format).tokenizing->finds_special_tokens && plan.tokenizer->traits().finds_special_tokens;
   plan.rules = document_rules(o, *plan.tokenizer);
   plan.finds_special_tokens = finds_special_tokens(o.special_strings).value_or(is_usual);
 }
@@ -142,7 +142,7 @@ TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep
   check_options(options);
   const RecordOptions records = record_options(options);
   check_tokenize_options(options);
-  const Family& family = family_of(options.format);
+  const Format& format = format_of(options.format);
   TokenizePlan plan{directory_of(options.output_prefix), load_chosen_tokenizer(options, job.warner())};
   plan.input_format = document_format(options.input_format);
   plan.records = records;
@@ -151,7 +151,7 @@ TokenizePlan plan_tokenizing(Job& job, const TokenizeOptions& options, bool keep
   } else {
     plan_documents(options, plan);
   }
-  plan.format = family.format_for(plan.tokenizer->traits().size, options.dtype);
+  plan.storage = format.storage_for(plan.tokenizer->traits().size, options.dtype);
   plan.manifest = common_manifest(options, plan);
   plan_datasets(options, keep_shards, plan);
   check_for_trainer(plan.outputs, plan.directory, job.warner());

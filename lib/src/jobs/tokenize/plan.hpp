@@ -6,9 +6,9 @@
 
 #include "jobs/tokenize/examples.hpp"
 #include "lmprep/tokenize.hpp"
+#include "output/output_set.hpp"
 #include "scan/document_encoder.hpp"
 #include "source/document_input.hpp"
-#include "store/output_set.hpp"
 
 namespace lmprep {
 
@@ -20,7 +20,7 @@ struct TokenizePlan {
   RecordOptions records = {};
   DocumentRules rules = {};
   bool finds_special_tokens = false;
-  Format format = {};
+  Storage storage = {};
   /// In the order of the rules' outputs.
   std::vector<OutputSpec> outputs = {};
   /// The key that each takes its texts from.

@@ -2,8 +2,8 @@
 
 #include "jobs/tokenize/passes.hpp"
 #include "options/described.hpp"
-#include "shards/joining.hpp"
-#include "shards/sharded_job.hpp"
+#include "stages/joining.hpp"
+#include "stages/sharded_job.hpp"
 
 namespace lmprep {
 namespace {

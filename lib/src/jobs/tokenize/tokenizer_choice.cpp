@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/utf8.hpp"
-#include "dataset/family.hpp"
+#include "dataset/format.hpp"
 
 namespace lmprep {
 namespace {
@@ -82,7 +82,7 @@ std::uint32_t choose_delimiter(const TokenizeOptions& o, const LoadedTokenizer& 
   }
   // llm.c starts Llama 3's documents with the BOS.
   const std::optional<std::uint32_t> llama_bos = tokenizer.id_of("<|begin_of_text|>");
-  if (llama_bos && family_of(o.format).delimiter_leads()) return *llama_bos;
+  if (llama_bos && format_of(o.format).delimiter_leads()) return *llama_bos;
   const LoadedTokenizer::Traits& traits = tokenizer.traits();
   require(traits.end_of_document.has_value(),
           traits.kind == LoadedTokenizer::Kind::ranks

@@ -4,7 +4,7 @@
 
 #include "io/path.hpp"
 #include "io/staging.hpp"
-#include "store/dataset_checks.hpp"
+#include "rows/dataset_checks.hpp"
 
 namespace lmprep {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "rows/stored_dataset.hpp"
 #include "run/job.hpp"
-#include "store/stored_dataset.hpp"
 
 namespace lmprep {
 

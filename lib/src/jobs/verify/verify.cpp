@@ -10,7 +10,7 @@
 #include "dataset/view.hpp"
 #include "io/path.hpp"
 #include "jobs/verify/repair.hpp"
-#include "store/dataset_checks.hpp"
+#include "rows/dataset_checks.hpp"
 
 namespace lmprep {
 namespace {

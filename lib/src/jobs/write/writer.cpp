@@ -10,7 +10,7 @@
 #include "dataset/writer.hpp"
 #include "io/path.hpp"
 #include "lmprep/writer.hpp"
-#include "store/output_set.hpp"
+#include "output/output_set.hpp"
 
 namespace lmprep {
 namespace {
@@ -26,7 +26,7 @@ std::string checked_stem(const std::string& prefix) {
 }
 
 std::optional<Dictionary> dictionary_for(const WriterOptions& options) {
-  if (family_of(options.layout).has_documents()) {
+  if (format_of(options.layout).has_documents()) {
     if (options.dictionary)
       throw Error(ErrorKind::usage, "Megatron's layout has no dictionary; set vocab_size");
     return std::nullopt;
@@ -49,7 +49,7 @@ std::uint64_t id_bound(const WriterOptions& options, const std::optional<Diction
                             options.vocab_size, dictionary->size()),
                 options.prefix);
   }
-  const std::uint64_t most = family_of(options.layout).most_symbols();
+  const std::uint64_t most = format_of(options.layout).most_symbols();
   if (options.vocab_size > most)
     throw Error(ErrorKind::usage, fmt::format("vocab_size is above this layout's limit of {}", most));
   if (options.tokenizer && options.vocab_size != 0 && options.vocab_size != options.tokenizer->size()) {
@@ -80,12 +80,12 @@ class Writer::Draft {
         stem_(checked_stem(prefix_)),
         dictionary_(dictionary_for(options)),
         bound_(id_bound(options, dictionary_)),
-        format_(family_of(options.layout).format_for(bound_)),
+        storage_(format_of(options.layout).storage_for(bound_)),
         monitor_(std::move(monitor)),
         job_({.workers = 1}, monitor_),
         outputs_(job_, directory_of(prefix_), {options.overwrite, options.sync}),
         files_(outputs_.add_part(stem_)) {
-    outputs_.claim(OutputSpec{stem_, format_});
+    outputs_.claim(OutputSpec{stem_, storage_});
     if (dictionary_)
       manifest_.dictionary =
           outputs_.adopt_dictionary(*dictionary_name_for(stem_), *dictionary_->vocabulary_);
@@ -110,7 +110,7 @@ class Writer::Draft {
     write_pending();
     write_index();
     files_.close();
-    OutputSpec spec{stem_, format_};
+    OutputSpec spec{stem_, storage_};
     for (const auto& [column, file] : files_.columns) spec.columns.push_back(column);
     const EncodedPart part =
         files_.encoded({.lines = sizes_.size(), .tokens = tokens_, .documents = document_ends_.size()});
@@ -128,15 +128,15 @@ class Writer::Draft {
     throw Error(ErrorKind::data, fmt::format("sentence {} {}", sizes_.size(), cause), prefix_);
   }
 
-  bool has_documents() const { return format_.family->has_documents(); }
+  bool has_documents() const { return storage_.format->has_documents(); }
 
   /// The first sentence decides which columns there are.
   void add_values(Column column, const Sentence& sentence) {
     const ColumnTraits& traits = kColumnTraits[column];
     const auto& values = sentence.columns[column];
     if (values && sizes_.empty()) {
-      const Family& family = *format_.family;
-      require(family.holds(column), fmt::format("{} cannot hold a {}", family.title, traits.title));
+      const Format& format = *storage_.format;
+      require(format.holds(column), fmt::format("{} cannot hold a {}", format.title, traits.title));
       files_.columns[column] = &outputs_.staging().create(column_name(stem_, column), Staging::Role::scratch);
     }
     if (values.has_value() != files_.columns.contains(column))
@@ -174,7 +174,7 @@ class Writer::Draft {
 
   void write_pending() {
     throw_if_stopped(job_.stop());
-    write_ids(files_.bin, format_, tokens_, pending_);
+    write_ids(files_.bin, storage_, tokens_, pending_);
     for (const auto& [column, file] : files_.columns) {
       file->write_at(tokens_, bytes_of(pending_columns_[column]));
       pending_columns_[column].clear();
@@ -184,7 +184,7 @@ class Writer::Draft {
   }
 
   void write_index() {
-    const IndexWriter index(files_.index, {format_, sizes_.size(), document_ends_.size()}, tokens_);
+    const IndexWriter index(files_.index, {storage_, sizes_.size(), document_ends_.size()}, tokens_);
     if (!document_ends_.empty()) index.write_documents(0, document_ends_);
     const Slices slices{sizes_.size(), kSizesPerWrite};
     Buffer<std::uint64_t> scratch;
@@ -201,7 +201,7 @@ class Writer::Draft {
   std::string stem_;
   std::optional<Dictionary> dictionary_;
   std::uint64_t bound_;
-  Format format_;
+  Storage storage_;
   Monitor monitor_;
   Job job_;
   OutputSet outputs_;

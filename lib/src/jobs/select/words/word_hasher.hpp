@@ -13,8 +13,8 @@
 
 #include "base/buffer.hpp"
 #include "base/parallel_for.hpp"
-#include "store/rows/row.hpp"
-#include "store/text/detokenizer.hpp"
+#include "rows/row.hpp"
+#include "rows/text/detokenizer.hpp"
 
 namespace lmprep {
 

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "dataset/reader.hpp"
+
+namespace lmprep {
+
+/// Consecutive documents of an unpublished dataset in Megatron's layout, where each is one sentence.
+struct DocumentRun {
+  std::string index_path;
+  std::string data_path;
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+  std::map<Column, std::string> column_paths = {};
+};
+
+/// What one dataset of a flat format is to hold. The format makes its files from this.
+struct ShardContent {
+  Storage storage;
+  std::string tokenizer_name;
+  std::uint64_t tokens = 0;
+  std::uint64_t documents = 0;
+  std::vector<DocumentRun> runs = {};
+  std::stop_token stop = {};
+
+  /// In order. The cursor stands on the document, and reads its ids only if it is asked for them.
+  void for_each_document(const std::function<void(SentenceCursor&)>& visit) const;
+};
+
+/// Divides `whole`, whose runs are entire datasets, between documents. A shard takes as many as fit in
+/// `most_tokens`, and at least one. There is always a shard. It reads a few entries of an index for each cut.
+std::vector<ShardContent> cut_between_documents(const ShardContent& whole, std::uint64_t most_tokens);
+
+}  // namespace lmprep

@@ -1,0 +1,218 @@
+// A bucketed row is made of 32-bit words: its place in the window; the size of each track; if sentences are
+// kept, their number, and their sizes unless there is one; and for each track its ids and then its columns,
+// padded with zeros.
+#include "output/gather/buckets.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+#include <utility>
+
+#include "base/hash.hpp"
+#include "rows/row_reader.hpp"
+
+namespace lmprep {
+namespace {
+
+RowAmount amount_of(const Row& row, const RowForm& form) {
+  RowAmount amount{.rows = 1, .sentences = form.keeps_sentences ? row.sentences.size() : 1};
+  for (std::size_t track = 0; track < form.tracks.size(); ++track)
+    amount.tokens[track] = row.tracks[track].ids.size;
+  return amount;
+}
+
+void put_bucketed(const Row& row, std::uint32_t place, const RowForm& form, char* out) {
+  auto* words = reinterpret_cast<std::uint32_t*>(out);
+  *words++ = place;
+  for (std::size_t track = 0; track < form.tracks.size(); ++track)
+    *words++ = static_cast<std::uint32_t>(row.tracks[track].ids.size);
+  if (form.keeps_sentences) {
+    *words++ = static_cast<std::uint32_t>(row.sentences.size());
+    if (row.sentences.size() != 1) words = std::ranges::copy(row.sentences, words).out;
+  }
+  for (std::size_t track = 0; track < form.tracks.size(); ++track) {
+    const Row::Track& own = row.tracks[track];
+    const std::size_t count = divide_up(own.ids.size * form.tracks[track].token_bytes(), 4);
+    if (count == 0) continue;
+    words[count - 1] = 0;
+    char* bytes = std::ranges::copy(own.ids.bytes(), reinterpret_cast<char*>(words)).out;
+    for (const Column column : form.tracks[track].columns)
+      bytes = std::copy_n(own.columns[column], own.ids.size, bytes);
+    words += count;
+  }
+}
+
+Row view_bucketed(const char* bucketed, const RowForm& form) {
+  const auto* sizes = reinterpret_cast<const std::uint32_t*>(bucketed) + 1;
+  const std::uint32_t* words = sizes + form.tracks.size();
+  Row row{.sentences = {sizes, 1}};
+  if (form.keeps_sentences) {
+    const std::uint32_t count = *words++;
+    if (count != 1) {
+      row.sentences = {words, count};
+      words += count;
+    }
+  }
+  for (std::size_t track = 0; track < form.tracks.size(); ++track) {
+    const TrackForm& own = form.tracks[track];
+    const char* bytes = reinterpret_cast<const char*>(words);
+    row.tracks[track].ids = {bytes, sizes[track], own.width};
+    bytes += sizes[track] * own.width;
+    for (const Column column : own.columns) {
+      row.tracks[track].columns[column] = bytes;
+      bytes += sizes[track];
+    }
+    words += divide_up(sizes[track] * own.token_bytes(), 4);
+  }
+  return row;
+}
+
+/// The size of the row that `rows` begins with, or 0 if it is not all there.
+std::uint64_t size_of_bucketed(std::string_view rows, const RowForm& form) {
+  const std::size_t tracks = form.tracks.size();
+  if (rows.size() < 4 * (1 + tracks + (form.keeps_sentences ? 1 : 0))) return 0;
+  const auto* words = reinterpret_cast<const std::uint32_t*>(rows.data());
+  RowAmount amount{.rows = 1, .sentences = form.keeps_sentences ? words[1 + tracks] : 1};
+  std::copy_n(words + 1, tracks, amount.tokens.begin());
+  const std::uint64_t size = bytes_in_bucket(amount, form);
+  return size <= rows.size() ? size : 0;
+}
+
+/// One worker's buffer for each bucket.
+class Scatterer {
+ public:
+  Scatterer(const Scattering& scattering, std::span<std::atomic<std::uint64_t>> filled,
+            std::size_t buffer_bytes)
+      : scattering_(scattering),
+        filled_(filled),
+        reader_(scattering.set, RowReader::Ids::checked_before),
+        buffer_bytes_(buffer_bytes),
+        buffers_(filled.size() * buffer_bytes),
+        used_(filled.size()) {}
+
+  /// Returns the bytes that it scattered.
+  std::uint64_t scatter_unit(std::size_t unit) {
+    const std::span<const RowUse> uses = scattering_.uses;
+    std::uint64_t number = scattering_.unit_starts[unit];
+    auto use = std::ranges::lower_bound(uses, number, {}, &RowUse::row);
+    if (use == uses.end() || use->row >= scattering_.unit_starts[unit + 1]) return 0;
+    std::uint64_t bytes = 0;
+    reader_.read(unit, [&](const Row& row) {
+      for (; use != uses.end() && use->row == number; ++use) bytes += scatter(row, *use);
+      ++number;
+    });
+    return bytes;
+  }
+
+  void flush_all() {
+    for (std::size_t window = 0; window < used_.size(); ++window) flush(window);
+  }
+
+ private:
+  std::uint64_t scatter(const Row& row, const RowUse& use) {
+    const RowForm& form = scattering_.set.form;
+    const std::uint64_t bytes = bytes_in_bucket(amount_of(row, form), form);
+    if (bytes > buffer_bytes_) {
+      long_row_.resize(bytes);
+      put_bucketed(row, use.place, form, long_row_.data());
+      store(use.window, bytes_of(long_row_));
+      return bytes;
+    }
+    if (used_[use.window] + bytes > buffer_bytes_) flush(use.window);
+    put_bucketed(row, use.place, form, &buffers_[use.window * buffer_bytes_ + used_[use.window]]);
+    used_[use.window] += bytes;
+    return bytes;
+  }
+
+  void flush(std::size_t window) {
+    if (used_[window] == 0) return;
+    store(window, {&buffers_[window * buffer_bytes_], used_[window]});
+    used_[window] = 0;
+  }
+
+  void store(std::size_t window, std::string_view rows) {
+    const std::uint64_t offset = scattering_.bucket_starts[window] + filled_[window].fetch_add(rows.size());
+    if (offset + rows.size() > scattering_.bucket_starts[window + 1]) throw changed_rows_error();
+    scattering_.store(window, offset, rows);
+  }
+
+  const Scattering& scattering_;
+  std::span<std::atomic<std::uint64_t>> filled_;
+  RowReader reader_;
+  std::size_t buffer_bytes_;
+  Buffer<char> buffers_;
+  std::vector<std::size_t> used_;
+  Buffer<char> long_row_;
+};
+
+}  // namespace
+
+// Few buckets mean large buffers for scattering, and small ones are put in order within the cache.
+std::uint64_t choose_bucket_bytes(const Budget& budget, std::uint64_t output_bytes) {
+  constexpr std::uint64_t kBucketsWanted = 64;
+  const auto workers = static_cast<std::uint64_t>(budget.workers);
+  const std::uint64_t affordable = std::min<std::uint64_t>(budget.total_bytes / 4 / workers, kGiB);
+  const std::uint64_t wanted = output_bytes / std::max(kBucketsWanted, 4 * workers);
+  return std::min(std::max<std::uint64_t>(wanted, 8 * budget.chunk_bytes), affordable);
+}
+
+std::vector<std::uint64_t> place_buckets(std::span<const RowUse> uses, const RowSizes& sizes,
+                                         const RowForm& form, std::size_t windows) {
+  std::vector<std::uint64_t> starts(windows + 1);
+  for (const RowUse& use : uses) starts[use.window + 1] += bytes_in_bucket(sizes.of(use.row), form);
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  return starts;
+}
+
+void scatter_rows(Job& job, const Scattering& scattering) {
+  if (scattering.uses.empty()) return;
+  const std::size_t buckets = scattering.bucket_starts.size() - 1;
+  const std::uint64_t share = job.budget().total_bytes / 4 / job.workers().size() / buckets;
+  const std::uint64_t buffer_bytes = std::clamp<std::uint64_t>(share, 256, scattering.buffer_bytes) / 4 * 4;
+  std::vector<std::atomic<std::uint64_t>> filled(buckets);
+  PerWorker<Scatterer> scatterers(
+      job.workers(), [&] { return std::make_unique<Scatterer>(scattering, filled, buffer_bytes); });
+
+  const std::size_t first = part_holding(scattering.unit_starts, scattering.uses.front().row);
+  const std::size_t last = part_holding(scattering.unit_starts, scattering.uses.back().row);
+  job.begin_progress(scattering.set.shards[scattering.set.units[first].shard].prefixes[0],
+                     scattering.bucket_starts.back());
+  job.workers().for_each(last + 1 - first, [&](std::size_t unit) {
+    job.advance(scatterers.local().scatter_unit(first + unit));
+  });
+  scatterers.drain(job.workers(), [](Scatterer& scatterer) { scatterer.flush_all(); });
+  for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
+    if (scattering.bucket_starts[bucket] + filled[bucket] != scattering.bucket_starts[bucket + 1])
+      throw changed_rows_error();
+  }
+}
+
+std::optional<std::uint64_t> checksum_of_bucket(std::string_view rows, const RowForm& form) {
+  std::uint64_t sum = 0;
+  while (!rows.empty()) {
+    const std::uint64_t size = size_of_bucketed(rows, form);
+    if (size == 0) return std::nullopt;
+    sum += hash_block(rows.substr(0, size), 0);
+    rows.remove_prefix(size);
+  }
+  return sum;
+}
+
+void write_bucket(std::string_view rows, std::uint64_t count, const RowForm& form,
+                  Buffer<std::uint64_t>& offsets, WindowWriter& writer) {
+  constexpr std::size_t kRowsAhead = 4;
+  offsets.resize(count);
+  std::ranges::fill(offsets, 0);
+  for (std::uint64_t offset = 0; offset < rows.size();) {
+    const std::uint64_t size = size_of_bucketed(rows.substr(offset), form);
+    if (size == 0 || load<std::uint32_t>(&rows[offset]) >= count) throw changed_rows_error();
+    offsets[load<std::uint32_t>(&rows[offset])] = offset;
+    offset += size;
+  }
+  for (std::size_t place = 0; place < count; ++place) {
+    if (place + kRowsAhead < count) __builtin_prefetch(&rows[offsets[place + kRowsAhead]]);
+    writer.add(view_bucketed(&rows[offsets[place]], form));
+  }
+}
+
+}  // namespace lmprep

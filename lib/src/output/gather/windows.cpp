@@ -1,0 +1,119 @@
+#include "output/gather/windows.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace lmprep {
+namespace {
+
+/// A streamed window needs little memory whatever its size. This keeps the workers evenly loaded.
+constexpr std::uint64_t kStreamedWindowBytes = 4 * kMiB;
+constexpr std::size_t kMostUnitsInWindow = 8;
+
+/// `is_full(row, bytes)` is asked before each row, with the bytes of the window so far.
+template <class IsFull>
+Windows cut_windows(const RowOrder& order, IsFull is_full) {
+  Windows windows;
+  RowAmount place;
+  for (const std::uint64_t part_end : order.part_ends) {
+    std::uint64_t bytes = 0;
+    while (place.rows < part_end) {
+      const std::uint64_t row = order.rows[place.rows];
+      const RowAmount own = order.sizes.of(row);
+      const std::uint64_t own_bytes = bytes_in_bucket(own, order.form);
+      if (is_full(row, bytes + own_bytes) && bytes != 0) {
+        windows.starts.push_back(place);
+        bytes = 0;
+      }
+      place += own;
+      bytes += own_bytes;
+    }
+    if (bytes != 0) windows.starts.push_back(place);
+    windows.part_starts.push_back(windows.count());
+  }
+  return windows;
+}
+
+}  // namespace
+
+RowAmount& RowAmount::operator+=(const RowAmount& more) {
+  rows += more.rows;
+  sentences += more.sentences;
+  for (std::size_t track = 0; track < kMostTracks; ++track) tokens[track] += more.tokens[track];
+  return *this;
+}
+
+RowAmount RowAmount::operator-(const RowAmount& less) const {
+  RowAmount rest{rows - less.rows, sentences - less.sentences};
+  for (std::size_t track = 0; track < kMostTracks; ++track)
+    rest.tokens[track] = tokens[track] - less.tokens[track];
+  return rest;
+}
+
+RowSizes::RowSizes(const RowForm& form, std::vector<std::uint32_t> measures)
+    : tracks_(form.tracks.size()), stride_(measures_for_row(form)), measures_(std::move(measures)) {
+  for (const TrackForm& track : form.tracks) text_tracks_ += track.holds_alignments ? 0 : 1;
+}
+
+void RowSizes::measure(const Row& row, const RowForm& form, std::vector<std::uint32_t>& measures) {
+  for (std::size_t track = 0; track < form.tracks.size(); ++track)
+    measures.push_back(static_cast<std::uint32_t>(row.tracks[track].ids.size));
+  if (form.keeps_sentences) measures.push_back(static_cast<std::uint32_t>(row.sentences.size()));
+}
+
+RowAmount RowSizes::of(std::uint64_t row) const {
+  const std::uint32_t* measures = &measures_[row * stride_];
+  RowAmount amount{.rows = 1, .sentences = stride_ > tracks_ ? measures[tracks_] : 1};
+  for (std::size_t track = 0; track < tracks_; ++track) amount.tokens[track] = measures[track];
+  return amount;
+}
+
+std::uint64_t RowSizes::text_tokens(std::uint64_t row) const {
+  const std::uint32_t* measures = &measures_[row * stride_];
+  return std::accumulate(measures, measures + text_tracks_, std::uint64_t{0});
+}
+
+Windows cut_streamed_windows(const RowOrder& order) {
+  std::uint64_t next_row = 0;
+  std::uint64_t unit_end = 0;
+  std::size_t units = 0;
+  return cut_windows(order, [&](std::uint64_t row, std::uint64_t bytes) {
+    const bool is_same_reading = next_row <= row && row < unit_end;
+    next_row = row + 1;
+    if (is_same_reading) return false;
+    unit_end = *std::ranges::upper_bound(order.unit_starts, row);
+    if (++units <= kMostUnitsInWindow && bytes < kStreamedWindowBytes) return false;
+    units = 1;
+    return true;
+  });
+}
+
+Windows cut_bucket_windows(const RowOrder& order, std::uint64_t bucket_bytes) {
+  return cut_windows(order, [&](std::uint64_t /*row*/, std::uint64_t bytes) { return bytes > bucket_bytes; });
+}
+
+// A counting sort.
+std::vector<RowUse> list_uses(const RowOrder& order, const Windows& windows) {
+  std::vector<std::uint64_t> next_use(order.sizes.rows());
+  for (const std::uint64_t row : order.rows) ++next_use[row];
+  std::exclusive_scan(next_use.begin(), next_use.end(), next_use.begin(), std::uint64_t{0});
+  std::vector<RowUse> uses(order.rows.size());
+  for (std::uint32_t window = 0; window < windows.count(); ++window) {
+    const auto rows = order.rows.subspan(windows.starts[window].rows, windows.amount(window).rows);
+    for (std::uint32_t place = 0; place < rows.size(); ++place)
+      uses[next_use[rows[place]]++] = {rows[place], window, place};
+  }
+  return uses;
+}
+
+// buckets.cpp has the layout.
+std::uint64_t bytes_in_bucket(const RowAmount& row, const RowForm& form) {
+  std::uint64_t words = 1 + form.tracks.size();
+  if (form.keeps_sentences) words += row.sentences == 1 ? 1 : 1 + row.sentences;
+  for (std::size_t track = 0; track < form.tracks.size(); ++track)
+    words += divide_up(row.tokens[track] * form.tracks[track].token_bytes(), 4);
+  return 4 * words;
+}
+
+}  // namespace lmprep

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/bytes.hpp"
+#include "rows/row_set.hpp"
+
+namespace lmprep {
+
+/// Ids of one width, in memory that is aligned for it.
+struct IdRun {
+  const char* data = nullptr;
+  std::size_t size = 0;
+  std::size_t width = 4;
+
+  std::string_view bytes() const { return {data, size * width}; }
+  std::uint32_t operator[](std::size_t i) const {
+    return width == 2 ? load<std::uint16_t>(data + 2 * i) : load<std::uint32_t>(data + 4 * i);
+  }
+  IdRun part(std::size_t first, std::size_t count) const { return {data + first * width, count, width}; }
+
+  /// Calls `visit` with a span of the ids' own type.
+  template <class Visit>
+  auto visit(Visit visit) const {
+    if (width == 2) return visit(std::span(reinterpret_cast<const std::uint16_t*>(data), size));
+    return visit(std::span(reinterpret_cast<const std::uint32_t*>(data), size));
+  }
+};
+
+/// A view of one row, in its set's form.
+struct Row {
+  struct Track {
+    IdRun ids;
+    /// A byte for each id, in the columns that the track has.
+    ByColumn<const char*> columns = {};
+
+    Track part(std::size_t first, std::size_t count) const {
+      Track some{ids.part(first, count), columns};
+      for (const char*& values : some.columns.values) {
+        if (values != nullptr) values += first;
+      }
+      return some;
+    }
+  };
+
+  std::array<Track, kMostTracks> tracks = {};
+  /// The sizes of the first track's sentences. The others have one each.
+  std::span<const std::uint32_t> sentences = {};
+};
+
+inline bool has_delimiter(IdRun ids, std::optional<std::uint32_t> delimiter, bool leads) {
+  return ids.size != 0 && delimiter == ids[leads ? 0 : ids.size - 1];
+}
+
+inline IdRun without_delimiter(IdRun ids, const RowForm& form) {
+  if (!has_delimiter(ids, form.delimiter, form.delimiter_leads)) return ids;
+  return ids.part(form.delimiter_leads ? 1 : 0, ids.size - 1);
+}
+
+}  // namespace lmprep

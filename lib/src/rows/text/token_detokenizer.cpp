@@ -1,0 +1,113 @@
+// A tokenizer's decoder treats the first and the last token of a text specially: it may drop the space that
+// begins it, for example. So whatever needs the text of a part decodes that part beside others.
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/utf8.hpp"
+#include "rows/text/detokenizer.hpp"
+#include "tokenizer/token_list.hpp"
+
+namespace lmprep {
+namespace {
+
+class TokenDetokenizer : public Detokenizer {
+ public:
+  explicit TokenDetokenizer(std::shared_ptr<const LoadedTokenizer> tokenizer)
+      : tokenizer_(std::move(tokenizer)) {}
+
+  std::uint64_t symbols() const override { return tokenizer_->traits().size; }
+  bool can_mark() const override { return true; }
+
+  void append(Ids ids, std::string& out) const override { tokenizer_->decode(ids, out); }
+
+  // Each run is decoded after the one before it, whose own text is then taken off.
+  void append_marked(Ids ids, Mask mask, TextBatch& out) const override {
+    std::size_t previous = 0;
+    std::string previous_text;
+    for (std::size_t begin = 0; begin < ids.size();) {
+      const std::size_t end = end_of_run(ids, mask, begin);
+      std::string alone = decoded(ids.subspan(begin, end - begin));
+      const std::string both = decoded(ids.subspan(previous, end - previous));
+      std::string text = both.starts_with(previous_text) ? both.substr(previous_text.size()) : alone;
+      // A decoder may drop special tokens.
+      if (text.empty() && tokenizer_->is_special(ids[begin])) text = tokenizer_->token_of(ids[begin]);
+
+      const bool is_trained = mask[begin] != 0;
+      if (is_trained && (begin == 0 || mask[begin - 1] == 0)) out.begin_trained();
+      out.bytes() += text;
+      if (is_trained) out.end_trained();
+
+      previous = begin;
+      previous_text = std::move(alone);
+      begin = end;
+    }
+  }
+
+  Spellings spellings(const ParallelFor& parallel_for) const override {
+    const Neighbour neighbour = choose_neighbour();
+    Spellings all(symbols());
+    const Slices slices{all.size(), 8192};
+    parallel_for(slices.count(), [&](std::size_t slice) {
+      for (std::size_t id = slices.begin(slice); id < slices.end(slice); ++id)
+        all[id] = spell(static_cast<std::uint32_t>(id), neighbour);
+    });
+    return all;
+  }
+
+ private:
+  /// An ordinary token, between two of which each other is decoded, and its text on either side.
+  struct Neighbour {
+    std::uint32_t id = 0;
+    std::string before = {};
+    std::string after = {};
+  };
+
+  std::string decoded(Ids ids) const {
+    std::string text;
+    tokenizer_->decode(ids, text);
+    return text;
+  }
+
+  /// A run is a special token, or others that have one value in the mask.
+  std::size_t end_of_run(Ids ids, Mask mask, std::size_t begin) const {
+    std::size_t end = begin + 1;
+    if (tokenizer_->is_special(ids[begin])) return end;
+    while (end < ids.size() && mask[end] == mask[begin] && !tokenizer_->is_special(ids[end])) ++end;
+    return end;
+  }
+
+  bool is_ordinary(std::uint32_t id) const {
+    const std::string text = decoded(std::array{id});
+    const bool is_whole = is_utf8(text) && text.find("\uFFFD") == std::string::npos;
+    return !tokenizer_->is_special(id) && !text.empty() && is_whole;
+  }
+
+  Neighbour choose_neighbour() const {
+    std::uint32_t id = tokenizer_->id_of("a").value_or(0);
+    while (id + 1 < symbols() && !is_ordinary(id)) ++id;
+    const std::string once = decoded(std::array{id});
+    const std::string twice = decoded(std::array{id, id});
+    return {id, once, twice.substr(std::min(once.size(), twice.size()))};
+  }
+
+  std::string spell(std::uint32_t id, const Neighbour& neighbour) const {
+    if (tokenizer_->is_special(id)) return " ";
+    std::string text = decoded(std::array{neighbour.id, id, neighbour.id});
+    if (text.starts_with(neighbour.before)) text.erase(0, neighbour.before.size());
+    if (text.ends_with(neighbour.after)) text.resize(text.size() - neighbour.after.size());
+    if (text != "\uFFFD") return text;
+    const std::optional<char> byte = byte_of_token(tokenizer_->token_of(id));
+    return byte ? std::string(1, *byte) : text;
+  }
+
+  std::shared_ptr<const LoadedTokenizer> tokenizer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Detokenizer> make_token_detokenizer(std::shared_ptr<const LoadedTokenizer> tokenizer) {
+  return std::make_unique<TokenDetokenizer>(std::move(tokenizer));
+}
+
+}  // namespace lmprep

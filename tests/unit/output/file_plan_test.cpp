@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "unit/store/planned_bytes.hpp"
+#include "unit/output/planned_bytes.hpp"
 
 namespace lmprep::testing {
 namespace {

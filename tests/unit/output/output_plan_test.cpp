@@ -3,7 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "unit/dataset/datasets.hpp"
-#include "unit/store/planned_bytes.hpp"
+#include "unit/output/planned_bytes.hpp"
 
 namespace lmprep::testing {
 namespace {

@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import random
 import statistics
 import sys
 import tempfile
@@ -111,7 +112,29 @@ def strings(bench: Bench) -> None:
     print(f"texts= a list: {from_list:.3f} s; JSON Lines: {from_file:.3f} s; paired ratio: {ratio:.2f}\n")
 
 
-CASES = {case.__name__: case for case in (parquet, large_group, gigatoken, datatrove, strings)}
+def where(bench: Bench) -> None:
+    """Each condition keeps a tenth. Only `place`, which rises with the rows, lets row groups be skipped."""
+    rows = len(bench.table)
+    rng = random.Random(1)
+    table = bench.table.append_column("score", [[rng.randrange(10) for _ in range(rows)]])
+    table = table.append_column("place", [[10 * row // rows for row in range(rows)]])
+    lines = bench.scratch / "scored.jsonl"
+    with lines.open("w", encoding="utf-8") as file:
+        for batch in table.to_batches(GROUP_ROWS):
+            file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in batch.to_pylist())
+    groups = bench.scratch / "scored.parquet"
+    import_module("pyarrow.parquet").write_table(table, groups, GROUP_ROWS, compression="snappy")
+
+    for form, source in ("JSON Lines", lines), ("Parquet", groups):
+        whole = bench.lmprep(form, source)
+        contenders = [whole]
+        for condition in "score >= 9", "place >= 9":
+            contenders.append(Contender(f"{form}, {condition}", [*whole.command, "--where", condition]))
+        run_in_turns(contenders, bench.scratch, bench.options.runs)
+        print_table(contenders)
+
+
+CASES = {case.__name__: case for case in (parquet, where, large_group, gigatoken, datatrove, strings)}
 
 
 def main() -> None:

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "parquet_statistics.hpp"
 #include "support.hpp"
 
 namespace lmprep::arrow_module {
@@ -76,6 +77,7 @@ class GroupReader {
       : footer_(std::move(footer)),
         file_(open_file_reader(bytes, footer_)),
         leaves_(leaves_of(file_->manifest(), selection.columns)),
+        selection_(selection),
         next_group_(selection.first_group),
         end_group_(std::min<std::size_t>(selection.end_group, footer_->num_row_groups())),
         batch_bytes_(static_cast<std::int64_t>(selection.batch_bytes)),
@@ -87,6 +89,7 @@ class GroupReader {
     while (rows_left_ == 0) {
       if (next_group_ >= end_group_) return nullptr;
       const auto group = static_cast<int>(next_group_++);
+      if (selection_.leaves_out(group)) continue;
       group_.reset();
       group_ = value_of(file_->GetRecordBatchReader({group}, leaves_));
       rows_left_ = footer_->RowGroup(group)->num_rows();
@@ -113,6 +116,7 @@ class GroupReader {
   Footer footer_;
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::vector<int> leaves_;
+  Selection selection_;
   std::size_t next_group_;
   std::size_t end_group_;
   std::int64_t batch_bytes_;
@@ -167,6 +171,14 @@ class ParquetReader : public Reader {
 
   void get_schema(ArrowSchema* out) const override { check(arrow::ExportSchema(*schema_, out)); }
   std::vector<std::uint64_t> group_rows() const override { return group_rows_; }
+
+  Statistics statistics(std::size_t group, const ColumnPath& column) const override {
+    return translating_failures([&] {
+      const std::vector<int> leaves = leaves_of(file_->manifest(), {column});
+      if (leaves.size() != 1) return Statistics();
+      return statistics_of(*footer_->RowGroup(static_cast<int>(group))->ColumnChunk(leaves[0]));
+    });
+  }
 
   std::uint64_t block_bytes(const Selection& selection) const override {
     return translating_failures([&] {

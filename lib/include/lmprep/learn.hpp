@@ -45,6 +45,8 @@ struct LearnBpeOptions {
   Resources resources;
   /// In place of `input`.
   Texts texts = {};
+  /// Only the records that meet this condition are read, as in `language == 'en' and score >= 3`.
+  std::string where = {};
 };
 
 struct LearnBpeReport {
@@ -63,6 +65,8 @@ struct LearnBpeReport {
   std::uint64_t input_files = 0;
   std::vector<Message> warnings = {};
   Timings timings = {};
+  /// Absent if no record was tested.
+  std::optional<WhereCounts> where = {};
 };
 
 /// The phase after `scan`. Its Progress counts merges, not bytes.

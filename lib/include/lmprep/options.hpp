@@ -77,6 +77,8 @@ struct Option {
   std::function<Words()> get;
   /// Throws if the member's type cannot hold the words. The job checks a narrower range.
   std::function<void(const Words&)> set;
+  /// Whether a command line may give it twice, and the later value then counts.
+  bool may_repeat = true;
 
   /// `help`, with the default where that says something.
   std::string explanation() const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,8 @@ struct PreprocessOptions {
   /// In place of `subword`, for one side.
   std::string subword_src = {};
   std::string subword_tgt = {};
+  /// Only the records that meet this condition are read, as in `language == 'en' and score >= 3`.
+  std::string where = {};
 };
 
 struct DictionaryReport {
@@ -78,6 +81,8 @@ struct DatasetReport {
   std::uint64_t sentences = 0;
   std::uint64_t tokens = 0;    ///< One `</s>` a sentence included.
   std::uint64_t replaced = 0;  ///< Tokens that became `<unk>`.
+  /// Absent if no record was tested.
+  std::optional<WhereCounts> where = {};
 };
 
 struct PreprocessReport {

@@ -12,6 +12,7 @@
 #include "lmprep/packed_loader.hpp"
 #include "lmprep/preprocess.hpp"
 #include "lmprep/select.hpp"
+#include "lmprep/text.hpp"
 #include "lmprep/tokenize.hpp"
 
 namespace lmprep {
@@ -36,6 +37,9 @@ auto visit_fields(const Timings& r, auto visit) {
     report_field("phases", r.phases), report_field("wall_seconds", r.wall_seconds),
     report_field("serial_seconds", r.serial_seconds));
 }
+auto visit_fields(const WhereCounts& r, auto visit) {
+  return visit("WhereCounts", report_field("kept", r.kept), report_field("dropped", r.dropped));
+}
 auto visit_fields(const LearnBpeReport& r, auto visit) {
   return visit("LearnBpeReport", report_field("output", r.output), report_field("vocab_size", r.vocab_size),
     report_field("merges", r.merges), report_field("distinct_pieces", r.distinct_pieces),
@@ -43,7 +47,7 @@ auto visit_fields(const LearnBpeReport& r, auto visit) {
     report_field("tokens", r.tokens), report_field("bytes_per_token", r.bytes_per_token),
     report_field("skipped_records", r.skipped_records), report_field("text_bytes", r.text_bytes),
     report_field("input_files", r.input_files), report_field("warnings", r.warnings),
-    report_field("timings", r.timings));
+    report_field("timings", r.timings), report_field("where", r.where));
 }
 auto visit_fields(const MergeReport& r, auto visit) {
   return visit("MergeReport", report_field("sentences", r.sentences), report_field("tokens", r.tokens),
@@ -65,7 +69,7 @@ auto visit_fields(const DatasetReport& r, auto visit) {
   return visit("DatasetReport", report_field("language", r.language), report_field("input", r.input),
     report_field("prefix", r.prefix), report_field("alignments", r.alignments),
     report_field("sentences", r.sentences), report_field("tokens", r.tokens),
-    report_field("replaced", r.replaced));
+    report_field("replaced", r.replaced), report_field("where", r.where));
 }
 auto visit_fields(const PreprocessReport& r, auto visit) {
   return visit("PreprocessReport", report_field("dictionaries", r.dictionaries),
@@ -107,7 +111,8 @@ auto visit_fields(const TokenizeReport& r, auto visit) {
     report_field("skipped_records", r.skipped_records), report_field("text_bytes", r.text_bytes),
     report_field("timings", r.timings), report_field("input_files", r.input_files),
     report_field("text_start", r.text_start), report_field("text_end", r.text_end),
-    report_field("delimiter", r.delimiter), report_field("mask_readers", r.mask_readers));
+    report_field("delimiter", r.delimiter), report_field("mask_readers", r.mask_readers),
+    report_field("where", r.where));
 }
 auto visit_fields(const DatasetProfile::Percentile& r, auto visit) {
   return visit("Percentile", report_field("percent", r.percent), report_field("length", r.length));

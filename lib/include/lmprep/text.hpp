@@ -1,6 +1,7 @@
 // How jobs read text.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace lmprep {
@@ -26,6 +27,12 @@ struct TextOptions {
   Normalization normalize = Normalization::none;
   bool lowercase = false;
   Segmentation segment = Segmentation::spaces;
+};
+
+/// The records that met the condition of `where`, and those that failed it.
+struct WhereCounts {
+  std::uint64_t kept = 0;
+  std::uint64_t dropped = 0;
 };
 
 }  // namespace lmprep

@@ -71,6 +71,8 @@ struct TokenizeOptions {
   std::string completion_key = {};
   /// Or a record is a chat, and this turns it into text. See lmprep/chats.hpp.
   std::shared_ptr<ChatRenderer> chats = {};
+  /// Only the records that meet this condition are read, as in `language == 'en' and score >= 3`.
+  std::string where = {};
 };
 
 struct TokenizedDataset {
@@ -102,6 +104,8 @@ struct TokenizeReport {
   std::optional<SpecialToken> delimiter = {};
   /// Which trainers apply the loss mask. Empty if there is none.
   std::string mask_readers = {};
+  /// Absent if no record was tested.
+  std::optional<WhereCounts> where = {};
 };
 
 /// Runs the job, with the promises of preprocess().

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -50,17 +51,20 @@ def _is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _wanted_columns(names: Collection[str], keys: list[str]) -> list[str]:
-    """All, if one is missing: that is reported with those that exist."""
+def _wanted_columns(names: Collection[str], keys: list[str], where: str) -> list[str]:
+    """Those of the keys, and those that the condition may name. All, if a key's is missing: that is reported
+    with those that exist."""
     wanted = [name for name in names if any(f"{key}.".startswith(f"{name}.") for key in keys)]
-    return wanted if len(wanted) >= len({key.split(".")[0] for key in keys}) > 0 else list(names)
+    if not len(wanted) >= len({key.split(".")[0] for key in keys}) > 0 or "\\" in where:
+        return list(names)
+    return [name for name in names if name in wanted or re.search(rf"(?<!\w){re.escape(name)}(?!\w)", where)]
 
 
-def _dataset_batches(dataset: Any, keys: list[str]) -> _Batches:
+def _dataset_batches(dataset: Any, keys: list[str], where: str) -> _Batches:
     """Iterating follows a shuffle, a selection and a filter, which the table beneath does not."""
     if dataset.format["type"] == "custom":
         raise TypeError("the dataset has a transform, which its columns do not show; apply it with map()")
-    dataset = dataset.select_columns(_wanted_columns(dataset.column_names, keys))
+    dataset = dataset.select_columns(_wanted_columns(dataset.column_names, keys, where))
     tables = dataset.with_format("arrow")
     return _Batches(
         dataset.data.schema,
@@ -75,15 +79,15 @@ def _gives_the_same_rows_again(table: object) -> bool:
     return any(_is_a(table, *kind) for kind in _TABLES_IN_MEMORY)
 
 
-def _adapt(keyword: str, texts: Any, keys: list[str], is_pair: bool) -> object:
+def _adapt(keyword: str, texts: Any, keys: list[str], where: str, is_pair: bool) -> object:
     if isinstance(texts, str | bytes | os.PathLike | Mapping):
         raise TypeError(f"{keyword} takes many strings, a table or one dataset, not a {type(texts).__name__}")
     if _is_a(texts, "datasets", "Dataset"):
-        return _dataset_batches(texts, keys)
+        return _dataset_batches(texts, keys, where)
     if _is_a(texts, "pyarrow", "Array"):
         return importlib.import_module("pyarrow").chunked_array([texts])
     if _is_a(texts, "pandas", "DataFrame"):
-        return texts[_wanted_columns(texts.columns, keys)]  # Arrow may refuse to convert another
+        return texts[_wanted_columns(texts.columns, keys, where)]  # Arrow may refuse to convert another
     # Each side of a pair takes a pass.
     if is_pair and hasattr(texts, "__arrow_c_stream__") and not _gives_the_same_rows_again(texts):
         return importlib.import_module("pyarrow").table(texts)
@@ -100,9 +104,11 @@ def adapted(given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     keys = [keywords[name]] if isinstance(keywords[name], str) else list(keywords[name] or ())
     if keywords[name] is not None:
         keywords[name] = keys  # it may have been an iterator
+    where = str(keywords.get("where") or "")
+    is_pair = bool(keywords.get("target_lang"))
     for keyword in _KEYWORDS:
         if keywords.get(keyword) is not None:
-            keywords[keyword] = _adapt(keyword, keywords[keyword], keys, bool(keywords.get("target_lang")))
+            keywords[keyword] = _adapt(keyword, keywords[keyword], keys, where, is_pair)
     try:
         yield keywords
     except Exception:

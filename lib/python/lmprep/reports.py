@@ -32,6 +32,13 @@ class Timings:
     serial_seconds: float
 
 
+# The records that met the condition of `where`, and those that failed it.
+@dataclass(frozen=True)
+class WhereCounts:
+    kept: int
+    dropped: int
+
+
 @dataclass(frozen=True)
 class LearnBpeReport:
     output: str
@@ -47,6 +54,7 @@ class LearnBpeReport:
     input_files: int
     warnings: list[Message]
     timings: Timings
+    where: WhereCounts | None  # Absent if no record was tested.
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,7 @@ class DatasetReport:
     sentences: int
     tokens: int  # One `</s>` a sentence included.
     replaced: int  # Tokens that became `<unk>`.
+    where: WhereCounts | None  # Absent if no record was tested.
 
 
 @dataclass(frozen=True)
@@ -174,6 +183,7 @@ class TokenizeReport:
     text_end: list[SpecialToken]
     delimiter: SpecialToken | None
     mask_readers: str  # Which trainers apply the loss mask. Empty if there is none.
+    where: WhereCounts | None  # Absent if no record was tested.
 
 
 @dataclass(frozen=True)

@@ -195,6 +195,8 @@ std::string to_json(const Manifest& manifest) {
     json["steps"].push_back({{"step", step.name}, {"rows", step.rows}, {"tokens", step.tokens}});
     if (step.hash) json["steps"].back()["xxh3"] = hash_to_json(*step.hash);
   }
+  if (const auto& where = manifest.where)
+    json["where"] = {{"kept", where->kept}, {"dropped", where->dropped}};
   json["sentences"] = manifest.sentences;
   json["tokens"] = manifest.tokens;
   json["replaced"] = manifest.replaced;

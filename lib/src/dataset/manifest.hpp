@@ -10,6 +10,7 @@
 
 #include "dataset/names.hpp"
 #include "io/digest.hpp"
+#include "lmprep/text.hpp"
 
 namespace lmprep {
 
@@ -81,6 +82,8 @@ struct Manifest {
   std::uint64_t unlisted_inputs = 0;
   /// Of select. They are written for people, and not read back.
   std::vector<Step> steps = {};
+  /// Likewise: what --where made of the whole input.
+  std::optional<WhereCounts> where = {};
 
   /// Null if the option is not recorded, or has another type.
   template <class T>

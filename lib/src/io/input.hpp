@@ -59,6 +59,8 @@ struct Input {
   std::vector<InputFile> files;
   /// One shard of a text, which may well be empty.
   bool partial = false;
+  /// Whether other shards come before it.
+  bool follows_others = false;
 
   std::uint64_t stored_size() const;
 };

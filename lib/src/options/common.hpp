@@ -70,6 +70,19 @@ inline void describe_record_limit(OptionList& list, std::uint64_t& bytes) {
       .recorded(kNever);
 }
 
+/// An empty value, as from an unset variable, or a second one that replaced the first would filter too
+/// little.
+inline void describe_where(OptionList& list, std::string& where) {
+  Option& option =
+      list.text("where", where, "CONDITION", "Read only such records: \"lang == 'en' and score >= 3\"");
+  option.may_repeat = false;
+  option.set = [set = option.set](const Option::Words& words) {
+    if (words.at(0).empty())
+      throw Error(ErrorKind::usage, "--where is empty; give a condition, or leave it out");
+    set(words);
+  };
+}
+
 /// For a struct that reads documents as TokenizeOptions does.
 template <class Options>
 void describe_documents(OptionList& list, Options& o, const std::string& keys_help) {
@@ -83,6 +96,7 @@ void describe_documents(OptionList& list, Options& o, const std::string& keys_he
     list.text("prompt-key", o.prompt_key, "KEY", "For fine-tuning: the text that is not trained on");
     list.text("completion-key", o.completion_key, "KEY", "And the one that follows it, and is");
   }
+  describe_where(list, o.where);
   describe_record_limit(list, o.max_record_bytes);
   describe_decoding(list, o, "On a bad record: stop (default), mend its UTF-8, or drop it");
 }

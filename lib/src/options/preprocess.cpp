@@ -25,6 +25,7 @@ void describe_texts(OptionList& list, PreprocessOptions& o) {
   list.texts("json-keys", o.json_keys, "KEY",
              "The key or column, or a pair's two (default: text, or translation.LANG)")
       .alias("columns");
+  describe_where(list, o.where);
   describe_record_limit(list, o.max_record_bytes);
   list.text("align-suffix", o.align_suffix, "SUFFIX", "Also store the word alignments in PREFIX.SUFFIX")
       .recorded(kResumeKeyOnly);

@@ -36,7 +36,8 @@ TextStats stats_of(const ScanResult& scanned, std::size_t output, bool sentences
           .first_lone_cr = scanned.first_lone_cr,
           .documents = total.documents,
           .blank_lines = scanned.blank_lines,
-          .endings = scanned.endings};
+          .endings = scanned.endings,
+          .where = scanned.where};
 }
 
 DatasetBuilder::DatasetBuilder(Job& job, OutputSet& outputs, const std::string& stem,

@@ -7,6 +7,7 @@
 
 #include "lmprep/error.hpp"
 #include "text/line_endings.hpp"
+#include "text/where/tally.hpp"
 
 namespace lmprep {
 
@@ -28,6 +29,7 @@ struct TextStats {
   /// These two are counted only in a text whose lines are paired.
   std::uint64_t blank_lines = 0;
   LineEndings endings;
+  WhereTally where;
 
   /// Adds the shard that follows.
   TextStats& operator+=(const TextStats& next) {
@@ -39,6 +41,7 @@ struct TextStats {
     replaced += next.replaced;
     documents += next.documents;
     skipped += next.skipped;
+    where += next.where;
     blank_lines += next.blank_lines;
     if (unknown_words.empty()) unknown_words = next.unknown_words;
     if (!first_lone_cr) first_lone_cr = next.first_lone_cr;

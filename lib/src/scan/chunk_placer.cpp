@@ -29,6 +29,10 @@ void ChunkPlacer::throw_failures(const ScannedChunk& chunk) const {
     const Message& message = chunk.failure->message();
     fail(chunk.failure->kind(), message.text, line_in_file(chunk, message.line).line);
   }
+  // Where the text's first record may lie elsewhere, the sums settle this.
+  const bool is_at_start = number_ == 0 && !context_.input.follows_others && summary_.where.is_empty();
+  if (const WhereTally& where = chunk.encoded.lines.where; !where.lacked_key.empty() && is_at_start)
+    fail(ErrorKind::data, where.describe_lacked_key(), line_in_file(chunk, where.first_line).line);
   if (!chunk.repairs.dropped_lines.empty() && options_.lines_are_paired) {
     fail(ErrorKind::data,
          "invalid text, and --errors skip would shift the pairs by dropping this line; use --errors replace",
@@ -75,6 +79,7 @@ ChunkPlace ChunkPlacer::append_to_output(std::size_t output, const EncodedChunk&
 
 void ChunkPlacer::add_to_sums(const ScannedChunk& chunk) {
   summary_.repairs += chunk.repairs.count;
+  summary_.where += chunk.encoded.lines.where;
   summary_.bytes_read += chunk.bytes_read;
   summary_.claim_time += chunk.claim_time;
   summary_.encode_time += chunk.encode_time;

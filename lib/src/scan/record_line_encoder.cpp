@@ -18,7 +18,10 @@ void append_as_one_line(std::string_view texts, Buffer<char>& out) {
 }  // namespace
 
 void RecordLineEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
-  if (!chunk.rows && !rules_.format) return words_->encode(chunk, out);
+  if (!chunk.rows && !rules_.format) {
+    if (rules_.records.where) throw where_without_keys();
+    return words_->encode(chunk, out);
+  }
   if (!reader_) {
     reader_.emplace(rules_.format.value_or(lines_format()), rules_.records);
     cleaner_.emplace(rules_.cleaning);

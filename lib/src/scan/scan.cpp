@@ -66,6 +66,7 @@ ScanResult add_up(const ScanContext& context, const std::vector<StreamSummary>& 
       placement.total += summary.outputs[output];
     }
     result.repairs += summary.repairs;
+    result.where += summary.where;
     result.bytes_read += summary.bytes_read;
     result.blank_lines += summary.blank_lines;
   }
@@ -134,6 +135,8 @@ ScanResult scan(Job& job, const ScanRequest& request) {
   const std::vector<Stream> streams = begin_streams(job, request);
   const std::vector<StreamSummary> summaries = scan_streams(context, streams);
   ScanResult result = add_up(context, summaries);
+  if (const Input& input = request.source.input(); !input.partial)
+    result.where.conclude(input.name, job.warner());
   warn_of_findings(context, streams, summaries, result);
   warn_of_serial_decoding(context, streams[context.longest_stream], summaries);
   return result;

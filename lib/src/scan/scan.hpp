@@ -44,6 +44,7 @@ struct ScanResult {
   std::uint64_t blank_lines = 0;
   LineEndings endings;
   std::optional<Message> first_lone_cr;
+  WhereTally where;
 };
 
 /// Of several errors in a file, throws the first. FirstFailure says which file's is thrown.

@@ -45,6 +45,7 @@ struct StreamSummary {
   std::uint64_t blank_lines = 0;
   LineEndings endings;
   std::uint64_t repairs = 0;
+  WhereTally where;
   std::optional<FileLine> first_repair;
   std::optional<FileLine> first_lone_cr;
   std::optional<FileLine> first_odd_space;

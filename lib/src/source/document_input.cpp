@@ -6,6 +6,7 @@
 #include "io/find/finder.hpp"
 #include "source/tables/texts.hpp"
 #include "text/encoding.hpp"
+#include "text/where/condition.hpp"
 
 namespace lmprep {
 
@@ -15,7 +16,12 @@ void check_record_options(const DocumentFormat& format, const RecordOptions& rec
   require(std::set(keys.begin(), keys.end()).size() == keys.size(), "--json-keys lists a key twice");
   require(format.has_keys || keys == TokenizeOptions().json_keys,
           "--json-keys has no meaning with this --input-format, whose records have no keys");
+  if (records.where && !format.has_keys) throw where_without_keys();
   check_encoding_name(records.text.encoding);
+}
+
+std::shared_ptr<const Condition> parse_where(const std::string& text) {
+  return text.empty() ? nullptr : std::make_shared<const Condition>(text);
 }
 
 Input find_all(Job& job, const std::vector<std::string>& names) {

@@ -13,9 +13,13 @@ namespace lmprep {
 /// Throws if the keys or the encoding cannot be meant.
 void check_record_options(const DocumentFormat& format, const RecordOptions& records);
 
+/// Null for an empty text.
+std::shared_ptr<const Condition> parse_where(const std::string& text);
+
 template <class Options>
 RecordOptions record_options(const Options& o) {
   RecordOptions records{o.json_keys, o.max_record_bytes, {o.encoding, o.errors, o.line_ends}};
+  records.where = parse_where(o.where);
   check_record_options(document_format(o.input_format), records);
   return records;
 }

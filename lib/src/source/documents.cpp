@@ -60,7 +60,8 @@ ReadOptions DocumentFormat::reading(const RecordOptions& options) const {
                       .skipped_things = "invalid record(s)",
                       .columns = options.keys,
                       .whole_records = options.whole_records,
-                      .keys_flag = options.keys_flag};
+                      .keys_flag = options.keys_flag,
+                      .where = options.where};
   // Within a document, line ends are its reader's business.
   if (unit == Unit::Kind::file) reading.text.line_ends = LineEnds::any;
   return reading;
@@ -70,6 +71,11 @@ void RecordReader::read(const TextChunk& chunk, DocumentBatch& batch) {
   batch.clear();
   if (chunk.rows) return read_rows(*chunk.rows, options_, batch);
   text_reader_->read(chunk.text(), batch);
+}
+
+Error where_without_keys() {
+  return {ErrorKind::usage,
+          "--where compares the keys of records, but this is read as plain text, which has none"};
 }
 
 std::string row_too_long(std::size_t limit) {

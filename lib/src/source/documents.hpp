@@ -13,6 +13,7 @@
 #include "source/read_options.hpp"
 #include "text/line_endings.hpp"
 #include "text/marked_text.hpp"
+#include "text/where/tally.hpp"
 
 namespace lmprep {
 
@@ -27,6 +28,7 @@ struct ChunkLines {
   std::vector<std::uint32_t> replaced;
   /// Only the encoders of words tell this.
   LineEndings endings;
+  WhereTally where;
 
   /// Of a text with so many lines.
   static ChunkLines of(std::string_view text, std::size_t count, std::optional<std::size_t> first_lone_cr);
@@ -73,6 +75,8 @@ struct RecordOptions {
   bool whole_records = false;
   /// For messages: what chose the keys, if that is not the usual flag.
   std::string keys_flag = {};
+  /// The records that fail it are left out, but still count as lines. Null keeps all.
+  std::shared_ptr<const Condition> where = nullptr;
 };
 
 /// One worker's parser for a format.
@@ -120,6 +124,9 @@ DocumentFormat document_format(InputFormat format);
 DocumentFormat json_lines_format();
 DocumentFormat lines_format();
 DocumentFormat whole_text_format();
+
+/// For a text that has no keys to compare.
+Error where_without_keys();
 
 /// The message for a record past `limit`.
 std::string record_too_long(Unit::Kind unit, std::size_t limit);

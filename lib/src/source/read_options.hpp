@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "lmprep/text.hpp"
 
 namespace lmprep {
+
+class Condition;
 
 /// What one worker must see whole, so that no chunk may end within it.
 struct Unit {
@@ -34,9 +37,10 @@ struct ReadOptions {
   std::string skipped_things = "line(s) with invalid text";
   /// What is read of a table. Without any, tables are refused.
   std::vector<std::string> columns = {"text"};
-  /// These two are as in RecordOptions.
+  /// These are as in RecordOptions.
   bool whole_records = false;
   std::string keys_flag = {};
+  std::shared_ptr<const Condition> where = nullptr;
 };
 
 }  // namespace lmprep

@@ -20,7 +20,9 @@ std::string read_shard_inputs(const Ledger& ledger, std::size_t shard) {
 }  // namespace
 
 ShardInputs RunningTask::inputs_of(std::size_t shard) const {
-  return ShardInputFinder(job.stop()).find(read_shard_inputs(ledger, shard));
+  ShardInputs inputs = ShardInputFinder(job.stop()).find(read_shard_inputs(ledger, shard));
+  for (Input& input : inputs) input.follows_others = shard != 0;
+  return inputs;
 }
 
 std::vector<std::vector<Input>> RunningTask::inputs_of_all_shards() const {

@@ -36,6 +36,36 @@ std::optional<dom::element> find_member(dom::element value, std::string_view pat
   return outer ? find_member(*outer, path.substr(dot + 1)) : std::nullopt;
 }
 
+KeyValue value_of_element(dom::element value) {
+  switch (value.type()) {
+    case dom::element_type::INT64:
+      return KeyValue::of_number(value.get_int64().value_unsafe());
+    case dom::element_type::UINT64:
+      return KeyValue::of_number(value.get_uint64().value_unsafe());
+    case dom::element_type::DOUBLE:
+      return KeyValue::of_number(value.get_double().value_unsafe());
+    case dom::element_type::STRING:
+      return KeyValue::of_string(value.get_string().value_unsafe());
+    case dom::element_type::BOOL:
+      return KeyValue::of_boolean(value.get_bool().value_unsafe());
+    case dom::element_type::NULL_VALUE:
+      return {KeyValue::Kind::null};
+    default:
+      return KeyValue::of_other(value.is_array() ? "a list" : "an object");
+  }
+}
+
+/// The members of a null are null, as those of a table's struct are.
+KeyValue value_under(dom::element record, std::string_view path) {
+  if (const auto value = find_member(record, path)) return value_of_element(*value);
+  for (std::size_t dot = path.find('.'); dot != std::string_view::npos; dot = path.find('.', dot + 1)) {
+    const auto outer = find_member(record, path.substr(0, dot));
+    if (!outer) break;
+    if (outer->is_null()) return {KeyValue::Kind::null};
+  }
+  return {KeyValue::Kind::absent};
+}
+
 void take_all_strings(dom::element value, std::vector<std::string_view>& texts) {
   if (std::string_view text; value.get(text) == simdjson::SUCCESS) texts.push_back(text);
   if (dom::array list; value.get(list) == simdjson::SUCCESS) {
@@ -110,21 +140,48 @@ const std::vector<std::vector<std::string_view>>& JsonRecordReader::read(std::st
   return texts_;
 }
 
+const std::vector<KeyValue>& JsonRecordReader::read_values(std::string_view record) {
+  if (parser_->parse(record)) {
+    take_values();
+    return values_;
+  }
+  // simdjson refuses NaN and integers beyond 64 bits, so it is given each number's index instead.
+  record = without_byte_order_marks(record);
+  const SimplerJson simpler = parse_simplified(record, "\\uFFFD");
+  std::string indexed = with_numbers_indexed(record, simpler);
+  indexed.reserve(indexed.size() + kPadding);
+  parser_->parse(indexed);
+  take_values();
+  for (KeyValue& value : values_) {
+    if (value.kind != KeyValue::Kind::number) continue;
+    value.number = read_number(simpler.numbers.at(static_cast<std::size_t>(value.number))).value_or(0);
+  }
+  return values_;
+}
+
+void JsonRecordReader::take_values() {
+  values_.clear();
+  for (const std::string& key : keys_) values_.push_back(value_under(parser_->root, key));
+}
+
+SimplerJson JsonRecordReader::parse_simplified(std::string_view record, std::string_view stand_in) {
+  SimplerJson simpler = simplify_json(record, stand_in);
+  simpler.text.reserve(simpler.text.size() + kPadding);
+  if (parser_->parse(simpler.text)) return simpler;
+  if (parser_->code != simdjson::DEPTH_ERROR) throw invalid_json_error(record, simpler);
+  throw Error(ErrorKind::data,
+              fmt::format("the record is nested too deeply: no value may lie within 1,024 or "
+                          "more objects and lists; {}",
+                          kSkipAdvice));
+}
+
 // Only the lone surrogates in the texts that are read matter. To find those, the record is read with two
 // stand-ins whose UTF-8 differs in one byte: the texts then differ in one byte for each.
 void JsonRecordReader::read_as_python_does(std::string_view record) {
   const auto read_with = [&](std::string_view stand_in) {
-    SimplerJson simpler = simplify_json(record, stand_in);
-    simpler.text.reserve(simpler.text.size() + kPadding);
-    if (parser_->parse(simpler.text)) {
-      take_texts();
-      return simpler.lone_surrogates;
-    }
-    if (parser_->code != simdjson::DEPTH_ERROR) throw invalid_json_error(record, simpler);
-    throw Error(ErrorKind::data,
-                fmt::format("the record is nested too deeply: no value may lie within 1,024 or "
-                            "more objects and lists; {}",
-                            kSkipAdvice));
+    const std::size_t lone_surrogates = parse_simplified(record, stand_in).lone_surrogates;
+    take_texts();
+    return lone_surrogates;
   };
   if (read_with("\\uFFFC") == 0) return;
   const std::string other = joined_texts();

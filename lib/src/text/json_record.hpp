@@ -6,8 +6,11 @@
 #include <vector>
 
 #include "lmprep/text.hpp"
+#include "text/where/value.hpp"
 
 namespace lmprep {
+
+struct SimplerJson;
 
 /// Ends the error of a reader that meets messages.
 inline constexpr std::string_view kChatAdvice =
@@ -34,6 +37,8 @@ class JsonRecordReader {
   /// For each key its string, or the strings of its list; valid until the next call. `record` is
   /// part of a Buffer, whose padding may be read.
   const std::vector<std::vector<std::string_view>>& read(std::string_view record);
+  /// In place of read(): for each key its value, whatever that is.
+  const std::vector<KeyValue>& read_values(std::string_view record);
   /// The lone surrogates that became U+FFFD in the texts of the latest record.
   std::size_t replaced() const { return replaced_; }
 
@@ -41,7 +46,9 @@ class JsonRecordReader {
   struct Parser;
 
   void read_as_python_does(std::string_view record);
+  SimplerJson parse_simplified(std::string_view record, std::string_view stand_in);
   void take_texts();
+  void take_values();
   std::string joined_texts() const;
 
   std::vector<std::string> keys_;
@@ -49,6 +56,7 @@ class JsonRecordReader {
   std::string keys_flag_;  ///< For messages, if it is not the usual one.
   std::size_t replaced_ = 0;
   std::vector<std::vector<std::string_view>> texts_;
+  std::vector<KeyValue> values_;
   std::unique_ptr<Parser> parser_;
 };
 

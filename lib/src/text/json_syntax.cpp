@@ -63,11 +63,13 @@ std::size_t simplify_string(SimplerJson& json, std::size_t at, std::string_view 
 }
 
 /// The same for a number, a name or a piece of punctuation.
-std::size_t simplify_word(std::string& text, std::size_t at) {
+std::size_t simplify_word(SimplerJson& json, std::string_view record, std::size_t at) {
+  std::string& text = json.text;
   const std::size_t end = std::clamp(text.find_first_of("\"{}[]:, \t\r", at), at + 1, text.size());
   if (is_python_number(std::string_view(text).substr(at, end - at))) {
     text.replace(at, end - at, end - at, ' ');
     text[at] = '0';
+    json.numbers.push_back(record.substr(at, end - at));
   }
   return end;
 }
@@ -105,8 +107,19 @@ std::string describe_syntax_error(std::string_view record, const SimplerJson& si
 SimplerJson simplify_json(std::string_view record, std::string_view stand_in) {
   SimplerJson json{std::string(record)};
   for (std::size_t at = 0; at < record.size();)
-    at = record[at] == '"' ? simplify_string(json, at + 1, stand_in) : simplify_word(json.text, at);
+    at = record[at] == '"' ? simplify_string(json, at + 1, stand_in) : simplify_word(json, record, at);
   return json;
+}
+
+std::string with_numbers_indexed(std::string_view record, const SimplerJson& simpler) {
+  std::string text;
+  std::size_t copied = 0;
+  for (std::size_t index = 0; index < simpler.numbers.size(); ++index) {
+    const auto zero = static_cast<std::size_t>(simpler.numbers[index].data() - record.data());
+    text.append(simpler.text, copied, zero - copied).append(std::to_string(index));
+    copied = zero + 1;
+  }
+  return text.append(simpler.text, copied);
 }
 
 Error invalid_json_error(std::string_view record, const SimplerJson& simpler) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lmprep/error.hpp"
 
@@ -14,10 +15,15 @@ namespace lmprep {
 struct SimplerJson {
   std::string text;
   std::size_t lone_surrogates = 0;
+  /// What the zeros stand for, as parts of the original.
+  std::vector<std::string_view> numbers = {};
 };
 
 /// Puts 0 for each number, and the escape `stand_in`, such as \uFFFD, for each lone surrogate.
 SimplerJson simplify_json(std::string_view record, std::string_view stand_in);
+
+/// The same record with each number's index in `numbers` in place of its zero.
+std::string with_numbers_indexed(std::string_view record, const SimplerJson& simpler);
 
 /// Says what is wrong with a record that is not one JSON object, and at which byte.
 Error invalid_json_error(std::string_view record, const SimplerJson& simpler);

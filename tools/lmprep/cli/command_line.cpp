@@ -36,6 +36,8 @@ std::string parser_names(const Option& flag) {
 
 void add_flag(CLI::App& app, const Option& flag, GivenFlags& given) {
   const auto set = [&flag, &given](Option::Words words) {
+    if (!flag.may_repeat && words.size() > 1)
+      throw Error(ErrorKind::usage, fmt::format("--{} can be given only once", flag.name));
     std::ranges::transform(words, words.begin(), unshielded);
     flag.set(words);
     given.insert(&flag);
@@ -48,6 +50,8 @@ void add_flag(CLI::App& app, const Option& flag, GivenFlags& given) {
   CLI::Option* option = app.add_option(parser_names(flag), CLI::callback_t(set));
   if (flag.is_list) {
     option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
+  } else if (!flag.may_repeat) {
+    option->take_all();
   } else if (!flag.is_positional) {
     option->take_last();  // as argparse does
   }

@@ -44,6 +44,9 @@ std::string summarize(const PreprocessOptions& options, const PreprocessReport& 
   }
   add("Wrote preprocessed data to " + options.destdir);
   for (const DictionaryReport& dictionary : report.dictionaries) add(explain_size(dictionary));
+  for (const DatasetReport& dataset : report.datasets) {
+    if (dataset.where) text += printable(dataset.prefix) + ": " + describe_where(dataset.where);
+  }
   add("Read " + counted(report.input_files, "input file"));
   return text;
 }

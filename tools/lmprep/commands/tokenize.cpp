@@ -39,6 +39,7 @@ class TokenizeCommand : public ShardableCommand<TokenizeOptions, TokenizeReport,
   std::string summary(const TokenizeReport& report) const override {
     std::string text;
     for (const TokenizedDataset& dataset : report.datasets) text += describe_dataset(dataset);
+    text += describe_where(report.where);
     if (report.skipped_records != 0)
       text += fmt::format("Skipped {} invalid record(s)\n", report.skipped_records);
     return text + describe_mask(report.mask_readers) + describe_framing(report) + "Read " +

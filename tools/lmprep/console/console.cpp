@@ -68,6 +68,12 @@ std::string describe_mask(const std::string& readers) {
   return readers.empty() ? "" : "Loss mask: " + readers + "\n";
 }
 
+std::string describe_where(const std::optional<WhereCounts>& counts) {
+  if (!counts) return "";
+  return fmt::format("--where kept {} of {}\n", format_count(counts->kept),
+                     counted(counts->kept + counts->dropped, "record"));
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -4,11 +4,13 @@
 #include <chrono>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "lmprep/job.hpp"
+#include "lmprep/text.hpp"
 
 namespace lmprep::cli {
 
@@ -31,6 +33,8 @@ std::string joined(const std::vector<std::string>& words, std::string_view separ
 std::string counted(std::uint64_t count, std::string_view noun);
 /// A summary's line on who applies a loss mask, or nothing if there is no mask.
 std::string describe_mask(const std::string& readers);
+/// A summary's line on what --where kept, or nothing without it.
+std::string describe_where(const std::optional<WhereCounts>& counts);
 /// "539.2 MB"
 std::string format_bytes(double bytes);
 /// "103,227,021"

@@ -57,7 +57,12 @@ def chat_keywords(given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     if not isinstance(keywords["chat_template"], str | os.PathLike | None):
         raise TypeError("chat_template takes a template's text, its file or its name")
     renderer = _take_renderer(keywords)
-    given_texts = {"texts": keywords["texts"], "json_keys": renderer.keys, "columns": None}
+    given_texts = {
+        "texts": keywords["texts"],
+        "json_keys": renderer.keys,
+        "columns": None,
+        "where": keywords["where"],
+    }
     with closing(renderer), adapted(given_texts) as source:
         texts = source["texts"]
         if texts is not None and not hasattr(texts, "__arrow_c_stream__"):

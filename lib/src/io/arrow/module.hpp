@@ -6,6 +6,7 @@
 // std::runtime_error.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -40,6 +41,25 @@ struct Selection {
   std::size_t end_group = SIZE_MAX;
   /// What a batch from Parquet should take.
   std::size_t batch_bytes = std::size_t{1} << 18;
+  /// Row groups among those that are not read, in order.
+  std::vector<std::size_t> groups_left_out = {};
+
+  bool leaves_out(std::size_t group) const { return std::ranges::binary_search(groups_left_out, group); }
+};
+
+/// A number, a boolean as 0 or 1, or a string.
+struct Bound {
+  long double number = 0;
+  std::string text = {};
+};
+
+/// What a footer tells of a column's values in one row group, which may be nothing.
+struct Statistics {
+  bool has_only_nulls = false;
+  /// Whether all values but nulls and NaN lie from `least` to `most`.
+  bool has_bounds = false;
+  Bound least = {};
+  Bound most = {};
 };
 
 class Reader {
@@ -48,6 +68,7 @@ class Reader {
   virtual void get_schema(ArrowSchema* out) const = 0;
   /// The rows in each of Parquet's row groups.
   virtual std::vector<std::uint64_t> group_rows() const = 0;
+  virtual Statistics statistics(std::size_t /*group*/, const ColumnPath& /*column*/) const { return {}; }
   /// A guess at the bytes of the largest page or batch, which is decoded whole. 0 if nothing tells.
   virtual std::uint64_t block_bytes(const Selection& selection) const = 0;
   /// The batches may have further columns, and their offsets have been checked. Thread-safe, but an IPC

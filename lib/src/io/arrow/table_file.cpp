@@ -188,6 +188,10 @@ std::uint64_t TableFile::block_bytes(const TableSelection& selection) const {
   return access_->guarded([&] { return reader_->block_bytes(selection); });
 }
 
+arrow_module::Statistics TableFile::statistics(std::size_t group, const ColumnPath& column) const {
+  return access_->guarded([&] { return reader_->statistics(group, column); });
+}
+
 bool TableFile::lacks_end_mark() const { return access_->lacks_end_mark(); }
 
 std::uint64_t TableFile::size() const { return access_->size(); }

@@ -32,6 +32,7 @@ class TableFile {
   const ArrowSchema& schema() const { return **schema_; }
   /// The rows in each of Parquet's row groups. IPC has none.
   const std::vector<std::uint64_t>& group_rows() const { return group_rows_; }
+  arrow_module::Statistics statistics(std::size_t group, const ColumnPath& column) const;
   /// The batches may outlive this. They may have further columns, so look for the wanted ones by name. An
   /// IPC stream can be read only once.
   RecordBatches read(const TableSelection& selection) const;

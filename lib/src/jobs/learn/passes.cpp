@@ -168,7 +168,8 @@ ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, O
   const std::vector<std::vector<Sink*>> no_sinks(1);
   const ScanResult scanned = scan(job, {source, outputs.staging(), make_counter, no_sinks});
   const bool skips = plan.records.text.errors == InvalidText::skip;
-  return {scanned.bytes_read, counts.documents, counts.document_bytes, skips ? scanned.repairs : 0};
+  return {scanned.bytes_read, counts.documents, counts.document_bytes, skips ? scanned.repairs : 0,
+          scanned.where};
 }
 
 LearnedModel learn_merges(Job& job, const LearnBpeOptions& options, const LearnPlan& plan,
@@ -212,7 +213,8 @@ LearnBpeReport make_report(const LearnBpeOptions& options, const LearnedModel& m
           .bytes_per_token = static_cast<double>(read.document_bytes) / static_cast<double>(model.tokens),
           .skipped_records = read.skipped_records,
           .text_bytes = read.text_bytes,
-          .input_files = input.files.size()};
+          .input_files = input.files.size(),
+          .where = read.where.counts()};
 }
 
 }  // namespace lmprep

@@ -28,6 +28,7 @@ struct ReadAmount {
   std::uint64_t documents = 0;
   std::uint64_t document_bytes = 0;
   std::uint64_t skipped_records = 0;
+  WhereTally where = {};
 };
 
 struct LearnedModel {

@@ -50,7 +50,8 @@ class ShardedLearning : public ShardedJob {
     const ReadAmount read = count_pieces(running.job, plan_, source, running.output, pieces);
     save_counts(running, pieces, running.ledger.tasks(Stage::sum));
     TaskRecord record;
-    record.texts[kInputStats] = {.text_bytes = read.text_bytes, .skipped = read.skipped_records};
+    record.texts[kInputStats] = {
+        .text_bytes = read.text_bytes, .skipped = read.skipped_records, .where = read.where};
     record.texts[kDocumentsStats] = {.text_bytes = read.document_bytes, .documents = read.documents};
     running.commit(std::move(record));
   }
@@ -67,6 +68,7 @@ class ShardedLearning : public ShardedJob {
     const std::vector<TaskRecord> counted = running.records(Stage::count);
     running.repeat_warnings(counted);
     const ReadAmount read = amount_in(counted);
+    read.where.conclude(input_.name, running.job.warner());
     const LearnedModel model =
         learn_merges(running.job, options_, plan_, load_counts(running, Stage::sum, 0), read, input_);
     stage_model(running.job, plan_, model, running.output);
@@ -101,7 +103,7 @@ class ShardedLearning : public ShardedJob {
       input += record.texts.at(kInputStats);
       documents += record.texts.at(kDocumentsStats);
     }
-    return {input.text_bytes, documents.documents, documents.text_bytes, input.skipped};
+    return {input.text_bytes, documents.documents, documents.text_bytes, input.skipped, input.where};
   }
 
   const LearnBpeOptions& options_;

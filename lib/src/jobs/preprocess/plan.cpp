@@ -51,6 +51,16 @@ void refuse_copy_over_input(const TextPlan& text, const std::string& destdir) {
   }
 }
 
+/// Each side would be filtered by its own records.
+void refuse_side_of_its_own(const PreprocessOptions& options, InputFinder& finder, const TextPlan& text) {
+  const bool is_pair = !options.target_lang.empty() && options.source_lang != options.target_lang;
+  if (!is_pair || !finder.exists(text.prefix, text.suffix)) return;
+  throw Error(
+      ErrorKind::usage,
+      "--where could shift the pairs, since each side has files of its own; put both sides in one record",
+      text.prefix + "." + text.suffix);
+}
+
 class Planner {
  public:
   Planner(Job& job, const PreprocessOptions& options, SubwordModels loaded)
@@ -277,6 +287,7 @@ void open_inputs(Job& job, const PreprocessOptions& options, Plan& plan) {
     Input input = text->given != nullptr
                       ? input_of(*text->given, text->prefix)
                       : find_side(plan.finder, text->prefix, text->suffix, text->record_lines, job.stop());
+    if (text->reading.where && text->given == nullptr) refuse_side_of_its_own(options, plan.finder, *text);
     text->source.emplace(job, std::move(input), text->reading);
     if (text->output == Output::copy) refuse_copy_over_input(*text, options.destdir);
   }

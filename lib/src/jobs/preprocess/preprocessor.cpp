@@ -226,7 +226,7 @@ void Preprocessor::add_to_report(const TextPass& pass, bool alignments) {
   report_.input_files += text.input().files.size();
   if (text.output == TextPlan::Output::none) return;
   report_.datasets.push_back({alignments ? "" : text.suffix, text.input().name, outputs_.path_of(text.stem),
-                              alignments, stats.lines, stats.tokens, stats.replaced});
+                              alignments, stats.lines, stats.tokens, stats.replaced, stats.where.counts()});
 }
 
 }  // namespace lmprep

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/find/file_kinds.hpp"
+#include "source/document_input.hpp"
 #include "source/text_file.hpp"
 
 namespace lmprep {
@@ -25,6 +26,8 @@ void check_record_options(const PreprocessOptions& o) {
   const bool reads_both_sides = names_two_languages(o) && (!o.only_source || o.joined_dictionary);
   require(keys <= (names_two_languages(o) ? 2 : 1),
           "--json-keys takes one key, or with --source-lang and --target-lang one for each");
+  require(o.where.empty() || (o.align_suffix.empty() && o.alignfile.empty()),
+          "--where would shift the sentences against their alignments; filter the text before it is aligned");
   require(keys != 1 || !reads_both_sides, "--json-keys takes the source's key and then the target's");
 }
 
@@ -37,6 +40,7 @@ RecordLines plan_records(const PreprocessOptions& options, const std::string& la
       .one_line = names_two_languages(options) || (!language.empty() && options.json_keys.empty()),
       .may_skip = !reading.lines_are_paired,
       .cleaning = text};
+  lines.records.where = parse_where(options.where);
   lines.cleaning.errors = InvalidText::strict;
 
   const std::vector<std::string> both_keys = {key_of_language(options, options.source_lang),
@@ -54,6 +58,7 @@ RecordLines plan_records(const PreprocessOptions& options, const std::string& la
   }
   reading.doubts_json = !lines.format && !options.exact_fairseq;
   reading.plain_text_flag = "--exact-fairseq";
+  reading.where = lines.records.where;
   reading.columns = lines.records.keys;
   return lines;
 }

@@ -34,11 +34,13 @@ void TextPass::write(const IdMapping& mapping, const Vocabulary* vocabulary) {
 void TextPass::adopt(OutputPlan output, const std::vector<Input>& shards) {
   lines_ = TextLines::of(shards, plan_.suffix, output.total);
   output_ = std::move(output);
-  if (stats().lines == 0) job_.warn({"the input is empty", plan_.input().name});
+  stats().where.conclude(plan_.input().name, job_.warner());
+  if (stats().lines == 0 && stats().where.is_empty()) job_.warn({"the input is empty", plan_.input().name});
 }
 
 void TextPass::stage(Manifest manifest) {
   list_inputs(plan_.input(), manifest);
+  manifest.where = stats().where.counts();
   if (plan_.output == TextPlan::Output::dataset) {
     outputs_.stage(*output_, std::move(manifest));
   } else if (copy_) {

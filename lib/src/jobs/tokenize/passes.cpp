@@ -86,6 +86,7 @@ void stage_datasets(Job& job, const TokenizePlan& plan, const Input& input, std:
   for (std::size_t i = 0; i < planned.size(); ++i) {
     OutputPlan& output = planned[i];
     manifest.options["json-keys"] = plan.output_keys[i];
+    manifest.where = output.total.where.counts();
     outputs.stage(output, manifest);
     if (output.total.tokens != 0 || output.total.text_bytes == 0) continue;
     const std::string remedy = output.spec.held_out ? "; raise --valid-fraction, or leave it out" : "";
@@ -111,6 +112,7 @@ TokenizeReport make_report(const TokenizeOptions& options, const TokenizePlan& p
       dataset.prefixes.push_back(sibling_of(options.output_prefix, stem));
     report.datasets.push_back(std::move(dataset));
   }
+  report.where = planned.front().total.where.counts();
   report.mask_readers = mask_readers_of(plan.outputs.front());
   return report;
 }

@@ -56,7 +56,10 @@ class ShardedTokenize : public ShardedJob {
     Joining joining(running, plan_.outputs);
     running.repeat_warnings(joining.encoded());
     std::vector<OutputPlan> planned = std::move(joining).collect();
-    if (planned.front().total.text_bytes == 0) running.job.warn({"the input is empty", input_.name});
+    const TextStats& total = planned.front().total;
+    total.where.conclude(input_.name, running.job.warner());
+    if (total.text_bytes == 0 && total.where.is_empty())
+      running.job.warn({"the input is empty", input_.name});
     refuse_all_invalid(planned, input_);
     stage_datasets(running.job, plan_, input_, planned, running.output);
     running.commit();

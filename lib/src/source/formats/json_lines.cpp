@@ -8,10 +8,12 @@ namespace {
 class JsonLinesReader : public DocumentReader {
  public:
   explicit JsonLinesReader(const RecordOptions& options)
-      : options_(options), json_(options.keys, options.text.errors, options.keys_flag) {}
+      : options_(options),
+        json_(options.keys, options.text.errors, options.keys_flag),
+        filter_(options.where.get()) {}
 
   void read(std::string_view text, DocumentBatch& batch) override {
-    read_line_records(text, options_, batch, [&](std::string_view record, std::uint32_t line) {
+    read_line_records(text, options_, filter_, batch, [&](std::string_view record, std::uint32_t line) {
       for (const std::vector<std::string_view>& texts : json_.read(record)) batch.add_field(texts);
       batch.lines.replaced.insert(batch.lines.replaced.end(), json_.replaced(), line);
     });
@@ -20,6 +22,7 @@ class JsonLinesReader : public DocumentReader {
  private:
   const RecordOptions& options_;
   JsonRecordReader json_;
+  JsonFilter filter_;
 };
 
 }  // namespace

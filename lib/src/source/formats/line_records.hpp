@@ -3,15 +3,16 @@
 
 #include "lmprep/error.hpp"
 #include "source/documents.hpp"
+#include "source/json_filter.hpp"
 #include "text/line_reader.hpp"
 
 namespace lmprep {
 
-/// Calls `add_fields` with each line that is not blank, and its number. If that throws, it must have added
-/// nothing.
+/// Calls `add_fields` with each line that is not blank and passes the filter, and its number. If that throws,
+/// it must have added nothing.
 template <class AddFields>
-void read_line_records(std::string_view text, const RecordOptions& options, DocumentBatch& batch,
-                       AddFields add_fields) {
+void read_line_records(std::string_view text, const RecordOptions& options, JsonFilter& filter,
+                       DocumentBatch& batch, AddFields add_fields) {
   LineReader lines(text);
   while (!lines.done()) {
     const std::string_view record = lines.next();
@@ -20,6 +21,7 @@ void read_line_records(std::string_view text, const RecordOptions& options, Docu
       throw Error(ErrorKind::data, record_too_long(Unit::Kind::line, options.longest), "", line);
     if (options.keeps_blank_lines ? record.empty() : trim_start(record).empty()) continue;
     try {
+      if (!filter.keeps(record, line, batch.lines.where)) continue;
       add_fields(record, line);
       batch.records.push_back({record, line});
     } catch (const Error& error) {

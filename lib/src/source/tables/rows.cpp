@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/utf8.hpp"
+#include "source/tables/row_filter.hpp"
 #include "text/cleaner.hpp"
 #include "text/json_record.hpp"
 
@@ -14,22 +15,26 @@ namespace {
 
 class RowChunkReader : public ChunkReader {
  public:
-  RowChunkReader(RecordBatches batches, std::vector<TextColumn> columns, std::size_t chunk_bytes,
-                 std::function<std::uint64_t()> stored_bytes_read)
+  RowChunkReader(RecordBatches batches, RowColumns columns, std::deque<UnreadRows> unread,
+                 std::size_t chunk_bytes, std::function<std::uint64_t()> stored_bytes_read)
       : batches_(std::move(batches)),
-        rows_{std::make_shared<const std::vector<TextColumn>>(std::move(columns))},
+        rows_{std::make_shared<const RowColumns>(std::move(columns))},
+        unread_(std::move(unread)),
         chunk_bytes_(chunk_bytes),
         stored_bytes_read_(std::move(stored_bytes_read)) {}
 
   bool claim(TextChunk& chunk) override {
+    if (claim_unread(chunk)) return true;
     if (!find_rows()) return false;
     const ArrowArray& batch = **rows_.batch;
     chunk.row_bytes = 0;
     // Batches are made to be about a chunk, and those that turn out a little larger should stay whole.
     for (rows_.begin = rows_.end; rows_.end < batch.length && chunk.row_bytes < 2 * chunk_bytes_;
          ++rows_.end) {
-      for (const TextColumn& column : *rows_.columns) chunk.row_bytes += column.bytes_in(batch, rows_.end);
+      for (const TextColumn& column : rows_.columns->texts)
+        chunk.row_bytes += column.bytes_in(batch, rows_.end);
     }
+    rows_read_ += static_cast<std::uint64_t>(rows_.end - rows_.begin);
     chunk.rows = std::make_shared<const Rows>(rows_);
     chunk.ends_file = chunk.overlong = false;
     const std::uint64_t stored = stored_bytes_read_ ? stored_bytes_read_() : stored_bytes_ + chunk.row_bytes;
@@ -40,6 +45,16 @@ class RowChunkReader : public ChunkReader {
   void load(TextChunk& /*chunk*/) const override {}
 
  private:
+  /// They get a chunk, so that they are counted, and later rows keep their numbers.
+  bool claim_unread(TextChunk& chunk) {
+    if (unread_.empty() || unread_.front().rows_read_before != rows_read_) return false;
+    chunk.rows = std::make_shared<const Rows>(Rows{.end = static_cast<std::int64_t>(unread_.front().count)});
+    chunk.row_bytes = chunk.stored_bytes = 0;
+    chunk.ends_file = chunk.overlong = false;
+    unread_.pop_front();
+    return true;
+  }
+
   bool find_rows() {
     while (!rows_.batch || rows_.end == (*rows_.batch)->length) {
       rows_.batch.reset();
@@ -53,6 +68,8 @@ class RowChunkReader : public ChunkReader {
 
   RecordBatches batches_;
   Rows rows_;
+  std::deque<UnreadRows> unread_;
+  std::uint64_t rows_read_ = 0;
   std::size_t chunk_bytes_;
   std::function<std::uint64_t()> stored_bytes_read_;
   std::uint64_t stored_bytes_ = 0;
@@ -64,8 +81,8 @@ class RowTexts {
   RowTexts(const Rows& rows, const RecordOptions& options)
       : rows_(rows),
         errors_(options.text.errors),
-        as_json_(options.whole_records && !rows.columns->front().path().empty()),
-        fields_(as_json_ ? 1 : rows.columns->size()),
+        as_json_(options.whole_records && !rows.columns->texts.front().path().empty()),
+        fields_(as_json_ ? 1 : rows.columns->texts.size()),
         json_readers_(fields_.size()) {}
 
   void read(std::int64_t row) {
@@ -73,7 +90,7 @@ class RowTexts {
     bytes_ = replaced_ = 0;
     if (as_json_) return read_as_json(row);
     for (std::size_t field = 0; field < fields_.size(); ++field) {
-      const TextColumn& column = (*rows_.columns)[field];
+      const TextColumn& column = rows_.columns->texts[field];
       if (column.is_read_as_json()) {
         fields_[field] = texts_in_json(field, row);
       } else {
@@ -93,14 +110,14 @@ class RowTexts {
 
  private:
   void read_as_json(std::int64_t row) {
-    make_object(*rows_.columns, row);
+    make_object(rows_.columns->texts, row);
     bytes_ = json_.size();
     fields_[0] = {json_};
   }
 
   /// The value goes through the reader of JSON Lines, and so means what it would mean there.
   const std::vector<std::string_view>& texts_in_json(std::size_t field, std::int64_t row) {
-    const TextColumn& column = (*rows_.columns)[field];
+    const TextColumn& column = rows_.columns->texts[field];
     std::optional<JsonRecordReader>& reader = json_readers_[field];
     if (!reader) reader.emplace(std::vector{column.key()}, errors_);
     make_object({&column, 1}, row);
@@ -148,8 +165,7 @@ class RowTexts {
 
 }  // namespace
 
-std::vector<TextColumn> find_columns(const ArrowSchema& table, const ReadOptions& options,
-                                     const std::string& name) {
+RowColumns find_columns(const ArrowSchema& table, const ReadOptions& options, const std::string& name) {
   std::vector<TextColumn> columns;
   try {
     for (const std::string& key : options.columns) {
@@ -161,21 +177,27 @@ std::vector<TextColumn> find_columns(const ArrowSchema& table, const ReadOptions
   } catch (const Error& error) {
     throw Error(error.kind(), error.message().text, name);
   }
-  return columns;
+  return {std::move(columns), find_value_columns(table, options, name)};
 }
 
-std::unique_ptr<ChunkReader> read_chunks(RecordBatches batches, std::vector<TextColumn> columns,
-                                         std::size_t chunk_bytes,
+std::unique_ptr<ChunkReader> read_chunks(RecordBatches batches, RowColumns columns,
+                                         std::deque<UnreadRows> unread, std::size_t chunk_bytes,
                                          std::function<std::uint64_t()> stored_bytes_read) {
-  return std::make_unique<RowChunkReader>(std::move(batches), std::move(columns), chunk_bytes,
-                                          std::move(stored_bytes_read));
+  return std::make_unique<RowChunkReader>(std::move(batches), std::move(columns), std::move(unread),
+                                          chunk_bytes, std::move(stored_bytes_read));
 }
 
 void read_rows(const Rows& rows, const RecordOptions& options, DocumentBatch& batch) {
+  if (!rows.batch) {
+    batch.lines.count = batch.lines.where.dropped = static_cast<std::size_t>(rows.end);
+    return;
+  }
+  RowFilter filter(options.where.get(), rows.columns->values);
   RowTexts texts(rows, options);
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const auto line = static_cast<std::uint32_t>(++batch.lines.count);
     try {
+      if (!filter.keeps(**rows.batch, row, line, batch.lines.where)) continue;
       texts.read(row);
     } catch (const Error& error) {
       if (options.text.errors != InvalidText::skip) throw Error(error.kind(), error.message().text, "", line);

@@ -3,6 +3,7 @@
 #include "base/bytes.hpp"
 #include "io/find/saved_dataset.hpp"
 #include "io/read_ahead.hpp"
+#include "source/tables/row_filter.hpp"
 #include "source/tables/row_groups.hpp"
 #include "source/tables/rows.hpp"
 #include "source/tables/texts.hpp"
@@ -16,12 +17,27 @@ constexpr std::uint64_t kTableWindow = 16 * kMiB;
 constexpr std::size_t kTableStock = 4 * kMiB;
 
 TextFile text_of_batches(RecordBatches batches, const InputFile& file, const ReadOptions& options,
-                         std::size_t chunk_bytes, std::function<std::uint64_t()> stored_bytes_read) {
-  std::vector<TextColumn> columns = find_columns(*batches.schema, options, file.name);
-  return {.chunks =
-              read_chunks(std::move(batches), std::move(columns), chunk_bytes, std::move(stored_bytes_read)),
+                         std::size_t chunk_bytes, std::function<std::uint64_t()> stored_bytes_read,
+                         std::deque<UnreadRows> unread = {}) {
+  RowColumns columns = find_columns(*batches.schema, options, file.name);
+  return {.chunks = read_chunks(std::move(batches), std::move(columns), std::move(unread), chunk_bytes,
+                                std::move(stored_bytes_read)),
           .window_bytes = kTableWindow,
           .is_table = true};
+}
+
+std::deque<UnreadRows> rows_left_out(const TableFile& table, const TableSelection& selection) {
+  std::deque<UnreadRows> unread;
+  std::uint64_t rows_read = 0;
+  for (std::size_t group = selection.first_group; group < selection.end_group; ++group) {
+    const std::uint64_t rows = table.group_rows()[group];
+    if (selection.leaves_out(group)) {
+      unread.push_back({rows_read, rows});
+    } else {
+      rows_read += rows;
+    }
+  }
+  return unread;
 }
 
 std::string doubt_about_end(const TableFile& table, const InputFile& file) {
@@ -45,12 +61,16 @@ TextFile open_table_text(const TableFile& table, const InputFile& file, const Re
   TableSelection selection{.first_group = groups.groups_before(file.portion.begin),
                            .end_group = groups.groups_before(file.portion.end),
                            .batch_bytes = chunk_bytes};
-  for (const TextColumn& column : find_columns(table.schema(), options, file.name))
-    selection.columns.push_back(column.path());
+  const RowColumns columns = find_columns(table.schema(), options, file.name);
+  for (const TextColumn& column : columns.texts) selection.columns.push_back(column.path());
+  for (const ValueColumn& column : columns.values) selection.columns.push_back(column.path());
+  if (options.where)
+    selection.groups_left_out = find_failing_groups(table, selection, *options.where, columns.values);
   const auto progress = [table, most = file.stored_size()] {
     return most != 0 ? std::min(most, table.stored_bytes_read()) : table.stored_bytes_read();
   };
-  TextFile text = text_of_batches(table.read(selection), file, options, chunk_bytes, progress);
+  TextFile text = text_of_batches(table.read(selection), file, options, chunk_bytes, progress,
+                                  rows_left_out(table, selection));
   text.block_bytes = table.block_bytes(selection);
   text.doubt_at_end = std::bind_front(doubt_about_end, table, file);
   if (!file.can_reopen()) return text;  // a pipe may keep a worker for ever

@@ -34,6 +34,8 @@ class TextColumn {
   void append_json_member(const ArrowArray& batch, std::int64_t row, std::string& out) const;
   /// About what they take.
   std::size_t bytes_in(const ArrowArray& batch, std::int64_t row) const;
+  /// The column's own array, and in `row` the index there. Null if a struct on the way is null.
+  const ArrowArray* descend(const ArrowArray& batch, std::int64_t& row) const;
 
  private:
   enum class Kind {
@@ -59,8 +61,6 @@ class TextColumn {
   };
 
   static Type type_of(const ArrowSchema& field, bool is_in_list);
-  /// The column's own array, and in `row` the index there. Null if a struct on the way is null.
-  const ArrowArray* descend(const ArrowArray& batch, std::int64_t& row) const;
   /// Both return the type of what is no text, or null if all went well.
   template <class Visit>
   const Type* visit_row(const ArrowArray& batch, std::int64_t row, Visit visit) const;

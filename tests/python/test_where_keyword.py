@@ -1,0 +1,52 @@
+"""where= for a program's tables, and for chats."""
+
+import json
+from pathlib import Path
+
+import lmprep
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from chats.samples import CHATML, chat_of, write_records, write_tokenizer
+from support import ROOT, visible_files
+
+GPT2 = ROOT / "tests/subwords/models/gpt2.json"
+
+
+def test_a_table_is_filtered():
+    table = pa.table({"text": [f"word {n}" for n in range(50)], "meta": [{"n": n % 7} for n in range(50)]})[
+        3:
+    ]
+    chosen = [row["text"] for row in table.to_pylist() if row["meta"]["n"] in (1, 4)]
+    report = lmprep.tokenize(texts=table, where="meta.n in [1, 4]", tokenizer_model=GPT2, output_prefix="a/p")
+    lmprep.tokenize(texts=chosen, tokenizer_model=GPT2, output_prefix="b/p")
+    assert visible_files(Path("a")) == visible_files(Path("b"))
+    assert (report.where.kept, report.where.dropped) == (len(chosen), len(table) - len(chosen))
+
+
+def test_plain_strings_have_only_the_key_text():
+    report = lmprep.preprocess(texts=["a", "", "b"], where="text != ''", only_source=True, destdir="a")
+    assert report.datasets[0].sentences == 2
+    with pytest.raises(lmprep.Error, match="no column 'n'"):
+        lmprep.preprocess(texts=["a"], where="n > 0", only_source=True, destdir="b")
+
+
+def test_an_empty_condition_is_refused():
+    with pytest.raises(lmprep.UsageError, match="empty"):
+        lmprep.tokenize(texts=["a"], where="", tokenizer_model=GPT2, output_prefix="a/p")
+
+
+@pytest.mark.usefixtures("arrow_module")
+@pytest.mark.parametrize("form", ["jsonl", "parquet", "table", "dicts"])
+def test_chats_are_filtered(form):
+    write_tokenizer(Path("model"), chat_template=CHATML, eos_token="<|im_end|>")
+    records = [{"messages": chat_of(f"q{n}", f"a{n}"), "score": n} for n in range(9)]
+    records[0]["messages"] = []  # invalid, but never rendered
+    write_records(Path("a.jsonl"), records)
+    pq.write_table(table := pa.Table.from_pylist(records), "a.parquet", row_group_size=2)
+    source = {"table": {"texts": table}, "dicts": {"texts": records}}.get(form, {"input": f"a.{form}"})
+    lmprep.tokenize_chats(**source, where="score >= 5", tokenizer_model="model", output_prefix="a/p")
+    lmprep.tokenize_chats(texts=records[5:], tokenizer_model="model", output_prefix="b/p")
+    assert visible_files(Path("a")) == visible_files(Path("b"))
+    manifest = json.loads(Path("a/.lmprep/p_messages_document.json").read_text())
+    assert manifest["where"] == {"kept": 4, "dropped": 5}

@@ -285,3 +285,11 @@ def test_spellings(lmprep):
         {"a": parquet(pa.table({"text": list("abc"), "best answer": ["it's", "x", "y"], "in": [1, 2, 3]}))}
     )
     assert kept(lmprep, "a", "'best answer'in('it\\'s',\"y\",)and\nin<=+1e0") == ["a"]
+
+
+@pytest.mark.parametrize("flags", ["--where n==0", "--errors skip"])
+def test_chunks_that_keep_nothing_take_no_place(lmprep, flags):
+    rows = [{"text": None if n % 3 else f"w{n} " * (n % 5 + 1), "n": n % 3} for n in range(3000)]
+    lmprep.write({"a.jsonl": jsonl(rows)})
+    lmprep(f"{PREPROCESS} a.jsonl --input-format jsonl {flags} {TINY_CHUNKS}")
+    assert read_words(lmprep.folder / "out") == [row["text"].strip() for row in rows[::3]]

@@ -51,6 +51,8 @@ void DatasetBuilder::begin(bool one_stream) {
 }
 
 void DatasetBuilder::add(const ChunkPlace& place, std::string_view /*text*/, const IdChunk& chunk) {
+  // If all its records were left out, it starts where the next chunk does, and could be sorted after that.
+  if (chunk.ids.empty() && chunk.line_ends.empty() && chunk.document_ends.empty()) return;
   Worker& worker = workers_.local();
   PackedShape shape;
   if (through_) {

@@ -9,6 +9,7 @@ files; transformers gets parsed chats and a loaded tokenizer, in batches of 1,00
 import argparse
 import importlib
 import json
+import os
 import random
 import statistics
 import tempfile
@@ -53,18 +54,26 @@ def by_transformers(tokenizer: Any, chats: list[Chat]) -> Any:
     return batch
 
 
+def cpu_seconds() -> float:
+    """With those of the processes that have rendered chats and ended."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
 def timed(call: Callable[[], object]) -> tuple[float, float]:
-    wall, cpu = time.perf_counter(), time.process_time()
+    wall, cpu = time.perf_counter(), cpu_seconds()
     call()
-    return time.perf_counter() - wall, time.process_time() - cpu
+    return time.perf_counter() - wall, cpu_seconds() - cpu
 
 
-def compare(chats: list[Chat], model: str, turns: int, folder: Path) -> None:
+def compare(chats: list[Chat], model: str, workers: int, turns: int, folder: Path) -> None:
     source = folder / "chats.jsonl"
     source.write_text("".join(json.dumps({"messages": chat}) + "\n" for chat in chats))
     # A model's own class may rebuild the pipeline of tokenizer.json, and give other ids.
     tokenizer = importlib.import_module("transformers").PreTrainedTokenizerFast.from_pretrained(model)
-    ours = partial(lmprep.tokenize_chats, input=source, tokenizer_model=model, overwrite=True)
+    ours = partial(
+        lmprep.tokenize_chats, input=source, tokenizer_model=model, workers=workers, overwrite=True
+    )
     calls: dict[str, Callable[[], object]] = {
         "transformers": partial(by_transformers, tokenizer, chats),
         "lmprep, with blocks": partial(ours, chat_template=MARKED, output_prefix=folder / "a"),
@@ -91,12 +100,17 @@ def main() -> None:
     parser.add_argument("text", type=Path)
     parser.add_argument("tokenizer")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument(
+        "--workers", type=int, default=2, help="lmprep's workers, and the threads of tokenizers"
+    )
     arguments = parser.parse_args()
+    os.environ["RAYON_NUM_THREADS"] = str(arguments.workers)
     with arguments.text.open() as text:
         words = cycle(text.read(32 << 20).split())
     for count, answer_words in (5000, 160), (20000, 12):
         with tempfile.TemporaryDirectory() as folder:
-            compare(make_chats(words, count, answer_words), arguments.tokenizer, arguments.runs, Path(folder))
+            chats = make_chats(words, count, answer_words)
+            compare(chats, arguments.tokenizer, arguments.workers, arguments.runs, Path(folder))
 
 
 if __name__ == "__main__":

@@ -81,9 +81,14 @@ def test_a_loss_stops_the_job_unless_its_kind_is_ignored(kind, body, only, recor
 
 
 def test_a_call_without_its_arguments_is_lost():
-    refuses(
-        "tool call with its arguments", chatml(BODY.replace("c.function.arguments | tojson", "''")), CALLED
-    )
+    template = chatml(BODY.replace("c.function.arguments | tojson", "''"))
+    refuses("tool call with its arguments", template, CALLED)
+    assert show(template, CALLED[:2], ignore="call") == "[user: Q][assistant: CALL tide ]"
+    assert show(template, [ASK, TWO_CALLS]) == "[user: Q][assistant: ⟦CALL tide CALL wind ]⟧"
+
+
+def test_a_text_that_is_truncated_is_lost():
+    refuses("does not print a message", chatml("{{ m.content[:20] }}"), [say("user", "Q" * 21), ANSWER])
 
 
 def test_a_loss_is_found_in_each_record():

@@ -31,6 +31,17 @@ def test_a_channel_and_a_calls_own_end_are_trained():
     )
 
 
+def test_a_calls_end_may_depend_on_a_variable_or_on_the_number_of_calls():
+    own_end = "{{ '<|call|>' if m.tool_calls and builtins else '<|im_end|>' }}"
+    template = WITH_CALLS.replace("<|im_end|>", own_end)
+    record = {"messages": CALLED, "chat_template_kwargs": {"builtins": ["f"]}}
+    assert show(template, record) == "[user: Q][assistant: ⟦CALL f {}<|call|>⟧[tool: T][assistant: ⟦A]⟧"
+
+    ends = "{{ '<|call|>' if m.tool_calls }}{{ '<|im_end|>' if m.tool_calls | length != 1 }}"
+    chat = [ASK, say("assistant", "", tool_calls=[call("f", {})] * 2), *CALLED[2:]]
+    assert "⟦CALL f {}CALL f {}<|call|>]⟧[tool: T]" in show(WITH_CALLS.replace("<|im_end|>", ends), chat)
+
+
 @pytest.mark.parametrize("result", ["T", "", 3, {"a": 1}])
 def test_results_within_the_assistants_turn_are_not_trained(result):
     template = (

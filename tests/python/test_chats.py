@@ -235,7 +235,15 @@ def test_a_bad_record_is_named_or_skipped(line, complaint):
 
 
 @pytest.mark.parametrize(
-    "attempt", ["messages.__class__.__mro__", "messages.append(1)", "raise_exception('\x1b')", "1 // 0"]
+    "attempt",
+    [
+        "messages.__class__.__mro__",
+        "namespace().__class__.__mro__",
+        "messages.append(1)",
+        "messages[0].pop('role')",
+        "raise_exception('\x1b')",
+        "1 // 0",
+    ],
 )
 def test_a_template_stays_in_its_sandbox(attempt):
     with pytest.raises(lmprep.DataError, match="the chat template refuses") as caught:

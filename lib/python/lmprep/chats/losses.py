@@ -55,12 +55,19 @@ def _without(chat: Chat, kind: str) -> Chat:
     )
 
 
-def check_calls(chat: Chat, spelling: Spelling, ignored: Collection[str]) -> None:
+def with_checked_arguments(chat: Chat, spelling: Spelling, ignored: Collection[str]) -> Chat:
     """Only a call's name is looked for in the rendering, so its arguments are vouched for by a sample."""
-    if "call" not in ignored and _has(chat, "call") and not spelling.can_print("call"):
-        place = next(place for place, message in enumerate(chat.messages) if "tool_calls" in message)
-        number = place + chat.first_number
+    places = [
+        place
+        for place, message in enumerate(chat.messages)
+        if any(call["function"]["arguments"] != {} for call in message.get("tool_calls", ()))
+    ]
+    if not places or spelling.can_print("call"):
+        return chat
+    if "call" not in ignored:
+        number = places[0] + chat.first_number
         raise Loss("call", f"the template does not print a tool call with its arguments (message {number})")
+    return replace(chat, untrained=chat.untrained.union(places))
 
 
 def without_refused(chat: Chat, error: TemplateError, spelling: Spelling, ignored: Collection[str]) -> Chat:

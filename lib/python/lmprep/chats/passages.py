@@ -7,7 +7,7 @@ the first, the template has noticed them, and nothing of it is believed.
 The marks lie inside a text's outer whitespace and its <think> tags, since templates trim the one and cut at
 the other. A template spells a call in its own way, so only the function's name is marked. Some templates also
 look at how a text begins or ends, or compare names. For those, a second try keeps the marks further in.
-A template that has generation blocks needs no exact places, and gets a third try without any such marks.
+A third try has no such marks. It tells what is lost, but only roughly where the rest lies.
 
 What has no room for a mark, such as a number or an empty answer, is found by rendering the chat with
 something else in its place, and seeing where the two texts differ.
@@ -77,6 +77,7 @@ class Survey:
     lost: list[Passage] = field(default_factory=list)
     blocks: list[Span] = field(default_factory=list)  # the outermost generation blocks
     literals: list[Span] = field(default_factory=list)  # the tokens that the record spells
+    is_exact: bool = True
 
 
 _Visit = Callable[[Passage], Any]
@@ -240,15 +241,16 @@ class Surveyor:
 
     def survey(self, chat: Chat, text: str) -> Survey:
         """`text` is the chat's rendering."""
-        for marks in _Marks if self._template.has_blocks else [_Marks.AROUND, _Marks.WITHIN]:
+        for marks in _Marks:
             marker = _Marker(marks)
             places = self._place_marks(self._with_marked_tokens(_rewrite(chat, marker.visit)), text)
             if places is not None:
                 break
         else:
-            raise Unsure("the template prints something else when the messages are marked")
+            raise Unsure("the template notices the marks on its blocks, or on a special token in a message")
 
         survey = self._read_marks(places, marker.passages, text)
+        survey.is_exact = marks is not _Marks.NONE
         for number in marker.unmarked:
             self._find_by_difference(chat, text, number, marker.passages[number], survey)
         survey.printed.sort(key=lambda passage: passage.start)

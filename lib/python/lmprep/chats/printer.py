@@ -15,7 +15,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from .chat import THINKING_TAG, Chat, Span, Unsure, is_plain, is_text_parts
-from .losses import check_calls, check_losses, without_refused
+from .losses import check_losses, with_checked_arguments, without_refused
 from .masks import bare_turns, spans_of_blocks, spans_of_turns
 from .passages import Survey, Surveyor
 from .records import BadRecord
@@ -29,7 +29,7 @@ _STAND_IN = re.compile(r"Message(\d+)Text")
 _LONGEST_SWITCH = 32
 _MOST_LAYOUTS = 1024
 
-# The variables, such as enable_thinking, on which a generation prompt may depend.
+# The variables, such as enable_thinking, on which the prompt and the end of a turn may depend.
 _Switches = tuple[tuple[str, Any], ...]
 
 
@@ -55,7 +55,11 @@ def _switches_of(variables: dict[str, Any]) -> _Switches:
     def is_switch(value: object) -> bool:
         return isinstance(value, bool) or (isinstance(value, str) and len(value) <= _LONGEST_SWITCH)
 
-    return tuple((key, value) for key, value in variables.items() if is_switch(value))
+    return tuple(
+        (key, tuple(value) if isinstance(value, list) else value)
+        for key, value in variables.items()
+        if is_switch(value) or (isinstance(value, list) and all(map(is_switch, value)))
+    )
 
 
 def _blanked(text: str, spans: list[Span]) -> str:
@@ -142,7 +146,7 @@ class Printer:
         return replace(printed, text=_with_gaps(printed.text), with_signals=_with_gaps(printed.with_signals))
 
     def _take_steps(self, chat: Chat) -> Printed:
-        check_calls(chat, self._spelling, self._ignored)
+        chat = with_checked_arguments(chat, self._spelling, self._ignored)
         chat = self._with_whole_tokens(chat)
         try:
             spelled, text = self._render(chat)
@@ -187,6 +191,8 @@ class Printer:
         finder = self._finder_for(_switches_of(chat.variables))
         if isinstance(finder, Unsure):
             raise finder.with_traceback(None)
+        if not survey.is_exact and not self.template.has_blocks:
+            raise Unsure("the template prints something else when the messages are marked")
         return finder.find(_blanked(text, survey.literals), survey.printed)
 
     def _mask(self, chat: Chat, text: str, survey: Survey) -> Rendering:

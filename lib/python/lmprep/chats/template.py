@@ -9,13 +9,19 @@ from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
 from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
 
 # The variables that a generation block prints before and after its body.
 BLOCK_START = "lmprep_block_start"
 BLOCK_END = "lmprep_block_end"
 
 _DICT_ATTRIBUTES = frozenset(dir(dict))
-_LOOP_COUNTERS = frozenset(["first", "last", "index", "index0", "length"])
+# What templates use most. The sandbox's checks would pass each of them, but take ten times as long.
+_HARMLESS: dict[type, frozenset[str]] = {
+    LoopContext: frozenset(["first", "last", "index", "index0", "length"]),
+    dict: frozenset(["get", "items"]),
+    str: frozenset(["startswith", "endswith", "split", "strip", "lstrip", "rstrip", "replace"]),
+}
 
 
 class _GenerationBlocks(Extension):
@@ -33,8 +39,12 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         # Jinja reaches `message.role` only by way of an AttributeError, which is most of the work.
         if type(obj) is dict and attribute not in _DICT_ATTRIBUTES:
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
-        if type(obj) is LoopContext and attribute in _LOOP_COUNTERS:  # the sandbox's checks would pass them
+        if attribute in _HARMLESS.get(type(obj), ()):
             return getattr(obj, attribute)
+        if type(obj) is Namespace and not attribute.startswith("_") and hasattr(obj, attribute):
+            value = getattr(obj, attribute)
+            if not callable(value):
+                return value
         return super().getattr(obj, attribute)
 
 

@@ -235,9 +235,19 @@ class TurnFinder:
         ends = [(at, token) for token in tokens if (at := text.find(token, last.end, fence)) >= 0]
         if ends:
             at, token = min(ends)
-            return at + len(token), ""
+            end = at + len(token)
+            return end if token in self.end_tokens else self._after_adjacent_end(text, end, fence), ""
         if self._ends_at_next_turn and following is None:
             return len(text) + len(tokens[0]), tokens[0]
         if last.kind != "call" and following and (following.is_own or self._ends_at_next_turn):
             return last.end, ""
         raise Unsure("no token ends one of the assistant's turns")
+
+    def _after_adjacent_end(self, text: str, call_end: int, fence: int) -> int:
+        """A template that leaves a single call open may still close several, and end their turn."""
+        position = call_end
+        while token := self._token.match(text, position, fence):
+            position = token.end()
+            if token[0] in self.end_tokens:
+                return position
+        return call_end

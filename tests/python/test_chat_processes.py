@@ -24,9 +24,10 @@ SLOW = "{% for _ in range(50000) %}{% endfor %}" + CHATML
 
 
 def files_of(name, workers):
+    """The template is slow enough for the processes to get their share."""
     options = {
         "tokenizer_model": "model",
-        "chat_template": "{{ tools | tojson }}" + WITH_CALLS,
+        "chat_template": "{% for _ in range(10000) %}{% endfor %}{{ tools | tojson }}" + WITH_CALLS,
         "errors": "skip",
     }
     report = lmprep.tokenize_chats(input="in.jsonl", output_prefix=name, workers=workers, **options)

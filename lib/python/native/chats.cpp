@@ -1,6 +1,6 @@
-// Python's renderer as the job's. One chunk at a time is rendered on the calling thread. A worker that finds
-// that thread taken sends its chunk to a process instead, and talks to it without the GIL. The formats of the
-// requests and replies are described in lmprep/chats/wire.py.
+// Python's renderer as the job's. One chunk at a time is rendered on the calling thread. Further workers send
+// theirs to processes, and talk to them without the GIL. lmprep/chats/wire.py describes the requests and the
+// replies.
 #include "chats.hpp"
 
 #include <poll.h>
@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
+#include <condition_variable>
 #include <cstdint>
 #include <mutex>
 #include <utility>
@@ -55,10 +57,20 @@ std::vector<RenderedChat> parse_reply(std::string_view reply) {
   return chats;
 }
 
+void throw_if_job_stopped(const std::stop_token& stop) {
+  if (stop.stop_requested()) throw Error(ErrorKind::stopped, "stopped");
+}
+
 /// The socket of a process that renders. Python owns both.
 class Connection {
  public:
   Connection(int socket, std::stop_token stop) : socket_(socket), stop_(std::move(stop)) {}
+
+  /// Whether the process has sent the byte which says that it is ready. If it has ended, ask() will tell.
+  static bool take_greeting(int socket) {
+    char byte = 0;
+    return recv(socket, &byte, 1, MSG_DONTWAIT) >= 0 || (errno != EAGAIN && errno != EINTR);
+  }
 
   /// Empty if the process has ended.
   std::optional<std::string> ask(std::string& request) const {
@@ -75,7 +87,7 @@ class Connection {
   bool move_bytes(short direction, void* data, std::size_t size) const {
     constexpr int kPatienceMilliseconds = 50;
     for (auto* bytes = static_cast<char*>(data); size != 0;) {
-      if (stop_.stop_requested()) throw Error(ErrorKind::stopped, "stopped");
+      throw_if_job_stopped(stop_);
       pollfd wanted{socket_, direction, 0};
       if (poll(&wanted, 1, kPatienceMilliseconds) <= 0) continue;
       const ssize_t moved = direction == POLLIN ? recv(socket_, bytes, size, MSG_DONTWAIT)
@@ -123,7 +135,11 @@ class PythonChatRenderer : public ChatRenderer {
 
   std::vector<std::string> warnings() override {
     std::vector<std::string> texts;
-    watch_.on_calling_thread([&] { texts = to_list_of_bytes(renderer_.attr("warnings")()); });
+    watch_.on_calling_thread([&] {
+      nb::list sockets;
+      for (const int socket : used_) sockets.append(socket);
+      texts = to_list_of_bytes(renderer_.attr("warnings")(sockets));
+    });
     return texts;
   }
 
@@ -131,26 +147,47 @@ class PythonChatRenderer : public ChatRenderer {
   /// Any other place to render is a process's socket.
   static constexpr int kCallingThread = -1;
 
-  /// There are thus never more places than workers, and a job of one chunk starts no process.
+  /// There are never more places than workers, and a job of one chunk starts no process. A worker takes the
+  /// first place that is free, so the job goes on while a process is starting.
   int take_place() {
+    constexpr std::chrono::milliseconds kPatience{2};
     std::unique_lock lock(mutex_);
-    if (!idle_places_.empty()) {
-      const int place = idle_places_.back();
-      idle_places_.pop_back();
-      return place;
+    if (++users_ > places_) {
+      ++places_;
+      lock.unlock();
+      const std::optional<int> socket = start_process();
+      lock.lock();
+      if (socket) starting_.push_back(*socket);
     }
-    lock.unlock();
-    int place = kCallingThread;
-    watch_.on_calling_thread([&] {
-      const nb::object socket = renderer_.attr("start_process")();
-      if (!socket.is_none()) place = nb::cast<int>(socket);
-    });
+    while (idle_.empty()) {
+      const auto ready = std::ranges::find_if(starting_, Connection::take_greeting);
+      if (ready != starting_.end()) {
+        used_.push_back(*ready);
+        starting_.erase(ready);
+        return used_.back();
+      }
+      throw_if_job_stopped(watch_.monitor().stop);
+      freed_.wait_for(lock, kPatience);
+    }
+    const int place = idle_.back();
+    idle_.pop_back();
     return place;
   }
 
   void give_back(int place) {
     const std::scoped_lock lock(mutex_);
-    idle_places_.push_back(place);
+    --users_;
+    idle_.push_back(place);
+    freed_.notify_one();
+  }
+
+  std::optional<int> start_process() const {
+    std::optional<int> socket;
+    watch_.on_calling_thread([&] {
+      const nb::object number = renderer_.attr("start_process")();
+      if (!number.is_none()) socket = nb::cast<int>(number);
+    });
+    return socket;
   }
 
   std::string render_here(const std::string& request) const {
@@ -174,8 +211,14 @@ class PythonChatRenderer : public ChatRenderer {
   nb::handle renderer_;
   Watch& watch_;
   std::vector<std::string> keys_;
-  std::mutex mutex_;
-  std::vector<int> idle_places_ = {kCallingThread};
+
+  std::mutex mutex_;  ///< Guards all below.
+  std::condition_variable freed_;
+  int users_ = 0;  ///< The workers that have a place, or wait for one.
+  int places_ = 1;
+  std::vector<int> idle_ = {kCallingThread};
+  std::vector<int> starting_;
+  std::vector<int> used_;  ///< The processes that have rendered.
 };
 
 }  // namespace

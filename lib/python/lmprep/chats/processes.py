@@ -15,6 +15,7 @@ from dataclasses import asdict
 import jinja2
 import markupsafe
 
+from .._keywords import respelled
 from ..errors import FileError
 from .engine import Settings, Tally
 from .wire import framed, read_frame
@@ -71,18 +72,16 @@ class Processes:
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
         return f"a process that renders chats {how}; with --workers 1, the job starts none"
 
-    def tallies(self) -> list[Tally]:
+    def tally(self, number: int) -> Tally:
         """Only while the job sends nothing."""
-        tallies = []
-        for number, (connection, _) in self._started.items():
-            reply = None
-            with suppress(ConnectionError), connection.makefile("rb") as replies:
-                connection.sendall(framed(b""), socket.MSG_NOSIGNAL)
-                reply = read_frame(replies)
-            if reply is None:
-                raise FileError(self.describe_end(number))
-            tallies.append(Tally(**json.loads(reply)))
-        return tallies
+        connection, _ = self._started[number]
+        reply = None
+        with suppress(ConnectionError), connection.makefile("rb") as replies:
+            connection.sendall(framed(b""), socket.MSG_NOSIGNAL)
+            reply = read_frame(replies)
+        if reply is None:
+            raise FileError(respelled(self.describe_end(number)))
+        return Tally(**json.loads(reply))
 
     def close(self) -> None:
         for connection, process in self._started.values():

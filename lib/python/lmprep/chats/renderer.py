@@ -102,9 +102,10 @@ class Renderer:
     def close(self) -> None:
         self._processes.close()
 
-    def warnings(self) -> list[str]:
+    def warnings(self, sockets: list[int]) -> list[str]:
+        """`sockets` are those of the processes that have rendered."""
         tally = Tally()
-        for other in self._engine.tally(), *self._processes.tallies():
+        for other in self._engine.tally(), *map(self._processes.tally, sockets):
             tally.add(other)
         texts = self._warnings.copy()
         if tally.rows_with_special_tokens and self._keeps_literals:

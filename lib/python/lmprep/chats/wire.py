@@ -2,7 +2,7 @@
 
 A request is records of JSON, and a reply has a rendering for each. Both are UTF-8, between signals: bytes
 that UTF-8 never has. Until a reply is encoded, each is the lone surrogate that stands for its byte. Over a
-socket, both come after their size, in eight bytes.
+socket, both come after their size, in eight bytes, and a process first sends a greeting once it is ready.
 """
 
 import sys
@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from .chat import Span
 
+GREETING = b"!"
 RECORD_END = "\udcff"
 TRAINED_BOUND = "\udcfe"
 LITERAL_BOUND = "\udcfd"

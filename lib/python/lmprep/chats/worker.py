@@ -30,6 +30,7 @@ def main() -> None:
         settings = engines.Settings(**json.loads(wire.read_frame(requests) or sys.exit()))
         printers = {name: engines.make_printer(settings, name) for name in settings.templates}
         engine = engines.Engine(settings, printers)
+        os.write(0, wire.GREETING)
         while (request := wire.read_frame(requests)) is not None:
             # An empty request asks for the tally.
             reply = engine.render(request) if request else json.dumps(asdict(engine.tally())).encode()

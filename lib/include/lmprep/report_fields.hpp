@@ -91,12 +91,17 @@ auto visit_fields(const SelectedDataset& r, auto visit) {
   return visit("SelectedDataset", report_field("held_out", r.held_out), report_field("prefixes", r.prefixes),
     report_field("rows", r.rows), report_field("tokens", r.tokens));
 }
+auto visit_fields(const FilteredRows& r, auto visit) {
+  return visit("FilteredRows", report_field("filter", r.filter), report_field("rule", r.rule),
+    report_field("rows", r.rows), report_field("tokens", r.tokens));
+}
 auto visit_fields(const SelectReport& r, auto visit) {
   return visit("SelectReport", report_field("rows_in", r.rows_in), report_field("tokens_in", r.tokens_in),
     report_field("rows_out", r.rows_out), report_field("tokens_out", r.tokens_out),
     report_field("dropped", r.dropped), report_field("inputs", r.inputs),
     report_field("datasets", r.datasets), report_field("warnings", r.warnings),
-    report_field("timings", r.timings), report_field("mask_readers", r.mask_readers));
+    report_field("timings", r.timings), report_field("mask_readers", r.mask_readers),
+    report_field("filtered", r.filtered));
 }
 auto visit_fields(const TokenizedDataset& r, auto visit) {
   return visit("TokenizedDataset", report_field("key", r.key), report_field("held_out", r.held_out),

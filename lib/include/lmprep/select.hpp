@@ -35,6 +35,11 @@ struct SelectOptions {
   /// 0 sets no limit.
   double max_ratio = 0;
 
+  /// Any of "gopher-repetition", "gopher-quality" and "fineweb".
+  std::vector<std::string> filter = {};
+  /// Each is `RULE=VALUE` or `RULE=off`.
+  std::vector<std::string> filter_limit = {};
+
   std::vector<std::string> exclude = {};
   std::uint32_t ngram = 13;
   /// These say how `exclude` is read. Without keys, each string of a record counts.
@@ -86,8 +91,17 @@ struct SelectedInput {
 };
 
 struct DroppedRows {
-  /// "min-tokens", "max-tokens", "max-ratio", "exclude", "dedup-exact", "dedup-near" or "weights".
+  /// "min-tokens", "max-tokens", "max-ratio", a filter's name, "exclude", "dedup-exact", "dedup-near" or
+  /// "weights".
   std::string reason;
+  std::uint64_t rows = 0;
+  std::uint64_t tokens = 0;
+};
+
+/// What one rule of a filter dropped. A row counts for the first rule that it fails.
+struct FilteredRows {
+  std::string filter;
+  std::string rule;
   std::uint64_t rows = 0;
   std::uint64_t tokens = 0;
 };
@@ -115,6 +129,8 @@ struct SelectReport {
   Timings timings = {};
   /// Which trainers apply the loss mask. Empty if there is none.
   std::string mask_readers = {};
+  /// For each rule of the filters.
+  std::vector<FilteredRows> filtered = {};
 };
 
 /// Runs the job, with the promises of preprocess().

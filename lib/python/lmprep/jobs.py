@@ -285,6 +285,8 @@ def select(
     min_tokens: int | str = 0,
     max_tokens: int | str | None = None,
     max_ratio: float = 0,
+    filter: str | Iterable[str] | None = None,
+    filter_limit: str | Iterable[str] | None = None,
     exclude: Path | Iterable[Path] | None = None,
     ngram: int = 13,
     dedup: Literal["none", "exact", "near"] = "none",

@@ -113,7 +113,8 @@ class PreprocessReport:
 
 @dataclass(frozen=True)
 class DroppedRows:
-    # "min-tokens", "max-tokens", "max-ratio", "exclude", "dedup-exact", "dedup-near" or "weights".
+    # "min-tokens", "max-tokens", "max-ratio", a filter's name, "exclude", "dedup-exact", "dedup-near" or
+    # "weights".
     reason: str
     rows: int
     tokens: int
@@ -139,6 +140,15 @@ class SelectedDataset:
     tokens: int
 
 
+# What one rule of a filter dropped. A row counts for the first rule that it fails.
+@dataclass(frozen=True)
+class FilteredRows:
+    filter: str
+    rule: str
+    rows: int
+    tokens: int
+
+
 @dataclass(frozen=True)
 class SelectReport:
     rows_in: int
@@ -152,6 +162,7 @@ class SelectReport:
     warnings: list[Message]
     timings: Timings
     mask_readers: str  # Which trainers apply the loss mask. Empty if there is none.
+    filtered: list[FilteredRows]  # For each rule of the filters.
 
 
 @dataclass(frozen=True)

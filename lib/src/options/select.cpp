@@ -13,6 +13,10 @@ void describe_row_steps(OptionList& list, SelectOptions& o) {
       .counted_in(kItems);
   list.number("max-tokens", o.max_tokens, "Drop longer rows, likewise").counted_in(kItems);
   list.number("max-ratio", o.max_ratio, "Drop pairs with one side over F times as long as the other");
+  list.texts("filter", o.filter, "NAME",
+             "Drop rows that fail these of gopher-repetition, gopher-quality and fineweb");
+  list.texts("filter-limit", o.filter_limit, "RULE=VALUE",
+             "Change a rule's limit, or turn it off with RULE=off");
   list.paths("exclude", o.exclude, "FILE", "Drop rows that share a run of words with these test texts");
   list.number("ngram", o.ngram, "The words in such a run").within({1, 1000});
   list.choice("dedup", o.dedup, {"none", "exact", "near"},
@@ -29,7 +33,7 @@ void describe_row_steps(OptionList& list, SelectOptions& o) {
 }
 
 void describe_row_words(OptionList& list, SelectOptions& o) {
-  list.group("Words, for --exclude and --dedup near");
+  list.group("Words, for --filter, --exclude and --dedup near");
   list.path("tokenizer-model", o.tokenizer_model, "FILE|DIR",
             "The inputs' tokenizer (default: their manifests')")
       .recorded(kResumeKeyOnly);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -58,6 +59,23 @@ inline bool has_delimiter(IdRun ids, std::optional<std::uint32_t> delimiter, boo
 inline IdRun without_delimiter(IdRun ids, const RowForm& form) {
   if (!has_delimiter(ids, form.delimiter, form.delimiter_leads)) return ids;
   return ids.part(form.delimiter_leads ? 1 : 0, ids.size - 1);
+}
+
+/// Calls `visit` with the ids of each of a track's sentences, without the row's delimiter.
+template <class Visit>
+void for_each_sentence(const Row& row, std::size_t track, const RowForm& form, Visit visit) {
+  const IdRun all = row.tracks[track].ids;
+  const IdRun body = without_delimiter(all, form);
+  if (track != 0 || row.sentences.size() < 2) return visit(body);
+  const std::size_t skipped = body.data == all.data ? 0 : 1;
+  std::size_t begin = 0;
+  std::size_t sentence_end = 0;
+  for (const std::uint32_t size : row.sentences) {
+    sentence_end += size;
+    const std::size_t end = std::min(std::max(sentence_end, skipped) - skipped, body.size);
+    visit(body.part(begin, end - begin));
+    begin = end;
+  }
 }
 
 }  // namespace lmprep

@@ -16,8 +16,13 @@ class SelectCommand : public ShardableCommand<SelectOptions, SelectReport, lmpre
 
   std::string summary(const SelectReport& report) const override {
     std::string text = "In: " + describe_rows(report.rows_in, report.tokens_in) + "\n";
-    for (const DroppedRows& step : report.dropped)
+    for (const DroppedRows& step : report.dropped) {
       text += fmt::format("Dropped by {}: {}\n", step.reason, describe_rows(step.rows, step.tokens));
+      for (const FilteredRows& rule : report.filtered) {
+        if (rule.filter == step.reason && rule.rows != 0)
+          text += fmt::format("  {}: {}\n", rule.rule, describe_rows(rule.rows, rule.tokens));
+      }
+    }
     for (const SelectedInput& input : report.inputs) text += describe_input(input, report.inputs.size());
     for (const SelectedDataset& dataset : report.datasets) {
       text += (dataset.held_out ? "Held out: " : "Out: ") + describe_rows(dataset.rows, dataset.tokens);

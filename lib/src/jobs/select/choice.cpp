@@ -6,9 +6,10 @@
 #include <numeric>
 
 #include "base/stop.hpp"
-#include "jobs/select/accounts.hpp"
 #include "jobs/select/duplicates.hpp"
 #include "jobs/select/mixing.hpp"
+#include "jobs/select/report.hpp"
+#include "jobs/select/steps/quality.hpp"
 #include "output/gather/buckets.hpp"
 #include "run/machine.hpp"
 
@@ -19,42 +20,42 @@ namespace {
 constexpr std::uint64_t kBytesForOrderedRow = sizeof(std::uint64_t) + sizeof(RowUse);
 
 template <class T>
-std::vector<T> take_all_marks(const MarkSource& marks, std::size_t array, std::uint64_t expected = 0) {
+std::vector<T> take_array(const StatsSource& stats, std::size_t array, std::uint64_t expected = 0) {
   std::vector<T> values;
   values.reserve(expected);
-  for (std::size_t run = 0; run < marks.runs; ++run) append_values(marks.take(run, array), values);
+  for (std::size_t run = 0; run < stats.runs; ++run) append_values(stats.take(run, array), values);
   return values;
 }
 
-Outcome survey_marks(const SelectPlan& plan, const MarkSource& marks) {
+Outcome survey_stats(const SelectPlan& plan, const StatsSource& stats) {
   const std::vector<RowFile>& files = plan.set().files;
   Outcome outcome{.inputs = std::vector<InputCounts>(plan.inputs.names.size()),
                   .file_hashes = std::vector<std::uint64_t>(files.size()),
-                  .test_hash = take_all_marks<std::uint64_t>(marks, kTestDigest),
+                  .test_hash = take_array<std::uint64_t>(stats, kTestDigest),
                   .unit_starts = {0}};
-  for (const DigestShare& share : take_all_marks<DigestShare>(marks, kDigestShares))
+  for (const DigestShare& share : take_array<DigestShare>(stats, kDigestShares))
     outcome.file_hashes.at(share.file) += share.hash;
   for (std::size_t file = 0; file < files.size(); ++file) {
     const Digest found{files[file].status.size, outcome.file_hashes[file]};
     if (files[file].listed) check_digest(found, *files[file].listed, files[file].path);
   }
-  for (const std::uint64_t rows : take_all_marks<std::uint64_t>(marks, kUnitRows))
+  for (const std::uint64_t rows : take_array<std::uint64_t>(stats, kUnitRows))
     outcome.unit_starts.push_back(outcome.unit_starts.back() + rows);
   return outcome;
 }
 
-Choice begin_choice(const SelectPlan& plan, const MarkSource& marks) {
-  Outcome outcome = survey_marks(plan, marks);
+Choice begin_choice(const SelectPlan& plan, const StatsSource& stats) {
+  Outcome outcome = survey_stats(plan, stats);
   const std::uint64_t measures = outcome.unit_starts.back() * RowSizes::measures_for_row(plan.form());
-  return {std::move(outcome), {plan.form(), take_all_marks<std::uint32_t>(marks, kMeasures, measures)}};
+  return {std::move(outcome), {plan.form(), take_array<std::uint32_t>(stats, kMeasures, measures)}};
 }
 
 class Chooser {
  public:
-  Chooser(Job& job, const SelectPlan& plan, const MarkSource& marks)
-      : job_(job), plan_(plan), options_(plan.options), marks_(marks), choice_(begin_choice(plan, marks)) {
+  Chooser(Job& job, const SelectPlan& plan, const StatsSource& stats)
+      : job_(job), plan_(plan), options_(plan.options), stats_(stats), choice_(begin_choice(plan, stats)) {
     const std::uint64_t rows = choice_.sizes.rows();
-    verdicts_.fates = take_all_marks<Fate>(marks, kFateMarks, rows);
+    verdicts_.reasons = take_array<DropReason>(stats, kRowReasons, rows);
     verdicts_.input_starts.assign(plan.inputs.names.size() + 1, rows);
     for (std::size_t unit = plan.set().units.size(); unit-- > 0;)
       verdicts_.input_starts[plan.set().shards[plan.set().units[unit].shard].input] =
@@ -62,16 +63,17 @@ class Chooser {
   }
 
   Choice choose(OutputFile* dropped) && {
+    if (!options_.filter.empty()) count_filtered();
     if (options_.dedup != Dedup::none) drop_exact_duplicates();
     if (options_.dedup == Dedup::near) drop_near_duplicates();
     if (dropped == nullptr) verdicts_.originals = std::vector<std::uint64_t>();
     count_inputs();
     draw_training_rows();
-    for (std::uint64_t row = 0; row < verdicts_.fates.size(); ++row)
-      outcome().fates[static_cast<std::size_t>(verdicts_.fates[row])].add(choice_.sizes.text_tokens(row));
+    for (std::uint64_t row = 0; row < verdicts_.reasons.size(); ++row)
+      outcome().reasons[static_cast<std::size_t>(verdicts_.reasons[row])].add(choice_.sizes.text_tokens(row));
     refuse_empty_result(job_, plan_, outcome());
     if (dropped != nullptr) {
-      verdicts_.test_lines = take_all_marks<TestLine>(marks_, kTestMatches);
+      verdicts_.test_lines = take_array<TestLine>(stats_, kTestMatches);
       write_dropped_rows(job_, plan_, verdicts_, *dropped);
     }
     if (!options_.dry_run) arrange_order();
@@ -81,30 +83,45 @@ class Chooser {
  private:
   Outcome& outcome() { return choice_.outcome; }
 
+  void count_filtered() {
+    const std::span<const DropReason> reasons = verdicts_.reasons;
+    verdicts_.quality_faults = take_array<QualityFault>(stats_, kQualityFaults);
+    outcome().rules.resize(plan_.quality.rules.size());
+    auto fault = verdicts_.quality_faults.begin();
+    for (std::uint64_t row = 0; row < reasons.size(); ++row) {
+      if (is_filtered(reasons[row])) outcome().rules[(fault++)->rule].add(choice_.sizes.text_tokens(row));
+    }
+    if (options_.dry_run) return;
+    const std::vector<std::uint64_t>& starts = verdicts_.input_starts;
+    for (std::size_t input = 0; input + 1 < starts.size(); ++input)
+      refuse_unsuited_filter(plan_, reasons.subspan(starts[input], starts[input + 1] - starts[input]),
+                             plan_.inputs.names[input]);
+  }
+
   void drop_exact_duplicates() {
-    std::vector<Fate>& fates = verdicts_.fates;
-    const auto hashes = take_all_marks<Hash128>(marks_, kIdHashes, fates.size());
-    verdicts_.originals = find_first_equal(job_.workers(), hashes, fates);
-    for (std::uint64_t row = 0; row < fates.size(); ++row) {
-      if (verdicts_.originals[row] != row) fates[row] = Fate::exact_duplicate;
+    std::vector<DropReason>& reasons = verdicts_.reasons;
+    const auto hashes = take_array<Hash128>(stats_, kIdHashes, reasons.size());
+    verdicts_.originals = find_first_equal(job_.workers(), hashes, reasons);
+    for (std::uint64_t row = 0; row < reasons.size(); ++row) {
+      if (verdicts_.originals[row] != row) reasons[row] = DropReason::exact_duplicate;
     }
   }
 
   // A band at a time, so that only one is in memory.
   void drop_near_duplicates() {
-    std::vector<Fate>& fates = verdicts_.fates;
-    LinkedRows linked(fates.size());
+    std::vector<DropReason>& reasons = verdicts_.reasons;
+    LinkedRows linked(reasons.size());
     for (std::size_t band = 0; band < options_.bands; ++band) {
       throw_if_stopped(job_.stop());
-      const auto keys = take_all_marks<std::uint64_t>(marks_, kFirstBand + band, fates.size());
-      const std::vector<std::uint64_t> first = find_first_equal(job_.workers(), keys, fates);
-      for (std::uint64_t row = 0; row < fates.size(); ++row) {
+      const auto keys = take_array<std::uint64_t>(stats_, kFirstBand + band, reasons.size());
+      const std::vector<std::uint64_t> first = find_first_equal(job_.workers(), keys, reasons);
+      for (std::uint64_t row = 0; row < reasons.size(); ++row) {
         if (first[row] != row) linked.link(row, first[row]);
       }
     }
-    for (std::uint64_t row = 0; row < fates.size(); ++row) {
+    for (std::uint64_t row = 0; row < reasons.size(); ++row) {
       if (linked.first_of(row) == row) continue;
-      fates[row] = Fate::near_duplicate;
+      reasons[row] = DropReason::near_duplicate;
       verdicts_.originals[row] = linked.first_of(row);
     }
   }
@@ -115,20 +132,20 @@ class Chooser {
       for (std::uint64_t row = verdicts_.input_starts[input]; row < verdicts_.input_starts[input + 1];
            ++row) {
         counts.in.add(choice_.sizes.text_tokens(row));
-        if (verdicts_.fates[row] == Fate::kept) counts.left.add(choice_.sizes.text_tokens(row));
+        if (verdicts_.reasons[row] == DropReason::none) counts.left.add(choice_.sizes.text_tokens(row));
       }
     }
   }
 
-  void append_rows(Fate fate, std::uint64_t begin, std::uint64_t end,
+  void append_rows(DropReason reason, std::uint64_t begin, std::uint64_t end,
                    std::vector<std::uint64_t>& rows) const {
     for (std::uint64_t row = begin; row < end; ++row) {
-      if (verdicts_.fates[row] == fate) rows.push_back(row);
+      if (verdicts_.reasons[row] == reason) rows.push_back(row);
     }
   }
 
   void append_kept_rows(std::size_t input, std::vector<std::uint64_t>& rows) const {
-    append_rows(Fate::kept, verdicts_.input_starts[input], verdicts_.input_starts[input + 1], rows);
+    append_rows(DropReason::none, verdicts_.input_starts[input], verdicts_.input_starts[input + 1], rows);
   }
 
   /// Each input's tokens in the mix.
@@ -167,12 +184,12 @@ class Chooser {
     counts.out = {draw.epochs * counts.left.rows, draw.epochs * counts.left.tokens};
     for (const std::uint64_t row : draw.further) counts.out.add(choice_.sizes.text_tokens(row));
     if (draw.epochs != 0) return;
-    for (const std::uint64_t row : rows) verdicts_.fates[row] = Fate::not_drawn;
-    for (const std::uint64_t row : draw.further) verdicts_.fates[row] = Fate::kept;
+    for (const std::uint64_t row : rows) verdicts_.reasons[row] = DropReason::not_drawn;
+    for (const std::uint64_t row : draw.further) verdicts_.reasons[row] = DropReason::none;
   }
 
   void reserve_order() {
-    std::uint64_t rows = outcome().fates[static_cast<std::size_t>(Fate::held_out)].rows;
+    std::uint64_t rows = outcome().reasons[static_cast<std::size_t>(DropReason::held_out)].rows;
     for (const InputCounts& counts : outcome().inputs) rows += counts.out.rows;
     const std::string need =
         fmt::format("the order of {} rows needs {} MiB", rows, rows / kMiB * kBytesForOrderedRow);
@@ -200,7 +217,7 @@ class Chooser {
     std::uint64_t bytes = cut_split(kTrainingSplit, 0);
     if (plan_.splits() > 1) {
       const std::size_t first = order.size();
-      append_rows(Fate::held_out, 0, verdicts_.fates.size(), order);
+      append_rows(DropReason::held_out, 0, verdicts_.reasons.size(), order);
       bytes += cut_split(kHeldOutSplit, first);
     }
     const RowOrder rows = choice_.row_order(plan_.form());
@@ -249,7 +266,7 @@ class Chooser {
   Job& job_;
   const SelectPlan& plan_;
   const SelectOptions& options_;
-  const MarkSource& marks_;
+  const StatsSource& stats_;
   Choice choice_;
   RowVerdicts verdicts_;
   std::vector<Draw> draws_;  ///< By input.
@@ -257,9 +274,9 @@ class Chooser {
 
 }  // namespace
 
-Choice choose_rows(Job& job, const SelectPlan& plan, const MarkSource& marks, OutputFile* dropped) {
+Choice choose_rows(Job& job, const SelectPlan& plan, const StatsSource& stats, OutputFile* dropped) {
   job.begin_phase("choose");
-  return Chooser(job, plan, marks).choose(dropped);
+  return Chooser(job, plan, stats).choose(dropped);
 }
 
 }  // namespace lmprep

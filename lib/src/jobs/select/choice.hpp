@@ -1,11 +1,11 @@
-// From the rows' marks to the order in which they are written. No ids are read.
+// From the rows' statistics to the order in which they are written. No ids are read.
 #pragma once
 
 #include <array>
 #include <functional>
 #include <vector>
 
-#include "jobs/select/marks.hpp"
+#include "jobs/select/row_stats.hpp"
 #include "output/gather/windows.hpp"
 
 namespace lmprep {
@@ -29,8 +29,10 @@ struct InputCounts {
 
 /// All that writing needs besides the order itself, and all that is reported. It does not grow with the rows.
 struct Outcome {
-  /// By Fate. Each row counts once.
-  std::vector<RowCount> fates = std::vector<RowCount>(kFates);
+  /// By DropReason. Each row counts once.
+  std::vector<RowCount> reasons = std::vector<RowCount>(kDropReasons);
+  /// By the rule of --filter that dropped them.
+  std::vector<RowCount> rules = {};
   std::vector<InputCounts> inputs = {};
   /// For each of the set's files.
   std::vector<std::uint64_t> file_hashes = {};
@@ -47,7 +49,8 @@ struct Outcome {
   /// Calls `visit` with each member that is an array.
   template <class Self, class Visit>
   static void for_each_array(Self& self, Visit visit) {
-    visit(self.fates);
+    visit(self.reasons);
+    visit(self.rules);
     visit(self.inputs);
     visit(self.file_hashes);
     visit(self.test_hash);
@@ -70,15 +73,15 @@ struct Choice {
   }
 };
 
-/// The marks of all units, in some runs. Each array of each run is taken at most once.
-struct MarkSource {
+/// The statistics of all units, in some runs. Each array of each run is taken at most once.
+struct StatsSource {
   std::size_t runs = 0;
   std::function<std::string(std::size_t run, std::size_t array)> take;
 };
 
 /// Throws if an input's digest is not its manifest's, or if no row is left and this is no dry run. The list
 /// of dropped rows goes to `dropped`, unless that is null.
-Choice choose_rows(Job& job, const SelectPlan& plan, const MarkSource& marks, OutputFile* dropped);
+Choice choose_rows(Job& job, const SelectPlan& plan, const StatsSource& stats, OutputFile* dropped);
 
 /// The values in some bytes.
 template <class T>

@@ -21,7 +21,7 @@ std::uint64_t scaled_to(std::uint64_t hash, std::uint64_t count) {
 // Each worker takes the keys with certain low bits, and enters their rows in order into a table of its own.
 template <class Key>
 std::vector<std::uint64_t> first_rows_with(Workers& workers, std::span<const Key> keys,
-                                           std::span<const Fate> fates) {
+                                           std::span<const DropReason> reasons) {
   constexpr std::uint64_t kFree = UINT64_MAX;
   constexpr std::size_t kMostShares = 16;
   std::vector<std::uint64_t> first(keys.size());
@@ -29,7 +29,7 @@ std::vector<std::uint64_t> first_rows_with(Workers& workers, std::span<const Key
   const std::size_t shares = std::bit_floor(std::min(workers.size(), kMostShares));
   workers.for_each(shares, [&](std::size_t share) {
     const auto is_own = [&](std::uint64_t row) {
-      return (bits_of_key(keys[row]) & (shares - 1)) == share && !is_dropped(fates[row]) &&
+      return (bits_of_key(keys[row]) & (shares - 1)) == share && !is_dropped(reasons[row]) &&
              keys[row] != Key();
     };
     std::uint64_t own = 0;
@@ -72,14 +72,14 @@ std::uint64_t LinkedRows::first_of(std::uint64_t row) {
 }
 
 std::vector<std::uint64_t> find_first_equal(Workers& workers, std::span<const Hash128> keys,
-                                            std::span<const Fate> fates) {
-  return first_rows_with(workers, keys, fates);
+                                            std::span<const DropReason> reasons) {
+  return first_rows_with(workers, keys, reasons);
 }
 
 std::vector<std::uint64_t> find_first_equal(Workers& workers, std::span<const std::uint64_t> keys,
-                                            std::span<const Fate> fates) {
+                                            std::span<const DropReason> reasons) {
   static_assert(kNoBand == std::uint64_t());
-  return first_rows_with(workers, keys, fates);
+  return first_rows_with(workers, keys, reasons);
 }
 
 }  // namespace lmprep

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/hash.hpp"
-#include "jobs/select/marks.hpp"
+#include "jobs/select/row_stats.hpp"
 
 namespace lmprep {
 
@@ -25,8 +25,8 @@ class LinkedRows {
 /// For each row, the first with the same key. Dropped rows take no part, and give themselves, as does
 /// kNoBand.
 std::vector<std::uint64_t> find_first_equal(Workers& workers, std::span<const Hash128> keys,
-                                            std::span<const Fate> fates);
+                                            std::span<const DropReason> reasons);
 std::vector<std::uint64_t> find_first_equal(Workers& workers, std::span<const std::uint64_t> keys,
-                                            std::span<const Fate> fates);
+                                            std::span<const DropReason> reasons);
 
 }  // namespace lmprep

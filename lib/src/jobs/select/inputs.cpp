@@ -194,7 +194,8 @@ class InputOpener {
     if (tokenizer() == nullptr) {
       if (!needs_words(options_)) return;
       throw Error(ErrorKind::usage,
-                  "--exclude and --dedup near need the text, and no manifest names a tokenizer that is still "
+                  "--filter, --exclude and --dedup near need the text, and no manifest names a tokenizer "
+                  "that is still "
                   "there; pass --tokenizer-model",
                   inputs_.names.front());
     }
@@ -211,7 +212,8 @@ class InputOpener {
   std::unique_ptr<Detokenizer> detokenizer_of(InputTrack& track) {
     if (inputs_.format().has_documents()) return make_token_detokenizer(track.tokenizer);
     if (!track.vocabulary) {
-      throw Error(ErrorKind::not_found, "--exclude and --dedup near need the words; put the dictionary here",
+      throw Error(ErrorKind::not_found,
+                  "--filter, --exclude and --dedup near need the words; put the dictionary here",
                   track.dictionary_path);
     }
     const Manifest* origin = track.origin ? &*track.origin : nullptr;

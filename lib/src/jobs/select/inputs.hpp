@@ -53,7 +53,7 @@ struct SelectInputs {
 SelectInputs open_select_inputs(Job& job, const SelectOptions& options);
 
 inline bool needs_words(const SelectOptions& options) {
-  return options.dedup == Dedup::near || !options.exclude.empty();
+  return options.dedup == Dedup::near || !options.exclude.empty() || !options.filter.empty();
 }
 
 }  // namespace lmprep

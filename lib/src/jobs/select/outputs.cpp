@@ -8,7 +8,7 @@
 
 #include "dataset/names.hpp"
 #include "io/path.hpp"
-#include "jobs/select/accounts.hpp"
+#include "jobs/select/report.hpp"
 #include "options/described.hpp"
 
 namespace lmprep {

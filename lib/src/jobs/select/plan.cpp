@@ -37,6 +37,7 @@ void check_select_options(const SelectOptions& o) {
   require(!o.exclude.empty() ||
               (o.ngram == usual.ngram && o.json_keys.empty() && o.input_format == usual.input_format),
           "--ngram, --json-keys and --input-format have no effect without --exclude");
+  require(o.filter_limit.empty() || !o.filter.empty(), "--filter-limit has no effect without --filter");
   require(o.dedup == Dedup::near ||
               (o.shingle == usual.shingle && o.bands == usual.bands && o.band_size == usual.band_size),
           "--shingle, --bands and --band-size have no effect without --dedup near");
@@ -250,6 +251,7 @@ SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding
           "fairseq reads alignments from one file only, so they go with neither --shard-tokens nor "
           "--keep-shards");
   plan.parts = sharding != nullptr ? sharding->shards : 1;
+  plan.quality = choose_quality_filters(options.filter, options.filter_limit);
   plan.tests = find_all(job, options.exclude);
   plan.inputs.set.form = form_of_rows(plan);
   plan.inputs.set.cut_units(tokens_in_unit(job, plan.set(), sharding));

@@ -7,6 +7,7 @@
 #include "io/input.hpp"
 #include "jobs/select/inputs.hpp"
 #include "output/output_set.hpp"
+#include "text/quality/rules.hpp"
 
 namespace lmprep {
 
@@ -19,6 +20,7 @@ struct SelectPlan {
   const SelectOptions& options;
   SelectInputs inputs;
   Input tests = {};
+  QualityFilters quality = {};
   /// How many parts each split is written in.
   std::size_t parts = 1;
 
@@ -29,6 +31,8 @@ struct SelectPlan {
 
   const RowSet& set() const { return inputs.set; }
   const RowForm& form() const { return inputs.set.form; }
+  /// The tracks of text, which come before that of alignments.
+  std::size_t sides() const { return inputs.tracks.size() > 1 && !inputs.tracks[1].holds_alignments ? 2 : 1; }
   std::size_t splits() const { return options.valid_fraction != 0 ? 2 : 1; }
   /// Whether only a delimiter will divide rows that something else divides now.
   bool is_newly_read_by_delimiter() const {

@@ -6,34 +6,35 @@
 #include <mutex>
 
 #include "io/path.hpp"
-#include "jobs/select/accounts.hpp"
 #include "jobs/select/outputs.hpp"
+#include "jobs/select/report.hpp"
 #include "output/gather/gather.hpp"
 #include "output/spill.hpp"
 
 namespace lmprep {
 namespace {
 
-/// The marks of a job that runs whole. The bands are most of them, and wait on disk once memory is short.
-class HeldMarks {
+/// The statistics of a job that runs whole. The bands are most of them, and wait on disk once memory is
+/// short.
+class HeldStats {
  public:
-  HeldMarks(Job& job, Staging& staging) : spill_(staging, job.spill_room()) {}
+  HeldStats(Job& job, Staging& staging) : spill_(staging, job.spill_room()) {}
 
-  void add(std::size_t number, Marks marks) {
+  void add(std::size_t number, RowStats stats) {
     const std::scoped_lock lock(mutex_);
     Run& run = runs_[number];
-    for (const std::string& band : std::span(marks).subspan(kFirstBand)) {
+    for (const std::string& band : std::span(stats).subspan(kFirstBand)) {
       const auto fill = [&](char* out) { band.copy(out, band.size()); };
       const Spill::Place nothing{.memory = ""};  // a place without an address would be sought on disk
       run.bands.push_back(band.empty() ? nothing : spill_.add(band.size(), fill));
     }
-    marks.resize(kFirstBand);
-    for (std::string& array : marks) array.shrink_to_fit();
-    run.others = std::move(marks);
+    stats.resize(kFirstBand);
+    for (std::string& array : stats) array.shrink_to_fit();
+    run.others = std::move(stats);
   }
 
   /// After the last add().
-  MarkSource source() {
+  StatsSource source() {
     spill_.finish_writing();
     return {runs_.size(), [this](std::size_t number, std::size_t array) {
               Run& run = runs_.at(number);
@@ -45,7 +46,7 @@ class HeldMarks {
 
  private:
   struct Run {
-    Marks others;
+    RowStats others;
     std::vector<Spill::Place> bands;
   };
 
@@ -80,12 +81,12 @@ struct MadeChoice {
   std::optional<ExistingFile> dropped;
 };
 
-MadeChoice mark_and_choose(Job& job, const SelectPlan& plan, Staging& staging) {
-  HeldMarks marks(job, staging);
-  mark_units(job, plan, 0, plan.set().units.size(), staging, std::bind_front(&HeldMarks::add, &marks));
-  if (plan.options.dropped.empty()) return {choose_rows(job, plan, marks.source(), nullptr), std::nullopt};
+MadeChoice judge_and_choose(Job& job, const SelectPlan& plan, Staging& staging) {
+  HeldStats stats(job, staging);
+  judge_units(job, plan, 0, plan.set().units.size(), staging, std::bind_front(&HeldStats::add, &stats));
+  if (plan.options.dropped.empty()) return {choose_rows(job, plan, stats.source(), nullptr), std::nullopt};
   OutputFile& dropped = staging.create(kDroppedListName, Staging::Role::scratch);
-  return {choose_rows(job, plan, marks.source(), &dropped), ExistingFile{dropped.path(), dropped.digest()}};
+  return {choose_rows(job, plan, stats.source(), &dropped), ExistingFile{dropped.path(), dropped.digest()}};
 }
 
 /// A part for each track of each split in turn.
@@ -109,7 +110,7 @@ std::vector<EncodedPart> gather_choice(Job& job, const SelectPlan& plan, const C
     StreamedRows rows(job, plan.set(), choice.outcome.unit_starts, windows, choice.order, 0);
     return write_splits(job, plan, windows, rows, outputs);
   }
-  job.begin_phase("deal");
+  job.begin_phase("scatter");
   BucketedRows rows(job, plan.set(), choice.row_order(plan.form()), windows, outputs.staging());
   return write_splits(job, plan, windows, rows, outputs);
 }
@@ -121,7 +122,7 @@ SelectReport count_selection(Job& job, const SelectPlan& plan) {
   Staging scratch(folder.path(), false, job.stop());
   OutputSet outputs(job, directory, {options.overwrite, options.sync});
   claim_selection(plan, outputs);
-  const MadeChoice made = mark_and_choose(job, plan, scratch);
+  const MadeChoice made = judge_and_choose(job, plan, scratch);
   if (made.dropped) {
     outputs.stage_file(file_name_of(options.dropped), *made.dropped);
     outputs.publish();
@@ -138,7 +139,7 @@ SelectReport select(const SelectOptions& options, const Monitor& monitor) {
     OutputSet outputs(job, plan.directory, {options.overwrite, options.sync});
     claim_selection(plan, outputs);
 
-    const MadeChoice made = mark_and_choose(job, plan, outputs.staging());
+    const MadeChoice made = judge_and_choose(job, plan, outputs.staging());
     const Outcome& outcome = made.choice.outcome;
     const std::vector<EncodedPart> parts = gather_choice(job, plan, made.choice, outputs);
     std::vector<OutputPlan> planned = plan_files_of_each(parts, output_specs_of(plan, outcome));

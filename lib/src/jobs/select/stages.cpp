@@ -1,7 +1,7 @@
 // select in shards.
 //
-//   count   marks a shard's units.
-//   reduce  chooses from all marks, and tells each later task its rows. It reads no ids.
+//   count   judges the rows of a shard's units.
+//   reduce  chooses from all statistics, and tells each later task its rows. It reads no ids.
 //   deal    with --shuffle, scatters the same shard's rows into a bucket for each window.
 //   encode  writes a part of each split, from the inputs or from the buckets of every task of `deal`.
 //   join, finish  as in any job.
@@ -11,8 +11,8 @@
 #include <map>
 #include <mutex>
 
-#include "jobs/select/accounts.hpp"
 #include "jobs/select/outputs.hpp"
+#include "jobs/select/report.hpp"
 #include "jobs/select/sharded_rows.hpp"
 #include "options/described.hpp"
 #include "stages/joining.hpp"
@@ -23,7 +23,7 @@ namespace lmprep {
 namespace {
 
 /// Of `count`, with a partition for each array.
-constexpr const char* kMarksFile = "marks";
+constexpr const char* kStatsFile = "stats";
 
 class ShardedSelect : public ShardedJob {
  public:
@@ -81,17 +81,18 @@ class ShardedSelect : public ShardedJob {
     const std::size_t end = first_unit_of_shard(*plan_, running.task.shard + 1, sharding_.shards);
     // Runs of units arrive in any order.
     std::mutex mutex;
-    std::map<std::size_t, Marks> runs;
-    mark_units(running.job, *plan_, begin, end, running.output.staging(), [&](std::size_t run, Marks marks) {
-      const std::scoped_lock lock(mutex);
-      runs[run] = std::move(marks);
-    });
-    Marks all(mark_arrays(options_));
+    std::map<std::size_t, RowStats> runs;
+    judge_units(running.job, *plan_, begin, end, running.output.staging(),
+                [&](std::size_t run, RowStats stats) {
+                  const std::scoped_lock lock(mutex);
+                  runs[run] = std::move(stats);
+                });
+    RowStats all(stats_arrays(options_));
     for (std::size_t array = 0; array < all.size(); ++array) {
       // The temporary frees each piece once it is copied.
       for (auto& run : runs) all[array] += std::string(std::move(run.second[array]));
     }
-    write_partitions(running.create(kMarksFile), all);
+    write_partitions(running.create(kStatsFile), all);
     running.commit();
   }
 
@@ -99,17 +100,17 @@ class ShardedSelect : public ShardedJob {
     const std::vector<TaskRecord> counted = running.records(Stage::count);
     running.repeat_warnings(counted);
     const auto read_array = [&](std::size_t task, std::size_t array) {
-      return running.ledger.checked_partition(Stage::count, task, kMarksFile, array);
+      return running.ledger.checked_partition(Stage::count, task, kStatsFile, array);
     };
-    const MarkSource marks{counted.size(), read_array};
+    const StatsSource stats{counted.size(), read_array};
     OutputFile* dropped = options_.dropped.empty() ? nullptr : &running.create(kDroppedListName);
-    const Choice choice = choose_rows(running.job, *plan_, marks, dropped);
+    const Choice choice = choose_rows(running.job, *plan_, stats, dropped);
     send_choice(running, *plan_, choice);
     running.commit();
   }
 
   void deal(const RunningTask& running) const {
-    running.job.begin_phase("deal");
+    running.job.begin_phase("scatter");
     scatter_shard(running, *plan_, receive_outcome(running.ledger));
     running.commit();
   }

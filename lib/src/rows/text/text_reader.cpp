@@ -65,6 +65,8 @@ Detokenizer::Ids wide_ids_of(IdRun ids) {
   return {reinterpret_cast<const std::uint32_t*>(ids.data), ids.size};
 }
 
+}  // namespace
+
 Detokenizer::Ids without_frame(Detokenizer::Ids ids, const Manifest::Frame& frame) {
   const std::size_t added = frame.before.size() + frame.after.size();
   if (ids.size() < added) return ids;
@@ -72,8 +74,6 @@ Detokenizer::Ids without_frame(Detokenizer::Ids ids, const Manifest::Frame& fram
   if (!std::ranges::equal(ids.last(frame.after.size()), frame.after)) return ids;
   return ids.subspan(frame.before.size(), ids.size() - added);
 }
-
-}  // namespace
 
 struct TextReader::Slot {
   UnitPiece piece;

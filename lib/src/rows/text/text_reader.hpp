@@ -18,6 +18,9 @@
 
 namespace lmprep {
 
+/// Without what was put around a text when it was encoded, if that is there.
+Detokenizer::Ids without_frame(Detokenizer::Ids ids, const Manifest::Frame& frame);
+
 struct TextRequest {
   DictionaryChoice dictionary = {};
   /// The stored ids in decimal, all of them, in place of their text.

@@ -10,11 +10,13 @@ namespace lmprep {
 
 /// What the steps found of each row.
 struct RowVerdicts {
-  std::vector<Fate> fates;
+  std::vector<DropReason> reasons;
   /// Each input's first row, and then the number of rows.
   std::vector<std::uint64_t> input_starts;
   /// For a duplicate, the row that it repeats.
   std::vector<std::uint64_t> originals;
+  /// One for each row that a filter drops.
+  std::vector<QualityFault> quality_faults;
   /// One for each contaminated row.
   std::vector<TestLine> test_lines;
 };

@@ -1,4 +1,4 @@
-#include "jobs/select/accounts.hpp"
+#include "jobs/select/report.hpp"
 
 #include <fmt/core.h>
 
@@ -12,26 +12,47 @@
 namespace lmprep {
 namespace {
 
-/// By Fate.
-constexpr std::array<std::string_view, kFates> kReasonNames = {
-    "", "", "min-tokens", "max-tokens", "max-ratio", "exclude", "dedup-exact", "dedup-near", "weights"};
+bool is_asked_for(const SelectOptions& options, DropReason reason) {
+  switch (reason) {
+    case DropReason::none:
+    case DropReason::held_out:
+      return false;
+    case DropReason::too_short:
+      return options.min_tokens != 0;
+    case DropReason::too_long:
+      return options.max_tokens.has_value();
+    case DropReason::lopsided:
+      return options.max_ratio != 0;
+    case DropReason::contaminated:
+      return !options.exclude.empty();
+    case DropReason::exact_duplicate:
+      return options.dedup != Dedup::none;
+    case DropReason::near_duplicate:
+      return options.dedup == Dedup::near;
+    case DropReason::not_drawn:
+      return options.tokens.has_value();
+    default:
+      return std::ranges::count(options.filter, kReasonNames[static_cast<std::size_t>(reason)]) != 0;
+  }
+}
 
-std::vector<DroppedRows> dropped_by_step(const SelectOptions& o, const Outcome& outcome) {
-  const std::array<bool, kFates> is_asked_for = {false,
-                                                 false,
-                                                 o.min_tokens != 0,
-                                                 o.max_tokens.has_value(),
-                                                 o.max_ratio != 0,
-                                                 !o.exclude.empty(),
-                                                 o.dedup != Dedup::none,
-                                                 o.dedup == Dedup::near,
-                                                 o.tokens.has_value()};
+std::vector<DroppedRows> dropped_by_step(const SelectOptions& options, const Outcome& outcome) {
   std::vector<DroppedRows> steps;
-  for (std::size_t fate = 0; fate < kFates; ++fate) {
-    const RowCount& count = outcome.fates[fate];
-    if (is_asked_for[fate]) steps.push_back({std::string(kReasonNames[fate]), count.rows, count.tokens});
+  for (std::size_t reason = 0; reason < kDropReasons; ++reason) {
+    const RowCount& count = outcome.reasons[reason];
+    if (is_asked_for(options, static_cast<DropReason>(reason)))
+      steps.push_back({std::string(kReasonNames[reason]), count.rows, count.tokens});
   }
   return steps;
+}
+
+std::vector<FilteredRows> dropped_by_rule(const SelectPlan& plan, const Outcome& outcome) {
+  std::vector<FilteredRows> rules;
+  for (const RowCount& count : outcome.rules) {
+    const QualityRule& rule = plan.quality.rules[rules.size()];
+    rules.push_back({std::string(rule.filter), std::string(rule.name), count.rows, count.tokens});
+  }
+  return rules;
 }
 
 /// All in ASCII. A path need not be UTF-8.
@@ -52,15 +73,21 @@ void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& ver
   };
 
   std::string lines;
+  auto fault = verdicts.quality_faults.begin();
   auto test_line = verdicts.test_lines.begin();
-  for (std::uint64_t row = 0; row < verdicts.fates.size(); ++row) {
-    const Fate fate = verdicts.fates[row];
-    if (!is_dropped(fate)) continue;
+  for (std::uint64_t row = 0; row < verdicts.reasons.size(); ++row) {
+    const DropReason reason = verdicts.reasons[row];
+    if (!is_dropped(reason)) continue;
     lines +=
-        fmt::format(R"({{{}, "reason": "{}")", place_of(row), kReasonNames[static_cast<std::size_t>(fate)]);
-    if (fate == Fate::exact_duplicate || fate == Fate::near_duplicate)
+        fmt::format(R"({{{}, "reason": "{}")", place_of(row), kReasonNames[static_cast<std::size_t>(reason)]);
+    if (reason == DropReason::exact_duplicate || reason == DropReason::near_duplicate)
       lines += fmt::format(R"(, "match": {{{}}})", place_of(verdicts.originals[row]));
-    if (fate == Fate::contaminated) {
+    if (is_filtered(reason)) {
+      lines +=
+          fmt::format(R"(, "rule": "{}", "value": {})", plan.quality.rules[fault->rule].name, fault->value);
+      ++fault;
+    }
+    if (reason == DropReason::contaminated) {
       lines +=
           fmt::format(R"(, "match": {{"file": {}, "line": {}}})", tests[test_line->file], test_line->line);
       ++test_line;
@@ -92,7 +119,8 @@ void refuse_empty_result(Job& job, const SelectPlan& plan, const Outcome& outcom
 }
 
 SelectReport report_outcome(const SelectPlan& plan, const Outcome& outcome) {
-  SelectReport report{.dropped = dropped_by_step(plan.options, outcome)};
+  SelectReport report{.dropped = dropped_by_step(plan.options, outcome),
+                      .filtered = dropped_by_rule(plan, outcome)};
   for (const InputCounts& counts : outcome.inputs) {
     const auto left = static_cast<double>(counts.left.tokens);
     const double epochs = left == 0 ? 0 : static_cast<double>(counts.out.tokens) / left;
@@ -105,7 +133,7 @@ SelectReport report_outcome(const SelectPlan& plan, const Outcome& outcome) {
   }
   for (const RowShard& shard : plan.set().shards) ++report.inputs[shard.input].shards;
   report.datasets = {{false, {}, report.rows_out, report.tokens_out}};
-  const RowCount& held_out = outcome.fates[static_cast<std::size_t>(Fate::held_out)];
+  const RowCount& held_out = outcome.reasons[static_cast<std::size_t>(DropReason::held_out)];
   if (plan.splits() > 1) report.datasets.push_back({true, {}, held_out.rows, held_out.tokens});
   return report;
 }

@@ -1,6 +1,7 @@
 #include "output/provenance.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "dataset/files.hpp"
@@ -96,8 +97,14 @@ std::vector<Leftover> find_namesakes(const Leftover::Search& search, const std::
 }
 
 /// A run of its own gives the same names: with the prefix P_valid, or as it converts or merges held-out rows.
-bool was_held_out_by_its_run(const Manifest& manifest) {
-  return manifest.held_out && manifest.command != "merge" && manifest.options.contains("valid-fraction");
+/// A merge into the dataset itself still holds what its run held out.
+bool was_held_out_by_its_run(const Manifest& manifest, const std::string& prefix) {
+  if (!manifest.held_out || !manifest.options.contains("valid-fraction")) return false;
+  const auto is_itself = [&](const Manifest::InputRecord& input) {
+    return std::filesystem::path(input.name).lexically_normal() ==
+           std::filesystem::path(prefix).lexically_normal();
+  };
+  return manifest.command != "merge" || std::ranges::any_of(manifest.inputs, is_itself);
 }
 
 /// What an earlier run held out of the dataset, and this one trains on.
@@ -105,7 +112,8 @@ void add_earlier_held_out(const Leftover::Search& search, std::vector<Leftover>&
   const std::optional<OutputSpec::HeldOutName>& name = search.spec.unwritten_held_out;
   if (!name) return;
   for (Leftover& other : find_namesakes(search, name->stem, name->own_folder)) {
-    if (other.proof && was_held_out_by_its_run(*other.proof)) found.push_back(std::move(other));
+    if (other.proof && was_held_out_by_its_run(*other.proof, join_path(search.directory, other.stem)))
+      found.push_back(std::move(other));
   }
 }
 

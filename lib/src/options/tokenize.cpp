@@ -41,7 +41,8 @@ void describe_tokenizer(OptionList& list, TokenizeOptions& o) {
 void describe_datasets(OptionList& list, TokenizeOptions& o) {
   list.group("Outputs");
   list.path("output-prefix", o.output_prefix, "PREFIX",
-            "Write PREFIX_KEY_document.bin and .idx; other formats also take DIR/")
+            "Write PREFIX_KEY_document.bin and .idx; other formats also take DIR/. Also --output")
+      .alias("output")
       .required()
       .recorded(kNever);
   list.choice("format", o.format, output_format_names(), "Whose files to write (default: megatron)")

@@ -35,6 +35,10 @@ DeclaredCommand::DeclaredCommand(const CommandInfo& about) : info(about), comman
   std::erase_if(flags.all(), [](const Option& flag) { return flag.offer == Option::Offer::python_only; });
 }
 
+void declare_json_flag(OptionList& flags, bool& wants_json) {
+  flags.toggle("json", wants_json, "Print the report as one JSON object instead");
+}
+
 void declare_nested_command(OptionList& flags, const Option::Words& commands, Option::Words& words,
                             std::string help) {
   Option& flag = flags.texts("command", words, joined(commands, "|") + " FLAGS", std::move(help));

@@ -56,6 +56,9 @@ struct DeclaredCommand {
   OptionList flags;
 };
 
+/// For every command that reports.
+void declare_json_flag(OptionList& flags, bool& wants_json);
+
 /// Declares that the arguments from the first of `commands` on are that command's. They go to `words`.
 void declare_nested_command(OptionList& flags, const Option::Words& commands, Option::Words& words,
                             std::string help);

@@ -7,12 +7,17 @@
 
 #include "cli/supervisor.hpp"
 #include "console/console.hpp"
+#include "console/wrapping.hpp"
 
 namespace lmprep::cli {
 namespace {
 
 constexpr std::array kPurposeHeadings = {"Make training data", "Make a vocabulary", "Work with datasets",
                                          "Use a cluster, or measure a machine", "Set up a shell"};
+
+// Where explanations begin.
+constexpr std::size_t kFlagColumn = 30;
+constexpr std::size_t kCommandColumn = 18;
 
 HelpEntry entry_for(const Option& flag) {
   HelpEntry entry{.value = flag.value_name + (flag.is_list ? "..." : ""),
@@ -31,11 +36,30 @@ HelpEntry config_entry(const OptionList& flags) {
   return {{"--config"}, "FILE", text};
 }
 
-std::string format_entry(const HelpEntry& entry) {
-  constexpr std::size_t kColumn = 28;
-  std::string syntax = entry.syntax();
-  if (syntax.size() >= kColumn) syntax += "\n" + std::string(kColumn + 2, ' ');
-  return fmt::format("  {:<{}}{}\n", syntax, kColumn, entry.text);
+/// The explanation stands in a column of its own, or on a narrow terminal below the name.
+std::string format_row(const std::string& name, std::string_view explanation, std::size_t column) {
+  constexpr std::size_t kLeastRoom = 40;
+  constexpr std::size_t kNarrowColumn = 6;
+  const bool is_narrow = terminal_columns() < column + kLeastRoom;
+  const std::string start = "  " + name;
+  if (!is_narrow && start.size() + 2 <= column)
+    return wrapped(fmt::format("{:<{}}", start, column), explanation, column);
+  if (is_narrow) column = kNarrowColumn;
+  // A long list of choices may break after any of them.
+  std::string text;
+  for (std::string line = start; !line.empty();) {
+    const std::size_t bar =
+        line.size() > terminal_columns() ? line.rfind('|', terminal_columns() - 1) : std::string::npos;
+    text += line.substr(0, bar == std::string::npos ? bar : bar + 1) + "\n";
+    line = bar == std::string::npos ? "" : "    " + line.substr(bar + 1);
+  }
+  return text + wrapped(std::string(column, ' '), explanation, column);
+}
+
+std::string paragraph(std::string_view text) { return wrapped("", text, 0); }
+
+std::string format_example(const CommandInfo& command) {
+  return "\nExample:\n" + wrapped_command("  ", command.example, 6);
 }
 
 }  // namespace
@@ -78,12 +102,14 @@ std::string usage_of(const DeclaredCommand& command) {
 }
 
 std::string help_for(const DeclaredCommand& command) {
-  std::string text = fmt::format("{}.\n\nUsage: {}\n", command.info.summary, usage_of(command));
+  std::string text =
+      paragraph(fmt::format("{}.", command.info.summary)) + "\n" + wrapped("Usage: ", usage_of(command), 9);
   for (const HelpSection& section : help_sections(command.flags)) {
-    text += fmt::format("\n{}:\n", section.heading);
-    for (const HelpEntry& entry : section.entries) text += format_entry(entry);
+    text += "\n" + paragraph(section.heading + ":");
+    for (const HelpEntry& entry : section.entries)
+      text += format_row(entry.syntax(), entry.text, kFlagColumn);
   }
-  return text + fmt::format("\nExample:\n  {}\n", command.info.example);
+  return text + format_example(command.info);
 }
 
 std::string list_commands(std::string_view start) {
@@ -94,21 +120,20 @@ std::string list_commands(std::string_view start) {
     const std::string_view heading = kPurposeHeadings.at(static_cast<std::size_t>(command.purpose));
     if (heading != last_heading) text += fmt::format("{}:\n", heading);
     last_heading = heading;
-    text += fmt::format("  {:<16}{}\n", command.name, command.summary);
+    text += format_row(std::string(command.name), command.summary, kCommandColumn);
   }
   return text;
 }
 
 std::string overview() {
-  return fmt::format(
-      "{}\n"
-      "Usage: lmprep [COMMAND] [FLAGS]\n"
-      "'lmprep help COMMAND' lists a command's flags. The default command is preprocess.\n"
-      "Flags can also stand in a TOML file: in that of --config FILE, or in lmprep.toml, which is read\n"
-      "from the working directory whenever the command line names no input.\n"
-      "Chats have a command of their own, lmprep-chats, which comes with the Python package.\n\n"
-      "Example:\n  {}\n",
-      list_commands(""), default_command().example);
+  return list_commands("") + "\nUsage: lmprep [COMMAND] [FLAGS]\n" +
+         paragraph("'lmprep help COMMAND' lists a command's flags. The default command is preprocess.") +
+         paragraph(
+             "Flags can also stand in a TOML file: in that of --config FILE, or in lmprep.toml, which is "
+             "read "
+             "from the working directory whenever the command line names no input.") +
+         paragraph("Chats have a command of their own, lmprep-chats, which comes with the Python package.") +
+         format_example(default_command());
 }
 
 }  // namespace lmprep::cli

@@ -5,6 +5,7 @@
 
 #include "cli/command.hpp"
 #include "cli/supervisor.hpp"
+#include "console/report_json.hpp"
 #include "lmprep/shards.hpp"
 #include "slurm/task.hpp"
 
@@ -32,13 +33,26 @@ class JobCommand : public Command {
     return job(options, supervisor.monitor());
   }
 
-  /// Prints, unless --quiet.
-  void tell(const std::string& text) const {
-    if (!task_flags.quiet) print(text);
-  }
-
   Options options;
   TaskFlags task_flags;
+};
+
+/// For a job that ends with a report, which it prints as a summary or as JSON.
+template <class Options>
+class ReportingCommand : public JobCommand<Options> {
+ protected:
+  void declare_own(OptionList& flags) override {
+    flags.group(kRunningHeading);
+    declare_json_flag(flags, json_flag);
+  }
+
+  /// --quiet silences only the summary.
+  void tell(const nlohmann::ordered_json& json, const std::string& summary) const {
+    if (json_flag) return print_json(json);
+    if (!this->task_flags.quiet) print(summary);
+  }
+
+  bool json_flag = false;
 };
 
 /// What `lmprep cluster` needs of a command.
@@ -47,6 +61,7 @@ class Shardable {
   virtual ~Shardable() = default;
   virtual std::string destination() const = 0;
   virtual bool quiet() const = 0;
+  virtual bool wants_json() const = 0;
   virtual ShardStatus plan(const Sharding& sharding, const ShardPlanning& planning) = 0;
   /// The task that finishes the job reports as the whole job does.
   virtual void run_task(const Sharding& sharding, const StageTask& task) = 0;
@@ -54,7 +69,7 @@ class Shardable {
 
 /// For a job that has plan_shards() and run_stage() too. Its report has `timings`.
 template <class Options, class Report, Report (*Job)(const Options&, const Monitor&)>
-class ShardableCommand : public JobCommand<Options>, public Shardable {
+class ShardableCommand : public ReportingCommand<Options>, public Shardable {
  public:
   void run() final {
     refuse_identical_tasks(destination());
@@ -63,6 +78,7 @@ class ShardableCommand : public JobCommand<Options>, public Shardable {
   }
 
   bool quiet() const final { return this->task_flags.quiet; }
+  bool wants_json() const final { return this->json_flag; }
 
   ShardStatus plan(const Sharding& sharding, const ShardPlanning& planning) final {
     return plan_shards(this->options, sharding, planning, {.on_warning = warn_once});
@@ -78,7 +94,7 @@ class ShardableCommand : public JobCommand<Options>, public Shardable {
 
  protected:
   void declare_own(OptionList& flags) override {
-    flags.group(kRunningHeading);
+    ReportingCommand<Options>::declare_own(flags);
     flags.toggle("timings", wants_timings_, "Print wall and CPU time for each phase");
   }
 
@@ -92,8 +108,8 @@ class ShardableCommand : public JobCommand<Options>, public Shardable {
   void announce(const Report& report, const std::string& text) const {
     const std::string timings = wants_timings_ ? format_timings(report.timings) : "";
     log(report, text + timings);
-    this->tell(text);
-    print(timings);
+    this->tell(report_json(report), text);
+    if (!wants_json()) print(timings);
   }
 
   bool wants_timings_ = false;

@@ -93,7 +93,7 @@ std::string bench_as_text(const BenchResult& result) {
   return text;
 }
 
-std::string bench_as_json(const BenchResult& result) {
+nlohmann::ordered_json bench_as_json(const BenchResult& result) {
   nlohmann::ordered_json json = {{"job", result.job},
                                  {"corpus", result.corpus},
                                  {"text_bytes", result.warm_up.text_bytes},
@@ -108,7 +108,7 @@ std::string bench_as_json(const BenchResult& result) {
                                {"best_seconds", row.best_seconds},
                                {"median_seconds", row.median_seconds}});
   }
-  return json.dump(2, ' ', true, nlohmann::ordered_json::error_handler_t::replace) + "\n";
+  return json;
 }
 
 /// 1, 2, 4, ... and `most`.
@@ -126,7 +126,7 @@ class BenchCommand : public Command {
                "Time tokenize instead; FILE has a document a line, as JSON if its name has .json");
     flags.path("destdir", destdir_, "DIR", "Write, and then remove, the outputs under here");
     flags.number("runs", runs_, "Timed runs for each worker count");
-    flags.toggle("json", wants_json_, "Print JSON");
+    declare_json_flag(flags, wants_json_);
     flags.group("The synthetic corpus");
     flags.choice("kind", kind_, corpus_kinds(), "Its kind");
     flags.number("megabytes", megabytes_, "Its size");
@@ -144,7 +144,8 @@ class BenchCommand : public Command {
     if (!corpus_path_.empty())
       return write_corpus(corpus_path_, Supervisor(task_flags_, resources_).monitor());
     const BenchResult result = measure(Supervisor(task_flags_, resources_).monitor());
-    print(wants_json_ ? bench_as_json(result) : bench_as_text(result));
+    if (wants_json_) return print_json(bench_as_json(result));
+    print(bench_as_text(result));
   }
 
   BenchResult measure(const Monitor& monitor) {

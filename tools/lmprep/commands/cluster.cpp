@@ -43,6 +43,7 @@ class ClusterCommand : public Command {
     flags.toggle("keep-shards", job_.sharding.keep_shards,
                  "Leave a dataset for each shard instead of joining them");
     flags.toggle("restart", planning_.restart, "Discard the work of an earlier run instead of resuming it");
+    declare_json_flag(flags, wants_json_);
     declare_nested_command(flags, shardable_commands(), job_.command, "The job, as it would be run whole");
 
     flags.group("Where (default: as srun steps in an allocation, and else as job arrays)");
@@ -69,7 +70,10 @@ class ClusterCommand : public Command {
 
   void run() override {
     check_flags();
+    if (wants_json_) job_.command.emplace_back("--json");  // the task that finishes the job prints the report
     if (!parse_job()) return;
+    if (planning_.dry_run && command_->wants_json())
+      throw Error(ErrorKind::usage, "--dry-run prints scripts, so --json does not go with it");
     if (by_hand_) return run_stage_here();
     const auto slurm = slurm_environment();
     if (local_) refuse_identical_tasks(command_->destination());
@@ -78,6 +82,7 @@ class ClusterCommand : public Command {
     if (submits && !planning_.dry_run) refuse_earlier_submission();
 
     const ShardStatus status = command_->plan(job_.sharding, planning_);
+    if (status.finished() && command_->wants_json()) return print_json(status_json({status}));
     if (status.finished()) return tell("this job has finished already, and its outputs are in place");
     if (submits) return submit(status);
     for (const StageStatus& stage : status.stages) {
@@ -119,7 +124,7 @@ class ClusterCommand : public Command {
   }
 
   void tell(const std::string& news) const {
-    if (!command_->quiet()) print(news + "\n");
+    if (!command_->quiet() && !command_->wants_json()) print(news + "\n");
   }
 
   void run_stage_here() {
@@ -152,8 +157,19 @@ class ClusterCommand : public Command {
   }
 
   void submit(const ShardStatus& status) {
-    submit_stages(job_, status, {sbatch_flags_.value_or(SbatchFlags()), wait_, planning_.dry_run});
+    nlohmann::ordered_json submitted;
+    const auto announce = [&](Stage stage, const std::string& id, std::size_t tasks) {
+      submitted.push_back({{"stage", to_string(stage)}, {"job", id}, {"tasks", tasks}});
+      if (!command_->wants_json())
+        print(fmt::format("{}: job {}, {}\n", to_string(stage), id, counted(tasks, "task")));
+    };
+    submit_stages(job_, status, {sbatch_flags_.value_or(SbatchFlags()), wait_, planning_.dry_run, announce});
     if (planning_.dry_run) return;
+    if (command_->wants_json()) {
+      nlohmann::ordered_json json = status_json(shard_status(command_->destination()));
+      json["submitted"] = submitted;
+      print_json(json);
+    }
     if (!wait_)
       return tell("follow them with: lmprep cluster status " + shell_quote(command_->destination()));
     require_done(status.folder, Stage::finish);
@@ -176,6 +192,7 @@ class ClusterCommand : public Command {
   std::optional<SbatchFlags> sbatch_flags_;
   bool wait_ = false;
   bool local_ = false;
+  bool wants_json_ = false;
   bool by_hand_ = false;
   std::size_t stage_place_ = 0;  ///< In all_stages().
   std::vector<std::size_t> shards_;

@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "console/console.hpp"
+#include "console/report_json.hpp"
 #include "console/shard_status.hpp"
 
 namespace lmprep::cli {
@@ -9,6 +10,7 @@ class ClusterStatusCommand : public Command {
  public:
   void declare(OptionList& flags) override {
     flags.path("directory", directory_, "DIR", "The job's destination").positional().required();
+    declare_json_flag(flags, wants_json_);
   }
 
   void run() override {
@@ -17,11 +19,13 @@ class ClusterStatusCommand : public Command {
       throw Error(ErrorKind::not_found,
                   "no job of 'lmprep cluster' has this destination, unless another release began it",
                   directory_);
+    if (wants_json_) return print_json(status_json(jobs));
     for (const ShardStatus& job : jobs) print(format_status(job));
   }
 
  private:
   std::string directory_;
+  bool wants_json_ = false;
 };
 
 const Registration<ClusterStatusCommand> kClusterStatusCommand({

@@ -8,10 +8,11 @@ namespace {
 
 /// `Make` returns the number of symbols.
 template <class Options, auto Make>
-class DictCommand : public JobCommand<Options> {
+class DictCommand : public ReportingCommand<Options> {
   void run() override {
     const std::uint64_t symbols = this->supervise(Make);
-    this->tell(fmt::format("{}: {} symbols\n", printable(this->options.output), symbols));
+    this->tell({{"output", this->options.output}, {"symbols", symbols}},
+               fmt::format("{}: {} symbols\n", printable(this->options.output), symbols));
   }
 };
 

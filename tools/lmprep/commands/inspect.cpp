@@ -101,24 +101,19 @@ Json to_json(const DatasetProfile& profile) {
   return json;
 }
 
-class InspectCommand : public JobCommand<InspectOptions> {
-  void declare_own(OptionList& flags) override { flags.toggle("json", wants_json_, "Print JSON"); }
-
+class InspectCommand : public ReportingCommand<InspectOptions> {
   void run() override {
     const std::vector<DatasetProfile> profiles = supervise(inspect);
-    if (wants_json_) {
+    if (json_flag) {
       Json datasets = Json::array();
       for (const DatasetProfile& profile : profiles) datasets.push_back(to_json(profile));
-      print(Json{{"datasets", datasets}}.dump(2, ' ', true, Json::error_handler_t::replace) + "\n");
-      return;
+      return print_json({{"datasets", datasets}});
     }
     for (const DatasetProfile& profile : profiles) {
       if (&profile != profiles.data()) print("\n");
       print(describe_profile(profile));
     }
   }
-
-  bool wants_json_ = false;
 };
 
 const Registration<InspectCommand> kInspectCommand({

@@ -6,12 +6,12 @@
 namespace lmprep::cli {
 namespace {
 
-class MergeCommand : public JobCommand<MergeOptions> {
+class MergeCommand : public ReportingCommand<MergeOptions> {
   void run() override {
     const MergeReport report = supervise(merge);
-    tell(fmt::format("{}: {} sentences, {} tokens\n", printable(options.output), report.sentences,
-                     report.tokens) +
-         describe_mask(report.mask_readers));
+    tell(report_json(report), fmt::format("{}: {} sentences, {} tokens\n", printable(options.output),
+                                          report.sentences, report.tokens) +
+                                  describe_mask(report.mask_readers));
   }
 };
 

@@ -13,23 +13,25 @@ std::string describe_counts(const Verdict& verdict) {
   return text + fmt::format("{} tokens", verdict.tokens);
 }
 
-class VerifyCommand : public JobCommand<VerifyOptions> {
+class VerifyCommand : public ReportingCommand<VerifyOptions> {
   void run() override {
     const std::vector<Verdict> verdicts = supervise(verify);
     std::size_t faults = 0;
+    std::string summary;
     for (const Verdict& verdict : verdicts) {
       const std::string name = printable(verdict.prefix);
-      if (!verdict.old_index.empty())
+      if (!verdict.old_index.empty() && !json_flag)
         print(fmt::format("{}: repaired; the old index is {}\n", name, printable(verdict.old_index)));
       if (verdict.fault) {
         complain(*verdict.fault, "error");
         ++faults;
       } else {
-        tell(fmt::format(
+        summary += fmt::format(
             "{}: ok, {}, {}\n", name, describe_counts(verdict),
-            verdict.digests_checked ? "digests match" : "no manifest, so no digests were compared"));
+            verdict.digests_checked ? "digests match" : "no manifest, so no digests were compared");
       }
     }
+    tell({{"datasets", report_json(verdicts)}}, summary);
     if (faults != 0)
       throw Error(ErrorKind::data, fmt::format("{} of {} dataset(s) failed", faults, verdicts.size()));
   }

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "console/console.hpp"
 #include "lmprep/report_fields.hpp"
 
 namespace lmprep::cli {
@@ -27,6 +28,11 @@ nlohmann::ordered_json report_json(const T& value) {
       return object;
     });
   }
+}
+
+/// All in ASCII, so that it is safe on a terminal. A path need not be UTF-8.
+inline void print_json(const nlohmann::ordered_json& json) {
+  print(json.dump(2, ' ', true, nlohmann::ordered_json::error_handler_t::replace) + "\n");
 }
 
 }  // namespace lmprep::cli

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "lmprep/options.hpp"
 
@@ -19,6 +21,18 @@ std::string describe_task(const TaskStatus& task) {
     default:
       return "not started";
   }
+}
+
+nlohmann::ordered_json stage_json(const StageStatus& stage) {
+  // In the order of the enumeration.
+  constexpr std::array kStates = {"waiting", "started", "failed", "done"};
+  nlohmann::ordered_json tasks = nlohmann::ordered_json::array();
+  for (const TaskStatus& task : stage.tasks) {
+    tasks.push_back({{"state", kStates.at(static_cast<std::size_t>(task.state))},
+                     {"runner", task.runner},
+                     {"failure", task.failure}});
+  }
+  return {{"stage", to_string(stage.stage)}, {"tasks", tasks}};
 }
 
 }  // namespace
@@ -63,6 +77,15 @@ std::string format_status(const ShardStatus& status) {
       text += fmt::format("    shard {}: {}\n", format_shards(shards), state);
   }
   return text;
+}
+
+nlohmann::ordered_json status_json(const std::vector<ShardStatus>& jobs) {
+  nlohmann::ordered_json listed = nlohmann::ordered_json::array();
+  for (const ShardStatus& job : jobs) {
+    listed.push_back({{"name", job.name}, {"folder", job.folder}, {"finished", job.finished()}});
+    for (const StageStatus& stage : job.stages) listed.back()["stages"].push_back(stage_json(stage));
+  }
+  return {{"jobs", listed}};
 }
 
 }  // namespace lmprep::cli

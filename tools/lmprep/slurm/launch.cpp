@@ -72,15 +72,14 @@ BatchJob batch_job(const ClusterJob& job, const ShardStatus& status, const Stage
 }
 
 /// The id is empty if Slurm refused the job.
-SlurmJob submit(const BatchJob& batch, const StageStatus& stage) {
+SlurmJob submit(const BatchJob& batch, const StageStatus& stage, const Submission& submission) {
   SlurmJob job;
   const auto take_id = [&](const std::string& line) {
     const std::size_t semicolon = line.find(';');
     const std::string number = line.substr(0, semicolon);
     if (number.empty() || number.find_first_not_of("0123456789") != std::string::npos) return;
     job = {number, semicolon == std::string::npos ? "" : line.substr(semicolon + 1)};
-    print(fmt::format("{}: job {}, {} task(s)\n", to_string(stage.stage), job.id,
-                      std::min(stage.unfinished().size(), kLargestArray)));
+    submission.on_submitted(stage.stage, job.id, std::min(stage.unfinished().size(), kLargestArray));
   };
   run_child(batch.command, {batch.script, take_id});
   return job;
@@ -119,7 +118,7 @@ void submit_stages(const ClusterJob& job, const ShardStatus& status, const Submi
       chain.push_back({fmt::format("ID_OF_{}", to_string(stage.stage))});
       continue;
     }
-    const SlurmJob submitted = submit(batch, stage);
+    const SlurmJob submitted = submit(batch, stage, submission);
     if (submitted.id.empty()) {
       cancel_jobs(chain);
       throw Error(ErrorKind::io,

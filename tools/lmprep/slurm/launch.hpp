@@ -1,6 +1,7 @@
 // Hands a sharded job's stages to Slurm, which places, orders and retries them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -24,9 +25,11 @@ struct Submission {
   SbatchFlags sbatch;
   bool wait = false;
   bool dry_run = false;  ///< Prints the scripts instead.
+  /// Gets each job's id as soon as Slurm has given it.
+  std::function<void(Stage stage, const std::string& id, std::size_t tasks)> on_submitted = {};
 };
 
-/// Submits a job or an array for each unfinished stage, chained by afterok, and prints their ids.
+/// Submits a job or an array for each unfinished stage, chained by afterok.
 void submit_stages(const ClusterJob& job, const ShardStatus& status, const Submission& submission);
 
 /// What submit_stages() calls this job's stages, at each submission, so that squeue finds the earlier ones.

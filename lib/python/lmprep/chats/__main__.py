@@ -1,7 +1,9 @@
 """The command `lmprep-chats`, which is tokenize_chats with its keywords as flags."""
 
 import argparse
+import dataclasses
 import inspect
+import json
 import signal
 import sys
 import warnings
@@ -10,8 +12,9 @@ from typing import Any, NoReturn
 from .. import _keywords, _native
 from ..errors import Error, UsageError
 from ..jobs import tokenize_chats
+from ..reports import TokenizeReport
 from .chat import KINDS
-from .records import printable
+from .records import counted, printable
 
 # The name of each one's value, and its help.
 _OWN_FLAGS = {
@@ -46,6 +49,15 @@ _REQUIRED = ("input", "output_prefix")
 _LISTS = ("input", "ignore")
 
 
+class _Once(argparse.Action):
+    """For a value that a second one must not replace unnoticed."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        if hasattr(namespace, self.dest):
+            parser.error(f"{option_string} can be given only once")
+        setattr(namespace, self.dest, values)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="lmprep-chats",
@@ -60,13 +72,15 @@ def _parser() -> argparse.ArgumentParser:
         settings: dict[str, Any] = {"metavar": value_name} if value_name else {"action": "store_true"}
         if name in _LISTS:
             settings |= {"nargs": "+", "action": "extend"}
-        parser.add_argument(_keywords.flag_of(name), help=text, required=name in _REQUIRED, **settings)
+        flags = [_keywords.flag_of(name), *(["--output"] if name == "output_prefix" else [])]
+        parser.add_argument(*flags, help=text, required=name in _REQUIRED, **settings)
 
     parser.add_argument("--quiet", action="store_true", help="Print only warnings and errors")
+    parser.add_argument("--json", action="store_true", help="Print the report as one JSON object instead")
     others = parser.add_argument_group("as in 'lmprep tokenize'")
     taken = inspect.signature(tokenize_chats).parameters
     for keyword in _native.keywords["tokenize"]:
-        if keyword["name"] in taken and keyword["name"] not in _OWN_FLAGS:
+        if keyword["name"] in taken and keyword["name"] not in (*_OWN_FLAGS, "output"):
             text = keyword["help"].replace("%", "%%") or argparse.SUPPRESS
             others.add_argument(_keywords.flag_of(keyword["name"]), help=text, **_settings_of(keyword))
     return parser
@@ -75,6 +89,8 @@ def _parser() -> argparse.ArgumentParser:
 def _settings_of(keyword: _keywords.Keyword) -> dict[str, Any]:
     if keyword["type"] == "toggle":
         return {"action": "store_true"}
+    if keyword["name"] == "where":
+        return {"action": _Once, "metavar": keyword["value_name"]}
     return {
         "type": {"integer": str if keyword["has_unit"] else int, "real": float}.get(keyword["type"], str),
         "metavar": keyword["value_name"].removesuffix("..."),
@@ -92,9 +108,20 @@ def _leave(number: int, _frame: object) -> NoReturn:
     raise SystemExit(128 + number)
 
 
+def _print_summary(report: TokenizeReport) -> None:
+    for dataset in report.datasets:
+        more = f" and {len(dataset.prefixes) - 1:,} more" if len(dataset.prefixes) > 1 else ""
+        counts = f"{counted(dataset.documents, 'chat')}, {counted(dataset.tokens, 'token')}"
+        print(f"{printable(dataset.prefixes[0])}{more}: {counts}")
+    if where := report.where:
+        print(f"--where kept {where.kept:,} of {counted(where.kept + where.dropped, 'record')}")
+    print(f"Loss mask: {report.mask_readers}")
+
+
 def main() -> int:
     keywords = vars(_parser().parse_args())
     is_quiet = keywords.pop("quiet", False)
+    wants_json = keywords.pop("json", False)
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _leave)
@@ -106,11 +133,10 @@ def main() -> int:
     except (Error, ImportError, OSError) as error:
         _say("error", error)
         return 2 if isinstance(error, UsageError) else 1
-    for dataset in [] if is_quiet else report.datasets:
-        more = f" and {len(dataset.prefixes) - 1} more" if len(dataset.prefixes) > 1 else ""
-        print(f"{printable(dataset.prefixes[0])}{more}: {dataset.documents} chats, {dataset.tokens} tokens")
-    if not is_quiet:
-        print(f"Loss mask: {report.mask_readers}")
+    if wants_json:
+        print(json.dumps(dataclasses.asdict(report), indent=2))
+    elif not is_quiet:
+        _print_summary(report)
     return 0
 
 

@@ -103,3 +103,8 @@ class Record:
     def structure(self, key: str) -> Any:
         value = self.unfolded(self.get(key))
         return [self.unfolded(item) for item in value] if isinstance(value, list) else value
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    """As the function of this name in lmprep/wording.hpp."""
+    return f"{count:,} {one if count == 1 else several or one + 's'}"

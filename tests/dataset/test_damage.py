@@ -58,7 +58,7 @@ def test_zeros_from_a_crash_are_found_without_a_manifest(lmprep):
     shutil.rmtree(lmprep.folder / "out/.lmprep")
     for size in (14, 30):
         os.truncate(lmprep.folder / "out/train.bin", size)
-    lmprep.fails("verify out", "2 sentence(s) end in </s> and 2 in zeros")
+    lmprep.fails("verify out", "2 sentences end in </s> and 2 in zeros")
     lmprep.fails("merge out/train --output merged/train", "in zeros")
     assert not lmprep.files("merged")
 

@@ -67,7 +67,7 @@ def test_verify_compares_pairs_and_alignments(lmprep):
     lmprep.write({"t.de": "a\nb\n", "t.en": "a\nb\n", "t.al": "0-0\n"})
     lmprep("-s de -t en --trainpref t --align-suffix al --exact-fairseq --destdir out")
     lmprep("verify out/train.de-en")
-    lmprep.fails("verify out", "train.align.de-en: error: 1 sentence(s)")
+    lmprep.fails("verify out", "train.align.de-en: error: 1 sentence,")
     assert lmprep("decode out/train.align.de-en").stdout == "0-0\n"
     lmprep.write({"t.en": "a\n"})
     lmprep("-s de -t en --trainpref t --exact-fairseq --destdir out --overwrite")

@@ -185,7 +185,7 @@ def test_a_long_piece_is_not_read_again_for_each_merge(lmprep):
     """That would take 6 billion steps."""
     lmprep.write({"in": as_jsonl(["".join(random.Random(1).choices("abcdefgh", k=600000))])})
     done = lmprep(f"{BYTE_LEVEL} --input in --merges 10000", timeout=60)
-    assert re.search(r"1 distinct piece\n.* 10000 merges", done.stdout)
+    assert re.search(r"1 distinct piece\n.* 10,000 merges", done.stdout)
 
 
 def test_the_corpus_is_not_replaced_by_its_codes(lmprep):

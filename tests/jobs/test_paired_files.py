@@ -24,18 +24,18 @@ def sentences_of(tool, side):
 @pytest.mark.parametrize("target", ["en", "en.gz"])
 def test_equal_totals_do_not_hide_a_shift(lmprep, launch, target):
     write_lines(lmprep, {"part1.de": 100, f"part1.{target}": 99, "part2.de": 100, f"part2.{target}": 101})
-    lmprep.fails(f"{launch} {PAIR}", f"part1.de has 100 line(s) but part1.{target} has 99")
+    lmprep.fails(f"{launch} {PAIR}", f"part1.de has 100 lines but part1.{target} has 99")
     assert not lmprep.files()
 
 
 def test_an_empty_file_does_not_hide_a_shift(lmprep, launch):
     write_lines(lmprep, {"part1.de": 0, "part1.en": 5, "part2.de": 10, "part2.en": 5})
-    lmprep.fails(f"{launch} {PAIR}", "part1.de has 0 line(s) but part1.en has 5")
+    lmprep.fails(f"{launch} {PAIR}", "part1.de has 0 lines but part1.en has 5")
 
 
 def test_validation_files_are_compared_too(lmprep, launch):
     write_lines(lmprep, {"part.de": 9, "part.en": 9, "v1.de": 2, "v1.en": 3, "v2.de": 3, "v2.en": 2})
-    lmprep.fails(f"{launch} {PAIR} --validpref 'v*'", "v1.de has 2 line(s) but v1.en has 3")
+    lmprep.fails(f"{launch} {PAIR} --validpref 'v*'", "v1.de has 2 lines but v1.en has 3")
 
 
 def test_files_that_agree_pass_in_silence(lmprep, launch):
@@ -70,7 +70,7 @@ def test_exact_fairseq_compares_nothing(lmprep, launch):
 
 def test_equally_many_files_under_other_names_are_refused_if_their_lines_differ(lmprep, launch):
     write_lines(lmprep, {"part1.de": 3, "part2.de": 2, "partA.en": 2, "partB.en": 3})
-    lmprep.fails(f"{launch} {PAIR}", "part1.de: error: this file has 3 line(s), but partA.en")
+    lmprep.fails(f"{launch} {PAIR}", "part1.de: error: this file has 3 lines, but partA.en")
 
 
 def write_with_crs(tool, name, ended_by_cr, word="w"):

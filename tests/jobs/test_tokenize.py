@@ -235,7 +235,7 @@ def test_the_tokenizer_is_found_from_another_folder(lmprep):
 def test_the_tools_read_a_dataset_without_a_manifest(lmprep):
     lmprep.write(megatron_files("d", DOCUMENTS))
     tokenizer = f"--tokenizer-model {MODELS}/gpt2.json"
-    assert "6 documents, 4 sentences" in lmprep(f"verify d {tokenizer}").stdout
+    assert "ok, 6 documents, " in lmprep(f"verify d {tokenizer}").stdout
     assert "not checked" in lmprep("verify d").stderr
     lmprep.fails(f"verify d --tokenizer-model {MODELS}/unigram.model", "only 120 tokens")
     lmprep.fails("decode d", "--tokenizer-model")

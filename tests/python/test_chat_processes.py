@@ -58,7 +58,7 @@ def started(monkeypatch):
 
 def test_bytes_and_warnings_do_not_depend_on_the_workers(mixed_input, started):
     expected = files_of("one", 1)
-    assert not started and any("20 row(s) spell" in text for text, _ in expected[1])
+    assert not started and any("20 rows spell" in text for text, _ in expected[1])
     with ThreadPoolExecutor(2) as threads:
         assert list(threads.map(files_of, ["a", "b"], [2, 3])) == [expected] * 2
     assert 1 <= len(started) <= 3 and all(process.returncode is not None for process in started)

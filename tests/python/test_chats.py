@@ -134,9 +134,9 @@ def test_doubtful_rows_are_kept_and_counted():
     with pytest.warns(lmprep.DataWarning):
         report = run([{"messages": chat} for chat in chats], tokenizer_model=folder)
     assert [warning.text.split(";")[0] for warning in report.warnings] == [
-        "2 row(s) have nothing to train on",
-        "1 row(s) spell a special token inside a message",
-        "1 row(s) have an unusual role, such as 'narrator'",
+        "2 rows have nothing to train on",
+        "1 row spells a special token inside a message",
+        "1 row has an unusual role, such as 'narrator'",
     ]
     assert [any(mask) for _, mask in read()] == [True, False, True, False, True]
 
@@ -283,7 +283,7 @@ def test_merging_warns_of_two_templates():
 
 def test_olmos_documents_are_whole_chats():
     run(RECORDS)
-    with pytest.warns(lmprep.DataWarning, match="200 row.* none at their end"):
+    with pytest.warns(lmprep.DataWarning, match="200 row.* none at it"):
         report = run(RECORDS, format="olmo", eod_token="<|im_end|>", output_prefix="olmo/x")
     assert read(report.datasets[0].prefixes) == read()
 

@@ -97,7 +97,7 @@ def test_parquet_has_the_same_names_beside_its_input(tool, arrow_module):
     for name in ("d", "d/p", "d/p_train"):
         assert tool(f"decode {name}").stdout == as_jsonl(TEXTS)
         assert surveyed(lmprep.verify(name)) == ROWS
-        assert f"In: {ROWS} rows" in tool(f"select {name} --dry-run").stdout
+        assert f"In: {ROWS:,} rows" in tool(f"select {name} --dry-run").stdout
 
 
 @pytest.mark.filterwarnings("ignore:.*one side of a pair")
@@ -106,7 +106,7 @@ def test_a_pair_in_shards(tool):
     for name in ("d", "d/train", "d/train.de-en"):
         assert tool(f"decode {name}").stdout.splitlines() == [f"{text}\t{text.upper()}" for text in TEXTS]
         assert surveyed(lmprep.verify(name)) == surveyed(lmprep.inspect(name)) == 2 * ROWS
-        assert f"In: {ROWS} rows" in tool(f"select {name} --dry-run").stdout
+        assert f"In: {ROWS:,} rows" in tool(f"select {name} --dry-run").stdout
         assert loaded(lmprep.TranslationLoader(name).epoch(1), "id") == ROWS
         with pytest.raises(lmprep.UsageError, match="name one of its sides"):
             lmprep.Dataset(name)

@@ -35,6 +35,7 @@ def test_keywords_give_the_bytes_of_the_tools_flags(tool):
         input="t.de",
         prefix="py/train.de-en.de",
         alignments=False,
+        where=None,
         sentences=2,
         tokens=7,
         replaced=2,
@@ -82,7 +83,7 @@ def test_the_other_jobs():
     write_files(Path(), {"text": "b a b\n\n", "list": "x\ny\n"})
     lmprep.preprocess(trainpref="text", validpref="text", destdir="out", only_source=True)
     assert lmprep.merge(["out/train", Path("out/valid")], "both/train") == reports.MergeReport(
-        sentences=4, tokens=10, mask_readers=""
+        sentences=4, tokens=10, mask_readers="", documents=None
     )
     assert read_words(Path("both")) == ["b a b", "", "b a b", ""]
     (profile,) = lmprep.inspect("both/train", top=3)

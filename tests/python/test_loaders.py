@@ -223,7 +223,7 @@ def test_pairs_are_found_and_must_match_in_each_shard():
     with pytest.raises(FileNotFoundError, match="train1.de-en.en"):
         lmprep.TranslationLoader("data")
     write("data/train1.de-en.en", [[2], [2]])
-    with pytest.raises(lmprep.DataError, match="it has 1 sentences, but .*train1.de-en.en has 2"):
+    with pytest.raises(lmprep.DataError, match="it has 1 sentence, but .*train1.de-en.en has 2"):
         lmprep.TranslationLoader("data")
     write("data/train.fr-en.fr", [[2]])
     with pytest.raises(lmprep.UsageError, match="2 language pairs"):

@@ -1,6 +1,9 @@
 """where= for a program's tables, and for chats."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import lmprep
@@ -50,3 +53,21 @@ def test_chats_are_filtered(form):
     assert visible_files(Path("a")) == visible_files(Path("b"))
     manifest = json.loads(Path("a/.lmprep/p_messages_document.json").read_text())
     assert manifest["where"] == {"kept": 4, "dropped": 5}
+
+
+def test_the_command_for_chats(build):
+    write_tokenizer(Path("model"), chat_template=CHATML, eos_token="<|im_end|>")
+    write_records("a.jsonl", [{"messages": chat_of("q", "a"), "score": n} for n in range(3)])
+
+    def run(flags):
+        words = f"-m lmprep.chats --input a.jsonl --tokenizer-model model --overwrite --where score>1 {flags}"
+        environment = os.environ | {"PYTHONPATH": str(build / "python")}
+        return subprocess.run(
+            [sys.executable, *words.split()], env=environment, capture_output=True, text=True, check=False
+        )
+
+    summary = run("--output-prefix a/p").stdout
+    assert "a/p_messages_document: 1 chat, " in summary and "--where kept 1 of 3 records\n" in summary
+    assert json.loads(run("--output b/p --json").stdout)["where"] == {"kept": 1, "dropped": 2}
+    assert visible_files(Path("a")) == visible_files(Path("b"))
+    assert "only once" in run("--output b/p --where score<1").stderr

@@ -102,7 +102,7 @@ def test_a_short_question_is_found_by_its_choices_and_is_not_protected_by_its_me
     ]
     rows, warnings = exclude(lmprep, [item | {"source": beside}], texts)
     assert rows == [0, 1, 2]
-    assert "quiz.jsonl:1: warning: 1 of 1 test item(s) are too short" in warnings
+    assert "quiz.jsonl:1: warning: 1 of 1 test item is too short" in warnings
 
 
 @pytest.mark.parametrize(("first", "characters_in_word"), [(0x4E00, 2), (0x0E01, 3)])

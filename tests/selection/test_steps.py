@@ -66,9 +66,9 @@ def test_exact_keeps_the_first_across_inputs_and_widths(lmprep, documents):
     assert read_documents(lmprep.folder / "out/x") == kept
     assert dropped(lmprep) == expected
     before, after = (sum(len(flat(d)) for d in rows) for rows in [documents["a"] + documents["b"], kept])
-    assert f"In: 450 rows, {before} tokens" in said
-    assert f"Dropped by dedup-exact: {len(expected)} rows, {before - after} tokens" in said
-    assert f"Out: {len(kept)} rows, {after} tokens" in said
+    assert f"In: 450 rows, {before:,} tokens" in said
+    assert f"Dropped by dedup-exact: {len(expected)} rows, {before - after:,} tokens" in said
+    assert f"Out: {len(kept)} rows, {after:,} tokens" in said
 
 
 def test_wide_ids_differ_from_their_halves(lmprep):
@@ -206,7 +206,7 @@ def test_many_copies_of_one_document_leave_one(lmprep):
     [
         ("a --max-ratio 2", "no pairs"),
         ("a --min-tokens 3 --max-tokens 2", "more than"),
-        ("a b --weights 1 --tokens 5", "1 number(s) for 2 input(s)"),
+        ("a b --weights 1 --tokens 5", "1 number for 2 inputs"),
         ("a b --weights 1 1", "needs --tokens"),
         ("a b --weights 0 0 --tokens 5", "not all of them 0"),
         ("a b --weights nan 1 --tokens 5", "takes numbers"),

@@ -78,7 +78,7 @@ def test_exclude_at_its_bounds(lmprep):
     lmprep.write({"t.txt": "\n".join(" ".join(test) for test in [long, [], seven, eight, ["?"]])})
     assert lines_of(drop(lmprep, f"{prefix} --exclude t.txt")) == {1: 1, 3: 4, 6: 4}
     warning = lmprep(f"select {prefix} --exclude t.txt --dry-run").stderr
-    assert "t.txt:3: warning: 2 of 4 test item(s) are too short" in warning
+    assert "t.txt:3: warning: 2 of 4 test items are too short" in warning
 
 
 def test_test_texts_come_in_any_form(lmprep):

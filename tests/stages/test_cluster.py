@@ -127,7 +127,7 @@ def test_resume_redoes_only_what_is_missing(corpus):
     corpus(f"cluster --shards 3 --stage count --shard 0,2 {job}")
     assert "count   2/3 done\n    shard 1: not started" in corpus("cluster status out").stdout
     assert corpus.files() == {}
-    assert "count: 1 of 3 task(s) to run" in corpus(f"cluster --shards 3 --local {job}").stdout
+    assert "count: 1 of 3 tasks to run" in corpus(f"cluster --shards 3 --local {job}").stdout
     corpus(f"{LM} --destdir whole")
     assert corpus.files() == corpus.files("whole")
     assert ledger_files(corpus) == FINISHED_LEDGER
@@ -197,7 +197,7 @@ def test_errors_have_their_line_in_the_whole_file(lmprep):
 @pytest.mark.parametrize("dictionaries", ["", "--srcdict dict --tgtdict dict"])
 def test_unequal_pairs_are_refused_before_encoding(corpus, dictionaries):
     corpus.write({"train.en": "a\n" * 149})
-    corpus.fails(f"cluster --shards 3 --local {PAIR} {dictionaries} --destdir out", "150 line(s)", "149")
+    corpus.fails(f"cluster --shards 3 --local {PAIR} {dictionaries} --destdir out", "150 lines", "149")
     assert not list(corpus.folder.glob("out/**/*.bin"))
 
 

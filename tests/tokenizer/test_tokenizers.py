@@ -195,7 +195,7 @@ def test_add_bos_gives_each_text_one(lmprep, name, added):
 def test_a_text_that_begins_with_the_bos_has_one_with_add_bos(lmprep):
     lmprep.write({"in": as_jsonl(["<s>a", "a"])})
     flags = f"--tokenizer-model {MODELS}/mistral.json"
-    assert "1 text(s) begin with the BOS" in lmprep(f"{RUN} {flags}").stderr
+    assert "1 text begins with the BOS" in lmprep(f"{RUN} {flags}").stderr
     assert [ids.count(1) for ids in ids_of(lmprep, flags)] == [2, 1]
     assert [ids.count(1) for ids in ids_of(lmprep, f"{flags} --add-bos")] == [1, 1]
 

@@ -10,7 +10,7 @@ import struct
 import termios
 
 import pytest
-from support import ROOT, read_ids
+from support import ROOT
 
 TOKENIZE = f"tokenize --input a.jsonl --tokenizer-model {ROOT}/tests/subwords/models/gpt2.json"
 
@@ -27,7 +27,7 @@ def report(lmprep, command):
 def test_every_command_that_reports_has_json(lmprep):
     made = report(lmprep, f"{TOKENIZE} --output d/p --timings")["datasets"][0]
     name = made["prefixes"][0]
-    tokens = sum(map(len, read_ids(lmprep.folder / name)))
+    tokens = (lmprep.folder / f"{name}.bin").stat().st_size // 2
     assert (made["documents"], made["tokens"]) == (1200, tokens)
     assert report(lmprep, f"verify {name} --quiet")["datasets"][0]["tokens"] == tokens
     assert report(lmprep, f"inspect {name}")["datasets"][0]["tokens"] == tokens
@@ -109,3 +109,20 @@ def test_help_asks_the_terminal_for_its_width(lmprep):
     os.close(ours)
     os.close(theirs)
     assert shown == lmprep("merge --help", env={"COLUMNS": "64"}).stdout
+
+
+@pytest.mark.parametrize(
+    ("records", "counts"),
+    [
+        ('{"text": "a"}\n', "1 document, 1 token"),
+        ('{"text": "a"}\n' * 1200, "1,200 documents, 1,200 tokens"),
+        ('{"text": ["a", "a"]}\n', "1 document, 2 sentences, 2 tokens"),
+    ],
+    ids=["one", "many", "sentences"],
+)
+def test_summaries_count_in_plain_words(lmprep, records, counts):
+    lmprep.write({"a.jsonl": records})
+    assert f"d/p_text_document: {counts}\n" in lmprep(f"{TOKENIZE} --output d/p").stdout
+    assert f"ok, {counts}, digests" in lmprep("verify d").stdout
+    assert f"m/p: {counts}\n" in lmprep("merge d/p_text_document --output m/p").stdout
+    assert ("sentences" in lmprep("inspect d").stdout) == ("sentences" in counts)

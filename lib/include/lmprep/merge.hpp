@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct MergeReport {
   std::uint64_t tokens = 0;
   /// Which trainers apply the loss mask. Empty if there is none.
   std::string mask_readers = {};
+  /// Absent for a format that has only sentences.
+  std::optional<std::uint64_t> documents = {};
 };
 
 /// Concatenates datasets, after verifying each. Refuses those whose layouts or dictionaries differ.

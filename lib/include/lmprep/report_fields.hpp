@@ -51,7 +51,7 @@ auto visit_fields(const LearnBpeReport& r, auto visit) {
 }
 auto visit_fields(const MergeReport& r, auto visit) {
   return visit("MergeReport", report_field("sentences", r.sentences), report_field("tokens", r.tokens),
-    report_field("mask_readers", r.mask_readers));
+    report_field("mask_readers", r.mask_readers), report_field("documents", r.documents));
 }
 auto visit_fields(const PackingReport& r, auto visit) {
   return visit("PackingReport", report_field("documents", r.documents),

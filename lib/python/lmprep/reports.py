@@ -62,6 +62,7 @@ class MergeReport:
     sentences: int
     tokens: int
     mask_readers: str  # Which trainers apply the loss mask. Empty if there is none.
+    documents: int | None  # Absent for a format that has only sentences.
 
 
 # How the documents fit into rows. It is the same in every epoch.

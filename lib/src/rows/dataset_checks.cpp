@@ -8,9 +8,12 @@
 #include <numeric>
 
 #include "base/stop.hpp"
+#include "lmprep/wording.hpp"
 
 namespace lmprep {
 namespace {
+
+std::string sentences_end(std::uint64_t count) { return counted(count, "sentence ends", "sentences end"); }
 
 /// Of the faults that threads find, the one earliest in the file.
 template <class Detail>
@@ -86,20 +89,18 @@ void check_sentence_ends(Job& job, const StoredDataset& dataset) {
   const std::string& path = dataset.reader.data_path();
   const bool mixed = !dataset.has_documents() && ends.marked != 0 && ends.unmarked != 0;
   if (mixed && ends.in_two_zeros != 0 && ends.in_zero == ends.unmarked) {
-    throw Error(
-        ErrorKind::data,
-        fmt::format("{} sentence(s) end in </s> and {} in zeros: the file is damaged, as by a crash or a "
-                    "broken copy; make it again",
-                    ends.marked, ends.in_zero),
-        path);
+    throw Error(ErrorKind::data,
+                fmt::format("{} in </s> and {} in zeros: the file is damaged, as by a crash or a "
+                            "broken copy; make it again",
+                            sentences_end(ends.marked), format_count(ends.in_zero)),
+                path);
   }
   if (mixed) {
-    job.warn(
-        {fmt::format("{} sentence(s) end in </s> and {} do not; if fairseq wrote the file, it is damaged",
-                     ends.marked, ends.unmarked),
-         path});
+    job.warn({fmt::format("{} in </s> and {} otherwise; if fairseq wrote the file, it is damaged",
+                          sentences_end(ends.marked), format_count(ends.unmarked)),
+              path});
   } else if (ends.in_two_zeros != 0) {
-    job.warn({fmt::format("{} sentence(s) end in zeros; the file may be damaged", ends.in_two_zeros), path});
+    job.warn({fmt::format("{} in zeros; the file may be damaged", sentences_end(ends.in_two_zeros)), path});
   }
 }
 

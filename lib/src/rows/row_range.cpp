@@ -7,12 +7,15 @@
 
 #include "base/parallel_for.hpp"
 #include "base/stop.hpp"
+#include "lmprep/wording.hpp"
 
 namespace lmprep {
 
 void require_range_begins_within(RowRange range, std::uint64_t rows, const std::string& name) {
   if (range.begin <= rows) return;
-  throw Error(ErrorKind::usage, fmt::format("the range begins after the {} sentence(s) or document(s)", rows),
+  throw Error(ErrorKind::usage,
+              fmt::format("the range begins after the {}",
+                          counted(rows, "sentence or document", "sentences or documents")),
               name);
 }
 

@@ -8,6 +8,7 @@
 #include "base/bytes.hpp"
 #include "dataset/reader.hpp"
 #include "io/path.hpp"
+#include "lmprep/wording.hpp"
 
 namespace lmprep {
 namespace {
@@ -72,10 +73,11 @@ void RowSet::add_shard(std::size_t input, const std::vector<DatasetInfo>& tracks
   std::tie(shard.measure, shard.length) = length_of(first);
   for (const DatasetInfo& track : tracks) {
     if (&track != &first && length_of(track).second != shard.length) {
-      throw Error(ErrorKind::data,
-                  fmt::format("it has {} sentences, but {} has {}, so they are no pair, or not from one run",
-                              length_of(track).second, first.prefix, shard.length),
-                  track.prefix);
+      throw Error(
+          ErrorKind::data,
+          fmt::format("it has {}, but {} has {}, so they are no pair, or not from one run",
+                      counted(length_of(track).second, "sentence"), first.prefix, format_count(shard.length)),
+          track.prefix);
     }
     shard.prefixes.push_back(track.prefix);
     shard.tokens += track.tokens;

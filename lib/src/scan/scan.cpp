@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "lmprep/wording.hpp"
 #include "run/machine.hpp"
 #include "scan/stream_scan.hpp"
 
@@ -74,9 +75,11 @@ ScanResult add_up(const ScanContext& context, const std::vector<StreamSummary>& 
 }
 
 std::string describe_repairs(const ReadOptions& options, std::uint64_t count) {
-  if (options.text.errors == InvalidText::skip)
-    return fmt::format("skipped {} {}, the first of them here", count, options.skipped_things);
-  return fmt::format("replaced {} invalid sequence(s) by U+FFFD, the first of them here", count);
+  const std::string_view place = count == 1 ? " here" : ", the first of them here";
+  const std::string skipped = options.skips_records ? counted(count, "invalid record")
+                                                    : counted(count, "line") + " with invalid text";
+  if (options.text.errors == InvalidText::skip) return fmt::format("skipped {}{}", skipped, place);
+  return fmt::format("replaced {} by U+FFFD{}", counted(count, "invalid sequence"), place);
 }
 
 /// For a file whose decoding takes well over one worker's share of the work, and long enough to matter.

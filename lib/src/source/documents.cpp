@@ -57,7 +57,7 @@ Error DocumentBatch::at_record(const Error& error) const {
 ReadOptions DocumentFormat::reading(const RecordOptions& options) const {
   ReadOptions reading{.text = options.text,
                       .unit = {unit, options.longest, record_too_long(unit, options.longest)},
-                      .skipped_things = "invalid record(s)",
+                      .skips_records = true,
                       .columns = options.keys,
                       .whole_records = options.whole_records,
                       .keys_flag = options.keys_flag,

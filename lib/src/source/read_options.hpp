@@ -33,8 +33,8 @@ struct ReadOptions {
   bool doubts_json = false;
   /// For messages: the flag that makes it a choice.
   std::string plain_text_flag = "--input-format lines";
-  /// For messages: what `--errors skip` leaves out.
-  std::string skipped_things = "line(s) with invalid text";
+  /// For messages: whether `--errors skip` leaves out records, or else lines.
+  bool skips_records = false;
   /// What is read of a table. Without any, tables are refused.
   std::vector<std::string> columns = {"text"};
   /// These are as in RecordOptions.

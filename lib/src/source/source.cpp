@@ -31,7 +31,7 @@ Source::Source(Job& job, Input input, ReadOptions options)
     window_bytes_ = std::max(window_bytes_, probe.window_bytes);
     block_bytes_ = std::max(block_bytes_, probe.block_bytes);
   }
-  if (std::ranges::any_of(probes_, &Probe::is_table)) options_.skipped_things = "invalid record(s)";
+  if (std::ranges::any_of(probes_, &Probe::is_table)) options_.skips_records = true;
 }
 
 Source::Probe Source::probe(InputFile file, const std::stop_token& stop) const {

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "lmprep/wording.hpp"
 #include "stages/partitions.hpp"
 #include "stages/sealed_json.hpp"
 
@@ -51,7 +52,8 @@ void RunningTask::repeat_warnings(const std::vector<TaskRecord>& records) const 
       }
     }
   }
-  if (left_out != 0) job.warn({fmt::format("the shards' own logs hold {} more warning(s)", left_out)});
+  if (left_out != 0)
+    job.warn({fmt::format("the shards' own logs hold {}", counted(left_out, "more warning"))});
 }
 
 void RunningTask::commit(TaskRecord record, const std::function<void()>& check) const {

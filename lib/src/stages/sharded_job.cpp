@@ -4,6 +4,7 @@
 
 #include "base/hash.hpp"
 #include "base/require.hpp"
+#include "lmprep/wording.hpp"
 #include "source/division.hpp"
 #include "source/source.hpp"
 #include "stages/planning.hpp"
@@ -66,8 +67,9 @@ class TaskRunner {
 /// A script may give each stage a task for each shard, and need not know how many it has.
 void check_task_number(const StageTask& task, std::size_t shards) {
   const std::size_t tasks = tasks_of(task.stage, shards);
-  require(task.shard < (task.stage == Stage::finish ? tasks : shards),
-          fmt::format("the stage '{}' has {} shard(s), counted from 0", to_string(task.stage), tasks));
+  require(
+      task.shard < (task.stage == Stage::finish ? tasks : shards),
+      fmt::format("the stage '{}' has {}, counted from 0", to_string(task.stage), counted(tasks, "shard")));
 }
 
 /// `finish` always surveys the inputs, so that nothing is published if any of them has changed.

@@ -87,8 +87,8 @@ class ClusterCommand : public Command {
     if (submits) return submit(status);
     for (const StageStatus& stage : status.stages) {
       if (stage.unfinished().empty()) continue;
-      tell(fmt::format("{}: {} of {} task(s) to run", to_string(stage.stage), stage.unfinished().size(),
-                       stage.tasks.size()));
+      tell(fmt::format("{}: {} of {} to run", to_string(stage.stage), format_count(stage.unfinished().size()),
+                       counted(stage.tasks.size(), "task")));
       if (local_) {
         run_here(stage.stage, stage.unfinished());
       } else {

@@ -12,7 +12,7 @@ class DictCommand : public ReportingCommand<Options> {
   void run() override {
     const std::uint64_t symbols = this->supervise(Make);
     this->tell({{"output", this->options.output}, {"symbols", symbols}},
-               fmt::format("{}: {} symbols\n", printable(this->options.output), symbols));
+               fmt::format("{}: {}\n", printable(this->options.output), counted(symbols, "symbol")));
   }
 };
 

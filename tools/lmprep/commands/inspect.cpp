@@ -52,9 +52,12 @@ std::string describe_ids(const DatasetProfile& profile) {
 }
 
 std::string describe_profile(const DatasetProfile& profile) {
-  std::string text = fmt::format("{}\n  layout      {}, {}\n  sentences   {}\n  tokens      {}\n",
-                                 printable(profile.prefix), profile.layout, profile.dtype,
-                                 format_count(profile.sentences), format_count(profile.tokens));
+  std::string text =
+      fmt::format("{}\n  layout      {}, {}\n", printable(profile.prefix), profile.layout, profile.dtype);
+  if (profile.documents) text += fmt::format("  documents   {}\n", format_count(*profile.documents));
+  if (!profile.documents || profile.sentences > *profile.documents)
+    text += fmt::format("  sentences   {}\n", format_count(profile.sentences));
+  text += fmt::format("  tokens      {}\n", format_count(profile.tokens));
   if (const auto trained = profile.trained_tokens)
     text += fmt::format("  trained     {} ({:.2f}%)\n", format_count(*trained),
                         100 * share(*trained, profile.tokens));
@@ -63,7 +66,7 @@ std::string describe_profile(const DatasetProfile& profile) {
           ? "none found"
           : fmt::format("{}, {} symbols", printable(profile.dictionary), format_count(profile.symbols));
   if (profile.documents) {
-    text += fmt::format("  documents   {}\n  tokenizer   {}\n", format_count(*profile.documents), words);
+    text += fmt::format("  tokenizer   {}\n", words);
   } else if (!profile.alignments) {
     text += fmt::format("  unknown     {} ({:.2f}%)\n  dictionary  {}\n", format_count(profile.unknown),
                         100 * share(profile.unknown, profile.tokens), words);

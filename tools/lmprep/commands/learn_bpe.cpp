@@ -16,8 +16,7 @@ class LearnBpeCommand : public ShardableCommand<LearnBpeOptions, LearnBpeReport,
         fmt::format("Read {}: {}, {}\n", counted(report.input_files, "input file"),
                     counted(report.documents, "document"), counted(report.distinct_pieces, "distinct piece"));
     text += describe_where(report.where);
-    if (report.skipped_records != 0)
-      text += fmt::format("Skipped {} invalid record(s)\n", report.skipped_records);
+    text += describe_skipped(report.skipped_records);
     return text + fmt::format("{}: {}, {}; {:.3f} bytes per token\n", printable(report.output),
                               counted(report.vocab_size, "token"), counted(report.merges, "merge"),
                               report.bytes_per_token);

@@ -9,8 +9,8 @@ namespace {
 class MergeCommand : public ReportingCommand<MergeOptions> {
   void run() override {
     const MergeReport report = supervise(merge);
-    tell(report_json(report), fmt::format("{}: {} sentences, {} tokens\n", printable(options.output),
-                                          report.sentences, report.tokens) +
+    tell(report_json(report), fmt::format("{}: {}\n", printable(options.output),
+                                          describe_size(report.documents, report.sentences, report.tokens)) +
                                   describe_mask(report.mask_readers));
   }
 };

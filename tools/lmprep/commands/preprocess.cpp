@@ -18,8 +18,8 @@ std::string percentage(std::uint64_t part, std::uint64_t whole) {
 /// Says why a dictionary has more types than the text has words.
 std::string explain_size(const DictionaryReport& dictionary) {
   const std::uint64_t words = dictionary.symbols - dictionary.specials - dictionary.padding;
-  return fmt::format("{}: {}, {} special symbols, {} of padding", dictionary.path, counted(words, "word"),
-                     dictionary.specials, dictionary.padding);
+  return fmt::format("{}: {}, {}, {} of padding", dictionary.path, counted(words, "word"),
+                     counted(dictionary.specials, "special symbol"), format_count(dictionary.padding));
 }
 
 /// fairseq's lines come first, since scripts parse them.

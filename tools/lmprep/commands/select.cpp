@@ -26,8 +26,7 @@ class SelectCommand : public ShardableCommand<SelectOptions, SelectReport, lmpre
     for (const SelectedInput& input : report.inputs) text += describe_input(input, report.inputs.size());
     for (const SelectedDataset& dataset : report.datasets) {
       text += (dataset.held_out ? "Held out: " : "Out: ") + describe_rows(dataset.rows, dataset.tokens);
-      if (!dataset.prefixes.empty()) text += " in " + printable(dataset.prefixes[0]);
-      if (dataset.prefixes.size() > 1) text += fmt::format(" and {} more", dataset.prefixes.size() - 1);
+      if (!dataset.prefixes.empty()) text += " in " + describe_prefixes(dataset.prefixes);
       text += "\n";
     }
     text += describe_mask(report.mask_readers);
@@ -37,7 +36,7 @@ class SelectCommand : public ShardableCommand<SelectOptions, SelectReport, lmpre
   std::string describe_input(const SelectedInput& input, std::size_t inputs) const {
     if (inputs == 1 && input.shards == 1 && !options.tokens) return "";
     std::string text = "From " + printable(input.name);
-    if (input.shards > 1) text += fmt::format(" ({} shards)", input.shards);
+    if (input.shards > 1) text += fmt::format(" ({})", counted(input.shards, "shard"));
     text += ": " + describe_rows(input.rows_out, input.tokens_out);
     return text + (options.tokens ? fmt::format(", {:.3f} epochs\n", input.epochs) : "\n");
   }

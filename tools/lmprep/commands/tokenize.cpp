@@ -7,10 +7,8 @@ namespace lmprep::cli {
 namespace {
 
 std::string describe_dataset(const TokenizedDataset& dataset) {
-  std::string name = printable(dataset.prefixes[0]);
-  if (dataset.prefixes.size() > 1) name += fmt::format(" and {} more", dataset.prefixes.size() - 1);
-  return fmt::format("{}: {} documents, {} sentences, {} tokens\n", name, dataset.documents,
-                     dataset.sentences, dataset.tokens);
+  return fmt::format("{}: {}\n", describe_prefixes(dataset.prefixes),
+                     describe_size(dataset.documents, dataset.sentences, dataset.tokens));
 }
 
 std::string describe_tokens(const std::vector<SpecialToken>& tokens) {
@@ -40,8 +38,7 @@ class TokenizeCommand : public ShardableCommand<TokenizeOptions, TokenizeReport,
     std::string text;
     for (const TokenizedDataset& dataset : report.datasets) text += describe_dataset(dataset);
     text += describe_where(report.where);
-    if (report.skipped_records != 0)
-      text += fmt::format("Skipped {} invalid record(s)\n", report.skipped_records);
+    text += describe_skipped(report.skipped_records);
     return text + describe_mask(report.mask_readers) + describe_framing(report) + "Read " +
            counted(report.input_files, "input file") + "\n";
   }

@@ -6,13 +6,6 @@
 namespace lmprep::cli {
 namespace {
 
-std::string describe_counts(const Verdict& verdict) {
-  std::string text = verdict.documents ? fmt::format("{} documents, ", *verdict.documents) : "";
-  // llm.c's files are cut by tokens, and have no count of sentences.
-  if (verdict.sentences != 0 || verdict.tokens == 0) text += fmt::format("{} sentences, ", verdict.sentences);
-  return text + fmt::format("{} tokens", verdict.tokens);
-}
-
 class VerifyCommand : public ReportingCommand<VerifyOptions> {
   void run() override {
     const std::vector<Verdict> verdicts = supervise(verify);
@@ -27,13 +20,14 @@ class VerifyCommand : public ReportingCommand<VerifyOptions> {
         ++faults;
       } else {
         summary += fmt::format(
-            "{}: ok, {}, {}\n", name, describe_counts(verdict),
+            "{}: ok, {}, {}\n", name, describe_size(verdict.documents, verdict.sentences, verdict.tokens),
             verdict.digests_checked ? "digests match" : "no manifest, so no digests were compared");
       }
     }
     tell({{"datasets", report_json(verdicts)}}, summary);
     if (faults != 0)
-      throw Error(ErrorKind::data, fmt::format("{} of {} dataset(s) failed", faults, verdicts.size()));
+      throw Error(ErrorKind::data,
+                  fmt::format("{} of {} failed", format_count(faults), counted(verdicts.size(), "dataset")));
   }
 };
 

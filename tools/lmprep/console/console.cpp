@@ -74,8 +74,23 @@ std::string describe_where(const std::optional<WhereCounts>& counts) {
                      counted(counts->kept + counts->dropped, "record"));
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+std::string describe_skipped(std::uint64_t records) {
+  return records == 0 ? "" : "Skipped " + counted(records, "invalid record") + "\n";
+}
+
+std::string describe_size(std::optional<std::uint64_t> documents, std::uint64_t sentences,
+                          std::uint64_t tokens) {
+  std::string text = documents ? counted(*documents, "document") + ", " : "";
+  // llm.c's files are cut by tokens, and have no count of sentences.
+  const bool shows_sentences = documents ? sentences > *documents : sentences != 0 || tokens == 0;
+  if (shows_sentences) text += counted(sentences, "sentence") + ", ";
+  return text + counted(tokens, "token");
+}
+
+std::string describe_prefixes(const std::vector<std::string>& prefixes) {
+  const std::string first = printable(prefixes.at(0));
+  return prefixes.size() == 1 ? first
+                              : fmt::format("{} and {} more", first, format_count(prefixes.size() - 1));
 }
 
 std::string format_bytes(double bytes) {
@@ -83,11 +98,6 @@ std::string format_bytes(double bytes) {
   std::string_view units = "kMGTP";
   for (; (bytes /= 1000) >= 1000 && units.size() > 1;) units.remove_prefix(1);
   return fmt::format("{:.1f} {}B", bytes, units[0]);
-}
-
-std::string format_count(std::uint64_t count) {
-  return count < 1000 ? std::to_string(count)
-                      : fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
 }
 
 std::string format_throughput(std::uint64_t text_bytes, std::uint64_t tokens, const Timings& timings) {

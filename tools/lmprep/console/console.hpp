@@ -11,6 +11,7 @@
 
 #include "lmprep/job.hpp"
 #include "lmprep/text.hpp"
+#include "lmprep/wording.hpp"
 
 namespace lmprep::cli {
 
@@ -29,16 +30,19 @@ struct SilentExit {
 };
 
 std::string joined(const std::vector<std::string>& words, std::string_view separator);
-/// "1 file", "2 files"
-std::string counted(std::uint64_t count, std::string_view noun);
+/// "1 document, 1,024 tokens". It has the sentences too if those are more than the documents.
+std::string describe_size(std::optional<std::uint64_t> documents, std::uint64_t sentences,
+                          std::uint64_t tokens);
+/// "data/a_000000 and 7 more"
+std::string describe_prefixes(const std::vector<std::string>& prefixes);
+/// A summary's line on invalid records, or nothing if there were none.
+std::string describe_skipped(std::uint64_t records);
 /// A summary's line on who applies a loss mask, or nothing if there is no mask.
 std::string describe_mask(const std::string& readers);
 /// A summary's line on what --where kept, or nothing without it.
 std::string describe_where(const std::optional<WhereCounts>& counts);
 /// "539.2 MB"
 std::string format_bytes(double bytes);
-/// "103,227,021"
-std::string format_count(std::uint64_t count);
 /// The line "539.2 MB in 0.75 s: ..."
 std::string format_throughput(std::uint64_t text_bytes, std::uint64_t tokens, const Timings& timings);
 std::string format_timings(const Timings& timings);

@@ -15,7 +15,7 @@ from .files import TemplateSource, choose_templates, named_special_tokens, stop_
 from .forms import ChatReader
 from .printer import Printer
 from .processes import Processes
-from .records import printable, quoted
+from .records import counted, printable, quoted
 
 
 def _stop_tokens(folder: Path | None, special_tokens: dict[int, str], end_of_text: str | None) -> list[str]:
@@ -110,12 +110,13 @@ class Renderer:
         texts = self._warnings.copy()
         if tally.rows_with_special_tokens and self._keeps_literals:
             texts.append(
-                f"{tally.rows_with_special_tokens} row(s) spell a special token inside a message; it stays "
+                f"{counted(tally.rows_with_special_tokens, 'row spells', 'rows spell')} a "
+                "special token inside a message; it stays "
                 "text, and --special-strings ids would make it that token"
             )
         if tally.rows_with_unknown_roles:
             texts.append(
-                f"{tally.rows_with_unknown_roles} row(s) have an unusual role, such as "
+                f"{counted(tally.rows_with_unknown_roles, 'row has', 'rows have')} an unusual role, such as "
                 f"{quoted(tally.unknown_role)}; its text is kept, but only the role 'assistant' is trained on"
             )
         if tally.trains_anything and not tally.trains_stop and self._settings.stop_tokens:

@@ -10,6 +10,7 @@
 #include "dataset/resolve/resolve.hpp"
 #include "io/path.hpp"
 #include "lmprep/dataset.hpp"
+#include "lmprep/wording.hpp"
 
 namespace lmprep {
 namespace {
@@ -100,7 +101,8 @@ ParallelText open_pair(const std::string& directory, const LoaderOptions& option
     const std::size_t other_lines = text.target->stored_sizes(shard).size;
     if (lines == other_lines) continue;
     throw Error(ErrorKind::data,
-                fmt::format("it has {} sentences, but {} has {}", lines, targets[shard], other_lines),
+                fmt::format("it has {}, but {} has {}", counted(lines, "sentence"), targets[shard],
+                            format_count(other_lines)),
                 sources[shard]);
   }
   return text;

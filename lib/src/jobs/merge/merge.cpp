@@ -79,7 +79,9 @@ MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
     OutputPlan output = plan_files(parts.all(), spec);
     outputs.stage(output, manifest);
     outputs.publish([&] { parts.check_not_replaced(); });
-    return MergeReport{output.total.lines, output.total.tokens, mask_readers_of(spec)};
+    MergeReport report{output.total.lines, output.total.tokens, mask_readers_of(spec)};
+    if (spec.format().has_documents()) report.documents = output.total.documents;
+    return report;
   });
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/stop.hpp"
+#include "lmprep/wording.hpp"
 
 namespace lmprep {
 namespace {
@@ -16,10 +17,9 @@ namespace {
                                 const TextPass& side, std::size_t tokens) {
   fail_at(
       alignments, sentence,
-      fmt::format(
-          "position {} is out of range: the sentence in {} has {} word(s), counted from 0; align the same "
-          "tokenized text, with the source first",
-          position, side.plan().input().name, tokens - 1));
+      fmt::format("position {} is out of range: the sentence in {} has {}, counted from 0; align the same "
+                  "tokenized text, with the source first",
+                  position, side.plan().input().name, counted(tokens - 1, "word")));
 }
 
 void check_alignment_lines(const TextPass& alignments, const TextPass& text) {
@@ -27,8 +27,8 @@ void check_alignment_lines(const TextPass& alignments, const TextPass& text) {
   const std::uint64_t need = text.stats().lines;
   if (have == need) return;
   fail_at(alignments, std::min(have, need),
-          fmt::format("{} line(s) of alignments for the {} of {}; each sentence needs one", have, need,
-                      text.plan().input().name));
+          fmt::format("{} of alignments for the {} of {}; each sentence needs one", counted(have, "line"),
+                      format_count(need), text.plan().input().name));
 }
 
 }  // namespace

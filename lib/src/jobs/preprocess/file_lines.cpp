@@ -6,6 +6,7 @@
 #include <set>
 
 #include "io/find/file_kinds.hpp"
+#include "lmprep/wording.hpp"
 
 namespace lmprep {
 namespace {
@@ -46,9 +47,9 @@ void refuse_unequal_files(const TextLines& text, const TextLines& other) {
       std::ranges::mismatch(text.files, other.files, {}, &TextLines::File::lines, &TextLines::File::lines);
   if (file == text.files.end()) return;
   throw Error(ErrorKind::data,
-              fmt::format("this file has {} line(s), but {} has {}, so the pairs would be shifted; mend the "
+              fmt::format("this file has {}, but {} has {}, so the pairs would be shifted; mend the "
                           "files, or pass --exact-fairseq if the two sides are only cut at other lines",
-                          file->lines, partner->name, partner->lines),
+                          counted(file->lines, "line"), partner->name, format_count(partner->lines)),
               file->name);
 }
 
@@ -91,8 +92,9 @@ Message TextLines::at_sentence(std::uint64_t sentence, std::string text) const {
 
 void check_equal_totals(const TextLines& first, const TextLines& second, bool exact_would_pass) {
   if (first.stats.lines == second.stats.lines) return;
-  std::string cause = fmt::format("{} has {} line(s) but {} has {}, so the pairs would be shifted; ",
-                                  first.name, first.stats.lines, second.name, second.stats.lines);
+  std::string cause =
+      fmt::format("{} has {} but {} has {}, so the pairs would be shifted; ", first.name,
+                  counted(first.stats.lines, "line"), second.name, format_count(second.stats.lines));
   const bool first_is_longer = first.stats.lines > second.stats.lines;
   const TextLines& longer = first_is_longer ? first : second;
   const TextLines& shorter = first_is_longer ? second : first;
@@ -149,9 +151,9 @@ void check_file_by_file(const TextLines& first, const TextLines& second) {
     if (file.lines == partner.lines) continue;
     throw Error(
         ErrorKind::data,
-        fmt::format("{} has {} line(s) but {} has {}, so the pairs would be shifted; mend the files, or "
+        fmt::format("{} has {} but {} has {}, so the pairs would be shifted; mend the files, or "
                     "join each side's into one if they are only cut at other lines",
-                    file.name, file.lines, partner.name, partner.lines));
+                    file.name, counted(file.lines, "line"), partner.name, format_count(partner.lines)));
   }
 }
 

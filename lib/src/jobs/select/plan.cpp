@@ -8,6 +8,7 @@
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
 #include "io/path.hpp"
+#include "lmprep/wording.hpp"
 #include "options/described.hpp"
 #include "source/document_input.hpp"
 #include "text/encoding.hpp"
@@ -58,7 +59,8 @@ void check_fit(const SelectPlan& plan) {
   const Format& format = *plan.format;
   const bool are_pairs = inputs.tracks.size() > 1 && !inputs.tracks[1].holds_alignments;
   require(o.weights.empty() || o.weights.size() == inputs.names.size(),
-          fmt::format("--weights has {} number(s) for {} input(s)", o.weights.size(), inputs.names.size()));
+          fmt::format("--weights has {} for {}", counted(o.weights.size(), "number"),
+                      counted(inputs.names.size(), "input")));
   require(o.max_ratio == 0 || are_pairs,
           "--max-ratio compares the sides of pairs, and the inputs are no pairs");
   require(format.has_documents() || !inputs.format().has_documents(),

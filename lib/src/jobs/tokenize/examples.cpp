@@ -8,6 +8,7 @@
 #include "base/utf8.hpp"
 #include "dataset/format.hpp"
 #include "jobs/tokenize/tokenizer_choice.hpp"
+#include "lmprep/wording.hpp"
 
 namespace lmprep {
 namespace {
@@ -103,21 +104,21 @@ ExampleRules plan_examples(const TokenizeOptions& o, const LoadedTokenizer& toke
 void warn_of_examples(const ExampleRules& rules, const WarningCounts& counts, const std::string& input,
                       const Warn& warn) {
   const auto warn_of = [&](std::uint64_t rows, std::string_view what) {
-    if (rows != 0) warn({fmt::format("{} row(s) {}", rows, what), input});
+    if (rows != 0) warn({fmt::format("{} {}", counted(rows, "row has", "rows have"), what), input});
   };
-  warn_of(counts.untrained, "have nothing to train on; they are kept, with a mask of zeros");
+  warn_of(counts.untrained, "nothing to train on; such rows are kept, with a mask of zeros");
   warn_of(counts.misdelimited,
-          "have an EOS within them or none at their end, so a trainer that finds documents by it will cut "
-          "them wrongly; have it read the list of documents that lies beside the ids");
+          "an EOS before the end or none at it, so a trainer that finds documents by it will cut "
+          "such rows wrongly; have it read the list of documents that lies beside the ids");
   if (rules.renderer == nullptr) return;
   for (std::string& text : rules.renderer->warnings()) warn({std::move(text), input});
 }
 
 void warn_of_doubled_starts(const WarningCounts& counts, const std::string& input, const Warn& warn) {
   if (counts.doubled_start == 0) return;
-  warn({fmt::format("{} text(s) begin with the BOS and get a second one, as in the tokenizer's own library; "
+  warn({fmt::format("{} with the BOS, which is then doubled, as in the tokenizer's own library; "
                     "with --add-bos, each text has exactly one",
-                    counts.doubled_start.load()),
+                    counted(counts.doubled_start, "text begins", "texts begin")),
         input});
 }
 

@@ -10,6 +10,7 @@
 #include "dataset/view.hpp"
 #include "io/path.hpp"
 #include "jobs/verify/repair.hpp"
+#include "lmprep/wording.hpp"
 #include "rows/dataset_checks.hpp"
 
 namespace lmprep {
@@ -36,8 +37,9 @@ void check_partners(const StoredDataset& dataset) {
     const std::optional<DatasetInfo> info = info_unless_damaged(partner);
     if (!info || info->shape.sentences == dataset.reader.sentences()) continue;
     throw Error(ErrorKind::data,
-                fmt::format("{} sentence(s), but {} has {}: the pairs are shifted",
-                            dataset.reader.sentences(), partner, info->shape.sentences),
+                fmt::format("{}, but {} has {}: the pairs are shifted",
+                            counted(dataset.reader.sentences(), "sentence"), partner,
+                            format_count(info->shape.sentences)),
                 dataset.prefix);
   }
 }
@@ -61,9 +63,9 @@ void check_ids_were_bounded(Job& job, const StoredDataset& dataset) {
 void warn_of_inner_delimiters(Job& job, const StoredDataset& dataset, std::uint64_t found) {
   const std::uint64_t written = dataset.manifest() ? dataset.manifest()->sentences : 0;
   if (dataset.reader.listed_sentences() || written == 0 || written == found) return;
-  job.warn(
-      {fmt::format("{} document(s) were written, but the delimiter divides the file into {}", written, found),
-       dataset.reader.data_path()});
+  job.warn({fmt::format("{} written, but the delimiter divides the file into {}",
+                        counted(written, "document was", "documents were"), format_count(found)),
+            dataset.reader.data_path()});
 }
 
 /// Returns whether the dataset is a raw text, of which only the digest can be checked.

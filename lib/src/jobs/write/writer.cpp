@@ -9,6 +9,7 @@
 #include "dataset/recorded_tokenizer.hpp"
 #include "dataset/writer.hpp"
 #include "io/path.hpp"
+#include "lmprep/wording.hpp"
 #include "lmprep/writer.hpp"
 #include "output/output_set.hpp"
 
@@ -252,7 +253,8 @@ void Writer::add_document(std::span<const std::vector<std::int64_t>> sentences,
                           std::span<const std::vector<std::uint8_t>> masks) {
   std::unique_ptr<Draft> draft = take_draft();
   require(masks.size() == sentences.size(),
-          fmt::format("the document has {} sentence(s), but {} mask(s)", sentences.size(), masks.size()));
+          fmt::format("the document has {}, but {}", counted(sentences.size(), "sentence"),
+                      counted(masks.size(), "mask")));
   std::vector<Draft::Sentence> document;
   for (std::size_t i = 0; i < masks.size(); ++i)
     document.push_back(Draft::Sentence{sentences[i]}.with_mask(masks[i]));

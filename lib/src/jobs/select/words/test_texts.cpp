@@ -13,6 +13,7 @@
 #include "io/arrow/table_file.hpp"
 #include "io/find/file_kinds.hpp"
 #include "jobs/select/words/test_runs.hpp"
+#include "lmprep/wording.hpp"
 #include "scan/scan.hpp"
 #include "text/json_record.hpp"
 #include "text/separators.hpp"
@@ -199,9 +200,10 @@ void add_test_file(std::size_t file, const TestChunks& chunks, TestSet& tests) {
 void warn_of_short_items(Job& job, const ChosenRuns& chosen, std::size_t items, const Input& input) {
   if (chosen.short_items.empty()) return;
   const TestLine first = chosen.short_items.front();
-  job.warn({fmt::format("{} of {} test item(s) are too short to protect, with too few words of their own to "
+  job.warn({fmt::format("{} of {} {} too short to protect, with too few distinctive words to "
                         "tell a copy from chance; this is the first",
-                        chosen.short_items.size(), items),
+                        format_count(chosen.short_items.size()), counted(items, "test item"),
+                        chosen.short_items.size() == 1 ? "is" : "are"),
             input.files[first.file].name, first.line});
 }
 

@@ -83,6 +83,25 @@ def test_copies_of_an_item_and_a_passage_with_a_few_questions_are_no_boilerplate
     assert exclude(lmprep, items, [prose(0, 20), prose(3, 40), prose(99, 40)])[0] == [0, 1]
 
 
+@pytest.mark.parametrize("files", [1, 3])
+def test_a_question_with_several_solutions_is_no_boilerplate(lmprep, files):
+    questions = [prose(n, 30) for n in range(8)]
+    items = [{"q": questions[n % 8], "solution": prose(100 + n, 30)} for n in range(24)]
+    lmprep.write({f"quiz{n}.jsonl": as_lines(items[n::files]) for n in range(files)})
+    assert select(lmprep, f"{tokenize(lmprep, 'a', [*questions, 'x'])} --exclude 'quiz*'")[0] == list(
+        range(8)
+    )
+
+
+@pytest.mark.parametrize("files", [1, 4])
+def test_a_small_benchmarks_instruction_is_no_leak(lmprep, files):
+    items = [{"q": f"{INSTRUCTION} {prose(n, 20)}"} for n in range(4)]
+    lmprep.write({f"quiz{n}.jsonl": as_lines(items[n::files]) for n in range(files)})
+    lmprep.write({"quiz9.jsonl": as_lines({"q": prose(n, 20)} for n in range(10, 50 if files == 1 else 11))})
+    texts = [f"{INSTRUCTION} {prose(99, 20)}", items[0]["q"]]
+    assert select(lmprep, f"{tokenize(lmprep, 'a', texts)} --exclude 'quiz*'")[0] == [1]
+
+
 def test_a_short_question_is_found_after_a_passage_that_all_share(lmprep):
     passage = prose(0, 60)
     items = [{"passage": passage, "q": f"Who is {prose(n, 1)}?"} for n in range(1, 11)]
@@ -90,7 +109,10 @@ def test_a_short_question_is_found_after_a_passage_that_all_share(lmprep):
     assert exclude(lmprep, items, texts)[0] == [1]
 
 
-@pytest.mark.parametrize("beside", ["https://example.org/wiki/List_of_moons_by_size_and_their_mass", CANARY])
+ADDRESS = "example.org/wiki/List_of_moons_by_size_and_their_mass"
+
+
+@pytest.mark.parametrize("beside", [f"https://{ADDRESS}", ADDRESS, CANARY])
 def test_a_short_question_is_found_by_its_choices_and_is_not_protected_by_its_metadata(lmprep, beside):
     item = {"q": "Which moon is largest", "subject": "sky", "choices": ["Io", "Titan", "Ganymede", "Luna"]}
     texts = [
@@ -124,6 +146,12 @@ DIFFERENT_EXAMPLES = {
     "passage": lambda n: (f"{SHARED} Was it in {n}?", "Yes"),
     "question first": lambda n: (f"Was it in {n}? {SHARED}", "Yes"),
     "canned answer": lambda n: (f"{SHARED} Tell me of {n}.", prose(1, 80)),
+    "question within": lambda n: (f"{SHARED} {prose(n + 1, 30)} {prose(1, 40)}", prose(1, 12)),
+    "operator": lambda n: (
+        f"{SHARED} What is {n // 4} {'*/×÷'[n % 4]} 1?",
+        f"It is {n // 4}, as any number times or over one",
+    ),
+    "code": lambda n: (f"Use {n // 4}.", f"return x {'+-<>'[n % 4]} {n // 4}"),
     "one prompt": lambda n: (SHARED, f"The number that I have chosen for you is {n}"),
 }
 
@@ -142,8 +170,10 @@ def test_near_copies_of_an_example_go(lmprep):
         (prompt, prose(3, 200)),
         ("Is it in the north?", "Yes"),
         ("is it in the North", "yes."),
+        (prompt, prose(4, 12)),
+        (f"Hello. {prompt}", prose(4, 12)),
     ]
-    assert deduplicate(lmprep, examples) == [1, 2, 5]
+    assert deduplicate(lmprep, examples) == [1, 2, 5, 7]
 
 
 def test_equal_ids_under_another_mask_are_no_copy(lmprep):

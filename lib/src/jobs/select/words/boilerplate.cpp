@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
+#include <span>
 #include <unordered_set>
 
 namespace lmprep {
 namespace {
 
-/// "Many" is a tenth of a file's items, within these bounds.
-constexpr std::size_t kFewestSharers = 3;
-constexpr std::size_t kMostSharers = 100;
+/// So many of `items` must share a run: a tenth within these bounds, or else most of them. Fewer than ten are
+/// the questions on one passage, or one question with several solutions.
+std::size_t fewest_sharers(std::size_t items) {
+  const std::size_t tenth = std::clamp<std::size_t>(items / 10, 10, 100);
+  const std::size_t most = std::max<std::size_t>(items / 2 + 1, 2);
+  return std::min(tenth, most);
+}
 
 /// How many items hold each run, by its hash.
 class RunCounts {
@@ -53,9 +57,8 @@ std::uint64_t content_hash(const TestSet& tests, const TestSet::Item& item) {
   return hash;
 }
 
-}  // namespace
-
-std::vector<bool> find_boilerplate(const TestSet& tests, std::size_t length) {
+void mark_shared_runs(const TestSet& tests, std::span<const TestSet::Item> items, std::size_t length,
+                      std::vector<bool>& is_boilerplate) {
   WordRuns runs(length);
   const auto for_each_run = [&](const TestSet::Item& item, auto visit) {
     for (const TestSet::Text& text : item.texts) {
@@ -65,25 +68,36 @@ std::vector<bool> find_boilerplate(const TestSet& tests, std::size_t length) {
     }
   };
 
-  RunCounts counts(tests.words.size());
+  RunCounts counts(items.back().texts.back().words.end - items.front().texts.front().words.begin);
   std::unordered_set<std::uint64_t> contents;
-  std::map<std::uint64_t, std::size_t> items_in_file;
-  for (const TestSet::Item& item : tests.items) {
+  for (const TestSet::Item& item : items) {
     if (!contents.insert(content_hash(tests, item)).second) continue;
-    ++items_in_file[item.line.file];
     const auto number = static_cast<std::uint32_t>(contents.size());
     for_each_run(item, [&](std::size_t /*first*/, std::uint64_t run) { counts.add(run, number); });
   }
 
-  std::vector<bool> is_boilerplate(tests.words.size());
-  const std::size_t fewest = contents.size() == 2 ? 2 : kFewestSharers;
-  for (const TestSet::Item& item : tests.items) {
-    const std::size_t many = std::clamp(items_in_file[item.line.file] / 10, fewest, kMostSharers);
+  const std::size_t many = fewest_sharers(contents.size());
+  for (const TestSet::Item& item : items) {
     for_each_run(item, [&](std::size_t first, std::uint64_t run) {
       if (counts.items_with(run) < many) return;
       for (std::size_t word = first; word < first + length; ++word) is_boilerplate[word] = true;
     });
   }
+}
+
+}  // namespace
+
+// A small benchmark has its own instruction, and a benchmark of many small files has one for all.
+std::vector<bool> find_boilerplate(const TestSet& tests, std::size_t length) {
+  std::vector<bool> is_boilerplate(tests.words.size());
+  const auto file_of = [](const TestSet::Item& item) { return item.line.file; };
+  for (auto begin = tests.items.begin(); begin != tests.items.end();) {
+    const auto end = std::ranges::upper_bound(begin, tests.items.end(), file_of(*begin), {}, file_of);
+    mark_shared_runs(tests, {begin, end}, length, is_boilerplate);
+    begin = end;
+  }
+  if (file_of(tests.items.front()) != file_of(tests.items.back()))
+    mark_shared_runs(tests, tests.items, length, is_boilerplate);
   return is_boilerplate;
 }
 

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -28,16 +29,21 @@ class ExampleBands {
     std::size_t begin = 0;
     std::size_t size = 0;
     bool is_trained = false;
+    IdRun ids = {};
   };
 
   void cut_into_parts(IdRun ids, std::string_view mask, const TokenWords& table);
   void require_equal(std::span<const std::uint64_t> words);
+  void require_equal_operators(IdRun ids, const TokenWords& table);
+  void require_nearly_equal(std::span<const std::uint64_t> words);
   void require_similar(std::span<const std::uint64_t> words);
 
   MinHasher& minhasher_;
   WordHasher hasher_;
   WordHashes words_;
   std::vector<Part> parts_;
+  std::string text_;
+  std::vector<std::uint64_t> operators_;
   std::vector<std::uint64_t> keys_;
 };
 

@@ -56,8 +56,8 @@ class RunChooser {
     for (std::size_t number = 0; number < item.texts.size(); ++number) {
       const TestSet::Text& text = item.texts[number];
       const WordRange own = without_outer_boilerplate(text.words);
-      if (text.role == TestSet::Role::canary || size_of(own) == 0) continue;
-      const bool is_phrase = text.role != TestSet::Role::id && size_of(own) > WordTraits::kWholeSize;
+      if (text.role == TestSet::Role::canary || text.role == TestSet::Role::id || size_of(own) == 0) continue;
+      const bool is_phrase = size_of(own) > WordTraits::kWholeSize;
       if (protect_text(text.words, own)) {
         is_protected = true;
       } else if (text.role == TestSet::Role::question || (is_phrase && !follows_a_phrase)) {

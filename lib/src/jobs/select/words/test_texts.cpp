@@ -48,7 +48,7 @@ TestSet::Role role_of_text(std::string_view text) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
            std::string_view("_-./:#").find(c) != std::string_view::npos;
   };
-  if (std::ranges::all_of(text, may_be_in_id) && text.find_first_of("0123456789_") != std::string_view::npos)
+  if (std::ranges::all_of(text, may_be_in_id) && text.find_first_of("0123456789_/") != std::string_view::npos)
     return TestSet::Role::id;
   // BIG-bench's words, which other benchmarks have taken over.
   if (text.size() <= kLongestCanary && text.find("canary GUID") != std::string_view::npos)

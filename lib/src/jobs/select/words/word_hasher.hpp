@@ -37,6 +37,8 @@ class TokenWords {
  public:
   TokenWords(const Spellings& spellings, const ParallelFor& parallel_for);
 
+  std::string_view spelling(std::uint32_t id) const { return spellings_[id]; }
+
  private:
   friend class WordHasher;
 

@@ -97,6 +97,18 @@ def decoded(lmprep, prefix):
     return [json.loads(line)["text"] for line in lmprep(f"decode {prefix}").stdout.splitlines()]
 
 
+def test_copies_under_a_later_key_are_not_split(lmprep):
+    records = [{"title": f"t{n % 70}", "text": f"text number {n % 30}"} for n in range(120)]
+    lmprep.write({"in": "\n".join(map(json.dumps, records))})
+    job = f"{RUN} in --valid-fraction 0.3 --overwrite --json-keys"
+    refused = lmprep.run(f"{job} title text")
+    assert refused.returncode == 1
+    assert "name the main text's key first" in refused.stderr
+    lmprep(f"{job} title text --hold-out-by record")
+    lmprep(f"{job} text title")
+    assert not set(decoded(lmprep, TRAIN)) & set(decoded(lmprep, HELD_OUT))
+
+
 @LAUNCHES
 def test_copies_of_a_text_are_held_out_together(lmprep, launch):
     texts = [f"é number {n}" for n in range(60)] * 2

@@ -200,6 +200,15 @@ def test_a_text_that_begins_with_the_bos_has_one_with_add_bos(lmprep):
     assert [ids.count(1) for ids in ids_of(lmprep, f"{flags} --add-bos")] == [1, 1]
 
 
+def test_texts_that_were_given_their_bos_need_add_bos(lmprep):
+    lmprep.write({"in": as_jsonl(["<s>a", "<s>b", "c"])})
+    flags = f"--tokenizer-model {MODELS}/mistral.json"
+    refused = lmprep.run(f"{RUN} {flags}")
+    assert refused.returncode == 1
+    assert "pass --add-bos" in refused.stderr
+    assert [ids.count(1) for ids in ids_of(lmprep, f"{flags} --add-bos")] == [1, 1, 1]
+
+
 def test_llmc_takes_the_bos_of_llamas_tokenizer_json_too(lmprep):
     text = (MODELS / "llama3.json").read_text().replace("<|begin|>", "<|begin_of_text|>")
     ids = {token["content"]: token["id"] for token in json.loads(text)["added_tokens"]}

@@ -2,6 +2,7 @@
 
 #include "base/hash.hpp"
 #include "lmprep/error.hpp"
+#include "scan/split_check.hpp"
 
 namespace lmprep {
 
@@ -26,11 +27,15 @@ void DocumentEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
 
 void DocumentEncoder::choose_outputs() {
   outputs_.clear();
+  const bool needs_check = rules_.hold_out.fraction != 0 && rules_.hold_out.by == HoldOutBy::text;
   for (const DocumentBatch::Record& record : batch_.records) {
-    const std::string_view texts = batch_.texts_of(outputs_.size());
-    const std::size_t first_output = rules_.hold_out.takes(record.raw, texts) ? rules_.fields : 0;
-    for (std::size_t field = 0; field < rules_.fields; ++field)
-      outputs_.push_back(static_cast<std::uint32_t>(first_output + field));
+    const std::string_view deciding = batch_.texts_of(outputs_.size());
+    const bool is_held_out = rules_.hold_out.takes(record.raw, deciding);
+    for (std::size_t field = 0; field < rules_.fields; ++field) {
+      const std::string_view texts = batch_.texts_of(outputs_.size());
+      if (needs_check && texts.size() > deciding.size()) split_check_.add(texts, is_held_out);
+      outputs_.push_back(static_cast<std::uint32_t>(is_held_out ? rules_.fields + field : field));
+    }
   }
 }
 

@@ -9,6 +9,8 @@
 
 namespace lmprep {
 
+class SplitCheck;
+
 /// Which records are held out. That depends on each record alone, so no division of the work can change it.
 struct HoldOut {
   double fraction = 0;
@@ -46,11 +48,12 @@ class DocumentEncoder : public ChunkEncoder {
  public:
   /// `doubled_starts` counts the texts that begin with the BOS, and get another before it.
   DocumentEncoder(const DocumentRules& rules, RecordReader reader, std::unique_ptr<TextEncoder> encoder,
-                  std::atomic<std::uint64_t>& doubled_starts)
+                  std::atomic<std::uint64_t>& doubled_starts, SplitCheck& split_check)
       : rules_(rules),
         reader_(std::move(reader)),
         encoder_(std::move(encoder)),
-        doubled_starts_(doubled_starts) {}
+        doubled_starts_(doubled_starts),
+        split_check_(split_check) {}
 
   void encode(TextChunk& chunk, EncodedChunk& out) override;
 
@@ -63,6 +66,7 @@ class DocumentEncoder : public ChunkEncoder {
   RecordReader reader_;
   std::unique_ptr<TextEncoder> encoder_;
   std::atomic<std::uint64_t>& doubled_starts_;
+  SplitCheck& split_check_;
   DocumentBatch batch_;
   /// For each field of the batch.
   Buffer<std::uint32_t> outputs_;

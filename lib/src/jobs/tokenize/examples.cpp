@@ -114,12 +114,15 @@ void warn_of_examples(const ExampleRules& rules, const WarningCounts& counts, co
   for (std::string& text : rules.renderer->warnings()) warn({std::move(text), input});
 }
 
-void warn_of_doubled_starts(const WarningCounts& counts, const std::string& input, const Warn& warn) {
-  if (counts.doubled_start == 0) return;
-  warn({fmt::format("{} with the BOS, which is then doubled, as in the tokenizer's own library; "
-                    "with --add-bos, each text has exactly one",
-                    counted(counts.doubled_start, "text begins", "texts begin")),
-        input});
+void check_doubled_starts(const WarningCounts& counts, std::uint64_t documents, const std::string& input,
+                          const Warn& warn) {
+  const std::uint64_t doubled = counts.doubled_start;
+  if (doubled == 0) return;
+  const std::string text =
+      fmt::format("{} with the BOS, which is then doubled; pass --add-bos to give each text exactly one",
+                  counted(doubled, "text begins", "texts begin"));
+  if (doubled > documents / 2) throw Error(ErrorKind::data, text, input);
+  warn({text, input});
 }
 
 }  // namespace lmprep

@@ -54,6 +54,9 @@ ExampleRules plan_examples(const TokenizeOptions& options, const LoadedTokenizer
 
 void warn_of_examples(const ExampleRules& rules, const WarningCounts& counts, const std::string& input,
                       const Warn& warn);
-void warn_of_doubled_starts(const WarningCounts& counts, const std::string& input, const Warn& warn);
+/// A few texts may spell the BOS by chance, as HTML does `<s>`. If most do, it was put there, and this
+/// throws.
+void check_doubled_starts(const WarningCounts& counts, std::uint64_t documents, const std::string& input,
+                          const Warn& warn);
 
 }  // namespace lmprep

@@ -6,12 +6,13 @@
 #include "jobs/tokenize/column_builder.hpp"
 #include "jobs/tokenize/example_encoder.hpp"
 #include "output/dataset_builder.hpp"
+#include "scan/split_check.hpp"
 
 namespace lmprep {
 namespace {
 
 ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, const Source& source,
-                                           WarningCounts& counts) {
+                                           WarningCounts& counts, SplitCheck& split_check) {
   // All workers share one cache. Half of it is slots, for a million pieces at most.
   const std::size_t slot_bytes =
       source.useful_cache_bytes(std::min(32 * kMiB, job.budget().total_bytes / 16));
@@ -19,15 +20,17 @@ ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, c
                               .cache_bytes = 2 * slot_bytes,
                               .finds_special_tokens = plan.finds_special_tokens,
                               .memory_bytes = job.budget().total_bytes};
-  return [&plan, &counts, common](const std::stop_token& stop) -> std::unique_ptr<ChunkEncoder> {
-    EncoderOptions encoding = common;
-    encoding.stop = stop;
-    encoding.has_breaks = plan.examples && plan.examples->keeps_literals;
-    if (plan.examples)
-      return std::make_unique<ExampleEncoder>(plan, counts, plan.tokenizer->make_encoder(encoding));
-    return std::make_unique<DocumentEncoder>(plan.rules, RecordReader(plan.input_format, plan.records),
-                                             plan.tokenizer->make_encoder(encoding), counts.doubled_start);
-  };
+  return
+      [&plan, &counts, &split_check, common](const std::stop_token& stop) -> std::unique_ptr<ChunkEncoder> {
+        EncoderOptions encoding = common;
+        encoding.stop = stop;
+        encoding.has_breaks = plan.examples && plan.examples->keeps_literals;
+        if (plan.examples)
+          return std::make_unique<ExampleEncoder>(plan, counts, plan.tokenizer->make_encoder(encoding));
+        return std::make_unique<DocumentEncoder>(plan.rules, RecordReader(plan.input_format, plan.records),
+                                                 plan.tokenizer->make_encoder(encoding), counts.doubled_start,
+                                                 split_check);
+      };
 }
 
 std::vector<SpecialToken> spell_tokens(const LoadedTokenizer& tokenizer,
@@ -50,7 +53,8 @@ std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, co
                                           OutputSet& outputs) {
   const IdMapping mapping{.storage = indexed_storage(plan.storage), .sentences = false};
   WarningCounts counts;
-  ScanRequest request{source, outputs.staging(), document_encoders(job, plan, source, counts)};
+  SplitCheck split_check;
+  ScanRequest request{source, outputs.staging(), document_encoders(job, plan, source, counts, split_check)};
   std::deque<DatasetBuilder> builders;
   std::deque<ColumnBuilder> masks;
   for (const OutputSpec& spec : plan.outputs) {
@@ -60,16 +64,19 @@ std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, co
   }
   const ScanResult scanned = scan(job, request);
   if (plan.examples) warn_of_examples(*plan.examples, counts, source.input().name, job.warner());
-  warn_of_doubled_starts(counts, source.input().name, job.warner());
+  split_check.refuse_shared_texts(source.input().name);
 
   std::vector<EncodedPart> parts;
+  std::uint64_t documents = 0;
   for (DatasetBuilder& builder : builders) {
     EncodedPart part = builder.finish(scanned, parts.size(), mapping);
     if (plan.examples) part.columns[Column::mask] = masks[parts.size()].finish(scanned.outputs[parts.size()]);
     if (plan.records.text.errors == InvalidText::skip) part.stats.skipped = scanned.repairs;
+    documents += part.stats.documents;
     part.stats.first_lines.clear();  // only pairs need them, and there may be a million files
     parts.push_back(std::move(part));
   }
+  check_doubled_starts(counts, documents, source.input().name, job.warner());
   return parts;
 }
 

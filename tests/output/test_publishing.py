@@ -54,11 +54,13 @@ class Rehearsal:
         for name in self.folders:
             shutil.copytree(self.tool.folder / f"saved-{name}", self.tool.folder / name)
 
+    def renames(self):
+        return [number for number, (call, _) in enumerate(self.calls, 1) if call == "rename"]
+
     def numbers(self):
         """Every rename, the last calls of all, and a sample of the others."""
         count = len(self.calls)
-        renames = {number for number, (call, _) in enumerate(self.calls, 1) if call == "rename"}
-        return sorted(renames | {*range(1, count, count // 12)} | {count - 2, count - 1, count})
+        return sorted({*self.renames(), *range(1, count, count // 12), count - 2, count - 1, count})
 
 
 @pytest.mark.parametrize("mode", ["fail", "break", "kill"])
@@ -99,7 +101,7 @@ def test_in_a_shared_folder_only_the_renames_show_a_part(faulty):
     faulty.write({"out/README": "mine"})
     command = f"{NEW} --dropped lists/dropped --overwrite"
     run = Rehearsal(faulty, command)
-    renames = [number for number, (call, _) in enumerate(run.calls, 1) if call == "rename"]
+    renames = run.renames()
     assert "write" not in {call for call, _ in run.calls[renames[-1] - 20 : renames[-1]]}
     for number in renames:
         faulty.run(command, env={"LMPREP_FAULT": f"kill:{number}"})
@@ -125,7 +127,7 @@ def test_files_that_were_written_since_a_kill_are_not_taken_back(faulty):
     faulty(OLD)
     faulty.write({"out/README": "mine"})
     run = Rehearsal(faulty, f"{NEW} --overwrite")
-    last = max(number for number, (call, _) in enumerate(run.calls, 1) if call == "rename")
+    last = run.renames()[-1]
     faulty.run(f"{NEW} --overwrite", env={"LMPREP_FAULT": f"kill:{last}"})
     mine = faulty.folder / "out/p-00001.npy"
     mine.write_bytes(b"mine")
@@ -139,7 +141,7 @@ def test_a_merge_into_its_own_part_survives_a_kill(faulty, host):
     faulty("select in_text_document --output out/all")
     command = "merge out/all in_text_document --output out/all --overwrite --workers 1"
     run = Rehearsal(faulty, command)
-    renames = [number for number, (call, _) in enumerate(run.calls, 1) if call == "rename"]
+    renames = run.renames()
     for number in renames if host == "this" else renames[-1:]:
         faulty.run(command, env={"LMPREP_FAULT": f"kill:{number}"})
         if host == "another":
@@ -153,21 +155,55 @@ def test_a_merge_into_its_own_part_survives_a_kill(faulty, host):
         run.restore()
 
 
+def test_a_file_from_a_clock_that_is_ahead_is_not_taken_for_a_later_write(faulty):
+    faulty("select in_text_document --output out/all")
+    ids = faulty.folder / "out/all.bin"
+    os.utime(ids, (ids.stat().st_mtime + 3600,) * 2)
+    command = "merge out/all in_text_document --output out/all --overwrite --workers 1"
+    run = Rehearsal(faulty, command)
+    for number in run.renames():
+        faulty.run(command, env={"LMPREP_FAULT": f"kill:{number}"})
+        faulty(command)
+        assert state(faulty) == run.new and not leftovers(faulty), number
+        run.restore()
+
+
+@pytest.mark.parametrize("name", ["out", "out/all"])
+def test_a_repair_survives_a_kill(faulty, name):
+    faulty("select in_text_document --output out/all")
+    index = faulty.folder / "out/all.idx"
+    sound = index.read_bytes()
+    second_offset = 34 + 4 * 6 + 8
+    index.write_bytes(sound[:second_offset] + b"\1" + sound[second_offset + 1 :])
+    command = f"verify {name} --repair --workers 1"
+    run = Rehearsal(faulty, command)
+    for number in run.renames():
+        faulty.run(command, env={"LMPREP_FAULT": f"kill:{number}"})
+        faulty(command)
+        assert index.read_bytes() == sound and not leftovers(faulty), number
+        run.restore()
+
+
+def test_a_folder_that_a_kill_left_hidden_is_explained(faulty):
+    faulty(OLD)
+    command = f"{NEW} --overwrite"
+    run = Rehearsal(faulty, command)
+    faulty.run(command, env={"LMPREP_FAULT": f"kill:{run.renames()[-2]}"})
+    for name in "out", "out/p":
+        faulty.fails(f"decode {name}", "run its command again")
+
+    (hidden,) = faulty.folder.glob(".lmprep@*")
+    shutil.rmtree(hidden)
+    faulty.fails(command, "out/.lmprep: error", "remove the link")
+    (faulty.folder / "out/.lmprep").unlink()
+    faulty(command)
+    assert state(faulty) == run.new
+
+
 def test_a_journal_cannot_move_files_from_outside_its_folder(faulty):
-    fields = [
-        "3",
-        "",
-        "../in",
-        ".lmprep/staging@x@1@0/0",
-        "1",
-        "1",
-        "3",
-        "",
-        "p",
-        ".lmprep/staging@x@1@0/1",
-        "1",
-        "1",
-    ]
+    outside = ["3", "", "../in", ".lmprep/staging@x@1@0/0", "1", "1", "1"]
+    inside = ["3", "", "p", ".lmprep/staging@x@1@0/1", "1", "1", "1"]
+    fields = outside + inside
     faulty.write(
         {"out/.lmprep/staging@x@1@0/1": "", "out/.lmprep/renames@x@1@0": "\0".join([*fields, "end"])}
     )

@@ -27,6 +27,16 @@ bool holds_only(const std::string& root, const std::string& folder, const std::s
   });
 }
 
+/// A stand-in that was moved, or whose real folder was removed, leads nowhere.
+void refuse_broken_link(const std::string& hidden) {
+  if (os::look_at(hidden).obstacle != os::Entry::Obstacle::broken_link) return;
+  throw Error(
+      ErrorKind::io,
+      "this link leads nowhere; if a killed run left it, put the folder that it names back beside the "
+      "destination, or else remove the link",
+      hidden);
+}
+
 }  // namespace
 
 void remove_tree(const std::string& path) noexcept {
@@ -49,6 +59,7 @@ Staging::Staging(std::string destination, bool sync, std::stop_token stop)
   for (std::string path = destination_; sync_ && !os::exists(path); path = directory_of(path))
     new_folders.push_back(path);
   os::make_directories(destination_);
+  refuse_broken_link(hidden_);
   os::make_directories(hidden_);
   for (const std::string& path : new_folders) os::File::open(directory_of(path)).sync();
 
@@ -257,9 +268,11 @@ void Staging::add_renames(const std::string& directory, std::vector<Rename>& ren
   const std::string own_folder = join_path(kHiddenFolder, file_name_of(folder_));
   const auto staged_name = [&](const std::string& path) { return join_path(own_folder, file_name_of(path)); };
   const auto move_out = [&](const std::string& name, Role role) {
-    if (role == Role::scratch || !os::exists(path_of(name))) return;
+    if (role == Role::scratch) return;
+    const std::optional<os::Status> old = os::status(path_of(name));
+    if (!old) return;
     const Wave wave = role == Role::marker ? Wave::markers_out : Wave::content_out;
-    renames.push_back({wave, directory, name, staged_name(next_path())});
+    renames.push_back({wave, directory, name, staged_name(next_path()), old->modified_ns});
   };
 
   // What comes in last goes out first.
@@ -270,7 +283,10 @@ void Staging::add_renames(const std::string& directory, std::vector<Rename>& ren
   for (const Entry& entry : entries_) {
     if (entry.role == Role::scratch) continue;
     const Wave wave = entry.role == Role::marker ? Wave::markers_in : Wave::content_in;
-    renames.push_back({wave, directory, entry.name, staged_name(entry.file.path()), entry.digest()});
+    const std::optional<os::Status> staged = os::status(entry.file.path());
+    if (!staged) throw Error(ErrorKind::io, "the staged file was removed during the run", entry.file.name());
+    renames.push_back(
+        {wave, directory, entry.name, staged_name(entry.file.path()), staged->modified_ns, entry.digest()});
   }
 }
 

@@ -12,6 +12,7 @@
 #include "dataset/files.hpp"
 #include "dataset/resolve/listing.hpp"
 #include "io/path.hpp"
+#include "io/publishing/runs.hpp"
 
 namespace lmprep {
 namespace {
@@ -245,6 +246,12 @@ Error no_such_dataset(const std::string& name, std::string_view wanted) {
   FoundDatasets nearby =
       list_datasets(is_folder ? join_path(name, "") : sibling_of(name, ""), Combine::as_trained);
   std::erase_if(nearby, std::not_fn(holds_ids));
+  if (nearby.empty() && has_journal(is_folder ? name : directory_of(name))) {
+    return {
+        ErrorKind::not_found,
+        "a run has not finished publishing here; if it was killed, nothing is lost: run its command again",
+        name};
+  }
   if (nearby.empty()) {
     const std::string text = is_folder ? "the directory holds no dataset" : fmt::format("no such {}", wanted);
     return {ErrorKind::not_found, text, name};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/strings.hpp"
@@ -15,7 +16,7 @@ namespace lmprep {
 namespace {
 
 // A journal is fields that each end in a zero byte, since a path may hold any other.
-constexpr std::size_t kFieldsOfRename = 6;
+constexpr std::size_t kFieldsOfRename = 7;
 constexpr std::string_view kJournalEnd = "end";
 
 struct RenamePaths {
@@ -42,12 +43,14 @@ bool stays_in_directory(const std::string& name) {
 /// folder that lies beside that file.
 std::optional<Rename> parse_rename(std::span<const std::string> fields) {
   const auto wave = parse_decimal<unsigned>(fields[0]);
-  const auto bytes = parse_decimal<std::uint64_t>(fields[4]);
-  const auto hash = parse_decimal<std::uint64_t>(fields[5]);
-  if (!wave || !bytes || !hash || *wave > static_cast<unsigned>(Rename::Wave::markers_in))
+  const auto modified_ns = parse_decimal<std::int64_t>(fields[4]);
+  const auto bytes = parse_decimal<std::uint64_t>(fields[5]);
+  const auto hash = parse_decimal<std::uint64_t>(fields[6]);
+  if (!wave || !modified_ns || !bytes || !hash || *wave > static_cast<unsigned>(Rename::Wave::markers_in))
     return std::nullopt;
 
-  Rename rename{static_cast<Rename::Wave>(*wave), fields[1], fields[2], fields[3], {*bytes, *hash}};
+  Rename rename{
+      static_cast<Rename::Wave>(*wave), fields[1], fields[2], fields[3], *modified_ns, {*bytes, *hash}};
   if (!stays_in_directory(rename.name) || !stays_in_directory(rename.staged)) return std::nullopt;
   if (!rename.staged.starts_with(join_path(kHiddenFolder, kStagingFolderPrefix))) return std::nullopt;
   return rename;
@@ -72,7 +75,8 @@ std::string Renames::journal() const {
   for (const Rename& rename : all_) {
     for (const std::string& field :
          {std::to_string(static_cast<unsigned>(rename.wave)), rename.directory, rename.name, rename.staged,
-          std::to_string(rename.digest.bytes), std::to_string(rename.digest.hash)}) {
+          std::to_string(rename.modified_ns), std::to_string(rename.digest.bytes),
+          std::to_string(rename.digest.hash)}) {
       text += field;
       text += '\0';
     }
@@ -110,9 +114,12 @@ bool Renames::are_all_made(const std::string& root) const {
 }
 
 bool Renames::are_outdated(const std::string& root, std::int64_t since_ns) const {
+  std::set<std::pair<std::string, std::int64_t>> moved;
+  for (const Rename& rename : all_) moved.emplace(path_in(root, rename, rename.name), rename.modified_ns);
   return std::ranges::any_of(all_, [&](const Rename& rename) {
-    const std::optional<os::Status> found = os::status(path_in(root, rename, rename.name));
-    return found && found->modified_ns > since_ns;
+    const std::string path = path_in(root, rename, rename.name);
+    const std::optional<os::Status> found = os::status(path);
+    return found && found->modified_ns > since_ns && !moved.contains({path, found->modified_ns});
   });
 }
 

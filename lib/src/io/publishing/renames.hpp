@@ -22,6 +22,8 @@ struct Rename {
   std::string directory;
   std::string name;
   std::string staged;
+  /// Of the file that moves, as it was when the renames were listed.
+  std::int64_t modified_ns = 0;
   /// Of a file that moves in.
   Digest digest = {};
 
@@ -48,7 +50,8 @@ class Renames {
   void make(const std::string& root, bool sync) const;
   void undo(const std::string& root, bool sync) const;
   bool are_all_made(const std::string& root) const;
-  /// Whether someone has written a file of one of these names after that time.
+  /// Whether someone has written a file of one of these names after that time. The files that move are known
+  /// by their own times, which another machine's clock may have put in the future.
   bool are_outdated(const std::string& root, std::int64_t since_ns) const;
   void sync_directories(const std::string& root) const;
 

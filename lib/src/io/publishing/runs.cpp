@@ -52,6 +52,13 @@ std::vector<RunPlace> runs_among(const std::vector<std::string>& hidden_names, s
   return runs;
 }
 
+bool has_hidden_file(const std::string& destination, std::string_view prefix) {
+  const std::string hidden = join_path(destination, kHiddenFolder);
+  if (!os::is_directory(hidden)) return false;
+  return std::ranges::any_of(os::list(hidden),
+                             [&](const std::string& name) { return name.starts_with(prefix); });
+}
+
 // A lock is surer than a process id, which is reused and means nothing in another container.
 bool shows_life(const RunPlace& run) {
   try {
@@ -144,12 +151,10 @@ OtherRuns clean_up_after_others(const RunPlace& own, const std::stop_token& stop
 }
 
 bool may_need_clean_up(const std::string& destination) {
-  const std::string hidden = join_path(destination, kHiddenFolder);
-  if (!os::is_directory(hidden)) return false;
-  const std::string own_folders = std::string(kStagingFolderPrefix) + this_host();
-  return std::ranges::any_of(os::list(hidden), [&](const std::string& name) {
-    return name.starts_with(own_folders) || name.starts_with(kJournalPrefix);
-  });
+  return has_journal(destination) ||
+         has_hidden_file(destination, std::string(kStagingFolderPrefix) + this_host());
 }
+
+bool has_journal(const std::string& destination) { return has_hidden_file(destination, kJournalPrefix); }
 
 }  // namespace lmprep

@@ -48,4 +48,7 @@ OtherRuns clean_up_after_others(const RunPlace& own, const std::stop_token& stop
 /// Whether that could find anything to do. It needs no lock, and no right to write.
 bool may_need_clean_up(const std::string& destination);
 
+/// Whether a run is publishing there, or was killed while it did.
+bool has_journal(const std::string& destination);
+
 }  // namespace lmprep

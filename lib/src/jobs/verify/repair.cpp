@@ -69,7 +69,7 @@ std::optional<std::string> repair_offsets(Job& job, const StoredDataset& dataset
   check_repair(job, walk, repaired);
 
   std::string kept = keep_old_index(job, reader);
-  staging.publish([&] { reader.check_not_replaced(); });
+  staging.publish_results([&] { reader.check_not_replaced(); });
   return kept;
 }
 

@@ -9,6 +9,7 @@
 #include "dataset/resolve/resolve.hpp"
 #include "dataset/view.hpp"
 #include "io/path.hpp"
+#include "io/staging.hpp"
 #include "jobs/verify/repair.hpp"
 #include "lmprep/wording.hpp"
 #include "rows/dataset_checks.hpp"
@@ -177,6 +178,11 @@ class Verifier {
 
 std::vector<Verdict> verify(const VerifyOptions& options, const Monitor& monitor) {
   return run_job(options.resources, monitor, [&](Job& job) {
+    if (options.repair) {
+      // A killed repair may have moved the index aside. The path names a folder, or a dataset in one.
+      Staging::recover(options.path, job.stop());
+      Staging::recover(directory_of(options.path), job.stop());
+    }
     job.begin_phase("verify");
     Verifier verifier(job, options);
     const std::vector<DatasetPaths> found = find_datasets(options.path);

@@ -14,6 +14,18 @@ constexpr std::uint64_t kMostNarrowSymbols = UINT16_MAX + 1;
 
 }  // namespace
 
+std::vector<std::string> Format::suffixes(std::span<const Column> columns) const {
+  std::vector<std::string> all;
+  if (index != nullptr) all.emplace_back(".idx");
+  all.emplace_back(data_suffix);
+  for (const Column column : columns) {
+    if (!column_suffixes[column].empty()) all.push_back(suffix_of(column));
+  }
+  if (flat == nullptr) return all;
+  for (const SideFile& side : flat->side_files) all.emplace_back(side.suffix);
+  return all;
+}
+
 std::uint64_t Format::most_symbols() const {
   if (!wide_type) return kMostNarrowSymbols;
   return *wide_type == IdType::uint32 ? UINT32_MAX : INT32_MAX;
@@ -58,13 +70,9 @@ std::vector<std::string> without_second_files(std::vector<std::string> paths) {
     for (const std::string& path : paths) {
       if (!path.ends_with(format->data_suffix)) continue;
       const std::string prefix = path.substr(0, path.size() - format->data_suffix.size());
-      if (format->index != nullptr) second_files.insert(prefix + ".idx");
-      for (const Column column : kColumns) {
-        if (!format->suffix_of(column).empty()) second_files.insert(prefix + format->suffix_of(column));
+      for (const std::string& suffix : format->suffixes(kColumns)) {
+        if (suffix != format->data_suffix) second_files.insert(prefix + suffix);
       }
-      if (format->flat == nullptr) continue;
-      for (const SideFile& side : format->flat->side_files)
-        second_files.insert(prefix + std::string(side.suffix));
     }
   }
   std::erase_if(paths, [&](const std::string& path) { return second_files.contains(path); });
@@ -72,11 +80,10 @@ std::vector<std::string> without_second_files(std::vector<std::string> paths) {
 }
 
 bool is_known_suffix(const std::string& suffix) {
-  const auto has_side_file = [&](const Format* format) {
-    return format->flat != nullptr &&
-           std::ranges::count(format->flat->side_files, suffix, &SideFile::suffix) != 0;
+  const auto has_it = [&](const Format* format) {
+    return std::ranges::count(format->suffixes(), suffix) != 0;
   };
-  return file_suffixes().contains(suffix) || std::ranges::any_of(kFormats, has_side_file);
+  return std::ranges::any_of(kFormats, has_it);
 }
 
 std::vector<std::string> output_format_names() {

@@ -195,6 +195,8 @@ struct Format {
     return flat != nullptr && !is_table() && (flat->ends_suffix.empty() || flat->parse_ends != nullptr);
   }
   std::string suffix_of(Column column) const { return std::string(column_suffixes[column]); }
+  /// What follows the prefix in the name of each file of a dataset with these columns. An index comes first.
+  std::vector<std::string> suffixes(std::span<const Column> columns = {}) const;
   /// The size of the largest vocabulary whose ids it can store.
   std::uint64_t most_symbols() const;
   /// Throws if the format lacks the type, or the type cannot hold the vocabulary.

@@ -55,11 +55,12 @@ void check_spare_entries(const DatasetReader& reader, const IndexWalk& walk) {
 /// Calls `visit` in parallel with slices of the document index, if there is one. Throws if it is damaged.
 void for_each_document_bounds(
     Job& job, const DatasetReader& reader,
-    const std::function<void(std::uint64_t first, std::span<std::uint64_t>)>& visit) {
+    const std::function<void(std::uint64_t first, std::span<const std::uint64_t>)>& visit) {
   if (!reader.lists_documents()) return;
   const Slices slices{reader.documents(), kSentencesAtOnce};
   job.workers().for_each(std::max<std::size_t>(slices.count(), 1), [&](std::size_t slice) {
-    std::vector<std::uint64_t> bounds = reader.read_document_bounds(slices.begin(slice), slices.size(slice));
+    const std::vector<std::uint64_t> bounds =
+        reader.read_document_bounds(slices.begin(slice), slices.size(slice));
     if (visit) visit(slices.begin(slice), bounds);
   });
 }
@@ -176,15 +177,13 @@ bool IndexWalk::offsets_are_possible() const {
   return possible;
 }
 
-void IndexWalk::rewrite(const IndexWriter& writer, std::uint64_t first, std::uint64_t start,
-                        std::uint64_t first_document) const {
-  for_each([&](std::uint64_t own_first, std::uint64_t own_start, std::span<const std::uint32_t> sizes) {
+void IndexWalk::rewrite(const IndexWriter& writer) const {
+  for_each([&](std::uint64_t first, std::uint64_t start, std::span<const std::uint32_t> sizes) {
     Buffer<std::uint64_t> scratch;
-    writer.write(first + own_first, start + own_start, sizes, scratch);
+    writer.write(first, start, sizes, scratch);
   });
-  for_each_document_bounds(job_, reader_, [&](std::uint64_t own_first, std::span<std::uint64_t> bounds) {
-    for (std::uint64_t& bound : bounds) bound += first;
-    writer.write_documents(first_document + own_first, bounds.subspan(1));
+  for_each_document_bounds(job_, reader_, [&](std::uint64_t first, std::span<const std::uint64_t> bounds) {
+    writer.write_documents(first, bounds.subspan(1));
   });
 }
 
@@ -230,10 +229,10 @@ std::uint64_t count_set_tokens(Job& job, const DatasetReader& reader, Column col
               reader.info().prefix + reader.info().format().suffix_of(column));
 }
 
-std::uint64_t count_sentences(Job& job, const DatasetReader& reader, std::uint64_t most) {
+std::uint64_t count_sentences(Job& job, const DatasetReader& reader) {
   if (reader.index()) return reader.sentences();
   std::uint64_t count = 0;
-  for (SentenceCursor cursor(reader); count < most && !cursor.done(); ++count) {
+  for (SentenceCursor cursor(reader); !cursor.done(); ++count) {
     throw_if_stopped(job.stop());
     cursor.next();
   }

@@ -1,4 +1,4 @@
-// Whole-dataset checks and copies, parallel and in bounded memory.
+// Whole-dataset checks, parallel and in bounded memory.
 #pragma once
 
 #include "dataset/writer.hpp"
@@ -22,10 +22,8 @@ class IndexWalk {
   std::optional<Message> find_wrong_offset() const;
   /// Whether the stored offsets, whatever the sizes say, could be those of some sentences of this `.bin`.
   bool offsets_are_possible() const;
-  /// Writes the index anew, as part of a dataset in which it begins at sentence `first`, at token
-  /// `start` and at `first_document`.
-  void rewrite(const IndexWriter& writer, std::uint64_t first = 0, std::uint64_t start = 0,
-               std::uint64_t first_document = 0) const;
+  /// Writes the index anew, with the offsets that follow from its sizes.
+  void rewrite(const IndexWriter& writer) const;
 
  private:
   Job& job_;
@@ -41,8 +39,8 @@ void for_each_ids(Job& job, const StoredDataset& dataset, std::uint64_t bound,
 /// How many tokens have a value other than 0 in a column. Throws for the first value that it cannot have.
 std::uint64_t count_set_tokens(Job& job, const DatasetReader& reader, Column column);
 
-/// How many sentences there are, or documents in a flat file, which is read no further than to find `most`.
-std::uint64_t count_sentences(Job& job, const DatasetReader& reader, std::uint64_t most = UINT64_MAX);
+/// How many sentences there are, or documents in a flat file.
+std::uint64_t count_sentences(Job& job, const DatasetReader& reader);
 
 /// The documents that begin in a dataset with so many sentences. Nothing if its format has none.
 std::optional<std::uint64_t> count_documents(const DatasetReader& reader, std::uint64_t sentences);

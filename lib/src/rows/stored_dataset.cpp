@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "dataset/names.hpp"
 #include "dataset/recorded_tokenizer.hpp"
@@ -88,10 +89,9 @@ void warn_of_unchecked_tokenizer(Job& job, const std::string& chosen) {
        chosen});
 }
 
-StoredDataset::StoredDataset(const std::string& prefix, const DictionaryChoice& choice,
-                             DictionaryCache& cache)
-    : prefix(prefix),
-      reader(prefix),
+StoredDataset::StoredDataset(DatasetFiles files, const DictionaryChoice& choice, DictionaryCache& cache)
+    : prefix(files.info.prefix),
+      reader(std::move(files)),
       alignments(info().holds_alignments()),
       dictionary_was_chosen(!choice.dict.empty()) {
   const bool tokenizer_was_chosen = !choice.tokenizer_model.empty();

@@ -42,7 +42,9 @@ class DictionaryCache {
 
 /// An open dataset, with the dictionary or the tokenizer that its ids refer to.
 struct StoredDataset {
-  StoredDataset(const std::string& prefix, const DictionaryChoice& choice, DictionaryCache& cache);
+  StoredDataset(DatasetFiles files, const DictionaryChoice& choice, DictionaryCache& cache);
+  StoredDataset(const std::string& prefix, const DictionaryChoice& choice, DictionaryCache& cache)
+      : StoredDataset(DatasetFiles::open(prefix), choice, cache) {}
 
   const DatasetInfo& info() const { return reader.info(); }
   /// Even a stale one.

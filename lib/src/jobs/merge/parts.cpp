@@ -49,7 +49,7 @@ MergeParts::MergeParts(Job& job, const std::vector<std::string>& paths, const st
   DictionaryCache dictionaries;
   for (const DatasetView& dataset : open_datasets(paths)) {
     for (const DatasetInfo& shard : dataset.shards()) {
-      const StoredDataset part(shard.prefix, {}, dictionaries);
+      const StoredDataset part(DatasetFiles::reopen(shard), {}, dictionaries);
       admit(job, part);
       check_dataset(job, part);
       record(part);

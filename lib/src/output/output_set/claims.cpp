@@ -11,19 +11,6 @@
 namespace lmprep {
 namespace {
 
-/// What follows the stem in the name of each of a dataset's files.
-std::vector<std::string> suffixes_of(const OutputSpec& spec) {
-  const Format& format = spec.format();
-  std::vector<std::string> suffixes;
-  if (format.index != nullptr) suffixes.emplace_back(".idx");
-  suffixes.emplace_back(format.data_suffix);
-  if (format.is_table()) return suffixes;
-  for (const Column column : spec.columns) suffixes.push_back(format.suffix_of(column));
-  if (format.flat == nullptr) return suffixes;
-  for (const SideFile& side : format.flat->side_files) suffixes.emplace_back(side.suffix);
-  return suffixes;
-}
-
 /// With DIR/, nanoGPT's train.bin has the name of fairseq's, whose index would stay.
 void refuse_indexed_namesake(const OutputSpec& spec, const std::string& directory) {
   if (spec.format().index != nullptr || spec.is_sharded()) return;
@@ -106,7 +93,7 @@ void OutputSet::check_replacing(const std::string& name) const {
 void OutputSet::make_room(const Claim& claim, Time time) {
   const OutputSpec& spec = claim.spec;
   refuse_indexed_namesake(spec, directory());
-  const std::vector<std::string> suffixes = suffixes_of(spec);
+  const std::vector<std::string> suffixes = spec.format().suffixes(spec.columns);
   for (const std::string& stem : claim.stems) {
     for (const std::string& suffix : suffixes) check_replacing(stem + suffix);
   }

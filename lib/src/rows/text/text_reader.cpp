@@ -98,7 +98,7 @@ void TextReader::add_side(const DatasetView::Side& side, const TextRequest& requ
   // Beside a dictionary, a tokenizer can only be meant for joining subwords.
   if (request.joins_subwords && !info.format().has_documents()) choice.tokenizer_model.clear();
   DictionaryCache cache;
-  StoredDataset shard(info.prefix, choice, cache);
+  StoredDataset shard(DatasetFiles::reopen(info), choice, cache);
   if (!request.as_ids) shard.find_tokenizer(job_, cache);
   sides_.push_back({detokenizer_for(job_, shard, request), request.as_ids || shard.alignments});
   warn_of_unknown_delimiter(job_, shard);

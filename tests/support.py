@@ -75,7 +75,7 @@ def visible_files(folder):
 
 
 def read_ids(prefix):
-    """The sentences of a dataset in fairseq's mmap layout."""
+    """The sentences of a dataset in fairseq's mmap format."""
     index, data = Path(f"{prefix}.idx").read_bytes(), Path(f"{prefix}.bin").read_bytes()
     code, count = struct.unpack_from("<BQ", index, 17)
     sizes = struct.unpack_from(f"<{count}i", index, 26)

@@ -207,7 +207,7 @@ def test_merge_refuses_what_does_not_fit(lmprep):
     lmprep(f"{RUN} --destdir one")
     lmprep(f"{RUN} --destdir lazy --dataset-impl lazy")
     lmprep("--only-source --trainpref other --destdir two")
-    lmprep.fails("merge one/train lazy/train --output out/train", "layout")
+    lmprep.fails("merge one/train lazy/train --output out/train", "format")
     lmprep.fails("merge one/train two/train --output out/train", "dictionary differs")
     lmprep.fails("merge one/train --output two/valid --overwrite", "(train)")
     os.remove(lmprep.folder / "two/dict.txt")

@@ -1,4 +1,4 @@
-"""lmprep tokenize: records, documents and formats, and the tools that read Megatron's layout."""
+"""lmprep tokenize: records, documents and formats, and the tools that read Megatron's format."""
 
 import gzip
 import json
@@ -275,7 +275,7 @@ def test_merge(lmprep, dataset):
         lmprep.fails("merge out other --output mixed/d", cause)
     shutil.rmtree(lmprep.folder / "other")
     lmprep("--only-source --trainpref in --destdir other --exact-fairseq")
-    lmprep.fails("merge out other/train --output mixed/d", "layout")
+    lmprep.fails("merge out other/train --output mixed/d", "format")
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ SENTENCES = [[4, 5, 2], [], [2], [7, 6, 5, 4, 2]]
 
 
 def write_by_hand(prefix, sentences, dtype="uint16", code=8):
-    """fairseq's mmap layout, without lmprep's help."""
+    """fairseq's mmap format, without lmprep's help."""
     sizes = np.array([len(ids) for ids in sentences], "int32")
     offsets = (np.cumsum(sizes) - sizes) * np.dtype(dtype).itemsize
     header = b"MMIDIDX\0\0" + struct.pack("<QBQ", 1, code, len(sizes))
@@ -160,7 +160,7 @@ def test_fairseqs_layouts_have_no_documents():
         writer.extend([[4], [5]])
     assert lmprep.Dataset("train").document(1) == range(1, 2)
     lmprep.Writer("d", layout="megatron").finish()
-    with pytest.raises(lmprep.DataError, match="layout"):
+    with pytest.raises(lmprep.DataError, match="format"):
         lmprep.Dataset(["train", "d"])
 
 

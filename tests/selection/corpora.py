@@ -24,7 +24,7 @@ def json_lines(texts):
 
 
 def tokenize(tool, name, texts, flags="--append-eod", model="gpt2.json"):
-    """Returns the prefix that it has in Megatron's layout."""
+    """Returns the prefix that it has in Megatron's format."""
     tool.write({f"{name}.jsonl": json_lines(texts)})
     tool(f"tokenize --input {name}.jsonl --tokenizer-model {MODELS / model} --output-prefix {name} {flags}")
     return f"{name}_text_document"

@@ -122,7 +122,7 @@ def test_inputs_must_belong_together(lmprep):
         (f"{usual} {tokenize(lmprep, 'b', TEXTS, model='neox.json')}", "tokenizer differs"),
         (f"{usual} {tokenize(lmprep, 'c', TEXTS, '')}", "delimiter"),
         (f"{usual} foreign", "delimiter"),
-        (f"{usual} one/train.de-en.de", "layout differs"),
+        (f"{usual} one/train.de-en.de", "format differs"),
         ("one/train two/train", "dictionary differs"),
         (f"one/train {usual}", "same languages"),
     ]:

@@ -1,4 +1,4 @@
-"""Megatron's layout, read and written without lmprep's help."""
+"""Megatron's format, read and written without lmprep's help."""
 
 import struct
 from array import array

@@ -17,7 +17,7 @@
 
 namespace lmprep {
 
-/// fairseq's "cached" is the lazy layout, read another way. Megatron's is mmap with an index of documents.
+/// fairseq's "cached" is the lazy format, read another way. Megatron's is mmap with an index of documents.
 /// A flat file, such as nanoGPT's or llm.c's, has no index.
 enum class Layout { mmap, lazy, megatron, flat };
 
@@ -74,7 +74,7 @@ class Dataset {
   std::uint64_t size() const;
   std::uint64_t tokens() const;
   std::vector<std::string> prefixes() const;
-  /// These two are the first shard's. Only fairseq's layouts can be mixed.
+  /// These two are the first shard's. Only fairseq's formats can be mixed.
   Layout layout() const;
   /// "mmap", "lazy", or a value of tokenize's --format.
   std::string_view format() const;
@@ -85,7 +85,7 @@ class Dataset {
   /// Differences between the shards that may do no harm.
   const std::vector<Message>& warnings() const;
 
-  /// Megatron's layout groups its sentences ("sequences"), and a document of llm.c's has a sentence in each
+  /// Megatron's format groups its sentences ("sequences"), and a document of llm.c's has a sentence in each
   /// shard that it reaches into. Otherwise each sentence is a document.
   std::uint64_t documents() const;
   /// It may be empty. Throws if there is no such document.

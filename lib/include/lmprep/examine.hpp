@@ -19,7 +19,7 @@ struct DictionaryChoice {
   /// A few of fairseq's tasks add special symbols that no dictionary lists. Empty means what the
   /// manifest says, or none.
   std::string task;
-  /// For Megatron's layout, which has no dictionary. Empty means the manifest's, where words are needed.
+  /// For Megatron's format, which has no dictionary. Empty means the manifest's, where words are needed.
   std::string tokenizer_model = {};
 };
 
@@ -39,7 +39,7 @@ struct Verdict {
   bool digests_checked = false;
   std::string old_index;  ///< Where the old index is now, if it was repaired.
   std::optional<Message> fault;
-  std::optional<std::uint64_t> documents = {};  ///< In Megatron's layout.
+  std::optional<std::uint64_t> documents = {};  ///< In Megatron's format.
 };
 
 /// A damaged dataset is a verdict with a fault, not an exception.
@@ -86,7 +86,7 @@ struct DatasetProfile {
   std::uint64_t unknown = 0;
   std::vector<Token> commonest;
   std::vector<Coverage> coverage;
-  /// In Megatron's layout, whose `dictionary` is a tokenizer, and which has no `unknown` or `coverage`.
+  /// In Megatron's format, whose `dictionary` is a tokenizer, and which has no `unknown` or `coverage`.
   std::optional<std::uint64_t> documents;
   /// If there is a loss mask: the tokens that it trains on.
   std::optional<std::uint64_t> trained_tokens = {};
@@ -97,7 +97,7 @@ std::vector<DatasetProfile> inspect(const InspectOptions& options, const Monitor
 struct DecodeOptions {
   std::string prefix;
   DictionaryChoice dictionary;
-  /// Sentences [begin, end) from 0, or documents in Megatron's layout. `end` may lie past the last.
+  /// Sentences [begin, end) from 0, or documents in Megatron's format. `end` may lie past the last.
   std::uint64_t begin = 0;
   std::uint64_t end = UINT64_MAX;
   /// The stored ids, the final `</s>` included, instead of words.
@@ -113,7 +113,7 @@ struct DecodeOptions {
 };
 
 /// Passes the text to `write` in order, in pieces of whole words: a sentence a line, without its
-/// final `</s>`. Encoding it with the same dictionary gives the dataset again. Megatron's layout gives
+/// final `</s>`. Encoding it with the same dictionary gives the dataset again. Megatron's format gives
 /// JSON Lines, a document a line. A prefix that names both sides of a pair gives the source, a tab and the
 /// target on each line.
 void decode(const DecodeOptions& options, const std::function<void(std::string_view)>& write,

@@ -27,7 +27,7 @@ struct MergeReport {
   std::optional<std::uint64_t> documents = {};
 };
 
-/// Concatenates datasets, after verifying each. Refuses those whose layouts or dictionaries differ.
+/// Concatenates datasets, after verifying each. Refuses those whose formats or dictionaries differ.
 MergeReport merge(const MergeOptions& options, const Monitor& monitor = {});
 
 struct MergeDictionariesOptions {

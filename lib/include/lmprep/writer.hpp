@@ -26,7 +26,7 @@ struct WriterOptions {
   Layout layout = Layout::mmap;
   bool overwrite = false;
   bool sync = false;
-  /// For Megatron's layout. It bounds the ids, and the manifest records it, so that decode() and
+  /// For Megatron's format. It bounds the ids, and the manifest records it, so that decode() and
   /// Dataset::tokenizer() find it. If every document ends in its EOS, that is recorded as the delimiter.
   std::optional<Tokenizer> tokenizer = {};
 };
@@ -41,11 +41,11 @@ class Writer {
   ~Writer();
 
   /// Stores the ids as they are, so include the `</s>`. If it throws, the dataset is abandoned: it would
-  /// otherwise lack a sentence. In Megatron's layout, the sentence is a document.
+  /// otherwise lack a sentence. In Megatron's format, the sentence is a document.
   void add(std::span<const std::int64_t> ids);
   /// With a loss mask: for each id, 1 if it is trained on and else 0. All sentences have one, or none has.
   void add(std::span<const std::int64_t> ids, std::span<const std::uint8_t> mask);
-  /// Any number of sentences as one document. Only in Megatron's layout.
+  /// Any number of sentences as one document. Only in Megatron's format.
   void add_document(std::span<const std::vector<std::int64_t>> sentences);
   void add_document(std::span<const std::vector<std::int64_t>> sentences,
                     std::span<const std::vector<std::uint8_t>> masks);

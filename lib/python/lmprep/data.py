@@ -200,7 +200,7 @@ class Writer:
     The ids must lie within `dictionary`, which is saved beside the dataset; or else within the dictionary
     that is there already; or else below `vocab_size`; or else within 32 bits.
 
-    A `tokenizer` bounds the ids too, and the manifest records it. It makes Megatron's layout the default, in
+    A `tokenizer` bounds the ids too, and the manifest records it. It makes Megatron's format the default, in
     place of fairseq's "mmap".
     """
 
@@ -248,7 +248,7 @@ class Writer:
                 self._native.add(ids, mask)
 
     def add_document(self, sentences: Iterable[Ids], masks: Iterable[Ids] | None = None) -> None:
-        """Appends sentences as one document, in Megatron's layout. There, `add` makes a document of one."""
+        """Appends sentences as one document, in Megatron's format. There, `add` makes a document of one."""
         with self._or_abandon():
             self._native.add_document(sentences, masks)
 

@@ -239,7 +239,7 @@ class DatasetProfile:
     unknown: int
     commonest: list[Token]
     coverage: list[Coverage]
-    # In Megatron's layout, whose `dictionary` is a tokenizer, and which has no `unknown` or `coverage`.
+    # In Megatron's format, whose `dictionary` is a tokenizer, and which has no `unknown` or `coverage`.
     documents: int | None
     trained_tokens: int | None  # If there is a loss mask: the tokens that it trains on.
 
@@ -260,4 +260,4 @@ class Verdict:
     digests_checked: bool
     old_index: str  # Where the old index is now, if it was repaired.
     fault: Message | None
-    documents: int | None  # In Megatron's layout.
+    documents: int | None  # In Megatron's format.

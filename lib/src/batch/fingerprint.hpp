@@ -15,7 +15,7 @@ namespace lmprep {
 /// A hash of all that decides a loader's order, by which a state or a cached index is known to be its own.
 ///
 /// Data goes in by its values and not by its files' digests, so that the hash stays the same if the data is
-/// copied without its manifests, merged, or stored in another layout. Checkpoints hold these hashes: what is
+/// copied without its manifests, merged, or stored in another format. Checkpoints hold these hashes: what is
 /// added, and in which order, must not change.
 class Fingerprint {
  public:

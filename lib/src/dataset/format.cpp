@@ -129,7 +129,7 @@ const Format& format_of(Layout layout) {
   for (const Format* format : kFormats) {
     if (format->index != nullptr && format->layout == layout) return *format;
   }
-  throw Error(ErrorKind::usage, "choose a layout with an index: only tokenize writes flat files");
+  throw Error(ErrorKind::usage, "choose a format with an index: only tokenize writes flat files");
 }
 
 Storage indexed_storage(Storage storage) {

@@ -154,7 +154,7 @@ struct TokenizeRules {
 struct Format {
   /// In manifests and reports.
   std::string_view name;
-  /// For messages: "Megatron's layout".
+  /// For messages: "Megatron's format".
   std::string_view title;
   Layout layout = Layout::flat;
   std::string_view data_suffix = ".bin";
@@ -224,7 +224,7 @@ const Format& format_of(OutputFormat format);
 const Format& format_of(Layout layout);
 
 /// The format in which a run or a shard collects ids for `format`. For a flat one, that is Megatron's
-/// layout with ids of the same width, so that its `.bin` can be copied.
+/// format with ids of the same width, so that its `.bin` can be copied.
 Storage indexed_storage(Storage storage);
 
 /// Throws unless some format recognises the index.

@@ -38,7 +38,7 @@ inline constexpr std::uint64_t kLongestSentence = INT32_MAX;
 struct Format;
 
 struct Storage {
-  /// fairseq's mmap layout with 32-bit ids.
+  /// fairseq's mmap format with 32-bit ids.
   Storage();
   Storage(const Format& format, IdType id_type);
   Storage(Layout layout, IdType id_type);

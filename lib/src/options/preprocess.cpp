@@ -51,7 +51,7 @@ void describe_dictionaries(OptionList& list, PreprocessOptions& o) {
 void describe_destination(OptionList& list, PreprocessOptions& o) {
   list.group("Outputs");
   list.path("destdir", o.destdir, "DIR", "Where to write").recorded(kNever);
-  list.choice("dataset-impl", o.dataset_impl, {"mmap", "lazy", "cached", "raw"}, "The layout")
+  list.choice("dataset-impl", o.dataset_impl, {"mmap", "lazy", "cached", "raw"}, "The format")
       .recorded(kAlways);
   list.toggle("dict-only", o.dict_only, "Write only the dictionaries").recorded(kResumeKeyOnly);
   describe_publishing(list, o);

@@ -17,7 +17,7 @@ void describe(OptionList& list, WriterOptions& options) {
       .positional()
       .required();
   list.number("vocab-size", options.vocab_size, "Bounds the ids where there is no dictionary");
-  list.choice("layout", options.layout, {"mmap", "lazy", "megatron"}, "The layout");
+  list.choice("layout", options.layout, {"mmap", "lazy", "megatron"}, "The format");
   describe_publishing(list, options);
 }
 

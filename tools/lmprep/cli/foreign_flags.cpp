@@ -34,7 +34,7 @@ void refuse_megatron_flag(const std::string& name, const std::string& /*value*/)
 void require_mmap(const std::string& name, const std::string& value) {
   if (value == "mmap") return;
   throw Error(ErrorKind::usage,
-              fmt::format("--{} {} is a layout that Megatron no longer reads; use mmap", name, value));
+              fmt::format("--{} {} is a format that Megatron no longer reads; use mmap", name, value));
 }
 
 void refuse_user_dir(const std::string& /*name*/, const std::string& /*value*/) {
@@ -42,8 +42,8 @@ void refuse_user_dir(const std::string& /*name*/, const std::string& /*value*/) 
               "--user-dir is Python that lmprep cannot run; dropping the flag gives the standard dictionary");
 }
 
-/// fairseq lists two layouts that only its readers have.
-void explain_unwritable_layouts(Option& layout) {
+/// fairseq lists two formats that only its readers have.
+void explain_unwritable_formats(Option& layout) {
   layout.set = [set = layout.set](const Option::Words& words) {
     if (words[0] != "huffman" && words[0] != "fasta") return set(words);
     throw Error(ErrorKind::usage,
@@ -75,7 +75,7 @@ void declare_fairseq_flags(OptionList& flags, std::vector<Message>& warnings) {
   };
   declare_hidden(flags, "bpe tokenizer", "NAME", warn_of_no_effect);
   declare_hidden(flags, "user-dir", "DIR", refuse_user_dir);
-  explain_unwritable_layouts(flags.named("dataset-impl"));
+  explain_unwritable_formats(flags.named("dataset-impl"));
 }
 
 void declare_megatron_flags(OptionList& flags) {

@@ -27,7 +27,7 @@ const T* recorded_option(const DatasetInfo& dataset, const std::string& name) {
   return dataset.record() != nullptr ? dataset.record()->option<T>(name) : nullptr;
 }
 
-/// fairseq's layouts can be read as one.
+/// fairseq's formats can be read as one.
 PropertyValue format_property(const DatasetInfo& dataset) {
   return std::string(dataset.format().has_documents() ? dataset.format().name : "");
 }
@@ -155,7 +155,7 @@ constexpr std::array kProperties = {
     Property{.value = format_property,
              .weigh = kCertainly,
              .compared_from = Use::read_as_one,
-             .complaint = "its layout differs from that of {}"},
+             .complaint = "its format differs from that of {}"},
     Property{.value = alignments_property,
              .weigh = kCertainly,
              .compared_from = Use::read_as_one,

@@ -1,4 +1,4 @@
-// fairseq's lazy and cached layout. It comes from Lua's Torch, and so stores each id plus 1 and describes
+// fairseq's lazy and cached format. It comes from Lua's Torch, and so stores each id plus 1 and describes
 // each sentence as a tensor of one dimension.
 #include <array>
 #include <string_view>
@@ -55,7 +55,7 @@ constexpr IndexLayout kLazyIndex = {
 
 constinit const Format kFairseqLazyFormat = {
     .name = "lazy",
-    .title = "fairseq's lazy layout",
+    .title = "fairseq's lazy format",
     .layout = Layout::lazy,
     .wide_type = IdType::int32,
     .id_bias = 1,

@@ -50,7 +50,7 @@ std::optional<IndexShape> read_mmap_header(const FileHead& index) {
 
 constinit const Format kFairseqMmapFormat = {
     .name = "mmap",
-    .title = "fairseq's mmap layout",
+    .title = "fairseq's mmap format",
     .layout = Layout::mmap,
     .narrow_below = kFairseqNarrowBelow,
     .wide_type = IdType::uint32,

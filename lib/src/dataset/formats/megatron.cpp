@@ -98,7 +98,7 @@ constexpr TokenizeRules kMegatronRules = {
 
 constinit const Format kMegatronFormat = {
     .name = "megatron",
-    .title = "Megatron's layout",
+    .title = "Megatron's format",
     .layout = Layout::megatron,
     .narrow_below = kFairseqNarrowBelow,
     .wide_type = IdType::int32,

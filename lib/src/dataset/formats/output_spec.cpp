@@ -19,7 +19,7 @@ void check_sharding(const OutputSpec& spec) {
   const Format& format = spec.format();
   const bool has_limit = spec.shard_tokens != kNoShardLimit;
   require(!spec.keeps_parts || (format.index != nullptr && !has_limit),
-          "--keep-shards needs fairseq's layout or --format megatron, and no --shard-tokens");
+          "--keep-shards needs fairseq's format or --format megatron, and no --shard-tokens");
   require(!has_limit || format.shards != nullptr,
           fmt::format("{} is one file, so --shard-tokens does not go with it", format.title));
 }

@@ -11,7 +11,7 @@
 
 namespace lmprep {
 
-/// Consecutive documents of an unpublished dataset in Megatron's layout, where each is one sentence.
+/// Consecutive documents of an unpublished dataset in Megatron's format, where each is one sentence.
 struct DocumentRun {
   std::string index_path;
   std::string data_path;

@@ -87,7 +87,7 @@ void MergeParts::admit(Job& job, const StoredDataset& part) {
     throw Error(
         ErrorKind::data,
         fmt::format(
-            "its layout is {} with {} ids, but that of {} is {} with {}; make all parts with the same flags",
+            "its format is {} with {} ids, but that of {} is {} with {}; make all parts with the same flags",
             own.format->name, name_of(own.id_type), parts_[0].prefix, storage_.format->name,
             name_of(storage_.id_type)),
         part.prefix);

@@ -29,11 +29,11 @@ std::string checked_stem(const std::string& prefix) {
 std::optional<Dictionary> dictionary_for(const WriterOptions& options) {
   if (format_of(options.layout).has_documents()) {
     if (options.dictionary)
-      throw Error(ErrorKind::usage, "Megatron's layout has no dictionary; set vocab_size");
+      throw Error(ErrorKind::usage, "Megatron's format has no dictionary; set vocab_size");
     return std::nullopt;
   }
   if (options.tokenizer)
-    throw Error(ErrorKind::usage, "fairseq's layouts have a dictionary; a tokenizer needs --layout megatron");
+    throw Error(ErrorKind::usage, "fairseq's formats have a dictionary; a tokenizer needs --layout megatron");
   const auto name = dictionary_name_for(file_name_of(options.prefix));
   if (!name && options.dictionary)
     throw Error(ErrorKind::usage, "this name is for alignments, which have no dictionary", options.prefix);
@@ -52,7 +52,7 @@ std::uint64_t id_bound(const WriterOptions& options, const std::optional<Diction
   }
   const std::uint64_t most = format_of(options.layout).most_symbols();
   if (options.vocab_size > most)
-    throw Error(ErrorKind::usage, fmt::format("vocab_size is above this layout's limit of {}", most));
+    throw Error(ErrorKind::usage, fmt::format("vocab_size is above this format's limit of {}", most));
   if (options.tokenizer && options.vocab_size != 0 && options.vocab_size != options.tokenizer->size()) {
     throw Error(ErrorKind::usage, fmt::format("vocab_size is {}, but the tokenizer has {} tokens",
                                               options.vocab_size, options.tokenizer->size()));
@@ -102,7 +102,7 @@ class Writer::Draft {
   }
 
   void add_document(std::span<const Sentence> sentences) {
-    if (!has_documents()) throw Error(ErrorKind::usage, "only Megatron's layout has documents", prefix_);
+    if (!has_documents()) throw Error(ErrorKind::usage, "only Megatron's format has documents", prefix_);
     for (const Sentence& sentence : sentences) add_sentence(sentence);
     end_document();
   }

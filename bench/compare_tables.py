@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Times lmprep tokenize from Parquet and from a list of strings, beside JSON Lines and beside its peers."""
+"""Times lmprep tokenize from Parquet, CSV, a JSON array and a list, beside JSON Lines and its peers."""
 
 import argparse
+import csv
 import json
 import random
 import statistics
@@ -65,6 +66,22 @@ def parquet(bench: Bench) -> None:
         bench.lmprep("JSON Lines", bench.options.corpus),
         bench.lmprep("Parquet", bench.write(bench.table)),
         bench.lmprep("Parquet, one row group", bench.write(bench.table, len(bench.table))),
+    )
+
+
+def forms(bench: Bench) -> None:
+    rows = bench.table.to_pylist()
+    table, array = bench.scratch / "docs.csv", bench.scratch / "docs.json"
+    with table.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, ["text"])
+        writer.writeheader()
+        writer.writerows(rows)
+    array.write_text(json.dumps(rows, indent=2, ensure_ascii=False), encoding="utf-8")
+    bench.race(
+        bench.options.runs,
+        bench.lmprep("JSON Lines", bench.options.corpus),
+        bench.lmprep("CSV", table),
+        bench.lmprep("JSON array", array),
     )
 
 
@@ -134,7 +151,7 @@ def where(bench: Bench) -> None:
         print_table(contenders)
 
 
-CASES = {case.__name__: case for case in (parquet, where, large_group, gigatoken, datatrove, strings)}
+CASES = {case.__name__: case for case in (parquet, forms, where, large_group, gigatoken, datatrove, strings)}
 
 
 def main() -> None:

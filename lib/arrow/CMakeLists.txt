@@ -1,7 +1,7 @@
-# The module that reads and writes Parquet and Arrow: see src/io/arrow/module.hpp.
+# The module that reads and writes Parquet and Arrow, and parses CSV: see src/io/arrow/module.hpp.
 include(${PROJECT_SOURCE_DIR}/cmake/arrow.cmake)
 if(NOT LMPREP_ARROW_LIBRARIES)
-  message(WARNING "Apache Arrow was not found, so this lmprep will refuse Parquet and Arrow files. "
+  message(WARNING "Apache Arrow was not found, so this lmprep will refuse Parquet, Arrow, CSV and TSV files. "
                   "Run 'tools/install-dependencies build', or pass -DLMPREP_BUILD_ARROW=OFF.")
   return()
 endif()

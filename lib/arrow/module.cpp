@@ -13,7 +13,7 @@ std::unique_ptr<Reader> open_table(Container container, Bytes bytes) {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const Module lmprep_arrow_module = {LMPREP_VERSION, open_table,
-                                                                              create_parquet};
+extern "C" [[gnu::visibility("default")]] const Module lmprep_arrow_module = {
+    LMPREP_VERSION, open_table, create_parquet, whole_csv_rows, parse_csv};
 
 }  // namespace lmprep::arrow_module

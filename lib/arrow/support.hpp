@@ -63,5 +63,7 @@ std::unique_ptr<Reader> open_parquet(Bytes bytes);
 std::unique_ptr<Reader> open_ipc_file(Bytes bytes);
 std::unique_ptr<Reader> open_ipc_stream(Bytes bytes);
 std::unique_ptr<Writer> create_parquet(ArrowSchema* schema, WriteBytes write);
+std::size_t whole_csv_rows(std::string_view text, CsvDialect dialect);
+CsvBlock parse_csv(std::string_view text, CsvDialect dialect, std::optional<std::size_t> width);
 
 }  // namespace lmprep::arrow_module

@@ -162,6 +162,21 @@ def test_every_form_of_text_gives_the_same_rows():
     assert digest_of(read("out/x_a.b_document")) == RECORDED["gpt2"]["chatml"]
 
 
+def test_a_json_array_gives_the_same_rows():
+    Path("in.json").write_text(json.dumps(RECORDS, indent=4))
+    run(input="in.json")
+    assert digest_of(read()) == RECORDED["gpt2"]["chatml"]
+
+
+@pytest.mark.parametrize("header", ["ask,answer\n", ""])
+def test_a_csv_gives_prompts_and_completions(arrow_module, header):
+    run([{"1": 'Say "hi",\nplease.', "2": "007"}], prompt_key="1", completion_key="2")
+    prompt, completion = ("ask", "answer") if header else "12"
+    Path("in.csv").write_text(header + '"Say ""hi"",\nplease.",007\n')
+    run(input="in.csv", prompt_key=prompt, completion_key=completion, output_prefix="csv/x")
+    assert read(f"csv/x_{completion}_document") == read("out/x_2_document")
+
+
 def test_tables_give_the_same_rows(arrow_module, tool):
     table = pa.Table.from_pylist([{"id": 1, **record} for record in RECORDS])
     pq.write_table(table, "in.parquet", row_group_size=30)

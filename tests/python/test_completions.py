@@ -140,7 +140,7 @@ def test_a_cluster_gives_the_same_rows(tool, early, flags):
 @pytest.mark.parametrize(
     ("record", "complaint"),
     [
-        ({"prompt": "a"}, "no key 'completion'; check --prompt-key"),
+        ({"prompt": "a"}, "no key 'completion'; choose with --prompt-key"),
         ({"prompt": ["a", "b"], "completion": "c"}, "'prompt' must be one string"),
         ({"prompt": "a", "completion": [{"role": "assistant"}]}, "lmprep-chats"),
     ],

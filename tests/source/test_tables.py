@@ -270,14 +270,12 @@ def test_each_side_may_have_json_lines_of_its_own(lmprep):
     assert lmprep.files() == lmprep.files("plain")
 
 
-def test_json_lines_without_their_flag_are_told_of_it(lmprep):
-    write_pairs(lmprep, PAIRS)
-    lmprep.fails(f"{PAIR} p.jsonl", "pass --input-format jsonl")
+def test_json_lines_without_their_name_or_flag_are_told_of_it(lmprep):
     lmprep.write({"a": jsonl([{"text": "b"}]), "quote": '{"a" b}\n'})
     lmprep.fails(
-        f"{RUN} a", "a: error: this looks like JSON Lines", "--input-format jsonl", "--exact-fairseq"
+        f"{RUN} a", "a: error: this looks like JSON Lines", "--input-format jsonl", "--input-format lines"
     )
-    for arguments in "a --input-format jsonl", "a --exact-fairseq", "quote":
+    for arguments in "a --input-format jsonl", "a --input-format lines", "a --exact-fairseq", "quote":
         assert lmprep(f"{RUN} {arguments}").stderr == ""
 
 

@@ -22,7 +22,7 @@ enum class BpeType {
 struct LearnBpeOptions {
   /// These are read as TokenizeOptions' are. The texts of all keys are learned together.
   std::vector<std::string> input;
-  InputFormat input_format = InputFormat::jsonl;
+  InputFormat input_format = InputFormat::automatic;
   std::vector<std::string> json_keys = {"text"};
   std::uint64_t max_record_bytes = std::uint64_t{256} << 20;
   std::string encoding;

@@ -50,7 +50,7 @@ struct PreprocessOptions {
   Resources resources;
 
   /// `lines` or `jsonl`.
-  InputFormat input_format = InputFormat::lines;
+  InputFormat input_format = InputFormat::automatic;
   /// Of a table or JSON Lines: one key, or a pair's two. Empty means `text`, or `translation.LANG`.
   std::vector<std::string> json_keys = {};
   std::uint64_t max_record_bytes = std::uint64_t{256} << 20;

@@ -19,9 +19,6 @@ enum class Dedup {
   near,   ///< Those, and rows whose words MinHash finds alike.
 };
 
-/// How test texts are read. `automatic` goes by each file's name.
-enum class TestFormat { automatic, jsonl, lines, text };
-
 /// The members have the names and meanings of the tool's flags. An empty string is an absent flag. A row is a
 /// document, a sentence, or a pair with its alignment.
 struct SelectOptions {
@@ -43,7 +40,7 @@ struct SelectOptions {
   std::vector<std::string> exclude = {};
   std::uint32_t ngram = 13;
   /// These say how `exclude` is read. Without keys, each string of a record counts.
-  TestFormat input_format = TestFormat::automatic;
+  InputFormat input_format = InputFormat::automatic;
   std::vector<std::string> json_keys = {};
   std::string encoding = {};
   InvalidText errors = InvalidText::strict;

@@ -8,7 +8,11 @@ namespace lmprep {
 
 /// Of the files that are not Parquet or Arrow, which are recognised by their content.
 enum class InputFormat {
+  automatic,  ///< By each file's name.
   jsonl,
+  json,  ///< An array of records, or JSON Lines.
+  csv,
+  tsv,
   lines,
   text,  ///< A file is one document, with its line ends.
 };

@@ -28,7 +28,7 @@ enum class HoldOutBy {
 /// The members have the names and meanings of the tool's flags. An empty string is an absent flag.
 struct TokenizeOptions {
   std::vector<std::string> input;
-  InputFormat input_format = InputFormat::jsonl;
+  InputFormat input_format = InputFormat::automatic;
   std::vector<std::string> json_keys = {"text"};
   std::uint64_t max_record_bytes = std::uint64_t{256} << 20;
   /// As in TextOptions. `skip` also drops records with bad JSON, a missing key or a wrong type.

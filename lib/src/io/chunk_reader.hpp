@@ -28,6 +28,7 @@ struct TextChunk {
   std::size_t begin = 0;
   bool ends_file = false;  ///< It holds the file's last byte.
   bool overlong = false;   ///< It stops short of a cut, past the rule's limit.
+  bool is_json = false;    ///< Its text is JSON Lines.
   std::uint64_t number = 0;
   std::uint64_t stored_bytes = 0;  ///< Its share of the file as stored, for progress.
   /// A table's chunk has rows in place of a text. Their texts take `row_bytes`.
@@ -50,7 +51,7 @@ class ChunkReader {
 
 /// Claiming is a counter; each load finds its own two cuts.
 std::unique_ptr<ChunkReader> read_chunks(FileRange range, CutRule rule, std::size_t chunk_bytes);
-/// Claiming does all the reading.
+/// Claiming does all the reading. Here the rule's `text` begins at a cut, and it may give one before `from`.
 std::unique_ptr<ChunkReader> read_chunks(BufferedStream stream, CutRule rule, std::size_t chunk_bytes);
 
 }  // namespace lmprep

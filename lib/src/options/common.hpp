@@ -88,8 +88,8 @@ template <class Options>
 void describe_documents(OptionList& list, Options& o, const std::string& keys_help) {
   list.group(kInputsHeading);
   list.paths("input", o.input, "FILE", "The documents").input().required().recorded(kNever);
-  list.choice("input-format", o.input_format, {"jsonl", "lines", "text"},
-              "JSON Lines (default), a document a line, or a document a file")
+  list.choice("input-format", o.input_format, {"auto", "jsonl", "json", "csv", "tsv", "lines", "text"},
+              "By the file's name (default); lines has a document a line, and text a document a file")
       .recorded(kAlways);
   list.texts("json-keys", o.json_keys, "KEY", keys_help).alias("columns").recorded(kResumeKeyOnly);
   if constexpr (requires { o.prompt_key; }) {

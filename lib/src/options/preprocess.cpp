@@ -20,8 +20,8 @@ void describe_texts(OptionList& list, PreprocessOptions& o) {
   list.text("target-lang", o.target_lang, "LANG", "Read PREFIX.LANG as the target")
       .short_flag('t')
       .recorded(kAlways);
-  list.choice("input-format", o.input_format, {"jsonl", "lines"},
-              "JSON Lines, or a sentence a line (default)");
+  list.choice("input-format", o.input_format, {"auto", "jsonl", "json", "csv", "tsv", "lines"},
+              "By the file's name (default); lines is plain text");
   list.texts("json-keys", o.json_keys, "KEY",
              "The key or column, or a pair's two (default: text, or translation.LANG)")
       .alias("columns");

@@ -42,8 +42,8 @@ void describe_row_words(OptionList& list, SelectOptions& o) {
   list.number("band-size", o.band_size, "The hashes in a band; more need more similar rows").within({1, 256});
 
   list.group("Test texts (a file, compressed or not; a folder; ARCHIVE/MEMBER; a quoted glob)");
-  list.choice("input-format", o.input_format, {"auto", "jsonl", "lines", "text"},
-              "By the file's name (default), JSON Lines, a text a line, or a text a file")
+  list.choice("input-format", o.input_format, {"auto", "jsonl", "json", "csv", "tsv", "lines", "text"},
+              "By the file's name (default); lines has a text a line, and text a text a file")
       .recorded(kResumeKeyOnly);
   list.texts("json-keys", o.json_keys, "KEY", "Only these keys or columns (default: every string)")
       .alias("columns")

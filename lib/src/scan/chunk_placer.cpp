@@ -15,6 +15,7 @@ ChunkPlacer::ChunkPlacer(ScanContext& context, std::size_t number, const Stream&
 void ChunkPlacer::place(ScannedChunk& chunk) {
   if (chunk.source.file != file_) lines_read_ = 0;
   file_ = chunk.source.file;
+  is_in_array_ = chunk.source.is_from_array;
   throw_failures(chunk);
   note_first_findings(chunk);
   if (options_.lines_are_paired) count_paired_lines(chunk);
@@ -33,7 +34,8 @@ void ChunkPlacer::throw_failures(const ScannedChunk& chunk) const {
   const bool is_at_start = number_ == 0 && !context_.input.follows_others && summary_.where.is_empty();
   if (const WhereTally& where = chunk.encoded.lines.where; !where.lacked_key.empty() && is_at_start)
     fail(ErrorKind::data, where.describe_lacked_key(), line_in_file(chunk, where.first_line).line);
-  if (!chunk.repairs.dropped_lines.empty() && options_.lines_are_paired) {
+  const bool is_dropped_alike = chunk.source.is_json && options_.sides_skip_alike;
+  if (!chunk.repairs.dropped_lines.empty() && options_.lines_are_paired && !is_dropped_alike) {
     fail(ErrorKind::data,
          "invalid text, and --errors skip would shift the pairs by dropping this line; use --errors replace",
          lines_read_ + chunk.repairs.first_line);
@@ -94,6 +96,9 @@ FileLine ChunkPlacer::line_in_file(const ScannedChunk& chunk, std::uint64_t line
 
 void ChunkPlacer::fail(ErrorKind kind, std::string cause, std::uint64_t line) const {
   const InputFile file = stream_.narrowed(context_.request.source.input().files[file_]);
+  // A pipe cannot be read again to find the record's line.
+  if (is_in_array_ && !file.can_reopen())
+    throw Error(kind, "record " + std::to_string(line) + ": " + cause, file.name);
   const Message place = locate(file, options_, line, std::move(cause), context_.job.stop());
   throw Error(kind, place.text, place.path, place.line);
 }

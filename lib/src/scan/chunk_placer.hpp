@@ -38,6 +38,7 @@ class ChunkPlacer {
 
   StreamSummary summary_;
   std::size_t file_ = 0;
+  bool is_in_array_ = false;      ///< Whether that file is a JSON array.
   std::uint64_t lines_read_ = 0;  ///< Of `file_`, the dropped ones included.
   /// For each output, the ids of a sentence that has not ended yet.
   std::vector<std::uint64_t> open_ids_;

@@ -18,22 +18,15 @@ void append_as_one_line(std::string_view texts, Buffer<char>& out) {
 }  // namespace
 
 void RecordLineEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
-  if (!chunk.rows && !rules_.format) {
+  if (!chunk.rows && !chunk.is_json) {
     if (rules_.records.where) throw where_without_keys();
     return words_->encode(chunk, out);
   }
   if (!reader_) {
-    reader_.emplace(rules_.format.value_or(lines_format()), rules_.records);
+    reader_.emplace(json_lines_format(), rules_.records);
     cleaner_.emplace(rules_.cleaning);
   }
   reader_->read(chunk, batch_);
-  if (!rules_.may_skip && !batch_.lines.skipped.empty()) {
-    throw Error(
-        ErrorKind::data,
-        "the record is invalid, and --errors skip would shift the pairs by dropping it; run without that "
-        "to see why",
-        "", batch_.lines.skipped.front());
-  }
 
   chunk.buffer.resize(0);
   chunk.begin = 0;

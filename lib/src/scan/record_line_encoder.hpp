@@ -11,15 +11,11 @@ namespace lmprep {
 /// How records become the lines of a text.
 struct RecordLines {
   RecordOptions records;
-  /// Of the files that are no tables. Nothing if those are lines already.
-  std::optional<DocumentFormat> format = {};
   /// The key whose texts are taken. The others are read only so that all sides leave out the same records.
   std::size_t field = 0;
   /// Whether a record is one line, with spaces for its line ends, as a pair needs. Otherwise each text ends a
   /// line, and may hold more.
   bool one_line = false;
-  /// False if the lines match those of a text that would not leave out the same ones.
-  bool may_skip = true;
   /// Applied to the lines.
   TextOptions cleaning = {};
 };

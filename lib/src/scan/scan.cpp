@@ -94,10 +94,9 @@ void warn_of_serial_decoding(ScanContext& context, const Stream& stream,
   if (!holds_back || source.window_bytes() == 0 || stream.end != stream.begin + 1 || stream.piece) return;
   const InputFile& file = source.input().files[stream.begin];
   if (!file.can_reopen()) return;  // a pipe's writer may be what is slow
-  const std::string_view remedy =
-      source.is_table(stream.begin)
-          ? "write it as Parquet with row groups of 100 MB or less"
-          : "split it into several files, or compress it in frames with pzstd or bgzip";
+  std::string_view remedy = "split it into several files, or compress it in frames with pzstd or bgzip";
+  if (source.is_table(stream.begin)) remedy = "write it as Parquet with row groups of 100 MB or less";
+  if (source.is_cut_in_order(stream.begin)) remedy = "split it into several files, or unpack it";
   context.job.warn_once(
       {fmt::format("only one worker can decode this file, and the others waited for it; {}", remedy),
        file.name});

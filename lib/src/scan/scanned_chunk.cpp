@@ -24,7 +24,7 @@ std::uint64_t count_later_blank_lines(const Buffer<std::uint32_t>& line_ends) {
 
 /// For a chunk that stops short of a cut, because a word, a line or a file is past its limit.
 Error overlong_error(const ScanContext& context, const SourceChunk& chunk) {
-  const Unit& unit = context.request.source.options().unit;
+  const Unit& unit = chunk.opened->unit;
   if (unit.kind == Unit::Kind::file) return {ErrorKind::data, unit.too_long, "", 1};
   // The long run begins in there.
   std::string_view start = chunk.text().substr(0, 2 * context.job.budget().chunk_bytes + 8);
@@ -89,7 +89,7 @@ void encode_chunk(const ScanContext& context, ScannedChunk& chunk, ChunkEncoder&
 void clean_and_encode(ScanContext& context, ScannedChunk& chunk) {
   ScanContext::Tools& tools = context.tools.local();
   try {
-    clean_chunk(context, chunk, tools.cleaner);
+    clean_chunk(context, chunk, chunk.source.is_json ? tools.json_cleaner : tools.cleaner);
     encode_chunk(context, chunk, *tools.encoder);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::stopped) throw;

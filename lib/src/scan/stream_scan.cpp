@@ -145,8 +145,9 @@ ScanContext::ScanContext(Job& job, const ScanRequest& request)
             [this] {
               const TextOptions& text = this->request.source.options().text;
               // NOLINTNEXTLINE(modernize-make-unique): an aggregate
-              return std::unique_ptr<Tools>(
-                  new Tools{Cleaner(text), this->request.make_encoder(failure.stop())});
+              return std::unique_ptr<Tools>(new Tools{Cleaner(text),
+                                                      Cleaner({text.encoding, text.errors, text.line_ends}),
+                                                      this->request.make_encoder(failure.stop())});
             }),
       lines(request.source.input().files.size()) {}
 

@@ -15,6 +15,8 @@ inline constexpr std::size_t kSlotsPerWorker = 3;
 struct ScanContext {
   struct Tools {
     Cleaner cleaner;
+    /// It only decodes, since rewriting would change the keys and miss what is escaped.
+    Cleaner json_cleaner;
     std::unique_ptr<ChunkEncoder> encoder;
   };
 

@@ -20,6 +20,7 @@ template <class Options>
 RecordOptions record_options(const Options& o) {
   RecordOptions records{o.json_keys, o.max_record_bytes, {o.encoding, o.errors, o.line_ends}};
   records.where = parse_where(o.where);
+  records.format = o.input_format;
   check_record_options(document_format(o.input_format), records);
   return records;
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 
 #include "source/tables/rows.hpp"
 
@@ -16,9 +16,8 @@ std::string describe_record_limit(std::size_t limit) {
 }  // namespace
 
 DocumentFormat document_format(InputFormat format) {
-  // In the order of the enumeration.
-  constexpr std::array kFormats = {json_lines_format, lines_format, whole_text_format};
-  return kFormats.at(static_cast<std::size_t>(format))();
+  if (format == InputFormat::lines) return lines_format();
+  return format == InputFormat::text ? whole_text_format() : json_lines_format();
 }
 
 ChunkLines ChunkLines::of(std::string_view text, std::size_t count,
@@ -37,7 +36,13 @@ void DocumentBatch::add_field(std::span<const std::string_view> field_texts) {
                     static_cast<std::uint32_t>(texts.bytes.size() - first_byte)});
 }
 
+void DocumentBatch::skip(std::uint32_t line, const std::string& cause) {
+  lines.skipped.push_back(line);
+  if (!first_fault || line < first_fault->line) first_fault = Message{cause, "", line};
+}
+
 void DocumentBatch::clear() {
+  first_fault.reset();
   records.clear();
   fields.clear();
   texts.clear();
@@ -57,6 +62,8 @@ Error DocumentBatch::at_record(const Error& error) const {
 ReadOptions DocumentFormat::reading(const RecordOptions& options) const {
   ReadOptions reading{.text = options.text,
                       .unit = {unit, options.longest, record_too_long(unit, options.longest)},
+                      .format = {options.format, InputFormat::json},
+                      .longest_record = options.longest,
                       .skips_records = true,
                       .columns = options.keys,
                       .whole_records = options.whole_records,
@@ -69,8 +76,27 @@ ReadOptions DocumentFormat::reading(const RecordOptions& options) const {
 
 void RecordReader::read(const TextChunk& chunk, DocumentBatch& batch) {
   batch.clear();
-  if (chunk.rows) return read_rows(*chunk.rows, options_, batch);
-  text_reader_->read(chunk.text(), batch);
+  if (chunk.rows) {
+    read_rows(*chunk.rows, options_, batch);
+  } else {
+    text_reader_->read(chunk.text(), batch);
+  }
+  if (!batch.first_fault) return;
+  std::ranges::sort(batch.lines.skipped);
+  const Message& fault = *batch.first_fault;
+  const bool skips = options_.text.errors == InvalidText::skip;
+  if (!options_.may_skip) {
+    const char* why = skips ? "; --errors skip would shift the pairs by dropping this record" : "";
+    throw Error(ErrorKind::data, fault.text + why, "", fault.line);
+  }
+  if (!skips)
+    throw invalid_record_error(fault, batch.lines.skipped.size(),
+                               batch.records.size() + batch.lines.where.dropped);
+}
+
+Error invalid_record_error(const Message& first_fault, std::size_t invalid, std::size_t sound) {
+  const char* advice = sound >= invalid ? "; pass --errors skip to drop such records" : "";
+  return {ErrorKind::data, first_fault.text + advice, "", first_fault.line};
 }
 
 Error where_without_keys() {
@@ -84,8 +110,11 @@ std::string row_too_long(std::size_t limit) {
 }
 
 std::string record_too_long(Unit::Kind unit, std::size_t limit) {
-  const std::string_view remedy =
-      unit == Unit::Kind::file ? "split the file" : "check that each record has a line of its own";
+  return record_too_long(
+      limit, unit == Unit::Kind::file ? "split the file" : "check that each record has a line of its own");
+}
+
+std::string record_too_long(std::size_t limit, std::string_view remedy) {
   return fmt::format("the record is longer than the limit of {}; {}, or raise --max-record-bytes",
                      describe_record_limit(limit), remedy);
 }

@@ -50,7 +50,11 @@ struct DocumentBatch {
   Buffer<Field> fields;  ///< Those of the first record, then those of the second, and so on.
   MarkedText texts;
   ChunkLines lines;
+  /// Why the first of `lines.skipped` is invalid.
+  std::optional<Message> first_fault;
 
+  /// Leaves out an invalid record. Whether the job may go on without it is decided once the chunk is read.
+  void skip(std::uint32_t line, const std::string& cause);
   void add_field(std::span<const std::string_view> field_texts);
   void clear();
   /// Each is followed by its mark.
@@ -77,7 +81,14 @@ struct RecordOptions {
   std::string keys_flag = {};
   /// The records that fail it are left out, but still count as lines. Null keeps all.
   std::shared_ptr<const Condition> where = nullptr;
+  InputFormat format = InputFormat::automatic;
+  /// False if the records match those of a text that would not leave out the same ones.
+  bool may_skip = true;
 };
+
+/// The error for the first of a chunk's `invalid` records. It advises `--errors skip` only if the chunk shows
+/// that this would keep most records, since a fault that all share needs another remedy.
+Error invalid_record_error(const Message& first_fault, std::size_t invalid, std::size_t sound);
 
 /// One worker's parser for a format.
 class DocumentReader {
@@ -119,6 +130,7 @@ class RecordReader {
   std::unique_ptr<DocumentReader> text_reader_;
 };
 
+/// Every format of records gives the same, since its chunks are either JSON Lines or rows.
 DocumentFormat document_format(InputFormat format);
 
 DocumentFormat json_lines_format();
@@ -130,6 +142,7 @@ Error where_without_keys();
 
 /// The message for a record past `limit`.
 std::string record_too_long(Unit::Kind unit, std::size_t limit);
+std::string record_too_long(std::size_t limit, std::string_view remedy);
 std::string row_too_long(std::size_t limit);
 
 }  // namespace lmprep

@@ -31,7 +31,12 @@ Source::Source(Job& job, Input input, ReadOptions options)
     window_bytes_ = std::max(window_bytes_, probe.window_bytes);
     block_bytes_ = std::max(block_bytes_, probe.block_bytes);
   }
-  if (std::ranges::any_of(probes_, &Probe::is_table)) options_.skips_records = true;
+  const auto is_named_as_records = [&](const InputFile& file) {
+    return has_records(options_.format.of(file.name));
+  };
+  if (std::ranges::any_of(probes_, &Probe::is_table) ||
+      std::ranges::any_of(input_.files, is_named_as_records))
+    options_.skips_records = true;
 }
 
 Source::Probe Source::probe(InputFile file, const std::stop_token& stop) const {
@@ -40,7 +45,8 @@ Source::Probe Source::probe(InputFile file, const std::stop_token& stop) const {
   if (!file.is_read_in_place()) return {.window_bytes = file.archive->window_bytes()};
   file.portion = {};  // finding its bounds would only be done again
   const TextFile opened = open_text(file, options_, chunk_bytes_, stop);
-  return {opened.plain, opened.window_bytes, file.stored_size() == 0, opened.is_table, opened.block_bytes};
+  return {opened.plain,    opened.window_bytes, file.stored_size() == 0,
+          opened.is_table, opened.block_bytes,  opened.is_cut_in_order};
 }
 
 std::vector<Stream> Source::streams(Job& job, bool in_order) const {
@@ -103,7 +109,16 @@ bool Source::Reader::claim(SourceChunk& chunk) {
 }
 
 void Source::Reader::load(SourceChunk& chunk) const {
-  if (chunk.opened) return chunk.opened->chunks->load(chunk);
+  if (chunk.opened) {
+    chunk.opened->chunks->load(chunk);
+  } else {
+    load_whole_file(chunk);
+  }
+  chunk.is_json = chunk.opened->is_json;
+  chunk.is_from_array = chunk.is_json && chunk.opened->is_cut_in_order;
+}
+
+void Source::Reader::load_whole_file(SourceChunk& chunk) const {
   const InputFile& file = files_[chunk.file];
   chunk.opened = open(chunk.file, file.stored_size());
   ChunkReader& reader = *chunk.opened->chunks;

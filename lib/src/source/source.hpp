@@ -19,6 +19,8 @@ namespace lmprep {
 /// A chunk with the file that it is from.
 struct SourceChunk : TextChunk {
   std::size_t file = 0;
+  /// Its lines are the records of a JSON array.
+  bool is_from_array = false;
   /// Null for a small file that is claimed whole, until it is loaded.
   std::shared_ptr<const TextFile> opened;
 };
@@ -47,6 +49,7 @@ class Source {
   /// A guess at the largest page or batch of its tables.
   std::uint64_t block_bytes() const { return block_bytes_; }
   bool is_table(std::size_t file) const { return probes_[file].is_table; }
+  bool is_cut_in_order(std::size_t file) const { return probes_[file].is_cut_in_order; }
 
   /// One, if it must be read `in_order`.
   std::vector<Stream> streams(Job& job, bool in_order) const;
@@ -70,6 +73,7 @@ class Source {
     void load(SourceChunk& chunk) const;
 
    private:
+    void load_whole_file(SourceChunk& chunk) const;
     std::shared_ptr<const TextFile> open(std::size_t file, std::size_t chunk_bytes) const;
     void doubt(const std::string& text, std::size_t file) const;
 
@@ -89,6 +93,7 @@ class Source {
     bool is_empty = false;
     bool is_table = false;
     std::uint64_t block_bytes = 0;
+    bool is_cut_in_order = false;
   };
 
   Probe probe(InputFile file, const std::stop_token& stop) const;

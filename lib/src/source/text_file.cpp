@@ -4,7 +4,10 @@
 
 #include "base/strings.hpp"
 #include "io/compression/frames.hpp"
-#include "io/find/file_kinds.hpp"
+#include "source/csv/csv_text.hpp"
+#include "source/documents.hpp"
+#include "source/form_checks.hpp"
+#include "source/formats/json_array.hpp"
 #include "source/portion.hpp"
 #include "source/tables/row_groups.hpp"
 #include "source/tables/table_text.hpp"
@@ -59,15 +62,15 @@ void refuse_non_text(std::string_view head, const InputFile& file, const std::st
               file.name);
 }
 
-CutRule cut_rule(const Encoding& encoding, const ReadOptions& options) {
+CutRule cut_rule(const Encoding& encoding, const Unit& unit, LineEnds line_ends) {
   // A byte of UTF-8 can take four in another encoding.
-  const std::size_t longest = options.unit.longest * (encoding.name.empty() ? 1 : 4);
-  if (options.unit.kind == Unit::Kind::file)
+  const std::size_t longest = unit.longest * (encoding.name.empty() ? 1 : 4);
+  if (unit.kind == Unit::Kind::file)
     return {[](std::string_view /*text*/, std::size_t /*from*/) { return std::string_view::npos; }, longest};
   Cuts cuts = *encoding.cuts;
-  if (options.unit.kind == Unit::Kind::word) return {cuts, longest};
-  cuts.after = options.text.line_ends == LineEnds::lf ? Cuts::After::line_feed : Cuts::After::line_end;
-  return {cuts, options.unit.longest};
+  if (unit.kind == Unit::Kind::word) return {cuts, longest};
+  cuts.after = line_ends == LineEnds::lf ? Cuts::After::line_feed : Cuts::After::line_end;
+  return {cuts, unit.longest};
 }
 
 /// A file's bytes after its byte-order mark, unless it is a table.
@@ -75,10 +78,24 @@ struct RawText {
   OpenInput input;
   Encoding encoding = {};
   std::optional<TableContainer> container = {};
+  InputFormat format = InputFormat::lines;
+  bool is_array = false;
 
-  bool is_divisible() const { return input.range && encoding.cuts; }
+  bool is_cut_in_order() const { return is_array || has_cells(format); }
+  bool is_divisible() const { return input.range && encoding.cuts && !is_cut_in_order(); }
   /// Whether an LF in its decoded frames can be known for one.
-  bool may_have_frames() const { return input.compressed && encoding.cuts && encoding.cuts->unit_bytes == 1; }
+  bool may_have_frames() const {
+    return input.compressed && encoding.cuts && encoding.cuts->unit_bytes == 1 && !is_cut_in_order();
+  }
+
+  /// The first KiB as UTF-8.
+  std::string head() {
+    const std::string_view bytes = input.stream.peek(1).substr(0, kKiB);
+    if (encoding.name.empty()) return std::string(bytes);
+    Buffer<char> converted;
+    Transcoder(encoding.name).convert(bytes, false, converted);
+    return std::string(bytes_of(converted));
+  }
 
   TableFile take_table(const InputFile& file) { return {*container, std::move(input), file.name}; }
 
@@ -137,29 +154,48 @@ RawText open_raw_text(const InputFile& file, const ReadOptions& options, const s
   const std::size_t mark = raw.encoding.mark_bytes;
   raw.input.stream.consume(mark);
   if (raw.input.range) raw.input.range = raw.input.range->part(mark, raw.input.range->size() - mark);
+  raw.format = options.format.of(file.name);
+  raw.is_array = raw.format == InputFormat::json && trim_start(raw.head()).starts_with('[');
   return raw;
 }
 
-bool looks_like_json_record(std::string_view head) {
-  const std::size_t key_end = head.starts_with("{\"") ? head.find('"', 2) : std::string_view::npos;
-  return key_end != std::string_view::npos && trim_start(head.substr(key_end + 1)).starts_with(':');
+Unit unit_of(const RawText& raw, const ReadOptions& options) {
+  if (!is_json(raw.format)) return options.unit;
+  return {Unit::Kind::line, options.longest_record,
+          record_too_long(Unit::Kind::line, options.longest_record)};
 }
 
-/// Throws for JSON Lines that would be read as plain text. One side of a pair may well be JSON that a model
-/// is to write, so unless it has a record's name or key, this only returns a warning.
-std::string doubt_about_json(const InputFile& file, RawText& raw, const ReadOptions& options) {
-  const std::string_view head = raw.input.stream.peek(1).substr(0, kKiB);
-  if (!options.doubts_json || !looks_like_json_record(head)) return "";
-  const bool has_records =
-      kind_of_file(file.name).starts_with(".json") || head.find("\"text\":") != std::string_view::npos;
-  if (options.lines_are_paired && !has_records)
-    return "this looks like JSON Lines, but is read as plain text; if it has records, pass --input-format "
-           "jsonl";
-  throw Error(
-      ErrorKind::data,
-      fmt::format("this looks like JSON Lines; pass --input-format jsonl, or {} to read it as plain text",
-                  options.plain_text_flag),
-      file.name);
+TextFile open_lines(RawText raw, const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes) {
+  if (!raw.encoding.cuts || raw.is_array || file.portion.selects_lines()) raw.make_utf8_stream();
+  if (raw.is_array)
+    raw.input.stream = json_array_as_lines(std::move(raw.input.stream), file.name, options.longest_record);
+  if (file.portion.selects_lines())
+    raw.input.stream = select_lines(std::move(raw.input.stream), file.portion, options.text.line_ends);
+  const Unit unit = unit_of(raw, options);
+  const CutRule rule = cut_rule(raw.encoding, unit, options.text.line_ends);
+  return {.chunks = raw.input.range ? read_chunks(*raw.input.range, rule, chunk_bytes)
+                                    : read_chunks(std::move(raw.input.stream), rule, chunk_bytes),
+          .encoding = raw.encoding,
+          .plain = raw.input.range.has_value(),
+          .is_json = is_json(raw.format),
+          .unit = unit};
+}
+
+TextFile open_cells(RawText raw, const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes) {
+  raw.make_utf8_stream();
+  return open_csv_text(std::move(raw.input.stream), raw.encoding, file, options, chunk_bytes);
+}
+
+/// An array is read again up to the record, which spares the scan from keeping every record's line.
+Message locate_in_whole(const InputFile& file, const ReadOptions& options, std::uint64_t line,
+                        std::string text, const std::stop_token& stop) {
+  if (options.format.of(file.name) != InputFormat::json || !file.can_reopen() || line == 0)
+    return {std::move(text), file.name, line};
+  RawText raw = open_raw_text(file, options, stop);
+  if (!raw.is_array) return {std::move(text), file.name, line};
+  raw.make_utf8_stream();
+  return {fmt::format("record {}: {}", line, text), file.name,
+          line_of_array_record(std::move(raw.input.stream), line)};
 }
 
 FindStart starts_of_frames(const RawText& raw, const InputFile& file, const ReadOptions& options,
@@ -186,22 +222,20 @@ TextFile open_text(const InputFile& file, const ReadOptions& options, std::size_
   if (file.texts != nullptr) return open_given_text(file, options, chunk_bytes, stop);
   RawText raw = open_raw_text(file, options, stop);
   if (raw.container) return open_table_text(raw.take_table(file), file, options, chunk_bytes);
-  std::string doubt = doubt_about_json(file, raw, options);
+  std::string doubt = check_form(raw.head(), file.name, options);
   const std::uint64_t window_bytes = raw.input.stream.source().window_bytes();
+  const bool is_cut_in_order = raw.is_cut_in_order();
   if (file.portion.divides()) raw.narrow(file.portion, file, stop);
-  if (!raw.encoding.cuts || file.portion.selects_lines()) raw.make_utf8_stream();
-  if (file.portion.selects_lines())
-    raw.input.stream = select_lines(std::move(raw.input.stream), file.portion, options.text.line_ends);
-  const CutRule rule = cut_rule(raw.encoding, options);
-  return {.chunks = raw.input.range ? read_chunks(*raw.input.range, rule, chunk_bytes)
-                                    : read_chunks(std::move(raw.input.stream), rule, chunk_bytes),
-          .encoding = raw.encoding,
-          .window_bytes = window_bytes,
-          .plain = raw.input.range.has_value(),
-          .doubt = std::move(doubt)};
+  const auto open = has_cells(raw.format) ? open_cells : open_lines;
+  TextFile text = open(std::move(raw), file, options, chunk_bytes);
+  text.window_bytes = window_bytes;
+  text.is_cut_in_order = is_cut_in_order;
+  if (!doubt.empty()) text.doubt = std::move(doubt);
+  return text;
 }
 
-bool is_table(const InputFile& file, const std::stop_token& stop) {
+bool has_records(const InputFile& file, const FormatChoice& format, const std::stop_token& stop) {
+  if (has_records(format.of(file.name))) return true;
   return file.can_reopen() && table_container(open_input(file, stop).stream.peek(kKiB).substr(0, kKiB));
 }
 
@@ -241,7 +275,7 @@ Message locate(const InputFile& file, const ReadOptions& options, std::uint64_t 
                const std::stop_token& stop) {
   const Portion& portion = file.portion;
   line += portion.skipped_lines;
-  if (portion.begin == 0) return {std::move(text), file.name, line};
+  if (portion.begin == 0) return locate_in_whole(file, options, line, std::move(text), stop);
   RawText before = open_raw_text(file, options, stop);
   if (before.container)
     return {std::move(text), file.name, line + RowGroups(before.take_table(file)).rows_before(portion.begin)};

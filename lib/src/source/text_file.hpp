@@ -23,6 +23,12 @@ struct TextFile {
   /// Whether its chunks are read by offset, and so in parallel.
   bool plain = false;
   bool is_table = false;
+  /// Whether its chunks are JSON Lines, which a JSON array's are too.
+  bool is_json = false;
+  /// Whether only reading from its start shows where its records begin, as in a CSV or a JSON array.
+  bool is_cut_in_order = false;
+  /// What its chunks are cut into, unless they have rows.
+  Unit unit = {};
   /// A warning, if the file may not be what it is read as.
   std::string doubt = {};
   /// If set, it gives another once the last chunk is claimed, or nothing.
@@ -35,8 +41,8 @@ struct TextFile {
 TextFile open_text(const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes,
                    const std::stop_token& stop);
 
-/// Whether it is Parquet or Arrow. For a file that can be opened again.
-bool is_table(const InputFile& file, const std::stop_token& stop);
+/// Whether its name or its content shows records with keys or columns.
+bool has_records(const InputFile& file, const FormatChoice& format, const std::stop_token& stop);
 
 /// Parts of a file's portion that can be decoded at the same time, of about `piece_bytes` each: runs of row
 /// groups, or of compressed frames. Empty if it has no such parts.
@@ -50,7 +56,8 @@ using FindStart = std::function<std::optional<std::uint64_t>(std::uint64_t begin
 /// them.
 FindStart starts_of_shards(const InputFile& file, const ReadOptions& options, const std::stop_token& stop);
 
-/// A message about a line of the file's portion, counted from 1, with its line in the whole file.
+/// A message about a line of the file's portion, counted from 1, with its line in the whole file. In a JSON
+/// array `line` counts records, and the message names the record too.
 Message locate(const InputFile& file, const ReadOptions& options, std::uint64_t line, std::string text,
                const std::stop_token& stop);
 

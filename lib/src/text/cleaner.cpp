@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::size_t kAllValid = std::string_view::npos;
 
+}  // namespace
+
 // A CR before an LF changes no id, and stays so that a raw copy differs only where it must.
 void blank_lone_crs(std::span<char> text) {
   const std::string_view view = bytes_of(text);
@@ -22,8 +24,6 @@ void blank_lone_crs(std::span<char> text) {
     if (!view.substr(at).starts_with("\r\n")) text[at] = ' ';
   }
 }
-
-}  // namespace
 
 /// Puts spaces at Unicode word boundaries. It takes each space-separated run alone, so that the
 /// result cannot depend on where chunks are cut.

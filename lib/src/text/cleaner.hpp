@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,9 @@ void require_utf8(std::string_view text);
 
 /// Appends the text with U+FFFD for each invalid sequence, and returns their number.
 std::size_t append_mended(std::string_view text, Buffer<char>& out);
+
+/// Puts a space for each CR that no LF follows.
+void blank_lone_crs(std::span<char> text);
 
 /// Applies TextOptions to chunks. One per worker.
 class Cleaner {

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/buffer.hpp"
+#include "base/strings.hpp"
 #include "base/utf8.hpp"
 #include "text/json_syntax.hpp"
 
@@ -16,8 +17,6 @@ namespace {
 namespace dom = simdjson::dom;
 
 static_assert(kPadding >= simdjson::SIMDJSON_PADDING);
-
-constexpr std::string_view kSkipAdvice = "pass --errors skip to drop such records";
 
 // Of two members with one name, Python keeps the later.
 std::optional<dom::element> find_member(dom::element value, std::string_view path) {
@@ -97,13 +96,19 @@ bool has_chat_messages(dom::object record) {
   return false;
 }
 
+std::string list_keys(dom::object record) {
+  std::vector<std::string> keys;
+  for (const dom::key_value_pair member : record) keys.push_back(excerpt(member.key));
+  return keys.empty() ? "none" : list_some(keys, 40);
+}
+
 std::string_view string_of(dom::element value, const std::string& key) {
   std::string_view text;
   if (value.get(text) == simdjson::SUCCESS) return text;
   if (is_chat_message(value))
     throw Error(ErrorKind::data, fmt::format("{} holds messages; {}", excerpt(key), kChatAdvice));
-  throw Error(ErrorKind::data, fmt::format("{} must be a string or a list of strings, but holds {}; {}",
-                                           excerpt(key), describe_json_value(value), kSkipAdvice));
+  throw Error(ErrorKind::data, fmt::format("{} must be a string or a list of strings, but holds {}",
+                                           excerpt(key), describe_json_value(value)));
 }
 
 }  // namespace
@@ -170,9 +175,7 @@ SimplerJson JsonRecordReader::parse_simplified(std::string_view record, std::str
   if (parser_->parse(simpler.text)) return simpler;
   if (parser_->code != simdjson::DEPTH_ERROR) throw invalid_json_error(record, simpler);
   throw Error(ErrorKind::data,
-              fmt::format("the record is nested too deeply: no value may lie within 1,024 or "
-                          "more objects and lists; {}",
-                          kSkipAdvice));
+              "the record is nested too deeply: no value may lie within 1,024 or more objects and lists");
 }
 
 // Only the lone surrogates in the texts that are read matter. To find those, the record is read with two
@@ -190,11 +193,9 @@ void JsonRecordReader::read_as_python_does(std::string_view record) {
   for (std::size_t i = 0; i < std::min(mended.size(), other.size()); ++i)
     replaced_ += mended[i] != other[i] ? 1 : 0;
   if (replaced_ == 0 || errors_ == InvalidText::replace) return;
-  throw Error(
-      ErrorKind::data,
-      fmt::format("the text holds a lone surrogate, which is half of a character; pass --errors replace "
-                  "to put U+FFFD for it, or {}",
-                  kSkipAdvice));
+  throw Error(ErrorKind::data,
+              "the text holds a lone surrogate, which is half of a character; pass --errors replace to put "
+              "U+FFFD for it");
 }
 
 std::string JsonRecordReader::joined_texts() const {
@@ -216,8 +217,10 @@ void JsonRecordReader::take_texts() {
       throw Error(ErrorKind::data, fmt::format("the record has no key {}, but has messages; {}",
                                                excerpt(keys_[i]), kChatAdvice));
     if (!value)
-      throw Error(ErrorKind::data, fmt::format("the record has no key {}; check {}, or {}", excerpt(keys_[i]),
-                                               keys_flag_.empty() ? "--json-keys" : keys_flag_, kSkipAdvice));
+      throw Error(ErrorKind::data,
+                  fmt::format("the record has no key {}; choose with {} among {}", excerpt(keys_[i]),
+                              keys_flag_.empty() ? "--json-keys" : keys_flag_,
+                              list_keys(parser_->root.get_object().value_unsafe())));
     texts_[i].clear();
     if (dom::array list; value->get(list) == simdjson::SUCCESS) {
       for (const dom::element item : list) texts_[i].push_back(string_of(item, keys_[i]));

@@ -126,20 +126,16 @@ Error invalid_json_error(std::string_view record, const SimplerJson& simpler) {
   if (const std::size_t invalid = find_invalid_utf8(record); invalid != std::string_view::npos)
     return invalid_text_error(record, invalid, {});
   const std::string_view content = trim_end(trim_start(record));
-  // Reading such a file as plain lines would succeed, and train on its JSON.
-  if (content == "[" || content == "{" || content.starts_with("[{")) {
-    return {ErrorKind::data,
-            fmt::format("{} starts an array or an indented object, but JSON Lines has one object "
-                        "a line; jq -c '{}' converts the file",
-                        excerpt(record), content == "{" ? "." : ".[]")};
+  if (content == "{") {
+    return {
+        ErrorKind::data,
+        "\"{\" starts an indented object, but a file must have one record a line, or one array of records; "
+        "jq -c . converts the file, and jq .KEY takes an array out of the object"};
   }
-  if (!content.starts_with('{')) {
-    return {ErrorKind::data, fmt::format("{} is not a JSON object; for plain text, pass --input-format lines",
-                                         excerpt(record))};
-  }
+  if (!content.starts_with('{'))
+    return {ErrorKind::data, fmt::format("{} is not a JSON object", excerpt(record))};
   return {ErrorKind::data,
-          fmt::format("the line is not one valid JSON object: {}; pass --errors skip to drop such records",
-                      describe_syntax_error(record, simpler))};
+          fmt::format("the record is not one valid JSON object: {}", describe_syntax_error(record, simpler))};
 }
 
 }  // namespace lmprep

@@ -175,9 +175,12 @@ class BenchCommand : public Command {
     return tokenizer_model_.empty() ? run_preprocess(resources, monitor) : run_tokenize(resources, monitor);
   }
 
+  /// A file that is not named as records is plain text for both jobs.
   InputFormat input_format() const {
-    const bool is_json = fs::path(input_).filename().string().find(".json") != std::string::npos;
-    return is_json ? InputFormat::jsonl : InputFormat::lines;
+    const std::string name = fs::path(input_).filename().string();
+    const auto is_in_name = [&](const char* suffix) { return name.find(suffix) != std::string::npos; };
+    const bool has_records = is_in_name(".json") || is_in_name(".csv") || is_in_name(".tsv");
+    return has_records ? InputFormat::automatic : InputFormat::lines;
   }
 
   BenchRun run_preprocess(const Resources& resources, const Monitor& monitor) const {

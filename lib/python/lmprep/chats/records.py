@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-_ARRAY = "this is a JSON array, but each chat needs an object on a line of its own, as from 'jq -c .[]'"
+_ARRAY = "this is a JSON array, but each chat must be an object that has its messages under a key"
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

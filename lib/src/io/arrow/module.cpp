@@ -65,9 +65,10 @@ const Module& load(const std::string& path) {
   if (loaded.module != nullptr) return *loaded.module;
   throw Error(
       ErrorKind::data,
-      fmt::format("Parquet and Arrow files need lmprep's Arrow module, which cannot be loaded ({}); in a "
-                  "checkout, run 'tools/install-dependencies build' and build again, or 'pip install .'",
-                  loaded.failure),
+      fmt::format(
+          "Parquet, Arrow, CSV and TSV files need lmprep's Arrow module, which cannot be loaded ({}); in a "
+          "checkout, run 'tools/install-dependencies build' and build again, or 'pip install .'",
+          loaded.failure),
       path);
 }
 

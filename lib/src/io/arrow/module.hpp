@@ -84,11 +84,40 @@ class Writer {
   virtual void finish() = 0;
 };
 
+struct CsvDialect {
+  char separator = ',';
+  bool has_quotes = true;
+};
+
+struct CsvCell {
+  std::string_view text;
+  bool is_quoted = false;
+};
+
+/// Rows of a CSV. An empty line is a row of empty cells.
+struct CsvBlock {
+  /// A row of another width, which has no cells here.
+  struct OddRow {
+    std::size_t number = 0;  ///< Among all rows, from 0.
+    std::size_t width = 0;
+    std::size_t bytes = 0;  ///< Without its line end.
+  };
+
+  std::size_t width = 0;
+  std::vector<CsvCell> cells;  ///< Row by row.
+  std::vector<OddRow> odd_rows;
+  std::shared_ptr<const void> memory;  ///< Of the cells' texts.
+};
+
 struct Module {
   const char* version;  ///< lmprep's.
   std::unique_ptr<Reader> (*open)(Container container, Bytes bytes);
   /// Moves the schema out.
   std::unique_ptr<Writer> (*create_parquet)(ArrowSchema* schema, WriteBytes write);
+  /// The bytes that the whole rows of a text take. Both of these are thread-safe.
+  std::size_t (*whole_csv_rows)(std::string_view text, CsvDialect dialect);
+  /// Parses the rows that have a line end. Without a `width`, it parses only the first.
+  CsvBlock (*parse_csv)(std::string_view text, CsvDialect dialect, std::optional<std::size_t> width);
 };
 
 /// The module's one exported symbol, which is a Module.

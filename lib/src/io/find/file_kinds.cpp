@@ -17,6 +17,11 @@ namespace {
 
 bool is_ascii_digit(char c) { return c >= '0' && c <= '9'; }
 
+std::string in_lower_case(std::string name) {
+  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return name;
+}
+
 /// Where the extension of a name starts, or npos.
 std::size_t find_extension(std::string_view name) {
   name = without_codec_suffix(name);
@@ -57,7 +62,7 @@ std::string_view without_codec_suffix(std::string_view name) {
 }
 
 std::string kind_of_file(std::string_view path) {
-  const std::string name = file_name_of(path);
+  const std::string name = in_lower_case(file_name_of(path));
   const std::size_t dot = find_extension(name);
   if (dot == std::string::npos) return "";
   std::string kind = name.substr(dot, name.find('.', dot + 1) - dot);
@@ -73,7 +78,7 @@ void refuse_mixed_kinds(const std::string& folder, const std::vector<InputFile>&
     FilesOfKind& group = kinds[kind];
     if (group.example.empty()) group.example = name;
     group.bytes += file.stored_size();
-    group.endings.insert(kind.empty() ? name : name.substr(find_extension(name)));
+    group.endings.insert(kind.empty() ? name : name.substr(find_extension(in_lower_case(name))));
   }
   if (kinds.size() <= 1) return;
 

@@ -11,8 +11,8 @@ namespace lmprep {
 
 std::string_view without_codec_suffix(std::string_view name);
 
-/// A file's extension, without a codec's suffix and what only numbers it: `.jsonl` for `a.jsonl.03.gz`.
-/// Empty if it has none.
+/// A file's extension in lower case, without a codec's suffix and what only numbers it: `.jsonl` for
+/// `a.jsonl.03.gz`. Empty if it has none.
 std::string kind_of_file(std::string_view path);
 
 /// Throws if the files, which are those of `folder`, are of several kinds. It suggests a glob for the kind

@@ -214,7 +214,8 @@ class Planner {
       if (side == nullptr || !checked) continue;
       side->aligned = true;
       side->reading.lines_are_paired = true;
-      side->record_lines.may_skip = false;
+      side->reading.sides_skip_alike = false;
+      side->record_lines.records.may_skip = false;
       side->reading.words_are_aligned =
           side->subword.empty() && options_.text.segment == Segmentation::spaces;
     }
@@ -286,7 +287,7 @@ void open_inputs(Job& job, const PreprocessOptions& options, Plan& plan) {
   for (TextPlan* text : plan.all_texts()) {
     Input input = text->given != nullptr
                       ? input_of(*text->given, text->prefix)
-                      : find_side(plan.finder, text->prefix, text->suffix, text->record_lines, job.stop());
+                      : find_side(plan.finder, text->prefix, text->suffix, text->reading.format, job.stop());
     if (text->reading.where && text->given == nullptr) refuse_side_of_its_own(options, plan.finder, *text);
     text->source.emplace(job, std::move(input), text->reading);
     if (text->output == Output::copy) refuse_copy_over_input(*text, options.destdir);

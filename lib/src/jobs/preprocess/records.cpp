@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "io/find/file_kinds.hpp"
 #include "source/document_input.hpp"
 #include "source/text_file.hpp"
 
@@ -21,7 +20,8 @@ std::string key_of_language(const PreprocessOptions& o, const std::string& langu
 }  // namespace
 
 void check_record_options(const PreprocessOptions& o) {
-  require(o.input_format != InputFormat::text, "--input-format takes jsonl or lines");
+  require(o.input_format != InputFormat::text,
+          "preprocess works on lines; pass --input-format lines for plain text");
   const std::size_t keys = o.json_keys.size();
   const bool reads_both_sides = names_two_languages(o) && (!o.only_source || o.joined_dictionary);
   require(keys <= (names_two_languages(o) ? 2 : 1),
@@ -38,54 +38,55 @@ RecordLines plan_records(const PreprocessOptions& options, const std::string& la
   RecordLines lines{
       .records = {{key_of_language(options, language)}, options.max_record_bytes, decoding},
       .one_line = names_two_languages(options) || (!language.empty() && options.json_keys.empty()),
-      .may_skip = !reading.lines_are_paired,
       .cleaning = text};
   lines.records.where = parse_where(options.where);
   lines.cleaning.errors = InvalidText::strict;
+  lines.records.may_skip = !reading.lines_are_paired;
 
   const std::vector<std::string> both_keys = {key_of_language(options, options.source_lang),
                                               key_of_language(options, options.target_lang)};
-  if (text.errors == InvalidText::skip && names_two_languages(options) && both_keys[0] != both_keys[1]) {
+  // Each side reads both keys, so that both leave out the same records.
+  reading.sides_skip_alike = names_two_languages(options) && both_keys[0] != both_keys[1];
+  if (reading.sides_skip_alike) lines.records.may_skip = true;
+  if (reading.sides_skip_alike && text.errors == InvalidText::skip) {
     lines.records.keys = both_keys;
     lines.field = language == options.source_lang ? 0 : 1;
-    lines.may_skip = true;
   }
 
-  if (options.input_format == InputFormat::jsonl) {
-    lines.format = json_lines_format();
-    reading = lines.format->reading(lines.records);
-    reading.lines_are_paired = !lines.may_skip;
-  }
-  reading.doubts_json = !lines.format && !options.exact_fairseq;
-  reading.plain_text_flag = "--exact-fairseq";
+  const bool reads_as_fairseq = options.exact_fairseq && !has_records(options.input_format);
+  reading.exact_fairseq = reads_as_fairseq;
+  reading.format.given = reads_as_fairseq ? InputFormat::lines : options.input_format;
+  reading.longest_record = options.max_record_bytes;
   reading.where = lines.records.where;
   reading.columns = lines.records.keys;
+  reading.needs_columns = !options.json_keys.empty();
   return lines;
 }
 
 Input find_side(InputFinder& finder, const std::string& prefix, const std::string& language,
-                const RecordLines& lines, const std::stop_token& stop) {
-  if (lines.format) {
+                const FormatChoice& format, const std::stop_token& stop) {
+  if (has_records(format.given)) {
     const bool has_own_files = !language.empty() && finder.exists(prefix, language);
     return finder.find(prefix, has_own_files ? language : "");
   }
+  const auto holds_both_sides = [&](const InputFile& file) { return has_records(file, format, stop); };
   try {
     return finder.find(prefix, language);
   } catch (const Error& absence) {
     if (language.empty() || absence.kind() != ErrorKind::not_found) throw;
     const std::optional<InputFile> first = finder.first_match(prefix);
     if (!first) throw;
-    if (!is_table(*first, stop)) {
-      if (!kind_of_file(first->name).starts_with(".json")) throw;
-      throw Error(absence.kind(), "no such file; if the prefix is JSON Lines, pass --input-format jsonl",
+    if (!holds_both_sides(*first)) {
+      if (first->name != prefix || format.given != InputFormat::automatic) throw;
+      throw Error(absence.kind(),
+                  "no such file; if the prefix itself has both sides, pass --input-format tsv, csv or jsonl",
                   absence.message().path);
     }
   }
-  Input tables = finder.find(prefix);
+  Input records = finder.find(prefix);
   // Any other file would be read as both sides.
-  const auto other =
-      std::ranges::find_if_not(tables.files, [&](const InputFile& file) { return is_table(file, stop); });
-  if (other == tables.files.end()) return tables;
+  const auto other = std::ranges::find_if_not(records.files, holds_both_sides);
+  if (other == records.files.end()) return records;
   throw Error(ErrorKind::data, "this is no table, as the files before it are; narrow the glob", other->name);
 }
 

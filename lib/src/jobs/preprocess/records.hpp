@@ -1,4 +1,4 @@
-// The main job on records: the rows of a table, or JSON Lines. One file then holds all languages.
+// The main job on records: the rows of a table or a CSV, or JSON. One file then holds all languages.
 #pragma once
 
 #include "io/find/finder.hpp"
@@ -15,6 +15,6 @@ RecordLines plan_records(const PreprocessOptions& options, const std::string& la
 
 /// `prefix.language`, or else `prefix` itself if that has records.
 Input find_side(InputFinder& finder, const std::string& prefix, const std::string& language,
-                const RecordLines& lines, const std::stop_token& stop);
+                const FormatChoice& format, const std::stop_token& stop);
 
 }  // namespace lmprep

@@ -13,6 +13,13 @@ void TextPass::scan(ScanRequest::MakeEncoder make_encoder, const std::optional<I
   if (plan_.output == Output::dataset || plan_.aligned)
     sinks.push_back(&builder_.emplace(job_, outputs_, plan_.stem, known));
   scanned_ = lmprep::scan(job_, {*plan_.source, staging, std::move(make_encoder), {sinks}});
+  const ReadOptions& reading = plan_.source->options();
+  const bool has_skipped_records =
+      reading.skips_records && reading.text.errors == InvalidText::skip && scanned_->repairs != 0;
+  if (has_skipped_records && scanned_->outputs[0].total.lines == 0 && !plan_.input().partial &&
+      !reading.where)
+    throw Error(ErrorKind::data, "every record is invalid; run without --errors skip to see why",
+                plan_.input().name);
 }
 
 void TextPass::write(const IdMapping& mapping, const Vocabulary* vocabulary) {

@@ -99,9 +99,10 @@ void ExampleEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
     const RenderedChat& example = examples[i];
     const DocumentBatch::Record& record = batch_.records[i];
     if (!example.fault.empty()) {
-      if (plan_.records.text.errors != InvalidText::skip)
-        throw Error(ErrorKind::data, example.fault + "; pass --errors skip to drop such records", "",
-                    record.line);
+      if (plan_.records.text.errors != InvalidText::skip) {
+        const auto sound = static_cast<std::size_t>(std::ranges::count(examples, "", &RenderedChat::fault));
+        throw invalid_record_error({example.fault, "", record.line}, examples.size() - sound, sound);
+      }
       out.lines.skipped.push_back(record.line);
       continue;
     }

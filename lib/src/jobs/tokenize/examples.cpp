@@ -62,7 +62,7 @@ void check_example_options(const TokenizeOptions& o) {
           "--prompt-key and --completion-key name the same key");
   require(o.json_keys == TokenizeOptions().json_keys,
           "--json-keys has no meaning for chats, or beside --prompt-key and --completion-key");
-  require(o.chats != nullptr || o.input_format == InputFormat::jsonl,
+  require(o.chats != nullptr || document_format(o.input_format).has_keys,
           "--prompt-key has no meaning with this --input-format, whose records have no keys");
   require(o.chats == nullptr || o.prompt_key.empty(), "a chat renderer names its own keys");
   const Format& format = format_of(o.format);

@@ -25,8 +25,7 @@ void read_line_records(std::string_view text, const RecordOptions& options, Json
       add_fields(record, line);
       batch.records.push_back({record, line});
     } catch (const Error& error) {
-      if (options.text.errors != InvalidText::skip) throw Error(error.kind(), error.message().text, "", line);
-      batch.lines.skipped.push_back(line);
+      batch.skip(line, error.message().text);
     }
   }
   batch.lines.count = lines.count();

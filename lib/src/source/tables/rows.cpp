@@ -140,10 +140,11 @@ class RowTexts {
 
   std::string_view mend(std::string_view text, const TextColumn& column) {
     if (errors_ != InvalidText::replace) {
+      if (rows_.cells) throw invalid_text_error(text, find_invalid_utf8(text), rows_.cells->encoding);
       throw Error(
           ErrorKind::data,
           fmt::format("this row has invalid UTF-8 (byte 0x{:02X}) in the column {}; go on with --errors "
-                      "replace or --errors skip",
+                      "replace",
                       text[find_invalid_utf8(text)] & 0xFF, excerpt(column.key())));
     }
     replaced_ += append_mended(text, mended_.emplace_back());
@@ -162,6 +163,11 @@ class RowTexts {
   std::size_t bytes_ = 0;
   std::size_t replaced_ = 0;
 };
+
+void take_cell_faults(const CellLines& cells, DocumentBatch& batch) {
+  if (cells.failure) throw Error(ErrorKind::data, cells.failure->text, "", cells.failure->line);
+  for (const Message& fault : cells.faults) batch.skip(static_cast<std::uint32_t>(fault.line), fault.text);
+}
 
 }  // namespace
 
@@ -192,16 +198,18 @@ void read_rows(const Rows& rows, const RecordOptions& options, DocumentBatch& ba
     batch.lines.count = batch.lines.where.dropped = static_cast<std::size_t>(rows.end);
     return;
   }
+  if (rows.cells) take_cell_faults(*rows.cells, batch);
+  batch.lines.count = rows.cells ? rows.cells->count : static_cast<std::size_t>(rows.end - rows.begin);
   RowFilter filter(options.where.get(), rows.columns->values);
   RowTexts texts(rows, options);
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-    const auto line = static_cast<std::uint32_t>(++batch.lines.count);
+    const auto number = static_cast<std::uint32_t>(row - rows.begin);
+    const std::uint32_t line = rows.cells ? rows.cells->of_rows[number] : number + 1;
     try {
       if (!filter.keeps(**rows.batch, row, line, batch.lines.where)) continue;
       texts.read(row);
     } catch (const Error& error) {
-      if (options.text.errors != InvalidText::skip) throw Error(error.kind(), error.message().text, "", line);
-      batch.lines.skipped.push_back(line);
+      batch.skip(line, error.message().text);
       continue;
     }
     if (texts.bytes() > options.longest)

@@ -4,12 +4,15 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "io/arrow/batches.hpp"
 #include "io/chunk_reader.hpp"
 #include "source/documents.hpp"
 #include "source/tables/text_column.hpp"
 #include "source/tables/value_column.hpp"
+#include "text/encoding.hpp"
 
 namespace lmprep {
 
@@ -25,12 +28,26 @@ struct UnreadRows {
   std::uint64_t count = 0;
 };
 
+/// Where the rows of a CSV or a TSV lie in their chunk. Lines count from 1.
+struct CellLines {
+  std::vector<std::uint32_t> of_rows = {};
+  std::uint32_t count = 0;
+  /// For messages.
+  Encoding encoding = {};
+  /// Rows that are invalid, and are not in the batch.
+  std::vector<Message> faults = {};
+  /// A fault after which no row can be trusted.
+  std::optional<Message> failure = {};
+};
+
 /// The rows [begin, end) of a batch. Without a batch, they stand for so many UnreadRows.
 struct Rows {
   std::shared_ptr<const RowColumns> columns;
   std::shared_ptr<const Owned<ArrowArray>> batch;
   std::int64_t begin = 0;
   std::int64_t end = 0;
+  /// Set for a CSV or a TSV.
+  std::optional<CellLines> cells = {};
 };
 
 /// Throws with the file's `name` if one of the keys has no column.

@@ -214,9 +214,7 @@ void TextColumn::append_texts(const ArrowArray& batch, std::int64_t row,
   if (obstacle == nullptr) return;
   throw Error(
       ErrorKind::data,
-      fmt::format("the column {} must be a string or a list of strings, but this row holds {}; pass --errors "
-                  "skip to drop such rows",
-                  excerpt(key_),
+      fmt::format("the column {} must be a string or a list of strings, but this row holds {}", excerpt(key_),
                   obstacle->kind == Kind::null ? "null" : describe_arrow_format(obstacle->format)));
 }
 

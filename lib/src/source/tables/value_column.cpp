@@ -44,6 +44,7 @@ ValueColumn::ValueColumn(const ArrowSchema& table, const std::string& key, const
   }
   format_ = field->format;
   if (!is_in_json()) sample_ = sample_of_format(format_);
+  if (options.has_cells) sample_.kind = KeyValue::Kind::cell;
   if (format_.starts_with("d:")) {
     const std::vector<std::string> parts = split_at(format_, ',');  // the precision, the scale, and the bits
     decimal_ = {std::stoi(parts.at(1)), parts.size() > 2 ? std::stoi(parts[2]) : Decimal().bits};

@@ -133,14 +133,10 @@ struct TestChunks : Sink {
   std::map<std::uint64_t, std::string> by_place;
 };
 
-InputFormat format_of_tests(const InputFile& file, const SelectOptions& options) {
-  if (options.input_format == TestFormat::jsonl) return InputFormat::jsonl;
-  if (options.input_format == TestFormat::lines) return InputFormat::lines;
-  if (options.input_format == TestFormat::text) return InputFormat::text;
-  const std::string kind = kind_of_file(file.name);
-  const bool is_json = kind == ".jsonl" || kind == ".json" || kind == ".ndjson";
-  const bool could_be_json = !options.json_keys.empty() && kind != ".txt";
-  return is_json || could_be_json ? InputFormat::jsonl : InputFormat::lines;
+/// Keys say that there are records, but a text file may stand beside those.
+FormatChoice choice_for_tests(const InputFile& file, const SelectOptions& options) {
+  const bool expects_records = !options.json_keys.empty() && kind_of_file(file.name) != ".txt";
+  return {options.input_format, expects_records ? InputFormat::json : InputFormat::lines};
 }
 
 std::span<ArrowSchema* const> fields_within(const ArrowSchema& field) {
@@ -211,10 +207,15 @@ void warn_of_short_items(Job& job, const ChosenRuns& chosen, std::size_t items, 
 
 // Each file has a scan of its own, since each may have another format or other columns.
 TestIndex index_test_texts(Job& job, const SelectOptions& options, const Input& input, Staging& staging) {
+  const auto has_keys = [&](const InputFile& file) {
+    return has_records(file, choice_for_tests(file, options), job.stop());
+  };
+  const bool needs_columns = !options.json_keys.empty() && std::ranges::none_of(input.files, has_keys);
   TestSet tests;
   for (std::size_t number = 0; number < input.files.size(); ++number) {
     const InputFile& file = input.files[number];
-    const DocumentFormat format = document_format(format_of_tests(file, options));
+    const FormatChoice choice = choice_for_tests(file, options);
+    const DocumentFormat format = document_format(choice.of(file.name));
     RecordOptions records{
         options.json_keys, kLongestTestRecord, {options.encoding, options.errors, options.line_ends}};
     if (options.json_keys.empty()) {
@@ -222,7 +223,8 @@ TestIndex index_test_texts(Job& job, const SelectOptions& options, const Input& 
       records.whole_records = !records.keys.empty();
     }
     ReadOptions reading = format.reading(records);
-    reading.doubts_json = options.input_format == TestFormat::automatic && !format.has_keys;
+    reading.format = choice;
+    reading.needs_columns = needs_columns;
     const Source source(job, {file.name, {file}}, reading);
     const auto make_encoder = [&](const std::stop_token& /*stop*/) {
       return std::make_unique<TestTextEncoder>(format, records);

@@ -226,6 +226,21 @@ def test_two_runs_at_once_leave_the_later_ones_result(faulty, form):
     assert waiting.returncode == 0 and state(faulty) == run.new
 
 
+def test_a_merge_takes_no_part_of_a_dataset_that_replaced_its_input(faulty):
+    cut = "select in_text_document --output parts/p --overwrite --shard-tokens"
+    faulty(f"{cut} 400")
+    command = "merge parts/p --output out/all --workers 1"
+    calls = Rehearsal(faulty, command).calls
+    openings = [number for number, call in enumerate(calls, 1) if call == ("open", "parts/p_000000.bin")]
+    # By the second opening, the merge has listed the shards.
+    with faulty.start(command, env={"LMPREP_FAULT": f"pause:{openings[1] - 1}"}) as waiting:
+        os.waitpid(waiting.pid, os.WUNTRACED)
+        faulty(f"{cut} 150")
+        waiting.send_signal(signal.SIGCONT)
+        wait_until(lambda: waiting.poll() is not None)
+    assert waiting.returncode == 1 and not faulty.files()
+
+
 @pytest.mark.parametrize("flags", ["", "--shard-tokens 400"])
 def test_only_a_run_that_takes_data_away_syncs_by_default(faulty, flags):
     command = "select in_text_document --workers 1 --output out/p --overwrite"

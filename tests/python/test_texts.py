@@ -148,6 +148,7 @@ def test_a_dataset_in_its_current_order():
     expected = from_file(list(dataset["text"]))
     assert tokens(texts=dataset) == tokens(texts=dataset.with_format("numpy"), columns="text") == expected
     assert tokens(texts=dataset, where="n < 99") == from_file([r["text"] for r in dataset if r["n"] < 99])
+    assert tokens(texts=dataset.to_pandas(), where="n < 99") == tokens(texts=dataset, where="n < 99")
     dataset.save_to_disk("saved", num_shards=3)
     assert tokens(input="saved") == expected
     with pytest.raises(lmprep.Error, match="'n', 'text'"):

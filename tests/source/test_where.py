@@ -1,6 +1,8 @@
 """--where keeps the records that pyarrow's filter keeps."""
 
+import csv
 import gzip
+import io
 import json
 import math
 import operator
@@ -60,13 +62,13 @@ def spelled(value):
     return json.dumps(value, ensure_ascii=False)
 
 
-def random_comparison(rng, keys):
+def random_comparison(rng, keys, table):
     """Its text, and pyarrow's expression. There, `not in` keeps nulls unless it is told otherwise."""
     key = rng.choice(keys)
     _, stored, further = COLUMNS[key]
     values = [value for value in stored + further if not isinstance(value, float) or math.isfinite(value)]
     kind = pa.uint64() if key == "unsigned" else None
-    field = pc.field(*key.split("."))
+    field = pc.field(key) if key in table.column_names else pc.field(*key.split("."))
     name = rng.choice([*OPERATORS, "in", "not in"])
     if name in OPERATORS:
         value = rng.choice(values)
@@ -76,36 +78,50 @@ def random_comparison(rng, keys):
     return f"{key} {name} {spelled(some)}", found if name == "in" else ~found & field.is_valid()
 
 
+def as_csv(rows):
+    """A null is an empty cell."""
+    writer = csv.DictWriter(out := io.StringIO(), list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return out.getvalue()
+
+
 def kept(lmprep, name, condition, flags="", before=""):
     lmprep([*f"{before} {PREPROCESS} {name} {flags}".split(), "--where", condition])
     return read_words(lmprep.folder / "out")
 
 
-@pytest.mark.parametrize("form", ["parquet", "arrow", "jsonl"])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("form", ["parquet", "arrow", "jsonl", "json", "csv"])
+@pytest.mark.parametrize("seed", range(3))
 def test_random_conditions_equal_pyarrows_filter(lmprep, form, seed):
     rng = random.Random(f"{form} {seed}")
     table = random_table(rng)
-    if form == "jsonl":  # which has only doubles
-        table = table.set_column(
-            table.column_names.index("single"), "single", table["single"].cast(pa.float64())
-        )
+    keys = list(COLUMNS)
+    if form not in ("parquet", "arrow"):  # a text has only doubles
+        table = table.drop_columns("single")
+        keys.remove("single")
+    if form == "csv":  # which cannot tell a null from an empty string
+        table = table.flatten()
+        for key in "word", "coded", "meta.name":
+            table = table.drop_columns(key).append_column(key, table[key].cast(pa.string()).fill_null(""))
+    rows = table.to_pylist()
     written = {
         "parquet": parquet(table, row_group_size=4),
         "arrow": ipc(table),
-        "jsonl": jsonl(table.to_pylist()),
+        "jsonl": jsonl(rows),
+        "json": json.dumps(rows, indent=1),
+        "csv": as_csv(rows),
     }
     lmprep.write({f"a.{form}": written[form]})
     for _ in range(25):
         texts, expressions = zip(
-            *(random_comparison(rng, list(COLUMNS)) for _ in range(rng.choice([1, 1, 2]))), strict=True
+            *(random_comparison(rng, keys, table) for _ in range(rng.choice([1, 1, 2]))), strict=True
         )
         expected = table
         for expression in expressions:
             expected = expected.filter(expression)
         condition = " and ".join(texts)
-        flags = "--input-format jsonl" if form == "jsonl" else ""
-        assert kept(lmprep, f"a.{form}", condition, flags) == expected["text"].to_pylist(), condition
+        assert kept(lmprep, f"a.{form}", condition) == expected["text"].to_pylist(), condition
         manifest = json.loads((lmprep.folder / "out/.lmprep/train.json").read_text())
         assert manifest["where"] == {"kept": len(expected), "dropped": len(table) - len(expected)}
         assert manifest["options"]["where"] == condition
@@ -133,6 +149,8 @@ CONDITION = "n >= 90 and n < 150 and lang == 'en'"
 CHOSEN = [record for record in RECORDS if 90 <= record["n"] < 150 and record["lang"] == "en"]
 FILES = {
     "a.jsonl": jsonl(RECORDS),
+    "a.json": json.dumps(RECORDS, indent=1),
+    "a.csv": as_csv(RECORDS),
     "a.jsonl.gz": gzip.compress(jsonl(RECORDS).encode()),
     "a.parquet": parquet(pa.Table.from_pylist(RECORDS)),
 }
@@ -145,7 +163,7 @@ FILES = {
     [
         f"{TOKENIZE} --valid-fraction 0.3 --output-prefix OUT/p --input",
         "learn-bpe --merges 5 --output OUT --input",
-        "preprocess --only-source --input-format jsonl --destdir OUT --trainpref",
+        "preprocess --only-source --destdir OUT --trainpref",
     ],
     ids=["tokenize", "learn-bpe", "preprocess"],
 )
@@ -293,3 +311,26 @@ def test_chunks_that_keep_nothing_take_no_place(lmprep, flags):
     lmprep.write({"a.jsonl": jsonl(rows)})
     lmprep(f"{PREPROCESS} a.jsonl --input-format jsonl {flags} {TINY_CHUNKS}")
     assert read_words(lmprep.folder / "out") == [row["text"].strip() for row in rows[::3]]
+
+
+def test_cells(lmprep):
+    lmprep.write({"a.csv": "id;text\n007;a\n7;b\n 7.0 ;c\n;d\n", "b.tsv": "a\tx\t0.5\nb\ty\t1.5\n"})
+    assert kept(lmprep, "a.csv", "id == 7") == ["a", "b", "c"]
+    assert kept(lmprep, "a.csv", "id in ['007', '']") == ["a", "d"]
+    assert kept(lmprep, "b.tsv", "3 > 1", "--columns 1") == ["b"]
+    lmprep.fails(f"{PREPROCESS} a.csv --where text>1", "a.csv:2: error", "the string 'a'")
+    lmprep.fails(f"{PREPROCESS} a.csv --where di>1", "no column 'di'")
+    lmprep.fails(f"{PREPROCESS} b.tsv --columns 1 --where 4>1", "no column '4'")
+
+
+def test_skipping_is_not_advised_for_a_condition_of_the_wrong_type(lmprep):
+    lmprep.write({"a.jsonl": jsonl([{"text": "a", "n": n} for n in (None, None, 1)])})
+    assert "--errors skip" not in lmprep.fails(f"{PREPROCESS} a.jsonl --where n==true", "a.jsonl:3:").stderr
+
+
+def test_kept_shards_of_a_pair(lmprep):
+    rows = [{"translation": {"de": f"d{n}", "en": f"e{n}"}, "n": n} for n in range(90)]
+    lmprep.write({"a.parquet": parquet(pa.Table.from_pylist(rows))})
+    job = "preprocess -s de -t en --trainpref a.parquet --destdir out --where n>=40"
+    lmprep(f"cluster --local --shards 3 --keep-shards {job}")
+    assert lmprep("decode out/train").stdout.splitlines() == [f"d{n}\te{n}" for n in range(40, 90)]

@@ -89,9 +89,11 @@ void RecordReader::read(const TextChunk& chunk, DocumentBatch& batch) {
     const char* why = skips ? "; --errors skip would shift the pairs by dropping this record" : "";
     throw Error(ErrorKind::data, fault.text + why, "", fault.line);
   }
-  if (!skips)
-    throw invalid_record_error(fault, batch.lines.skipped.size(),
-                               batch.records.size() + batch.lines.where.dropped);
+  if (skips) return;
+  // Nulls fail a condition whatever its type, so they do not show that skipping would leave anything.
+  const WhereTally& where = batch.lines.where;
+  const std::size_t sound = batch.records.size() + (where.mistyped == 0 ? where.dropped : 0);
+  throw invalid_record_error(fault, batch.lines.skipped.size(), sound);
 }
 
 Error invalid_record_error(const Message& first_fault, std::size_t invalid, std::size_t sound) {

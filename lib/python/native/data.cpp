@@ -16,7 +16,7 @@ void bind_dataset(nb::module_& module) {
   nb::class_<Dataset>(module, "Dataset")
       .def_static(
           "open",
-          [](nb::handle given, std::optional<std::uint32_t> delimiter, std::optional<bool> combine) {
+          [](nb::handle given, std::optional<std::uint32_t> delimiter, const std::optional<bool>& combine) {
             const std::vector<std::string> prefixes = to_list_of_bytes(given);
             const nb::gil_scoped_release unlocked;
             return Dataset(prefixes, {.delimiter = delimiter, .combine = combine});

@@ -118,9 +118,9 @@ const Format* format_named(std::string_view name) {
   return nullptr;
 }
 
-const Format& format_of(OutputFormat chosen) {
-  for (const Format* format : kFormats) {
-    if (format->tokenizing != nullptr && format->tokenizing->format == chosen) return *format;
+const Format& format_of(OutputFormat format) {
+  for (const Format* known : kFormats) {
+    if (known->tokenizing != nullptr && known->tokenizing->format == format) return *known;
   }
   throw Error(ErrorKind::usage, "there is no such output format");
 }

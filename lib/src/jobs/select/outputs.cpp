@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include <algorithm>
-
 #include "dataset/names.hpp"
 #include "io/path.hpp"
 #include "jobs/select/report.hpp"

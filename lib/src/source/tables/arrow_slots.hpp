@@ -33,7 +33,7 @@ SlotExtent extent_of_slot(const ArrowArray& array, std::int64_t slot) {
 /// A list view has a size for each slot, where a list has the next slot's offset.
 template <class Offset>
 SlotExtent extent_of_view(const ArrowArray& array, std::int64_t slot) {
-  const std::int64_t begin = value_in<Offset>(array, 1, slot);
+  const auto begin = static_cast<std::int64_t>(value_in<Offset>(array, 1, slot));
   return {begin, begin + value_in<Offset>(array, 2, slot)};
 }
 

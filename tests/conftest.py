@@ -21,7 +21,7 @@ OPT_IN = {
 
 
 def pytest_addoption(parser):
-    parser.addoption("--build", default=ROOT / "build/check", help="the CMake build folder to test")
+    parser.addoption("--build", default=ROOT / "build/release", help="the CMake build folder to test")
     for name, cost in OPT_IN.items():
         parser.addoption(f"--{name}", action="store_true", help=f"also run the tests marked {name}: {cost}")
 

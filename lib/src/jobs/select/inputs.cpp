@@ -150,7 +150,7 @@ class InputOpener {
     InputTrack& track = inputs_.tracks[number];
     std::optional<std::uint64_t> symbols;
     if (!info.format().has_documents()) {
-      const StoredDataset dataset(info.prefix, {}, caches_[number]);
+      const StoredDataset dataset(DatasetFiles::reopen(info), {}, caches_[number]);
       if (dataset.dictionary_path != track.dictionary_path) dataset.check_dictionary_digest();
       symbols = dataset.symbols();
       if (!symbols && info.manifest && info.manifest->dictionary)
@@ -278,7 +278,8 @@ class InputOpener {
 
   DocumentEnds ends_of(const DatasetInfo& dataset) {
     if (dataset.format().is_table()) return sample_document_ends(dataset);
-    const StoredDataset stored(dataset.prefix, {.tokenizer_model = options_.tokenizer_model}, caches_[0]);
+    const StoredDataset stored(DatasetFiles::reopen(dataset), {.tokenizer_model = options_.tokenizer_model},
+                               caches_[0]);
     if (stored.reader.listed_sentences()) return sample_document_ends(dataset);
     if (stored.reader.delimiter()) return {stored.reader.delimiter(), true, 1};
     throw Error(ErrorKind::usage,

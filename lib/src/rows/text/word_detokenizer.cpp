@@ -49,7 +49,8 @@ class WordDetokenizer : public Detokenizer {
 
   void append(Ids ids, std::string& out) const override {
     if (ids.empty()) return;
-    if (kind_ == SubwordKind::none || kind_ == SubwordKind::marked_units) {
+    if (kind_ == SubwordKind::none) return append_spaced(ids, out);
+    if (kind_ == SubwordKind::marked_units) {
       for (const std::uint32_t id : ids) append_word(id, out);
       if (!goes_on(word(ids.back()))) out.pop_back();  // the space after the last
       return;
@@ -97,6 +98,15 @@ class WordDetokenizer : public Detokenizer {
 
   bool goes_on(std::string_view unit) const {
     return kind_ == SubwordKind::marked_units && unit.ends_with(kUnitMark);
+  }
+
+  /// Summing the sizes first lets the dictionary's cache misses overlap, and `out` grow only once.
+  void append_spaced(Ids ids, std::string& out) const {
+    std::size_t size = ids.size() - 1;
+    for (const std::uint32_t id : ids) size += word(id).size();
+    std::size_t at = out.size();
+    out.append(size, ' ');
+    for (const std::uint32_t id : ids) at += word(id).copy(&out[at], std::string_view::npos) + 1;
   }
 
   /// With the space that follows it. A piece has its own, before it.

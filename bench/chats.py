@@ -11,6 +11,7 @@ import importlib
 import json
 import os
 import random
+import shutil
 import statistics
 import tempfile
 import time
@@ -71,19 +72,21 @@ def compare(chats: list[Chat], model: str, workers: int, turns: int, folder: Pat
     source.write_text("".join(json.dumps({"messages": chat}) + "\n" for chat in chats))
     # A model's own class may rebuild the pipeline of tokenizer.json, and give other ids.
     tokenizer = importlib.import_module("transformers").PreTrainedTokenizerFast.from_pretrained(model)
-    ours = partial(
-        lmprep.tokenize_chats, input=source, tokenizer_model=model, workers=workers, overwrite=True
-    )
+    ours = partial(lmprep.tokenize_chats, input=source, tokenizer_model=model, workers=workers)
+    out = folder / "out"
     calls: dict[str, Callable[[], object]] = {
         "transformers": partial(by_transformers, tokenizer, chats),
-        "lmprep, with blocks": partial(ours, chat_template=MARKED, output_prefix=folder / "a"),
-        "lmprep, without blocks": partial(ours, chat_template=UNMARKED, output_prefix=folder / "b"),
+        "lmprep, with blocks": partial(ours, chat_template=MARKED, output_prefix=out / "a"),
+        "lmprep, without blocks": partial(ours, chat_template=UNMARKED, output_prefix=out / "b"),
     }
-    times = [[timed(call) for call in calls.values()] for _ in range(turns)]
+    times = []
+    for _ in range(turns):
+        shutil.rmtree(out, ignore_errors=True)  # a run that replaces files waits for the disk
+        times.append([timed(call) for call in calls.values()])
 
     expected = by_transformers(tokenizer, chats[:1000])
     for name in "ab":
-        dataset = lmprep.Dataset(folder / f"{name}_messages_document")
+        dataset = lmprep.Dataset(out / f"{name}_messages_document")
         for row, (ids, mask) in enumerate(
             zip(expected["input_ids"], expected["assistant_masks"], strict=True)
         ):

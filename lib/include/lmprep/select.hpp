@@ -46,6 +46,8 @@ struct SelectOptions {
   InvalidText errors = InvalidText::strict;
   LineEnds line_ends = LineEnds::any;
 
+  /// Datasets whose rows the result must not repeat. An input's own held-out dataset always counts as one.
+  std::vector<std::string> against = {};
   Dedup dedup = Dedup::none;
   std::uint32_t shingle = 5;
   std::uint32_t bands = 14;
@@ -88,8 +90,8 @@ struct SelectedInput {
 };
 
 struct DroppedRows {
-  /// "min-tokens", "max-tokens", "max-ratio", a filter's name, "exclude", "dedup-exact", "dedup-near" or
-  /// "weights".
+  /// "min-tokens", "max-tokens", "max-ratio", a filter's name, "exclude", "against", "dedup-exact",
+  /// "dedup-near" or "weights".
   std::string reason;
   std::uint64_t rows = 0;
   std::uint64_t tokens = 0;

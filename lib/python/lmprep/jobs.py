@@ -291,6 +291,7 @@ def select(
     filter_limit: str | Iterable[str] | None = None,
     exclude: Path | Iterable[Path] | None = None,
     ngram: int = 13,
+    against: Path | Iterable[Path] | None = None,
     dedup: Literal["none", "exact", "near"] = "none",
     valid_fraction: float = 0,
     weights: float | Iterable[float] | None = None,

@@ -19,6 +19,8 @@ void describe_row_steps(OptionList& list, SelectOptions& o) {
              "Change a rule's limit, or turn it off with RULE=off");
   list.paths("exclude", o.exclude, "FILE", "Drop rows that share a run of words with these test texts");
   list.number("ngram", o.ngram, "The words in such a run").within({1, 1000});
+  list.paths("against", o.against, "NAME",
+             "Drop rows that repeat a row of these datasets, by --dedup's rule");
   list.choice("dedup", o.dedup, {"none", "exact", "near"},
               "Keep the first of rows with equal ids, or also with similar words");
   list.number("valid-fraction", o.valid_fraction, "Hold out about this share of the rows, by their ids")

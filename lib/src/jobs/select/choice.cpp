@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <unordered_map>
 
 #include "base/stop.hpp"
 #include "jobs/select/duplicates.hpp"
@@ -56,16 +58,20 @@ class Chooser {
       : job_(job), plan_(plan), options_(plan.options), stats_(stats), choice_(begin_choice(plan, stats)) {
     const std::uint64_t rows = choice_.sizes.rows();
     verdicts_.reasons = take_array<DropReason>(stats, kRowReasons, rows);
-    verdicts_.input_starts.assign(plan.inputs.names.size() + 1, rows);
+    verdicts_.input_starts.assign(plan.inputs.names.size() + plan.inputs.references.size() + 1, rows);
     for (std::size_t unit = plan.set().units.size(); unit-- > 0;)
       verdicts_.input_starts[plan.set().shards[plan.set().units[unit].shard].input] =
           outcome().unit_starts[unit];
+    std::vector<std::uint64_t>& starts = verdicts_.input_starts;
+    for (std::size_t input = starts.size() - 1; input-- > 0;)
+      starts[input] = std::min(starts[input], starts[input + 1]);  // it may have no unit
   }
 
   Choice choose(OutputFile* dropped) && {
     if (!options_.filter.empty()) count_filtered();
-    if (options_.dedup != Dedup::none) drop_exact_duplicates();
+    if (plan_.compares_rows()) drop_exact_duplicates();
     if (options_.dedup == Dedup::near) drop_near_duplicates();
+    std::ranges::fill(std::span(verdicts_.reasons).subspan(first_reference()), DropReason::is_reference);
     if (dropped == nullptr) verdicts_.originals = std::vector<std::uint64_t>();
     count_inputs();
     draw_training_rows();
@@ -93,7 +99,7 @@ class Chooser {
     }
     if (options_.dry_run) return;
     const std::vector<std::uint64_t>& starts = verdicts_.input_starts;
-    for (std::size_t input = 0; input + 1 < starts.size(); ++input)
+    for (std::size_t input = 0; input < plan_.inputs.names.size(); ++input)
       refuse_unsuited_filter(plan_, reasons.subspan(starts[input], starts[input + 1] - starts[input]),
                              plan_.inputs.names[input]);
   }
@@ -102,8 +108,32 @@ class Chooser {
     std::vector<DropReason>& reasons = verdicts_.reasons;
     const auto hashes = take_array<Hash128>(stats_, kIdHashes, reasons.size());
     verdicts_.originals = find_first_equal(job_.workers(), hashes, reasons);
-    for (std::uint64_t row = 0; row < reasons.size(); ++row) {
-      if (verdicts_.originals[row] != row) reasons[row] = DropReason::exact_duplicate;
+    const DropReason reason = options_.dedup == Dedup::none ? DropReason::none : DropReason::exact_duplicate;
+    drop_repeats([&](std::uint64_t row) { return verdicts_.originals[row]; }, reason);
+  }
+
+  std::uint64_t first_reference() const { return verdicts_.input_starts[plan_.inputs.names.size()]; }
+
+  /// `first_of` gives the first row of a row's group. A group with a reference's row goes whole. Of any
+  /// other, the later rows get `reason`, unless that is none.
+  template <class FirstOf>
+  void drop_repeats(FirstOf first_of, DropReason reason) {
+    const std::uint64_t rows = first_reference();
+    std::unordered_map<std::uint64_t, std::uint64_t> references;  // by the first of their group
+    for (std::uint64_t row = rows; row < verdicts_.reasons.size(); ++row) {
+      if (first_of(row) < rows) references.emplace(first_of(row), row);
+    }
+    for (std::uint64_t row = 0; row < rows; ++row) {
+      if (is_dropped(verdicts_.reasons[row])) continue;
+      const std::uint64_t first = first_of(row);
+      if (const auto found = references.empty() ? references.end() : references.find(first);
+          found != references.end()) {
+        verdicts_.reasons[row] = DropReason::in_reference;
+        verdicts_.originals[row] = found->second;
+      } else if (first != row && is_dropped(reason)) {
+        verdicts_.reasons[row] = reason;
+        verdicts_.originals[row] = first;
+      }
     }
   }
 
@@ -119,11 +149,7 @@ class Chooser {
         if (first[row] != row) linked.link(row, first[row]);
       }
     }
-    for (std::uint64_t row = 0; row < reasons.size(); ++row) {
-      if (linked.first_of(row) == row) continue;
-      reasons[row] = DropReason::near_duplicate;
-      verdicts_.originals[row] = linked.first_of(row);
-    }
+    drop_repeats([&](std::uint64_t row) { return linked.first_of(row); }, DropReason::near_duplicate);
   }
 
   void count_inputs() {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
 #include <set>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "dataset/recorded_tokenizer.hpp"
 #include "dataset/view.hpp"
 #include "io/path.hpp"
+#include "jobs/select/held_out.hpp"
 #include "rows/row_reader.hpp"
 
 namespace lmprep {
@@ -91,6 +93,7 @@ class InputOpener {
       warn_of_lone_side(job_, input);
       add_input(input);
     }
+    add_references(named);
     if (!options_.tokenizer_model.empty()) load_chosen();
 
     if (inputs_.format().has_documents()) {
@@ -118,6 +121,52 @@ class InputOpener {
     inputs_.names.push_back(input.name);
   }
 
+  void add_references(const std::vector<DatasetView>& named) {
+    std::vector<DatasetView> references = open_datasets(options_.against, {.with_alignments = true});
+    std::set<decltype(os::Status::identity)> known;
+    const auto is_new = [&](const DatasetView& dataset) {
+      const DatasetInfo& first = dataset.first_shard();
+      return known.insert(os::status(first.prefix + std::string(first.format().data_suffix)).value().identity)
+          .second;
+    };
+    std::ranges::for_each(named, is_new);
+    for (const DatasetView& reference : references) {
+      if (!is_new(reference) && std::ranges::count(named, reference.prefix, &DatasetView::prefix) != 0)
+        throw Error(ErrorKind::usage, "this is an input too, so --against would drop all of its rows",
+                    reference.name);
+    }
+    for (const DatasetView& input : named) {
+      std::optional<DatasetView> held_out = open_held_out_of(input);
+      if (held_out && is_new(*held_out)) references.push_back(std::move(*held_out));
+    }
+    for (const DatasetView& reference : references) {
+      require_same_sides(reference, named.front());
+      add_reference(reference, named.front());
+    }
+  }
+
+  /// Its ids must mean the same as the inputs', but it has no say in what is written.
+  void add_reference(const DatasetView& reference, const DatasetView& first_input) {
+    for (std::size_t side = 0; side < reference.sides.size(); ++side) {
+      CompatibilityCheck check(Use::written_as_one, job_.warner());
+      for (const DatasetView* dataset : {&first_input, &reference}) {
+        DatasetInfo info = as_read(dataset->sides[side].shards.front());
+        if (info.manifest) info.manifest->held_out = false;
+        check.add(info);
+      }
+    }
+    for (std::size_t shard = 0; shard < reference.shard_count(); ++shard)
+      inputs_.set.add_shard(inputs_.names.size() + inputs_.references.size(),
+                            reference.sides_of_shard(shard));
+    inputs_.references.push_back(reference.name);
+  }
+
+  /// Rows are converted on their way, so documents may come from any formats.
+  static DatasetInfo as_read(DatasetInfo info) {
+    if (info.format().has_documents()) info.shape.storage = {Layout::megatron, IdType::int32};
+    return info;
+  }
+
   void add_to_track(const DatasetInfo& info, std::size_t number) {
     const std::string& prefix = info.prefix;
     if (info.manifest_is_stale) {
@@ -127,12 +176,10 @@ class InputOpener {
     if (number == 0 && info.holds_alignments())
       throw Error(ErrorKind::usage, "alignments are selected with their pair; name the split", prefix);
 
-    // Rows are converted on their way, so documents may come from any formats.
-    DatasetInfo as_read = info;
-    if (info.format().has_documents()) as_read.shape.storage = {Layout::megatron, IdType::int32};
+    DatasetInfo checked = as_read(info);
     // A new split keeps its own parts apart, whatever was held out before.
-    if (as_read.manifest && options_.valid_fraction != 0) as_read.manifest->held_out = false;
-    checks_[number].add(as_read);
+    if (checked.manifest && options_.valid_fraction != 0) checked.manifest->held_out = false;
+    checks_[number].add(checked);
 
     InputTrack& track = inputs_.tracks[number];
     const Storage storage = info.shape.storage;

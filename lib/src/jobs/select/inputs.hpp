@@ -39,6 +39,8 @@ struct InputTrack {
 struct SelectInputs {
   /// As they were given.
   std::vector<std::string> names;
+  /// The datasets that rows are only compared with. In `set`, they come after the inputs, as further ones.
+  std::vector<std::string> references = {};
   /// Without its form and its units.
   RowSet set = {};
   std::vector<InputTrack> tracks = {};

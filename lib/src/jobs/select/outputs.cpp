@@ -57,8 +57,11 @@ Manifest selection_manifest(const SelectPlan& plan, const Outcome& outcome, cons
   Manifest manifest{
       .command = "select", .options = selection_options(plan, origin.options), .subword = origin.subword};
   const std::vector<RowFile>& files = plan.set().files;
-  for (std::size_t file = 0; file < files.size(); ++file)
-    manifest.inputs.push_back({files[file].path, files[file].status.size, outcome.file_hashes[file]});
+  for (const RowShard& shard : plan.set().shards) {
+    if (plan.is_reference(shard)) break;
+    for (std::size_t file = shard.first_file; file < shard.first_file + shard.files; ++file)
+      manifest.inputs.push_back({files[file].path, files[file].status.size, outcome.file_hashes[file]});
+  }
   const Manifest::TokenizerRecord& tokenizer = plan.inputs.tokenizer_record;
   if (plan.format->has_documents() && tokenizer.symbols != 0) manifest.tokenizer = tokenizer;
   return manifest;

@@ -8,6 +8,7 @@
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
 #include "io/path.hpp"
+#include "jobs/select/held_out.hpp"
 #include "lmprep/wording.hpp"
 #include "options/described.hpp"
 #include "source/document_input.hpp"
@@ -112,24 +113,6 @@ RowForm form_of_rows(const SelectPlan& plan) {
   form.needs_delimiter = format.flat != nullptr && form.delimiter;
   form.keeps_sentences = format.index != nullptr;
   return form;
-}
-
-/// `name` without the word `train` at its end.
-std::string name_before_train(const std::string& name) {
-  if (name == "train") return "";
-  return name.ends_with("_train") ? name.substr(0, name.rfind('_')) : name;
-}
-
-/// As the format's own tools would have it beside `name`.
-std::string held_out_name(const std::string& name, const Format& format) {
-  const std::string base = name_before_train(name);
-  if (format.flat != nullptr)
-    return format.tokenizing->stem({.name = base, .held_out = true, .holds_out = true});
-  constexpr std::string_view kDocument = "_document";
-  const bool has_key = name.ends_with(kDocument) && name.size() > kDocument.size();
-  const std::size_t key = has_key ? name.rfind('_', name.size() - kDocument.size() - 1) : std::string::npos;
-  if (key != std::string::npos) return std::string(name).insert(key, "_valid");
-  return base.empty() ? "valid" : base + "_valid";
 }
 
 /// The output's name without the languages, and what follows it in each track.

@@ -33,6 +33,8 @@ struct SelectPlan {
   const RowForm& form() const { return inputs.set.form; }
   /// The tracks of text, which come before that of alignments.
   std::size_t sides() const { return inputs.tracks.size() > 1 && !inputs.tracks[1].holds_alignments ? 2 : 1; }
+  bool compares_rows() const { return options.dedup != Dedup::none || !inputs.references.empty(); }
+  bool is_reference(const RowShard& shard) const { return shard.input >= inputs.names.size(); }
   std::size_t splits() const { return options.valid_fraction != 0 ? 2 : 1; }
   /// Whether only a delimiter will divide rows that something else divides now.
   bool is_newly_read_by_delimiter() const {

@@ -12,9 +12,11 @@
 namespace lmprep {
 namespace {
 
-bool is_asked_for(const SelectOptions& options, DropReason reason) {
+bool is_asked_for(const SelectPlan& plan, DropReason reason) {
+  const SelectOptions& options = plan.options;
   switch (reason) {
     case DropReason::none:
+    case DropReason::is_reference:
     case DropReason::held_out:
       return false;
     case DropReason::too_short:
@@ -25,6 +27,8 @@ bool is_asked_for(const SelectOptions& options, DropReason reason) {
       return options.max_ratio != 0;
     case DropReason::contaminated:
       return !options.exclude.empty();
+    case DropReason::in_reference:
+      return !plan.inputs.references.empty();
     case DropReason::exact_duplicate:
       return options.dedup != Dedup::none;
     case DropReason::near_duplicate:
@@ -36,11 +40,11 @@ bool is_asked_for(const SelectOptions& options, DropReason reason) {
   }
 }
 
-std::vector<DroppedRows> dropped_by_step(const SelectOptions& options, const Outcome& outcome) {
+std::vector<DroppedRows> dropped_by_step(const SelectPlan& plan, const Outcome& outcome) {
   std::vector<DroppedRows> steps;
   for (std::size_t reason = 0; reason < kDropReasons; ++reason) {
     const RowCount& count = outcome.reasons[reason];
-    if (is_asked_for(options, static_cast<DropReason>(reason)))
+    if (is_asked_for(plan, static_cast<DropReason>(reason)))
       steps.push_back({std::string(kReasonNames[reason]), count.rows, count.tokens});
   }
   return steps;
@@ -65,6 +69,7 @@ std::string path_as_json(const std::string& path) {
 void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& verdicts, OutputFile& file) {
   std::vector<std::string> inputs;
   for (const std::string& name : plan.inputs.names) inputs.push_back(path_as_json(name));
+  for (const std::string& name : plan.inputs.references) inputs.push_back(path_as_json(name));
   std::vector<std::string> tests;
   for (const InputFile& test : plan.tests.files) tests.push_back(path_as_json(test.name));
   const auto place_of = [&](std::uint64_t row) {
@@ -77,10 +82,11 @@ void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& ver
   auto test_line = verdicts.test_lines.begin();
   for (std::uint64_t row = 0; row < verdicts.reasons.size(); ++row) {
     const DropReason reason = verdicts.reasons[row];
-    if (!is_dropped(reason)) continue;
+    if (!is_dropped(reason) || reason == DropReason::is_reference) continue;
     lines +=
         fmt::format(R"({{{}, "reason": "{}")", place_of(row), kReasonNames[static_cast<std::size_t>(reason)]);
-    if (reason == DropReason::exact_duplicate || reason == DropReason::near_duplicate)
+    if (reason == DropReason::in_reference || reason == DropReason::exact_duplicate ||
+        reason == DropReason::near_duplicate)
       lines += fmt::format(R"(, "match": {{{}}})", place_of(verdicts.originals[row]));
     if (is_filtered(reason)) {
       lines +=
@@ -119,8 +125,7 @@ void refuse_empty_result(Job& job, const SelectPlan& plan, const Outcome& outcom
 }
 
 SelectReport report_outcome(const SelectPlan& plan, const Outcome& outcome) {
-  SelectReport report{.dropped = dropped_by_step(plan.options, outcome),
-                      .filtered = dropped_by_rule(plan, outcome)};
+  SelectReport report{.dropped = dropped_by_step(plan, outcome), .filtered = dropped_by_rule(plan, outcome)};
   for (const InputCounts& counts : outcome.inputs) {
     const auto left = static_cast<double>(counts.left.tokens);
     const double epochs = left == 0 ? 0 : static_cast<double>(counts.out.tokens) / left;
@@ -131,7 +136,9 @@ SelectReport report_outcome(const SelectPlan& plan, const Outcome& outcome) {
     report.rows_out += counts.out.rows;
     report.tokens_out += counts.out.tokens;
   }
-  for (const RowShard& shard : plan.set().shards) ++report.inputs[shard.input].shards;
+  for (const RowShard& shard : plan.set().shards) {
+    if (!plan.is_reference(shard)) ++report.inputs[shard.input].shards;
+  }
   report.datasets = {{false, {}, report.rows_out, report.tokens_out}};
   const RowCount& held_out = outcome.reasons[static_cast<std::size_t>(DropReason::held_out)];
   if (plan.splits() > 1) report.datasets.push_back({true, {}, held_out.rows, held_out.tokens});

@@ -11,7 +11,7 @@ namespace lmprep {
 /// What the steps found of each row.
 struct RowVerdicts {
   std::vector<DropReason> reasons;
-  /// Each input's first row, and then the number of rows.
+  /// The first row of each input and of each reference, and then the number of rows.
   std::vector<std::uint64_t> input_starts;
   /// For a duplicate, the row that it repeats.
   std::vector<std::uint64_t> originals;

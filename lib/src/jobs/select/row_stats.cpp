@@ -40,10 +40,11 @@ class RowJudge {
     digest_share_of_files(unit, stats[kDigestShares]);
     std::uint64_t rows = 0;
     measures_.clear();
+    const bool is_reference = plan_.is_reference(set_.shards[set_.units[unit].shard]);
     reader_.read(unit, [&](const Row& row) {
       ++rows;
       RowSizes::measure(row, set_.form, measures_);
-      judge_row(row, stats);
+      judge_row(row, is_reference, stats);
     });
     append_value(rows, stats[kUnitRows]);
     stats[kMeasures].append(bytes_of(measures_));
@@ -76,15 +77,15 @@ class RowJudge {
     }
   }
 
-  void judge_row(const Row& row, RowStats& stats) {
-    DropReason reason = first_reason(row, stats);
-    const bool needs_hash =
-        !is_dropped(reason) && (options_.dedup != Dedup::none || options_.valid_fraction != 0);
+  /// A reference's row needs only its hash and its bands.
+  void judge_row(const Row& row, bool is_reference, RowStats& stats) {
+    DropReason reason = is_reference ? DropReason::none : first_reason(row, stats);
+    const bool needs_hash = !is_dropped(reason) && (plan_.compares_rows() || options_.valid_fraction != 0);
     const Hash128 hash = needs_hash ? hasher_.hash_ids(row) : Hash128();
     if (needs_hash && hasher_.holds_out(hash)) reason = DropReason::held_out;
     append_value(reason, stats[kRowReasons]);
-    if (seeks_inner_delimiter_ && !is_dropped(reason)) warn_of_inner_delimiter(row);
-    if (options_.dedup != Dedup::none) append_value(hasher_.with_mask(hash, row), stats[kIdHashes]);
+    if (seeks_inner_delimiter_ && !is_dropped(reason) && !is_reference) warn_of_inner_delimiter(row);
+    if (plan_.compares_rows()) append_value(hasher_.with_mask(hash, row), stats[kIdHashes]);
     if (options_.dedup != Dedup::near) return;
 
     std::size_t array = kFirstBand;

@@ -23,7 +23,7 @@ enum StatsArray : std::size_t {
   kMeasures,       ///< What RowSizes takes.
   kQualityFaults,  ///< A QualityFault for each row that a filter drops.
   kTestMatches,    ///< A TestLine for each contaminated row.
-  kIdHashes,       ///< With --dedup, a Hash128 for each row.
+  kIdHashes,       ///< If rows are compared, a Hash128 for each row.
   kFirstBand,      ///< With --dedup near, a 64-bit key for each row, in an array for each band.
 };
 

@@ -20,6 +20,8 @@ REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 SYSTEM_ROLES = ("system", "developer")
 RESULT_ROLES = ("tool", "ipython")
 KNOWN_ROLES = frozenset(["user", "assistant", *SYSTEM_ROLES, *RESULT_ROLES])
+# Keys of a message with calls or tools that are in a template's own syntax, as OLMo's are, and their kinds.
+INLINE_KINDS = {"function_calls": "call", "functions": "tools", "tools": "tools"}
 
 # The tags between which an answer's own text may hold its reasoning.
 THINKING_END = re.compile(r"</(?:\w+:)?think>|\[/THINK\]|<channel\|>")

@@ -2,9 +2,12 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 from .chat import (
+    INLINE_KINDS,
+    KNOWN_ROLES,
     REASONING_KEYS,
     RESULT_ROLES,
     SYSTEM_ROLES,
@@ -18,8 +21,9 @@ from .chat import (
 )
 from .records import BadRecord, NoJson, Record, quoted
 
-_ALPACA_KEYS = ("instruction", "input", "output", "history")
-_SETTING_KEYS = ("system", "tools", "functions", "chat_template_kwargs")
+_ALPACA_KEYS = ("instruction", "input", "context", "output", "history")
+_SYSTEM_KEYS = ("system", "system_prompt")
+_SETTING_KEYS = (*_SYSTEM_KEYS, "tools", "functions", "chat_template_kwargs")
 _LABEL_KEYS = ("label", "kto_tag")
 _MEDIA = ("image", "audio", "video")
 _MEDIA_KEYS = (*_MEDIA, "images", "audios", "videos")
@@ -27,8 +31,8 @@ _WEIGHT_KEYS = ("weight", "loss", "loss_mask", "step_loss_mask", "train")
 
 _ROLES = {
     **{role: role for role in ("user", "assistant", *SYSTEM_ROLES, *RESULT_ROLES)},
-    "human": "user",
-    **dict.fromkeys(["gpt", "chatgpt", "model", "bot", "ai", "bing", "bard"], "assistant"),
+    **dict.fromkeys(["human", "prompter"], "user"),
+    **dict.fromkeys(["gpt", "chatgpt", "model", "bot", "chatbot", "ai", "bing", "bard"], "assistant"),
     **dict.fromkeys(["observation", "function", "function_response", "tool_response"], "tool"),
     **dict.fromkeys(["function_call", "tool_call"], "function_call"),
 }
@@ -36,8 +40,12 @@ _TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _THINKING_PARTS = ("thinking", "reasoning")
 _MEDIA_PARTS = (*_MEDIA, "image_url", "input_image", "audio_url", "input_audio", "video_url")
 _MEDIA_PART_KEYS = frozenset(["type", "source", "data", "mimeType", "detail", *_MEDIA_PARTS])
+_CONTENT_KEYS = ("content", "value", "refusal", "text")
+_ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 # Keys of a message that hold a string which is not its text.
 _NAMING_KEYS = ("role", "id", "name", "tool_call_id")
+# Keys that only some templates read, and that stand in for a content.
+_OWN_KEYS = ("tool_responses", *INLINE_KINDS)
 
 
 def _without_nulls(value: dict[str, Any]) -> dict[str, Any]:
@@ -51,6 +59,28 @@ def _is_media_part(part: object) -> bool:
 
 def _is_message(value: object) -> bool:
     return isinstance(value, dict) and ("role" in value or "from" in value)
+
+
+def _spells_message(value: object) -> bool:
+    """Strictly, since an answer may be any JSON, such as a route with the key `from`."""
+    return isinstance(value, dict) and str(value.get("role", value.get("from"))).lower() in _ROLES and (
+        not value.keys().isdisjoint([*_CONTENT_KEYS, "tool_calls", "function_call"])
+    )
+
+
+def _is_false(label: object, key: str) -> bool:
+    """A cell of a CSV is text. A `label` of 0 is as likely to be a class."""
+    return str(label).lower() in (("false",) if key == "label" else ("false", "0"))
+
+
+def _refuse_unknown_speaker(messages: list[Message]) -> None:
+    """Without an assistant, such a role is likely to be its name."""
+    roles = {message["role"] for message in messages}
+    if "assistant" not in roles and (unknown := sorted(roles - KNOWN_ROLES)):
+        raise BadRecord(
+            f"no message is the assistant's, and lmprep does not know the roles {quoted(unknown)}; "
+            "give the model's own turns the role 'assistant'"
+        )
 
 
 def _standard_tool(tool: Any) -> Any:
@@ -93,9 +123,9 @@ class _MessageReader:
         role = message["role"] if "role" in message else message.pop("from", None)
         if not isinstance(role, str):
             raise self._bad("needs a string under 'role' or 'from'")
-        message["role"] = _ROLES.get(role.lower(), role)
-        for key in "value", "refusal":
-            if "content" not in message and key in message:
+        message["role"] = _ROLES.get(role.strip().lower(), role)
+        for key in _CONTENT_KEYS[1:]:
+            if message.get("content", "") == "" and key in message:
                 message["content"] = message.pop(key)
         if is_plain(message):
             return message
@@ -146,16 +176,23 @@ class _MessageReader:
         function = _without_nulls(call["function"])
         if not isinstance(function.get("name"), str) or not function["name"].strip():
             raise self._bad(f"has a tool call without a name: {quoted(given)}")
-        for key in "parameters", "args":
-            if "arguments" not in function and key in function:
-                function["arguments"] = function.pop(key)
-        arguments = function.get("arguments", {})
+        arguments = self._take_arguments(function, call)
         # A string that is no JSON stays, for a template that prints it as it is. Some are encoded twice.
         with suppress(NoJson):
             while isinstance(arguments, str):
                 arguments = self._record.parse(arguments.strip() or "{}")
         function["arguments"] = {} if arguments is None else arguments
         return call | {"type": call.get("type", "function"), "function": function}
+
+    def _take_arguments(self, function: dict[str, Any], call: dict[str, Any]) -> Any:
+        """A call may have none, unless they seem to stand under another key."""
+        for holder, key in product([function, call], _ARGUMENT_KEYS):
+            if key in holder:
+                return holder.pop(key)
+        for key, item in function.items():
+            if key not in _NAMING_KEYS and isinstance(item, str | list | dict) and item:
+                raise self._bad(f"has a tool call with {quoted(key)}, but without 'arguments'")
+        return {}
 
     def _read_content(self, message: Message, may_lack: bool) -> None:
         content = message.get("content")
@@ -175,7 +212,7 @@ class _MessageReader:
         """It means an empty text, unless the text seems to stand under another key."""
         if may_lack or "tool_calls" in message or not message.keys().isdisjoint(REASONING_KEYS):
             return
-        others = [item for key, item in message.items() if key not in (*_NAMING_KEYS, "tool_responses")]
+        others = [item for key, item in message.items() if key not in (*_NAMING_KEYS, *_OWN_KEYS)]
         if message["role"] == "user" or any(isinstance(item, str | list | dict) for item in others):
             raise self._bad("needs a string or a list of parts under 'content' or 'value'")
 
@@ -229,7 +266,7 @@ class ChatReader:
         if keys == ["messages"]:
             keys += ["conversations", *_ALPACA_KEYS]
         if self._prompt_key == "instruction":
-            keys += ["input", "history"]
+            keys += ["input", "context", "history"]
         return list(dict.fromkeys([*keys, *self._side_keys]))
 
     def read(self, record: Record) -> Chat:
@@ -243,8 +280,10 @@ class ChatReader:
         else:
             chat = Chat(_MessageReader(record, self._ignored).read_all(self._find_messages(record)))
 
+        _refuse_unknown_speaker(chat.messages)
         self._check_label_and_media(record)
-        self._add_system_prompt(record, chat)
+        for key in _SYSTEM_KEYS:
+            self._add_system_prompt(record, key, chat)
         chat.variables = self._read_variables(record)
         chat.untrained = frozenset(
             place
@@ -256,9 +295,9 @@ class ChatReader:
 
     def _find_messages(self, record: Record) -> list[Any]:
         found = record.structure(self._key)
-        if found is None and self._key == "messages":
-            found = record.structure("conversations")
-            if found is None and record.get("instruction") is not None:
+        if not found and self._key == "messages":
+            found = record.structure("conversations") or found
+            if not found and record.get("instruction") is not None:
                 answer = {"role": "assistant", "content": self._alpaca_text(record, "output", needed=True)}
                 return [*self._alpaca_prompt(record), answer]
         return self._listed(record, self._key, found)
@@ -278,14 +317,20 @@ class ChatReader:
     def _alpaca_text(record: Record, key: str, needed: bool = False) -> str:
         text = record.get(key)
         if not isinstance(text, str) and (needed or text is not None):
-            raise BadRecord(f"a record in Alpaca's form needs a string under {key!r}, but has {quoted(text)}")
+            advice = "; name other keys with --prompt-key and --completion-key" if text is None else ""
+            raise BadRecord(
+                f"a record in Alpaca's form needs a string under {key!r}, but has {quoted(text)}{advice}"
+            )
         return text or ""
 
     def _alpaca_prompt(self, record: Record) -> list[Message]:
         history = record.unfolded(record.get("history")) or []
         if not isinstance(history, list) or not all(isinstance(p, list) and len(p) == 2 for p in history):
             raise BadRecord("'history' must be a list of pairs of a question and its answer")
-        question = "\n".join(filter(None, (self._alpaca_text(record, k) for k in ("instruction", "input"))))
+        # Dolly calls its input the context.
+        has_context = not record.get("input") and isinstance(record.get("context"), str)
+        keys = "instruction", "context" if has_context else "input"
+        question = "\n".join(filter(None, (self._alpaca_text(record, key) for key in keys)))
         texts = [*(text for pair in history for text in pair), question]
         return [{"role": ("user", "assistant")[i % 2], "content": text} for i, text in enumerate(texts)]
 
@@ -294,12 +339,11 @@ class ChatReader:
         given = found = record.get(key)
         with suppress(NoJson):
             found = record.structure(key)
-        if _is_message(found):
-            return [found]
-        if isinstance(given, str) and not (isinstance(found, list) and found and _is_message(found[0])):
+        first = found[0] if isinstance(found, list) and found else found
+        if isinstance(given, str) and not _spells_message(first):
             is_alpacas = (key, role) == ("instruction", "user")
             return self._alpaca_prompt(record) if is_alpacas else [{"role": role, "content": given}]
-        return self._listed(record, key, found)
+        return [found] if _is_message(found) else self._listed(record, key, found)
 
     def _read_divided(self, record: Record, prompt_key: str) -> Chat:
         reader = _MessageReader(record, self._ignored)
@@ -314,17 +358,17 @@ class ChatReader:
     def _check_label_and_media(self, record: Record) -> None:
         for key in self._side_keys:
             value = record.fields.get(key)
-            if key in _LABEL_KEYS and value is False:
+            if key in _LABEL_KEYS and _is_false(value, key):
                 raise Loss("label", f"the record's {key!r} is false, which marks a bad answer in KTO's data")
             if key in _MEDIA_KEYS and value not in (None, "", "[]", [], {}):
                 raise Loss("media", f"the record has {key!r}, but tokens cannot hold an image or a sound")
 
-    def _add_system_prompt(self, record: Record, chat: Chat) -> None:
-        given = record.fields.get("system")
+    def _add_system_prompt(self, record: Record, key: str, chat: Chat) -> None:
+        given = None if key in (self._key, self._prompt_key) else record.fields.get(key)
         if not given:
             return
         if not isinstance(given, str | list):
-            raise BadRecord(f"'system' must be a string, but is {quoted(given)}")
+            raise BadRecord(f"{key!r} must be a string, but is {quoted(given)}")
         message = _MessageReader(record, self._ignored).read({"role": "system", "content": given})
         first = chat.messages[0]
         if first["role"] not in SYSTEM_ROLES:
@@ -334,7 +378,7 @@ class ChatReader:
         elif first["content"] == "":
             chat.messages[0] = first | {"content": message["content"]}
         elif first["content"] != message["content"] and "system" not in self._ignored:
-            raise Loss("system", "the record has a system message, and another text under 'system'")
+            raise Loss("system", f"the record has a system message, and another text under {key!r}")
 
     @staticmethod
     def _read_variables(record: Record) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from .chat import (
+    INLINE_KINDS,
     REASONING_KEYS,
     RESULT_ROLES,
     SYSTEM_ROLES,
@@ -117,12 +118,21 @@ def _rewrite_message(message: Message, number: int, visit: _Visit) -> Message:
             visit(Passage(number, kind, False, content)) if kind == "result" or content.strip() else content
         )
 
+    def rewrite_inline(given: Any, kind: str) -> Any:
+        def rewrite(text: Any) -> Any:
+            return visit(Passage(number, kind, kind == "call" and role == "assistant", text))
+
+        return [_rewrite_name(item, rewrite) for item in given] if isinstance(given, list) else rewrite(given)
+
     copy = dict(message)
     content = message.get("content")
     if is_text_parts(content):
         copy["content"] = [part | {"text": rewrite_content(part["text"])} for part in content or ()]
     elif content is not None:
         copy["content"] = rewrite_content(content)
+    for key, kind in INLINE_KINDS.items():
+        if message.get(key) not in (None, "", "[]", []):
+            copy[key] = rewrite_inline(message[key], kind)
     if role != "assistant":
         return copy
     if REASONING_KEYS[0] in message:

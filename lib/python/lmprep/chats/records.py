@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 _ARRAY = "this is a JSON array, but each chat must be an object that has its messages under a key"
+_REPR = re.compile(r"\[?\{'")  # which pandas puts into a CSV
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -84,7 +85,8 @@ class Record:
             value = json.loads(text.lstrip("\ufeff"))
             mended, surrogates = _SURROGATE.subn("\ufffd", json.dumps(value, ensure_ascii=False))
         except json.JSONDecodeError as error:
-            raise NoJson(_ARRAY if text.strip() == "[" else f"invalid JSON: {error}") from None
+            advice = "; this is Python's repr, so write it with json.dumps" if _REPR.match(text) else ""
+            raise NoJson(_ARRAY if text.strip() == "[" else f"invalid JSON: {error}{advice}") from None
         except (RecursionError, ValueError):
             raise BadRecord("the JSON is nested too deeply, or has too long a number") from None
         if surrogates and not self._mends:
@@ -94,7 +96,7 @@ class Record:
 
     def unfolded(self, value: Any) -> Any:
         """Tables often keep nested values as JSON in a string."""
-        is_json = isinstance(value, str) and value.lstrip().startswith(("[", "{"))
+        is_json = isinstance(value, str) and (value.lstrip().startswith(("[", "{")) or value == "null")
         return self.parse(value) if is_json else value
 
     def get(self, key: str) -> Any:

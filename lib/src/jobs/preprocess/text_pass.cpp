@@ -3,6 +3,19 @@
 #include "base/utf8.hpp"
 
 namespace lmprep {
+namespace {
+
+std::uint64_t skipped_records_of(const TextPlan& plan, const ScanResult& scanned) {
+  const ReadOptions& reading = plan.source->options();
+  return reading.skips_records && reading.text.errors == InvalidText::skip ? scanned.repairs : 0;
+}
+
+void refuse_all_skipped(std::uint64_t lines, std::uint64_t skipped, const Input& input) {
+  if (lines != 0 || skipped == 0 || input.partial) return;
+  throw Error(ErrorKind::data, "every record is invalid; run without --errors skip to see why", input.name);
+}
+
+}  // namespace
 
 void TextPass::scan(ScanRequest::MakeEncoder make_encoder, const std::optional<IdMapping>& known) {
   using Output = TextPlan::Output;
@@ -13,13 +26,7 @@ void TextPass::scan(ScanRequest::MakeEncoder make_encoder, const std::optional<I
   if (plan_.output == Output::dataset || plan_.aligned)
     sinks.push_back(&builder_.emplace(job_, outputs_, plan_.stem, known));
   scanned_ = lmprep::scan(job_, {*plan_.source, staging, std::move(make_encoder), {sinks}});
-  const ReadOptions& reading = plan_.source->options();
-  const bool has_skipped_records =
-      reading.skips_records && reading.text.errors == InvalidText::skip && scanned_->repairs != 0;
-  if (has_skipped_records && scanned_->outputs[0].total.lines == 0 && !plan_.input().partial &&
-      !reading.where)
-    throw Error(ErrorKind::data, "every record is invalid; run without --errors skip to see why",
-                plan_.input().name);
+  refuse_all_skipped(scanned_->outputs[0].total.lines, skipped_records_of(plan_, *scanned_), plan_.input());
 }
 
 void TextPass::write(const IdMapping& mapping, const Vocabulary* vocabulary) {
@@ -27,6 +34,7 @@ void TextPass::write(const IdMapping& mapping, const Vocabulary* vocabulary) {
   TextStats stats = stats_of(*scanned_, 0, mapping.sentences);
   if (builder_) {
     part_ = builder_->finish(*scanned_, 0, mapping);
+    part_->stats.skipped = skipped_records_of(plan_, *scanned_);
     std::vector<std::string>& unknown_words = part_->stats.unknown_words;
     for (const WordId word : builder_->often_replaced()) {
       if (vocabulary == nullptr || unknown_words.size() == kUnknownWordsShown) break;
@@ -42,6 +50,7 @@ void TextPass::adopt(OutputPlan output, const std::vector<Input>& shards) {
   lines_ = TextLines::of(shards, plan_.suffix, output.total);
   output_ = std::move(output);
   stats().where.conclude(plan_.input().name, job_.warner());
+  refuse_all_skipped(stats().lines, stats().skipped, plan_.input());
   if (stats().lines == 0 && stats().where.is_empty()) job_.warn({"the input is empty", plan_.input().name});
 }
 

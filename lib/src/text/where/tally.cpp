@@ -46,8 +46,12 @@ std::string WhereTally::describe_lacked_key() const {
 
 void WhereTally::conclude(const std::string& name, const std::function<void(const Message&)>& warn) const {
   if (!lacked_key.empty()) throw Error(ErrorKind::data, describe_lacked_key(), name);
+  if (kept != 0 && dropped + mistyped == 0) warn({"every record meets the condition of --where", name});
   if (kept != 0 || is_empty()) return;
-  if (mistyped == 0) return warn({"no record meets the condition of --where", name});
+  if (mistyped == 0) {
+    throw Error(ErrorKind::data,
+                "no record meets the condition of --where; check its values, and their letter case", name);
+  }
   throw Error(ErrorKind::data,
               "--where keeps no record, and has met values of another type; run without --errors skip to see "
               "which",

@@ -38,7 +38,7 @@ struct WhereTally {
   /// Nothing if no record was tested.
   std::optional<WhereCounts> counts() const;
   std::string describe_lacked_key() const;
-  /// For the whole text `name`. Throws if the condition does not fit it, and warns if it keeps nothing.
+  /// For the whole text `name`. Throws if the condition misfits or keeps nothing, and warns if it keeps all.
   void conclude(const std::string& name, const std::function<void(const Message&)>& warn) const;
 };
 

@@ -94,6 +94,9 @@ struct DatasetProfile {
 
 std::vector<DatasetProfile> inspect(const InspectOptions& options, const Monitor& monitor = {});
 
+/// Markdown that tells what each dataset at `path` holds, and how it was made, back to the raw files.
+std::string data_card(const InspectOptions& options, const Monitor& monitor = {});
+
 struct DecodeOptions {
   std::string prefix;
   DictionaryChoice dictionary;

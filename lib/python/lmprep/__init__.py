@@ -16,6 +16,7 @@ from .errors import (
 )
 from .jobs import (
     convert_dictionary,
+    data_card,
     decode,
     inspect,
     learn_bpe,
@@ -60,6 +61,7 @@ __all__ = [
     "UsageError",
     "Writer",
     "convert_dictionary",
+    "data_card",
     "decode",
     "inspect",
     "keeps_documents_apart",

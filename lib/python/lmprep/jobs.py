@@ -242,6 +242,11 @@ def inspect(
     return _native.inspect(**locals())
 
 
+def data_card(path: Path, *, on_progress: OnProgress = None, workers: int = 0) -> str:
+    """Markdown that tells what a dataset holds, and how it was made, back to the raw files."""
+    return _native.data_card(**locals())
+
+
 def decode(
     prefix: Path,
     *,

@@ -76,6 +76,7 @@ void bind_jobs(nb::module_& module) {
   bind_job(module, "learn_bpe", learn_bpe);
   bind_job(module, "verify", verify, Effect::reads);
   bind_job(module, "inspect", inspect, Effect::reads);
+  bind_job(module, "data_card", data_card, Effect::reads);
   publish_keywords<DecodeOptions>(module, "decode");
   module.def("decode", decode_to_list);
   bind_job(module, "merge", merge);

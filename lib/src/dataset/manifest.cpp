@@ -19,9 +19,13 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::uint64_t kManifestVersion = 1;
 constexpr std::size_t kInputsListed = 100;
-constexpr std::size_t kLargestManifest = 4 * kMiB;
-/// So many fit that size.
+constexpr std::size_t kLargestManifest = 16 * kMiB;
 constexpr std::size_t kPartsListed = 150'000;
+
+template <class T>
+std::span<const T> first_of(const std::vector<T>& all, std::size_t most) {
+  return std::span(all).first(std::min(all.size(), most));
+}
 
 std::string hash_to_json(std::uint64_t hash) { return fmt::format("{:016x}", hash); }
 std::uint64_t hash_from_json(const Json& json) { return std::stoull(json.get<std::string>(), nullptr, 16); }
@@ -95,12 +99,12 @@ Digest digest_from_json(const Json& json) {
 
 /// Release 0.2 did not record whether `select --tokens` repeated rows. It may have, unless its steps show
 /// otherwise.
-bool draw_may_have_repeated(const Manifest& manifest, const Json& steps) {
+bool draw_may_have_repeated(const Manifest& manifest) {
   bool left_rows_out = false;
   std::uint64_t tokens = manifest.tokens;
-  for (const Json& step : steps) {
-    if (step.at("step") == "weights") left_rows_out = count_at(step, "rows") != 0;
-    tokens += count_at(step, "tokens");
+  for (const Manifest::Step& step : manifest.steps) {
+    if (step.name == "weights") left_rows_out = step.rows != 0;
+    tokens += step.tokens;
   }
   if (!left_rows_out) return true;
   if (!manifest.options.contains("weights")) return false;  // all inputs were drawn from at one rate
@@ -120,18 +124,110 @@ bool takes_a_dataset_twice(const Manifest& manifest) {
   return names.size() != manifest.inputs.size() && !manifest.options.contains("dedup");
 }
 
-Manifest manifest_from_json(const Json& json) {
+/// How far the count under `key`, if there is one, exceeds `listed`.
+std::uint64_t count_beyond(const Json& json, const char* key, std::uint64_t listed) {
+  return json.contains(key) ? std::max(count_at(json, key), listed) - listed : 0;
+}
+
+Json step_to_json(const Manifest::Step& step) {
+  Json json = {{"step", step.name}, {"rows", step.rows}, {"tokens", step.tokens}};
+  if (step.hash) json["xxh3"] = hash_to_json(*step.hash);
+  for (const std::string& name : first_of(step.compared_with, kInputsListed)) json["with"].push_back(name);
+  for (const Manifest::Step& rule : step.rules)
+    json["rules"].push_back({{"step", rule.name}, {"rows", rule.rows}, {"tokens", rule.tokens}});
+  return json;
+}
+
+Manifest::Step step_counts_from_json(const Json& json) {
+  return {json.at("step").get<std::string>(), count_at(json, "rows"), count_at(json, "tokens")};
+}
+
+Manifest::Step step_from_json(const Json& json) {
+  Manifest::Step step = step_counts_from_json(json);
+  if (json.contains("xxh3")) step.hash = hash_from_json(json.at("xxh3"));
+  step.compared_with = json.value("with", std::vector<std::string>());
+  for (const Json& rule : json.value("rules", Json::array()))
+    step.rules.push_back(step_counts_from_json(rule));
+  return step;
+}
+
+/// Those beyond the limit become one without a name, so that the percentages stay right.
+std::vector<Manifest::Share> listed_shares(std::vector<Manifest::Share> shares) {
+  if (shares.size() <= kInputsListed + 1) return shares;
+  Manifest::Share rest;
+  for (const Manifest::Share& share : std::span(shares).subspan(kInputsListed)) {
+    rest.tokens_in += share.tokens_in;
+    rest.tokens_out += share.tokens_out;
+  }
+  rest.epochs =
+      static_cast<double>(rest.tokens_out) / static_cast<double>(std::max<std::uint64_t>(rest.tokens_in, 1));
+  shares.resize(kInputsListed);
+  shares.push_back(rest);
+  return shares;
+}
+
+/// The part of a manifest that tells of its job, and that the histories of later datasets keep.
+Json job_to_json(const Manifest& manifest) {
+  Json json = {{"lmprep", manifest.release.empty() ? std::string(version()) : manifest.release},
+               {"command", manifest.command},
+               {"options", Json::object()}};
+  for (const auto& option : manifest.options) {
+    std::visit([&](const auto& value) { json["options"][option.first] = value; }, option.second);
+  }
+  json["input_count"] = manifest.inputs.size() + manifest.unlisted_inputs;
+  json["input_bytes"] = manifest.input_bytes();
+  for (const auto& input : first_of(manifest.inputs, kInputsListed)) {
+    json["inputs"].push_back({{"name", input.name}, {"bytes", input.bytes}});
+    if (input.hash) json["inputs"].back()["xxh3"] = hash_to_json(*input.hash);
+  }
+  for (const Manifest::Step& step : manifest.steps) json["steps"].push_back(step_to_json(step));
+  for (const Manifest::Share& share : listed_shares(manifest.shares)) {
+    json["shares"].push_back({{"name", share.name},
+                              {"tokens_in", share.tokens_in},
+                              {"tokens_out", share.tokens_out},
+                              {"epochs", share.epochs}});
+  }
+  if (const auto& where = manifest.where)
+    json["where"] = {{"kept", where->kept}, {"dropped", where->dropped}};
+  if (manifest.skipped != 0) json["skipped"] = manifest.skipped;
+  json["sentences"] = manifest.sentences;
+  json["tokens"] = manifest.tokens;
+  json["replaced"] = manifest.replaced;
+  if (manifest.held_out) json["held_out"] = true;
+  return json;
+}
+
+Manifest job_from_json(const Json& json) {
   Manifest manifest{json.at("command").get<std::string>()};
+  manifest.release = json.value("lmprep", "unknown");
+  if (json.contains("options")) manifest.options = options_from_json(json.at("options"));
   for (const auto& input : json.value("inputs", Json::array()))
     manifest.inputs.push_back({input.at("name").get<std::string>(), count_at(input, "bytes")});
-  if (json.contains("input_count")) {
-    const std::uint64_t count = count_at(json, "input_count");
-    manifest.unlisted_inputs = count - std::min<std::uint64_t>(count, manifest.inputs.size());
+  manifest.unlisted_inputs = count_beyond(json, "input_count", manifest.inputs.size());
+  manifest.unlisted_input_bytes = count_beyond(json, "input_bytes", manifest.input_bytes());
+  for (const Json& step : json.value("steps", Json::array())) manifest.steps.push_back(step_from_json(step));
+  for (const Json& share : json.value("shares", Json::array())) {
+    manifest.shares.push_back({share.at("name").get<std::string>(), count_at(share, "tokens_in"),
+                               count_at(share, "tokens_out"), share.at("epochs").get<double>()});
   }
-  if (json.contains("options")) manifest.options = options_from_json(json.at("options"));
+  if (json.contains("where"))
+    manifest.where = {.kept = count_at(json.at("where"), "kept"),
+                      .dropped = count_at(json.at("where"), "dropped")};
+  manifest.skipped = count_beyond(json, "skipped", 0);
   manifest.sentences = count_at(json, "sentences");
   manifest.tokens = count_at(json, "tokens");
   manifest.replaced = count_at(json, "replaced");
+  manifest.held_out = json.value("held_out", false);
+  return manifest;
+}
+
+Manifest manifest_from_json(const Json& json) {
+  Manifest manifest = job_from_json(json);
+  for (const Json& job : json.value("history", Json::array())) {
+    manifest.history.names.push_back(job.at("dataset").get<std::string>());
+    manifest.history.jobs.push_back(job_from_json(job));
+  }
+  manifest.history.unlisted_jobs = count_beyond(json, "history_count", manifest.history.jobs.size());
   for (const auto& file : json.at("files")) {
     const auto suffix = file.at("suffix").get<std::string>();
     if (!suffix.empty() && !is_known_suffix(suffix)) throw std::invalid_argument("unknown suffix");
@@ -148,7 +244,6 @@ Manifest manifest_from_json(const Json& json) {
                            dictionary.at("extra_specials").get<std::vector<std::string>>()};
   }
   if (json.contains("tokenizer")) manifest.tokenizer = tokenizer_from_json(json.at("tokenizer"));
-  manifest.held_out = json.value("held_out", false);
   manifest.format = json.value("family", "");
   // The first release told its flat files apart only by this option.
   const auto* format = manifest.option<std::string>("format");
@@ -159,13 +254,19 @@ Manifest manifest_from_json(const Json& json) {
   if (json.contains("repeated_rows")) {
     manifest.repeated_rows = json.at("repeated_rows").get<bool>();
   } else if (manifest.options.contains("tokens") && !manifest.held_out) {
-    manifest.repeated_rows = draw_may_have_repeated(manifest, json.value("steps", Json::array()));
+    manifest.repeated_rows = draw_may_have_repeated(manifest);
   }
   if (takes_a_dataset_twice(manifest)) manifest.repeated_rows = true;
   return manifest;
 }
 
 }  // namespace
+
+std::uint64_t Manifest::input_bytes() const {
+  std::uint64_t bytes = unlisted_input_bytes;
+  for (const InputRecord& input : inputs) bytes += input.bytes;
+  return bytes;
+}
 
 std::string manifest_name(const std::string& stem) {
   return sibling_of(stem, join_path(kHiddenFolder, file_name_of(stem) + ".json"));
@@ -178,28 +279,8 @@ std::vector<std::string> stems_with_manifests(const std::string& directory) {
 }
 
 std::string to_json(const Manifest& manifest) {
-  Json json = {{"version", kManifestVersion},
-               {"lmprep", std::string(version())},
-               {"command", manifest.command},
-               {"options", Json::object()}};
-  for (const auto& option : manifest.options) {
-    std::visit([&](const auto& value) { json["options"][option.first] = value; }, option.second);
-  }
-  json["input_count"] = manifest.inputs.size() + manifest.unlisted_inputs;
-  for (const auto& input :
-       std::span(manifest.inputs).first(std::min(manifest.inputs.size(), kInputsListed))) {
-    json["inputs"].push_back({{"name", input.name}, {"bytes", input.bytes}});
-    if (input.hash) json["inputs"].back()["xxh3"] = hash_to_json(*input.hash);
-  }
-  for (const Manifest::Step& step : manifest.steps) {
-    json["steps"].push_back({{"step", step.name}, {"rows", step.rows}, {"tokens", step.tokens}});
-    if (step.hash) json["steps"].back()["xxh3"] = hash_to_json(*step.hash);
-  }
-  if (const auto& where = manifest.where)
-    json["where"] = {{"kept", where->kept}, {"dropped", where->dropped}};
-  json["sentences"] = manifest.sentences;
-  json["tokens"] = manifest.tokens;
-  json["replaced"] = manifest.replaced;
+  Json json = {{"version", kManifestVersion}};
+  json.update(job_to_json(manifest));
   for (const auto& [suffix, digest] : manifest.files) {
     // The first release refuses a suffix under "files" that it does not know.
     const char* list = column_suffixes().contains(suffix) ? "columns" : "files";
@@ -212,16 +293,18 @@ std::string to_json(const Manifest& manifest) {
     json["dictionary"]["extra_specials"] = manifest.dictionary->extra_specials;
   }
   if (manifest.tokenizer) json["tokenizer"] = tokenizer_to_json(*manifest.tokenizer);
-  if (manifest.held_out) json["held_out"] = true;
   if (manifest.repeated_rows || manifest.options.contains("tokens"))
     json["repeated_rows"] = manifest.repeated_rows;
   if (!manifest.format.empty()) json["family"] = manifest.format;
   if (manifest.subword) json["subword"] = {{"xxh3", hash_to_json(*manifest.subword)}};
   if (const auto& shard = manifest.shard)
     json["shard"] = {{"stem", shard->stem}, {"number", shard->number}, {"count", shard->count}};
-  for (const std::uint64_t part :
-       std::span(manifest.parts).first(std::min(manifest.parts.size(), kPartsListed)))
+  for (const std::uint64_t part : first_of(manifest.parts, kPartsListed))
     json["parts"].push_back(hash_to_json(part));
+  const Manifest::History& history = manifest.history;
+  if (!history.jobs.empty()) json["history_count"] = history.jobs.size() + history.unlisted_jobs;
+  for (std::size_t i = 0; i < history.jobs.size(); ++i)
+    json["history"].emplace_back(Json{{"dataset", history.names[i]}}).update(job_to_json(history.jobs[i]));
   // All in ASCII, so that showing the file is safe. A path need not be UTF-8.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }

@@ -32,6 +32,16 @@ struct Manifest {
     std::uint64_t rows = 0;
     std::uint64_t tokens = 0;
     std::optional<std::uint64_t> hash = {};  ///< Of what it compared them with.
+    std::vector<std::string> compared_with = {};
+    /// A filter's rows, by the first rule that they failed.
+    std::vector<Step> rules = {};
+  };
+  /// What one input dataset of select or merge gave to the result.
+  struct Share {
+    std::string name;
+    std::uint64_t tokens_in = 0;
+    std::uint64_t tokens_out = 0;
+    double epochs = 1;
   };
   struct DictionaryRecord {
     Digest digest;
@@ -54,6 +64,16 @@ struct Manifest {
     /// What the options said of a rank file.
     std::string pattern = {};
     std::vector<std::string> special_tokens = {};
+  };
+
+  /// The jobs that made the inputs, and theirs, each after those that it read from.
+  struct History {
+    /// What each job's manifest said of the job, without files and without a history of its own.
+    std::vector<Manifest> jobs = {};
+    /// Of the dataset that each of them wrote.
+    std::vector<std::string> names = {};
+    /// Earlier jobs, for which there was no room.
+    std::uint64_t unlisted_jobs = 0;
   };
 
   std::string command;
@@ -80,10 +100,18 @@ struct Manifest {
   std::vector<std::uint64_t> parts = {};
   /// Of a manifest that was read: the inputs beyond those that it lists.
   std::uint64_t unlisted_inputs = 0;
-  /// Of select. They are written for people, and not read back.
+  std::uint64_t unlisted_input_bytes = 0;
+  /// Of select. Like the next three, they count for the whole dataset, even in a shard's manifest.
   std::vector<Step> steps = {};
-  /// Likewise: what --where made of the whole input.
+  std::vector<Share> shares = {};
+  /// What --where made of the input.
   std::optional<WhereCounts> where = {};
+  /// Records that could not be used, and were left out on request.
+  std::uint64_t skipped = 0;
+  /// The lmprep that wrote it. Empty means this one.
+  std::string release = {};
+  /// Only the first shard has it. dataset/history.hpp says how it grows.
+  History history = {};
 
   /// Null if the option is not recorded, or has another type.
   template <class T>
@@ -91,6 +119,7 @@ struct Manifest {
     const auto found = options.find(name);
     return found == options.end() ? nullptr : std::get_if<T>(&found->second);
   }
+  std::uint64_t input_bytes() const;
   /// That of an empty file if it is not listed.
   Digest listed_digest(const std::string& suffix) const {
     return files.contains(suffix) ? files.at(suffix) : Digest();

@@ -14,10 +14,17 @@ void look_into_table(DatasetInfo& table) {
   if (table.format().flat->open_table(table.data_path())->has_mask()) table.columns = {Column::mask};
 }
 
+/// They are most of a manifest's size, and the first shard's manifest has them too.
+void forget_job_details(DatasetInfo& shard) {
+  if (!shard.manifest || !shard.manifest->is_shard()) return;
+  shard.manifest->inputs = {};
+  shard.manifest->steps = {};
+  shard.manifest->shares = {};
+}
+
 DatasetInfo open_shard(const std::string& prefix, const ViewOptions& options) {
   DatasetInfo shard = DatasetFiles::open(prefix).info;
   if (shard.format().is_table() && options.looks_into_tables) look_into_table(shard);
-  if (shard.manifest) shard.manifest->inputs = {};  // most of its size, and of no use to a reader
   return shard;
 }
 
@@ -44,8 +51,10 @@ DatasetView open_dataset(const DatasetPaths& paths, const ViewOptions& options) 
     CompatibilityCheck check(Use::read_as_one, [&](const Message& text) { view.warnings.push_back(text); });
     view.sides.push_back({side.tail});
     for (const std::string& prefix : side.shards) {
-      view.sides.back().shards.push_back(open_shard(prefix, options));
-      check.add(view.sides.back().shards.back());
+      std::vector<DatasetInfo>& shards = view.sides.back().shards;
+      shards.push_back(open_shard(prefix, options));
+      check.add(shards.back());
+      if (shards.size() > 1) forget_job_details(shards.back());
     }
   }
   if (view.sides.empty()) throw no_such_dataset(paths.prefix);

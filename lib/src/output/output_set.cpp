@@ -42,6 +42,8 @@ void OutputSet::stage(OutputPlan& output, Manifest manifest) {
 
   manifest.format = spec.format().name;
   manifest.held_out = spec.held_out;
+  manifest.where = output.total.where.counts();
+  manifest.skipped = output.total.skipped;
   if (spec.keeps_parts) manifest.command = kKeptShardCommand;
   for (std::size_t number = 0; number < output.datasets.size(); ++number) {
     const DatasetPlan& dataset = output.datasets[number];
@@ -52,6 +54,7 @@ void OutputSet::stage(OutputPlan& output, Manifest manifest) {
     manifest.replaced = dataset.replaced;
     if (spec.is_sharded()) manifest.shard = {spec.stem, number, output.datasets.size()};
     add_manifest(dataset.stem, manifest);
+    manifest.history = {};  // once is enough, since there may be thousands of shards
   }
 }
 

@@ -105,7 +105,19 @@ Json to_json(const DatasetProfile& profile) {
 }
 
 class InspectCommand : public ReportingCommand<InspectOptions> {
+  void declare_own(OptionList& flags) override {
+    flags.toggle("card", wants_card_, "Print a data card in Markdown, with each step back to the raw files");
+    ReportingCommand::declare_own(flags);
+  }
+
+  void print_card() {
+    const std::string card = supervise(data_card);
+    if (json_flag) return print_json({{"card", card}});
+    print(card);
+  }
+
   void run() override {
+    if (wants_card_) return print_card();
     const std::vector<DatasetProfile> profiles = supervise(inspect);
     if (json_flag) {
       Json datasets = Json::array();
@@ -117,6 +129,8 @@ class InspectCommand : public ReportingCommand<InspectOptions> {
       print(describe_profile(profile));
     }
   }
+
+  bool wants_card_ = false;
 };
 
 const Registration<InspectCommand> kInspectCommand({

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/hash.hpp"
+#include "dataset/history.hpp"
 #include "dataset/view.hpp"
 #include "rows/dataset_checks.hpp"
 
@@ -48,12 +49,16 @@ MergeParts::MergeParts(Job& job, const std::vector<std::string>& paths, const st
     : compatibility_(Use::written_as_one, job.warner()) {
   DictionaryCache dictionaries;
   for (const DatasetView& dataset : open_datasets(paths)) {
+    add_to_history(dataset, 0, merged_.history);
+    std::uint64_t tokens = 0;
     for (const DatasetInfo& shard : dataset.shards()) {
       const StoredDataset part(DatasetFiles::reopen(shard), {}, dictionaries);
       admit(job, part);
       check_dataset(job, part);
       record(part);
+      tokens += shard.tokens;
     }
+    merged_.shares.push_back({dataset.prefix, tokens, tokens});
   }
   refuse_merging_again(job, output);
 }

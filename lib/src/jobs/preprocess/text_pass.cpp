@@ -56,12 +56,12 @@ void TextPass::adopt(OutputPlan output, const std::vector<Input>& shards) {
 
 void TextPass::stage(Manifest manifest) {
   list_inputs(plan_.input(), manifest);
-  manifest.where = stats().where.counts();
   if (plan_.output == TextPlan::Output::dataset) {
     outputs_.stage(*output_, std::move(manifest));
   } else if (copy_) {
     manifest.files = {{"", copy_->close()}};
     manifest.dictionary.reset();  // text suits any
+    manifest.where = stats().where.counts();
     manifest.sentences = stats().lines;
     manifest.tokens = stats().tokens;
     manifest.replaced = stats().replaced;

@@ -9,6 +9,7 @@
 
 #include "base/strings.hpp"
 #include "dataset/compatibility/check.hpp"
+#include "dataset/history.hpp"
 #include "dataset/recorded_tokenizer.hpp"
 #include "dataset/view.hpp"
 #include "io/path.hpp"
@@ -116,6 +117,8 @@ class InputOpener {
       for (std::size_t track = 0; track < tracks.size(); ++track) add_to_track(tracks[track], track);
       inputs_.set.add_shard(inputs_.names.size(), tracks);
     }
+    for (std::size_t track = 0; track < input.sides.size(); ++track)
+      add_to_history(input, track, inputs_.tracks[track].history);
     const DatasetInfo& first = input.first_shard();
     if (first.format().has_documents() && first.tokenizer() == nullptr) unrecorded_.push_back(first);
     inputs_.names.push_back(input.name);

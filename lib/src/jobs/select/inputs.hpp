@@ -32,6 +32,7 @@ struct InputTrack {
   std::shared_ptr<const Detokenizer> detokenizer = {};
   /// How the inputs were made, as far as their manifests agree.
   std::optional<Manifest> origin = {};
+  Manifest::History history = {};
   bool is_all_held_out = true;
 };
 

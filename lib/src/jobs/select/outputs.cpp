@@ -32,8 +32,15 @@ std::vector<Manifest::Step> steps_taken(const SelectPlan& plan, const Outcome& o
                                         const SelectReport& report) {
   std::vector<Manifest::Step> steps;
   for (const DroppedRows& step : report.dropped) {
-    steps.push_back({step.reason, step.rows, step.tokens});
-    if (step.reason == "exclude") steps.back().hash = outcome.test_hash.at(0);
+    Manifest::Step& taken = steps.emplace_back(Manifest::Step{step.reason, step.rows, step.tokens});
+    if (step.reason == "exclude") {
+      taken.hash = outcome.test_hash.at(0);
+      taken.compared_with = plan.options.exclude;
+    }
+    if (step.reason == "against") taken.compared_with = plan.inputs.references;
+    for (const FilteredRows& rule : report.filtered) {
+      if (rule.filter == step.reason) taken.rules.push_back({rule.rule, rule.rows, rule.tokens});
+    }
   }
   if (plan.splits() > 1) {
     const SelectedDataset& held_out = report.datasets[kHeldOutSplit];
@@ -42,6 +49,15 @@ std::vector<Manifest::Step> steps_taken(const SelectPlan& plan, const Outcome& o
   }
   if (plan.options.shuffle) steps.push_back({"shuffle"});
   return steps;
+}
+
+/// Held-out rows are not counted by input.
+std::vector<Manifest::Share> shares_of(const SelectReport& report, std::size_t split) {
+  std::vector<Manifest::Share> shares;
+  if (split == kHeldOutSplit) return shares;
+  for (const SelectedInput& input : report.inputs)
+    shares.push_back({input.name, input.tokens_in, input.tokens_out, input.epochs});
+  return shares;
 }
 
 /// By its own draws, or by those of an earlier job. Held-out rows are never drawn.
@@ -56,6 +72,7 @@ Manifest selection_manifest(const SelectPlan& plan, const Outcome& outcome, cons
   const Manifest origin = track.origin.value_or(Manifest());
   Manifest manifest{
       .command = "select", .options = selection_options(plan, origin.options), .subword = origin.subword};
+  manifest.history = track.history;
   const std::vector<RowFile>& files = plan.set().files;
   for (const RowShard& shard : plan.set().shards) {
     if (plan.is_reference(shard)) break;
@@ -146,6 +163,7 @@ SelectReport stage_selection(const SelectPlan& plan, const Outcome& outcome, std
   for (std::size_t split = 0; split < plan.splits(); ++split) {
     for (Manifest& manifest : manifests) {
       manifest.repeated_rows = repeats_rows(plan, outcome, split);
+      manifest.shares = shares_of(report, split);
       outputs.stage(*output, manifest);
       for (const std::string& stem : output->stems())
         report.datasets[split].prefixes.push_back(sibling_of(plan.options.output, stem));

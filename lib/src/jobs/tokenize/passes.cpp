@@ -93,7 +93,6 @@ void stage_datasets(Job& job, const TokenizePlan& plan, const Input& input, std:
   for (std::size_t i = 0; i < planned.size(); ++i) {
     OutputPlan& output = planned[i];
     manifest.options["json-keys"] = plan.output_keys[i];
-    manifest.where = output.total.where.counts();
     outputs.stage(output, manifest);
     if (output.total.tokens != 0 || output.total.text_bytes == 0) continue;
     const std::string remedy = output.spec.held_out ? "; raise --valid-fraction, or leave it out" : "";

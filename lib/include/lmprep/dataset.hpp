@@ -90,6 +90,11 @@ class Dataset {
   std::uint64_t documents() const;
   /// It may be empty. Throws if there is no such document.
   SentenceRange document(std::uint64_t number) const;
+  /// `FILE:LINE`: a document's input file, and its line or record there, from 1. If that was not recorded, it
+  /// is the shard's prefix and the document's place in the shard.
+  std::string origin(std::uint64_t document) const;
+  /// The keys that were kept of a document's record, as a JSON object. It is `{}` if none were.
+  std::string metadata(std::uint64_t document) const;
 
   /// A sentence's ids, without a copy. Throws if there is no such sentence.
   IntView operator[](std::uint64_t sentence) const;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -104,6 +105,18 @@ class Dataset:
     def document(self, number: SupportsIndex) -> range:
         """The numbers of a document's sentences."""
         return range(*self._native.document(position_of(number, self.documents)))
+
+    def origin(self, document: SupportsIndex) -> str:
+        """`FILE:LINE`: the document's input file, and its line or record there, counted from 1.
+
+        If that was not recorded, it is the shard's prefix and the document's place in the shard.
+        """
+        return self._native.origin(position_of(document, self.documents))
+
+    def metadata(self, document: SupportsIndex) -> dict[str, Any]:
+        """The keys that `keep` named, with the values that the document's record had."""
+        values: dict[str, Any] = json.loads(self._native.metadata(position_of(document, self.documents)))
+        return values
 
     @cached_property
     def sizes(self) -> StoredArray:

@@ -35,6 +35,15 @@ void bind_dataset(nb::module_& module) {
              const SentenceRange range = self.document(number);
              return nb::make_tuple(range.begin, range.end);
            })
+      .def("origin",
+           [](const Dataset& self, std::uint64_t number) {
+             const auto find = [&] {
+               const nb::gil_scoped_release unlocked;
+               return self.origin(number);
+             };
+             return to_str(find());
+           })
+      .def("metadata", &Dataset::metadata, nb::call_guard<nb::gil_scoped_release>())
       .def("sentence", [](Self self, std::uint64_t number) { return to_array((*self.p)[number], self.h); })
       .def("has_mask", &Dataset::has_mask)
       .def("mask", [](Self self, std::uint64_t number) { return to_array(self.p->mask(number), self.h); })

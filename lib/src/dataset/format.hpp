@@ -74,6 +74,8 @@ class IdTable {
   virtual std::size_t groups() const = 0;
   /// Decodes no other, and so counts the tokens from its own first.
   virtual Group read_group(std::size_t number) const = 0;
+  /// It may decode that group.
+  virtual std::uint64_t documents_in(std::size_t group) const = 0;
   /// These two may decode all of the file.
   virtual std::uint64_t count_documents() = 0;
   virtual std::uint64_t count_tokens() = 0;

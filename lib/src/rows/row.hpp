@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/bytes.hpp"
+#include "dataset/tags/row_tag.hpp"
 #include "rows/row_set.hpp"
 
 namespace lmprep {
@@ -37,9 +38,11 @@ struct Row {
     IdRun ids;
     /// A byte for each id, in the columns that the track has.
     ByColumn<const char*> columns = {};
+    /// Null unless the reader was asked for tags.
+    const RowTag* tag = nullptr;
 
     Track part(std::size_t first, std::size_t count) const {
-      Track some{ids.part(first, count), columns};
+      Track some{ids.part(first, count), columns, tag};
       for (const char*& values : some.columns.values) {
         if (values != nullptr) values += first;
       }

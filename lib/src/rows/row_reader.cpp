@@ -172,6 +172,7 @@ void RowReader::list_documents(const RowUnit& unit) {
 
 void RowReader::read_listed(const RowUnit& unit, const Visit& visit) {
   list_rows(unit);
+  row_number_ = unit.begin;
   const std::size_t rows = unit.end - unit.begin;
   const std::vector<std::uint64_t>& starts = starts_[0];
   for (std::size_t begin = 0, end = 0; begin < rows; begin = end) {
@@ -219,6 +220,7 @@ void RowReader::read_table(const RowUnit& unit, const Visit& visit) {
   const std::string place = fmt::format("{} (row group {})", set_.files[shard_->first_file].path, unit.begin);
   take_wide_ids(0, 0, place);
   loaded_[0].columns[Column::mask].append(bytes_of(group.mask));
+  if (reads_tags_) row_number_ = shard_->numbers->at_group(*table_, unit.begin);
   std::uint64_t start = 0;
   for (const std::uint64_t end : group.ends) {
     deliver_whole(start, end, visit);
@@ -233,6 +235,9 @@ void RowReader::read_delimited(const RowUnit& unit, const Visit& visit) {
   load(readers_[0], 0, first, unit.end - first);
   const bool continues_a_shard = unit.shard != 0 && is_continued(set_.shards[unit.shard - 1]);
   std::uint64_t start = unit.begin == 0 && !continues_a_shard ? 0 : find_row_start(unit.begin);
+  row_number_ = 0;
+  if (reads_tags_ && set_.form.delimiter && start < unit.end)
+    row_number_ = shard_->numbers->at_token(readers_[0], *set_.form.delimiter, start);
   while (start < unit.end) {
     std::uint64_t end = find_row_start(start + 1);
     if (end == UINT64_MAX) end = load_rest_of_row(unit.end);
@@ -281,8 +286,17 @@ void RowReader::deliver_whole(std::uint64_t first_token, std::uint64_t end_token
   deliver({.tracks = {view(0, first_token, end_token)}, .sentences = {&size, 1}}, visit);
 }
 
+void RowReader::add_tags(Row& row) {
+  for (std::size_t track = 0; track < shard_->prefixes.size(); ++track) {
+    tags_[track] = {shard_->prefixes[track], row_number_ + 1};
+    row.tracks[track].tag = &tags_[track];
+  }
+  ++row_number_;
+}
+
 // Only rows of one track are ever converted. A delimiter takes its columns along, and a new one gets zeros.
-void RowReader::deliver(const Row& row, const Visit& visit) {
+void RowReader::deliver(Row row, const Visit& visit) {
+  if (reads_tags_) add_tags(row);
   const RowForm& form = set_.form;
   const bool changes_sides = stored_delimiter_leads_ != form.delimiter_leads;
   if (!form.needs_delimiter && !changes_sides) return visit(row);
@@ -299,6 +313,7 @@ void RowReader::deliver(const Row& row, const Visit& visit) {
   };
   reformed_.restart(0);
   Row reformed;
+  reformed.tracks[0].tag = stored.tag;
   const std::size_t width = stored.ids.width;
   const std::array delimiter = {form.delimiter.value()};
   const std::string_view body = stored.ids.part(body_at, body_size).bytes();

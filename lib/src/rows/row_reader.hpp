@@ -30,8 +30,13 @@ class RowReader {
     checked_before,  ///< By an earlier pass, or their values do not matter.
   };
 
-  RowReader(const RowSet& set, Ids ids)
-      : set_(set), checks_(ids != Ids::checked_before), checks_ends_(ids == Ids::unchecked) {}
+  enum class Tags { unread, read };
+
+  RowReader(const RowSet& set, Ids ids, Tags tags = Tags::unread)
+      : set_(set),
+        checks_(ids != Ids::checked_before),
+        checks_ends_(ids == Ids::unchecked),
+        reads_tags_(tags == Tags::read) {}
 
   /// One of the set's units, by its number.
   void read(std::size_t number, const Visit& visit) { read_unit(set_.units[number], visit); }
@@ -66,11 +71,13 @@ class RowReader {
 
   void check_sentence_end(const Row& row, std::uint64_t number) const;
   void deliver_whole(std::uint64_t first_token, std::uint64_t end_token, const Visit& visit);
-  void deliver(const Row& row, const Visit& visit);
+  void deliver(Row row, const Visit& visit);
+  void add_tags(Row& row);
 
   const RowSet& set_;
   bool checks_;
   bool checks_ends_;
+  bool reads_tags_;
 
   const RowShard* shard_ = nullptr;
   bool stored_delimiter_leads_ = false;
@@ -83,6 +90,10 @@ class RowReader {
   /// first sentence among them.
   std::vector<std::uint32_t> sentence_sizes_;
   std::vector<std::uint64_t> first_sentences_;
+
+  /// Within the shard, of the next row. It is kept up only for tags.
+  std::uint64_t row_number_ = 0;
+  std::array<RowTag, kMostTracks> tags_;
 
   std::array<Loaded, kMostTracks> loaded_;
   Buffer<std::uint32_t> wide_;

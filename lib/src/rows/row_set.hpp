@@ -6,11 +6,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "dataset/files.hpp"
+#include "rows/row_numbers.hpp"
 
 namespace lmprep {
 
@@ -71,6 +73,8 @@ struct RowShard {
   std::uint64_t length = 0;
   /// Its last document may go on in the next shard.
   bool is_continued = false;
+  /// Shared by its readers, unless its measure is rows.
+  std::shared_ptr<RowNumbers> numbers = std::make_shared<RowNumbers>();
 
   /// How much of its length a unit takes, to have about so many tokens.
   std::uint64_t unit_length(std::uint64_t tokens_each) const;

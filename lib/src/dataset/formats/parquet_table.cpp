@@ -29,6 +29,10 @@ class ParquetTable : public IdTable {
   std::size_t groups() const override { return rows_.group_rows().size(); }
   Group read_group(std::size_t number) const override { return rows_.read_group(number); }
 
+  std::uint64_t documents_in(std::size_t group) const override {
+    return rows_.may_be_packed() ? read_group(group).ends.size() : rows_.group_rows()[group];
+  }
+
   std::uint64_t count_documents() override {
     if (!rows_.may_be_packed()) return stored_rows_;
     const std::scoped_lock lock(mutex_);

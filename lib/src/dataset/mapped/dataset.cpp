@@ -87,6 +87,20 @@ struct Dataset::Shards {
     return {all[number], all[number].extent(sentence - first_sentences[number])};
   }
 
+  /// The shard in which a document begins, and its number there.
+  std::pair<std::size_t, std::uint64_t> locate_document(std::uint64_t number) const {
+    const std::uint64_t count = first_documents.back();
+    if (number >= count)
+      throw Error(ErrorKind::usage, fmt::format("there is no document {} among {}", number, count));
+    const std::size_t shard = part_holding(first_documents, number);
+    return {shard, number - first_documents[shard] + (continues(shard) ? 1 : 0)};
+  }
+
+  RowTag tag(std::uint64_t document) const {
+    const auto [shard, own_number] = locate_document(document);
+    return all[shard].tag(own_number);
+  }
+
   std::deque<MappedShard> all;
   /// Where each shard starts, and then the total.
   std::vector<std::uint64_t> first_sentences = {0};
@@ -119,6 +133,13 @@ std::vector<std::reference_wrapper<const DatasetInfo>> DatasetInternals::shards(
   std::vector<std::reference_wrapper<const DatasetInfo>> infos;
   for (const MappedShard& shard : dataset.shards_->all) infos.emplace_back(shard.info());
   return infos;
+}
+
+std::uint64_t DatasetInternals::document_of(const Dataset& dataset, std::uint64_t sentence) {
+  const Dataset::Shards& shards = *dataset.shards_;
+  const std::size_t shard = part_holding(shards.first_sentences, sentence);
+  const std::uint64_t own_number = shards.all.at(shard).document_of(sentence - shards.first_sentences[shard]);
+  return shards.first_documents[shard] + own_number - (shards.continues(shard) ? 1 : 0);
 }
 
 Dataset::Dataset(const std::vector<std::string>& prefixes, const DatasetOptions& options) {
@@ -158,11 +179,7 @@ std::optional<Tokenizer> Dataset::tokenizer() const {
 }
 
 SentenceRange Dataset::document(std::uint64_t number) const {
-  if (number >= documents())
-    throw Error(ErrorKind::usage, fmt::format("there is no document {} among {}", number, documents()));
-  const std::size_t shard = part_holding(shards_->first_documents, number);
-  const std::uint64_t own_number =
-      number - shards_->first_documents[shard] + (shards_->continues(shard) ? 1 : 0);
+  const auto [shard, own_number] = shards_->locate_document(number);
   const SentenceRange own = shards_->all[shard].document(own_number);
   const std::uint64_t first = shards_->first_sentences[shard];
   SentenceRange range{first + own.begin, first + own.end};
@@ -171,6 +188,12 @@ SentenceRange Dataset::document(std::uint64_t number) const {
     ++range.end;
   }
   return range;
+}
+
+std::string Dataset::origin(std::uint64_t document) const { return shards_->tag(document).origin(); }
+
+std::string Dataset::metadata(std::uint64_t document) const {
+  return std::string(shards_->tag(document).metadata);
 }
 
 IntView Dataset::operator[](std::uint64_t sentence) const {

@@ -18,6 +18,9 @@ struct DatasetInternals {
   static Dataset map(std::span<const DatasetView> views, std::optional<std::uint32_t> delimiter);
 
   static std::vector<std::reference_wrapper<const DatasetInfo>> shards(const Dataset& dataset);
+
+  /// The number of the document that holds a sentence.
+  static std::uint64_t document_of(const Dataset& dataset, std::uint64_t sentence);
 };
 
 /// For datasets that are to be mapped, which a table cannot be.

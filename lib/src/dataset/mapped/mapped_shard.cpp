@@ -108,6 +108,18 @@ SentenceRange MappedShard::document(std::uint64_t number) const {
   return range;
 }
 
+std::uint64_t MappedShard::document_of(std::uint64_t sentence) const {
+  if (bounds_ == nullptr) return sentence;
+  std::uint64_t first = 0;
+  for (std::uint64_t end = documents(); end - first > 1;) {
+    const std::uint64_t middle = first + (end - first) / 2;
+    (document(middle).begin <= sentence ? first : end) = middle;
+  }
+  return first;
+}
+
+RowTag MappedShard::tag(std::uint64_t document) const { return {info_.prefix, document + 1}; }
+
 Extent MappedShard::extent(std::uint64_t sentence) const {
   IndexEntry entry{.sentence = sentence,
                    .size = static_cast<std::uint64_t>(sizes_[sentence]),

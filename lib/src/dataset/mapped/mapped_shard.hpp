@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dataset/files.hpp"
+#include "dataset/tags/row_tag.hpp"
 #include "io/os.hpp"
 #include "lmprep/dataset.hpp"
 
@@ -31,6 +32,9 @@ class MappedShard {
   /// Throws unless the sentence lies within the data, and ends where the next one begins.
   Extent extent(std::uint64_t sentence) const;
   SentenceRange document(std::uint64_t number) const;
+  std::uint64_t document_of(std::uint64_t sentence) const;
+  /// It is valid while the shard lives.
+  RowTag tag(std::uint64_t document) const;
 
  private:
   void map_index(const os::File& index);

@@ -6,12 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "dataset/tags/row_tag.hpp"
+
 namespace lmprep {
 
 /// Some consecutive rows of a dataset as text. A row has a text for each side of a pair, or for each sequence
 /// of a document, and so may have none.
-///
-/// Whatever else a row carries, such as its origin, belongs here too, as a list by row.
 class TextBatch {
  public:
   /// Bytes of one text, counted from its start.
@@ -48,14 +48,30 @@ class TextBatch {
             std::span(spans_).subspan(start.span, next.span - start.span)};
   }
 
+  /// If tags were asked for. A pair has that of its first side.
+  RowTag tag(std::size_t row) const {
+    const KeptTag& kept = tags_[row];
+    return {files_[kept.file], kept.line,
+            std::string_view(metadata_).substr(kept.metadata.begin, kept.metadata.end - kept.metadata.begin)};
+  }
+
   /// The open text is whatever has been appended to this since end_text().
   std::string& bytes() { return bytes_; }
   void begin_trained() { spans_.push_back({open_size(), open_size()}); }
   void end_trained() { spans_.back().end = open_size(); }
   void end_text() { starts_.push_back({bytes_.size(), spans_.size()}); }
   void end_row() { first_texts_.push_back(starts_.size() - 1); }
+  void add_tag(const RowTag& tag) {
+    if (files_.empty() || files_.back() != tag.file) files_.emplace_back(tag.file);
+    tags_.push_back(
+        {files_.size() - 1, tag.line, {metadata_.size(), metadata_.size() + tag.metadata.size()}});
+    metadata_ += tag.metadata;
+  }
 
   void clear() {
+    tags_.clear();
+    files_.clear();
+    metadata_.clear();
     bytes_.clear();
     spans_.clear();
     starts_.resize(1);
@@ -68,6 +84,12 @@ class TextBatch {
     std::size_t span = 0;
   };
 
+  struct KeptTag {
+    std::size_t file = 0;
+    std::uint64_t line = 0;
+    Span metadata;
+  };
+
   std::size_t open_size() const { return bytes_.size() - starts_.back().byte; }
 
   std::string bytes_;
@@ -76,6 +98,9 @@ class TextBatch {
   std::vector<Start> starts_ = {Start{0, 0}};
   /// Of each row, and then of the open one.
   std::vector<std::size_t> first_texts_ = {0};
+  std::vector<KeptTag> tags_;
+  std::vector<std::string> files_;
+  std::string metadata_;
 };
 
 }  // namespace lmprep

@@ -83,8 +83,8 @@ struct TextReader::Slot {
 };
 
 TextReader::TextReader(Job& job, const DatasetView& view, const TextRequest& request)
-    : job_(job), view_(view), readers_(job.workers(), [this] {
-        return std::make_unique<RowReader>(set_, RowReader::Ids::to_be_shown);
+    : job_(job), view_(view), readers_(job.workers(), [this, tags = request.tags] {
+        return std::make_unique<RowReader>(set_, RowReader::Ids::to_be_shown, tags);
       }) {
   std::ranges::for_each(view.warnings, job.warner());
   for (const DatasetView::Side& side : view.sides) add_side(side, request);
@@ -203,6 +203,7 @@ void TextReader::append_row(const Row& row, TextBatch& batch) const {
     start += row.sentences[i];
   }
   for (std::size_t side = 1; side < sides_.size(); ++side) append_text(side, row.tracks[side], true, batch);
+  if (const RowTag* tag = row.tracks[0].tag) batch.add_tag(*tag);
   batch.end_row();
 }
 

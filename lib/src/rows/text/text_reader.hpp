@@ -29,6 +29,8 @@ struct TextRequest {
   /// Where there is a loss mask, the texts tell what is trained on. They then keep their BOS and EOS, since
   /// whether those are trained on is what one looks for.
   bool marks_trained = false;
+  /// Whether batches have each row's origin and metadata.
+  RowReader::Tags tags = RowReader::Tags::unread;
 };
 
 /// What a job does with the text. Anything that takes time, such as formatting, searching or judging a row,

@@ -213,9 +213,55 @@ def test_a_mask_holds_no_other_weight():
     refuses("message 2 has 0.5 as its 'weight'", chatml(), [ASK, ANSWER | {"weight": 0.5}])
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        [say("USER", "Q"), say("Assistant ", "A")],
+        [say("prompter", "Q"), say("CHATBOT", "A")],
+        [{"role": "user", "text": "Q"}, {"role": "assistant", "content": "", "text": "A"}],
+        {"messages": [], "conversations": [ASK, ANSWER]},
+    ],
+)
+def test_other_spellings_of_a_plain_chat(record):
+    assert show(chatml(), record) == PLAIN
+
+
+def test_a_speaker_who_may_be_the_assistant_is_refused():
+    refuses("does not know the roles.*Alice", chatml(), [ASK, say("Alice", "A")])
+
+
+def test_dollys_context_and_orcas_system_prompt_are_kept():
+    record = {"instruction": "Q", "context": "C", "response": "A", "system_prompt": "S"}
+    shown = show(chatml(), record, prompt_key="instruction", completion_key="response")
+    assert shown == "[system: S][user: Q\nC][assistant: ⟦A]⟧"
+
+
+def test_an_answer_that_is_json_stays_text():
+    assert show(chatml(), {"p": "Q", "c": '{"from": "Oslo"}'}, **SIDES).endswith('⟦{"from": "Oslo"}]⟧')
+
+
+def test_arguments_under_another_key_are_not_lost():
+    def calling(key):
+        return [ASK, say("assistant", "", tool_calls=[{"name": "tide", key: {"port": "Brést"}}])]
+
+    assert show(WITH_CALLS, calling("input")) == CALLED
+    refuses("'values', but without 'arguments'", WITH_CALLS, calling("values"))
+
+
+def test_calls_in_a_templates_own_syntax_must_be_printed():
+    chat = [ASK, ANSWER | {"function_calls": "tide()"}]
+    assert show(chatml("{{ m.content }}{{ m.function_calls }}"), chat).endswith("⟦Atide()]⟧")
+    refuses("does not print a tool call", chatml(), chat)
+
+
+@pytest.mark.parametrize("label", [{"label": "False"}, {"kto_tag": 0}])
+def test_a_false_label_may_be_a_cell_of_a_csv(label):
+    refuses("is false", chatml(), {"messages": [ASK, ANSWER]} | label)
+
+
 def test_a_false_label_is_refused():
     refuses(
-        "'label' is false.*ignore='label'.*errors='skip'",
+        "'label' is false.*where.*ignore='label'",
         chatml(),
         {"messages": [ASK, ANSWER], "label": False},
     )
@@ -254,7 +300,7 @@ def test_a_tables_column_of_images_is_refused_as_such(arrow_module):
 
 
 def test_a_text_under_an_unknown_key_is_not_taken_for_no_content():
-    refuses("message 2 needs a string", chatml(), [ASK, {"role": "assistant", "text": "A"}])
+    refuses("message 2 needs a string", chatml(), [ASK, {"role": "assistant", "utterance": "A"}])
     refuses(
         "message 1 has a part that is no text", chatml(), [say("user", [{"type": "tool_result"}]), ANSWER]
     )

@@ -88,7 +88,7 @@ def children_of(pid):
 @pytest.fixture
 def busy_job():
     """The command in the midst of a long job, and its process that renders."""
-    write_tokenizer("model")
+    write_tokenizer("model", eos_token="<|im_end|>")
     write_records("in.jsonl", [{"messages": chat_of("a", "b")} | PADDING] * 20000)
     flags = [
         "--input",

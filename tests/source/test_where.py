@@ -121,6 +121,9 @@ def test_random_conditions_equal_pyarrows_filter(lmprep, form, seed):
         for expression in expressions:
             expected = expected.filter(expression)
         condition = " and ".join(texts)
+        if len(expected) == 0:
+            lmprep.fails([*f"{PREPROCESS} a.{form}".split(), "--where", condition], "no record meets")
+            continue
         assert kept(lmprep, f"a.{form}", condition) == expected["text"].to_pylist(), condition
         manifest = json.loads((lmprep.folder / "out/.lmprep/train.json").read_text())
         assert manifest["where"] == {"kept": len(expected), "dropped": len(table) - len(expected)}
@@ -251,11 +254,17 @@ def test_errors_skip_drops_a_record_of_another_type(lmprep):
 
 
 @pytest.mark.parametrize("before", ["", "cluster --local --shards 2"])
-def test_keeping_nothing_is_pointed_out(lmprep, before):
+def test_keeping_nothing_is_refused(lmprep, before):
     lmprep.write(FILES)
-    done = lmprep(f"{before} {TOKENIZE} --output-prefix out/p --input a.parquet --where n<0")
+    done = lmprep.fails(f"{before} {TOKENIZE} --output-prefix out/p --input a.parquet --where n<0")
     assert "no record meets the condition" in done.stderr
     assert "is empty" not in done.stderr
+
+
+@pytest.mark.parametrize("before", ["", "cluster --local --shards 2"])
+def test_skipping_every_record_is_refused(lmprep, before):
+    lmprep.write({"a.jsonl": '{"text": "a"\n' * 50})
+    lmprep.fails(f"{before} {PREPROCESS} a.jsonl --errors skip", "every record is invalid")
 
 
 def test_plain_text_has_no_keys(lmprep):

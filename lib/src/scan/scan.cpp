@@ -137,8 +137,7 @@ ScanResult scan(Job& job, const ScanRequest& request) {
   const std::vector<Stream> streams = begin_streams(job, request);
   const std::vector<StreamSummary> summaries = scan_streams(context, streams);
   ScanResult result = add_up(context, summaries);
-  if (const Input& input = request.source.input(); !input.partial)
-    result.where.conclude(input.name, job.warner());
+  if (const Input& input = request.source.input(); !input.partial) result.where.conclude(input.name);
   warn_of_findings(context, streams, summaries, result);
   warn_of_serial_decoding(context, streams[context.longest_stream], summaries);
   return result;

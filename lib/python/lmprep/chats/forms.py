@@ -63,8 +63,10 @@ def _is_message(value: object) -> bool:
 
 def _spells_message(value: object) -> bool:
     """Strictly, since an answer may be any JSON, such as a route with the key `from`."""
-    return isinstance(value, dict) and str(value.get("role", value.get("from"))).lower() in _ROLES and (
-        not value.keys().isdisjoint([*_CONTENT_KEYS, "tool_calls", "function_call"])
+    return (
+        isinstance(value, dict)
+        and str(value.get("role", value.get("from"))).lower() in _ROLES
+        and (not value.keys().isdisjoint([*_CONTENT_KEYS, "tool_calls", "function_call"]))
     )
 
 
@@ -359,7 +361,8 @@ class ChatReader:
         for key in self._side_keys:
             value = record.fields.get(key)
             if key in _LABEL_KEYS and _is_false(value, key):
-                raise Loss("label", f"the record's {key!r} is false, which marks a bad answer in KTO's data")
+                problem = f"the record's {key!r} is false, which marks a bad answer in KTO's data"
+                raise Loss("label", f"{problem}; choose the good ones with --where")
             if key in _MEDIA_KEYS and value not in (None, "", "[]", [], {}):
                 raise Loss("media", f"the record has {key!r}, but tokens cannot hold an image or a sound")
 

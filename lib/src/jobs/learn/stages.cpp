@@ -68,7 +68,7 @@ class ShardedLearning : public ShardedJob {
     const std::vector<TaskRecord> counted = running.records(Stage::count);
     running.repeat_warnings(counted);
     const ReadAmount read = amount_in(counted);
-    read.where.conclude(input_.name, running.job.warner());
+    read.where.conclude(input_.name);
     const LearnedModel model =
         learn_merges(running.job, options_, plan_, load_counts(running, Stage::sum, 0), read, input_);
     stage_model(running.job, plan_, model, running.output);

@@ -49,7 +49,7 @@ void TextPass::write(const IdMapping& mapping, const Vocabulary* vocabulary) {
 void TextPass::adopt(OutputPlan output, const std::vector<Input>& shards) {
   lines_ = TextLines::of(shards, plan_.suffix, output.total);
   output_ = std::move(output);
-  stats().where.conclude(plan_.input().name, job_.warner());
+  stats().where.conclude(plan_.input().name);
   refuse_all_skipped(stats().lines, stats().skipped, plan_.input());
   if (stats().lines == 0 && stats().where.is_empty()) job_.warn({"the input is empty", plan_.input().name});
 }

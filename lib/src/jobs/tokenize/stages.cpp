@@ -57,7 +57,7 @@ class ShardedTokenize : public ShardedJob {
     running.repeat_warnings(joining.encoded());
     std::vector<OutputPlan> planned = std::move(joining).collect();
     const TextStats& total = planned.front().total;
-    total.where.conclude(input_.name, running.job.warner());
+    total.where.conclude(input_.name);
     if (total.text_bytes == 0 && total.where.is_empty())
       running.job.warn({"the input is empty", input_.name});
     refuse_all_invalid(planned, input_);

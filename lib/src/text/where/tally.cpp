@@ -44,9 +44,8 @@ std::string WhereTally::describe_lacked_key() const {
                      excerpt(lacked_key));
 }
 
-void WhereTally::conclude(const std::string& name, const std::function<void(const Message&)>& warn) const {
+void WhereTally::conclude(const std::string& name) const {
   if (!lacked_key.empty()) throw Error(ErrorKind::data, describe_lacked_key(), name);
-  if (kept != 0 && dropped + mistyped == 0) warn({"every record meets the condition of --where", name});
   if (kept != 0 || is_empty()) return;
   if (mistyped == 0) {
     throw Error(ErrorKind::data,

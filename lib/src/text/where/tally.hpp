@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -38,8 +37,8 @@ struct WhereTally {
   /// Nothing if no record was tested.
   std::optional<WhereCounts> counts() const;
   std::string describe_lacked_key() const;
-  /// For the whole text `name`. Throws if the condition misfits or keeps nothing, and warns if it keeps all.
-  void conclude(const std::string& name, const std::function<void(const Message&)>& warn) const;
+  /// For the whole text `name`. Throws if the condition misfits or keeps nothing.
+  void conclude(const std::string& name) const;
 };
 
 }  // namespace lmprep

@@ -43,8 +43,8 @@ def test_the_report_has_the_counts(tmp_path):
     assert [each.epochs for each in report.inputs] == [2, 0]
     assert [ids.tolist() for ids in lmprep.Dataset(report.datasets[0].prefixes)] == left * 2
     assert lmprep.select("a", tokens="1K", dry_run=True).datasets[0].prefixes == []
-    with pytest.raises(lmprep.UsageError, match="weights needs tokens"):
-        lmprep.select("a", "out/y", weights=[1])
+    with pytest.raises(lmprep.UsageError, match="weights has 2 numbers"):
+        lmprep.select("a", "out/y", weights=[1, 2])
     with pytest.raises(TypeError, match="weights takes numbers"):
         lmprep.select("a", "out/y", weights=["1"], tokens=1)
 

@@ -47,6 +47,17 @@ def flat(document):
     return [i for ids in document for i in ids]
 
 
+def beginning(document, size):
+    """Its first tokens, with their sentences and the delimiter."""
+    if size == len(flat(document)):
+        return document
+    kept = []
+    for ids in document:
+        if room := size - 1 - len(flat(kept)):
+            kept.append(ids[:room])
+    return [*kept[:-1], [*kept[-1], EOD]]
+
+
 def dropped(tool, name="dropped.jsonl"):
     return [json.loads(line) for line in (tool.folder / name).read_text().splitlines()]
 

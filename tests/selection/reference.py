@@ -97,13 +97,19 @@ def shuffled(rows: Sequence[T], seed: int) -> list[T]:
     return result
 
 
-def drawn(sizes: Sequence[int], share: int, seed: int, input_number: int) -> list[int]:
-    """The numbers of the rows that one input gives to a mix."""
+def drawn(
+    sizes: Sequence[int], share: int, seed: int, input_number: int, cuts: bool = True
+) -> list[tuple[int, int]]:
+    """The rows that one input gives to a mix, as their numbers and sizes. Each has a delimiter."""
     epochs, rest = divmod(share, sum(sizes))
     further = []
     for row in shuffled(range(len(sizes)), (seed + (input_number + 1) * 2**48) % WRAP):
         if rest <= 0:
             break
-        further.append(row)
-        rest -= sizes[row]
-    return list(range(len(sizes))) * epochs + sorted(further)
+        if sizes[row] <= rest + share // 100:
+            further.append((row, sizes[row]))
+            rest -= sizes[row]
+        elif cuts:
+            further += [(row, rest)] * (rest > 1)
+            break
+    return list(enumerate(sizes)) * epochs + sorted(further)

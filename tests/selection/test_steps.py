@@ -8,6 +8,7 @@ import xxhash
 from selection import reference
 from selection.corpora import (
     EOD,
+    beginning,
     dropped,
     flat,
     manifest,
@@ -108,11 +109,11 @@ def test_a_mix_repeats_evenly_and_reports_epochs(lmprep, documents, shuffles):
     for number, (rows, share) in enumerate(zip(documents.values(), [2500, 7500], strict=True)):
         sizes = [len(flat(document)) for document in rows]
         taken = reference.drawn(sizes, share, 7, number)
-        uses = [Counter(taken)[row] for row in range(len(rows))]
+        uses = [Counter(row for row, _ in taken)[row] for row in range(len(rows))]
         assert max(uses) - min(uses) == 1
-        assert 0 <= sum(sizes[row] for row in taken) - share < max(sizes)
-        expected += [rows[row] for row in taken]
-        epochs.append(sum(sizes[row] for row in taken) / sum(sizes))
+        assert abs(sum(size for _, size in taken) - share) <= share / 100
+        expected += [beginning(rows[row], size) for row, size in taken]
+        epochs.append(sum(size for _, size in taken) / sum(sizes))
     assert epochs[0] < 1 < 2 < epochs[1]
     flags = "--weights 0.5 1.5 --tokens 10K --seed 7 --dropped dropped.jsonl" + " --shuffle" * shuffles
     said = lmprep(f"select a b {flags} --output out/x").stdout
@@ -207,7 +208,6 @@ def test_many_copies_of_one_document_leave_one(lmprep):
         ("a --max-ratio 2", "no pairs"),
         ("a --min-tokens 3 --max-tokens 2", "more than"),
         ("a b --weights 1 --tokens 5", "1 number for 2 inputs"),
-        ("a b --weights 1 1", "needs --tokens"),
         ("a b --weights 0 0 --tokens 5", "not all of them 0"),
         ("a b --weights nan 1 --tokens 5", "takes numbers"),
         ("a --dedup near", "--tokenizer-model"),

@@ -85,7 +85,7 @@ auto visit_fields(const SelectedInput& r, auto visit) {
   return visit("SelectedInput", report_field("name", r.name), report_field("shards", r.shards),
     report_field("rows_in", r.rows_in), report_field("tokens_in", r.tokens_in),
     report_field("rows_out", r.rows_out), report_field("tokens_out", r.tokens_out),
-    report_field("epochs", r.epochs));
+    report_field("epochs", r.epochs), report_field("share", r.share));
 }
 auto visit_fields(const SelectedDataset& r, auto visit) {
   return visit("SelectedDataset", report_field("held_out", r.held_out), report_field("prefixes", r.prefixes),
@@ -101,7 +101,8 @@ auto visit_fields(const SelectReport& r, auto visit) {
     report_field("dropped", r.dropped), report_field("inputs", r.inputs),
     report_field("datasets", r.datasets), report_field("warnings", r.warnings),
     report_field("timings", r.timings), report_field("mask_readers", r.mask_readers),
-    report_field("filtered", r.filtered));
+    report_field("filtered", r.filtered), report_field("split_rows", r.split_rows),
+    report_field("split_pieces", r.split_pieces));
 }
 auto visit_fields(const TokenizedDataset& r, auto visit) {
   return visit("TokenizedDataset", report_field("key", r.key), report_field("held_out", r.held_out),

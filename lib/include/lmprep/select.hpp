@@ -56,8 +56,11 @@ struct SelectOptions {
   std::string tokenizer_model = {};
 
   double valid_fraction = 0;
+  /// Cuts longer documents into pieces of at most so many tokens, with their delimiters.
+  std::optional<std::uint64_t> split_long = {};
   /// One for each of `prefixes`. Without any, each weighs as much as its tokens.
   std::vector<double> weights = {};
+  /// Without it, `weights` make the largest mix that repeats nothing.
   std::optional<std::uint64_t> tokens = {};
   bool shuffle = false;
   std::uint64_t seed = 0;
@@ -87,6 +90,8 @@ struct SelectedInput {
   std::uint64_t tokens_out = 0;
   /// `tokens_out` over the tokens that there were to draw from.
   double epochs = 0;
+  /// Its part of the result's tokens, from 0 to 1.
+  double share = 0;
 };
 
 struct DroppedRows {
@@ -130,6 +135,9 @@ struct SelectReport {
   std::string mask_readers = {};
   /// For each rule of the filters.
   std::vector<FilteredRows> filtered = {};
+  /// The documents that `split_long` cut, and the pieces that they became.
+  std::uint64_t split_rows = 0;
+  std::uint64_t split_pieces = 0;
 };
 
 /// Runs the job, with the promises of preprocess().

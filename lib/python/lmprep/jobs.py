@@ -299,6 +299,7 @@ def select(
     against: Path | Iterable[Path] | None = None,
     dedup: Literal["none", "exact", "near"] = "none",
     valid_fraction: float = 0,
+    split_long: int | str | None = None,
     weights: float | Iterable[float] | None = None,
     tokens: int | str | None = None,
     shuffle: bool = False,

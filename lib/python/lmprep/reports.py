@@ -131,6 +131,7 @@ class SelectedInput:
     rows_out: int  # With every repetition, and without what was held out.
     tokens_out: int
     epochs: float  # `tokens_out` over the tokens that there were to draw from.
+    share: float  # Its part of the result's tokens, from 0 to 1.
 
 
 @dataclass(frozen=True)
@@ -164,6 +165,8 @@ class SelectReport:
     timings: Timings
     mask_readers: str  # Which trainers apply the loss mask. Empty if there is none.
     filtered: list[FilteredRows]  # For each rule of the filters.
+    split_rows: int  # The documents that `split_long` cut, and the pieces that they became.
+    split_pieces: int
 
 
 @dataclass(frozen=True)

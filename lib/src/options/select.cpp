@@ -25,9 +25,12 @@ void describe_row_steps(OptionList& list, SelectOptions& o) {
               "Keep the first of rows with equal ids, or also with similar words");
   list.number("valid-fraction", o.valid_fraction, "Hold out about this share of the rows, by their ids")
       .within({.least = 0, .most = 1, .excludes_most = true});
-  describe_weights(list, o.weights, "Each input's share of --tokens (default: as its size)").type =
+  list.number("split-long", o.split_long, "Cut longer documents into pieces, at line ends where it can")
+      .counted_in(kItems)
+      .within({2, 1e18L});
+  describe_weights(list, o.weights, "Each input's share of the tokens (default: as its size)").type =
       Option::Type::real;
-  list.number("tokens", o.tokens, "Draw so many tokens, repeating inputs if need be; 10B is a number")
+  list.number("tokens", o.tokens, "Draw so many, such as 10B (default: all that fit without repeats)")
       .counted_in(kItems)
       .within({1, 1e18L});
   list.toggle("shuffle", o.shuffle, "Put all rows in a random order");

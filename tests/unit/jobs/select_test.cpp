@@ -110,10 +110,9 @@ TEST_CASE("select: windows end with their parts, and buckets have room for their
   const Windows windows = cut_bucket_windows(order, 30);
   CHECK(windows.part_starts == std::vector<std::uint64_t>{0, 3, 3, 4});
   CHECK(windows.starts.back() == RowAmount{5, 5, {110}});
-  const std::vector<RowUse> uses = list_uses(order, windows);
-  CHECK(std::ranges::is_sorted(uses, {}, &RowUse::row));
-  CHECK(place_buckets(uses, sizes, form, windows.count()) ==
-        std::vector<std::uint64_t>{0, 28, 236, 252, 260});
+  const Buffer<RowUse> uses = list_uses(order, windows);
+  CHECK(std::ranges::is_sorted(uses, {}, &RowUse::pick));
+  CHECK(place_buckets(uses, order, windows.count()) == std::vector<std::uint64_t>{0, 28, 236, 252, 260});
 }
 
 TEST_CASE("select: any bytes can be checked as a bucket") {

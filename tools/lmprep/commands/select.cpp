@@ -23,6 +23,10 @@ class SelectCommand : public ShardableCommand<SelectOptions, SelectReport, lmpre
           text += fmt::format("  {}: {}\n", rule.rule, describe_rows(rule.rows, rule.tokens));
       }
     }
+    if (options.split_long) {
+      text += fmt::format("Split: {} into {}\n", counted(report.split_rows, "row"),
+                          counted(report.split_pieces, "piece"));
+    }
     for (const SelectedInput& input : report.inputs) text += describe_input(input, report.inputs.size());
     for (const SelectedDataset& dataset : report.datasets) {
       text += (dataset.held_out ? "Held out: " : "Out: ") + describe_rows(dataset.rows, dataset.tokens);
@@ -34,11 +38,13 @@ class SelectCommand : public ShardableCommand<SelectOptions, SelectReport, lmpre
   }
 
   std::string describe_input(const SelectedInput& input, std::size_t inputs) const {
-    if (inputs == 1 && input.shards == 1 && !options.tokens) return "";
+    const bool mixes = options.tokens || !options.weights.empty();
+    if (inputs == 1 && input.shards == 1 && !mixes) return "";
     std::string text = "From " + printable(input.name);
     if (input.shards > 1) text += fmt::format(" ({})", counted(input.shards, "shard"));
     text += ": " + describe_rows(input.rows_out, input.tokens_out);
-    return text + (options.tokens ? fmt::format(", {:.3f} epochs\n", input.epochs) : "\n");
+    if (inputs > 1) text += fmt::format(" ({:.2f}%)", 100 * input.share);
+    return text + (mixes ? fmt::format(", {:.3f} epochs\n", input.epochs) : "\n");
   }
 
   std::string throughput(const SelectReport& report) const override {

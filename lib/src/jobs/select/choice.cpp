@@ -11,8 +11,10 @@
 #include "jobs/select/duplicates.hpp"
 #include "jobs/select/mixing.hpp"
 #include "jobs/select/report.hpp"
+#include "jobs/select/steps/cuts.hpp"
 #include "jobs/select/steps/quality.hpp"
 #include "output/gather/buckets.hpp"
+#include "rows/row_reader.hpp"
 #include "run/machine.hpp"
 
 namespace lmprep {
@@ -73,10 +75,9 @@ class Chooser {
     if (options_.dedup == Dedup::near) drop_near_duplicates();
     std::ranges::fill(std::span(verdicts_.reasons).subspan(first_reference()), DropReason::is_reference);
     if (dropped == nullptr) verdicts_.originals = std::vector<std::uint64_t>();
+    take_pieces();
     count_inputs();
     draw_training_rows();
-    for (std::uint64_t row = 0; row < verdicts_.reasons.size(); ++row)
-      outcome().reasons[static_cast<std::size_t>(verdicts_.reasons[row])].add(choice_.sizes.text_tokens(row));
     refuse_empty_result(job_, plan_, outcome());
     if (dropped != nullptr) {
       verdicts_.test_lines = take_array<TestLine>(stats_, kTestMatches);
@@ -152,71 +153,135 @@ class Chooser {
     drop_repeats([&](std::uint64_t row) { return linked.first_of(row); }, DropReason::near_duplicate);
   }
 
+  /// Only those of the rows that are still kept, so they ascend by row.
+  void take_pieces() {
+    for (std::size_t run = 0; run < stats_.runs; ++run) {
+      std::vector<UnitRowPiece> found;
+      append_values(stats_.take(run, kPieces), found);
+      for (auto [unit, piece] : found) {
+        piece.row += outcome().unit_starts[unit];
+        if (verdicts_.reasons[piece.row] == DropReason::none) choice_.sizes.pieces().add(piece);
+      }
+    }
+    split_pieces_ = choice_.sizes.pieces().all().size();
+  }
+
+  /// Calls `visit` with each of an input's kept rows, or with its pieces if it was split.
+  template <class Visit>
+  void for_each_kept_pick(std::size_t input, Visit visit) const {
+    const std::span<const RowPiece> pieces = choice_.sizes.pieces().all().first(split_pieces_);
+    const std::uint64_t first_row = verdicts_.input_starts[input];
+    auto piece = std::ranges::lower_bound(pieces, first_row, {}, &RowPiece::row);
+    for (std::uint64_t row = first_row; row < verdicts_.input_starts[input + 1]; ++row) {
+      if (verdicts_.reasons[row] != DropReason::none) continue;
+      if (piece == pieces.end() || piece->row != row) visit(row);
+      for (; piece != pieces.end() && piece->row == row; ++piece)
+        visit(kFirstPiecePick + static_cast<std::uint64_t>(piece - pieces.begin()));
+    }
+  }
+
+  void append_kept_picks(std::size_t input, std::vector<std::uint64_t>& picks) const {
+    for_each_kept_pick(input, [&](std::uint64_t pick) { picks.push_back(pick); });
+  }
+
   void count_inputs() {
+    const RowSizes& sizes = choice_.sizes;
     for (std::size_t input = 0; input < outcome().inputs.size(); ++input) {
       InputCounts& counts = outcome().inputs[input];
       for (std::uint64_t row = verdicts_.input_starts[input]; row < verdicts_.input_starts[input + 1];
            ++row) {
-        counts.in.add(choice_.sizes.text_tokens(row));
-        if (verdicts_.reasons[row] == DropReason::none) counts.left.add(choice_.sizes.text_tokens(row));
+        counts.in.add(sizes.text_tokens(row));
+        outcome().reasons[static_cast<std::size_t>(verdicts_.reasons[row])].add(sizes.text_tokens(row));
       }
+      for_each_kept_pick(input, [&](std::uint64_t pick) {
+        counts.left.add(sizes.text_tokens(pick));
+        if (!is_piece(pick)) return;
+        const RowPiece& piece = sizes.pieces()[pick];
+        ++counts.split_pieces;
+        if (piece.begin == piece.head) ++counts.split_rows;
+      });
     }
-  }
-
-  void append_rows(DropReason reason, std::uint64_t begin, std::uint64_t end,
-                   std::vector<std::uint64_t>& rows) const {
-    for (std::uint64_t row = begin; row < end; ++row) {
-      if (verdicts_.reasons[row] == reason) rows.push_back(row);
-    }
-  }
-
-  void append_kept_rows(std::size_t input, std::vector<std::uint64_t>& rows) const {
-    append_rows(DropReason::none, verdicts_.input_starts[input], verdicts_.input_starts[input + 1], rows);
-  }
-
-  /// Each input's tokens in the mix.
-  std::vector<std::uint64_t> shares_of_tokens() {
-    std::vector<double> weights = options_.weights;
-    for (std::size_t input = weights.size(); input < outcome().inputs.size(); ++input)
-      weights.push_back(static_cast<double>(outcome().inputs[input].left.tokens));
-    const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
-    std::vector<std::uint64_t> shares;
-    for (const double weight : weights) {
-      const double share = weight == 0 ? 0 : static_cast<double>(*options_.tokens) * (weight / sum);
-      shares.push_back(static_cast<std::uint64_t>(std::llround(share)));
-    }
-    return shares;
   }
 
   void draw_training_rows() {
     draws_.assign(outcome().inputs.size(), {.epochs = 1});
-    for (InputCounts& counts : outcome().inputs) counts.out = counts.left;
-    if (!options_.tokens) return;
-    const std::vector<std::uint64_t> shares = shares_of_tokens();
-    for (std::size_t input = 0; input < shares.size(); ++input) draw_from(input, shares[input]);
-  }
-
-  void draw_from(std::size_t input, std::uint64_t share) {
-    InputCounts& counts = outcome().inputs[input];
-    if (share != 0 && counts.left.tokens == 0) {
+    std::vector<std::uint64_t> available;
+    for (InputCounts& counts : outcome().inputs) {
+      counts.out = counts.left;
+      available.push_back(counts.left.tokens);
+    }
+    if (!plan_.mixes()) return;
+    for (std::size_t input = 0; input < options_.weights.size(); ++input) {
+      if (options_.weights[input] == 0 || available[input] != 0) continue;
       throw Error(ErrorKind::data,
                   "no tokens of this input are left to draw its share from; give it the weight 0",
                   plan_.inputs.names[input]);
     }
-    std::vector<std::uint64_t> rows;
-    append_kept_rows(input, rows);
+    const std::vector<std::uint64_t> shares = shares_of_tokens(available, options_.weights, options_.tokens);
+    for (std::size_t input = 0; input < shares.size(); ++input) draw_from(input, shares[input]);
+  }
+
+  void draw_from(std::size_t input, std::uint64_t share) {
     Draw& draw = draws_[input];
-    draw = share == 0 ? Draw() : draw_rows(rows, choice_.sizes, share, options_.seed, input);
+    draw = {};
+    if (share != 0) {
+      DrawRequest request{.share = share, .seed = options_.seed, .input = input, .stop = job_.stop()};
+      if (plan_.can_cut_rows()) request.shorten = std::bind_front(&Chooser::shorten, this);
+      std::vector<std::uint64_t> picks;
+      append_kept_picks(input, picks);
+      draw = draw_rows(std::move(picks), choice_.sizes, request);
+    }
+    InputCounts& counts = outcome().inputs[input];
     counts.out = {draw.epochs * counts.left.rows, draw.epochs * counts.left.tokens};
-    for (const std::uint64_t row : draw.further) counts.out.add(choice_.sizes.text_tokens(row));
-    if (draw.epochs != 0) return;
-    for (const std::uint64_t row : rows) verdicts_.reasons[row] = DropReason::not_drawn;
-    for (const std::uint64_t row : draw.further) verdicts_.reasons[row] = DropReason::none;
+    for (const std::uint64_t pick : draw.further) counts.out.add(choice_.sizes.text_tokens(pick));
+    if (counts.out.tokens + tolerance_of(share) < share) {
+      job_.warn({fmt::format("it gives {} tokens for a share of {}, since no other row fits; mix more tokens",
+                             counts.out.tokens, share),
+                 plan_.inputs.names[input]});
+    }
+    if (draw.epochs == 0) drop_undrawn_rows(input);
+  }
+
+  std::optional<std::uint64_t> shorten(std::uint64_t pick, std::uint64_t tokens) {
+    if (!cutter_) cutter_.emplace(job_, plan_);
+    RowPieces& pieces = choice_.sizes.pieces();
+    const std::uint64_t number = pieces.row_of(pick);
+    const std::size_t unit = part_holding(outcome().unit_starts, number);
+    const std::uint64_t in_unit = number - outcome().unit_starts[unit];
+    std::optional<RowPiece> shorter;
+    RowReader reader(plan_.set(), RowReader::Ids::unchecked);
+    reader.read({plan_.set().units[unit], in_unit, in_unit + 1}, [&](const Row& row) {
+      if (row.tracks[0].ids.size != choice_.sizes.text_tokens(number)) throw changed_rows_error();
+      shorter = cutter_->shorten(row, is_piece(pick) ? pieces[pick] : cutter_->whole(row, number), tokens);
+    });
+    return shorter ? std::optional(pieces.add(*shorter)) : std::nullopt;
+  }
+
+  /// A row counts as dropped if nothing of it was drawn. Its tokens count one by one.
+  void drop_undrawn_rows(std::size_t input) {
+    const std::uint64_t first = verdicts_.input_starts[input];
+    const auto reasons =
+        std::span(verdicts_.reasons).subspan(first, verdicts_.input_starts[input + 1] - first);
+    std::ranges::replace(reasons, DropReason::none, DropReason::not_drawn);
+    for (const std::uint64_t pick : draws_[input].further)
+      verdicts_.reasons[choice_.sizes.pieces().row_of(pick)] = DropReason::none;
+    RowCount& undrawn = outcome().reasons[static_cast<std::size_t>(DropReason::not_drawn)];
+    undrawn.rows += static_cast<std::uint64_t>(std::ranges::count(reasons, DropReason::not_drawn));
+    undrawn.tokens += outcome().inputs[input].left.tokens - outcome().inputs[input].out.tokens;
+  }
+
+  RowCount count_of_split(std::size_t split) {
+    if (split == kHeldOutSplit) return outcome().reasons[static_cast<std::size_t>(DropReason::held_out)];
+    RowCount sum;
+    for (const InputCounts& counts : outcome().inputs) {
+      sum.rows += counts.out.rows;
+      sum.tokens += counts.out.tokens;
+    }
+    return sum;
   }
 
   void reserve_order() {
-    std::uint64_t rows = outcome().reasons[static_cast<std::size_t>(DropReason::held_out)].rows;
-    for (const InputCounts& counts : outcome().inputs) rows += counts.out.rows;
+    const std::uint64_t rows = count_of_split(kTrainingSplit).rows + count_of_split(kHeldOutSplit).rows;
     const std::string need =
         fmt::format("the order of {} rows needs {} MiB", rows, rows / kMiB * kBytesForOrderedRow);
     if (rows > physical_memory() / kBytesForOrderedRow)
@@ -233,20 +298,25 @@ class Chooser {
     std::vector<std::uint64_t>& order = choice_.order;
     for (std::size_t input = 0; input < draws_.size(); ++input) {
       const std::size_t first = order.size();
-      if (draws_[input].epochs != 0) append_kept_rows(input, order);
+      if (draws_[input].epochs != 0) append_kept_picks(input, order);
       const std::size_t repeated =
           (order.size() - first) * (std::max<std::uint64_t>(draws_[input].epochs, 1) - 1);
-      for (std::size_t i = 0; i < repeated; ++i) order.push_back(order[first + i]);
+      for (std::size_t i = 0; i < repeated; ++i) {
+        heed_stop(job_.stop(), i);
+        order.push_back(order[first + i]);
+      }
       order.insert(order.end(), draws_[input].further.begin(), draws_[input].further.end());
     }
-    if (options_.shuffle) shuffle_rows(order, options_.seed);
+    if (options_.shuffle) shuffle_rows(order, options_.seed, job_.stop());
     std::uint64_t bytes = cut_split(kTrainingSplit, 0);
     if (plan_.splits() > 1) {
       const std::size_t first = order.size();
-      append_rows(DropReason::held_out, 0, verdicts_.reasons.size(), order);
+      for (std::uint64_t row = 0; row < verdicts_.reasons.size(); ++row) {
+        if (verdicts_.reasons[row] == DropReason::held_out) order.push_back(row);
+      }
       bytes += cut_split(kHeldOutSplit, first);
     }
-    const RowOrder rows = choice_.row_order(plan_.form());
+    const RowOrder rows = choice_.row_order(job_, plan_);
     outcome().windows = options_.shuffle ? cut_bucket_windows(rows, choose_bucket_bytes(job_.budget(), bytes))
                                          : cut_streamed_windows(rows);
   }
@@ -254,13 +324,16 @@ class Chooser {
   /// Cuts the order from `first` on into parts of about equal size, and returns about its bytes.
   std::uint64_t cut_split(std::size_t split, std::size_t first) {
     const std::span<const std::uint64_t> rows = std::span(choice_.order).subspan(first);
-    const auto weight_of = [&](std::uint64_t row) { return choice_.sizes.text_tokens(row) + 1; };
-    std::uint64_t total = 0;
-    for (const std::uint64_t row : rows) total += weight_of(row);
+    const auto weight_at = [&](std::size_t place) {
+      heed_stop(job_.stop(), place);
+      return choice_.sizes.text_tokens(rows[place]) + 1;
+    };
+    const RowCount count = count_of_split(split);
+    const std::uint64_t total = count.tokens + count.rows;
     std::size_t taken = 0;
     std::uint64_t weight = 0;
     for (std::size_t part = 1; part < plan_.parts; ++part) {
-      while (weight < total / plan_.parts * part) weight += weight_of(rows[taken++]);
+      while (weight < total / plan_.parts * part) weight += weight_at(taken++);
       choice_.part_ends.push_back(first + taken);
     }
     choice_.part_ends.push_back(first + rows.size());
@@ -277,6 +350,7 @@ class Chooser {
     RowAmount place;
     std::uint64_t tokens = 0;
     for (const std::uint64_t row : rows) {
+      heed_stop(job_.stop(), place.rows);
       const std::uint64_t own = choice_.sizes.text_tokens(row);
       if (tokens != 0 && own != 0 && tokens + own > most_tokens) {
         ends.push_back(place);
@@ -295,7 +369,10 @@ class Chooser {
   const StatsSource& stats_;
   Choice choice_;
   RowVerdicts verdicts_;
-  std::vector<Draw> draws_;  ///< By input.
+  /// How many of the pieces --split-long made. Those of the draws follow them.
+  std::size_t split_pieces_ = 0;
+  std::optional<DocumentCutter> cutter_;  ///< Once a draw needs it.
+  std::vector<Draw> draws_;               ///< By input.
 };
 
 }  // namespace

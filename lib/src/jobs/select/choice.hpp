@@ -1,4 +1,5 @@
-// From the rows' statistics to the order in which they are written. No ids are read.
+// From the rows' statistics to the order in which they are written. No ids are read, but for those of the one
+// document of each input that a mix may cut.
 #pragma once
 
 #include <array>
@@ -22,7 +23,10 @@ struct RowCount {
 
 struct InputCounts {
   RowCount in;
-  /// What was there to draw from, and what was drawn.
+  /// The documents that --split-long cut, and their pieces.
+  std::uint64_t split_rows = 0;
+  std::uint64_t split_pieces = 0;
+  /// What was there to draw from, and what was drawn. Here each piece is a row.
   RowCount left;
   RowCount out;
 };
@@ -64,12 +68,12 @@ struct Outcome {
 struct Choice {
   Outcome outcome;
   RowSizes sizes;
-  /// The training rows, and then the held-out ones.
+  /// The picks for training, and then the held-out rows.
   std::vector<std::uint64_t> order = {};
   std::vector<std::uint64_t> part_ends = {};
 
-  RowOrder row_order(const RowForm& form) const {
-    return {form, sizes, outcome.unit_starts, order, part_ends};
+  RowOrder row_order(const Job& job, const SelectPlan& plan) const {
+    return {plan.form(), sizes, outcome.unit_starts, order, part_ends, job.stop()};
   }
 };
 

@@ -104,7 +104,7 @@ class InputOpener {
       inputs_.delimiter = kEos;
     }
     for (InputTrack& track : inputs_.tracks) {
-      if (needs_words(options_) && !track.holds_alignments) track.detokenizer = detokenizer_of(track);
+      if (wants_words(options_) && !track.holds_alignments) find_detokenizer(track);
     }
     inputs_.tokenizer_record = record_of_tokenizer();
     return std::move(inputs_);
@@ -211,7 +211,7 @@ class InputOpener {
       }
     } else if (info.tokenizer() != nullptr) {
       symbols = info.tokenizer()->symbols;
-      if (needs_words(options_) && !track.tokenizer) track.tokenizer = tokenizer_for(info);
+      if (wants_words(options_) && !track.tokenizer) track.tokenizer = tokenizer_for(info);
     }
     if (symbols) track.symbols = symbols;
     if (symbols || options_.prefixes.size() == 1) return;
@@ -259,8 +259,19 @@ class InputOpener {
     symbols = size;
   }
 
-  std::unique_ptr<Detokenizer> detokenizer_of(InputTrack& track) {
-    if (inputs_.format().has_documents()) return make_token_detokenizer(track.tokenizer);
+  void find_detokenizer(InputTrack& track) {
+    if (inputs_.format().has_documents()) {
+      if (track.tokenizer) track.detokenizer = make_token_detokenizer(track.tokenizer);
+      return;
+    }
+    try {
+      track.detokenizer = detokenizer_of_words(track);
+    } catch (const Error& error) {
+      if (needs_words(options_) || error.kind() != ErrorKind::not_found) throw;
+    }
+  }
+
+  std::unique_ptr<Detokenizer> detokenizer_of_words(InputTrack& track) {
     if (!track.vocabulary) {
       throw Error(ErrorKind::not_found,
                   "--filter, --exclude and --dedup near need the words; put the dictionary here",

@@ -26,9 +26,9 @@ struct InputTrack {
   /// Null if no input has its dictionary beside it.
   std::shared_ptr<const Vocabulary> vocabulary = {};
   std::string dictionary_path = {};
-  /// Null unless it was chosen or words are needed, and for most of fairseq's datasets.
+  /// Null unless it was chosen or words are wanted, and for most of fairseq's datasets.
   std::shared_ptr<const LoadedTokenizer> tokenizer = {};
-  /// Null unless words are needed, and for alignments.
+  /// Null unless words are wanted and to be had, and for alignments.
   std::shared_ptr<const Detokenizer> detokenizer = {};
   /// How the inputs were made, as far as their manifests agree.
   std::optional<Manifest> origin = {};
@@ -57,6 +57,11 @@ SelectInputs open_select_inputs(Job& job, const SelectOptions& options);
 
 inline bool needs_words(const SelectOptions& options) {
   return options.dedup == Dedup::near || !options.exclude.empty() || !options.filter.empty();
+}
+
+/// Some steps do better with the text, but go on without it.
+inline bool wants_words(const SelectOptions& options) {
+  return needs_words(options) || options.split_long || options.tokens || !options.weights.empty();
 }
 
 }  // namespace lmprep

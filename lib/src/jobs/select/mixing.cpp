@@ -1,6 +1,9 @@
 #include "jobs/select/mixing.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "jobs/select/words/word_hasher.hpp"
 
@@ -28,22 +31,53 @@ class SplitMix64 {
 
 }  // namespace
 
-void shuffle_rows(std::span<std::uint64_t> rows, std::uint64_t seed) {
+void shuffle_rows(std::span<std::uint64_t> picks, std::uint64_t seed, const std::stop_token& stop) {
   SplitMix64 random(seed);
-  for (std::size_t count = rows.size(); count > 1; --count)
-    std::swap(rows[count - 1], rows[random.below(count)]);
+  for (std::size_t count = picks.size(); count > 1; --count) {
+    heed_stop(stop, count);
+    std::swap(picks[count - 1], picks[random.below(count)]);
+  }
 }
 
-Draw draw_rows(std::vector<std::uint64_t> rows, const RowSizes& sizes, std::uint64_t share,
-               std::uint64_t seed, std::size_t input) {
+std::vector<std::uint64_t> shares_of_tokens(std::span<const std::uint64_t> available,
+                                            std::vector<double> weights,
+                                            std::optional<std::uint64_t> tokens) {
+  if (weights.empty()) weights.assign(available.begin(), available.end());
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  double total = tokens ? static_cast<double>(*tokens) : HUGE_VAL;
+  for (std::size_t input = 0; input < weights.size() && !tokens; ++input) {
+    if (weights[input] != 0)
+      total = std::min(total, static_cast<double>(available[input]) / (weights[input] / sum));
+  }
+  std::vector<std::uint64_t> shares;
+  for (const double weight : weights)
+    shares.push_back(weight == 0 ? 0 : static_cast<std::uint64_t>(std::llround(total * (weight / sum))));
+  return shares;
+}
+
+Draw draw_rows(std::vector<std::uint64_t> picks, const RowSizes& sizes, const DrawRequest& request) {
   std::uint64_t tokens = 0;
-  for (const std::uint64_t row : rows) tokens += sizes.text_tokens(row);
-  shuffle_rows(rows, seed + (std::uint64_t{input + 1} << 48));
+  for (const std::uint64_t pick : picks) tokens += sizes.text_tokens(pick);
+  shuffle_rows(picks, request.seed + (std::uint64_t{request.input + 1} << 48), request.stop);
+  std::uint64_t lacking = request.share % tokens;
   std::size_t taken = 0;
-  for (std::uint64_t drawn = 0; drawn < share % tokens; ++taken) drawn += sizes.text_tokens(rows[taken]);
-  rows.resize(taken);
-  std::ranges::sort(rows);
-  return {share / tokens, std::move(rows)};
+  for (std::size_t next = 0; next < picks.size() && lacking != 0; ++next) {
+    const std::uint64_t own = sizes.text_tokens(picks[next]);
+    if (own <= lacking + tolerance_of(request.share)) {
+      picks[taken++] = picks[next];
+      lacking -= std::min(own, lacking);
+    } else if (request.shorten) {
+      if (const auto shorter = request.shorten(picks[next], lacking)) picks[taken++] = *shorter;
+      break;
+    }
+  }
+  picks.resize(taken);
+  const RowPieces& pieces = sizes.pieces();
+  const auto place_of = [&](std::uint64_t pick) {
+    return is_piece(pick) ? std::pair(pieces[pick].row, pieces[pick].begin) : std::pair(pick, 0U);
+  };
+  std::ranges::sort(picks, {}, place_of);
+  return {request.share / tokens, std::move(picks)};
 }
 
 }  // namespace lmprep

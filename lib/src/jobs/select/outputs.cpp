@@ -42,11 +42,12 @@ std::vector<Manifest::Step> steps_taken(const SelectPlan& plan, const Outcome& o
       if (rule.filter == step.reason) taken.rules.push_back({rule.rule, rule.rows, rule.tokens});
     }
   }
+  const auto before_draw = [&] { return steps.end() - (plan.mixes() ? 1 : 0); };
   if (plan.splits() > 1) {
     const SelectedDataset& held_out = report.datasets[kHeldOutSplit];
-    steps.insert(steps.end() - (plan.options.tokens ? 1 : 0),
-                 {"valid-fraction", held_out.rows, held_out.tokens});
+    steps.insert(before_draw(), {"valid-fraction", held_out.rows, held_out.tokens});
   }
+  if (plan.options.split_long) steps.insert(before_draw(), {"split-long"});
   if (plan.options.shuffle) steps.push_back({"shuffle"});
   return steps;
 }

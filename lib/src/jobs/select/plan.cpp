@@ -48,7 +48,6 @@ void check_select_options(const SelectOptions& o) {
   check_encoding_name(o.encoding);
   if (!o.dropped.empty()) check_dropped_name(o.dropped);
   if (o.weights.empty()) return;
-  require(o.tokens.has_value(), "--weights needs --tokens, the size of the result");
   const double sum = std::accumulate(o.weights.begin(), o.weights.end(), 0.0);
   require(std::isfinite(sum) && sum > 0 && std::ranges::min(o.weights) >= 0,
           "--weights takes numbers from 0, and not all of them 0");
@@ -64,6 +63,9 @@ void check_fit(const SelectPlan& plan) {
                       counted(inputs.names.size(), "input")));
   require(o.max_ratio == 0 || are_pairs,
           "--max-ratio compares the sides of pairs, and the inputs are no pairs");
+  require(
+      !o.split_long || plan.can_cut_rows(),
+      "--split-long cuts documents, but no pairs or rows with a loss mask; drop long ones with --max-tokens");
   require(format.has_documents() || !inputs.format().has_documents(),
           fmt::format("{} needs a dictionary, which a tokenizer's documents lack; choose another --format",
                       format.title));
@@ -235,6 +237,12 @@ SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding
   require(!plan.inputs.tracks.back().holds_alignments || (!keeps_shards && !options.shard_tokens),
           "fairseq reads alignments from one file only, so they go with neither --shard-tokens nor "
           "--keep-shards");
+  if (options.split_long && !plan.inputs.tracks[0].detokenizer) {
+    job.warn(
+        {"no tokenizer or dictionary shows where lines and characters end, so --split-long cuts anywhere; "
+         "pass --tokenizer-model",
+         plan.inputs.names.front()});
+  }
   plan.parts = sharding != nullptr ? sharding->shards : 1;
   plan.quality = choose_quality_filters(options.filter, options.filter_limit);
   plan.tests = find_all(job, options.exclude);

@@ -34,6 +34,9 @@ struct SelectPlan {
   /// The tracks of text, which come before that of alignments.
   std::size_t sides() const { return inputs.tracks.size() > 1 && !inputs.tracks[1].holds_alignments ? 2 : 1; }
   bool compares_rows() const { return options.dedup != Dedup::none || !inputs.references.empty(); }
+  bool mixes() const { return options.tokens || !options.weights.empty(); }
+  /// A part of a pair or of a chat is no example.
+  bool can_cut_rows() const { return inputs.tracks.size() == 1 && inputs.tracks[0].columns.empty(); }
   bool is_reference(const RowShard& shard) const { return shard.input >= inputs.names.size(); }
   std::size_t splits() const { return options.valid_fraction != 0 ? 2 : 1; }
   /// Whether only a delimiter will divide rows that something else divides now.

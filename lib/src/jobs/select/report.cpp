@@ -34,7 +34,7 @@ bool is_asked_for(const SelectPlan& plan, DropReason reason) {
     case DropReason::near_duplicate:
       return options.dedup == Dedup::near;
     case DropReason::not_drawn:
-      return options.tokens.has_value();
+      return plan.mixes();
     default:
       return std::ranges::count(options.filter, kReasonNames[static_cast<std::size_t>(reason)]) != 0;
   }
@@ -135,6 +135,12 @@ SelectReport report_outcome(const SelectPlan& plan, const Outcome& outcome) {
     report.tokens_in += counts.in.tokens;
     report.rows_out += counts.out.rows;
     report.tokens_out += counts.out.tokens;
+    report.split_rows += counts.split_rows;
+    report.split_pieces += counts.split_pieces;
+  }
+  for (SelectedInput& input : report.inputs) {
+    if (input.tokens_out != 0)
+      input.share = static_cast<double>(input.tokens_out) / static_cast<double>(report.tokens_out);
   }
   for (const RowShard& shard : plan.set().shards) {
     if (!plan.is_reference(shard)) ++report.inputs[shard.input].shards;

@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "base/stop.hpp"
 #include "base/strings.hpp"
+#include "jobs/select/steps/cuts.hpp"
 #include "jobs/select/steps/lengths.hpp"
 #include "jobs/select/steps/quality.hpp"
 #include "jobs/select/steps/row_hashes.hpp"
@@ -25,7 +26,8 @@ void append_value(const T& value, std::string& array) {
 /// Takes each row through the steps that need no other row. One for each worker.
 class RowJudge {
  public:
-  RowJudge(Job& job, const SelectPlan& plan, const WordTables& tables)
+  RowJudge(Job& job, const SelectPlan& plan, const WordTables& tables,
+           const std::optional<DocumentCutter>& cutter)
       : job_(job),
         plan_(plan),
         options_(plan.options),
@@ -34,6 +36,7 @@ class RowJudge {
         quality_(plan),
         words_(plan, tables, job.kernel()),
         hasher_(plan),
+        cutter_(cutter),
         seeks_inner_delimiter_(set_.form.delimiter && plan.is_newly_read_by_delimiter()) {}
 
   void judge_unit(std::size_t unit, RowStats& stats) {
@@ -42,9 +45,10 @@ class RowJudge {
     measures_.clear();
     const bool is_reference = plan_.is_reference(set_.shards[set_.units[unit].shard]);
     reader_.read(unit, [&](const Row& row) {
-      ++rows;
       RowSizes::measure(row, set_.form, measures_);
-      judge_row(row, is_reference, stats);
+      const DropReason reason = judge_row(row, is_reference, stats);
+      if (cutter_ && reason == DropReason::none && !is_reference) split_if_long(row, unit, rows, stats);
+      ++rows;
     });
     append_value(rows, stats[kUnitRows]);
     stats[kMeasures].append(bytes_of(measures_));
@@ -78,7 +82,7 @@ class RowJudge {
   }
 
   /// A reference's row needs only its hash and its bands.
-  void judge_row(const Row& row, bool is_reference, RowStats& stats) {
+  DropReason judge_row(const Row& row, bool is_reference, RowStats& stats) {
     DropReason reason = is_reference ? DropReason::none : first_reason(row, stats);
     const bool needs_hash = !is_dropped(reason) && (plan_.compares_rows() || options_.valid_fraction != 0);
     const Hash128 hash = needs_hash ? hasher_.hash_ids(row) : Hash128();
@@ -86,11 +90,19 @@ class RowJudge {
     append_value(reason, stats[kRowReasons]);
     if (seeks_inner_delimiter_ && !is_dropped(reason) && !is_reference) warn_of_inner_delimiter(row);
     if (plan_.compares_rows()) append_value(hasher_.with_mask(hash, row), stats[kIdHashes]);
-    if (options_.dedup != Dedup::near) return;
+    if (options_.dedup != Dedup::near) return reason;
 
     std::size_t array = kFirstBand;
     for (const std::uint64_t key : is_dropped(reason) ? words_.no_bands() : words_.bands_of(row))
       append_value(key, stats[array++]);
+    return reason;
+  }
+
+  void split_if_long(const Row& row, std::size_t unit, std::uint64_t number, RowStats& stats) const {
+    if (row.tracks[0].ids.size <= *options_.split_long) return;
+    std::vector<RowPiece> pieces;
+    cutter_->split(row, number, *options_.split_long, pieces);
+    for (const RowPiece& piece : pieces) append_value(UnitRowPiece{unit, piece}, stats[kPieces]);
   }
 
   DropReason first_reason(const Row& row, RowStats& stats) {
@@ -125,6 +137,7 @@ class RowJudge {
   RowQuality quality_;
   RowWords words_;
   RowHasher hasher_;
+  const std::optional<DocumentCutter>& cutter_;
   bool seeks_inner_delimiter_;
   Buffer<char> block_;
   std::vector<std::uint32_t> measures_;
@@ -148,6 +161,8 @@ std::size_t judge_units(Job& job, const SelectPlan& plan, std::size_t begin, std
   constexpr std::size_t kMostUnitsInRun = 32;
   constexpr std::size_t kRunsForWorker = 32;
   const WordTables words(job, plan, staging);
+  std::optional<DocumentCutter> cutter;
+  if (plan.options.split_long) cutter.emplace(job, plan);
   job.begin_phase("judge");
   std::uint64_t bytes = 0;
   for (std::size_t unit = begin; unit < end; ++unit) bytes += bytes_in_unit(plan.set(), unit);
@@ -155,7 +170,8 @@ std::size_t judge_units(Job& job, const SelectPlan& plan, std::size_t begin, std
 
   const std::size_t each = (end - begin) / (kRunsForWorker * job.workers().size());
   const Slices runs{end - begin, std::clamp<std::size_t>(each, 1, kMostUnitsInRun)};
-  PerWorker<RowJudge> judges(job.workers(), [&] { return std::make_unique<RowJudge>(job, plan, words); });
+  PerWorker<RowJudge> judges(job.workers(),
+                             [&] { return std::make_unique<RowJudge>(job, plan, words, cutter); });
   job.workers().for_each(runs.count(), [&](std::size_t run) {
     RowStats stats(stats_arrays(plan.options));
     for (std::size_t unit = begin + runs.begin(run); unit < begin + runs.end(run); ++unit) {

@@ -10,6 +10,7 @@
 #include "jobs/select/plan.hpp"
 #include "jobs/select/steps/drop_reason.hpp"
 #include "jobs/select/words/test_index.hpp"
+#include "output/gather/pieces.hpp"
 
 namespace lmprep {
 
@@ -23,6 +24,7 @@ enum StatsArray : std::size_t {
   kMeasures,       ///< What RowSizes takes.
   kQualityFaults,  ///< A QualityFault for each row that a filter drops.
   kTestMatches,    ///< A TestLine for each contaminated row.
+  kPieces,         ///< A UnitRowPiece for each piece that --split-long makes.
   kIdHashes,       ///< If rows are compared, a Hash128 for each row.
   kFirstBand,      ///< With --dedup near, a 64-bit key for each row, in an array for each band.
 };
@@ -33,6 +35,12 @@ using RowStats = std::vector<std::string>;
 struct DigestShare {
   std::uint64_t file = 0;
   std::uint64_t hash = 0;
+};
+
+/// A piece whose row is counted within its unit.
+struct UnitRowPiece {
+  std::uint64_t unit = 0;
+  RowPiece piece;
 };
 
 std::size_t stats_arrays(const SelectOptions& options);

@@ -107,11 +107,12 @@ std::vector<EncodedPart> gather_choice(Job& job, const SelectPlan& plan, const C
                                        OutputSet& outputs) {
   const Windows& windows = choice.outcome.windows;
   if (!plan.options.shuffle) {
-    StreamedRows rows(job, plan.set(), choice.outcome.unit_starts, windows, choice.order, 0);
+    StreamedRows rows(job, plan.set(), choice.outcome.unit_starts, windows, choice.order,
+                      choice.sizes.pieces(), 0);
     return write_splits(job, plan, windows, rows, outputs);
   }
   job.begin_phase("scatter");
-  BucketedRows rows(job, plan.set(), choice.row_order(plan.form()), windows, outputs.staging());
+  BucketedRows rows(job, plan.set(), choice.row_order(job, plan), windows, outputs.staging());
   return write_splits(job, plan, windows, rows, outputs);
 }
 

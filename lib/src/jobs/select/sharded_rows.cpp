@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <functional>
 
 #include "io/path.hpp"
 #include "output/gather/buckets.hpp"
@@ -17,6 +18,7 @@ constexpr const char* kOutcomeFile = "outcome";             // array of the outc
 constexpr const char* kOrdersFile = "orders";               // part
 constexpr const char* kUsesFile = "uses";                   // task of `deal`
 constexpr const char* kBucketStartsFile = "bucket-starts";  // task of `deal`
+constexpr const char* kPiecesFile = "pieces";               // list of picks, in either of those
 // Files of `deal`. The index has a partition for each part.
 constexpr const char* kBucketsFile = "buckets";
 constexpr const char* kBucketIndexFile = "bucket-index";
@@ -42,34 +44,57 @@ void send_outcome(const RunningTask& running, const Outcome& outcome) {
   write_partitions(running.create(kOutcomeFile), arrays);
 }
 
-void send_orders(const RunningTask& running, const Choice& choice) {
+/// The pieces that one task's picks name. The picks are changed to count within those.
+template <class Item, class PickOf>
+std::string extract_pieces(std::span<Item> items, PickOf pick_of, const RowPieces& all) {
+  RowPieces own;
+  for (Item& item : items) {
+    std::uint64_t& pick = std::invoke(pick_of, item);
+    if (is_piece(pick)) pick = own.add(all[pick]);
+  }
+  return std::string(bytes_of(own.all()));
+}
+
+RowPieces receive_pieces(const Ledger& ledger, std::size_t partition) {
+  return RowPieces(read_values<RowPiece>(ledger, Stage::reduce, 0, kPiecesFile, partition));
+}
+
+void send_orders(const RunningTask& running, Choice& choice) {
   std::vector<std::string_view> orders;
+  std::vector<std::string> pieces;
   std::uint64_t begin = 0;
   for (const std::uint64_t end : choice.part_ends) {
-    orders.push_back(bytes_of(std::span(choice.order).subspan(begin, end - begin)));
+    const std::span<std::uint64_t> own = std::span(choice.order).subspan(begin, end - begin);
+    pieces.push_back(extract_pieces(own, std::identity(), choice.sizes.pieces()));
+    orders.push_back(bytes_of(own));
     begin = end;
   }
   write_partitions(running.create(kOrdersFile), orders);
+  write_partitions(running.create(kPiecesFile), pieces);
 }
 
 /// A use is one place of a row in the output. They are sorted by row, so a shard's lie together.
 void send_uses(const RunningTask& running, const SelectPlan& plan, const Choice& choice) {
   const std::size_t shards = running.ledger.summary().shards;
   const Windows& windows = choice.outcome.windows;
-  const std::vector<RowUse> all = list_uses(choice.row_order(plan.form()), windows);
-  const auto first_use_of = [&](std::size_t shard) {
-    const std::uint64_t first_row = choice.outcome.unit_starts[first_unit_of_shard(plan, shard, shards)];
-    return std::ranges::lower_bound(all, first_row, {}, &RowUse::row);
-  };
+  const RowOrder order = choice.row_order(running.job, plan);
+  Buffer<RowUse> all = list_uses(order, windows);
+  std::span<RowUse> rest(all);
+  std::vector<std::string> pieces;
   std::vector<std::string_view> uses;
   std::vector<std::string> bucket_starts;
   for (std::size_t shard = 0; shard < shards; ++shard) {
-    const std::span<const RowUse> own(first_use_of(shard), first_use_of(shard + 1));
-    const std::vector<std::uint64_t> starts = place_buckets(own, choice.sizes, plan.form(), windows.count());
+    const std::uint64_t end_row = choice.outcome.unit_starts[first_unit_of_shard(plan, shard + 1, shards)];
+    const RowUse* end = first_use_from(rest, choice.sizes.pieces(), end_row);
+    const std::span<RowUse> own = rest.first(static_cast<std::size_t>(end - rest.data()));
+    rest = rest.subspan(own.size());
+    const std::vector<std::uint64_t> starts = place_buckets(own, order, windows.count());
+    pieces.push_back(extract_pieces(own, &RowUse::pick, choice.sizes.pieces()));
     uses.push_back(bytes_of(own));
     bucket_starts.emplace_back(bytes_of(starts));
   }
   write_partitions(running.create(kUsesFile), uses);
+  write_partitions(running.create(kPiecesFile), pieces);
   write_partitions(running.create(kBucketStartsFile), bucket_starts);
 }
 
@@ -150,7 +175,7 @@ std::size_t first_unit_of_shard(const SelectPlan& plan, std::size_t shard, std::
   return plan.set().units.size() * shard / shards;
 }
 
-void send_choice(const RunningTask& running, const SelectPlan& plan, const Choice& choice) {
+void send_choice(const RunningTask& running, const SelectPlan& plan, Choice choice) {
   send_outcome(running, choice.outcome);
   if (plan.options.shuffle) {
     send_uses(running, plan, choice);
@@ -181,7 +206,8 @@ void scatter_shard(const RunningTask& running, const SelectPlan& plan, const Out
     checksums[window] += checksum_of_bucket(rows, plan.form()).value();
     buckets.write_at(offset, rows);
   };
-  scatter_rows(running.job, {plan.set(), outcome.unit_starts, uses, starts, store});
+  const RowPieces pieces = receive_pieces(running.ledger, shard);
+  scatter_rows(running.job, {plan.set(), outcome.unit_starts, uses, pieces, starts, store});
   buckets.close();
   send_bucket_index(running, plan, outcome.windows, starts, checksums);
 }
@@ -197,7 +223,8 @@ std::vector<EncodedPart> gather_part(const RunningTask& running, const SelectPla
   }
   const auto order = read_values<std::uint64_t>(running.ledger, Stage::reduce, 0, kOrdersFile, part);
   const std::uint64_t first_position = windows.starts[windows.of_part(part).begin].rows;
-  StreamedRows rows(running.job, plan.set(), outcome.unit_starts, windows, order, first_position);
+  const RowPieces pieces = receive_pieces(running.ledger, part);
+  StreamedRows rows(running.job, plan.set(), outcome.unit_starts, windows, order, pieces, first_position);
   return writer.write(running.job, std::bind_front(&StreamedRows::fill, &rows));
 }
 

@@ -22,7 +22,7 @@ namespace lmprep {
 std::size_t first_unit_of_shard(const SelectPlan& plan, std::size_t shard, std::size_t shards);
 
 /// In `reduce`.
-void send_choice(const RunningTask& running, const SelectPlan& plan, const Choice& choice);
+void send_choice(const RunningTask& running, const SelectPlan& plan, Choice choice);
 /// In any later stage.
 Outcome receive_outcome(const Ledger& ledger);
 

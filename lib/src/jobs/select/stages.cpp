@@ -1,7 +1,7 @@
 // select in shards.
 //
 //   count   judges the rows of a shard's units.
-//   reduce  chooses from all statistics, and tells each later task its rows. It reads no ids.
+//   reduce  chooses from all statistics, and tells each later task its rows.
 //   deal    with --shuffle, scatters the same shard's rows into a bucket for each window.
 //   encode  writes a part of each split, from the inputs or from the buckets of every task of `deal`.
 //   join, finish  as in any job.
@@ -104,8 +104,7 @@ class ShardedSelect : public ShardedJob {
     };
     const StatsSource stats{counted.size(), read_array};
     OutputFile* dropped = options_.dropped.empty() ? nullptr : &running.create(kDroppedListName);
-    const Choice choice = choose_rows(running.job, *plan_, stats, dropped);
-    send_choice(running, *plan_, choice);
+    send_choice(running, *plan_, choose_rows(running.job, *plan_, stats, dropped));
     running.commit();
   }
 

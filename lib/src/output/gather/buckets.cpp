@@ -86,19 +86,24 @@ class Scatterer {
       : scattering_(scattering),
         filled_(filled),
         reader_(scattering.set, RowReader::Ids::checked_before),
+        picker_(scattering.set.form, scattering.pieces),
         buffer_bytes_(buffer_bytes),
         buffers_(filled.size() * buffer_bytes),
         used_(filled.size()) {}
 
   /// Returns the bytes that it scattered.
-  std::uint64_t scatter_unit(std::size_t unit) {
-    const std::span<const RowUse> uses = scattering_.uses;
+  std::uint64_t scatter_unit(std::size_t unit, const std::stop_token& stop) {
+    const RowPieces& pieces = scattering_.pieces;
     std::uint64_t number = scattering_.unit_starts[unit];
-    auto use = std::ranges::lower_bound(uses, number, {}, &RowUse::row);
-    if (use == uses.end() || use->row >= scattering_.unit_starts[unit + 1]) return 0;
+    const RowUse* use = first_use_from(scattering_.uses, pieces, number);
+    const RowUse* end = first_use_from(scattering_.uses, pieces, scattering_.unit_starts[unit + 1]);
+    if (use == end) return 0;
     std::uint64_t bytes = 0;
     reader_.read(unit, [&](const Row& row) {
-      for (; use != uses.end() && use->row == number; ++use) bytes += scatter(row, *use);
+      for (; use != end && pieces.row_of(use->pick) == number; ++use) {
+        heed_stop(stop, static_cast<std::uint64_t>(end - use));
+        bytes += scatter(picker_.take(row, use->pick), *use);
+      }
       ++number;
     });
     return bytes;
@@ -139,6 +144,7 @@ class Scatterer {
   const Scattering& scattering_;
   std::span<std::atomic<std::uint64_t>> filled_;
   RowReader reader_;
+  RowPicker picker_;
   std::size_t buffer_bytes_;
   Buffer<char> buffers_;
   std::vector<std::size_t> used_;
@@ -156,10 +162,13 @@ std::uint64_t choose_bucket_bytes(const Budget& budget, std::uint64_t output_byt
   return std::min(std::max<std::uint64_t>(wanted, 8 * budget.chunk_bytes), affordable);
 }
 
-std::vector<std::uint64_t> place_buckets(std::span<const RowUse> uses, const RowSizes& sizes,
-                                         const RowForm& form, std::size_t windows) {
+std::vector<std::uint64_t> place_buckets(std::span<const RowUse> uses, const RowOrder& order,
+                                         std::size_t windows) {
   std::vector<std::uint64_t> starts(windows + 1);
-  for (const RowUse& use : uses) starts[use.window + 1] += bytes_in_bucket(sizes.of(use.row), form);
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    heed_stop(order.stop, i);
+    starts[uses[i].window + 1] += bytes_in_bucket(order.sizes.of(uses[i].pick), order.form);
+  }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   return starts;
 }
@@ -173,12 +182,15 @@ void scatter_rows(Job& job, const Scattering& scattering) {
   PerWorker<Scatterer> scatterers(
       job.workers(), [&] { return std::make_unique<Scatterer>(scattering, filled, buffer_bytes); });
 
-  const std::size_t first = part_holding(scattering.unit_starts, scattering.uses.front().row);
-  const std::size_t last = part_holding(scattering.unit_starts, scattering.uses.back().row);
+  const auto unit_of = [&](const RowUse& use) {
+    return part_holding(scattering.unit_starts, scattering.pieces.row_of(use.pick));
+  };
+  const std::size_t first = unit_of(scattering.uses.front());
+  const std::size_t last = unit_of(scattering.uses.back());
   job.begin_progress(scattering.set.shards[scattering.set.units[first].shard].prefixes[0],
                      scattering.bucket_starts.back());
   job.workers().for_each(last + 1 - first, [&](std::size_t unit) {
-    job.advance(scatterers.local().scatter_unit(first + unit));
+    job.advance(scatterers.local().scatter_unit(first + unit, job.stop()));
   });
   scatterers.drain(job.workers(), [](Scatterer& scatterer) { scatterer.flush_all(); });
   for (std::size_t bucket = 0; bucket < buckets; ++bucket) {

@@ -7,26 +7,28 @@
 namespace lmprep {
 
 StreamedRows::StreamedRows(Job& job, const RowSet& set, std::span<const std::uint64_t> unit_starts,
-                           const Windows& windows, std::span<const std::uint64_t> order, std::uint64_t first)
+                           const Windows& windows, std::span<const std::uint64_t> order,
+                           const RowPieces& pieces, std::uint64_t first)
     : unit_starts_(unit_starts),
       windows_(windows),
       order_(order),
+      pieces_(pieces),
       first_(first),
       readers_(job.workers(),
-               [&set] { return std::make_unique<RowReader>(set, RowReader::Ids::checked_before); }) {}
+               [&set] { return std::make_unique<RowReader>(set, RowReader::Ids::checked_before); }),
+      pickers_(job.workers(), [&] { return std::make_unique<RowPicker>(set.form, pieces); }) {}
 
 void StreamedRows::fill(std::size_t window, WindowWriter& writer) {
   std::span<const std::uint64_t> wanted =
       order_.subspan(windows_.starts[window].rows - first_, windows_.amount(window).rows);
+  RowPicker& picker = pickers_.local();
   while (!wanted.empty()) {
-    const std::size_t unit = part_holding(unit_starts_, wanted.front());
+    const std::size_t unit = part_holding(unit_starts_, pieces_.row_of(wanted.front()));
     std::uint64_t number = unit_starts_[unit];
     readers_.local().read(unit, [&](const Row& row) {
-      const bool is_wanted = !wanted.empty() && wanted.front() == number;
+      for (; !wanted.empty() && pieces_.row_of(wanted.front()) == number; wanted = wanted.subspan(1))
+        writer.add(picker.take(row, wanted.front()));
       ++number;
-      if (!is_wanted) return;
-      writer.add(row);
-      wanted = wanted.subspan(1);
     });
     if (number != unit_starts_[unit + 1]) throw changed_rows_error();
   }
@@ -35,10 +37,10 @@ void StreamedRows::fill(std::size_t window, WindowWriter& writer) {
 BucketedRows::BucketedRows(Job& job, const RowSet& set, const RowOrder& order, const Windows& windows,
                            Staging& staging)
     : form_(set.form), windows_(windows), scratch_(job.workers()) {
-  const std::vector<RowUse> uses = list_uses(order, windows);
-  starts_ = place_buckets(uses, order.sizes, form_, windows.count());
+  const Buffer<RowUse> uses = list_uses(order, windows);
+  starts_ = place_buckets(uses, order, windows.count());
   const std::uint64_t bytes = starts_.back();
-  Scattering scattering{set, order.unit_starts, uses, starts_};
+  Scattering scattering{set, order.unit_starts, uses, order.sizes.pieces(), starts_};
   if (bytes <= std::min<std::uint64_t>(job.budget().total_bytes / 4, kGiB)) {
     memory_.resize(bytes);
     scattering.buffer_bytes = 4 * kKiB;  // all of them stay in the cache

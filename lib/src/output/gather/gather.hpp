@@ -12,9 +12,10 @@ namespace lmprep {
 /// Fills windows straight from the set. That reads a unit once for each ascending run of its rows.
 class StreamedRows {
  public:
-  /// `order` holds the rows from the position `first` on. All must outlive this.
+  /// `order` holds the picks from the position `first` on. All must outlive this.
   StreamedRows(Job& job, const RowSet& set, std::span<const std::uint64_t> unit_starts,
-               const Windows& windows, std::span<const std::uint64_t> order, std::uint64_t first);
+               const Windows& windows, std::span<const std::uint64_t> order, const RowPieces& pieces,
+               std::uint64_t first);
 
   void fill(std::size_t window, WindowWriter& writer);
 
@@ -22,8 +23,10 @@ class StreamedRows {
   std::span<const std::uint64_t> unit_starts_;
   const Windows& windows_;
   std::span<const std::uint64_t> order_;
+  const RowPieces& pieces_;
   std::uint64_t first_;
   PerWorker<RowReader> readers_;
+  PerWorker<RowPicker> pickers_;
 };
 
 /// Fills windows from buckets of its own: in memory if they fit, and else in a temporary file.

@@ -11,7 +11,7 @@ namespace {
 constexpr std::uint64_t kStreamedWindowBytes = 4 * kMiB;
 constexpr std::size_t kMostUnitsInWindow = 8;
 
-/// `is_full(row, bytes)` is asked before each row, with the bytes of the window so far.
+/// `is_full(pick, bytes)` is asked before each pick, with the bytes of the window so far.
 template <class IsFull>
 Windows cut_windows(const RowOrder& order, IsFull is_full) {
   Windows windows;
@@ -19,10 +19,11 @@ Windows cut_windows(const RowOrder& order, IsFull is_full) {
   for (const std::uint64_t part_end : order.part_ends) {
     std::uint64_t bytes = 0;
     while (place.rows < part_end) {
-      const std::uint64_t row = order.rows[place.rows];
-      const RowAmount own = order.sizes.of(row);
+      heed_stop(order.stop, place.rows);
+      const std::uint64_t pick = order.picks[place.rows];
+      const RowAmount own = order.sizes.of(pick);
       const std::uint64_t own_bytes = bytes_in_bucket(own, order.form);
-      if (is_full(row, bytes + own_bytes) && bytes != 0) {
+      if (is_full(pick, bytes + own_bytes) && bytes != 0) {
         windows.starts.push_back(place);
         bytes = 0;
       }
@@ -62,15 +63,19 @@ void RowSizes::measure(const Row& row, const RowForm& form, std::vector<std::uin
   if (form.keeps_sentences) measures.push_back(static_cast<std::uint32_t>(row.sentences.size()));
 }
 
-RowAmount RowSizes::of(std::uint64_t row) const {
-  const std::uint32_t* measures = &measures_[row * stride_];
+RowAmount RowSizes::of(std::uint64_t pick) const {
+  const std::uint32_t* measures = &measures_[pieces_.row_of(pick) * stride_];
   RowAmount amount{.rows = 1, .sentences = stride_ > tracks_ ? measures[tracks_] : 1};
   for (std::size_t track = 0; track < tracks_; ++track) amount.tokens[track] = measures[track];
+  if (!is_piece(pick)) return amount;
+  amount.tokens[0] = pieces_[pick].tokens();
+  if (stride_ > tracks_) amount.sentences = pieces_[pick].sentences;
   return amount;
 }
 
-std::uint64_t RowSizes::text_tokens(std::uint64_t row) const {
-  const std::uint32_t* measures = &measures_[row * stride_];
+std::uint64_t RowSizes::text_tokens(std::uint64_t pick) const {
+  if (is_piece(pick)) return pieces_[pick].tokens();
+  const std::uint32_t* measures = &measures_[pick * stride_];
   return std::accumulate(measures, measures + text_tracks_, std::uint64_t{0});
 }
 
@@ -78,9 +83,10 @@ Windows cut_streamed_windows(const RowOrder& order) {
   std::uint64_t next_row = 0;
   std::uint64_t unit_end = 0;
   std::size_t units = 0;
-  return cut_windows(order, [&](std::uint64_t row, std::uint64_t bytes) {
+  return cut_windows(order, [&](std::uint64_t pick, std::uint64_t bytes) {
+    const std::uint64_t row = order.sizes.pieces().row_of(pick);
     const bool is_same_reading = next_row <= row && row < unit_end;
-    next_row = row + 1;
+    next_row = is_piece(pick) ? row : row + 1;
     if (is_same_reading) return false;
     unit_end = *std::ranges::upper_bound(order.unit_starts, row);
     if (++units <= kMostUnitsInWindow && bytes < kStreamedWindowBytes) return false;
@@ -90,21 +96,33 @@ Windows cut_streamed_windows(const RowOrder& order) {
 }
 
 Windows cut_bucket_windows(const RowOrder& order, std::uint64_t bucket_bytes) {
-  return cut_windows(order, [&](std::uint64_t /*row*/, std::uint64_t bytes) { return bytes > bucket_bytes; });
+  return cut_windows(order,
+                     [&](std::uint64_t /*pick*/, std::uint64_t bytes) { return bytes > bucket_bytes; });
 }
 
 // A counting sort.
-std::vector<RowUse> list_uses(const RowOrder& order, const Windows& windows) {
+Buffer<RowUse> list_uses(const RowOrder& order, const Windows& windows) {
+  const RowPieces& pieces = order.sizes.pieces();
   std::vector<std::uint64_t> next_use(order.sizes.rows());
-  for (const std::uint64_t row : order.rows) ++next_use[row];
+  for (std::size_t i = 0; i < order.picks.size(); ++i) {
+    heed_stop(order.stop, i);
+    ++next_use[pieces.row_of(order.picks[i])];
+  }
   std::exclusive_scan(next_use.begin(), next_use.end(), next_use.begin(), std::uint64_t{0});
-  std::vector<RowUse> uses(order.rows.size());
+  Buffer<RowUse> uses(order.picks.size());
   for (std::uint32_t window = 0; window < windows.count(); ++window) {
-    const auto rows = order.rows.subspan(windows.starts[window].rows, windows.amount(window).rows);
-    for (std::uint32_t place = 0; place < rows.size(); ++place)
-      uses[next_use[rows[place]]++] = {rows[place], window, place};
+    const auto picks = order.picks.subspan(windows.starts[window].rows, windows.amount(window).rows);
+    for (std::uint32_t place = 0; place < picks.size(); ++place) {
+      heed_stop(order.stop, place);
+      uses[next_use[pieces.row_of(picks[place])]++] = {picks[place], window, place};
+    }
   }
   return uses;
+}
+
+const RowUse* first_use_from(std::span<const RowUse> uses, const RowPieces& pieces, std::uint64_t row) {
+  const auto row_of = [&](const RowUse& use) { return pieces.row_of(use.pick); };
+  return std::to_address(std::ranges::lower_bound(uses, row, {}, row_of));
 }
 
 // buckets.cpp has the layout.

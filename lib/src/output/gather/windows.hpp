@@ -1,6 +1,6 @@
 // The plan of a gather: which rows go where. It is made from the rows' sizes, and reads no ids.
 //
-// An *order* lists the rows to be written, by their numbers in the set, each any number of times. It is cut
+// An *order* lists the picks to be written, which are rows or pieces, each any number of times. It is cut
 // into *parts*, which become datasets, and those into *windows*. One worker writes a window from its start to
 // its end, and knows from the plan where that is in each file. Windows depend on the memory, so no byte of
 // the output may depend on them.
@@ -9,9 +9,11 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <stop_token>
 #include <vector>
 
-#include "rows/row.hpp"
+#include "base/stop.hpp"
+#include "output/gather/pieces.hpp"
 
 namespace lmprep {
 
@@ -27,7 +29,7 @@ struct RowAmount {
   bool operator==(const RowAmount&) const = default;
 };
 
-/// The sizes of all rows of a set.
+/// The sizes of all rows of a set, and of the pieces that were cut from them.
 class RowSizes {
  public:
   /// `measures` is what measure() gave for each row.
@@ -39,20 +41,23 @@ class RowSizes {
   static void measure(const Row& row, const RowForm& form, std::vector<std::uint32_t>& measures);
 
   std::uint64_t rows() const { return measures_.size() / stride_; }
-  RowAmount of(std::uint64_t row) const;
+  RowPieces& pieces() { return pieces_; }
+  const RowPieces& pieces() const { return pieces_; }
+  RowAmount of(std::uint64_t pick) const;
   /// Of all tracks but the alignments.
-  std::uint64_t text_tokens(std::uint64_t row) const;
+  std::uint64_t text_tokens(std::uint64_t pick) const;
 
  private:
   std::size_t tracks_;
   std::size_t text_tracks_ = 0;
   std::size_t stride_;
   std::vector<std::uint32_t> measures_;
+  RowPieces pieces_;
 };
 
-/// A row on its way to a window, and its place among the window's rows.
+/// A pick on its way to a window, and its place among the window's rows.
 struct RowUse {
-  std::uint64_t row = 0;
+  std::uint64_t pick = 0;
   std::uint32_t window = 0;
   std::uint32_t place = 0;
 };
@@ -80,10 +85,16 @@ struct RowOrder {
   const RowSizes& sizes;
   /// Each unit's first row, and then the number of rows.
   std::span<const std::uint64_t> unit_starts;
-  std::span<const std::uint64_t> rows;
+  std::span<const std::uint64_t> picks;
   /// The position at which each part ends.
   std::span<const std::uint64_t> part_ends;
+  std::stop_token stop = {};
 };
+
+/// For a loop over an order, which may have billions of picks: looks for a request to stop now and then.
+inline void heed_stop(const std::stop_token& stop, std::uint64_t step) {
+  if (step % 65536 == 0) throw_if_stopped(stop);
+}
 
 /// For an order that mostly ascends, and is gathered straight from the set. Windows end between units.
 Windows cut_streamed_windows(const RowOrder& order);
@@ -92,7 +103,9 @@ Windows cut_streamed_windows(const RowOrder& order);
 Windows cut_bucket_windows(const RowOrder& order, std::uint64_t bucket_bytes);
 
 /// The order turned inside out: ascending by row.
-std::vector<RowUse> list_uses(const RowOrder& order, const Windows& windows);
+Buffer<RowUse> list_uses(const RowOrder& order, const Windows& windows);
+/// Of such uses, the first of this row or of a later one.
+const RowUse* first_use_from(std::span<const RowUse> uses, const RowPieces& pieces, std::uint64_t row);
 
 /// What a row takes in a bucket.
 std::uint64_t bytes_in_bucket(const RowAmount& row, const RowForm& form);

@@ -1,5 +1,5 @@
 // A cached index is read within its file, or is not read at all.
-#include "batch/tables.hpp"
+#include "dataset/mapped/tables.hpp"
 #include "fuzz.hpp"
 
 void fuzz(std::string_view input) {

@@ -1,5 +1,6 @@
 """What the four loaders do alike: indexing, iterating, resuming, the delimiter, and their refusals."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -75,6 +76,46 @@ def test_an_epoch_without_a_step_is_refused(name, make):
     flags = {} if name == "TokenLoader" else {"drop_last": True}
     with pytest.raises(lmprep.DataError, match="there is no batch"):
         iter(make(world_size=100, **flags))
+
+
+def cached_files():
+    return {path.name: path.stat().st_ino for path in Path("cache").glob("*.index")}
+
+
+def test_ranks_share_their_plan_through_a_cache(make):
+    assert ids(make(cache="cache")) == ids(make())
+    built = cached_files()
+    flags = {"rank": 1, "world_size": 2}
+    loader = make(cache="cache", **flags)
+    assert ids(islice(loader, 5)) == ids(islice(make(**flags), 5))
+    make().load_state_dict(loader.state_dict())
+    assert built and cached_files() == built
+    assert all(name in Path("/proc/self/maps").read_text() for name in built)
+
+
+OTHER_PLANS = {
+    "TokenLoader": [{"sequence_length": 9}],
+    "PackedLoader": [{"sequence_length": 9}, {"pack": False}]
+    + [{"sequence_length": 5, "overlong": choice} for choice in ("split", "truncate", "drop")],
+    "LanguageModelLoader": [{"tokens_per_sample": 9}, {"sample_break_mode": "eos"}, {"max_sentences": 3}]
+    + [{"max_tokens": 8}, {"max_sentences": 3, "required_batch_size_multiple": 2}],
+    "TranslationLoader": [{"max_source_positions": 5}, {"max_target_positions": 4}, {"max_tokens": 7}],
+}
+
+
+@pytest.mark.filterwarnings("ignore::lmprep.DataWarning")
+def test_a_cached_plan_is_never_stale(name, make):
+    for flags in [{}, {"seed": 5}, *OTHER_PLANS[name]] * 2:
+        cached, plain = make(cache="cache", **flags), make(**flags)
+        assert ids(cached) == ids(plain) and cached.state_dict() == plain.state_dict()
+        assert cached.epoch(1).skipped == plain.epoch(1).skipped
+    for stem in "train", "train.a-b.b":
+        times = os.stat(f"data/{stem}.bin")
+        with lmprep.Writer(f"data/{stem}", overwrite=True) as writer:
+            writer.extend(SENTENCES[::-1])
+        for suffix in ".bin", ".idx":
+            os.utime(f"data/{stem}{suffix}", ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert ids(make(cache="cache")) == ids(make())
 
 
 def test_a_damaged_manifest_is_refused(make):

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from itertools import islice
 from pathlib import Path
 
 import lmprep
@@ -78,3 +79,43 @@ def test_a_cached_index_still_serves():
         stored_sample_loader("TokenLoader")
     )
     assert os.listdir("cache") == before
+
+
+MIX = {"sequence_length": 3, "num_samples": 6, "schedule": {4: {"megatron/p": 1, "olmo/p": 2}}}
+LOADERS_OF_0_3 = {
+    "schedule": ("TokenLoader", "megatron/p", MIX | {"total_samples": 40}),
+    "total_samples": (
+        "TokenLoader",
+        {"words/train": 1},
+        {"sequence_length": 3, "num_samples": 2, "total_samples": 40},
+    ),
+    "no index": ("TokenLoader", {"words/train": 1}, {"sequence_length": 3, "num_samples": 2**33}),
+    "mask": ("TokenLoader", "masks/x_completion_document", {"sequence_length": 64, "split": "1,9"}),
+    "flat": ("PackedLoader", "olmo/p", {"sequence_length": 3, "overlong": "split"}),
+    "blocks": ("LanguageModelLoader", "words", {"tokens_per_sample": 2, "max_tokens": 2}),
+    "pairs": ("TranslationLoader", "pair", {"max_sentences": 1}),
+}
+
+
+def loader_of_0_3(case, **more):
+    """The keys of most cached files cover the times of the datasets' files, which git does not keep."""
+    shutil.copytree(STORED / "0.2/masks", "masks", dirs_exist_ok=True)
+    shutil.copytree(STORED / "0.2/trainers/olmo", "olmo", dirs_exist_ok=True)
+    for path in Path().rglob("*"):
+        os.utime(path, (0, 0))
+    name, data, flags = LOADERS_OF_0_3[case]
+    return getattr(lmprep, name)(data, **flags | more)
+
+
+@pytest.mark.parametrize("case", LOADERS_OF_0_3)
+@pytest.mark.filterwarnings("error", "ignore:.*not Megatron's")
+def test_a_state_and_a_cache_of_0_3_give_the_batches_that_they_gave(case):
+    stored = json.loads((STORED / "0.3/loaders/states.json").read_text())[case]
+    shutil.copytree(STORED / "0.3/loaders/cache", "cache")
+    before = sorted(os.listdir("cache"))
+    for cache in None, "cache":
+        loader = loader_of_0_3(case, cache=cache)
+        loader.load_state_dict(stored["state"])
+        labels = [batch.get("labels", batch.get("target")).ravel().tolist() for batch in islice(loader, 30)]
+        assert labels and labels == stored["next_labels"]
+    assert sorted(os.listdir("cache")) == before

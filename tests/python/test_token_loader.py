@@ -51,7 +51,12 @@ def ask_lmprep(case):
         except lmprep.Error:
             return "refused"
     fills_a_step = len(loader.samples) >= case["flags"]["batch_size"] * case["flags"]["world_size"]
-    return f"{digest(loader.samples)} {digest(loader if fills_a_step else [])}"
+    batches = list(loader) if fills_a_step else []
+    rank, world_size, size = (case["flags"][key] for key in ("rank", "world_size", "batch_size"))
+    for step, batch in enumerate(batches):  # the oracle has dataset_id only in its samples
+        samples = [loader.samples[(step * world_size + rank) * size + row] for row in range(size)]
+        assert list(batch.pop("dataset_id", [None] * size)) == [one.get("dataset_id") for one in samples]
+    return f"{digest(loader.samples)} {digest(batches)}"
 
 
 def test_recorded_samples_and_batches(tmp_path):
@@ -74,6 +79,7 @@ def test_batches_have_one_shape_and_outlive_their_loader():
     batches = list(make(batch_size=7))
     assert len(batches) == 14
     for batch in batches:
+        assert batch.pop("dataset_id").shape == (7,)
         assert list(batch) == ["tokens", "labels", "loss_mask", "position_ids"]
         assert all(array.shape == (7, 8) and array.flags.writeable for array in batch.values())
         assert (batch["tokens"][:, 1:] == batch["labels"][:, :-1]).all()
@@ -244,6 +250,28 @@ def test_a_damaged_cache_is_built_again(damage):
     assert path.read_bytes() == sound
 
 
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
+
+
+def test_with_a_cache_a_flat_files_ids_are_not_read_again():
+    ids = np.full(4_000_000, 5, "uint16")
+    ids[::1000] = 9
+    header = np.zeros(256, "int32")
+    header[:3] = 20240520, 1, len(ids)  # llm.c's
+    Path("flat.bin").write_bytes(header.tobytes() + ids.tobytes())
+    read = []
+    for _ in range(2):
+        before = bytes_read()
+        loader = make("flat", sequence_length=4096, delimiter=9, cache="cache")
+        read.append(bytes_read() - before)
+    assert read[0] >= ids.nbytes > 50 * read[1]
+    assert digest(loader) == digest(make("flat", sequence_length=4096, delimiter=9))
+    assert digest(make("flat", delimiter=6, cache="cache").samples[n] for n in range(9)) == digest(
+        make("flat", delimiter=6).samples[n] for n in range(9)
+    )
+
+
 def test_a_pickle_keeps_the_place_and_refuses_other_data():
     loader = make()
     whole = rows(loader)
@@ -267,7 +295,6 @@ def test_a_pickle_keeps_the_place_and_refuses_other_data():
         ({"batch_size": 2**30}, ValueError, "must not be above"),
         ({"num_samples": 0}, ValueError, "at least 1"),
         ({"num_samples": None}, ValueError, "weights need num_samples"),
-        ({"num_samples": 2**32 - 1, "sequence_length": 2048}, lmprep.DataError, "above the limit"),
         ({"data": []}, ValueError, "at least one dataset"),
         ({"data": {"a", "b"}}, TypeError, "as a list"),
         ({"data": {"a": 1, "b": 0}}, ValueError, "make it positive"),

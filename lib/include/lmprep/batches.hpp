@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -29,6 +30,21 @@ struct LoaderState {
   std::uint64_t files_digest = 0;
 };
 
+/// The part of a document that lies in a row of a batch.
+struct Span {
+  std::string dataset;         ///< Its name, by which Dataset opens it.
+  std::uint64_t document = 0;  ///< Its number there.
+  /// The span is the document's tokens [start, stop).
+  std::uint64_t start = 0;
+  std::uint64_t stop = 0;
+  /// The document's, as Dataset gives them.
+  std::string origin;
+  std::string metadata;
+};
+
+/// For each row of a batch, its spans in order. Padding has none.
+using Trace = std::vector<std::vector<Span>>;
+
 template <class Rows>
 struct EpochPlan;
 template <class Rows>
@@ -49,6 +65,8 @@ class Batches {
   Rows operator[](std::size_t step) const;
   IndexIterator<Batches> begin() const { return {*this, 0}; }
   IndexIterator<Batches> end() const { return {*this, size()}; }
+  /// Where the tokens of that batch come from.
+  Trace trace(std::size_t step) const;
 
   /// The position after `steps` of these batches.
   LoaderState state_after(std::size_t steps) const;
@@ -73,6 +91,8 @@ class BatchLoader {
   Batches<Rows> epoch(std::uint32_t number, const std::stop_token& stop = {}) const;
   /// Those of the first epoch.
   Batches<Rows> batches() const { return epoch(1); }
+  /// Of a step of the first epoch, which this plans anew.
+  Trace trace(std::size_t step) const { return batches().trace(step); }
   /// The rest of an epoch, without making the batches before it. Throws if the data or the options would
   /// give other batches than when the state was taken.
   Batches<Rows> resume(const LoaderState& state, const std::stop_token& stop = {}) const;

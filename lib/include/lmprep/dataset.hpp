@@ -27,13 +27,16 @@ struct SentenceRange {
   std::uint64_t end = 0;
 };
 
-/// Integers as a file stores them. It owns nothing, and is valid while its Dataset or a copy of that lives.
+/// Integers as a file stores them. It is valid while its Dataset or a copy of that lives.
 struct IntView {
   const void* data = nullptr;  ///< Read-only. Ids are aligned; sizes may not be.
   std::size_t size = 0;
   std::uint8_t width = 4;  ///< Bytes in one value: 1, 2, 4 or 8.
   bool is_signed = false;
   std::uint8_t bias = 0;  ///< What the file adds to each value. The members below take it off.
+  /// Null, unless the process has more shards open than the kernel lets it keep mapped. `data` is then valid
+  /// only while this lives.
+  std::shared_ptr<const void> owner = {};
 
   std::int64_t operator[](std::size_t i) const;
   IndexIterator<IntView> begin() const { return {*this, 0}; }
@@ -42,6 +45,13 @@ struct IntView {
   /// `out` has room for `size` values.
   void copy_to(std::int64_t* out) const;
   std::vector<std::int64_t> to_vector() const;
+};
+
+/// Where a sentence lies among its shard's ids.
+struct SentencePlace {
+  std::size_t shard = 0;
+  std::uint64_t start = 0;
+  std::uint64_t size = 0;
 };
 
 struct DatasetOptions {
@@ -57,7 +67,8 @@ struct DatasetOptions {
 /// a folder.
 ///
 /// It never changes, so any number of threads may use it, and so may a forked process. Copies are cheap
-/// and share the mappings. Files may be replaced or removed meanwhile, but not rewritten in place.
+/// and share the mappings. Files may be replaced or removed meanwhile, but not rewritten in place. Beyond
+/// some 24,000 shards in a process, the others are mapped whenever they are read, and so must stay in place.
 class Dataset {
  public:
   /// Reads only the header and the ends of each index. A damaged entry throws when it is used. A flat file
@@ -107,6 +118,9 @@ class Dataset {
   /// Fills `out` with the ids from token `first` on, across sentences and shards.
   void read_tokens(std::uint64_t first, std::span<std::int64_t> out) const;
 
+  /// All ids of one shard, without a copy, and a sentence's place among them.
+  IntView stored_ids(std::size_t shard) const;
+  SentencePlace place_of(std::uint64_t sentence) const;
   /// The sentence lengths of one shard as its index has them, unchecked and without a copy.
   IntView stored_sizes(std::size_t shard) const;
   /// The lengths of all sentences. This reads and checks every index in full.

@@ -43,6 +43,8 @@ struct LoaderOptions {
   /// own formats, as fairseq does.
   std::optional<bool> skip_overlong = {};
   std::optional<std::uint32_t> delimiter = {};  ///< The name that all loaders have for `eos`.
+  /// A directory in which ranks and later runs share the batches. Empty means that each plans for itself.
+  std::string cache = {};
 };
 
 enum class BreakMode {

@@ -44,6 +44,8 @@ struct PackedLoaderOptions {
   std::optional<std::uint32_t> delimiter = {};
   /// If not, each document gets a row of its own, for models that cannot keep a row's documents apart.
   bool pack = true;
+  /// A directory in which ranks and later runs share the packing. Empty means that each packs for itself.
+  std::string cache = {};
 };
 
 void describe(class OptionList& list, PackedLoaderOptions& options);
@@ -86,7 +88,7 @@ struct PackingReport {
 /// Every batch has a label that is trained on, so its mean loss is a number.
 class PackedLoader : public BatchLoader<PackedBatch> {
  public:
-  /// Packs the whole dataset, for which it reads and checks the indexes.
+  /// Packs the whole dataset, for which it reads and checks the indexes, or finds the rows in the cache.
   explicit PackedLoader(const PackedLoaderOptions& options, const std::stop_token& stop = {});
 
   const PackingReport& report() const;

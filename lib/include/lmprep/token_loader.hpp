@@ -18,6 +18,13 @@ namespace lmprep {
 
 enum class SplitPart { train, valid, test };
 
+/// The datasets that a run draws on from one sample on, and their weights.
+struct MixChange {
+  std::uint64_t first_sample = 0;  ///< Counted over all ranks, from 0.
+  std::vector<std::string> data;
+  std::vector<double> weights;
+};
+
 struct TokenLoaderOptions {
   /// The prefixes of the datasets to blend. A dataset's kept shards count as one.
   std::vector<std::string> data;
@@ -27,7 +34,7 @@ struct TokenLoaderOptions {
   std::uint32_t sequence_length = 0;
   std::uint32_t batch_size = 1;  ///< On each rank.
   /// The data is repeated until it gives at least so many. Unset means once.
-  std::optional<std::uint32_t> num_samples = {};
+  std::optional<std::uint64_t> num_samples = {};
   /// The shares of train, valid and test in each dataset's sequences, as "969,30,1". Empty means all train.
   std::string split = {};
   SplitPart part = SplitPart::train;
@@ -48,6 +55,11 @@ struct TokenLoaderOptions {
   /// A directory in which ranks and later runs share the index. Empty means that each builds its own.
   std::string cache = {};
   std::optional<std::uint32_t> delimiter = {};  ///< The name that all loaders have for `eod`.
+
+  /// Changes of the mix, in the order of the run. At each, every dataset goes on where it stood.
+  std::vector<MixChange> schedule = {};
+  /// The run's length, which does not change its order. Unset, a run with a schedule has `num_samples`.
+  std::optional<std::uint64_t> total_samples = {};
 };
 
 void describe(class OptionList& list, TokenLoaderOptions& options);
@@ -61,7 +73,8 @@ struct TokenBatch {
   std::span<std::int64_t> labels;  ///< The tokens, one ahead.
   std::span<std::int64_t> position_ids;
   std::span<float> loss_mask;  ///< For each label. It includes the dataset's own mask.
-  /// For each row, its dataset's position in `data`. Empty for one dataset without a weight.
+  /// For each row, its dataset's position in `data`. Those that join by the schedule follow, in the order of
+  /// their first mention. Empty for one dataset without a weight or a schedule.
   std::vector<std::int16_t> dataset_id;
   /// With the rows end to end: 0, and then each position where a row or a document ends.
   std::vector<std::int32_t> cu_seqlens;

@@ -2,7 +2,7 @@
 
 from . import _native
 from ._packed_models import keeps_documents_apart
-from .batches import Batches, BatchLoader, LoaderState
+from .batches import Batches, BatchLoader, LoaderState, Span
 from .data import Dataset, Dictionary, Writer
 from .errors import (
     DataError,
@@ -54,6 +54,7 @@ __all__ = [
     "OutOfMemoryError",
     "PackedBatch",
     "PackedLoader",
+    "Span",
     "TokenBatch",
     "TokenLoader",
     "Tokenizer",

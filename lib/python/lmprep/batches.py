@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mmap
+import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,6 +27,17 @@ class LoaderState(TypedDict, total=False):
     consumed_samples: int  # in the others
     fingerprint: int
     files_digest: int
+
+
+class Span(TypedDict):
+    """The part of a document that lies in a row of a batch."""
+
+    dataset: str  # its name, by which `Dataset` opens it
+    document: int  # its number there
+    start: int  # the span is the document's tokens [start:stop]
+    stop: int
+    origin: str  # FILE:LINE
+    metadata: dict[str, Any]
 
 
 class Batches(Generic[Rows]):
@@ -59,6 +71,10 @@ class Batches(Generic[Rows]):
             self._loader._used_by_workers.set()
             first, stride = worker.id, worker.num_workers
         return self._counted(map(self._native.batch, range(first, len(self), stride)), stride)
+
+    def trace(self, step: SupportsIndex) -> list[list[Span]]:
+        """For each row of `self[step]`, the spans of documents that it is made of, in order."""
+        return self._native.trace(position_of(step, len(self)))
 
     def track(self, batches: Iterable[Item]) -> Iterator[Item]:
         """Passes on these batches from a `DataLoader`, and counts them for the loader's `state_dict`."""
@@ -95,6 +111,8 @@ class BatchLoader(Generic[Rows]):
     _counter: ClassVar[str]  # the key of the state that holds the position
 
     def __init__(self, flags: dict[str, Any]) -> None:
+        if flags.get("cache") is not None:
+            flags["cache"] = os.path.join(os.getcwd(), flags["cache"])
         self._flags = flags
         self._loaded: LoaderState | None = None  # until its epoch is finished
         self._position: LoaderState | None = None  # once batches are counted
@@ -134,6 +152,13 @@ class BatchLoader(Generic[Rows]):
 
     def __iter__(self) -> Iterator[Rows]:
         return iter(self.epoch(self._current_epoch()))
+
+    def trace(self, step: SupportsIndex, *, epoch: int | None = None) -> list[list[Span]]:
+        """For each row of `self[step]`, the spans of documents that it is made of, in order.
+
+        `epoch` names another epoch than the current one. The loader's state stays as it is.
+        """
+        return Batches(self, self._start(self._current_epoch() if epoch is None else epoch)).trace(step)
 
     def track(self, batches: Iterable[Item]) -> Iterator[Item]:
         """Passes on this loader's batches from a `DataLoader`, and counts them for `state_dict`."""

@@ -45,6 +45,7 @@ class LoaderFlags(TypedDict, total=False):
     eos: int  # the manifest's delimiter, or 2
     delimiter: int  # another name for eos
     skip_overlong: bool | None  # only in training data of fairseq's own formats
+    cache: Path | None  # a directory in which ranks share one plan of the batches
 
 
 Epoch = Batches

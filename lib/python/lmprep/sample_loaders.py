@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, SupportsIndex, TypedDict
@@ -22,7 +23,7 @@ class TokenBatch(TypedDict, total=False):
     loss_mask: Float32Array  # for each label, with the dataset's own mask
     position_ids: Int64Array
     cu_seqlens: Int32Array  # on request: with the rows end to end, 0 and where each document or row ends
-    dataset_id: int  # only in a sample of a blend
+    dataset_id: Int64Array | int  # only in a blend: each row's place in `data`, or a sample's
 
 
 class PackedBatch(TypedDict, total=False):
@@ -61,6 +62,9 @@ class TokenLoader(BatchLoader[TokenBatch]):
     `data` is a prefix, a list of them, or a mapping from prefixes to weights, which need `num_samples`.
     `split` has the shares of train, valid and test, as "969,30,1", and `part` chooses one. With `cache`, a
     directory, ranks share one index. `delimiter` is another name for `eod`.
+
+    `schedule` maps the number of a sample to the weights that hold from there on, and each dataset goes on
+    where it stood. `total_samples` makes the run longer than `num_samples`, and leaves its order as it is.
     """
 
     _open = staticmethod(_native.token_loader)
@@ -74,6 +78,8 @@ class TokenLoader(BatchLoader[TokenBatch]):
         sequence_length: int,
         batch_size: int = 1,
         num_samples: int | None = None,
+        schedule: Mapping[int, Mapping[Any, float]] | None = None,
+        total_samples: int | None = None,
         split: str | None = None,
         part: Literal["train", "valid", "test"] = "train",
         seed: int = 1234,
@@ -91,9 +97,9 @@ class TokenLoader(BatchLoader[TokenBatch]):
         flags = _keywords_among(locals())
         flags["data"] = _absolute_prefixes(data)
         if isinstance(data, Mapping):
-            flags["weights"] = list(map(_weight_as_word, data.values()))
-        if cache is not None:
-            flags["cache"] = os.path.join(os.getcwd(), cache)
+            flags["weights"] = list(map(repr, _weights_in(data)))
+        if schedule is not None:
+            flags["schedule"] = _changes_in(schedule)
         super().__init__(flags)
 
     @property
@@ -106,7 +112,8 @@ class PackedLoader(BatchLoader[PackedBatch]):
     """Batches for fine-tuning: whole documents, packed into rows by best-fit-decreasing.
 
     `overlong` says what becomes of a document that is longer than a row. With `pack=False`, each document
-    gets a row of its own. Rows of padding fill the last batch, unless `drop_last` is set.
+    gets a row of its own. Rows of padding fill the last batch, unless `drop_last` is set. With `cache`, a
+    directory, ranks share one packing.
     """
 
     _open = staticmethod(_native.packed_loader)
@@ -128,6 +135,7 @@ class PackedLoader(BatchLoader[PackedBatch]):
         drop_last: bool = False,
         pad: int | None = None,
         delimiter: int | None = None,
+        cache: Path | None = None,
     ) -> None:
         flags = _keywords_among(locals())
         if isinstance(prefix, Mapping):
@@ -158,7 +166,20 @@ def _absolute_prefixes(data: Path | Iterable[Path]) -> list[str]:
     return [os.path.join(os.getcwd(), prefix) for prefix in prefixes]
 
 
-def _weight_as_word(weight: object) -> str:
-    if not isinstance(weight, numbers.Real):
-        raise TypeError(f"a weight is a number, not {weight!r}")
-    return repr(float(weight))
+def _weights_in(mix: Mapping[Any, float]) -> list[float]:
+    for weight in mix.values():
+        if not isinstance(weight, numbers.Real):
+            raise TypeError(f"a weight is a number, not {weight!r}")
+    return list(map(float, mix.values()))
+
+
+def _changes_in(schedule: Mapping[int, Mapping[Any, float]]) -> list[tuple[int, list[str], list[float]]]:
+    if not isinstance(schedule, Mapping) or not all(
+        isinstance(first, SupportsIndex) and isinstance(mix, Mapping) for first, mix in schedule.items()
+    ):
+        raise TypeError(
+            "schedule maps the numbers of samples to weights, as in {1000: {'web': 1, 'code': 2}}"
+        )
+    return sorted(
+        (operator.index(first), _absolute_prefixes(mix), _weights_in(mix)) for first, mix in schedule.items()
+    )

@@ -53,7 +53,12 @@ nb::dict arrays_of(TokenBatch& batch, Shape shape, nb::handle owner) {
 }
 
 nb::dict arrays_of(TokenBatch& batch, nb::handle owner) {
-  return arrays_of(batch, {batch.rows, batch.columns}, owner);
+  nb::dict arrays = arrays_of(batch, {batch.rows, batch.columns}, owner);
+  // In 64 bits, since torch takes no 16-bit numbers as an index.
+  if (!batch.dataset_id.empty())
+    arrays["dataset_id"] =
+        to_array(std::vector<std::int64_t>(batch.dataset_id.begin(), batch.dataset_id.end()));
+  return arrays;
 }
 
 nb::dict arrays_of(PackedBatch& batch, nb::handle owner) {
@@ -108,6 +113,36 @@ nb::dict sample_at(const TokenLoader& loader, std::uint64_t number) {
   return arrays;
 }
 
+nb::list to_lists(const Trace& trace) {
+  const nb::object parse_json = nb::module_::import_("json").attr("loads");
+  nb::list rows;
+  for (const std::vector<Span>& row : trace) {
+    nb::list spans;
+    for (const Span& span : row) {
+      nb::dict fields;
+      fields["dataset"] = to_str(span.dataset);
+      fields["document"] = span.document;
+      fields["start"] = span.start;
+      fields["stop"] = span.stop;
+      fields["origin"] = to_str(span.origin);
+      fields["metadata"] = parse_json(nb::bytes(span.metadata.data(), span.metadata.size()));
+      spans.append(fields);
+    }
+    rows.append(spans);
+  }
+  return rows;
+}
+
+template <class Rows>
+nb::list trace_at(const Batches<Rows>& batches, std::size_t step) {
+  Trace trace;
+  {
+    const nb::gil_scoped_release unlocked;
+    trace = batches.trace(step);
+  }
+  return to_lists(trace);
+}
+
 template <class Rows>
 nb::dict state_after(const Batches<Rows>& batches, std::size_t steps) {
   const LoaderState state = batches.state_after(steps);
@@ -143,6 +178,7 @@ nb::class_<AnyLoader> bind_loader(nb::module_& module, const std::string& name) 
   nb::class_<Batches<Rows>>(module, (name + "Batches").c_str())
       .def("size", &Batches<Rows>::size)
       .def("batch", batch_at<Rows>)
+      .def("trace", trace_at<Rows>)
       .def("state_after", state_after<Rows>)
       .def("skipped", &Batches<Rows>::skipped)
       .def("warnings", [](const Batches<Rows>& self) { return to_python(self.warnings()); });
@@ -177,11 +213,28 @@ Loader make_fairseq_loader(const nb::dict& given) {
   return TaskLoader(options, task);
 }
 
+/// From a list of (first sample, prefixes, weights), whose types Python has checked.
+std::vector<MixChange> to_schedule(nb::handle given) {
+  std::vector<MixChange> schedule;
+  if (given.is_none()) return schedule;
+  for (const nb::handle entry : given) {
+    MixChange change{.data = to_list_of_bytes(entry[1])};
+    if (!nb::try_cast(entry[0], change.first_sample)) {
+      throw Error(ErrorKind::usage, std::string("schedule takes the numbers of samples as keys, not ") +
+                                        nb::repr(entry[0]).c_str());
+    }
+    for (const nb::handle weight : entry[2]) change.weights.push_back(nb::cast<double>(weight));
+    schedule.push_back(std::move(change));
+  }
+  return schedule;
+}
+
 template <class AnyLoader, class Options>
 AnyLoader make_loader(const nb::dict& given) {
   Keywords keywords(given);
   Options options;
   keywords.read(options);
+  if constexpr (requires { options.schedule; }) options.schedule = to_schedule(keywords.take("schedule"));
   keywords.finish();
   Watch watch;
   return watch.run([&] { return AnyLoader(options, watch.monitor().stop); });

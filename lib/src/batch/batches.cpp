@@ -23,18 +23,39 @@ void check_state_version(const LoaderState& state) {
                           state.version, LoaderState::kVersion));
 }
 
+/// The hashes of the state that has taken `done` items.
+ResumeKey::Change hashes_after(std::uint64_t done, const ResumeKey& key) {
+  const auto ahead = std::ranges::lower_bound(key.changes, done, {}, &ResumeKey::Change::after);
+  if (ahead != key.changes.begin()) return *std::prev(ahead);
+  return {.fingerprint = key.fingerprint, .files_digest = key.files_digest};
+}
+
 /// How many of the epoch's `items` lie before the state. Throws if it is the state of other items.
 std::uint64_t items_before(const LoaderState& state, const ResumeKey& key, std::uint64_t items) {
   const auto refuse = [&](const std::string& cause) {
     return Error(ErrorKind::data,
                  fmt::format("the loader's state belongs to other {}: {}", plural_of(key.counted), cause));
   };
-  const bool is_current = state.fingerprint == key.fingerprint;
-  const bool is_known = is_current || state.fingerprint == key.older_fingerprint;
-  if (!is_known || files_digests_contradict(state.files_digest, key.files_digest))
-    throw refuse(fmt::format("{} have changed; restore them, or start without the state", key.covers));
-
   std::uint64_t done = key.counted == ItemKind::batches ? state.batches_done : state.consumed_samples;
+  std::uint64_t before_change = key.fingerprint;
+  for (const ResumeKey::Change& change : key.changes) {
+    if (change.after < done && state.fingerprint == before_change) {
+      throw refuse(
+          fmt::format("it has consumed {} samples without the change of the mix at sample {}; move "
+                      "that change in the schedule to {} or later",
+                      done, change.after, done));
+    }
+    before_change = change.fingerprint;
+  }
+
+  const ResumeKey::Change expected = hashes_after(done, key);
+  const bool is_current = state.fingerprint == expected.fingerprint;
+  const bool is_known = is_current || state.fingerprint == key.older_fingerprint;
+  if (!is_known || files_digests_contradict(state.files_digest, expected.files_digest)) {
+    throw refuse(
+        fmt::format("{} have changed; restore them, or start without the state{}", key.covers, key.advice));
+  }
+
   if (!is_current) {
     const std::vector<std::uint32_t>& left_out = key.older_items_left_out;
     done -= static_cast<std::uint64_t>(std::lower_bound(left_out.begin(), left_out.end(), done) -
@@ -91,14 +112,21 @@ Rows Batches<Rows>::operator[](std::size_t step) const {
 }
 
 template <class Rows>
+Trace Batches<Rows>::trace(std::size_t step) const {
+  const ItemRange items = plan_->sampler.items_of(step);
+  return reporting_lack_of_memory(kBatchNeedsMemory, [&] { return trace_of(plan_->locate(items)); });
+}
+
+template <class Rows>
 LoaderState Batches<Rows>::state_after(std::size_t steps) const {
   const ResumeKey& key = plan_->key;
   const std::uint64_t done = plan_->sampler.done_after(steps);
+  const ResumeKey::Change hashes = hashes_after(done, key);
   return {.epoch = plan_->epoch,
           .batches_done = key.counted == ItemKind::batches ? done : 0,
           .consumed_samples = key.counted == ItemKind::samples ? done : 0,
-          .fingerprint = key.fingerprint,
-          .files_digest = key.files_digest};
+          .fingerprint = hashes.fingerprint,
+          .files_digest = hashes.files_digest};
 }
 
 template <class Rows>

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "batch/sampler.hpp"
+#include "batch/trace.hpp"
 #include "lmprep/batches.hpp"
 
 namespace lmprep {
@@ -20,25 +21,35 @@ enum class ItemKind { samples, batches };
 
 /// How a state is known to belong to an epoch.
 struct ResumeKey {
+  /// The two hashes of the states that have taken more than `after` items. They cover nothing that lies
+  /// ahead, so a state stays valid when later changes are added or taken back.
+  struct Change {
+    std::uint64_t after = 0;
+    std::uint64_t fingerprint = 0;
+    std::uint64_t files_digest = 0;
+  };
+
   ItemKind counted = ItemKind::samples;
   std::uint64_t fingerprint = 0;
   std::uint64_t files_digest = 0;
   /// All that the fingerprint covers, for the message that refuses a state.
-  std::string_view covers;
+  std::string_view covers = {};
+  std::string_view advice = {};  ///< That message's end.
 
   /// What an earlier release's states have for this epoch, and the positions of that release's items that are
   /// left out today.
   std::optional<std::uint64_t> older_fingerprint = {};
   std::vector<std::uint32_t> older_items_left_out = {};
+  std::vector<Change> changes = {};  ///< They ascend.
 };
 
-/// An epoch is a list of items, of which the sampler gives each step a range. Whatever else is to be told of
-/// a step is one more function of that range, beside `collate`.
+/// An epoch is a list of items, of which the sampler gives each step a range.
 template <class Rows>
 struct EpochPlan {
   Sampler sampler;
   ResumeKey key;
   std::function<Rows(ItemRange)> collate;
+  std::function<RowRuns(ItemRange)> locate;  ///< The tokens that `collate` takes.
   std::uint64_t skipped = 0;
   std::vector<Message> warnings = {};
 
@@ -64,7 +75,7 @@ class EpochPlanner {
 
 inline constexpr const char* kIndexNeedsMemory =
     "out of memory for the loader's index; give the process more (ulimit -v, srun --mem), or load less data "
-    "or fewer samples";
+    "or fewer samples; a TokenLoader's total_samples, unlike num_samples, takes no memory";
 inline constexpr const char* kBatchNeedsMemory =
     "out of memory for a batch; give the process more (ulimit -v, srun --mem), or make the batches smaller";
 

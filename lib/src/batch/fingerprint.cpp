@@ -5,6 +5,7 @@
 
 #include "base/stop.hpp"
 #include "dataset/mapped/internals.hpp"
+#include "dataset/mapped/shard_source.hpp"
 
 namespace lmprep {
 namespace {
@@ -23,6 +24,11 @@ void Fingerprint::add_ids(const Dataset& dataset, const std::stop_token& stop, s
     dataset.read_tokens(start, ids);
     add_bytes(bytes_of(ids));
   }
+}
+
+void Fingerprint::add_files(const Dataset& dataset) {
+  for (const DatasetInfo& shard : DatasetInternals::shards(dataset)) add_number(stamp_of(shard));
+  add_number(dataset.delimiter() ? *dataset.delimiter() : UINT64_MAX);
 }
 
 std::uint64_t files_digest_of(std::span<const Dataset> datasets) {

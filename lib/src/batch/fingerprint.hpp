@@ -27,6 +27,9 @@ class Fingerprint {
   void add_number(std::uint64_t number) { add_bytes(bytes_of(std::array{number})); }
   /// All of a small dataset's ids, or evenly spaced runs of a large one's.
   void add_ids(const Dataset& dataset, const std::stop_token& stop, std::uint64_t runs = kRuns);
+  /// For a cache's key, and not for a state: what tells that the files are still the same, without reading
+  /// them.
+  void add_files(const Dataset& dataset);
 
   std::uint64_t value() const { return hash_; }
   /// 53 bits, which pass unharmed through any JSON reader.

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 
+#include "base/bytes.hpp"
+#include "base/hash.hpp"
 #include "base/require.hpp"
 
 namespace lmprep {
@@ -40,6 +43,24 @@ Order numpy_permutation(std::uint64_t count, std::uint32_t seed, const std::stop
   Order order = natural_order(count);
   NumpyShuffler(seed).shuffle(std::span(order), stop);
   return order;
+}
+
+// A Feistel network permutes all numbers of an even count of bits. Applied again until the result is below
+// `count`, which takes four tries at most on average, it permutes those alone.
+std::uint64_t permuted(std::uint64_t number, std::uint64_t count, std::uint32_t seed, std::uint64_t pass) {
+  constexpr std::uint64_t kRounds = 6;
+  const auto half_bits = (std::bit_width(count - 1) + 1) / 2;
+  const std::uint64_t mask = (std::uint64_t{1} << half_bits) - 1;
+  do {
+    std::uint64_t high = number >> half_bits;
+    std::uint64_t low = number & mask;
+    for (std::uint64_t round = 0; round < kRounds; ++round) {
+      high ^= hash_block(bytes_of(std::array{pass, round, low}), seed) & mask;
+      std::swap(high, low);
+    }
+    number = high << half_bits | low;
+  } while (number >= count);
+  return number;
 }
 
 EpochShuffle::EpochShuffle(std::uint32_t epoch, std::uint32_t seed, bool shuffles)

@@ -50,6 +50,10 @@ Order natural_order(std::uint64_t count);
 /// What `numpy.random.permutation(count)` gives after `numpy.random.seed(seed)`.
 Order numpy_permutation(std::uint64_t count, std::uint32_t seed, const std::stop_token& stop);
 
+/// Where `number` goes in a shuffle of `count` items, without a table. The seed and the pass choose the
+/// shuffle. States rely on it, so it must not change.
+std::uint64_t permuted(std::uint64_t number, std::uint64_t count, std::uint32_t seed, std::uint64_t pass);
+
 /// How a loader orders its batches or rows in one epoch. As in fairseq, it shuffles with `seed + epoch`.
 class EpochShuffle {
  public:

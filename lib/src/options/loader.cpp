@@ -34,6 +34,7 @@ void describe(OptionList& list, TokenLoaderOptions& options) {
               "Samples to spare in each dataset of a blend");
   list.path("cache", options.cache, "DIR", "Where ranks share the index");
   list.number("delimiter", options.delimiter, "Another name for eod");
+  list.number("total-samples", options.total_samples, "The run's length, which does not change its order");
 }
 
 void describe(OptionList& list, PackedLoaderOptions& options) {
@@ -48,6 +49,7 @@ void describe(OptionList& list, PackedLoaderOptions& options) {
   list.number("pad", options.pad, "The id that pads (default: the delimiter, or 0)");
   list.number("delimiter", options.delimiter, "The id that divides a flat file without a manifest");
   list.toggle("pack", options.pack, "Put several documents into a row");
+  list.path("cache", options.cache, "DIR", "Where ranks share the packing");
 }
 
 void describe(OptionList& list, LoaderOptions& options) {
@@ -70,6 +72,7 @@ void describe(OptionList& list, LoaderOptions& options) {
   list.toggle("skip-overlong", options.skip_overlong,
               "Skip samples that are too long (default: only in fairseq's training data)");
   list.number("delimiter", options.delimiter, "Another name for eos");
+  list.path("cache", options.cache, "DIR", "Where ranks share the plan of the batches");
 }
 
 void describe(OptionList& list, LanguageModelOptions& options) {

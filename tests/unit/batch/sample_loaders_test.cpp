@@ -2,19 +2,24 @@
 
 #include <algorithm>
 #include <atomic>
+#include <fstream>
 #include <future>
 #include <random>
+#include <string>
+#include <tuple>
 
 #include "batch/batch_memory.hpp"
 #include "batch/megatron/weights.hpp"
 #include "batch/order.hpp"
 #include "batch/packed/best_fit.hpp"
 #include "batch/sampler.hpp"
-#include "batch/tables.hpp"
+#include "dataset/mapped/shard_source.hpp"
+#include "dataset/mapped/tables.hpp"
 #include "lmprep/packed_loader.hpp"
 #include "lmprep/token_loader.hpp"
 #include "lmprep/writer.hpp"
 #include "support.hpp"
+#include "unit/dataset/datasets.hpp"
 
 namespace lmprep::testing {
 namespace {
@@ -96,7 +101,7 @@ TEST_CASE("a split rounds halves to even") {
 }
 
 TEST_CASE("a blend picks the dataset that is furthest behind, until that retires") {
-  megatron::BlendPicker picker({0.25, 0.75});
+  megatron::BlendPicker picker({0.25, 0.75}, 6);
   std::vector<std::size_t> picks(5);
   std::ranges::generate(picks, [&] { return picker.next(); });
   CHECK(picks == std::vector<std::size_t>{1, 0, 1, 1, 0});
@@ -155,7 +160,9 @@ TEST_CASE("threads: tables are built once for a key") {
     return tables;
   };
   const auto read = [&](std::uint64_t key) {
-    return cached_tables(scratch.path("cache"), key, build, {}, {}).get<std::uint32_t>(0)[0];
+    const TableCache cache{scratch.path("cache")};
+    const auto give_key = [&] { return key; };
+    return cache.get("numbers", give_key, build).get<std::uint32_t>(0)[0];
   };
   auto other = std::async(std::launch::async, read, 1);
   CHECK(read(1) == 42);
@@ -185,6 +192,106 @@ TEST_CASE("a TokenLoader's batch, and its state") {
   CHECK(TokenLoader(options).resume(batches.state_after(1)).size() == 0);
   ++options.seed;
   CHECK_THROWS_AS(TokenLoader(options).resume(batches.state_after(1)), Error);
+}
+
+TEST_CASE("a schedule changes the mix, and a trace names each row's document") {
+  const Scratch first;
+  const Scratch second;
+  const std::string web = write_documents_for_rows(first, {{1, 2, 3}});
+  const std::string math = write_documents_for_rows(second, {{}, {7, 8, 9}});
+  TokenLoaderOptions options{.data = {web}, .sequence_length = 2};
+  const LoaderState at_end = TokenLoader(options).batches().state_after(1);
+  options.schedule = {{.first_sample = 1, .data = {math}, .weights = {1}}};
+  options.total_samples = 3;
+  const Batches<TokenBatch> rest = TokenLoader(options).resume(at_end);
+  REQUIRE(rest.size() == 2);
+  CHECK(copy_of_row_ids(rest[1].tokens) == RowIds{7, 8});
+  CHECK(rest[1].dataset_id == std::vector<std::int16_t>{1});
+
+  const Span span = TokenLoader(options).trace(1).at(0).at(0);
+  CHECK(span.dataset == math);
+  CHECK(std::tuple(span.document, span.start, span.stop) == std::tuple(1U, 0U, 2U));
+  options.schedule.push_back(options.schedule.front());
+  CHECK(mentions(complaint_of([&] { return TokenLoader(options); }), "must ascend"));
+}
+
+TEST_CASE("a computed shuffle gives each number once") {
+  for (const std::uint64_t count : {1, 2, 3, 16, 17, 1000}) {
+    Order order;
+    for (std::uint64_t number = 0; number < count; ++number)
+      order.push_back(static_cast<std::uint32_t>(permuted(number, count, 1, 2)));
+    CHECK((count < 16 || order != natural_order(count)));
+    std::ranges::sort(order);
+    CHECK(order == natural_order(count));
+  }
+}
+
+/// Lets shards keep only so many mappings while it lives.
+class FewMappings {
+ public:
+  explicit FewMappings(std::int64_t left) : withheld_(spare_mappings() - left) {
+    spare_mappings() -= withheld_;
+  }
+  FewMappings(const FewMappings&) = delete;
+  FewMappings& operator=(const FewMappings&) = delete;
+  ~FewMappings() { spare_mappings() += withheld_; }
+
+ private:
+  std::int64_t withheld_;
+};
+
+std::size_t mappings_under(const std::string& folder) {
+  std::ifstream maps("/proc/self/maps");
+  std::size_t count = 0;
+  for (std::string line; std::getline(maps, line);) count += mentions(line, folder) ? 1 : 0;
+  return count;
+}
+
+/// Shard n has one sentence, of the id n three times, of which the last is trained on.
+std::vector<std::string> write_masked_shards(const Scratch& scratch, std::int64_t count) {
+  std::vector<std::string> prefixes;
+  for (std::int64_t id = 0; id < count; ++id) {
+    prefixes.push_back(scratch.path("shard" + std::to_string(id) + "x"));
+    Writer writer({.prefix = prefixes.back(), .vocab_size = 100, .layout = Layout::megatron});
+    writer.add(RowIds(3, id), std::vector<std::uint8_t>{0, 0, 1});
+    writer.finish();
+  }
+  return prefixes;
+}
+
+template <class AnyLoader>
+RowIds all_labels_of(const AnyLoader& loader) {
+  RowIds labels;
+  for (const auto& batch : loader.batches())
+    labels.insert(labels.end(), batch.labels.begin(), batch.labels.end());
+  return labels;
+}
+
+TEST_CASE("threads: shards beyond the limit on mappings are mapped when they are read") {
+  const Scratch scratch;
+  const std::vector<std::string> prefixes = write_masked_shards(scratch, 40);
+  const PackedLoaderOptions packing{.data = {prefixes}, .sequence_length = 9, .batch_size = 8};
+  const TokenLoaderOptions blending{.data = prefixes, .sequence_length = 2, .batch_size = 40};
+  const RowIds packed = all_labels_of(PackedLoader(packing));
+  const RowIds blended = all_labels_of(TokenLoader(blending));
+
+  const FewMappings few(6);
+  const Dataset dataset(prefixes);
+  CHECK(mappings_under(scratch.path("shard")) == 3 * (2 + 4));  // two that stay, and four read last
+  const IntView kept = dataset[20];
+  auto other = std::async(std::launch::async, [&] { return all_labels_of(PackedLoader(packing)); });
+  CHECK(all_labels_of(TokenLoader(blending)) == blended);
+  CHECK(other.get() == packed);
+  for (std::int64_t id = 0; id < 40; ++id) {
+    CHECK(dataset[id].to_vector() == RowIds(3, id));
+    CHECK(dataset.mask(id).to_vector() == RowIds{0, 0, 1});
+  }
+  CHECK(kept.to_vector() == RowIds(3, 20));
+
+  Writer again({.prefix = prefixes[9], .vocab_size = 100, .layout = Layout::megatron, .overwrite = true});
+  again.add(RowIds(3, 0), std::vector<std::uint8_t>{0, 0, 1});
+  again.finish();
+  CHECK(mentions(complaint_of([&] { return dataset[9]; }), "replaced"));
 }
 
 TEST_CASE("a PackedLoader's batch, and its state") {

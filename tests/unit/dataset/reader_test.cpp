@@ -52,7 +52,8 @@ TEST_CASE("a flat file's document may be longer than what is read at once") {
   std::vector<std::uint16_t> ids(200'000, 4);
   ids[150'000] = 9;
   scratch.write("val.bin", narrow_bytes(ids));
-  const MappedShard shard(DatasetFiles::open(scratch.path("val")), 9);
+  const DatasetInfo info = DatasetFiles::open(scratch.path("val")).info;
+  const MappedShard shard(DatasetFiles::reopen(info), find_documents(info, 9));
   CHECK(shard.sizes().to_vector() == IdList{150'001, 49'999});
   CHECK(shard.extent(1).start == 150'001);
 }

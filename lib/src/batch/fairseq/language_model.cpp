@@ -16,14 +16,12 @@ namespace {
 constexpr std::int64_t kIgnoredTarget = -100;
 
 struct TokenBlocks {
-  std::vector<std::uint64_t> starts;
+  std::vector<std::uint64_t> starts;  ///< Twice the first token's number, plus 1 if it begins a line.
   std::vector<std::uint32_t> lengths;
-  std::vector<bool> begins_line;
 
   void add(std::uint64_t start, std::uint64_t length, bool at_line = true) {
-    starts.push_back(start);
+    starts.push_back(2 * start + (at_line ? 1 : 0));
     lengths.push_back(static_cast<std::uint32_t>(length));
-    begins_line.push_back(at_line);
   }
 };
 
@@ -136,41 +134,54 @@ DatasetView view_of_split(const std::string& path, const LoaderOptions& options)
   return view;
 }
 
-Dataset open_split(const std::string& path, const LoaderOptions& options) {
-  return open_for_loader(view_of_split(path, options), options);
+Dataset open_split(const std::string& path, const LoaderOptions& options, const TableCache& cache) {
+  return open_for_loader(view_of_split(path, options), options, cache);
 }
 
-class BlockSamples : public Samples {
+class BlockSamples final : public Samples {
  public:
   BlockSamples(Dataset dataset, LoaderOptions options, const LanguageModelOptions& task,
-               std::int64_t source_pad, const std::stop_token& stop)
-      : dataset_(std::move(dataset)),
-        options_(std::move(options)),
-        source_pad_(source_pad),
-        limit_(task.tokens_per_sample),
-        blocks_(cut_blocks(dataset_, task, stop)) {}
+               std::int64_t source_pad, const TableCache& cache)
+      : dataset_(std::move(dataset)), options_(std::move(options)), source_pad_(source_pad), task_(task) {
+    const auto key = [&] { return inputs().value(); };
+    tables_ = cache.get("blocks", key, [&] {
+      TokenBlocks blocks = cut_blocks(dataset_, task, cache.stop);
+      Tables tables;
+      tables.add(std::move(blocks.starts));
+      tables.add(std::move(blocks.lengths));
+      return tables;
+    });
+    lengths_ = tables_.get<std::uint32_t>(kLengths);
+  }
 
   std::vector<Dataset> datasets() const override { return {dataset_}; }
-  std::span<const std::uint32_t> lengths() const override { return blocks_.lengths; }
-  bool is_empty(std::uint32_t number) const override { return blocks_.lengths[number] == 0; }
+  Fingerprint inputs() const override {
+    Fingerprint key;
+    key.add_files(dataset_);
+    key.add_number(task_.tokens_per_sample);
+    key.add_number(static_cast<std::uint64_t>(task_.sample_break_mode));
+    return key;
+  }
+  std::span<const std::uint32_t> lengths() const override { return lengths_; }
+  bool is_empty(std::uint32_t number) const override { return lengths_[number] == 0; }
 
   // fairseq breaks ties by the permutation's values, so its inverse is the order among equals.
   Order order(const std::stop_token& stop) const override {
-    const Order ranks = numpy_permutation(blocks_.lengths.size(), options_.seed, stop);
+    const Order ranks = numpy_permutation(lengths_.size(), options_.seed, stop);
     Order order(ranks.size());
     for (std::uint32_t number = 0; number < ranks.size(); ++number) order[ranks[number]] = number;
-    std::erase_if(order, [&](std::uint32_t number) { return blocks_.lengths[number] > limit_; });
-    sort_by_length(order, blocks_.lengths, stop);
+    std::erase_if(order, [&](std::uint32_t number) { return lengths_[number] > task_.tokens_per_sample; });
+    sort_by_length(order, lengths_, stop);
     return order;
   }
 
   Batch collate(std::span<const std::uint32_t> numbers) const override {
-    const std::size_t longest = blocks_.lengths[numbers.back()];  // since they are sorted
+    const std::size_t longest = lengths_[numbers.back()];  // since they are sorted
     Batch batch{.id = {numbers.begin(), numbers.end()},
                 .src_tokens = padded_matrix(numbers.size(), longest, source_pad_),
                 .target = padded_matrix(numbers.size(), longest, pad_of(options_))};
     for (std::size_t row = 0; row < numbers.size(); ++row) {
-      const std::uint32_t length = blocks_.lengths[numbers[row]];
+      const std::uint32_t length = lengths_[numbers[row]];
       fill(numbers[row], row_of(batch.src_tokens, row), row_of(batch.target, row).first(length));
       batch.src_lengths.push_back(length);
       batch.ntokens += length;
@@ -178,21 +189,35 @@ class BlockSamples : public Samples {
     return batch;
   }
 
+  std::vector<TokenRun> locate(std::uint32_t number) const override {
+    return {{dataset_, start_of(number), lengths_[number]}};
+  }
+
  private:
+  enum Table { kStarts, kLengths };
+
+  std::uint64_t start_of(std::uint32_t number) const {
+    return tables_.record<std::uint64_t>(kStarts, number) / 2;
+  }
+  bool begins_line(std::uint32_t number) const {
+    return tables_.record<std::uint64_t>(kStarts, number) % 2 != 0;
+  }
+
   /// The source is the target, one token late.
   void fill(std::uint32_t number, std::span<std::int64_t> source, std::span<std::int64_t> target) const {
-    const std::uint64_t start = blocks_.starts[number];
+    const std::uint64_t start = start_of(number);
     dataset_.read_tokens(start, target);
     source[0] = eos_of(options_);
-    if (!blocks_.begins_line[number]) dataset_.read_tokens(start - 1, source.first(1));
+    if (!begins_line(number)) dataset_.read_tokens(start - 1, source.first(1));
     std::copy(target.begin(), target.end() - 1, source.begin() + 1);
   }
 
   Dataset dataset_;
   LoaderOptions options_;
   std::int64_t source_pad_;
-  std::uint32_t limit_;
-  TokenBlocks blocks_;
+  LanguageModelOptions task_;
+  Tables tables_;
+  std::span<const std::uint32_t> lengths_;
 };
 
 std::shared_ptr<BatchPlanner> block_planner(LoaderOptions options, const LanguageModelOptions& task) {
@@ -211,9 +236,9 @@ std::shared_ptr<BatchPlanner> block_planner(LoaderOptions options, const Languag
     source_pad = options.pad.value_or(*delimiter);
     options.pad = options.pad.value_or(kIgnoredTarget);
   }
-  const std::vector first = {open_split(paths[0], options)};
-  const auto open = [options, task, source_pad](const std::string& path, const std::stop_token& stop) {
-    return std::make_unique<BlockSamples>(open_split(path, options), options, task, source_pad, stop);
+  const std::vector first = {open_split(paths[0], options, {options.cache})};
+  const auto open = [options, task, source_pad](const std::string& path, const TableCache& cache) {
+    return std::make_unique<BlockSamples>(open_split(path, options, cache), options, task, source_pad, cache);
   };
   std::optional<std::uint32_t> sample_length;
   if (task.sample_break_mode == BreakMode::none || task.sample_break_mode == BreakMode::complete)

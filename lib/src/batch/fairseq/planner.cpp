@@ -78,40 +78,70 @@ bool is_for_evaluation(const Dataset& dataset) {
 
 /// fairseq trains without the sentences that are too long, but stops at one in a validation or test set. Of a
 /// tokenizer's whole documents, most may be too long.
-void check_may_skip(const BatchPlan& plan, std::uint64_t above_max_tokens, const LoaderOptions& options) {
+void check_may_skip(const BatchPlan& plan, const LoaderOptions& options) {
+  const BatchPlan::Summary summary = plan.summary();
   const Dataset dataset = plan.samples->datasets().front();
   const auto refuse = [&](std::string_view remedy) {
     return Error(ErrorKind::data,
-                 fmt::format("{} of {} samples are too long, and would be skipped; {}", plan.skipped,
+                 fmt::format("{} of {} samples are too long, and would be skipped; {}", summary.skipped,
                              plan.samples->lengths().size(), remedy),
                  dataset.prefixes().front());
   };
-  if (above_max_tokens != 0 && !options.max_tokens && options.skip_overlong != true)
+  if (summary.above_max_tokens != 0 && !options.max_tokens && options.skip_overlong != true)
     throw refuse(fmt::format("raise max_tokens from its default of {}", max_tokens_of(options)));
-  const std::string raise =
-      above_max_tokens != 0 ? "raise max_tokens" : "raise tokens_per_sample or the limits on positions";
-  if (plan.order.empty() && options.skip_overlong != true) throw refuse(raise);
+  const std::string raise = summary.above_max_tokens != 0
+                                ? "raise max_tokens"
+                                : "raise tokens_per_sample or the limits on positions";
+  if (plan.order().empty() && options.skip_overlong != true) throw refuse(raise);
   const bool skips_as_fairseq = !format_of(dataset).has_documents() && !is_for_evaluation(dataset);
   if (!options.skip_overlong.value_or(skips_as_fairseq)) throw refuse(raise + ", or set skip_overlong");
 }
 
-/// Sets the plan's order to the samples that are neither too long nor empty.
-void choose_samples(BatchPlan& plan, const LoaderOptions& options, const std::stop_token& stop) {
-  const std::span<const std::uint32_t> lengths = plan.samples->lengths();
+/// Batches the samples that are neither too long nor empty.
+Tables batch_samples(const Samples& samples, const LoaderOptions& options, const std::stop_token& stop) {
+  const std::span<const std::uint32_t> lengths = samples.lengths();
   const std::uint64_t limit = max_tokens_of(options);
-  plan.order = plan.samples->order(stop);
-  const std::uint64_t above_max_tokens =
-      std::erase_if(plan.order, [&](std::uint32_t number) { return limit != 0 && lengths[number] > limit; });
-  plan.skipped = lengths.size() - plan.order.size();
+  BatchPlan::Summary summary;
+  Order order = samples.order(stop);
+  summary.above_max_tokens =
+      std::erase_if(order, [&](std::uint32_t number) { return limit != 0 && lengths[number] > limit; });
+  summary.skipped = lengths.size() - order.size();
   // Sorted by length, the empty ones would make batches without a token, whose mean loss is NaN.
-  std::erase_if(plan.order, [&](std::uint32_t number) { return plan.samples->is_empty(number); });
-  if (plan.skipped == 0) return;
-  check_may_skip(plan, above_max_tokens, options);
-  plan.warnings.push_back(
-      {fmt::format("{} samples are too long for max_tokens or the task, and are skipped", plan.skipped)});
+  std::erase_if(order, [&](std::uint32_t number) { return samples.is_empty(number); });
+  for (const std::uint32_t number : order)
+    summary.longest = std::max<std::uint64_t>(summary.longest, lengths[number]);
+  std::vector<std::uint32_t> bounds = cut_into_batches(order, lengths, options);
+
+  for (const std::string_view part : {bytes_of(lengths), bytes_of(order), bytes_of(bounds)})
+    summary.fingerprint = hash_block(part, summary.fingerprint);
+  Fingerprint of_ids;
+  for (const Dataset& dataset : samples.datasets()) of_ids.add_ids(dataset, stop);
+  summary.ids_fingerprint = of_ids.value();
+
+  Tables tables;
+  tables.add(std::move(order));
+  tables.add(std::move(bounds));
+  tables.add(std::array{summary});
+  return tables;
+}
+
+std::uint64_t key_of_batches(const Samples& samples, const LoaderOptions& options) {
+  Fingerprint key = samples.inputs();
+  key.add_bytes(bytes_of(std::array<std::uint64_t, 4>{
+      options.seed, max_tokens_of(options), options.max_sentences, batch_size_multiple_of(options)}));
+  return key.value();
 }
 
 }  // namespace
+
+// Only the collated batch tells the order of its rows.
+RowRuns BatchPlan::locate(std::size_t batch) const {
+  RowRuns rows;
+  const std::vector<std::int64_t> numbers = collate(batch).id;
+  for (const std::int64_t number : numbers)
+    rows.push_back(samples->locate(static_cast<std::uint32_t>(number)));
+  return rows;
+}
 
 std::vector<std::string> checked_paths(const LoaderOptions& options) {
   require(max_tokens_of(options) != 0 || options.max_sentences != 0, "set max_tokens, max_sentences or both");
@@ -125,11 +155,11 @@ std::vector<std::string> checked_paths(const LoaderOptions& options) {
   return paths;
 }
 
-Dataset open_for_loader(const DatasetView& view, const LoaderOptions& options) {
+Dataset open_for_loader(const DatasetView& view, const LoaderOptions& options, const TableCache& cache) {
   std::optional<std::uint32_t> delimiter;
   const bool is_flat = view.first_shard().format().flat != nullptr;
   if (is_flat && options.eos) delimiter = static_cast<std::uint32_t>(*options.eos);
-  Dataset dataset = map_divided(view, delimiter);
+  Dataset dataset = map_divided(view, delimiter, cache);
   if (dataset.has_mask()) {
     throw Error(
         ErrorKind::data,
@@ -160,10 +190,14 @@ EpochPlan<Batch> BatchPlanner::plan(std::uint32_t epoch, const std::stop_token& 
   const EpochShuffle shuffle(epoch, options_.seed, options_.shuffle);
   const std::shared_ptr<const BatchPlan> batches = batches_for(epoch, stop);
   const auto order = std::make_shared<const Order>(shuffle.order_of(batches->batches(), stop));
-  const std::uint64_t without_ids = hash_block(bytes_of(*order), batches->fingerprint);
-  const std::uint64_t with_ids = hash_block(bytes_of(std::array{batches->ids_fingerprint}), without_ids);
+  const BatchPlan::Summary summary = batches->summary();
+  const std::uint64_t without_ids = hash_block(bytes_of(*order), summary.fingerprint);
+  const std::uint64_t with_ids = hash_block(bytes_of(std::array{summary.ids_fingerprint}), without_ids);
   const auto collate = [batches, order](ItemRange items) {
     return items.count != 0 ? batches->collate((*order)[items.first]) : Batch{};
+  };
+  const auto locate = [batches, order](ItemRange items) {
+    return items.count != 0 ? batches->locate((*order)[items.first]) : RowRuns{};
   };
   return {.sampler = {.items = order->size(),
                       .rank = options_.rank,
@@ -175,7 +209,8 @@ EpochPlan<Batch> BatchPlanner::plan(std::uint32_t epoch, const std::stop_token& 
                   .covers = "the data, the seed or the batch sizes",
                   .older_fingerprint = Fingerprint::for_state(without_ids)},
           .collate = collate,
-          .skipped = batches->skipped,
+          .locate = locate,
+          .skipped = summary.skipped,
           .warnings = batches->warnings};
 }
 
@@ -206,26 +241,23 @@ void BatchPlanner::compare_with_first_directory(BatchPlan& plan) const {
 }
 
 BatchPlan BatchPlanner::make_plan(const std::string& directory, const std::stop_token& stop) const {
-  BatchPlan plan{directory, open_(directory, stop)};
+  BatchPlan plan{directory};
+  const TableCache cache = cache_in(options_.cache, plan.warnings, stop);
+  plan.samples = open_(directory, cache);
   compare_with_first_directory(plan);
-  Fingerprint of_ids;
-  for (const Dataset& dataset : plan.samples->datasets()) {
-    append_warnings(dataset, plan.warnings);
-    of_ids.add_ids(dataset, stop);
-  }
-  plan.ids_fingerprint = of_ids.value();
+  for (const Dataset& dataset : plan.samples->datasets()) append_warnings(dataset, plan.warnings);
   plan.files_digest = files_digest_of(plan.samples->datasets());
-  choose_samples(plan, options_, stop);
-  const std::span<const std::uint32_t> lengths = plan.samples->lengths();
-  if (!has_even_samples_) {
-    std::uint32_t longest = 0;
-    for (const std::uint32_t number : plan.order) longest = std::max(longest, lengths[number]);
-    if (plan.order.size() * longest > max_tokens_of(options_))
-      warn_of_default_max_tokens(options_, longest, plan.warnings);
+  const auto key = [&] { return key_of_batches(*plan.samples, options_); };
+  plan.tables = cache.get("batches", key, [&] { return batch_samples(*plan.samples, options_, stop); });
+
+  const BatchPlan::Summary summary = plan.summary();
+  if (summary.skipped != 0) {
+    check_may_skip(plan, options_);
+    plan.warnings.push_back({fmt::format(
+        "{} samples are too long for max_tokens or the task, and are skipped", summary.skipped)});
   }
-  plan.bounds = cut_into_batches(plan.order, lengths, options_);
-  for (const std::string_view part : {bytes_of(lengths), bytes_of(plan.order), bytes_of(plan.bounds)})
-    plan.fingerprint = hash_block(part, plan.fingerprint);
+  if (!has_even_samples_ && plan.order().size() * summary.longest > max_tokens_of(options_))
+    warn_of_default_max_tokens(options_, static_cast<std::uint32_t>(summary.longest), plan.warnings);
   return plan;
 }
 

@@ -3,8 +3,10 @@
 #include <span>
 #include <vector>
 
+#include "batch/fingerprint.hpp"
 #include "batch/opening.hpp"
 #include "batch/order.hpp"
+#include "batch/trace.hpp"
 #include "lmprep/dataset.hpp"
 #include "lmprep/dictionary.hpp"
 #include "lmprep/loader.hpp"
@@ -18,6 +20,8 @@ class Samples {
 
   /// The text, or the source and then the target.
   virtual std::vector<Dataset> datasets() const = 0;
+  /// For a cache's key: the files, and the task's options that decide the samples and their order.
+  virtual Fingerprint inputs() const = 0;
   /// What each sample counts towards `max_tokens`.
   virtual std::span<const std::uint32_t> lengths() const = 0;
   /// Whether a sample has no token to predict.
@@ -25,6 +29,8 @@ class Samples {
   /// The samples in the order in which batches take them, less those that the task finds too long.
   virtual Order order(const std::stop_token& stop) const = 0;
   virtual Batch collate(std::span<const std::uint32_t> numbers) const = 0;
+  /// The tokens of a sample: its source's and then its target's, or its block.
+  virtual std::vector<TokenRun> locate(std::uint32_t number) const = 0;
 };
 
 inline std::uint64_t max_tokens_of(const LoaderOptions& options) { return options.max_tokens.value_or(8192); }

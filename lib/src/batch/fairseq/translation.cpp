@@ -83,11 +83,11 @@ DatasetView view_of_side(const std::string& prefix, const LoaderOptions& options
 }
 
 ParallelText open_pair(const std::string& directory, const LoaderOptions& options,
-                       const TranslationOptions& task) {
+                       const TranslationOptions& task, const TableCache& cache) {
   const auto [source, target] = find_sides(directory, options.split, task);
-  ParallelText text{open_for_loader(view_of_side(source, options, task), options)};
+  ParallelText text{open_for_loader(view_of_side(source, options, task), options, cache)};
   if (!has_bin_or_index(target)) return text;
-  text.target = open_for_loader(view_of_side(target, options, task), options);
+  text.target = open_for_loader(view_of_side(target, options, task), options, cache);
 
   const std::vector<std::string> sources = text.source.prefixes();
   const std::vector<std::string> targets = text.target->prefixes();
@@ -108,20 +108,40 @@ ParallelText open_pair(const std::string& directory, const LoaderOptions& option
   return text;
 }
 
-class PairSamples : public Samples {
+/// The sizes of the sources, those of the targets, and the larger of each two.
+Tables measure(const ParallelText& text, const std::stop_token& stop) {
+  std::vector<std::uint32_t> sources = text.source.checked_sizes(stop);
+  std::vector<std::uint32_t> targets =
+      text.target ? text.target->checked_sizes(stop) : std::vector<std::uint32_t>(sources.size());
+  std::vector<std::uint32_t> larger(sources.size());
+  std::ranges::transform(sources, targets, larger.begin(), std::ranges::max);
+  Tables tables;
+  tables.add(std::move(sources));
+  tables.add(std::move(targets));
+  tables.add(std::move(larger));
+  return tables;
+}
+
+class PairSamples final : public Samples {
  public:
-  PairSamples(ParallelText text, LoaderOptions options, TranslationOptions task, const std::stop_token& stop)
-      : text_(std::move(text)),
-        options_(std::move(options)),
-        task_(std::move(task)),
-        source_sizes_(text_.source.checked_sizes(stop)),
-        target_sizes_(text_.target ? text_.target->checked_sizes(stop)
-                                   : std::vector<std::uint32_t>(source_sizes_.size())),
-        lengths_(source_sizes_.size()) {
-    std::ranges::transform(source_sizes_, target_sizes_, lengths_.begin(), std::ranges::max);
+  PairSamples(ParallelText text, LoaderOptions options, TranslationOptions task, const TableCache& cache)
+      : text_(std::move(text)), options_(std::move(options)), task_(std::move(task)) {
+    const auto key = [&] { return inputs().value(); };
+    tables_ = cache.get("pairs", key, [&] { return measure(text_, cache.stop); });
+    source_sizes_ = tables_.get<std::uint32_t>(0);
+    target_sizes_ = tables_.get<std::uint32_t>(1);
+    lengths_ = tables_.get<std::uint32_t>(2);
   }
 
   std::vector<Dataset> datasets() const override { return text_.sides(); }
+  Fingerprint inputs() const override {
+    Fingerprint key;
+    for (const Dataset& side : text_.sides()) key.add_files(side);
+    key.add_number(task_.max_source_positions);
+    key.add_number(task_.max_target_positions);
+    key.add_bytes(options_.split);
+    return key;
+  }
   std::span<const std::uint32_t> lengths() const override { return lengths_; }
   bool is_empty(std::uint32_t number) const override {
     const bool needs_target = text_.target && options_.split != "test";  // whose sources are all translated
@@ -146,6 +166,12 @@ class PairSamples : public Samples {
     add_sources(numbers, batch);
     if (text_.target) add_targets(batch);
     return batch;
+  }
+
+  std::vector<TokenRun> locate(std::uint32_t number) const override {
+    std::vector<TokenRun> runs = {run_from(text_.source, number, 0, source_sizes_[number])};
+    if (text_.target) runs.push_back(run_from(*text_.target, number, 0, target_sizes_[number]));
+    return runs;
   }
 
  private:
@@ -204,9 +230,10 @@ class PairSamples : public Samples {
   ParallelText text_;
   LoaderOptions options_;
   TranslationOptions task_;
-  std::vector<std::uint32_t> source_sizes_;
-  std::vector<std::uint32_t> target_sizes_;  ///< Zeros without a target.
-  std::vector<std::uint32_t> lengths_;
+  Tables tables_;
+  std::span<const std::uint32_t> source_sizes_;
+  std::span<const std::uint32_t> target_sizes_;  ///< Zeros without a target.
+  std::span<const std::uint32_t> lengths_;
 };
 
 std::shared_ptr<BatchPlanner> pair_planner(LoaderOptions options, TranslationOptions task) {
@@ -223,9 +250,9 @@ std::shared_ptr<BatchPlanner> pair_planner(LoaderOptions options, TranslationOpt
   options.eos = given_delimiter(options.delimiter, "eos", options.eos);
   const std::string source = find_sides(directories[0], options.split, task).first;
   if (!options.eos) options.eos = view_of_side(source, options, task).first_shard().delimiter();
-  const std::vector<Dataset> first = open_pair(directories[0], options, task).sides();
-  const auto open = [options, task](const std::string& directory, const std::stop_token& stop) {
-    return std::make_unique<PairSamples>(open_pair(directory, options, task), options, task, stop);
+  const std::vector<Dataset> first = open_pair(directories[0], options, task, {options.cache}).sides();
+  const auto open = [options, task](const std::string& directory, const TableCache& cache) {
+    return std::make_unique<PairSamples>(open_pair(directory, options, task, cache), options, task, cache);
   };
   return std::make_shared<BatchPlanner>(options, directories, first, std::nullopt, open);
 }

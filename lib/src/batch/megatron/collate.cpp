@@ -8,66 +8,62 @@
 namespace lmprep::megatron {
 namespace {
 
-/// The parts of sequences that make up the samples, each of `length` tokens. All are found before any is
-/// read, so that the waits for their first bytes overlap.
-std::vector<IntView> find_pieces(std::span<const SampleStart> starts, std::size_t length,
-                                 const BlendIndex& index, const Sources& sources) {
-  std::vector<IntView> pieces;
-  pieces.reserve(4 * starts.size());
-  const auto keep = [&](std::uint32_t /*sentence*/, std::size_t /*offset*/, const IntView& piece) {
-    __builtin_prefetch(piece.data);
-    pieces.push_back(piece);
-  };
-  for (const SampleStart& start : starts)
-    for_each_piece(sources.datasets.at(start.dataset), index.stream_of(start.dataset), start, length, keep);
-  return pieces;
-}
+/// Copies ids some pieces after they were found, so that the waits for their first bytes overlap. Each piece
+/// may keep a shard mapped, so only a limited number wait.
+class PendingCopies {
+ public:
+  PendingCopies() { copies_.reserve(kMost); }
 
-/// A dataset's mask goes with the token to be predicted, so a row's mask is that of its labels.
-void copy_dataset_mask(const Dataset& dataset, std::span<const std::uint32_t> stream,
-                       const SampleStart& start, std::span<float> loss_mask) {
-  float* next = loss_mask.data();
-  std::size_t without_label = 1;
-  const auto copy = [&](std::uint32_t sentence, std::size_t offset, const IntView& ids) {
-    const auto* mask = static_cast<const char*>(dataset.mask(sentence).data) + offset;
-    next = std::transform(mask + without_label, mask + ids.size, next,
-                          [](char is_trained) { return is_trained != 0 ? 1.0F : 0.0F; });
-    without_label = 0;
-  };
-  for_each_piece(dataset, stream, start, loss_mask.size() + 1, copy);
-}
-
-void fill_loss_mask(std::span<const SampleStart> starts, const BlendIndex& index, const Sources& sources,
-                    TokenBatch& batch) {
-  for (std::size_t row = 0; row < batch.rows; ++row) {
-    const SampleStart& start = starts[row];
-    const Dataset& dataset = sources.datasets[start.dataset];
-    const std::span<float> loss_mask = batch.loss_mask.subspan(row * batch.columns, batch.columns);
-    if (dataset.has_mask()) {
-      copy_dataset_mask(dataset, index.stream_of(start.dataset), start, loss_mask);
-    } else {
-      std::ranges::fill(loss_mask, 1.0F);
-    }
+  void add(IntView from, std::int64_t* to) {
+    __builtin_prefetch(from.data);
+    copies_.push_back({std::move(from), to});
+    if (copies_.size() == kMost) finish();
   }
-}
-
-/// A sample has one token more than a row: its first is no label, and its last is only a label.
-void fill_ids(std::span<const IntView> pieces, TokenBatch& batch) {
-  auto piece = pieces.begin();
-  for (std::size_t row = 0; row < batch.rows; ++row) {
-    std::int64_t* const tokens = &batch.tokens[row * batch.columns];
-    std::int64_t* const labels = &batch.labels[row * batch.columns];
-    std::size_t filled = 0;
-    for (; filled + piece->size <= batch.columns; ++piece) {
-      piece->copy_to(tokens + filled);
-      filled += piece->size;
-    }
-    const IntView last = *piece;
-    ++piece;
-    last.subview(0, last.size - 1).copy_to(tokens + filled);
-    std::copy(tokens + 1, tokens + batch.columns, labels);
-    labels[batch.columns - 1] = last[last.size - 1];
+  void finish() {
+    for (const Copy& copy : copies_) copy.from.copy_to(copy.to);
+    copies_.clear();
   }
+
+ private:
+  static constexpr std::size_t kMost = 64;
+  struct Copy {
+    IntView from;
+    std::int64_t* to;
+  };
+
+  std::vector<Copy> copies_;
+};
+
+/// A sample has one token more than a row: its first is no label, and its last is only a label. A dataset's
+/// mask goes with the token to be predicted, so a row's mask is that of its labels.
+void fill_ids_and_mask(std::span<const SamplePlace> starts, const BlendIndex& index, const Sources& sources,
+                       TokenBatch& batch) {
+  const std::size_t columns = batch.columns;
+  PendingCopies copies;
+  for (std::size_t row = 0; row < batch.rows; ++row) {
+    const Dataset& dataset = sources.datasets.at(starts[row].dataset);
+    const bool has_mask = dataset.has_mask();
+    float* const loss_mask = &batch.loss_mask[row * columns];
+    if (!has_mask) std::fill_n(loss_mask, columns, 1.0F);
+    std::size_t done = 0;
+    const auto take = [&](std::uint64_t sentence, std::size_t offset, const IntView& ids) {
+      const std::size_t without_label = done == 0 ? 1 : 0;
+      const std::size_t first_label = row * columns + done + without_label - 1;
+      if (done == 0) copies.add(ids.subview(0, 1), &batch.tokens[row * columns]);
+      copies.add(ids.subview(without_label, ids.size - without_label), &batch.labels[first_label]);
+      if (has_mask) {
+        const IntView whole = dataset.mask(sentence);
+        const auto* mask = static_cast<const char*>(whole.data) + offset;
+        std::transform(mask + without_label, mask + ids.size, &batch.loss_mask[first_label],
+                       [](char is_trained) { return is_trained != 0 ? 1.0F : 0.0F; });
+      }
+      done += ids.size;
+    };
+    for_each_piece(dataset, index.stream_of(starts[row].dataset), starts[row], columns + 1, take);
+  }
+  copies.finish();
+  for (std::size_t row = 0; row < batch.rows; ++row)
+    std::copy_n(&batch.labels[row * columns], columns - 1, &batch.tokens[row * columns] + 1);
 }
 
 void fill_plain_positions(TokenBatch& batch) {
@@ -123,10 +119,9 @@ void hide_padding(std::int64_t pad, TokenBatch& batch) {
 
 }  // namespace
 
-TokenBatch collate(std::span<const SampleStart> starts, const BlendIndex& index, const Sources& sources,
+TokenBatch collate(std::span<const SamplePlace> starts, const BlendIndex& index, const Sources& sources,
                    const TokenLoaderOptions& options, BlockPool& pool) {
   TokenBatch batch{.rows = starts.size(), .columns = options.sequence_length};
-  const std::vector<IntView> pieces = find_pieces(starts, batch.columns + 1, index, sources);
   BatchMemory memory(pool, batch.rows * batch.columns, kTokenCellBytes);
   batch.tokens = memory.take<std::int64_t>();
   batch.labels = memory.take<std::int64_t>();
@@ -134,21 +129,20 @@ TokenBatch collate(std::span<const SampleStart> starts, const BlendIndex& index,
   batch.loss_mask = memory.take<float>();
   batch.memory = memory.block();
 
-  fill_loss_mask(starts, index, sources, batch);
   if (!options.reset_position_ids) fill_plain_positions(batch);
-  fill_ids(pieces, batch);
+  fill_ids_and_mask(starts, index, sources, batch);
   if (!sources.eods.empty()) {
     std::vector<std::int64_t> eods;
     eods.reserve(starts.size());
-    for (const SampleStart& start : starts) eods.push_back(sources.eods[start.dataset]);
+    for (const SamplePlace& start : starts) eods.push_back(sources.eods[start.dataset]);
     std::vector<std::int32_t> bounds = find_document_bounds(batch, eods);
     if (options.eod_mask_loss) mask_document_ends(bounds, eods, batch);
     if (options.reset_position_ids) count_positions_within(bounds, batch.position_ids);
     if (options.cu_seqlens) batch.cu_seqlens = std::move(bounds);
   }
   if (sources.pad) hide_padding(*sources.pad, batch);
-  if (is_blend(options)) {
-    for (const SampleStart& start : starts)
+  if (is_blend(options) || !options.schedule.empty()) {
+    for (const SamplePlace& start : starts)
       batch.dataset_id.push_back(static_cast<std::int16_t>(start.dataset));
   }
   return batch;

@@ -11,7 +11,7 @@ namespace lmprep::megatron {
 inline constexpr std::size_t kTokenCellBytes = 3 * sizeof(std::int64_t) + sizeof(float);
 
 /// The samples that begin at `starts`, a row each.
-TokenBatch collate(std::span<const SampleStart> starts, const BlendIndex& index, const Sources& sources,
+TokenBatch collate(std::span<const SamplePlace> starts, const BlendIndex& index, const Sources& sources,
                    const TokenLoaderOptions& options, BlockPool& pool);
 
 }  // namespace lmprep::megatron

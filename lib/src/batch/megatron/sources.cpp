@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <span>
 
 #include "batch/epoch_plan.hpp"
+#include "batch/megatron/weights.hpp"
 #include "batch/opening.hpp"
 #include "dataset/compatibility/check.hpp"
 #include "lmprep/dictionary.hpp"
@@ -30,7 +33,7 @@ std::optional<std::int64_t> recorded_eod(const DatasetInfo& info) {
   return info.delimiter();
 }
 
-std::optional<std::int64_t> only_recorded_eod(const std::vector<DatasetInfo>& all) {
+std::optional<std::int64_t> only_recorded_eod(std::span<const DatasetInfo> all) {
   std::set<std::int64_t> eods;
   for (const DatasetInfo& info : all) {
     if (const std::optional<std::int64_t> eod = recorded_eod(info)) eods.insert(*eod);
@@ -40,9 +43,8 @@ std::optional<std::int64_t> only_recorded_eod(const std::vector<DatasetInfo>& al
 
 /// With a wrong id, no document would seem to end, and each would attend to those before it. So a manifest's
 /// word counts most, and only a dataset of which nothing is known takes the id of the others.
-std::vector<std::int64_t> eod_of_each(const std::vector<DatasetInfo>& all,
-                                      std::optional<std::int64_t> given) {
-  const std::optional<std::int64_t> of_others = only_recorded_eod(all);
+std::vector<std::int64_t> eod_of_each(const std::vector<DatasetInfo>& all, std::optional<std::int64_t> given,
+                                      std::optional<std::int64_t> of_others) {
   std::vector<std::int64_t> eods;
   for (const DatasetInfo& info : all) {
     std::optional<std::int64_t> eod = recorded_eod(info);
@@ -64,31 +66,91 @@ std::vector<std::int64_t> eod_of_each(const std::vector<DatasetInfo>& all,
   return eods;
 }
 
+/// Numbers the datasets of all mixes. One that is named again is known by its files, however it is spelled.
+class DatasetList {
+ public:
+  explicit DatasetList(std::vector<DatasetView> first) {
+    for (DatasetView& view : first) append(std::move(view));
+  }
+
+  const std::vector<DatasetView>& views() const { return views_; }
+
+  /// Adds the dataset if it is new.
+  std::uint32_t number_of(const std::string& name) {
+    if (!by_name_.contains(name)) by_name_[name] = find_or_append(open_dataset(name, for_mapping()));
+    return by_name_[name];
+  }
+
+ private:
+  std::uint32_t find_or_append(DatasetView view) {
+    for (const DatasetInfo& shard : view.shards()) {
+      const auto known = by_shard_.find(shard.marker.value().identity);
+      if (known == by_shard_.end()) continue;
+      const DatasetView& other = views_[known->second];
+      require(
+          other.shard_count() == view.shard_count(),
+          fmt::format("the schedule names {}, which shares shards with {}, and would repeat their samples",
+                      view.name, other.name));
+      return known->second;
+    }
+    return append(std::move(view));
+  }
+
+  std::uint32_t append(DatasetView view) {
+    require(views_.size() + 1 < INT16_MAX, fmt::format("a blend has fewer than {} datasets", INT16_MAX));
+    const auto number = static_cast<std::uint32_t>(views_.size());
+    by_name_.emplace(view.name, number);
+    for (const DatasetInfo& shard : view.shards()) by_shard_.emplace(shard.marker.value().identity, number);
+    views_.push_back(std::move(view));
+    return number;
+  }
+
+  std::vector<DatasetView> views_;
+  std::map<std::string, std::uint32_t> by_name_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::uint32_t> by_shard_;
+};
+
+Mix mix_of(const MixChange& change, DatasetList& datasets) {
+  Mix mix{.first_sample = change.first_sample, .weights = normalized(change.weights)};
+  std::set<std::uint32_t> named;
+  for (const std::string& name : change.data) {
+    mix.datasets.push_back(datasets.number_of(name));
+    require(named.insert(mix.datasets.back()).second,
+            fmt::format("the schedule names {} twice at sample {}; give each dataset one weight", name,
+                        change.first_sample));
+  }
+  return mix;
+}
+
 }  // namespace
 
-Sources open_sources(const TokenLoaderOptions& options, std::vector<Message>& warnings) {
+Sources open_sources(const TokenLoaderOptions& options, const TableCache& cache,
+                     std::vector<Message>& warnings) {
   const std::optional<std::int64_t> given = given_delimiter(options.delimiter, "eod", options.eod);
-  Sources sources;
-  std::vector<DatasetInfo> info;
-  CompatibilityCheck compatibility(Use::blended,
-                                   [&](const Message& warning) { warnings.push_back(warning); });
-  const std::vector<DatasetView> views = open_datasets(options.data, for_mapping());
-  require(options.weights.empty() || views.size() == options.data.size(),
+  DatasetList list(open_datasets(options.data, for_mapping()));
+  Sources sources{.first_datasets = list.views().size()};
+  require(options.weights.empty() || sources.first_datasets == options.data.size(),
           "data names a file or a shard that another of its names includes; give each dataset one weight");
-  for (const DatasetView& view : views) {
-    const Dataset dataset = map_divided(view, options.eod ? options.eod : options.delimiter);
+  for (const MixChange& change : options.schedule) sources.changes.push_back(mix_of(change, list));
+
+  std::vector<DatasetInfo> info;
+  CompatibilityCheck compatibility(Use::blended, cache.warn);
+  for (const DatasetView& view : list.views()) {
+    const Dataset dataset = map_divided(view, options.eod ? options.eod : options.delimiter, cache);
     info.push_back(first_info_of(dataset));
     compatibility.add(info.back());
     append_warnings(dataset, warnings);
     sources.datasets.push_back(dataset);
   }
-
   check_one_kind_of_ids(info);
 
   sources.delimiter = given ? given : only_recorded_eod(info);
+  // A dataset that joins later must not change the samples before it.
+  const std::optional<std::int64_t> first_eod =
+      given ? given : only_recorded_eod(std::span(info).first(sources.first_datasets));
   if (options.eod_mask_loss || options.reset_position_ids || options.cu_seqlens)
-    sources.eods = eod_of_each(info, given);
-  if (options.pad && options.pad == sources.delimiter) {
+    sources.eods = eod_of_each(info, given, first_eod);
+  if (options.pad && options.pad == first_eod) {
     warnings.push_back({"pad is the id that ends a document, so it is ignored, as in Megatron"});
   } else {
     sources.pad = options.pad;

@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "batch/megatron/schedule.hpp"
+#include "dataset/mapped/tables.hpp"
 #include "lmprep/dataset.hpp"
 #include "lmprep/token_loader.hpp"
 
@@ -11,7 +13,10 @@ namespace lmprep::megatron {
 
 /// A TokenLoader's datasets, and the ids that have a meaning in them.
 struct Sources {
+  /// Those of `data`, and then those that join by the schedule.
   std::vector<Dataset> datasets;
+  std::size_t first_datasets = 0;  ///< How many `data` has.
+  std::vector<Mix> changes;
   /// The id that ends each dataset's documents. Empty unless an option needs them.
   std::vector<std::int64_t> eods;
   /// The one that was given, or else the only one that the manifests name.
@@ -20,6 +25,7 @@ struct Sources {
 };
 
 /// Throws if the datasets are not compatible, or the options need an `eod` that nothing names.
-Sources open_sources(const TokenLoaderOptions& options, std::vector<Message>& warnings);
+Sources open_sources(const TokenLoaderOptions& options, const TableCache& cache,
+                     std::vector<Message>& warnings);
 
 }  // namespace lmprep::megatron

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "batch/order.hpp"
+#include "dataset/mapped/internals.hpp"
 #include "io/digest.hpp"
 
 namespace lmprep::megatron {
@@ -41,10 +42,46 @@ void shuffle_in_two(Buffer<Item>& items, std::size_t cut, NumpyShuffler& shuffle
   shuffler.shuffle(std::span(items).subspan(cut), stop);
 }
 
+std::uint64_t tokens_in(const Dataset& dataset, SentenceRange sequences) {
+  const std::uint64_t first = DatasetInternals::first_token(dataset, sequences.begin);
+  const std::uint64_t end = DatasetInternals::first_token(dataset, sequences.end);
+  if (end < first) dataset.checked_sizes();  // which throws, and says where
+  return end - first;
+}
+
+std::uint64_t epochs_for(const StreamRequest& request, std::uint64_t tokens_in_epoch) {
+  return divide_up(request.least_samples.value_or(0) * request.sequence_length + 1, tokens_in_epoch);
+}
+
+Tables tables_of(StreamIndex index) {
+  Tables tables;
+  tables.add(std::move(index.sequences));
+  tables.add(std::move(index.samples));
+  return tables;
+}
+
 }  // namespace
 
-StreamPlan::StreamPlan(Dataset dataset, const StreamRequest& request, const std::stop_token& stop)
+bool fits_an_index(const Dataset& dataset, const StreamRequest& request) {
+  if (dataset.size() > UINT32_MAX || request.least_samples.value_or(0) > UINT32_MAX) return false;
+  const std::uint64_t tokens = tokens_in(dataset, request.sequences);
+  if (tokens == 0) return true;
+  const std::uint64_t epochs = epochs_for(request, tokens);
+  return epochs <= UINT32_MAX / (request.sequences.end - request.sequences.begin) &&
+         (epochs * tokens - 1) / request.sequence_length <= UINT32_MAX;
+}
+
+StreamPlan::StreamPlan(Dataset dataset, const StreamRequest& request, const TableCache& cache,
+                       const std::stop_token& stop)
     : dataset_(std::move(dataset)), request_(request) {
+  if (request.avoids_index && !dataset_.has_mask()) {
+    const std::uint64_t tokens = tokens_in(dataset_, request.sequences);
+    if (tokens > request.sequence_length) {
+      tokens_in_epoch_ = tokens;
+      first_token_ = DatasetInternals::first_token(dataset_, request.sequences.begin);
+      return;
+    }
+  }
   survey_lengths(stop);
   if (tokens_in_epoch_ == 0) {
     throw refusal(
@@ -53,7 +90,7 @@ StreamPlan::StreamPlan(Dataset dataset, const StreamRequest& request, const std:
   }
   count_epochs();
   check_size();
-  if (dataset_.has_mask()) leave_out_untrained_samples(stop);
+  if (dataset_.has_mask()) leave_out_untrained_samples(cache, stop);
 }
 
 void StreamPlan::check_size() const {
@@ -63,10 +100,10 @@ void StreamPlan::check_size() const {
                     "sequence_length, or set num_samples to repeat a dataset that is alone or has a weight",
                     tokens_in_epoch_, request_.sequence_length + 1));
   }
-  if (dataset_.size() > UINT32_MAX || epochs_ > UINT32_MAX / sequences_in_epoch() || samples() > UINT32_MAX) {
+  if (!fits_an_index(dataset_, request_)) {
     throw refusal(
         fmt::format("{} epochs of {} sequences, for {} samples, are above the limit of {} sequences or "
-                    "samples from one dataset; lower num_samples, or blend parts of the dataset",
+                    "samples from one dataset with a mask; lower num_samples, or blend parts of the dataset",
                     epochs_, sequences_in_epoch(), samples(), UINT32_MAX));
   }
 }
@@ -91,7 +128,7 @@ void StreamPlan::survey_lengths(const std::stop_token& stop) {
 void StreamPlan::count_epochs() {
   if (!request_.least_samples) return;
   const std::uint64_t wanted = *request_.least_samples;
-  epochs_ = divide_up(wanted * request_.sequence_length + 1, tokens_in_epoch_);
+  epochs_ = epochs_for(request_, tokens_in_epoch_);
   mixed_epochs_ = epochs_;
   if (epochs_ == 1) return;
   const std::uint64_t from_last_epoch = wanted - samples_in(epochs_ - 1);
@@ -100,13 +137,37 @@ void StreamPlan::count_epochs() {
 }
 
 void StreamPlan::add_to(Fingerprint& fingerprint) const {
+  if (first_token_) {
+    // Sentences do not matter here, and all their lengths would take long to read.
+    fingerprint.add_bytes(bytes_of(std::array<std::uint64_t, 4>{*first_token_, tokens_in_epoch_,
+                                                                request_.sequence_length, request_.seed}));
+    return;
+  }
   fingerprint.add_bytes(bytes_of(
       std::array<std::uint64_t, 7>{lengths_digest_, request_.sequences.begin, request_.sequences.end,
                                    request_.sequence_length, request_.seed, epochs_, mixed_epochs_}));
-  if (untrained_samples_ != 0) fingerprint.add_bytes(bytes_of(masked_index_.value().samples));
+  if (untrained_samples_ != 0) fingerprint.add_bytes(masked_index_.value().arrays()[kSamplesTable]);
 }
 
-void StreamPlan::leave_out_untrained_samples(const std::stop_token& stop) {
+// Finding them reads the mask and the ids, which the cache spares all processes but one.
+void StreamPlan::leave_out_untrained_samples(const TableCache& cache, const std::stop_token& stop) {
+  const auto key = [&] {
+    Fingerprint inputs;
+    add_to(inputs);
+    inputs.add_files(dataset_);
+    inputs.add_number(request_.least_samples.value_or(0));
+    inputs.add_bytes(bytes_of(std::array{request_.masked_eod.value_or(-1), request_.pad.value_or(-1)}));
+    return inputs.value();
+  };
+  masked_index_ = cache.get("trained", key, [&] { return index_trained_samples(stop); });
+  const auto epochs = masked_index_->record<std::array<std::uint64_t, 2>>(kSamplesTable + 1);
+  epochs_ = epochs[0];
+  mixed_epochs_ = epochs[1];
+  untrained_samples_ = samples_in(epochs_) - masked_index_->get<SampleStart>(kSamplesTable).size();
+}
+
+// A third table has the epochs that it took.
+Tables StreamPlan::index_trained_samples(const std::stop_token& stop) {
   const std::uint64_t wanted = request_.least_samples.value_or(1);
   while (true) {
     StreamIndex index = index_all_samples(stop);
@@ -120,9 +181,9 @@ void StreamPlan::leave_out_untrained_samples(const std::stop_token& stop) {
     if (trained == 0) throw refusal("no sample has a label to train on; check the dataset's loss mask");
     if (trained >= wanted) {
       index.samples.resize(trained);
-      untrained_samples_ = all - trained;
-      masked_index_ = std::move(index);
-      return;
+      Tables tables = tables_of(std::move(index));
+      tables.add(std::array{epochs_, mixed_epochs_});
+      return tables;
     }
     // This is more than `all`, so each round adds at least one epoch.
     const double needed =
@@ -136,9 +197,10 @@ void StreamPlan::leave_out_untrained_samples(const std::stop_token& stop) {
 bool StreamPlan::has_loss(std::span<const std::uint32_t> stream, const SampleStart& start) const {
   bool found = false;
   std::optional<std::int64_t> last_id;  // of the piece before; the sample's first token is no label
-  const auto search = [&](std::uint32_t sentence, std::size_t offset, const IntView& ids) {
+  const auto search = [&](std::uint64_t sentence, std::size_t offset, const IntView& ids) {
     if (found) return;
-    const auto* mask = static_cast<const char*>(dataset_.mask(sentence).data) + offset;
+    const IntView whole_mask = dataset_.mask(sentence);
+    const auto* mask = static_cast<const char*>(whole_mask.data) + offset;
     for (std::size_t i = last_id ? 0 : 1; i < ids.size && !found; ++i) {
       if (mask[i] == 0) continue;
       const std::int64_t before = i == 0 ? last_id.value() : ids[i - 1];
@@ -146,16 +208,13 @@ bool StreamPlan::has_loss(std::span<const std::uint32_t> stream, const SampleSta
     }
     last_id = ids[ids.size - 1];
   };
-  for_each_piece(dataset_, stream, start, request_.sequence_length + std::size_t{1}, search);
+  for_each_piece(dataset_, stream, start.place(), request_.sequence_length + std::size_t{1}, search);
   return found;
 }
 
-StreamIndex StreamPlan::build(const std::stop_token& stop) const {
-  if (!masked_index_) return index_all_samples(stop);
-  StreamIndex copy;
-  copy.sequences.append(masked_index_->sequences);
-  copy.samples.append(masked_index_->samples);
-  return copy;
+Tables StreamPlan::build(const std::stop_token& stop) const {
+  if (masked_index_) return *masked_index_;
+  return tables_of(first_token_ ? StreamIndex() : index_all_samples(stop));
 }
 
 StreamIndex StreamPlan::index_all_samples(const std::stop_token& stop) const {
@@ -199,6 +258,24 @@ Buffer<SampleStart> StreamPlan::find_starts(const Buffer<std::uint32_t>& sequenc
     }
   }
   return starts;
+}
+
+EndlessStream::EndlessStream(const StreamPlan& plan, std::span<const SampleStart> starts)
+    : dataset_(plan.dataset_),
+      starts_(starts),
+      first_token_(plan.first_token_),
+      samples_(plan.samples()),
+      sequence_length_(plan.request_.sequence_length),
+      seed_(plan.request_.seed) {}
+
+SamplePlace EndlessStream::operator[](std::uint64_t number) const {
+  if (number < starts_.size()) return starts_[number].place();
+  const std::uint64_t sample = permuted(number % samples_, samples_, seed_, number / samples_);
+  if (!first_token_) return starts_[sample].place();
+  const std::uint64_t token = *first_token_ + sample * sequence_length_;
+  const std::uint64_t sentence = DatasetInternals::sentence_at(dataset_, token);
+  return {.sequence = sentence,
+          .offset = static_cast<std::uint32_t>(token - DatasetInternals::first_token(dataset_, sentence))};
 }
 
 }  // namespace lmprep::megatron

@@ -7,6 +7,9 @@
 //
 // Megatron knows no loss mask. With one, a sample may lie wholly within a prompt, and a batch of such samples
 // would have no loss. They are left out, and more epochs make up for them.
+//
+// All that needs an index, whose numbers have 32 bits. A stream without one is the sequences once, in their
+// stored order, and the shuffle of its samples is computed.
 #pragma once
 
 #include <algorithm>
@@ -18,29 +21,44 @@
 
 #include "base/buffer.hpp"
 #include "batch/fingerprint.hpp"
+#include "dataset/mapped/tables.hpp"
 #include "lmprep/dataset.hpp"
 
 namespace lmprep::megatron {
 
-struct SampleStart {
+/// Where a sample begins.
+struct SamplePlace {
   std::uint32_t dataset = 0;
-  std::uint32_t sequence = 0;  ///< Its position in that dataset's stream.
+  std::uint64_t sequence = 0;  ///< Its position in that dataset's stream.
   std::uint32_t offset = 0;    ///< Within the sequence.
 };
 
+/// The same, as an index holds it.
+struct SampleStart {
+  std::uint32_t dataset = 0;
+  std::uint32_t sequence = 0;
+  std::uint32_t offset = 0;
+
+  SamplePlace place() const { return {dataset, sequence, offset}; }
+};
+
 /// Calls `visit(sentence, offset, ids)` for each part of a sequence among the `length` tokens from `start`
-/// on.
+/// on. An empty `stream` stands for the stored order.
 template <class Visit>
-void for_each_piece(const Dataset& dataset, std::span<const std::uint32_t> stream, const SampleStart& start,
+void for_each_piece(const Dataset& dataset, std::span<const std::uint32_t> stream, const SamplePlace& start,
                     std::size_t length, const Visit& visit) {
+  const auto rewritten = [&] {
+    return Error(ErrorKind::data, "the dataset was rewritten while it was in use",
+                 dataset.prefixes().front());
+  };
   std::size_t offset = start.offset;
   for (std::size_t position = start.sequence, missing = length; missing != 0; ++position) {
-    const IntView sequence = position < stream.size() ? dataset[stream[position]] : IntView{};
-    if (position >= stream.size() || offset > sequence.size)
-      throw Error(ErrorKind::data, "the dataset was rewritten while it was in use",
-                  dataset.prefixes().front());
+    if (!stream.empty() && position >= stream.size()) throw rewritten();
+    const std::uint64_t sentence = stream.empty() ? position : stream[position];
+    const IntView sequence = dataset[sentence];
+    if (offset > sequence.size) throw rewritten();
     const IntView piece = sequence.subview(offset, std::min(missing, sequence.size - offset));
-    if (piece.size != 0) visit(stream[position], offset, piece);
+    if (piece.size != 0) visit(sentence, offset, piece);
     missing -= piece.size;
     offset = 0;
   }
@@ -51,6 +69,10 @@ struct StreamIndex {
   Buffer<SampleStart> samples;      ///< Shuffled. `dataset` is 0.
 };
 
+/// The places of those two among a stream's tables.
+inline constexpr std::size_t kSequencesTable = 0;
+inline constexpr std::size_t kSamplesTable = 1;
+
 struct StreamRequest {
   SentenceRange sequences;
   std::uint32_t sequence_length = 0;
@@ -59,27 +81,36 @@ struct StreamRequest {
   /// What takes the loss from a label beside the mask: this id before it, or that id as the label itself.
   std::optional<std::int64_t> masked_eod;
   std::optional<std::int64_t> pad;
+  /// It gets one all the same if it has a mask, or is shorter than a sample.
+  bool avoids_index = false;
 };
 
+/// Whether 32 bits can number the stream's sequences and samples.
+bool fits_an_index(const Dataset& dataset, const StreamRequest& request);
+
 /// All that decides a stream. Making it reads only the sequences' lengths, and keeps none. Only for a dataset
-/// with a mask does it build the index at once, since nothing else tells how many samples there are.
+/// with a mask does it build or find the index at once, since nothing else tells how many samples there are.
 class StreamPlan {
  public:
   /// Throws if there would be no sample, or more samples or sequences than 32 bits can number.
-  StreamPlan(Dataset dataset, const StreamRequest& request, const std::stop_token& stop);
+  StreamPlan(Dataset dataset, const StreamRequest& request, const TableCache& cache,
+             const std::stop_token& stop);
 
   const Dataset& dataset() const { return dataset_; }
   std::uint64_t samples() const { return samples_in(epochs_) - untrained_samples_; }
   /// Two requests for different numbers of samples that give the same stream add the same.
   void add_to(Fingerprint& fingerprint) const;
-  /// Reads and checks the dataset's index in full.
-  StreamIndex build(const std::stop_token& stop) const;
+  /// Reads and checks the dataset's index in full. Both tables are empty for a stream without an index.
+  Tables build(const std::stop_token& stop) const;
 
  private:
+  friend class EndlessStream;
+
   void survey_lengths(const std::stop_token& stop);
   void count_epochs();
   void check_size() const;
-  void leave_out_untrained_samples(const std::stop_token& stop);
+  void leave_out_untrained_samples(const TableCache& cache, const std::stop_token& stop);
+  Tables index_trained_samples(const std::stop_token& stop);
   bool has_loss(std::span<const std::uint32_t> stream, const SampleStart& start) const;
   StreamIndex index_all_samples(const std::stop_token& stop) const;
   Error refusal(const std::string& text) const {
@@ -98,7 +129,26 @@ class StreamPlan {
   std::uint64_t epochs_ = 1;
   std::uint64_t mixed_epochs_ = 1;  ///< Those that are shuffled together: all, or all but the last.
   std::uint64_t untrained_samples_ = 0;
-  std::optional<StreamIndex> masked_index_;  ///< Without those samples.
+  std::optional<Tables> masked_index_;        ///< Without those samples.
+  std::optional<std::uint64_t> first_token_;  ///< Only for a stream without an index.
+};
+
+/// A stream's samples, and then the same again and again, each time in a new order.
+class EndlessStream {
+ public:
+  /// `starts` is the plan's table of samples, and must outlive this.
+  EndlessStream(const StreamPlan& plan, std::span<const SampleStart> starts);
+
+  /// Its `dataset` is 0.
+  SamplePlace operator[](std::uint64_t number) const;
+
+ private:
+  Dataset dataset_;
+  std::span<const SampleStart> starts_;
+  std::optional<std::uint64_t> first_token_;
+  std::uint64_t samples_;
+  std::uint32_t sequence_length_;
+  std::uint32_t seed_;
 };
 
 }  // namespace lmprep::megatron

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -14,6 +15,8 @@
 
 namespace lmprep::megatron {
 namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// NumPy's pairwise sum: halves down to blocks of 128, and eight running sums within a block.
 double pairwise_sum(std::span<const double> values) {
@@ -78,22 +81,74 @@ SentenceRange SplitRange::within(std::uint64_t sentences) const {
   return {bound(begin_), bound(end_)};
 }
 
+BlendPicker::BlendPicker(std::vector<double> weights, std::uint64_t samples)
+    : weights_(std::move(weights)), taken_(weights_.size()), samples_(static_cast<double>(samples)) {
+  constexpr std::size_t kFewDatasets = 48;
+  if (weights_.size() <= kFewDatasets) return;
+  const std::size_t players = std::bit_ceil(weights_.size());
+  weights_.resize(players);
+  taken_.resize(players, kInfinity);  // as if retired
+  matches_.resize(players);
+  for (std::size_t dataset = 0; dataset < players; ++dataset) matches_.push_back({dataset, kInfinity});
+}
+
 // lib/CMakeLists.txt keeps the compiler from fusing the product and the difference, which would round once.
-std::size_t BlendPicker::next() {
-  const double total = std::max(total_, 1.0);
+double BlendPicker::lag_of(std::size_t dataset, double total) const {
+  return weights_[dataset] * total - taken_[dataset];
+}
+
+std::size_t BlendPicker::compare_all(double total) const {
   std::size_t chosen = 0;
-  double greatest_lag = -std::numeric_limits<double>::infinity();
+  double greatest_lag = -kInfinity;
   for (std::size_t dataset = 0; dataset < weights_.size(); ++dataset) {
-    const double lag = weights_[dataset] * total - taken_[dataset];
+    const double lag = lag_of(dataset, total);
     if (lag <= greatest_lag) continue;
     greatest_lag = lag;
     chosen = dataset;
+  }
+  return chosen;
+}
+
+// The two matches below it may have run out too.
+void BlendPicker::play(std::size_t match, double total) {
+  const Match& left = matches_[2 * match];
+  const Match& right = matches_[2 * match + 1];
+  if (left.holds_until < total) play(2 * match, total);
+  if (right.holds_until < total) play(2 * match + 1, total);
+
+  const bool right_wins = lag_of(right.winner, total) > lag_of(left.winner, total);
+  const std::size_t winner = right_wins ? right.winner : left.winner;
+  const std::size_t loser = right_wins ? left.winner : right.winner;
+  const double gain = weights_[loser] - weights_[winner];
+  // Rounding never makes the smaller of two products the larger.
+  const bool wins_every_tie = !right_wins && gain <= 0 && taken_[winner] <= taken_[loser];
+  double holds_until = kInfinity;
+  if (!wins_every_tie && taken_[loser] != kInfinity) {
+    // A lag is off by at most 2^-52 of its larger term, now and at any later time.
+    const double terms = (weights_[winner] + weights_[loser]) * samples_ + taken_[winner] + taken_[loser];
+    const double lead = lag_of(winner, total) - lag_of(loser, total) - terms * 0x1p-48;
+    if (lead <= 0) holds_until = total;
+    if (lead > 0 && gain > 0) holds_until = total + lead / gain;
+  }
+  matches_[match] = {winner, std::min({holds_until, left.holds_until, right.holds_until})};
+}
+
+std::size_t BlendPicker::next() {
+  const double total = std::max(total_, 1.0);
+  std::size_t chosen = 0;
+  if (matches_.empty()) {
+    chosen = compare_all(total);
+  } else {
+    play(1, total);
+    chosen = matches_[1].winner;
+    for (std::size_t match = (weights_.size() + chosen) / 2; match != 0; match /= 2)
+      matches_[match].holds_until = 0;
   }
   taken_[chosen] += 1;
   total_ += 1;
   return chosen;
 }
 
-void BlendPicker::retire(std::size_t dataset) { taken_[dataset] = std::numeric_limits<double>::infinity(); }
+void BlendPicker::retire(std::size_t dataset) { taken_[dataset] = kInfinity; }
 
 }  // namespace lmprep::megatron

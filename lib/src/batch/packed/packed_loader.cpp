@@ -3,16 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
-#include <numeric>
+#include <vector>
 
-#include "base/stop.hpp"
 #include "batch/batch_memory.hpp"
 #include "batch/epoch_plan.hpp"
 #include "batch/fingerprint.hpp"
 #include "batch/opening.hpp"
-#include "batch/packed/best_fit.hpp"
-#include "batch/packed/chunks.hpp"
+#include "batch/order.hpp"
+#include "batch/packed/packing.hpp"
 #include "batch/rows.hpp"
 
 namespace lmprep {
@@ -42,30 +40,11 @@ void read_chunk(const Dataset& dataset, packed::ChunkStart start, std::span<std:
   labels[0] = PackedBatch::kNoLoss;  // or the document before would be trained to predict it
 }
 
-/// Of evenly spaced sentences, with about as many tokens as the fingerprint takes of the ids.
-void add_masks(const Dataset& dataset, Fingerprint& fingerprint, const std::stop_token& stop) {
-  const std::uint64_t stride = divide_up(dataset.tokens(), Fingerprint::kRuns * Fingerprint::kRunTokens);
-  for (std::uint64_t sentence = 0; sentence < dataset.size(); sentence += stride) {
-    throw_if_stopped(stop);
-    const IntView mask = dataset.mask(sentence);
-    fingerprint.add_bytes({static_cast<const char*>(mask.data), mask.size});
-  }
-}
-
-Dataset open_for_packing(const PackedLoaderOptions& options) {
+Dataset open_for_packing(const PackedLoaderOptions& options, const TableCache& cache) {
   check_batch_shape(options.batch_size, options.sequence_length);
   check_rank(options.rank, options.world_size);
   require(!options.data.empty(), "data must name at least one dataset");
-  return DatasetInternals::map(open_datasets(options.data, for_mapping()), options.delimiter);
-}
-
-packed::RowsOfItems make_rows(const packed::Chunks& chunks, const PackedLoaderOptions& options,
-                              const std::stop_token& stop) {
-  if (options.pack) return packed::best_fit_decreasing(chunks.lengths, options.sequence_length, stop);
-  packed::RowsOfItems rows{.items = natural_order(chunks.lengths.size()),
-                           .bounds = std::vector<std::uint32_t>(chunks.lengths.size() + 1)};
-  std::iota(rows.bounds.begin(), rows.bounds.end(), 0U);
-  return rows;
+  return DatasetInternals::map(open_datasets(options.data, for_mapping()), options.delimiter, cache);
 }
 
 /// The rows are packed once. An epoch shuffles them all, and then leaves out those that have no trained
@@ -76,67 +55,34 @@ class PackedPlanner final : public EpochPlanner<PackedBatch> {
 
   EpochPlan<PackedBatch> plan(std::uint32_t epoch, const std::stop_token& stop) const override;
   std::optional<std::int64_t> delimiter() const override { return dataset_.delimiter(); }
-  const PackingReport& report() const { return chunks_.report; }
+  const PackingReport& report() const { return packing_.report(); }
 
  private:
-  void find_untrained_rows(const std::stop_token& stop);
   void collect_warnings();
   std::uint64_t fingerprint_with(const Order& order) const;
   /// Rows of padding follow the rows with these `numbers`, up to the batch's size.
   PackedBatch collate(std::span<const std::uint32_t> numbers) const;
+  RowRuns locate(std::span<const std::uint32_t> numbers) const;
 
   PackedLoaderOptions options_;
   Dataset dataset_;
-  packed::Chunks chunks_;
-  packed::RowsOfItems rows_;
-  std::vector<bool> is_untrained_;  ///< For each row.
+  packed::Packing packing_;
   std::uint64_t files_digest_;
-  Fingerprint fingerprint_;  ///< Of the rows, but not of their order.
   std::shared_ptr<BlockPool> pool_;
 };
 
 PackedPlanner::PackedPlanner(const PackedLoaderOptions& options, const std::stop_token& stop)
     : options_(options),
-      dataset_(open_for_packing(options)),
-      chunks_(packed::cut_documents(dataset_, options.sequence_length, options.overlong, stop)),
-      rows_(make_rows(chunks_, options, stop)),
+      dataset_(open_for_packing(options, cache_in(options.cache, warnings_, stop))),
+      packing_(dataset_, options, cache_in(options.cache, warnings_, stop), stop),
       files_digest_(files_digest_of(std::span(&dataset_, 1))),
       pool_(std::make_shared<BlockPool>(kPackedCellBytes * options.batch_size * options.sequence_length)) {
-  find_untrained_rows(stop);
-  PackingReport& report = chunks_.report;
-  report.rows = rows_.size() - report.untrained_rows;
-  report.padding_tokens = report.rows * options.sequence_length - report.tokens;
-
-  fingerprint_.add_number(options.sequence_length);
-  fingerprint_.add_bytes(bytes_of(chunks_.starts));
-  fingerprint_.add_bytes(bytes_of(chunks_.lengths));
-  fingerprint_.add_ids(dataset_, stop);
-  if (dataset_.has_mask()) add_masks(dataset_, fingerprint_, stop);
-  if (!options.pack) fingerprint_.add_bytes("not packed");
   collect_warnings();
-}
-
-void PackedPlanner::find_untrained_rows(const std::stop_token& stop) {
-  const auto is_trained = [&](std::uint32_t chunk) {
-    return packed::has_trained_label(dataset_, chunks_.starts[chunk], chunks_.lengths[chunk]);
-  };
-  is_untrained_.resize(rows_.size());
-  for (std::size_t row = 0; row < rows_.size(); ++row) {
-    throw_if_stopped(stop);
-    if (std::ranges::any_of(rows_[row], is_trained)) continue;
-    is_untrained_[row] = true;
-    ++chunks_.report.untrained_rows;
-    for (const std::uint32_t chunk : rows_[row]) chunks_.report.tokens -= chunks_.lengths[chunk];
-  }
-  if (chunks_.report.untrained_rows != rows_.size()) return;
-  throw Error(ErrorKind::data,
-              "no row has a label to train on; raise sequence_length, or check the dataset's loss mask",
-              dataset_.prefixes().front());
 }
 
 void PackedPlanner::collect_warnings() {
   append_warnings(dataset_, warnings_);
-  const PackingReport& report = chunks_.report;
+  const PackingReport& report = packing_.report();
   if (report.lost_tokens != 0) {
     const char* outcome = options_.overlong == Overlong::drop ? "dropped" : "truncated";
     warnings_.push_back(
@@ -155,27 +101,32 @@ void PackedPlanner::collect_warnings() {
 }
 
 std::uint64_t PackedPlanner::fingerprint_with(const Order& order) const {
-  Fingerprint fingerprint = fingerprint_;
+  Fingerprint fingerprint = packing_.fingerprint();
   fingerprint.add_bytes(bytes_of(order));
   return fingerprint.for_state();
 }
 
 EpochPlan<PackedBatch> PackedPlanner::plan(std::uint32_t epoch, const std::stop_token& stop) const {
   const EpochShuffle shuffle(epoch, options_.seed, options_.shuffle);
-  const auto order = std::make_shared<Order>(shuffle.order_of(rows_.size(), stop));
+  const auto order = std::make_shared<Order>(shuffle.order_of(packing_.rows(), stop));
   ResumeKey key{.files_digest = files_digest_,
                 .covers = "the data, sequence_length, overlong, pack, shuffle or the seed"};
   if (report().untrained_rows != 0) {
+    std::vector<bool> is_untrained(packing_.rows());
+    for (const std::uint32_t row : packing_.untrained_rows()) is_untrained[row] = true;
     key.older_fingerprint = fingerprint_with(*order);  // release 0.2 gave out those rows too
     for (std::uint32_t position = 0; position < order->size(); ++position) {
-      if (is_untrained_[(*order)[position]]) key.older_items_left_out.push_back(position);
+      if (is_untrained[(*order)[position]]) key.older_items_left_out.push_back(position);
     }
-    std::erase_if(*order, [&](std::uint32_t row) { return is_untrained_[row]; });
+    std::erase_if(*order, [&](std::uint32_t row) { return is_untrained[row]; });
   }
   key.fingerprint = fingerprint_with(*order);
 
   const auto collate_rows = [this, order](ItemRange items) {
     return collate(std::span(*order).subspan(items.first, items.count));
+  };
+  const auto locate_rows = [this, order](ItemRange items) {
+    return locate(std::span(*order).subspan(items.first, items.count));
   };
   return {.sampler = {.items = order->size(),
                       .per_rank = options_.batch_size,
@@ -184,6 +135,7 @@ EpochPlan<PackedBatch> PackedPlanner::plan(std::uint32_t epoch, const std::stop_
                       .last_step = options_.drop_last ? LastStep::drop : LastStep::one_for_each_rank},
           .key = std::move(key),
           .collate = collate_rows,
+          .locate = locate_rows,
           .skipped = options_.overlong == Overlong::drop ? report().overlong_documents : 0};
 }
 
@@ -203,10 +155,11 @@ PackedBatch PackedPlanner::collate(std::span<const std::uint32_t> numbers) const
     batch.max_length = std::max(batch.max_length, static_cast<std::int32_t>(length));
   };
   for (std::size_t row = 0; row < batch.rows; ++row) {
-    const auto in_row = row < numbers.size() ? rows_[numbers[row]] : std::span<const std::uint32_t>();
+    const auto in_row =
+        row < numbers.size() ? packing_.chunks_in(numbers[row]) : std::span<const std::uint32_t>();
     for (const std::uint32_t chunk : in_row) {
-      const std::size_t length = chunks_.lengths[chunk];
-      read_chunk(dataset_, chunks_.starts[chunk], batch.input_ids.subspan(filled, length),
+      const std::size_t length = packing_.length_of(chunk);
+      read_chunk(dataset_, packing_.start_of(chunk), batch.input_ids.subspan(filled, length),
                  batch.labels.subspan(filled, length));
       end_document(length);
     }
@@ -219,6 +172,17 @@ PackedBatch PackedPlanner::collate(std::span<const std::uint32_t> numbers) const
   count_positions_within(batch.cu_seqlens, batch.position_ids);
   if (!options_.pack) batch.cu_seqlens.clear();  // some models refuse bounds that they cannot obey
   return batch;
+}
+
+RowRuns PackedPlanner::locate(std::span<const std::uint32_t> numbers) const {
+  RowRuns rows(options_.batch_size);
+  for (std::size_t row = 0; row < numbers.size(); ++row) {
+    for (const std::uint32_t chunk : packing_.chunks_in(numbers[row])) {
+      const packed::ChunkStart start = packing_.start_of(chunk);
+      rows[row].push_back(run_from(dataset_, start.sentence, start.offset, packing_.length_of(chunk)));
+    }
+  }
+  return rows;
 }
 
 }  // namespace

@@ -7,10 +7,11 @@
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "base/hash.hpp"
 #include "base/stop.hpp"
 #include "dataset/compatibility/check.hpp"
 #include "dataset/mapped/internals.hpp"
-#include "dataset/mapped/mapped_shard.hpp"
+#include "dataset/mapped/shard_source.hpp"
 #include "dataset/recorded_tokenizer.hpp"
 #include "dataset/resolve/resolve.hpp"
 
@@ -34,16 +35,52 @@ void check_given_delimiter(std::optional<std::uint32_t> given, std::uint32_t rec
               prefix);
 }
 
+/// The name by which a Dataset opens the shard as its first. Nothing if it follows the one before under a
+/// name.
+std::optional<std::string> name_beginning_with(const DatasetInfo& shard, const DatasetView& view) {
+  const std::string& first = view.first_shard().prefix;
+  if (shard.prefix == first) return view.name.empty() || view.name == first ? view.prefix : view.name;
+  // Loaders read `train1` after `train`, as fairseq does. A Dataset does so only if one run wrote both.
+  const bool is_recorded = shard.manifest && shard.manifest->is_shard();
+  if (view.prefix == first && !is_recorded) return shard.prefix;
+  return std::nullopt;
+}
+
+struct FlatShard {
+  const DatasetInfo* info;
+  std::optional<std::uint32_t> delimiter;
+};
+
+/// What find_documents() gives for each in turn. They share one file, which takes one mapping.
+Tables find_all_documents(const std::vector<FlatShard>& shards, const TableCache& cache) {
+  if (shards.empty()) return {};
+  const auto key = [&] {
+    std::vector<std::uint64_t> numbers;
+    for (const FlatShard& shard : shards)
+      numbers.insert(numbers.end(), {stamp_of(*shard.info), shard.delimiter ? *shard.delimiter : UINT64_MAX});
+    return hash_block(bytes_of(numbers), 0);
+  };
+  return cache.get("documents", key, [&] {
+    Tables all;
+    for (const FlatShard& shard : shards) {
+      throw_if_stopped(cache.stop);
+      const Tables own = find_documents(*shard.info, shard.delimiter);
+      for (std::size_t i = 0; i < kFoundTables; ++i) all.share(own, i);
+    }
+    return all;
+  });
+}
+
 }  // namespace
 
 std::int64_t IntView::operator[](std::size_t i) const {
   std::int64_t value = 0;
-  subview(i, 1).copy_to(&value);
+  IntView{static_cast<const char*>(data) + i * width, 1, width, is_signed, bias}.copy_to(&value);
   return value;
 }
 
 IntView IntView::subview(std::size_t first, std::size_t count) const {
-  return {static_cast<const char*>(data) + first * width, count, width, is_signed, bias};
+  return {static_cast<const char*>(data) + first * width, count, width, is_signed, bias, owner};
 }
 
 void IntView::copy_to(std::int64_t* out) const {
@@ -66,25 +103,41 @@ std::vector<std::int64_t> IntView::to_vector() const {
 }
 
 struct Dataset::Shards {
+  /// The shards that one name stands for, from one on. A shard that is repeated begins another part.
+  struct Part {
+    std::string name;
+    std::uint64_t first_own_document = 0;  ///< 1 if the name's first document began before it.
+  };
+
   /// Whether a shard's first sentence belongs to the last document of the shards before it.
-  bool continues(std::size_t shard) const {
-    return first_documents[shard] != 0 && all[shard].begins_within_document();
+  bool continues(std::size_t shard) const { return continuing[shard]; }
+
+  void add(const DatasetInfo& info, Tables found) {
+    const std::shared_ptr<const MappedShard> shard = all.emplace_back(info, std::move(found)).map();
+    continuing.push_back(first_documents.back() != 0 && shard->begins_within_document());
+    first_sentences.push_back(first_sentences.back() + shard->sentences());
+    first_tokens.push_back(first_tokens.back() + shard->ids().size);
+    first_documents.push_back(first_documents.back() + shard->documents() - (continuing.back() ? 1 : 0));
   }
 
-  void add(DatasetFiles files, std::optional<std::uint32_t> assumed_delimiter) {
-    const MappedShard& shard = all.emplace_back(std::move(files), assumed_delimiter);
-    const std::uint64_t new_documents = shard.documents() - (continues(all.size() - 1) ? 1 : 0);
-    first_sentences.push_back(first_sentences.back() + shard.sentences());
-    first_tokens.push_back(first_tokens.back() + shard.ids().size);
-    first_documents.push_back(first_documents.back() + new_documents);
+  void begin_part_with_last_shard(const std::string& name) {
+    parts.push_back({name, continuing.back() ? 1U : 0U});
+    first_documents_of_parts.push_back(first_documents[all.size() - 1]);
   }
 
-  std::pair<const MappedShard&, Extent> locate(std::uint64_t sentence) const {
+  const ShardSource& at(std::size_t shard) const {
+    if (shard >= all.size())
+      throw Error(ErrorKind::usage, fmt::format("there is no shard {} among {}", shard, all.size()));
+    return all[shard];
+  }
+
+  SentencePlace locate(std::uint64_t sentence) const {
     const std::uint64_t count = first_sentences.back();
     if (sentence >= count)
       throw Error(ErrorKind::usage, fmt::format("there is no sentence {} among {}", sentence, count));
-    const std::size_t number = part_holding(first_sentences, sentence);
-    return {all[number], all[number].extent(sentence - first_sentences[number])};
+    const std::size_t shard = part_holding(first_sentences, sentence);
+    const Extent extent = all[shard].map()->extent(sentence - first_sentences[shard]);
+    return {shard, extent.start, extent.size};
   }
 
   /// The shard in which a document begins, and its number there.
@@ -96,12 +149,10 @@ struct Dataset::Shards {
     return {shard, number - first_documents[shard] + (continues(shard) ? 1 : 0)};
   }
 
-  RowTag tag(std::uint64_t document) const {
-    const auto [shard, own_number] = locate_document(document);
-    return all[shard].tag(own_number);
-  }
-
-  std::deque<MappedShard> all;
+  std::deque<ShardSource> all;
+  std::vector<bool> continuing;
+  std::vector<Part> parts;
+  std::vector<std::uint64_t> first_documents_of_parts;
   /// Where each shard starts, and then the total.
   std::vector<std::uint64_t> first_sentences = {0};
   std::vector<std::uint64_t> first_tokens = {0};
@@ -110,10 +161,13 @@ struct Dataset::Shards {
   std::vector<Message> warnings;
 };
 
-Dataset DatasetInternals::map(std::span<const DatasetView> views, std::optional<std::uint32_t> delimiter) {
+Dataset DatasetInternals::map(std::span<const DatasetView> views, std::optional<std::uint32_t> delimiter,
+                              TableCache cache) {
   auto shards = std::make_shared<Dataset::Shards>();
   shards->delimiter = delimiter;
-  CompatibilityCheck check(Use::read_as_one, [&](const Message& text) { shards->warnings.push_back(text); });
+  cache.warn = [&](const Message& text) { shards->warnings.push_back(text); };
+  CompatibilityCheck check(Use::read_as_one, cache.warn);
+  std::vector<FlatShard> flat;
   for (const DatasetView& view : views) {
     for (const DatasetInfo& shard : view.shards()) {
       check.add(shard);
@@ -121,7 +175,22 @@ Dataset DatasetInternals::map(std::span<const DatasetView> views, std::optional<
         check_given_delimiter(delimiter, *recorded, shard.prefix);
         shards->delimiter = recorded;
       }
-      shards->add(DatasetFiles::reopen(shard), shards->delimiter);
+      if (shard.format().index == nullptr) flat.push_back({&shard, shards->delimiter});
+    }
+  }
+
+  const Tables all_found = find_all_documents(flat, cache);
+  std::size_t next_table = 0;
+  for (const DatasetView& view : views) {
+    for (const DatasetInfo& shard : view.shards()) {
+      throw_if_stopped(cache.stop);
+      Tables found;
+      if (shard.format().index == nullptr) {
+        for (std::size_t i = 0; i < kFoundTables; ++i) found.share(all_found, next_table++);
+      }
+      shards->add(shard, std::move(found));
+      if (const std::optional<std::string> name = name_beginning_with(shard, view))
+        shards->begin_part_with_last_shard(*name);
     }
   }
   Dataset dataset;
@@ -131,15 +200,37 @@ Dataset DatasetInternals::map(std::span<const DatasetView> views, std::optional<
 
 std::vector<std::reference_wrapper<const DatasetInfo>> DatasetInternals::shards(const Dataset& dataset) {
   std::vector<std::reference_wrapper<const DatasetInfo>> infos;
-  for (const MappedShard& shard : dataset.shards_->all) infos.emplace_back(shard.info());
+  for (const ShardSource& shard : dataset.shards_->all) infos.emplace_back(shard.info());
   return infos;
 }
 
 std::uint64_t DatasetInternals::document_of(const Dataset& dataset, std::uint64_t sentence) {
   const Dataset::Shards& shards = *dataset.shards_;
   const std::size_t shard = part_holding(shards.first_sentences, sentence);
-  const std::uint64_t own_number = shards.all.at(shard).document_of(sentence - shards.first_sentences[shard]);
+  const std::uint64_t own_number =
+      shards.at(shard).map()->document_of(sentence - shards.first_sentences[shard]);
   return shards.first_documents[shard] + own_number - (shards.continues(shard) ? 1 : 0);
+}
+
+NamedDocument DatasetInternals::name_document(const Dataset& dataset, std::uint64_t document) {
+  const Dataset::Shards& shards = *dataset.shards_;
+  const std::size_t number = part_holding(shards.first_documents_of_parts, document);
+  const Dataset::Shards::Part& part = shards.parts[number];
+  return {part.name, document - shards.first_documents_of_parts[number] + part.first_own_document};
+}
+
+std::uint64_t DatasetInternals::first_token(const Dataset& dataset, std::uint64_t sentence) {
+  if (sentence == 0) return 0;
+  if (sentence == dataset.size()) return dataset.tokens();
+  const SentencePlace place = dataset.place_of(sentence);
+  return dataset.shards_->first_tokens[place.shard] + place.start;
+}
+
+std::uint64_t DatasetInternals::sentence_at(const Dataset& dataset, std::uint64_t token) {
+  const Dataset::Shards& shards = *dataset.shards_;
+  const std::size_t shard = part_holding(shards.first_tokens, token);
+  return shards.first_sentences[shard] +
+         shards.at(shard).map()->sentence_at(token - shards.first_tokens[shard]);
 }
 
 Dataset::Dataset(const std::vector<std::string>& prefixes, const DatasetOptions& options) {
@@ -160,7 +251,7 @@ std::uint64_t Dataset::tokens() const { return shards_->first_tokens.back(); }
 
 std::vector<std::string> Dataset::prefixes() const {
   std::vector<std::string> prefixes;
-  for (const MappedShard& shard : shards_->all) prefixes.push_back(shard.info().prefix);
+  for (const ShardSource& shard : shards_->all) prefixes.push_back(shard.info().prefix);
   return prefixes;
 }
 
@@ -171,7 +262,7 @@ const std::vector<Message>& Dataset::warnings() const { return shards_->warnings
 std::uint64_t Dataset::documents() const { return shards_->first_documents.back(); }
 
 std::optional<Tokenizer> Dataset::tokenizer() const {
-  for (const MappedShard& shard : shards_->all) {
+  for (const ShardSource& shard : shards_->all) {
     const DatasetInfo& info = shard.info();
     if (info.tokenizer() != nullptr) return open_recorded_tokenizer(*info.manifest, info.prefix);
   }
@@ -180,7 +271,7 @@ std::optional<Tokenizer> Dataset::tokenizer() const {
 
 SentenceRange Dataset::document(std::uint64_t number) const {
   const auto [shard, own_number] = shards_->locate_document(number);
-  const SentenceRange own = shards_->all[shard].document(own_number);
+  const SentenceRange own = shards_->all[shard].map()->document(own_number);
   const std::uint64_t first = shards_->first_sentences[shard];
   SentenceRange range{first + own.begin, first + own.end};
   for (std::size_t next = shard + 1; next < shards_->all.size(); ++next) {
@@ -190,15 +281,23 @@ SentenceRange Dataset::document(std::uint64_t number) const {
   return range;
 }
 
-std::string Dataset::origin(std::uint64_t document) const { return shards_->tag(document).origin(); }
-
-std::string Dataset::metadata(std::uint64_t document) const {
-  return std::string(shards_->tag(document).metadata);
+std::string Dataset::origin(std::uint64_t document) const {
+  const auto [shard, own_number] = shards_->locate_document(document);
+  return shards_->all[shard].map()->tag(own_number).origin();
 }
 
+std::string Dataset::metadata(std::uint64_t document) const {
+  const auto [shard, own_number] = shards_->locate_document(document);
+  return std::string(shards_->all[shard].map()->tag(own_number).metadata);
+}
+
+SentencePlace Dataset::place_of(std::uint64_t sentence) const { return shards_->locate(sentence); }
+
 IntView Dataset::operator[](std::uint64_t sentence) const {
-  const auto [shard, extent] = shards_->locate(sentence);
-  return shard.ids().subview(extent.start, extent.size);
+  const SentencePlace place = shards_->locate(sentence);
+  const ShardSource& source = shards_->all[place.shard];
+  const std::shared_ptr<const MappedShard> shard = source.map();
+  return source.lasting(shard->ids().subview(place.start, place.size), shard);
 }
 
 bool Dataset::has_mask() const { return shards_->all.front().info().has(Column::mask); }
@@ -206,8 +305,10 @@ bool Dataset::has_mask() const { return shards_->all.front().info().has(Column::
 IntView Dataset::mask(std::uint64_t sentence) const {
   if (!has_mask())
     throw Error(ErrorKind::usage, "the dataset has no loss mask", shards_->all.front().info().prefix);
-  const auto [shard, extent] = shards_->locate(sentence);
-  return shard.column(Column::mask).subview(extent.start, extent.size);
+  const SentencePlace place = shards_->locate(sentence);
+  const ShardSource& source = shards_->all[place.shard];
+  const std::shared_ptr<const MappedShard> shard = source.map();
+  return source.lasting(shard->column(Column::mask).subview(place.start, place.size), shard);
 }
 
 void Dataset::read_tokens(std::uint64_t first, std::span<std::int64_t> out) const {
@@ -218,25 +319,30 @@ void Dataset::read_tokens(std::uint64_t first, std::span<std::int64_t> out) cons
   while (!out.empty()) {
     const std::size_t number = part_holding(shards_->first_tokens, first);
     const std::size_t count = std::min<std::uint64_t>(out.size(), shards_->first_tokens[number + 1] - first);
-    shards_->all[number].ids().subview(first - shards_->first_tokens[number], count).copy_to(out.data());
+    stored_ids(number).subview(first - shards_->first_tokens[number], count).copy_to(out.data());
     first += count;
     out = out.subspan(count);
   }
 }
 
+IntView Dataset::stored_ids(std::size_t shard) const {
+  const std::shared_ptr<const MappedShard> mapped = shards_->at(shard).map();
+  return shards_->all[shard].lasting(mapped->ids(), mapped);
+}
+
 IntView Dataset::stored_sizes(std::size_t shard) const {
-  if (shard >= shards_->all.size())
-    throw Error(ErrorKind::usage, fmt::format("there is no shard {} among {}", shard, shards_->all.size()));
-  return shards_->all[shard].sizes();
+  const std::shared_ptr<const MappedShard> mapped = shards_->at(shard).map();
+  return shards_->all[shard].lasting(mapped->sizes(), mapped);
 }
 
 std::vector<std::uint32_t> Dataset::checked_sizes(const std::stop_token& stop) const {
   std::vector<std::uint32_t> sizes;
   sizes.reserve(size());
-  for (const MappedShard& shard : shards_->all) {
-    for (std::uint64_t sentence = 0; sentence < shard.sentences(); ++sentence) {
+  for (const ShardSource& source : shards_->all) {
+    const std::shared_ptr<const MappedShard> shard = source.map();
+    for (std::uint64_t sentence = 0; sentence < shard->sentences(); ++sentence) {
       throw_if_stopped(stop);
-      sizes.push_back(shard.extent(sentence).size);
+      sizes.push_back(shard->extent(sentence).size);
     }
   }
   return sizes;

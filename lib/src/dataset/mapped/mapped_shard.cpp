@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <utility>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "dataset/reader.hpp"
@@ -10,16 +12,10 @@
 namespace lmprep {
 namespace {
 
+enum FoundTable { kFoundSizes, kFoundOffsets, kBeginsWithinDocument };
+
 IntView view_of_ids(std::string_view file, const DatasetInfo& info) {
   const Storage storage = info.shape.storage;
-  if (storage.format->is_table()) {
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("{} is for export, and cannot be mapped; convert it with 'lmprep select PREFIX --format "
-                    "megatron --output NEW'",
-                    storage.format->title),
-        info.prefix);
-  }
   if (file.size() < storage.ids_at() + info.tokens * size_of(storage.id_type))
     throw Error(ErrorKind::data, "the file has shrunk while it was opened", info.prefix);
   return {.data = file.data() + storage.ids_at(),
@@ -29,10 +25,54 @@ IntView view_of_ids(std::string_view file, const DatasetInfo& info) {
           .bias = static_cast<std::uint8_t>(storage.format->id_bias)};
 }
 
+/// The last number below `end` that passes a test which 0 passes, and none after the first that fails.
+template <class Test>
+std::uint64_t last_where(std::uint64_t end, const Test& passes) {
+  std::uint64_t first = 0;
+  while (end - first > 1) {
+    const std::uint64_t middle = first + (end - first) / 2;
+    (passes(middle) ? first : end) = middle;
+  }
+  return first;
+}
+
 }  // namespace
 
-MappedShard::MappedShard(DatasetFiles files, std::optional<std::uint32_t> delimiter)
-    : info_(files.info), data_(files.data), ids_(view_of_ids(data_.bytes(), info_)) {
+Tables find_documents(const DatasetInfo& flat, std::optional<std::uint32_t> delimiter) {
+  if (flat.format().is_table()) {
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("{} is for export, and cannot be mapped; convert it with 'lmprep select PREFIX --format "
+                    "megatron --output NEW'",
+                    flat.format().title),
+        flat.prefix);
+  }
+  DatasetReader reader(DatasetFiles::reopen(flat));
+  reader.assume_delimiter(delimiter);
+  std::vector<std::uint32_t> sizes;
+  std::vector<std::uint64_t> offsets;
+  for (SentenceCursor cursor(reader); !cursor.done();) {
+    sizes.push_back(cursor.next());
+    offsets.push_back(cursor.extent().start);
+  }
+  if (reader.listed_sentences() && flat.record() != nullptr) {
+    const std::string suffix(flat.format().flat->ends_suffix);
+    const Digest found = digest_file(reader.index_path());
+    reader.check_not_replaced();
+    check_digest(found, flat.record()->listed_digest(suffix), reader.index_path());
+  }
+  Tables tables;
+  tables.add(std::move(sizes));
+  tables.add(std::move(offsets));
+  tables.add(std::array{reader.begins_within_document() ? 1U : 0U});
+  return tables;
+}
+
+MappedShard::MappedShard(DatasetFiles files, Tables found)
+    : info_(std::move(files.info)),
+      data_(files.data),
+      ids_(view_of_ids(data_.bytes(), info_)),
+      found_(std::move(found)) {
   for (const auto& [column, file] : files.columns) {
     const os::Mapping& mapping = columns_.emplace(column, file).first->second;
     if (mapping.bytes().size() != ids_.size)
@@ -40,9 +80,12 @@ MappedShard::MappedShard(DatasetFiles files, std::optional<std::uint32_t> delimi
   }
   if (files.index) {
     map_index(*files.index);
-  } else {
-    find_documents(std::move(files), delimiter);
+    return;
   }
+  const std::span<const std::uint32_t> sizes = found_.get<std::uint32_t>(kFoundSizes);
+  sizes_ = {sizes.data(), sizes.size(), 4, true};
+  offsets_ = found_.arrays()[kFoundOffsets].data();
+  begins_within_document_ = found_.record<std::uint32_t>(kBeginsWithinDocument) != 0;
 }
 
 IntView MappedShard::column(Column column) const {
@@ -70,24 +113,6 @@ void MappedShard::map_index(const os::File& index) {
   if (sentences() != 0) extent(sentences() - 1);  // finds a truncated .bin now, not hours into training
 }
 
-void MappedShard::find_documents(DatasetFiles files, std::optional<std::uint32_t> delimiter) {
-  DatasetReader reader(std::move(files));
-  reader.assume_delimiter(delimiter);
-  for (SentenceCursor cursor(reader); !cursor.done();) {
-    found_sizes_.push_back(cursor.next());
-    found_offsets_.push_back(cursor.extent().start);
-  }
-  if (!found_sizes_.empty()) sizes_ = {found_sizes_.data(), found_sizes_.size(), 4, true};
-  offsets_ = bytes_of(found_offsets_).data();
-  if (reader.listed_sentences() && info_.record() != nullptr) {
-    const std::string suffix(info_.format().flat->ends_suffix);
-    const Digest found = digest_file(reader.index_path());
-    reader.check_not_replaced();
-    check_digest(found, info_.record()->listed_digest(suffix), reader.index_path());
-  }
-  begins_within_document_ = reader.begins_within_document();
-}
-
 // An entry that is damaged and still ascends moves a sentence into another document, and only the digest
 // shows it.
 void MappedShard::check_index_digest() const {
@@ -108,14 +133,13 @@ SentenceRange MappedShard::document(std::uint64_t number) const {
   return range;
 }
 
+std::uint64_t MappedShard::sentence_at(std::uint64_t token) const {
+  return last_where(sentences(), [&](std::uint64_t sentence) { return extent(sentence).start <= token; });
+}
+
 std::uint64_t MappedShard::document_of(std::uint64_t sentence) const {
   if (bounds_ == nullptr) return sentence;
-  std::uint64_t first = 0;
-  for (std::uint64_t end = documents(); end - first > 1;) {
-    const std::uint64_t middle = first + (end - first) / 2;
-    (document(middle).begin <= sentence ? first : end) = middle;
-  }
-  return first;
+  return last_where(documents(), [&](std::uint64_t number) { return document(number).begin <= sentence; });
 }
 
 RowTag MappedShard::tag(std::uint64_t document) const { return {info_.prefix, document + 1}; }

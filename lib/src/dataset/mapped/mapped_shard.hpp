@@ -4,21 +4,24 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "dataset/files.hpp"
+#include "dataset/mapped/tables.hpp"
 #include "dataset/tags/row_tag.hpp"
 #include "io/os.hpp"
 #include "lmprep/dataset.hpp"
 
 namespace lmprep {
 
-/// One dataset's files, mapped. It trusts nothing in the index. A flat file is read once, to find its
-/// documents and keep an index of them in memory. Thread-safe.
+/// Reads a flat file, and makes the index that it lacks. `delimiter` serves one whose manifest names none.
+Tables find_documents(const DatasetInfo& flat, std::optional<std::uint32_t> delimiter);
+inline constexpr std::size_t kFoundTables = 3;  ///< How many that gives.
+
+/// One dataset's files, mapped. It trusts nothing in the index. Thread-safe.
 class MappedShard {
  public:
-  /// `delimiter` serves a flat file whose manifest names none.
-  MappedShard(DatasetFiles files, std::optional<std::uint32_t> delimiter);
+  /// `found` is what find_documents() gave for a flat file.
+  MappedShard(DatasetFiles files, Tables found);
 
   const DatasetInfo& info() const { return info_; }
   std::uint64_t sentences() const { return sizes_.size; }
@@ -32,13 +35,14 @@ class MappedShard {
   /// Throws unless the sentence lies within the data, and ends where the next one begins.
   Extent extent(std::uint64_t sentence) const;
   SentenceRange document(std::uint64_t number) const;
+  /// The sentence that holds a token.
+  std::uint64_t sentence_at(std::uint64_t token) const;
   std::uint64_t document_of(std::uint64_t sentence) const;
   /// It is valid while the shard lives.
   RowTag tag(std::uint64_t document) const;
 
  private:
   void map_index(const os::File& index);
-  void find_documents(DatasetFiles files, std::optional<std::uint32_t> delimiter);
   void check_index_digest() const;
 
   DatasetInfo info_;
@@ -48,8 +52,7 @@ class MappedShard {
 
   std::string index_path_;
   std::optional<os::Mapping> index_;
-  std::vector<std::uint32_t> found_sizes_;
-  std::vector<std::uint64_t> found_offsets_;
+  Tables found_;
 
   /// These point into the index, or into what was found.
   IntView sizes_;

@@ -1,14 +1,15 @@
 // A cached file is 64-bit words and then the arrays end to end. The words are a checksum, the number of
 // arrays, and the bytes in each. The checksum begins with the key, so a file passes under no other name.
-#include "batch/tables.hpp"
+#include "dataset/mapped/tables.hpp"
 
 #include <fmt/core.h>
 
+#include <array>
 #include <chrono>
 #include <thread>
 
+#include "base/hash.hpp"
 #include "base/stop.hpp"
-#include "batch/fingerprint.hpp"
 #include "io/path.hpp"
 #include "io/staging.hpp"
 
@@ -18,17 +19,16 @@ namespace {
 constexpr std::size_t kCacheWordBytes = sizeof(std::uint64_t);
 
 std::uint64_t checksum_of_tables(const std::vector<std::string_view>& arrays, std::uint64_t key) {
-  Fingerprint checksum;
-  checksum.add_number(key);
-  for (const std::string_view array : arrays) checksum.add_bytes(array);
-  return checksum.value();
+  std::uint64_t checksum = hash_block(bytes_of(std::array{key}), 0);
+  for (const std::string_view array : arrays) checksum = hash_block(array, checksum);
+  return checksum;
 }
 
 /// One key's file in a cache.
 class CacheEntry {
  public:
-  CacheEntry(std::string directory, std::uint64_t key)
-      : directory_(std::move(directory)), name_(fmt::format("samples-{:016x}.index", key)), key_(key) {}
+  CacheEntry(std::string directory, std::string_view kind, std::uint64_t key)
+      : directory_(std::move(directory)), name_(fmt::format("{}-{:016x}.index", kind, key)), key_(key) {}
 
   std::string path() const { return join_path(directory_, name_); }
 
@@ -101,11 +101,22 @@ std::optional<std::vector<std::string_view>> parse_cached_tables(std::string_vie
   return arrays;
 }
 
-Tables cached_tables(const std::string& directory, std::uint64_t key, const std::function<Tables()>& build,
-                     const Warn& warn, const std::stop_token& stop) {
-  const CacheEntry entry(directory, key);
+Tables TableCache::get(std::string_view kind, const std::function<std::uint64_t()>& key,
+                       const std::function<Tables()>& build) const {
+  if (directory.empty()) return build();
+  const CacheEntry entry(directory, kind, key());
   if (auto found = entry.map()) return *found;  // without a lock, so that a read-only cache serves too
-  const os::File lock = entry.lock(stop);
+  std::optional<os::File> lock;
+  try {
+    lock = entry.lock(stop);
+  } catch (const Error& error) {
+    // A read-only cache still serves for the kinds of tables that it has.
+    if (error.kind() != ErrorKind::io || !os::is_directory(directory)) throw;
+    warn(
+        {fmt::format("the cache lacks a file that each process must now build, and {}", error.message().text),
+         directory});
+    return build();
+  }
   if (auto found = entry.map()) return *found;
 
   if (os::exists(entry.path())) warn({"this cached index is damaged, and is built again", entry.path()});

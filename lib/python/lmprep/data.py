@@ -6,7 +6,6 @@ import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import repeat
 from typing import Any, Literal, SupportsIndex, overload
@@ -42,6 +41,7 @@ class Dataset:
             raise UsageError(f"delimiter takes an id, not {delimiter}")
         self._given_delimiter = delimiter
         self._native = _native.Dataset.open(paths, delimiter, None if combine is None else bool(combine))
+        self._sentence = self._native.sentences().at
         self.prefixes = self._native.prefixes()
         for message in self._native.warnings():
             warnings.warn(str(message), DataWarning, stacklevel=2)
@@ -55,11 +55,11 @@ class Dataset:
     def __getitem__(self, index: slice) -> list[StoredArray]: ...
     def __getitem__(self, index: SupportsIndex | slice) -> StoredArray | list[StoredArray]:
         if isinstance(index, slice):
-            return [self._native.sentence(number) for number in range(len(self))[index]]
-        return self._native.sentence(position_of(index, len(self)))
+            return list(map(self._sentence, range(len(self))[index]))
+        return self._sentence(index)
 
     def __iter__(self) -> Iterator[StoredArray]:
-        return map(self._native.sentence, range(len(self)))
+        return map(self._sentence, range(len(self)))
 
     @property
     def has_mask(self) -> bool:
@@ -250,28 +250,21 @@ class Writer:
 
         `mask` has 1 for each id that is trained on, and else 0. All sentences have one, or none has.
         """
-        with self._or_abandon():
-            self._native.add(ids, mask)
+        self._native.add(ids, mask)
 
     def extend(self, sentences: Iterable[Ids], masks: Iterable[Ids] | None = None) -> None:
         """Appends each sentence. An exception abandons the dataset, which would otherwise lack some."""
-        with self._or_abandon():
+        try:
             each_mask: Iterable[Ids | None] = repeat(None) if masks is None else masks
             for ids, mask in zip(sentences, each_mask, strict=masks is not None):
                 self._native.add(ids, mask)
-
-    def add_document(self, sentences: Iterable[Ids], masks: Iterable[Ids] | None = None) -> None:
-        """Appends sentences as one document, in Megatron's format. There, `add` makes a document of one."""
-        with self._or_abandon():
-            self._native.add_document(sentences, masks)
-
-    @contextmanager
-    def _or_abandon(self) -> Iterator[None]:
-        try:
-            yield
         except BaseException:
             self._native.abandon()
             raise
+
+    def add_document(self, sentences: Iterable[Ids], masks: Iterable[Ids] | None = None) -> None:
+        """Appends sentences as one document, in Megatron's format. There, `add` makes a document of one."""
+        self._native.add_document(sentences, masks)
 
     def finish(self) -> DatasetReport:
         """Publishes the dataset. A later call only returns the report again."""

@@ -22,7 +22,7 @@ nb::object to_str(std::string_view bytes);
 /// From an array, a tensor or any iterable of integers. Anything else is a TypeError, never rounded.
 std::vector<std::int64_t> to_ids(nb::handle ids);
 
-/// A read-only array, which keeps `owner` alive. Only values with a bias are copied.
+/// A read-only array, which keeps `owner` alive. Only values with a bias or an owner of their own are copied.
 nb::object to_array(const IntView& view, nb::handle owner);
 /// A writable array on the memory of `values`, which `owner` keeps alive.
 nb::object to_array(std::vector<std::int64_t>& values, std::initializer_list<std::size_t> shape,

@@ -11,8 +11,42 @@
 namespace lmprep::python {
 namespace {
 
+/// A dataset's sentences as slices of one array for each shard, which NumPy makes much sooner than new
+/// arrays.
+class Sentences {
+ public:
+  explicit Sentences(const Dataset& dataset)
+      : dataset_(dataset), owner_(owner_of(std::make_unique<Dataset>(dataset))) {}
+
+  /// A negative index counts from the end.
+  nb::object at(nb::handle index) {
+    const Py_ssize_t given = PyNumber_AsSsize_t(index.ptr(), nullptr);
+    if (given == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+    const std::uint64_t number = static_cast<std::uint64_t>(given) + (given < 0 ? dataset_.size() : 0);
+    if (number >= dataset_.size()) {
+      throw nb::index_error(
+          nb::str("the index {} is out of range for {} items").format(index, dataset_.size()).c_str());
+    }
+    const SentencePlace place = dataset_.place_of(number);
+    if (place.shard >= arrays_.size()) arrays_.resize(place.shard + 1);
+    if (!arrays_[place.shard]) {
+      const IntView ids = dataset_.stored_ids(place.shard);
+      if (ids.bias != 0 || ids.owner) return to_array(ids.subview(place.start, place.size), owner_);
+      arrays_[place.shard] = to_array(ids, owner_);
+    }
+    const auto start = static_cast<Py_ssize_t>(place.start);
+    return arrays_[place.shard][nb::slice(start, start + static_cast<Py_ssize_t>(place.size))];
+  }
+
+ private:
+  Dataset dataset_;
+  nb::object owner_;  ///< Not the bound Dataset or this, which would make a cycle.
+  std::vector<nb::object> arrays_;
+};
+
 void bind_dataset(nb::module_& module) {
   using Self = nb::pointer_and_handle<Dataset>;
+  nb::class_<Sentences>(module, "Sentences").def("at", &Sentences::at, nb::arg().none());
   nb::class_<Dataset>(module, "Dataset")
       .def_static(
           "open",
@@ -44,7 +78,7 @@ void bind_dataset(nb::module_& module) {
              return to_str(find());
            })
       .def("metadata", &Dataset::metadata, nb::call_guard<nb::gil_scoped_release>())
-      .def("sentence", [](Self self, std::uint64_t number) { return to_array((*self.p)[number], self.h); })
+      .def("sentences", [](const Dataset& self) { return Sentences(self); })
       .def("has_mask", &Dataset::has_mask)
       .def("mask", [](Self self, std::uint64_t number) { return to_array(self.p->mask(number), self.h); })
       .def("stored_sizes",
@@ -101,19 +135,23 @@ class WatchedWriter {
             [this, options = read_writer_options(given)] { return Writer(options, watch_.monitor()); })) {}
 
   void add(nb::handle ids, nb::handle mask) {
-    if (mask.is_none()) return writer_.add(to_ids(ids));
-    writer_.add(to_ids(ids), to_mask(mask));
+    or_abandon([&] {
+      if (mask.is_none()) return writer_.add(to_ids(ids));
+      writer_.add(to_ids(ids), to_mask(mask));
+    });
   }
 
   void abandon() { writer_.abandon(); }
 
   void add_document(nb::handle given, nb::handle given_masks) {
-    std::vector<std::vector<std::int64_t>> sentences;
-    for (const nb::handle ids : given) sentences.push_back(to_ids(ids));
-    if (given_masks.is_none()) return writer_.add_document(sentences);
-    std::vector<std::vector<std::uint8_t>> masks;
-    for (const nb::handle mask : given_masks) masks.push_back(to_mask(mask));
-    writer_.add_document(sentences, masks);
+    or_abandon([&] {
+      std::vector<std::vector<std::int64_t>> sentences;
+      for (const nb::handle ids : given) sentences.push_back(to_ids(ids));
+      if (given_masks.is_none()) return writer_.add_document(sentences);
+      std::vector<std::vector<std::uint8_t>> masks;
+      for (const nb::handle mask : given_masks) masks.push_back(to_mask(mask));
+      writer_.add_document(sentences, masks);
+    });
   }
 
   nb::object finish() {
@@ -122,6 +160,17 @@ class WatchedWriter {
   }
 
  private:
+  /// The library sees to that for its own errors, but not for ids that cannot be converted.
+  template <class Add>
+  void or_abandon(const Add& add) {
+    try {
+      add();
+    } catch (...) {
+      abandon();
+      throw;
+    }
+  }
+
   Watch watch_;
   Writer writer_;
 };

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from pages import Page, publish_wikitext
+from pages import Page
 from support import ROOT, SAMPLES, read_ids, read_words, write_files
 
 LINES = (SAMPLES / "wiki.train.tokens").read_text().splitlines()
@@ -22,14 +22,13 @@ def run(*command, **options):
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, **options).stdout
 
 
-def test_the_readme(build, arrow_module, tmp_path):
-    publish_wikitext(tmp_path)
+def test_the_readme(build, tmp_path):
     Page(ROOT / "README.md", tmp_path).paste(build)
-    assert read_words(Path("data-bin/wikitext-103")) == [" ".join(line.split()) for line in LINES]
+    assert read_words(Path("build/data-bin")) == [" ".join(line.split()) for line in LINES]
 
     (example,) = blocks("README.md", "python")
     tokens = [int(line.split()[-1]) for line in run(sys.executable, "-c", example).splitlines()]
-    assert sum(tokens) == sum(map(len, read_ids("data-bin/wikitext-103/train")))
+    assert sum(tokens) == sum(map(len, read_ids("build/data-bin/train")))
 
 
 def test_the_first_python_example():

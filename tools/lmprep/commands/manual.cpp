@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <map>
+#include <set>
+
 #include "cli/help.hpp"
 #include "console/console.hpp"
 
@@ -83,21 +86,54 @@ std::string markdown(std::string_view text, std::string_view special = "|<*_") {
   return escaped;
 }
 
-std::string reference_section(const DeclaredCommand& command) {
+constexpr std::string_view kTableHead = "\n| Flag | Meaning |\n|---|---|\n";
+
+std::string table_row(const HelpEntry& entry) {
+  return fmt::format("| `{}` | {} |\n", markdown(entry.syntax(), "|"), markdown(entry.text));
+}
+
+/// The table rows of the flags that mean the same in three or more commands.
+std::set<std::string> shared_rows() {
+  constexpr int kLeastCommands = 3;
+  std::map<std::string, int> commands_with;
+  std::set<std::string> shared;
+  for (const CommandInfo& command : all_commands()) {
+    for (const HelpSection& section : help_sections(DeclaredCommand(command).flags)) {
+      for (const HelpEntry& entry : section.entries) {
+        const std::string row = table_row(entry);
+        if (!entry.names.empty() && ++commands_with[row] == kLeastCommands) shared.insert(row);
+      }
+    }
+  }
+  return shared;
+}
+
+std::string reference_section(const DeclaredCommand& command, const std::set<std::string>& shared) {
   std::string text =
       fmt::format("\n## lmprep {}\n\n{}.\n\n    {}\n\nFor example:\n\n    {}\n", command.info.name,
                   markdown(command.info.summary), usage_of(command), command.info.example);
+  std::vector<std::string> shared_names;
   for (const HelpSection& section : help_sections(command.flags)) {
-    text += fmt::format("\n{}:\n\n| Flag | Meaning |\n|---|---|\n", markdown(section.heading));
-    for (const HelpEntry& entry : section.entries)
-      text += fmt::format("| `{}` | {} |\n", markdown(entry.syntax(), "|"), markdown(entry.text));
+    std::string rows;
+    for (const HelpEntry& entry : section.entries) {
+      if (shared.contains(table_row(entry))) {
+        shared_names.push_back(fmt::format("`{}`", entry.names.back()));
+      } else {
+        rows += table_row(entry);
+      }
+    }
+    if (!rows.empty()) text += fmt::format("\n{}:\n{}{}", markdown(section.heading), kTableHead, rows);
   }
-  return text;
+  if (shared_names.empty()) return text;
+  return text + fmt::format("\n[Shared flags](#shared-flags): {}.\n", joined(shared_names, ", "));
 }
 
 std::string reference_page() {
+  const std::set<std::string> shared = shared_rows();
   std::string text(kReferenceHead);
-  for (const CommandInfo& command : all_commands()) text += reference_section(DeclaredCommand(command));
+  for (const CommandInfo& command : all_commands()) text += reference_section(DeclaredCommand(command), shared);
+  text += fmt::format("\n## Shared flags\n{}", kTableHead);
+  for (const std::string& row : shared) text += row;
   return text;
 }
 

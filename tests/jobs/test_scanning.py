@@ -1,6 +1,7 @@
 """What workers must agree on: which error is the first, and how much memory is left."""
 
 import gzip
+import random
 import subprocess
 import sys
 
@@ -12,8 +13,9 @@ TOKENIZE = f"tokenize --tokenizer-model {ROOT}/tests/subwords/models/gpt2.json -
 # A child starts with its parent's peak, so the parent must be a small process, and not pytest.
 PEAK_KIB = (
     "import resource, subprocess, sys;"
-    "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    "status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss);"
+    "sys.exit(status)"
 )
 
 
@@ -52,3 +54,25 @@ def test_long_records_take_turns(lmprep, sanitized):
     alone = lmprep.files()
     assert peak_with(12) < 210e6  # all at once, they take 300 MB
     assert lmprep.files() == alone
+
+
+@pytest.mark.parametrize(("words", "fits"), [(50_000, True), (400_000, False), (2_000_000, False)])
+def test_learning_keeps_to_its_memory(lmprep, sanitized, words, fits):
+    """The two larger texts outgrow it while they are merged and while they are counted."""
+    if sanitized:
+        pytest.skip("a sanitizer's own memory would be measured")
+    letters = bytes(ord("a") + byte % 26 for byte in range(256))
+    text = bytearray(random.Random(1).randbytes(10 * words).translate(letters))
+    text[9::10] = b" " * words
+    text[999::1000] = b"\n" * (words // 100)
+    lmprep.write({"in": bytes(text)})
+    command = "learn-bpe --input in --input-format lines --merges 2000 --output out --memory 64M"
+    done = subprocess.run(
+        [sys.executable, "-c", PEAK_KIB, lmprep.path, *command.split()],
+        cwd=lmprep.folder,
+        capture_output=True,
+        text=True,
+    )
+    assert int(done.stdout) <= 64 << 10
+    assert (done.returncode == 0) == fits
+    assert ("need more than the 64 MiB" in done.stderr) != fits

@@ -18,7 +18,8 @@ std::uint64_t slot_of(std::uint64_t hash, WordId id) { return (hash >> 32 << 32)
 
 }  // namespace
 
-WordTable::WordTable() : segments_((kMostIds >> kSegmentBits) + 1) {
+WordTable::WordTable(SizeCheck check_size)
+    : segments_((kMostIds >> kSegmentBits) + 1), check_size_(std::move(check_size)) {
   for (std::size_t shard = 0; shard < kShards; ++shard) make_room(shard);
   Supply first;
   refill(first);  // makes an entry for kUnlisted
@@ -55,6 +56,7 @@ WordId WordTable::add(std::string_view word, std::uint64_t hash, Supply& supply)
   const std::scoped_lock lock(shard.mutex);
   if (const WordId id = find(word, hash); id != kUnlisted) return id;
   if (full || (limited_ && word.size() > kLongestWordWhenLimited)) return kUnlisted;
+  if (check_size_) check_size_(bytes() + word.size());
   ++shard.words;
   make_room(hash % kShards);
   const WordId id = add_duplicate(word, supply);
@@ -73,6 +75,7 @@ void WordTable::store_word(WordId id, std::string_view word, Arena& long_words) 
   char* bytes = added.bytes.data();
   if (word.size() > added.bytes.size()) {
     bytes = long_words.allocate(word.size());
+    bytes_ += word.size();
     std::memcpy(added.bytes.data(), &bytes, sizeof bytes);
   }
   added.size = static_cast<std::uint32_t>(word.copy(bytes, word.size()));
@@ -99,6 +102,7 @@ WordId WordTable::take_ids(std::size_t count) {
     segments_[segment_memory_.size() - 1] = segment.as<Entry>();
   }
   next_id_ = first + static_cast<WordId>(count);
+  bytes_ += count * sizeof(Entry);
   return first;
 }
 
@@ -186,6 +190,7 @@ void WordTable::make_room(std::size_t shard) {
   std::size_t slots = std::max(old_slots, kFirstSlots);
   while (shards_[shard].words > (slots - 1) / 8 * 5) slots *= 2;
   if (slots == old_slots) return;
+  bytes_ += slots * sizeof(Slot);  // a small index cannot give its memory back
   const Index& larger =
       *indexes.emplace_back(std::make_unique<Index>(Index{Pages(slots * sizeof(Slot)), slots - 1}));
   for (std::size_t at = 0; at < old_slots; ++at) {

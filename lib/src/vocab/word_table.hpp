@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -51,7 +52,10 @@ class WordTable {
   /// One bit stays free for a flag.
   static constexpr WordId kMostIds = (1U << 31) - 1024;
 
-  WordTable();
+  /// Gets the bytes that the table is about to have, and throws if those are too many.
+  using SizeCheck = std::function<void(std::uint64_t bytes)>;
+
+  explicit WordTable(SizeCheck check_size = {});
   WordTable(const WordTable&) = delete;
   WordTable& operator=(const WordTable&) = delete;
   ~WordTable();
@@ -73,6 +77,8 @@ class WordTable {
   WordId limit_growth(WordId words);
   /// Ids so far are below this. Some are unused: their word is empty and their count 0.
   WordId id_bound() const { return std::min(next_id_.load(), id_limit_); }
+  /// The memory that its words and their index take.
+  std::uint64_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
 
   std::string_view word(WordId id) const {
     const Entry& e = entry(id);
@@ -143,9 +149,11 @@ class WordTable {
   std::vector<std::atomic<Entry*>> segments_;
   WordId id_limit_ = kMostIds;
   bool limited_ = false;
+  SizeCheck check_size_;
 
   std::array<Shard, kShards> shards_;
   std::atomic<WordId> next_id_ = 0;
+  std::atomic<std::uint64_t> bytes_ = 0;
   std::mutex mutex_;
   std::vector<Pages> segment_memory_;
   std::deque<Supply> supplies_;

@@ -131,7 +131,8 @@ std::string reference_section(const DeclaredCommand& command, const std::set<std
 std::string reference_page() {
   const std::set<std::string> shared = shared_rows();
   std::string text(kReferenceHead);
-  for (const CommandInfo& command : all_commands()) text += reference_section(DeclaredCommand(command), shared);
+  for (const CommandInfo& command : all_commands())
+    text += reference_section(DeclaredCommand(command), shared);
   text += fmt::format("\n## Shared flags\n{}", kTableHead);
   for (const std::string& row : shared) text += row;
   return text;

@@ -11,7 +11,7 @@ LearnBpeReport learn_bpe(const LearnBpeOptions& options, const Monitor& monitor)
     OutputSet outputs(job, plan.directory(), {options.overwrite, options.sync});
     claim_model(plan, source.input(), outputs);
 
-    auto pieces = std::make_unique<WordTable>();
+    std::unique_ptr<WordTable> pieces = make_piece_table(job);
     const ReadAmount read = count_pieces(job, plan, source, outputs, *pieces);
     const LearnedModel model = learn_merges(job, options, plan, std::move(pieces), read, source.input());
     stage_model(job, plan, model, outputs);

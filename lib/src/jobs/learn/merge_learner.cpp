@@ -43,6 +43,18 @@ void MergeLearner::add_piece(std::span<const Symbol> piece, std::int64_t count) 
   }
 }
 
+std::uint64_t MergeLearner::bytes() const {
+  const std::uint64_t of_gaps = gaps_.size() * sizeof(Gap) + places_.size() * sizeof(std::uint32_t);
+  const std::uint64_t of_pairs = pairs_.size() * (sizeof(CountedPair) + sizeof(std::uint64_t));
+  return of_gaps + of_pairs + weights_.size() * sizeof(std::int64_t) + queue_.bytes() + symbols_.bytes();
+}
+
+std::uint64_t MergeLearner::bytes_for_merge() const {
+  const std::uint64_t first_lists = places_.empty() ? gaps_.size() * sizeof(std::uint32_t) : 0;
+  const std::uint64_t copy_when_growing = pairs_.size() * sizeof(CountedPair);
+  return bytes() + first_lists + copy_when_growing;
+}
+
 std::uint32_t MergeLearner::weight_of(std::int64_t count) {
   if (count < kSharedWeights) return static_cast<std::uint32_t>(count);
   weights_.push_back(count);

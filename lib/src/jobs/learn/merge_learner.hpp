@@ -27,8 +27,6 @@ class MergeLearner {
  public:
   /// Gaps are numbered in 32 bits.
   static constexpr std::uint64_t kMostGaps = UINT32_MAX - 1;
-  /// Before the first merge.
-  static constexpr std::uint64_t kLeastBytesPerGap = 12;
 
   /// `symbols` must outlive it, and gets the merged ones. `gaps` is the sum of all pieces' widths.
   MergeLearner(Symbols& symbols, Ties ties, std::int64_t least_count, std::size_t gaps);
@@ -38,6 +36,10 @@ class MergeLearner {
   std::optional<SymbolPair> merge_next();
   /// The symbols that all occurrences of the pieces now have.
   std::int64_t tokens() const { return tokens_; }
+  /// The memory that it takes now.
+  std::uint64_t bytes() const;
+  /// The most that it can take during the next merge.
+  std::uint64_t bytes_for_merge() const;
 
  private:
   static constexpr PairId kNoPair = 0;

@@ -40,6 +40,7 @@ class PairQueue {
   }
   /// The caller brings the pair's count to 0 before it calls again.
   std::optional<PairId> take();
+  std::uint64_t bytes() const { return heap_.capacity() * sizeof(Entry); }
 
  private:
   struct Entry {

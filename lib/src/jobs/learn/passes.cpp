@@ -31,8 +31,7 @@ PieceSizes measure_pieces(const WordTable& table, const ModelKind& kind) {
   return sizes;
 }
 
-void require_learnable(const PieceSizes& sizes, const Budget& budget, const ReadAmount& read,
-                       const Input& input) {
+void require_learnable(const PieceSizes& sizes, const ReadAmount& read, const Input& input) {
   if (sizes.pieces == 0 && read.skipped_records != 0 && read.documents == 0)
     throw Error(ErrorKind::data, "every record is invalid; run without --errors skip to see why", input.name);
   if (sizes.pieces == 0) throw Error(ErrorKind::data, "there is no text to learn from", input.name);
@@ -41,15 +40,18 @@ void require_learnable(const PieceSizes& sizes, const Budget& budget, const Read
                 "the distinct pieces have more than the limit of 4 GiB; learn from a part of the text",
                 input.name);
   }
-  // A character of several bytes may have only one gap.
-  constexpr std::uint64_t kMostBytesPerGap = 4;
-  const std::uint64_t least_bytes = sizes.gaps / kMostBytesPerGap * MergeLearner::kLeastBytesPerGap;
-  if (least_bytes <= budget.total_bytes) return;
-  throw Error(ErrorKind::memory,
-              fmt::format("the {} distinct pieces need more than the {} MiB that the job may use; give it "
-                          "more, or learn from a part of the text",
-                          sizes.pieces, budget.total_bytes / kMiB),
-              input.name);
+}
+
+/// Each merge can touch any piece, so the pieces cannot wait on disk. How many there are shows only as the
+/// text is read, so the job is refused at the moment at which they would outgrow its memory.
+void require_room(const Budget& budget, std::uint64_t bytes) {
+  constexpr std::uint64_t kProgramBytes = 24 * kMiB;
+  if (bytes + std::min(kProgramBytes, budget.total_bytes / 2) <= budget.total_bytes) return;
+  throw Error(
+      ErrorKind::memory,
+      fmt::format("the text's distinct pieces need more than the {} MiB that the job may use; give it "
+                  "more, or learn from a part of the text",
+                  budget.total_bytes / kMiB));
 }
 
 /// A pattern that takes only letters for a word cuts it at each combining mark. In Hindi, Tamil or Thai
@@ -81,15 +83,15 @@ bool warn_of_cut_words(Job& job, const LearnBpeOptions& options, const WordTable
   return true;
 }
 
-void add_pieces(const WordTable& table, Alphabet& alphabet, MergeLearner& learner,
-                const std::stop_token& stop) {
+void add_pieces(const Job& job, const WordTable& table, Alphabet& alphabet, MergeLearner& learner) {
   std::vector<Symbol> spelled;
   for (WordId id = 0; id < table.id_bound(); ++id) {
-    throw_if_stopped(stop);
+    throw_if_stopped(job.stop());
     if (table.count(id) == 0) continue;
     spelled.clear();
     alphabet.spell(table.word(id), spelled);
     learner.add_piece(spelled, table.count(id));
+    require_room(job.budget(), table.bytes() + learner.bytes());
   }
 }
 
@@ -106,6 +108,7 @@ void merge_up_to_size(Job& job, const LearnBpeOptions& options, MergeLearner& le
   job.begin_progress("", merges_wanted(options, model));
   while (merges_wanted(options, model) != 0 && model.symbols.bytes() <= kMostSymbolBytes) {
     throw_if_stopped(job.stop());
+    require_room(job.budget(), learner.bytes_for_merge());
     const std::optional<SymbolPair> merge = learner.merge_next();
     if (!merge) return;
     model.merges.push_back(*merge);
@@ -154,6 +157,12 @@ void claim_model(const LearnPlan& plan, const Input& input, OutputSet& outputs) 
   for (const std::string& name : plan.kind->traits().files) outputs.claim_file(name);
 }
 
+std::unique_ptr<WordTable> make_piece_table(const Job& job) {
+  const Budget budget = job.budget();
+  const std::uint64_t caches = budget.cache_bytes * static_cast<std::size_t>(budget.workers);
+  return std::make_unique<WordTable>([=](std::uint64_t bytes) { require_room(budget, bytes + caches); });
+}
+
 ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, OutputSet& outputs,
                         WordTable& pieces) {
   PieceCounts counts{pieces};
@@ -177,11 +186,11 @@ LearnedModel learn_merges(Job& job, const LearnBpeOptions& options, const LearnP
   job.begin_phase("pairs");
   const ModelKind& kind = *plan.kind;
   const PieceSizes sizes = measure_pieces(*pieces, kind);
-  require_learnable(sizes, job.budget(), read, input);
+  require_learnable(sizes, read, input);
   const bool cuts_words = warn_of_cut_words(job, options, *pieces);
   LearnedModel model{.distinct_pieces = sizes.pieces};
   MergeLearner learner(model.symbols, kind.traits().ties, least_count_of(options, kind), sizes.gaps);
-  add_pieces(*pieces, *kind.make_alphabet(model.symbols), learner, job.stop());
+  add_pieces(job, *pieces, *kind.make_alphabet(model.symbols), learner);
   pieces.reset();
 
   job.begin_phase(std::string(kLearningPhase));

@@ -44,6 +44,8 @@ LearnPlan plan_learning(Job& job, const LearnBpeOptions& options);
 /// Throws if an output exists and may not be replaced. To be called again when publishing.
 void claim_model(const LearnPlan& plan, const Input& input, OutputSet& outputs);
 
+/// It throws once it outgrows the job's memory.
+std::unique_ptr<WordTable> make_piece_table(const Job& job);
 ReadAmount count_pieces(Job& job, const LearnPlan& plan, const Source& source, OutputSet& outputs,
                         WordTable& pieces);
 

@@ -46,9 +46,9 @@ class ShardedLearning : public ShardedJob {
 
   void count(const RunningTask& running) const {
     const Source source(running.job, running.inputs_of(running.task.shard).front(), plan_.reading());
-    WordTable pieces;
-    const ReadAmount read = count_pieces(running.job, plan_, source, running.output, pieces);
-    save_counts(running, pieces, running.ledger.tasks(Stage::sum));
+    const std::unique_ptr<WordTable> pieces = make_piece_table(running.job);
+    const ReadAmount read = count_pieces(running.job, plan_, source, running.output, *pieces);
+    save_counts(running, *pieces, running.ledger.tasks(Stage::sum));
     TaskRecord record;
     record.texts[kInputStats] = {
         .text_bytes = read.text_bytes, .skipped = read.skipped_records, .where = read.where};
@@ -91,7 +91,7 @@ class ShardedLearning : public ShardedJob {
     const auto read = [&](std::size_t task) {
       return ledger.checked_partition(stage, task, kCountsFile, partition);
     };
-    auto sums = std::make_unique<WordTable>();
+    std::unique_ptr<WordTable> sums = make_piece_table(running.job);
     add_word_counts(running.job, ledger.tasks(stage), read, *sums);
     return sums;
   }

@@ -58,8 +58,14 @@ def beginning(document, size):
     return [*kept[:-1], [*kept[-1], EOD]]
 
 
+def dropped_lines(tool, name="dropped.jsonl"):
+    return [json.loads(line) for line in (tool.folder / name).read_bytes().splitlines()]
+
+
 def dropped(tool, name="dropped.jsonl"):
-    return [json.loads(line) for line in (tool.folder / name).read_text().splitlines()]
+    """Without what the lines show of the rows themselves."""
+    shown = ("origin", "metadata", "excerpt")
+    return [{key: line[key] for key in line if key not in shown} for line in dropped_lines(tool, name)]
 
 
 def manifest(tool, prefix):

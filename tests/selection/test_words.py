@@ -29,7 +29,8 @@ ODD_WORDS = [
 
 def drop(tool, flags):
     tool(f"select {flags} --dry-run --dropped dropped.jsonl --overwrite")
-    return {entry["row"]: entry["match"] for entry in dropped(tool)}
+    matches = {entry["row"]: entry["match"] for entry in dropped(tool)}
+    return {row: {key: match[key] for key in match if key != "words"} for row, match in matches.items()}
 
 
 def lines_of(matches):

@@ -26,6 +26,9 @@ struct SelectOptions {
   std::vector<std::string> prefixes;
   std::string output;
 
+  /// A condition on the rows' metadata, as TokenizeOptions has one on the records.
+  std::string where = {};
+
   /// Without the delimiter or `</s>`, on each side of a pair.
   std::uint64_t min_tokens = 0;
   std::optional<std::uint64_t> max_tokens = {};
@@ -37,6 +40,7 @@ struct SelectOptions {
   /// Each is `RULE=VALUE` or `RULE=off`.
   std::vector<std::string> filter_limit = {};
 
+  /// Files of test texts, or datasets.
   std::vector<std::string> exclude = {};
   std::uint32_t ngram = 13;
   /// These say how `exclude` is read. Without keys, each string of a record counts.
@@ -95,8 +99,8 @@ struct SelectedInput {
 };
 
 struct DroppedRows {
-  /// "min-tokens", "max-tokens", "max-ratio", a filter's name, "exclude", "against", "dedup-exact",
-  /// "dedup-near" or "weights".
+  /// "where", "min-tokens", "max-tokens", "max-ratio", a filter's name, "exclude", "against",
+  /// "dedup-exact", "dedup-near" or "weights".
   std::string reason;
   std::uint64_t rows = 0;
   std::uint64_t tokens = 0;

@@ -289,6 +289,7 @@ def select(
     *,
     on_progress: OnProgress = None,
     # Generated from the options of select:
+    where: str | None = None,
     min_tokens: int | str = 0,
     max_tokens: int | str | None = None,
     max_ratio: float = 0,

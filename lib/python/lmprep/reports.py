@@ -114,8 +114,8 @@ class PreprocessReport:
 
 @dataclass(frozen=True)
 class DroppedRows:
-    # "min-tokens", "max-tokens", "max-ratio", a filter's name, "exclude", "against", "dedup-exact", "dedup-
-    # near" or "weights".
+    # "where", "min-tokens", "max-tokens", "max-ratio", a filter's name, "exclude", "against", "dedup-exact",
+    # "dedup-near" or "weights".
     reason: str
     rows: int
     tokens: int

@@ -9,6 +9,8 @@ namespace {
 void describe_row_steps(OptionList& list, SelectOptions& o) {
   constexpr auto kItems = Option::Unit::items;
   list.group("Steps, in the order in which they run");
+  describe_where(list, o.where);
+  list.named("where").help = "Keep only rows with such metadata: \"lang == 'en' and score >= 3\"";
   list.number("min-tokens", o.min_tokens, "Drop shorter rows; the delimiter or </s> does not count")
       .counted_in(kItems);
   list.number("max-tokens", o.max_tokens, "Drop longer rows, likewise").counted_in(kItems);
@@ -17,7 +19,8 @@ void describe_row_steps(OptionList& list, SelectOptions& o) {
              "Drop rows that fail these of gopher-repetition, gopher-quality and fineweb");
   list.texts("filter-limit", o.filter_limit, "RULE=VALUE",
              "Change a rule's limit, or turn it off with RULE=off");
-  list.paths("exclude", o.exclude, "FILE", "Drop rows that share a run of words with these test texts");
+  list.paths("exclude", o.exclude, "FILE",
+             "Drop rows that share a run of words with these texts or datasets");
   list.number("ngram", o.ngram, "The words in such a run").within({1, 1000});
   list.paths("against", o.against, "NAME",
              "Drop rows that repeat a row of these datasets, by --dedup's rule");

@@ -72,7 +72,7 @@ TEST_CASE("select: a run that occurs many times is held once, with its first sou
   std::fill_n(lengths.begin() + 200'000, 199'000, 13);
   const TestIndex index({same, lengths, {{0, {0, 1}}, {200'000, {0, 2}}}});
   WordRuns runs(index.longest());
-  CHECK(index.find(std::span(same).first(13), runs) == TestLine{0, 1});
+  CHECK(index.find(std::span(same).first(13), runs).value().line == TestLine{0, 1});
   CHECK(!index.find(std::span(same).first(12), runs));
 }
 

@@ -8,11 +8,13 @@
 #include <unordered_map>
 
 #include "base/stop.hpp"
+#include "jobs/select/dropped_list.hpp"
 #include "jobs/select/duplicates.hpp"
 #include "jobs/select/mixing.hpp"
 #include "jobs/select/report.hpp"
 #include "jobs/select/steps/cuts.hpp"
 #include "jobs/select/steps/quality.hpp"
+#include "jobs/select/steps/where.hpp"
 #include "output/gather/buckets.hpp"
 #include "rows/row_reader.hpp"
 #include "run/machine.hpp"
@@ -54,6 +56,17 @@ Choice begin_choice(const SelectPlan& plan, const StatsSource& stats) {
   return {std::move(outcome), {plan.form(), take_array<std::uint32_t>(stats, kMeasures, measures)}};
 }
 
+/// What the steps found of each row.
+struct RowVerdicts {
+  std::vector<DropReason> reasons;
+  /// The first row of each input and of each reference, and then the number of rows.
+  std::vector<std::uint64_t> input_starts;
+  /// For a duplicate, the row that it repeats.
+  std::vector<std::uint64_t> originals;
+  /// One for each row that a filter drops.
+  std::vector<QualityFault> quality_faults;
+};
+
 class Chooser {
  public:
   Chooser(Job& job, const SelectPlan& plan, const StatsSource& stats)
@@ -70,6 +83,7 @@ class Chooser {
   }
 
   Choice choose(OutputFile* dropped) && {
+    if (plan_.where) check_keys();
     if (!options_.filter.empty()) count_filtered();
     if (plan_.compares_rows()) drop_exact_duplicates();
     if (options_.dedup == Dedup::near) drop_near_duplicates();
@@ -79,16 +93,51 @@ class Chooser {
     count_inputs();
     draw_training_rows();
     refuse_empty_result(job_, plan_, outcome());
-    if (dropped != nullptr) {
-      verdicts_.test_lines = take_array<TestLine>(stats_, kTestMatches);
-      write_dropped_rows(job_, plan_, verdicts_, *dropped);
-    }
+    if (dropped != nullptr) list_dropped(*dropped);
     if (!options_.dry_run) arrange_order();
     return std::move(choice_);
   }
 
  private:
   Outcome& outcome() { return choice_.outcome; }
+
+  void check_keys() {
+    const std::size_t keys = plan_.where->comparisons().size();
+    const std::vector<char> by_unit = take_array<char>(stats_, kKeysMet);
+    std::vector<std::string> by_input(verdicts_.input_starts.size(), std::string(keys, 0));
+    for (std::size_t i = 0; i < by_unit.size(); ++i) {
+      if (by_unit[i] != 0)
+        by_input[plan_.set().shards[plan_.set().units[i / keys].shard].input][i % keys] = 1;
+    }
+    for (std::size_t input = 0; input < plan_.inputs.names.size(); ++input) {
+      if (verdicts_.input_starts[input] != verdicts_.input_starts[input + 1])
+        refuse_unknown_keys(*plan_.where, by_input[input], plan_.inputs.names[input]);
+    }
+  }
+
+  void list_dropped(OutputFile& file) {
+    const std::vector<TestMatch> matches = take_array<TestMatch>(stats_, kTestMatches);
+    const auto in_input = [&](std::uint64_t row) {
+      const std::size_t input = part_holding(verdicts_.input_starts, row);
+      return InputRow{input, row - verdicts_.input_starts[input]};
+    };
+    auto fault = verdicts_.quality_faults.begin();
+    auto match = matches.begin();
+    std::uint64_t row = 0;
+    const auto next = [&](std::vector<DroppedRow>& rows) {
+      for (; row < first_reference() && rows.size() < 16384; ++row) {
+        const DropReason reason = verdicts_.reasons[row];
+        if (!is_dropped(reason)) continue;
+        const auto unit = static_cast<std::uint32_t>(part_holding(outcome().unit_starts, row));
+        const auto in_unit = static_cast<std::uint32_t>(row - outcome().unit_starts[unit]);
+        rows.push_back({unit, in_unit, in_input(row).row, reason});
+        if (is_filtered(reason)) rows.back().cause = *fault++;
+        if (reason == DropReason::contaminated) rows.back().cause = *match++;
+        if (is_duplicate(reason)) rows.back().cause = in_input(verdicts_.originals[row]);
+      }
+    };
+    write_dropped_rows(job_, plan_, next, file);
+  }
 
   void count_filtered() {
     const std::span<const DropReason> reasons = verdicts_.reasons;

@@ -49,6 +49,9 @@ struct SelectInputs {
   /// For a manifest of documents, where a dictionary stands in for a tokenizer. Without symbols if unknown.
   Manifest::TokenizerRecord tokenizer_record = {};
 
+  /// The tracks of text, which come before that of alignments.
+  std::size_t sides() const { return tracks.size() > 1 && !tracks[1].holds_alignments ? 2 : 1; }
+  bool is_reference(const RowShard& shard) const { return shard.input >= names.size(); }
   const Format& format() const { return *set.shards.front().format; }
 };
 
@@ -61,7 +64,8 @@ inline bool needs_words(const SelectOptions& options) {
 
 /// Some steps do better with the text, but go on without it.
 inline bool wants_words(const SelectOptions& options) {
-  return needs_words(options) || options.split_long || options.tokens || !options.weights.empty();
+  return needs_words(options) || options.split_long || options.tokens || !options.weights.empty() ||
+         !options.dropped.empty();
 }
 
 }  // namespace lmprep

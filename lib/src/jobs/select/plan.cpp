@@ -219,7 +219,10 @@ std::vector<OutputSpec> SelectPlan::all_outputs() const {
 }
 
 FileIdentities SelectPlan::input_identities() const {
-  FileIdentities identities = identities_of(tests);
+  FileIdentities identities = identities_of(tests.texts);
+  for (const SelectInputs& dataset : tests.datasets) {
+    for (const RowFile& file : dataset.set.files) identities.insert(file.status.identity);
+  }
   for (const RowFile& file : set().files) identities.insert(file.status.identity);
   for (const InputTrack& track : inputs.tracks) {
     if (const auto dictionary = os::status(track.dictionary_path)) identities.insert(dictionary->identity);
@@ -230,7 +233,7 @@ FileIdentities SelectPlan::input_identities() const {
 SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding* sharding) {
   check_options(options);
   check_select_options(options);
-  SelectPlan plan{options, open_select_inputs(job, options)};
+  SelectPlan plan{options, open_select_inputs(job, options), parse_where(options.where)};
   plan.format = options.format.empty() ? &plan.inputs.format() : format_named(options.format);
   check_fit(plan);
   const bool keeps_shards = sharding != nullptr && sharding->keep_shards;
@@ -245,7 +248,7 @@ SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding
   }
   plan.parts = sharding != nullptr ? sharding->shards : 1;
   plan.quality = choose_quality_filters(options.filter, options.filter_limit);
-  plan.tests = find_all(job, options.exclude);
+  plan.tests = find_test_sources(job, options);
   plan.inputs.set.form = form_of_rows(plan);
   plan.inputs.set.cut_units(tokens_in_unit(job, plan.set(), sharding));
   if (options.output.empty()) return plan;

@@ -1,13 +1,15 @@
 // From options to what select reads and writes.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "io/input.hpp"
 #include "jobs/select/inputs.hpp"
+#include "jobs/select/words/test_sources.hpp"
 #include "output/output_set.hpp"
 #include "text/quality/rules.hpp"
+#include "text/where/condition.hpp"
 
 namespace lmprep {
 
@@ -19,7 +21,8 @@ inline constexpr std::size_t kHeldOutSplit = 1;
 struct SelectPlan {
   const SelectOptions& options;
   SelectInputs inputs;
-  Input tests = {};
+  std::shared_ptr<const Condition> where = nullptr;
+  TestSources tests = {};
   QualityFilters quality = {};
   /// How many parts each split is written in.
   std::size_t parts = 1;
@@ -31,13 +34,12 @@ struct SelectPlan {
 
   const RowSet& set() const { return inputs.set; }
   const RowForm& form() const { return inputs.set.form; }
-  /// The tracks of text, which come before that of alignments.
-  std::size_t sides() const { return inputs.tracks.size() > 1 && !inputs.tracks[1].holds_alignments ? 2 : 1; }
+  std::size_t sides() const { return inputs.sides(); }
   bool compares_rows() const { return options.dedup != Dedup::none || !inputs.references.empty(); }
   bool mixes() const { return options.tokens || !options.weights.empty(); }
   /// A part of a pair or of a chat is no example.
   bool can_cut_rows() const { return inputs.tracks.size() == 1 && inputs.tracks[0].columns.empty(); }
-  bool is_reference(const RowShard& shard) const { return shard.input >= inputs.names.size(); }
+  bool is_reference(const RowShard& shard) const { return inputs.is_reference(shard); }
   std::size_t splits() const { return options.valid_fraction != 0 ? 2 : 1; }
   /// Whether only a delimiter will divide rows that something else divides now.
   bool is_newly_read_by_delimiter() const {

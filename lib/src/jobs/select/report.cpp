@@ -3,11 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <utility>
-
-#include "base/stop.hpp"
-#include "io/path.hpp"
 
 namespace lmprep {
 namespace {
@@ -19,6 +15,8 @@ bool is_asked_for(const SelectPlan& plan, DropReason reason) {
     case DropReason::is_reference:
     case DropReason::held_out:
       return false;
+    case DropReason::fails_condition:
+      return plan.where != nullptr;
     case DropReason::too_short:
       return options.min_tokens != 0;
     case DropReason::too_long:
@@ -59,54 +57,7 @@ std::vector<FilteredRows> dropped_by_rule(const SelectPlan& plan, const Outcome&
   return rules;
 }
 
-/// All in ASCII. A path need not be UTF-8.
-std::string path_as_json(const std::string& path) {
-  return nlohmann::json(path).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
-}
-
 }  // namespace
-
-void write_dropped_rows(Job& job, const SelectPlan& plan, const RowVerdicts& verdicts, OutputFile& file) {
-  std::vector<std::string> inputs;
-  for (const std::string& name : plan.inputs.names) inputs.push_back(path_as_json(name));
-  for (const std::string& name : plan.inputs.references) inputs.push_back(path_as_json(name));
-  std::vector<std::string> tests;
-  for (const InputFile& test : plan.tests.files) tests.push_back(path_as_json(test.name));
-  const auto place_of = [&](std::uint64_t row) {
-    const std::size_t input = part_holding(verdicts.input_starts, row);
-    return fmt::format(R"("input": {}, "row": {})", inputs[input], row - verdicts.input_starts[input]);
-  };
-
-  std::string lines;
-  auto fault = verdicts.quality_faults.begin();
-  auto test_line = verdicts.test_lines.begin();
-  for (std::uint64_t row = 0; row < verdicts.reasons.size(); ++row) {
-    const DropReason reason = verdicts.reasons[row];
-    if (!is_dropped(reason) || reason == DropReason::is_reference) continue;
-    lines +=
-        fmt::format(R"({{{}, "reason": "{}")", place_of(row), kReasonNames[static_cast<std::size_t>(reason)]);
-    if (reason == DropReason::in_reference || reason == DropReason::exact_duplicate ||
-        reason == DropReason::near_duplicate)
-      lines += fmt::format(R"(, "match": {{{}}})", place_of(verdicts.originals[row]));
-    if (is_filtered(reason)) {
-      lines +=
-          fmt::format(R"(, "rule": "{}", "value": {})", plan.quality.rules[fault->rule].name, fault->value);
-      ++fault;
-    }
-    if (reason == DropReason::contaminated) {
-      lines +=
-          fmt::format(R"(, "match": {{"file": {}, "line": {}}})", tests[test_line->file], test_line->line);
-      ++test_line;
-    }
-    lines += "}\n";
-    if (lines.size() < kMiB) continue;
-    throw_if_stopped(job.stop());
-    file.append(lines);
-    lines.clear();
-  }
-  file.append(lines);
-  file.close();
-}
 
 void refuse_empty_result(Job& job, const SelectPlan& plan, const Outcome& outcome) {
   const SelectReport report = report_outcome(plan, outcome);

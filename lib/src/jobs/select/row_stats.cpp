@@ -12,6 +12,7 @@
 #include "jobs/select/steps/quality.hpp"
 #include "jobs/select/steps/row_hashes.hpp"
 #include "jobs/select/steps/row_words.hpp"
+#include "jobs/select/steps/where.hpp"
 #include "output/gather/windows.hpp"
 #include "rows/row_reader.hpp"
 
@@ -32,12 +33,15 @@ class RowJudge {
         plan_(plan),
         options_(plan.options),
         set_(plan.set()),
-        reader_(set_, RowReader::Ids::unchecked),
+        reader_(set_, RowReader::Ids::unchecked,
+                plan.where ? RowReader::Tags::read : RowReader::Tags::unread),
         quality_(plan),
         words_(plan, tables, job.kernel()),
         hasher_(plan),
         cutter_(cutter),
-        seeks_inner_delimiter_(set_.form.delimiter && plan.is_newly_read_by_delimiter()) {}
+        seeks_inner_delimiter_(set_.form.delimiter && plan.is_newly_read_by_delimiter()) {
+    if (plan.where) condition_.emplace(*plan.where);
+  }
 
   void judge_unit(std::size_t unit, RowStats& stats) {
     digest_share_of_files(unit, stats[kDigestShares]);
@@ -51,6 +55,7 @@ class RowJudge {
       ++rows;
     });
     append_value(rows, stats[kUnitRows]);
+    if (condition_) stats[kKeysMet] += condition_->take_keys_met();
     stats[kMeasures].append(bytes_of(measures_));
   }
 
@@ -106,13 +111,14 @@ class RowJudge {
   }
 
   DropReason first_reason(const Row& row, RowStats& stats) {
+    if (condition_ && !condition_->holds(row)) return DropReason::fails_condition;
     if (const DropReason reason = judge_lengths(plan_, row); is_dropped(reason)) return reason;
     if (const auto fault = options_.filter.empty() ? std::nullopt : quality_.find_fault(row)) {
       append_value(*fault, stats[kQualityFaults]);
       return reason_for(plan_.quality.rules[fault->rule]);
     }
-    if (const auto line = options_.exclude.empty() ? std::nullopt : words_.find_test_text(row)) {
-      append_value(*line, stats[kTestMatches]);
+    if (const auto match = options_.exclude.empty() ? std::nullopt : words_.find_test_text(row)) {
+      append_value(*match, stats[kTestMatches]);
       return DropReason::contaminated;
     }
     return DropReason::none;
@@ -134,6 +140,7 @@ class RowJudge {
   const SelectOptions& options_;
   const RowSet& set_;
   RowReader reader_;
+  std::optional<RowCondition> condition_;
   RowQuality quality_;
   RowWords words_;
   RowHasher hasher_;

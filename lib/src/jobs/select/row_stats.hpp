@@ -20,10 +20,11 @@ enum StatsArray : std::size_t {
   kUnitRows,       ///< A 64-bit count for each unit.
   kDigestShares,   ///< DigestShare.
   kTestDigest,     ///< With --exclude, a 64-bit hash of its words, with the first unit.
+  kKeysMet,        ///< With --where, what RowCondition::take_keys_met() gives for each unit.
   kRowReasons,     ///< A DropReason for each row.
   kMeasures,       ///< What RowSizes takes.
   kQualityFaults,  ///< A QualityFault for each row that a filter drops.
-  kTestMatches,    ///< A TestLine for each contaminated row.
+  kTestMatches,    ///< A TestMatch for each contaminated row.
   kPieces,         ///< A UnitRowPiece for each piece that --split-long makes.
   kIdHashes,       ///< If rows are compared, a Hash128 for each row.
   kFirstBand,      ///< With --dedup near, a 64-bit key for each row, in an array for each band.

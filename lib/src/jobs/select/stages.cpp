@@ -25,6 +25,13 @@ namespace {
 /// Of `count`, with a partition for each array.
 constexpr const char* kStatsFile = "stats";
 
+void add_files(JobResumeKey& key, const RowSet& set) {
+  for (const RowFile& file : set.files) {
+    const InputFile input{.name = file.path, .path = file.path, .status = file.status};
+    add_input(key, {file.path, {input}});
+  }
+}
+
 class ShardedSelect : public ShardedJob {
  public:
   ShardedSelect(const SelectOptions& options, const Sharding& sharding)
@@ -54,11 +61,9 @@ class ShardedSelect : public ShardedJob {
   JobResumeKey resume_key() const {
     JobResumeKey key = options_in_key(options_);
     key["the command"] = "select";
-    add_input(key, plan_->tests);
-    for (const RowFile& file : plan_->set().files) {
-      const InputFile input{.name = file.path, .path = file.path, .status = file.status};
-      add_input(key, {file.path, {input}});
-    }
+    add_input(key, plan_->tests.texts);
+    for (const SelectInputs& dataset : plan_->tests.datasets) add_files(key, dataset.set);
+    add_files(key, plan_->set());
     if (const auto& tokenizer = plan_->inputs.tracks[0].tokenizer)
       key["the tokenizer"] = hash_in_key(tokenizer->traits().digest);
     return key;

@@ -10,6 +10,7 @@ namespace lmprep {
 enum class DropReason : std::uint8_t {
   none,
   held_out,  ///< Unless a later step drops it as a duplicate.
+  fails_condition,
   too_short,
   too_long,
   lopsided,
@@ -26,11 +27,14 @@ enum class DropReason : std::uint8_t {
 
 /// In reports, by DropReason.
 inline constexpr auto kReasonNames = std::to_array<std::string_view>(
-    {"", "", "min-tokens", "max-tokens", "max-ratio", "gopher-repetition", "gopher-quality", "fineweb",
-     "exclude", "against", "dedup-exact", "dedup-near", "weights", ""});
+    {"", "", "where", "min-tokens", "max-tokens", "max-ratio", "gopher-repetition", "gopher-quality",
+     "fineweb", "exclude", "against", "dedup-exact", "dedup-near", "weights", ""});
 inline constexpr std::size_t kDropReasons = kReasonNames.size();
 
 inline bool is_dropped(DropReason reason) { return reason > DropReason::held_out; }
+inline bool is_duplicate(DropReason reason) {
+  return reason >= DropReason::in_reference && reason <= DropReason::near_duplicate;
+}
 inline bool is_filtered(DropReason reason) {
   return reason >= DropReason::gopher_repetition && reason <= DropReason::fineweb;
 }

@@ -4,21 +4,11 @@
 
 #include <algorithm>
 
-#include "rows/text/text_reader.hpp"
-
 namespace lmprep {
 
 std::optional<QualityFault> RowQuality::find_fault(const Row& row) {
-  static const Manifest::Frame kNoFrame;
-  const std::optional<Manifest::Frame>& frame = plan_.inputs.tokenizer_record.frame;
   for (std::size_t side = 0; side < plan_.sides(); ++side) {
-    text_.clear();
-    for_each_sentence(row, side, plan_.form(), [&](IdRun ids) {
-      if (!text_.empty() && !text_.ends_with('\n')) text_ += '\n';
-      ids.visit([&](auto stored) { ids_.assign(stored.begin(), stored.end()); });
-      plan_.inputs.tracks[side].detokenizer->append(without_frame(ids_, frame ? *frame : kNoFrame), text_);
-    });
-    measures_.reset(text_);
+    measures_.reset(text_.decode(row, side));
     if (const auto fault = find_quality_fault(plan_.quality.rules, measures_)) return fault;
   }
   return std::nullopt;

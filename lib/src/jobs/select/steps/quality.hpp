@@ -4,10 +4,10 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "jobs/select/plan.hpp"
 #include "jobs/select/steps/drop_reason.hpp"
+#include "jobs/select/steps/row_text.hpp"
 #include "rows/row.hpp"
 #include "text/quality/rules.hpp"
 
@@ -16,15 +16,14 @@ namespace lmprep {
 /// One for each worker.
 class RowQuality {
  public:
-  explicit RowQuality(const SelectPlan& plan) : plan_(plan) {}
+  explicit RowQuality(const SelectPlan& plan) : plan_(plan), text_(plan.inputs) {}
 
-  /// A document's sentences are its lines. Each side of a pair must pass.
+  /// Each side of a pair must pass.
   std::optional<QualityFault> find_fault(const Row& row);
 
  private:
   const SelectPlan& plan_;
-  std::vector<std::uint32_t> ids_;
-  std::string text_;
+  RowText text_;
   TextMeasures measures_;
 };
 

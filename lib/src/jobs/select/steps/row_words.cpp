@@ -23,9 +23,12 @@ RowWords::RowWords(const SelectPlan& plan, const WordTables& tables, Kernel kern
       minhasher_({plan.options.shingle, plan.options.bands, plan.options.band_size}, kernel),
       example_bands_(minhasher_) {}
 
-std::optional<TestLine> RowWords::find_test_text(const Row& row) {
+std::optional<TestMatch> RowWords::find_test_text(const Row& row) {
   for (std::size_t side = 0; side < plan_.sides(); ++side) {
-    if (const auto line = tables_.tests->find(words_of(row, side), runs_)) return line;
+    std::optional<TestMatch> match = tables_.tests->find(words_of(row, side), runs_);
+    if (!match) continue;
+    match->side = static_cast<std::uint32_t>(side);
+    return match;
   }
   return std::nullopt;
 }

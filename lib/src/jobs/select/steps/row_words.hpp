@@ -29,7 +29,7 @@ class RowWords {
  public:
   RowWords(const SelectPlan& plan, const WordTables& tables, Kernel kernel);
 
-  std::optional<TestLine> find_test_text(const Row& row);
+  std::optional<TestMatch> find_test_text(const Row& row);
   /// MinHash's key for each band, valid until the next call.
   std::span<const std::uint64_t> bands_of(const Row& row);
   /// Keys that match nothing.

@@ -58,7 +58,7 @@ std::size_t TestIndex::slot_of(std::uint64_t hash, std::span<const std::uint64_t
   }
 }
 
-std::optional<TestLine> TestIndex::find(std::span<const std::uint64_t> words, WordRuns& runs) const {
+std::optional<TestMatch> TestIndex::find(std::span<const std::uint64_t> words, WordRuns& runs) const {
   if (lengths_.empty()) return std::nullopt;
   runs.assign(words);
   const std::size_t shortest = lengths_.front();
@@ -71,8 +71,9 @@ std::optional<TestLine> TestIndex::find(std::span<const std::uint64_t> words, Wo
       if (i + length > words.size()) break;
       const Slot slot = slots_[slot_of(runs.hash(i, length), words.subspan(i, length))];
       if (slot.length == 0) continue;
-      return std::prev(std::ranges::upper_bound(sources_, slot.first_word, {}, &TestRuns::Source::first_word))
-          ->line;
+      const auto after =
+          std::ranges::upper_bound(sources_, slot.first_word, {}, &TestRuns::Source::first_word);
+      return TestMatch{std::prev(after)->line, i, slot.length};
     }
   }
   return std::nullopt;

@@ -17,6 +17,14 @@ struct TestLine {
   bool operator==(const TestLine&) const = default;
 };
 
+/// Some of a row's words, which a test text has too.
+struct TestMatch {
+  TestLine line;
+  std::uint64_t first_word = 0;
+  std::uint32_t words = 0;
+  std::uint32_t side = 0;
+};
+
 /// The runs of words that no row may hold.
 struct TestRuns {
   /// From `first_word` up to the next source, the words come from `line`.
@@ -42,9 +50,9 @@ class TestIndex {
   /// Of all words that it holds.
   std::uint64_t digest() const;
   std::size_t longest() const { return lengths_.empty() ? 0 : lengths_.back(); }
-  /// The first source of the run which begins earliest in `words`, and is the shortest of those. `runs` is
+  /// The run which begins earliest in `words`, and is the shortest of those, with its first source. `runs` is
   /// scratch space for runs of longest() words.
-  std::optional<TestLine> find(std::span<const std::uint64_t> words, WordRuns& runs) const;
+  std::optional<TestMatch> find(std::span<const std::uint64_t> words, WordRuns& runs) const;
 
  private:
   struct Slot {

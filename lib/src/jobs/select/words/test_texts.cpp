@@ -9,11 +9,14 @@
 #include <mutex>
 
 #include "base/require.hpp"
+#include "base/stop.hpp"
 #include "base/strings.hpp"
 #include "io/arrow/table_file.hpp"
 #include "io/find/file_kinds.hpp"
+#include "jobs/select/steps/row_text.hpp"
 #include "jobs/select/words/test_runs.hpp"
 #include "lmprep/wording.hpp"
+#include "rows/row_reader.hpp"
 #include "scan/scan.hpp"
 #include "text/json_record.hpp"
 #include "text/separators.hpp"
@@ -63,6 +66,20 @@ void append_as_ids(const Range& values, Buffer<std::uint32_t>& ids) {
   bytes.copy(reinterpret_cast<char*>(ids.extend(bytes.size() / 4).data()), bytes.size());
 }
 
+/// Appends to `words` and `traits`. An address is matched like other words, but adds nothing to the size of a
+/// run.
+void hash_test_text(WordHasher& hasher, std::string_view text, WordHashes& words,
+                    Buffer<WordTraits>& traits) {
+  while (!text.empty()) {
+    const std::string_view url = first_url(text);
+    hasher.hash_text({text.begin(), url.begin()}, words, traits);
+    const std::size_t words_before = traits.size();
+    hasher.hash_text(url, words, traits);
+    for (WordTraits& word : std::span(traits).subspan(words_before)) word.size = 0;
+    text = {url.end(), text.end()};
+  }
+}
+
 class TestTextEncoder : public ChunkEncoder {
  public:
   TestTextEncoder(const DocumentFormat& format, const RecordOptions& records) : reader_(format, records) {
@@ -92,25 +109,13 @@ class TestTextEncoder : public ChunkEncoder {
  private:
   void add_text(std::string_view text, std::uint32_t line, Buffer<std::uint32_t>& ids) {
     if (trim_start(text).empty()) return;
-    hash_words(text);
+    words_.clear();
+    traits_.clear();
+    hash_test_text(hasher_, text, words_, traits_);
     append_as_ids(
         std::array{TestTextHead{line, static_cast<std::uint32_t>(words_.size()), role_of_text(text)}}, ids);
     append_as_ids(words_, ids);
     append_as_ids(traits_, ids);
-  }
-
-  /// An address is matched like other words, but adds nothing to the size of a run.
-  void hash_words(std::string_view text) {
-    words_.clear();
-    traits_.clear();
-    while (!text.empty()) {
-      const std::string_view url = first_url(text);
-      hasher_.hash_text({text.begin(), url.begin()}, words_, traits_);
-      const std::size_t words_before = traits_.size();
-      hasher_.hash_text(url, words_, traits_);
-      for (WordTraits& word : std::span(traits_).subspan(words_before)) word.size = 0;
-      text = {url.end(), text.end()};
-    }
   }
 
   RecordReader reader_;
@@ -172,6 +177,16 @@ void take_values(std::string_view& bytes, std::size_t count, std::vector<T>& val
   bytes.remove_prefix(bytes.copy(writable_bytes_of(added).data(), added.size_bytes()));
 }
 
+/// `words` and `traits` are the bytes of as many values as `head` says, and perhaps more, which are left.
+void add_test_text(TestLine line, const TestTextHead& head, std::string_view& words, std::string_view& traits,
+                   TestSet& tests) {
+  if (tests.items.empty() || tests.items.back().line != line) tests.items.push_back({line});
+  tests.items.back().texts.push_back({{tests.words.size(), tests.words.size() + head.words}, head.role});
+  take_values(words, head.words, tests.words);
+  take_values(traits, head.words, tests.traits);
+  require(tests.words.size() <= INT32_MAX, "--exclude takes at most 2,147,483,647 words");
+}
+
 void add_test_file(std::size_t file, const TestChunks& chunks, TestSet& tests) {
   std::uint64_t lines_before = 0;
   for (const auto& chunk : chunks.by_place) {
@@ -181,32 +196,69 @@ void add_test_file(std::size_t file, const TestChunks& chunks, TestSet& tests) {
     while (!rest.empty()) {
       const auto head = load<TestTextHead>(rest.data());
       rest.remove_prefix(sizeof head);
-      const TestLine line{file, lines_before + head.line};
-      if (tests.items.empty() || tests.items.back().line != line) tests.items.push_back({line});
-      tests.items.back().texts.push_back({{tests.words.size(), tests.words.size() + head.words}, head.role});
-      take_values(rest, head.words, tests.words);
-      take_values(rest, head.words, tests.traits);
-      require(tests.words.size() <= INT32_MAX, "--exclude takes at most 2,147,483,647 words");
+      add_test_text({file, lines_before + head.line}, head, rest, rest, tests);
     }
     lines_before += lines;
   }
 }
 
+/// Each row is an item. It has a text for each side of a pair, or for each prompt and answer under a loss
+/// mask.
+void add_test_dataset(Job& job, std::size_t file, const SelectInputs& dataset, TestSet& tests) {
+  std::vector<Spellings> spellings;
+  for (std::size_t side = 0; side < dataset.sides(); ++side)
+    spellings.push_back(dataset.tracks[side].detokenizer->spellings(job.workers().loop()));
+  TestLine line{file, 0};
+  RowText speller(dataset);
+  WordHasher hasher;
+  WordHashes words;
+  Buffer<WordTraits> traits;
+  const auto add_text = [&](const Row& row, std::size_t side) {
+    const std::string_view text = trim_start(speller.spell(row, side, spellings[side]));
+    if (text.empty()) return;
+    words.clear();
+    traits.clear();
+    hash_test_text(hasher, text, words, traits);
+    std::string_view word_bytes = bytes_of(words);
+    std::string_view trait_bytes = bytes_of(traits);
+    const TestTextHead head{.words = static_cast<std::uint32_t>(words.size()), .role = role_of_text(text)};
+    add_test_text(line, head, word_bytes, trait_bytes, tests);
+  };
+  const auto add_row = [&](const Row& row) {
+    ++line.line;
+    const Row::Track& first = row.tracks[0];
+    const char* mask = first.columns[Column::mask];
+    for (std::size_t side = 0; side < dataset.sides() && mask == nullptr; ++side) add_text(row, side);
+    for (std::size_t begin = 0, end = 0; mask != nullptr && begin < first.ids.size; begin = end) {
+      while (end < first.ids.size && mask[end] == mask[begin]) ++end;
+      add_text({.tracks = {first.part(begin, end - begin)}}, 0);
+    }
+  };
+  const RowSet& set = dataset.set;
+  RowReader reader(set, RowReader::Ids::unchecked);
+  for (std::size_t unit = 0; unit < set.units.size(); ++unit) {
+    throw_if_stopped(job.stop());
+    if (!dataset.is_reference(set.shards[set.units[unit].shard])) reader.read(unit, add_row);
+  }
+}
+
 /// Nobody could tell a leak of these from chance, so the job goes on.
-void warn_of_short_items(Job& job, const ChosenRuns& chosen, std::size_t items, const Input& input) {
+void warn_of_short_items(Job& job, const ChosenRuns& chosen, std::size_t items, const TestSources& sources) {
   if (chosen.short_items.empty()) return;
   const TestLine first = chosen.short_items.front();
   job.warn({fmt::format("{} of {} {} too short to protect, with too few distinctive words to "
                         "tell a copy from chance; this is the first",
                         format_count(chosen.short_items.size()), counted(items, "test item"),
                         chosen.short_items.size() == 1 ? "is" : "are"),
-            input.files[first.file].name, first.line});
+            sources.names()[first.file], first.line});
 }
 
 }  // namespace
 
 // Each file has a scan of its own, since each may have another format or other columns.
-TestIndex index_test_texts(Job& job, const SelectOptions& options, const Input& input, Staging& staging) {
+TestIndex index_test_texts(Job& job, const SelectOptions& options, const TestSources& sources,
+                           Staging& staging) {
+  const Input& input = sources.texts;
   const auto has_keys = [&](const InputFile& file) {
     return has_records(file, choice_for_tests(file, options), job.stop());
   };
@@ -233,10 +285,14 @@ TestIndex index_test_texts(Job& job, const SelectOptions& options, const Input& 
     scan(job, {source, staging, make_encoder, {{&chunks}}});
     add_test_file(number, chunks, tests);
   }
+  for (std::size_t number = 0; number < sources.datasets.size(); ++number)
+    add_test_dataset(job, input.files.size() + number, sources.datasets[number], tests);
   const std::size_t items = tests.items.size();
-  if (items == 0) throw Error(ErrorKind::data, "there are no test texts in what --exclude names", input.name);
+  if (items == 0)
+    throw Error(ErrorKind::data, "there are no test texts in what --exclude names",
+                list_some(options.exclude, 1));
   ChosenRuns chosen = choose_test_runs(std::move(tests), options.ngram);
-  warn_of_short_items(job, chosen, items, input);
+  warn_of_short_items(job, chosen, items, sources);
   return TestIndex(std::move(chosen.runs));
 }
 

@@ -4,6 +4,7 @@
 #include <unicode/uchar.h>
 #include <unicode/unistr.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/utf8.hpp"
@@ -172,6 +173,26 @@ void WordHasher::hash_ids(IdRun ids, const TokenWords& table, WordHashes& out) {
   const std::size_t first_word = out.size();
   ids.visit([&](auto typed) { take_ids(typed, table, out); });
   finish(first_word, out);
+}
+
+std::string_view WordHasher::find_words(std::string_view text, std::size_t first, std::size_t count) {
+  std::size_t begin = text.size();
+  std::size_t end = 0;
+  std::size_t begun = 0;  // words
+  bool is_in_word = false;
+  for (std::size_t at = 0; at < text.size() && begun <= first + count;) {
+    const CodePoint c = first_code_point(text.substr(at));
+    for (const Atom atom : atoms_of(c.valid ? c.value : U' ')) {
+      const bool is_letter = atom.kind != Atom::Kind::separator;
+      if (is_letter && (!is_in_word || atom.stands_alone())) ++begun;
+      is_in_word = is_letter && !atom.stands_alone();
+      if (!is_letter || begun <= first || begun > first + count) continue;
+      begin = std::min(begin, at);
+      end = at + c.size;
+    }
+    at += c.size;
+  }
+  return text.substr(begin, end - std::min(begin, end));
 }
 
 // The inner loop has no branch that depends on where words end: it always stores, and only sometimes counts.

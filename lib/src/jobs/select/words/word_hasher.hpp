@@ -52,6 +52,8 @@ class WordHasher {
   /// These two append to `out`. The end of the text ends a word.
   void hash_text(std::string_view text, WordHashes& out, Buffer<WordTraits>& traits);
   void hash_ids(IdRun ids, const TokenWords& table, WordHashes& out);
+  /// The part of a text that has so many of its words, from the one with the number `first` on.
+  std::string_view find_words(std::string_view text, std::size_t first, std::size_t count);
 
  private:
   friend class TokenWords;

@@ -1,0 +1,43 @@
+#include "jobs/select/steps/where.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/utf8.hpp"
+
+namespace lmprep {
+
+RowCondition::RowCondition(const Condition& condition)
+    : condition_(condition), reader_(condition.keys()), keys_met_(condition.comparisons().size(), 0) {}
+
+bool RowCondition::holds(const Row& row) {
+  const RowTag& tag = *row.tracks[0].tag;
+  padded_.clear();
+  padded_.append(tag.metadata);
+  try {
+    const std::vector<KeyValue>& values = reader_.read_values(bytes_of(padded_));
+    for (std::size_t key = 0; key < values.size(); ++key) {
+      if (values[key].kind != KeyValue::Kind::absent) keys_met_[key] = 1;
+    }
+    return condition_.holds(values);
+  } catch (const Error& error) {
+    throw Error(error.kind(), error.message().text, std::string(tag.file), tag.line);
+  }
+}
+
+std::string RowCondition::take_keys_met() {
+  return std::exchange(keys_met_, std::string(keys_met_.size(), 0));
+}
+
+void refuse_unknown_keys(const Condition& condition, std::string_view keys_met, const std::string& input) {
+  const std::size_t lacked = keys_met.find('\0');
+  if (lacked == std::string_view::npos) return;
+  throw Error(ErrorKind::data,
+              fmt::format("--where names the key {}, which no row has in its metadata; check its spelling, "
+                          "or tokenize with --keep",
+                          excerpt(condition.comparisons()[lacked].key())),
+              input);
+}
+
+}  // namespace lmprep

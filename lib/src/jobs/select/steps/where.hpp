@@ -1,0 +1,37 @@
+// --where, which judges a row's metadata.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "jobs/select/plan.hpp"
+#include "rows/row.hpp"
+#include "text/json_record.hpp"
+
+namespace lmprep {
+
+/// One for each worker.
+class RowCondition {
+ public:
+  explicit RowCondition(const Condition& condition);
+
+  /// The row must have its tag. An error names its origin.
+  bool holds(const Row& row);
+  /// For each comparison, a byte that is 1 if a row since the last call had its key.
+  std::string take_keys_met();
+
+ private:
+  const Condition& condition_;
+  JsonRecordReader reader_;
+  Buffer<char> padded_;
+  std::string keys_met_;
+};
+
+/// A key that was misspelt or not kept would silently remove a whole input from a mix. `keys_met` is
+/// take_keys_met() for all of that input's rows.
+void refuse_unknown_keys(const Condition& condition, std::string_view keys_met, const std::string& input);
+
+}  // namespace lmprep

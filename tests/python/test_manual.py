@@ -38,14 +38,21 @@ def test_the_first_python_example():
 
 def test_the_loaders_first_examples(tool):
     write_files(Path(), {"in": "\n".join(LINES)})
-    for name in "web", "code", "chats":
+    for name in "web", "code", "math", "chats":
         model = ROOT / "tests/subwords/models/gpt2.json"
         tool(
             f"tokenize --input in --input-format lines --tokenizer-model {model} --output-prefix data/{name}"
         )
-    pretraining, fine_tuning = blocks("docs/reference/loaders.md", "python")[:2]
+    pretraining, schedule, fine_tuning, *others = blocks("docs/reference/loaders.md", "python")
     shorter = pretraining.replace("1_000_000", "100")
     assert run(sys.executable, "-c", f"import lmprep\n{shorter}print(tokens.shape)") == "(8, 2048)\n"
+    (tracing,) = (block for block in others if "trace" in block)
+    saving = f"import lmprep\n{shorter}checkpoint = {{'loader': loader.state_dict()}}\n"
+    saving = saving.replace('0.7, "data/code": 0.3', '0.8, "data/code": 0.2').replace(
+        'split="969,30,1", ', ""
+    )
+    longer = schedule.replace("1_000_000", "100").replace("900_000", "100")
+    assert run(sys.executable, "-c", saving + longer + tracing).count(" None ") > 0
     assert run(sys.executable, "-c", f"import lmprep\n{fine_tuning}print(ids.shape)").endswith("(4, 2048)\n")
 
 

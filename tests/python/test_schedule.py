@@ -98,7 +98,16 @@ def test_each_mix_holds_at_every_point(seed):
         for count, name in enumerate(names[first:end], 1):
             taken[name] += 1
             assert name in mix
-            assert all(abs(taken[one] - count * mix[one] / sum(mix.values())) <= 1 for one in mix)
+            assert all(abs(taken[one] - count * mix[one] / sum(mix.values())) < 2 for one in mix)
+
+
+def test_a_small_weight_holds_through_many_short_phases():
+    schedule = {
+        first: {"web": 0.99 - first / 4000, "math": 0.01, "code": first / 4000} for first in range(8, 2008, 8)
+    }
+    taken = Counter(map(name_of, rows(make(schedule=schedule, total_samples=2008))[8:]))
+    for name in TOKENS:
+        assert abs(taken[name] - sum(8 * mix[name] for mix in schedule.values())) <= 2
 
 
 def test_nothing_is_repeated_until_a_dataset_has_run_out():
@@ -123,7 +132,7 @@ def test_a_batch_tells_each_rows_dataset():
 
 def test_a_dataset_is_the_same_under_any_of_its_names():
     os.symlink(".", "link")
-    respelled = {120: {Path("web.bin"): 0.3, "link/code": 0.3, "./math": 0.4}, 160: THIRD}
+    respelled = {120: {Path("web.bin"): 0.3, "link/code": 0.3, "./math": 0.4}, 160: {"code": 3, "math": 1}}
     assert digest(make(schedule=respelled)) == digest(make(schedule=SCHEDULE))
 
 

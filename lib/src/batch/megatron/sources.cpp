@@ -111,14 +111,18 @@ class DatasetList {
 };
 
 Mix mix_of(const MixChange& change, DatasetList& datasets) {
-  Mix mix{.first_sample = change.first_sample, .weights = normalized(change.weights)};
-  std::set<std::uint32_t> named;
-  for (const std::string& name : change.data) {
-    mix.datasets.push_back(datasets.number_of(name));
-    require(named.insert(mix.datasets.back()).second,
-            fmt::format("the schedule names {} twice at sample {}; give each dataset one weight", name,
-                        change.first_sample));
+  std::map<std::uint32_t, double> weights;
+  for (std::size_t i = 0; i < change.data.size(); ++i) {
+    require(weights.emplace(datasets.number_of(change.data[i]), change.weights[i]).second,
+            fmt::format("the schedule names {} twice at sample {}; give each dataset one weight",
+                        change.data[i], change.first_sample));
   }
+  Mix mix{.first_sample = change.first_sample};
+  for (const auto& [dataset, weight] : weights) {
+    mix.datasets.push_back(dataset);
+    mix.weights.push_back(weight);
+  }
+  mix.weights = normalized(mix.weights);
   return mix;
 }
 

@@ -1,5 +1,6 @@
 """lmprep.decode, and the ranges of the pass that it shares with the command."""
 
+import json
 import os
 import random
 from array import array
@@ -47,6 +48,14 @@ def test_a_mask_is_marked_unless_that_is_declined():
     lmprep.tokenize(input="in", tokenizer_model=MODEL, output_prefix="p", prompt_key="p", completion_key="c")
     assert lmprep.decode("p") == ["one⟦ two<|endoftext|>⟧"]
     assert lmprep.decode("p", no_marks=True) == ["one two"]
+
+
+def test_json_has_every_character_at_every_offset(tool):
+    dice = random.Random(1)
+    alphabet = [*map(chr, range(128)), "é", "猫", "⟦", *["plain words "] * 30]
+    texts = ["".join(dice.choices(alphabet, k=size)) for size in [*range(1, 60), 3000]] + ["\1" * 5000]
+    tokenize(texts)
+    assert [json.loads(line)["text"] for line in tool("decode d/p").stdout.split("\n")[:-1]] == texts
 
 
 def test_half_a_character_is_replaced():

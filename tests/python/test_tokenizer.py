@@ -41,6 +41,21 @@ def test_ids_and_texts_are_the_recorded_ones(name):
     assert digest(ids) == recorded["sha256"]
     if "decoded" in recorded:
         assert digest(list(map(tokenizer.decode, with_halves(ids)))) == recorded["decoded"]
+        assert digest(tokenizer.decode_batch(with_halves(ids))) == recorded["decoded"]
+
+
+def test_decode_batch_takes_any_rows():
+    tokenizer = load("llama3.json")
+    texts = [f"{n} 猫 " * 300 for n in range(600)] + [""]
+    batch = tokenizer.encode_batch(texts)
+    assert len(batch.ids) > 2**20  # more than one round
+    assert tokenizer.decode_batch(batch, skip_special_tokens=True, workers=2) == texts
+    matrix = np.stack([tokenizer.encode(text, add_special_tokens=False) for text in "ab"])
+    assert tokenizer.decode_batch(matrix) == ["a", "b"]
+    assert tokenizer.decode_batch([]) == []
+    for wrong in (-100, len(tokenizer), 2**32):
+        with pytest.raises(lmprep.DataError, match=f"there is no id {wrong}"):
+            tokenizer.decode_batch([[1], [1, wrong]])
 
 
 def test_special_tokens():

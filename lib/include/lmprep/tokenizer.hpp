@@ -41,6 +41,12 @@ struct BatchEncoding {
   std::stop_token stop = {};
 };
 
+/// How Tokenizer::decode_batch() works.
+struct BatchDecoding {
+  bool skip_special_tokens = false;
+  int workers = 0;  ///< As in BatchEncoding.
+};
+
 /// The ids of several texts, side by side. Copies are cheap and share the ids.
 class EncodedBatch {
  public:
@@ -78,6 +84,9 @@ class Tokenizer {
 
   /// Bytes that are not UTF-8, as of a character cut in two, become U+FFFD. Throws for an id out of range.
   std::string decode(std::span<const std::uint32_t> ids, bool skip_special_tokens = false) const;
+  /// The same for each row, on threads as in encode_batch().
+  std::vector<std::string> decode_batch(std::span<const std::span<const std::uint32_t>> rows,
+                                        const BatchDecoding& how = {}) const;
 
   /// Every id is below this.
   std::uint32_t size() const;

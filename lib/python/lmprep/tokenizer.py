@@ -82,6 +82,12 @@ class Tokenizer:
         """Bytes that are not UTF-8, as of a character cut in two, become U+FFFD."""
         return self._native.decode(ids, bool(skip_special_tokens))
 
+    def decode_batch(
+        self, rows: Iterable[Ids], skip_special_tokens: bool = False, *, workers: int | None = None
+    ) -> list[str]:
+        """`rows` may be an `EncodedBatch` or a matrix. Uses all CPUs, or at most `workers`."""
+        return self._native.decode_batch(rows, bool(skip_special_tokens), workers or 0)
+
     def token_to_id(self, token: str) -> int | None:
         """`token` is spelled as in the tokenizer's files."""
         return self._native.find(token.encode(errors="surrogateescape"))

@@ -5,6 +5,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include <functional>
+#include <numeric>
+
 #include "keywords.hpp"
 #include "reports.hpp"
 #include "watch.hpp"
@@ -65,14 +68,46 @@ nb::object encode_text(const Tokenizer& tokenizer, nb::handle given, bool add_sp
   return to_id_array(kept, owner_of(std::move(ids)));
 }
 
+std::vector<std::uint32_t> to_token_ids(nb::handle given) {
+  const std::vector<std::int64_t> ids = to_ids(given);
+  const auto is_no_id = [](std::int64_t id) { return id >> 32 != 0; };
+  if (is_no_id(std::reduce(ids.begin(), ids.end(), std::int64_t{0}, std::bit_or())))
+    throw Error(ErrorKind::data, "there is no id " + std::to_string(*std::ranges::find_if(ids, is_no_id)));
+  return {ids.begin(), ids.end()};
+}
+
 std::string decode_ids(const Tokenizer& tokenizer, nb::handle given, bool skip_special_tokens) {
-  std::vector<std::uint32_t> ids;
-  for (const std::int64_t id : to_ids(given)) {
-    if (id < 0 || id > UINT32_MAX) throw Error(ErrorKind::data, "there is no id " + std::to_string(id));
-    ids.push_back(static_cast<std::uint32_t>(id));
-  }
-  const nb::gil_scoped_release unlocked;
+  const std::vector<std::uint32_t> ids = to_token_ids(given);
+  std::optional<nb::gil_scoped_release> unlocked;
+  if (ids.size() >= kLeastBytesToUnlock) unlocked.emplace();
   return tokenizer.decode(ids, skip_special_tokens);
+}
+
+/// Works in rounds, between which Ctrl-C is heard. So the ids and the texts are never all held twice.
+nb::list decode_rows_of_ids(const Tokenizer& tokenizer, nb::handle given, bool skip_special_tokens,
+                            int workers) {
+  constexpr std::size_t kIdsInRound = 1 << 20;
+  nb::list all;
+  std::vector<std::vector<std::uint32_t>> rows;
+  std::size_t waiting_ids = 0;
+  const auto finish_round = [&] {
+    std::vector<std::string> texts;
+    {
+      const nb::gil_scoped_release unlocked;
+      const std::vector<std::span<const std::uint32_t>> views(rows.begin(), rows.end());
+      texts = tokenizer.decode_batch(views, {skip_special_tokens, workers});
+    }
+    for (const std::string& text : texts) all.append(text);
+    rows.clear();
+    waiting_ids = 0;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  };
+  for (const nb::handle row : given) {
+    waiting_ids += rows.emplace_back(to_token_ids(row)).size() + 1;
+    if (waiting_ids >= kIdsInRound) finish_round();
+  }
+  finish_round();
+  return all;
 }
 
 Tokenizer open_tokenizer(nb::handle given_name, const nb::kwargs& given) {
@@ -116,6 +151,7 @@ void bind_tokenizer(nb::module_& module) {
              return encode_texts(self, texts, {add_special_tokens, workers});
            })
       .def("decode", decode_ids, nb::arg().none(), nb::arg())
+      .def("decode_batch", decode_rows_of_ids, nb::arg().none(), nb::arg(), nb::arg())
       .def("size", &Tokenizer::size)
       .def("find",
            [](const Tokenizer& self, const nb::bytes& token) {

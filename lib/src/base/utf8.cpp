@@ -1,5 +1,6 @@
 #include "base/utf8.hpp"
 
+#include <simdjson.h>
 #include <unicode/utf8.h>
 
 #include <algorithm>
@@ -30,6 +31,12 @@ std::size_t find_invalid_utf8(std::string_view bytes) {
     at += c.size;
   }
   return std::string_view::npos;
+}
+
+bool is_utf8(std::string_view bytes) {
+  constexpr std::size_t kFewestForSimd = 32;
+  if (bytes.size() >= kFewestForSimd) return simdjson::validate_utf8(bytes);
+  return find_invalid_utf8(bytes) == std::string_view::npos;
 }
 
 std::string excerpt(std::string_view text) {

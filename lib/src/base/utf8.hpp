@@ -18,7 +18,8 @@ CodePoint first_code_point(std::string_view bytes);
 /// The offset of the first byte that is not strict UTF-8, or npos.
 std::size_t find_invalid_utf8(std::string_view bytes);
 
-inline bool is_utf8(std::string_view bytes) { return find_invalid_utf8(bytes) == std::string_view::npos; }
+/// Many times as fast on a long text.
+bool is_utf8(std::string_view bytes);
 
 /// Users' text in quotes, cut to a length that suits a message.
 std::string excerpt(std::string_view text);

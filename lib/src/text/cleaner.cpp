@@ -88,7 +88,7 @@ Error invalid_text_error(std::string_view text, std::size_t offset, const Encodi
 }
 
 void require_utf8(std::string_view text) {
-  if (!is_long_utf8(text)) throw invalid_text_error(text, find_invalid_utf8(text), {});
+  if (!is_utf8(text)) throw invalid_text_error(text, find_invalid_utf8(text), {});
 }
 
 std::size_t append_mended(std::string_view text, Buffer<char>& out) {
@@ -127,7 +127,7 @@ void Cleaner::clean(Buffer<char>& buffer, std::size_t& begin, const Encoding& en
   const bool rewrites = normalizer_ || options_.lowercase || segmenter_;
   const bool converted = !encoding.name.empty() || !encoding.converted_from.empty();
   if (!rewrites && !converted && options_.errors == InvalidText::strict) return;
-  if (!is_long_utf8(text())) {
+  if (!is_utf8(text())) {
     const std::size_t invalid = find_invalid_utf8(text());
     if (options_.errors == InvalidText::strict) throw invalid_text_error(text(), invalid, encoding);
     repairs.first_line = line_at(text(), invalid);

@@ -230,6 +230,4 @@ void JsonRecordReader::take_texts() {
   }
 }
 
-bool is_long_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
-
 }  // namespace lmprep

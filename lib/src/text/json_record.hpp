@@ -60,7 +60,4 @@ class JsonRecordReader {
   std::unique_ptr<Parser> parser_;
 };
 
-/// Where UTF-8 is only checked, this is many times as fast as is_utf8() on long texts.
-bool is_long_utf8(std::string_view text);
-
 }  // namespace lmprep

@@ -4,6 +4,7 @@
 
 #include "base/fork_safe_lock.hpp"
 #include "tokenizer/blueprint.hpp"
+#include "tokenizer/decoding/decoder_chain.hpp"
 #include "tokenizer/piece_cache.hpp"
 #include "tokenizer/token_breaks.hpp"
 
@@ -131,10 +132,14 @@ class ComposedTokenizer : public LoadedTokenizer {
       added_by_id_[token.id] = &token;
       traits_.size = std::max(traits_.size, token.id + 1);
     }
+    is_special_.resize(traits_.size);
+    for (const AddedToken& token : parts_.added_tokens) is_special_[token.id] = token.special;
     for (const auto* frame : {&traits_.frame_before, &traits_.frame_after}) {
       if (std::ranges::any_of(*frame, [&](std::uint32_t id) { return id >= traits_.size; }))
         throw Error(ErrorKind::data, "the post-processor adds an id that is not in the vocabulary");
     }
+    decoders_.emplace(parts_.decoders, traits_.size,
+                      [this](std::uint32_t id) { return token_to_decode(id); });
   }
 
   std::optional<std::uint32_t> id_of(std::string_view token) const override { return parts_.id_of(token); }
@@ -146,27 +151,14 @@ class ComposedTokenizer : public LoadedTokenizer {
     return std::string(added != nullptr ? added->content : parts_.tokens->token(id));
   }
 
-  bool is_special(std::uint32_t id) const override {
-    const AddedToken* added = added_token(id);
-    return added != nullptr && added->special;
-  }
+  bool is_special(std::uint32_t id) const override { return id < is_special_.size() && is_special_[id]; }
 
   std::unique_ptr<TextEncoder> make_encoder(const EncoderOptions& options) const override {
     return std::make_unique<Encoder>(*this, options);
   }
 
   void decode(std::span<const std::uint32_t> ids, std::string& out) const override {
-    if (parts_.decoders.empty()) return decode_bytes(ids, out);
-    std::vector<std::string> tokens;
-    for (const std::uint32_t id : ids) {
-      if (const AddedToken* added = added_token(id)) {
-        tokens.push_back(text_of_added(*added, parts_));
-      } else if (parts_.tokens->has(id)) {
-        tokens.emplace_back(parts_.tokens->token(id));
-      }
-    }
-    for (const TokenDecoder& decoder : parts_.decoders) decoder(tokens);
-    for (const std::string& token : tokens) out += token;
+    decoders_->append(ids, out);
   }
 
  private:
@@ -218,16 +210,14 @@ class ComposedTokenizer : public LoadedTokenizer {
     return added != added_by_id_.end() ? added->second : nullptr;
   }
 
-  void decode_bytes(std::span<const std::uint32_t> ids, std::string& out) const {
-    for (const std::uint32_t id : ids) {
-      if (const AddedToken* added = added_token(id)) {
-        out += text_of_added(*added, parts_);
-      } else if (traits_.kind == Kind::ranks) {
-        out += parts_.tokens->token(id);
-      } else {
-        append_spelled_bytes(parts_.tokens->token(id), out);
-      }
-    }
+  std::optional<std::string> token_to_decode(std::uint32_t id) const {
+    if (const AddedToken* added = added_token(id)) return text_of_added(*added, parts_);
+    if (!parts_.tokens->has(id)) return std::nullopt;
+    const std::string_view token = parts_.tokens->token(id);
+    if (!parts_.decoders.empty() || traits_.kind == Kind::ranks) return std::string(token);
+    std::string bytes;
+    append_spelled_bytes(token, bytes);
+    return bytes;
   }
 
   std::shared_ptr<SharedPieceTable> shared_table(std::size_t bytes) const {
@@ -244,6 +234,8 @@ class ComposedTokenizer : public LoadedTokenizer {
   SplitterChain splitters_;
   bool needs_first_chars_;
   std::unordered_map<std::uint32_t, const AddedToken*> added_by_id_;
+  std::vector<bool> is_special_;
+  std::optional<DecoderChain> decoders_;  ///< Made once the size is known.
   /// It lives as long as some encoder does.
   mutable std::weak_ptr<SharedPieceTable> table_;
 };

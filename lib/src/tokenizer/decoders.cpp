@@ -1,6 +1,7 @@
 #include "tokenizer/decoders.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/strings.hpp"
 #include "base/utf8.hpp"
@@ -18,6 +19,7 @@ constexpr std::string_view kReplacementSign = "\uFFFD";
 template <class Convert, class Other>
 void decode_byte_runs(TokenSpellings& tokens, Convert convert, Other other) {
   TokenSpellings decoded;
+  decoded.reserve(tokens.size());
   std::string bytes;
   const auto flush = [&] {
     if (!bytes.empty()) convert(std::exchange(bytes, {}), decoded);
@@ -51,12 +53,12 @@ std::string with_valid_utf8(std::string bytes) {
   return is_utf8(bytes) ? std::move(bytes) : replace_invalid(bytes, true);
 }
 
-TokenDecoder make_byte_level_decoder() {
-  return [](TokenSpellings& tokens) {
-    std::string bytes;
-    for (const std::string& token : tokens) append_spelled_bytes(token, bytes);
-    tokens = {with_valid_utf8(std::move(bytes))};
+TokenDecoders make_byte_level_decoders() {
+  const auto unspell = [](TokenSpellings& tokens) {
+    for (std::string& token : tokens) append_spelled_bytes(std::exchange(token, {}), token);
   };
+  const auto mend = [](TokenSpellings& fused) { fused[0] = with_valid_utf8(std::move(fused[0])); };
+  return {{unspell}, make_fusing_decoder(), {mend}};
 }
 
 TokenDecoder make_byte_fallback_decoder() {
@@ -64,20 +66,28 @@ TokenDecoder make_byte_fallback_decoder() {
     if (is_utf8(bytes)) return out.push_back(bytes);
     out.resize(out.size() + bytes.size(), std::string(kReplacementSign));
   };
-  return [=](TokenSpellings& tokens) { decode_byte_runs(tokens, convert, [](std::string&) {}); };
+  return {[=](TokenSpellings& tokens) { decode_byte_runs(tokens, convert, [](std::string&) {}); },
+          TokenDecoder::Scope::byte_runs};
 }
 
-TokenDecoder make_fusing_decoder(std::string separator) {
-  return [separator = std::move(separator)](TokenSpellings& tokens) {
+TokenDecoder make_fusing_decoder() {
+  const auto fuse = [](TokenSpellings& tokens) {
+    if (tokens.size() == 1) return;
     std::string text;
-    for (const std::string& token : tokens)
-      text.append(&token == tokens.data() ? "" : separator).append(token);
+    for (const std::string& token : tokens) text += token;
     tokens = {std::move(text)};
   };
+  return {fuse, TokenDecoder::Scope::fuses};
+}
+
+TokenDecoder make_spacing_decoder() {
+  return {[](TokenSpellings& tokens) {
+    for (std::size_t i = 1; i < tokens.size(); ++i) tokens[i].insert(0, " ");
+  }};
 }
 
 TokenDecoder make_replacing_decoder(SharedNormalizer replacer) {
-  return [replacer = std::move(replacer)](TokenSpellings& tokens) {
+  return {[replacer = std::move(replacer)](TokenSpellings& tokens) {
     Buffer<char> before;
     Buffer<char> replaced;
     for (std::string& token : tokens) {
@@ -87,32 +97,32 @@ TokenDecoder make_replacing_decoder(SharedNormalizer replacer) {
       if (!token.empty()) replacer->append(bytes_of(before), replaced, {});
       token = bytes_of(replaced);
     }
-  };
+  }};
 }
 
 TokenDecoder make_stripping_decoder(std::string stripped, std::size_t most_at_start,
                                     std::size_t most_at_end) {
-  return [=, stripped = std::move(stripped)](TokenSpellings& tokens) {
+  return {[=, stripped = std::move(stripped)](TokenSpellings& tokens) {
     for (std::string& token : tokens) {
       std::string_view kept = token;
       for (std::size_t i = 0; i < most_at_start && kept.starts_with(stripped); ++i)
         kept.remove_prefix(stripped.size());
       for (std::size_t i = 0; i < most_at_end && kept.ends_with(stripped); ++i)
         kept.remove_suffix(stripped.size());
-      token = std::string(kept);
+      token = kept;
     }
-  };
+  }};
 }
 
 TokenDecoder make_metaspace_decoder(std::string mark, bool was_prepended) {
-  return [=, mark = std::move(mark)](TokenSpellings& tokens) {
+  return {[=, mark = std::move(mark)](TokenSpellings& tokens) {
     for (std::string& token : tokens)
       replace_all(token, mark, was_prepended && &token == tokens.data() ? "" : " ");
-  };
+  }};
 }
 
 TokenDecoder make_wordpiece_decoder(std::string prefix, bool cleans_up) {
-  return [=, prefix = std::move(prefix)](TokenSpellings& tokens) {
+  return {[=, prefix = std::move(prefix)](TokenSpellings& tokens) {
     for (std::string& token : tokens) {
       const bool is_first = &token == tokens.data();
       if (!is_first && token.starts_with(prefix)) {
@@ -128,17 +138,18 @@ TokenDecoder make_wordpiece_decoder(std::string prefix, bool cleans_up) {
       for (const std::string_view ending : {" 's", " 've", " 're"})
         replace_all(token, ending, ending.substr(1));
     }
-  };
+  }};
 }
 
 TokenDecoder make_suffix_decoder(std::string suffix) {
-  return [suffix = std::move(suffix)](TokenSpellings& tokens) {
+  return {[suffix = std::move(suffix)](TokenSpellings& tokens) {
     for (std::string& token : tokens) replace_all(token, suffix, &token == &tokens.back() ? "" : " ");
-  };
+  }};
 }
 
 TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model) {
-  return [model = std::move(model)](TokenSpellings& tokens) {
+  const auto scope = model.has_byte_tokens ? TokenDecoder::Scope::byte_runs : TokenDecoder::Scope::tokens;
+  auto rewrite = [model = std::move(model)](TokenSpellings& tokens) {
     // The mark that the normalizer put first goes again, and so do all that it would have removed there.
     bool at_start = model.adds_mark || model.removes_extra_spaces;
     const auto decode_token = [&](std::string& token) {
@@ -161,6 +172,7 @@ TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model) {
     };
     decode_byte_runs(tokens, decode_bytes, decode_token);
   };
+  return {std::move(rewrite), scope};
 }
 
 }  // namespace lmprep

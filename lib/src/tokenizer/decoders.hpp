@@ -11,17 +11,29 @@
 namespace lmprep {
 
 /// One step of decoding. It rewrites the spellings of a text's tokens, which are joined in the end.
-using TokenDecoder = std::function<void(std::vector<std::string>& tokens)>;
+struct TokenDecoder {
+  enum class Scope {
+    tokens,     ///< Rewrites each by itself, and knows only whether it is the first or the last.
+    byte_runs,  ///< May do that too, but joins each run of byte tokens.
+    fuses,      ///< Joins all into one, and does no more.
+  };
+
+  std::function<void(std::vector<std::string>& tokens)> rewrite;
+  Scope scope = Scope::tokens;
+};
+using TokenDecoders = std::vector<TokenDecoder>;
 
 /// These are the decoders of `tokenizer.json`.
-TokenDecoder make_byte_level_decoder();
+TokenDecoders make_byte_level_decoders();
 TokenDecoder make_byte_fallback_decoder();
-TokenDecoder make_fusing_decoder(std::string separator = "");
+TokenDecoder make_fusing_decoder();
 TokenDecoder make_replacing_decoder(SharedNormalizer replacer);
 TokenDecoder make_stripping_decoder(std::string stripped, std::size_t most_at_start, std::size_t most_at_end);
 TokenDecoder make_metaspace_decoder(std::string mark, bool was_prepended);
 TokenDecoder make_wordpiece_decoder(std::string prefix, bool cleans_up);
 TokenDecoder make_suffix_decoder(std::string suffix);
+/// For a file that names no decoder: a space between tokens.
+TokenDecoder make_spacing_decoder();
 
 /// What SentencePiece's decoding must know of a model.
 struct SentencePieceDecoding {

@@ -26,8 +26,7 @@ void check_chat_spans(const RenderedChat& chat, const std::vector<RenderedChat::
 
 /// The renderer is the caller's, and the encoders trust their text.
 void check_rendered_chat(const RenderedChat& chat) {
-  require(is_long_utf8(chat.text) && is_long_utf8(chat.prompt.value_or("")),
-          "the chat renderer gave invalid UTF-8");
+  require(is_utf8(chat.text) && is_utf8(chat.prompt.value_or("")), "the chat renderer gave invalid UTF-8");
   check_chat_spans(chat, chat.trained);
   check_chat_spans(chat, chat.literal);
 }

@@ -37,7 +37,9 @@ struct EncodedBatchMemory {
   std::vector<std::uint64_t> offsets;
 };
 
-std::vector<BatchSlice> plan_slices(std::span<const std::string_view> texts) {
+/// `texts` are strings, or their ids.
+template <class Text>
+std::vector<BatchSlice> plan_slices(std::span<const Text> texts) {
   std::vector<BatchSlice> slices;
   std::size_t bytes = kBytesPerSlice;
   for (std::size_t i = 0; i < texts.size(); ++i) {
@@ -46,7 +48,7 @@ std::vector<BatchSlice> plan_slices(std::span<const std::string_view> texts) {
       bytes = 0;
     }
     ++slices.back().count;
-    bytes += texts[i].size() + 1;
+    bytes += bytes_of(texts[i]).size() + 1;
   }
   return slices;
 }
@@ -217,15 +219,30 @@ EncodedBatch Tokenizer::encode_batch(std::span<const std::string> texts, const B
 }
 
 std::string Tokenizer::decode(std::span<const std::uint32_t> ids, bool skip_special_tokens) const {
+  if (!ids.empty()) core_->checked(std::ranges::max(ids));
   std::vector<std::uint32_t> kept;
-  kept.reserve(ids.size());
-  for (const std::uint32_t id : ids) {
-    core_->checked(id);
-    if (!skip_special_tokens || !core_->loaded->is_special(id)) kept.push_back(id);
+  if (skip_special_tokens) {
+    kept.assign(ids.begin(), ids.end());
+    std::erase_if(kept, [&](std::uint32_t id) { return core_->loaded->is_special(id); });
+    ids = kept;
   }
   std::string text;
-  core_->loaded->decode(kept, text);
+  core_->loaded->decode(ids, text);
   return with_valid_utf8(std::move(text));
+}
+
+std::vector<std::string> Tokenizer::decode_batch(std::span<const std::span<const std::uint32_t>> rows,
+                                                 const BatchDecoding& how) const {
+  require(how.workers >= 0, "--workers takes a whole number from 0");
+  const std::vector<BatchSlice> slices = plan_slices(rows);
+  std::vector<std::string> texts(rows.size());
+  const auto decode_slice = [&](std::size_t /*thread*/, std::size_t number) {
+    const BatchSlice& slice = slices[number];
+    for (std::size_t row = slice.first; row < slice.first + slice.count; ++row)
+      texts[row] = decode(rows[row], how.skip_special_tokens);
+  };
+  run_on_plain_threads(threads_for_slices(slices.size(), how.workers), slices.size(), decode_slice);
+  return texts;
 }
 
 std::uint32_t Tokenizer::size() const { return core_->loaded->traits().size; }

@@ -14,7 +14,10 @@ namespace {
 class TokenDetokenizer : public Detokenizer {
  public:
   explicit TokenDetokenizer(std::shared_ptr<const LoadedTokenizer> tokenizer)
-      : tokenizer_(std::move(tokenizer)) {}
+      : tokenizer_(std::move(tokenizer)), is_special_(tokenizer_->traits().size) {
+    for (std::uint32_t id = 0; id < is_special_.size(); ++id)
+      is_special_[id] = tokenizer_->is_special(id) ? 1 : 0;
+  }
 
   std::uint64_t symbols() const override { return tokenizer_->traits().size; }
   bool can_mark() const override { return true; }
@@ -25,21 +28,28 @@ class TokenDetokenizer : public Detokenizer {
   void append_marked(Ids ids, Mask mask, TextBatch& out) const override {
     std::size_t previous = 0;
     std::string previous_text;
+    std::string alone;
+    std::string both;
     for (std::size_t begin = 0; begin < ids.size();) {
       const std::size_t end = end_of_run(ids, mask, begin);
-      std::string alone = decoded(ids.subspan(begin, end - begin));
-      const std::string both = decoded(ids.subspan(previous, end - previous));
-      std::string text = both.starts_with(previous_text) ? both.substr(previous_text.size()) : alone;
-      // A decoder may drop special tokens.
-      if (text.empty() && tokenizer_->is_special(ids[begin])) text = tokenizer_->token_of(ids[begin]);
+      alone.clear();
+      append(ids.subspan(begin, end - begin), alone);
+      std::string_view text = alone;
+      if (begin != 0) {
+        both.clear();
+        append(ids.subspan(previous, end - previous), both);
+        if (both.starts_with(previous_text)) text = std::string_view(both).substr(previous_text.size());
+      }
 
       const bool is_trained = mask[begin] != 0;
       if (is_trained && (begin == 0 || mask[begin - 1] == 0)) out.begin_trained();
       out.bytes() += text;
+      // A decoder may drop special tokens.
+      if (text.empty() && is_special_[ids[begin]] != 0) out.bytes() += tokenizer_->token_of(ids[begin]);
       if (is_trained) out.end_trained();
 
       previous = begin;
-      previous_text = std::move(alone);
+      std::swap(previous_text, alone);
       begin = end;
     }
   }
@@ -72,8 +82,8 @@ class TokenDetokenizer : public Detokenizer {
   /// A run is a special token, or others that have one value in the mask.
   std::size_t end_of_run(Ids ids, Mask mask, std::size_t begin) const {
     std::size_t end = begin + 1;
-    if (tokenizer_->is_special(ids[begin])) return end;
-    while (end < ids.size() && mask[end] == mask[begin] && !tokenizer_->is_special(ids[end])) ++end;
+    if (is_special_[ids[begin]] != 0) return end;
+    while (end < ids.size() && mask[end] == mask[begin] && is_special_[ids[end]] == 0) ++end;
     return end;
   }
 
@@ -102,6 +112,7 @@ class TokenDetokenizer : public Detokenizer {
   }
 
   std::shared_ptr<const LoadedTokenizer> tokenizer_;
+  std::vector<std::uint8_t> is_special_;  ///< By id.
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "dataset/storage.hpp"
 #include "rows/text/detokenizer.hpp"
 #include "tokenizer/codes/words.hpp"
+#include "tokenizer/decoding/text_table.hpp"
 #include "tokenizer/token_list.hpp"
 
 namespace lmprep {
@@ -34,13 +35,25 @@ void append_sentencepiece(std::string_view piece, std::string& out) {
   out += piece;
 }
 
+void keep_on_one_line(std::span<char> sentence) {
+  for (char& byte : sentence) byte = byte == '\n' ? ' ' : byte;
+}
+
 class WordDetokenizer : public Detokenizer {
  public:
   WordDetokenizer(std::shared_ptr<const Vocabulary> vocabulary, const Subwords& subwords)
-      : vocabulary_(std::move(vocabulary)), kind_(subwords.kind) {
-    if (kind_ == SubwordKind::token_ids) tokens_ = make_token_detokenizer(subwords.tokenizer);
+      : vocabulary_(std::move(vocabulary)),
+        kind_(subwords.kind),
+        texts_(vocabulary_->size(),
+               [this](std::uint32_t id, TokenPlace place) { return text_at(id, place); }) {
     // Where a dictionary has given "<unk>" a new id, only a word that it lacks is encoded as 3.
     while (vocabulary_->find(unknown_).value_or(kUnk) != kUnk) unknown_ = fmt::format("<{}>", unknown_);
+    if (kind_ != SubwordKind::token_ids) return;
+    tokens_ = make_token_detokenizer(subwords.tokenizer);
+    for (TokenId id = 0; id < vocabulary_->size(); ++id) {
+      const std::optional<std::uint32_t> number = parse_decimal<std::uint32_t>(word(id));
+      token_ids_.push_back(number && *number < tokens_->symbols() ? *number : kNoToken);
+    }
   }
 
   std::uint64_t symbols() const override { return vocabulary_->size(); }
@@ -48,22 +61,8 @@ class WordDetokenizer : public Detokenizer {
   bool can_mark() const override { return kind_ == SubwordKind::none; }
 
   void append(Ids ids, std::string& out) const override {
-    if (ids.empty()) return;
-    if (kind_ == SubwordKind::none) return append_spaced(ids, out);
-    if (kind_ == SubwordKind::marked_units) {
-      for (const std::uint32_t id : ids) append_word(id, out);
-      if (!goes_on(word(ids.back()))) out.pop_back();  // the space after the last
-      return;
-    }
-
-    const std::size_t start = out.size();
-    if (kind_ == SubwordKind::token_ids) {
-      append_tokens(ids, out);
-    } else {
-      for (const std::uint32_t id : ids) append_word(id, out);
-      if (word(ids.front()).starts_with(kSpaceMark)) out.erase(start, 1);  // SentencePiece added it
-    }
-    std::ranges::replace(std::span(out).subspan(start), '\n', ' ');  // a sentence stays one line
+    if (tokens_) return append_tokens(ids, out);
+    texts_.append(ids, out);
   }
 
   void append_marked(Ids ids, Mask mask, TextBatch& out) const override {
@@ -81,7 +80,7 @@ class WordDetokenizer : public Detokenizer {
     all[kUnk] = " unk ";  // the word that texts such as WikiText spell it as
     for (auto id = static_cast<TokenId>(vocabulary_->specials()); id < all.size(); ++id) {
       if (tokens_) {
-        if (const std::optional<std::uint32_t> token = token_id_of(id)) all[id] = of_tokens[*token];
+        if (token_ids_[id] != kNoToken) all[id] = of_tokens[token_ids_[id]];
         continue;
       }
       all[id].clear();
@@ -100,13 +99,16 @@ class WordDetokenizer : public Detokenizer {
     return kind_ == SubwordKind::marked_units && unit.ends_with(kUnitMark);
   }
 
-  /// Summing the sizes first lets the dictionary's cache misses overlap, and `out` grow only once.
-  void append_spaced(Ids ids, std::string& out) const {
-    std::size_t size = ids.size() - 1;
-    for (const std::uint32_t id : ids) size += word(id).size();
-    std::size_t at = out.size();
-    out.append(size, ' ');
-    for (const std::uint32_t id : ids) at += word(id).copy(&out[at], std::string_view::npos) + 1;
+  TokenText text_at(std::uint32_t id, TokenPlace place) const {
+    std::string text;
+    append_word(id, text);
+    if (kind_ == SubwordKind::pieces) {
+      if (place.is_first && word(id).starts_with(kSpaceMark)) text.erase(0, 1);  // SentencePiece added it
+      keep_on_one_line(text);
+    } else if (place.is_last && !goes_on(word(id))) {
+      text.pop_back();
+    }
+    return {text};
   }
 
   /// With the space that follows it. A piece has its own, before it.
@@ -121,17 +123,14 @@ class WordDetokenizer : public Detokenizer {
     }
   }
 
-  std::optional<std::uint32_t> token_id_of(std::uint32_t id) const {
-    const std::optional<std::uint32_t> number = parse_decimal<std::uint32_t>(word(id));
-    return number && *number < tokens_->symbols() ? number : std::nullopt;
-  }
-
   /// A word that is no id of the tokenizer, such as `<unk>`, stays as it is.
   void append_tokens(Ids ids, std::string& out) const {
+    const std::size_t start = out.size();
     std::vector<std::uint32_t> run;
+    run.reserve(ids.size());
     for (const std::uint32_t id : ids) {
-      if (const std::optional<std::uint32_t> token = token_id_of(id)) {
-        run.push_back(*token);
+      if (token_ids_[id] != kNoToken) {
+        run.push_back(token_ids_[id]);
         continue;
       }
       tokens_->append(run, out);
@@ -139,11 +138,15 @@ class WordDetokenizer : public Detokenizer {
       out += word(id);
     }
     tokens_->append(run, out);
+    keep_on_one_line(std::span(out).subspan(start));
   }
 
   std::shared_ptr<const Vocabulary> vocabulary_;
   SubwordKind kind_;
-  std::unique_ptr<Detokenizer> tokens_;  ///< For SubwordKind::token_ids.
+  TextTable texts_;
+  // For SubwordKind::token_ids, with the token that each word names.
+  std::unique_ptr<Detokenizer> tokens_;
+  std::vector<std::uint32_t> token_ids_;
   std::string unknown_ = "<unk>";
 };
 
@@ -154,15 +157,23 @@ class NumberDetokenizer : public Detokenizer {
   std::uint64_t symbols() const override { return kImpossibleId; }
 
   void append(Ids ids, std::string& out) const override {
+    if (style_ == NumberStyle::spaced) {
+      texts_.append(ids, out);
+      return;
+    }
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      const bool ends_pair = style_ == NumberStyle::paired && i % 2 == 1;
-      if (i != 0) out += ends_pair ? '-' : ' ';
+      if (i != 0) out += i % 2 == 1 ? '-' : ' ';
       out += std::to_string(ids[i]);
     }
   }
 
  private:
+  static TokenText text_at(std::uint32_t id, TokenPlace place) {
+    return {(place.is_first ? "" : " ") + std::to_string(id)};
+  }
+
   NumberStyle style_;
+  TextTable texts_{kImpossibleId, text_at};
 };
 
 }  // namespace

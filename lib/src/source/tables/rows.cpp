@@ -99,7 +99,7 @@ class RowTexts {
       }
       for (std::string_view& text : fields_[field]) {
         bytes_ += text.size();
-        if (!is_long_utf8(text)) text = mend(text, column);
+        if (!is_utf8(text)) text = mend(text, column);
       }
     }
   }
@@ -133,7 +133,7 @@ class RowTexts {
       if (json_.size() > 1) json_ += ',';
       member_.clear();
       column.append_json_member(**rows_.batch, row, member_);
-      json_ += is_long_utf8(member_) ? std::string_view(member_) : mend(member_, column);
+      json_ += is_utf8(member_) ? std::string_view(member_) : mend(member_, column);
     }
     json_ += '}';
   }

@@ -232,39 +232,40 @@ void read_post_processor(JsonValue value, LoadedTokenizer::Traits& traits) {
 }
 
 /// Empty if the type is not known.
-TokenDecoder read_decoder(std::string_view type, Members& members) {
-  if (type == "ByteFallback") return make_byte_fallback_decoder();
-  if (type == "Fuse") return make_fusing_decoder();
-  if (type == "Replace") return make_replacing_decoder(read_replace(members));
-  if (type == "BPEDecoder") return make_suffix_decoder(require_string(members, "suffix"));
+TokenDecoders read_decoder(std::string_view type, Members& members) {
+  if (type == "ByteFallback") return {make_byte_fallback_decoder()};
+  if (type == "Fuse") return {make_fusing_decoder()};
+  if (type == "Replace") return {make_replacing_decoder(read_replace(members))};
+  if (type == "BPEDecoder") return {make_suffix_decoder(require_string(members, "suffix"))};
   if (type == "WordPiece")
-    return make_wordpiece_decoder(require_string(members, "prefix"), members.flag("cleanup"));
+    return {make_wordpiece_decoder(require_string(members, "prefix"), members.flag("cleanup"))};
   if (type == "Strip") {
-    return make_stripping_decoder(require_char(members, "content"), members.require<std::uint64_t>("start"),
-                                  members.require<std::uint64_t>("stop"));
+    return {make_stripping_decoder(require_char(members, "content"), members.require<std::uint64_t>("start"),
+                                   members.require<std::uint64_t>("stop"))};
   }
   if (type == "Metaspace") {
     const SplitStep step = read_metaspace(members);
-    return make_metaspace_decoder(step.text, step.prepends != SplitStep::Prepends::never);
+    return {make_metaspace_decoder(step.text, step.prepends != SplitStep::Prepends::never)};
   }
   members.take("add_prefix_space");
   members.take("use_regex");
-  return type == "ByteLevel" ? make_byte_level_decoder() : TokenDecoder();
+  return type == "ByteLevel" ? make_byte_level_decoders() : TokenDecoders();
 }
 
 /// A decoder that is not implemented is refused only when it is needed.
 std::vector<TokenDecoder> read_decoders(std::optional<JsonValue> value) {
-  if (!value) return {make_fusing_decoder(" ")};
+  if (!value) return {make_spacing_decoder()};
   std::vector<TokenDecoder> decoders;
   try {
     for_each_step(*value, "the decoder", "decoders", [&](std::string_view type, Members& members) {
-      decoders.push_back(read_decoder(type, members));
-      return static_cast<bool>(decoders.back());
+      const TokenDecoders steps = read_decoder(type, members);
+      decoders.insert(decoders.end(), steps.begin(), steps.end());
+      return !steps.empty();
     });
   } catch (const Error& error) {
-    return {[cause = error.message().text](std::vector<std::string>&) { refuse_model(cause); }};
+    return {{[cause = error.message().text](std::vector<std::string>&) { refuse_model(cause); }}};
   }
-  decoders.push_back(make_fusing_decoder());
+  if (decoders.empty()) decoders.push_back(make_fusing_decoder());  // or the tokens would count as bytes
   return decoders;
 }
 

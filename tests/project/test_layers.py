@@ -19,7 +19,7 @@ MAY_INCLUDE = {
     "lib/src/run": "base io run",
     "lib/src/source": "base io text run source",
     "lib/src/scan": "base io text vocab tokenizer dataset run source scan",
-    "lib/src/rows": "base io vocab tokenizer dataset run scan rows",
+    "lib/src/rows": "base io text vocab tokenizer dataset run scan rows",
     "lib/src/output": "base io text vocab tokenizer dataset run scan rows output",
     "lib/src/stages": "base options io vocab dataset run source output stages",
     "lib/src/jobs": "base options io text vocab tokenizer dataset run source scan rows output stages jobs",

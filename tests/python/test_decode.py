@@ -17,7 +17,9 @@ MODEL = ROOT / "tests/subwords/models/gpt2.json"
 
 def tokenize(texts, **flags):
     write_files(Path(), {"in": as_jsonl(texts)})
-    lmprep.tokenize(input="in", tokenizer_model=MODEL, output_prefix="d/p", append_eod=True, **flags)
+    lmprep.tokenize(
+        **{"input": "in", "tokenizer_model": MODEL, "output_prefix": "d/p", "append_eod": True} | flags
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*nanotron")
@@ -56,6 +58,46 @@ def test_json_has_every_character_at_every_offset(tool):
     texts = ["".join(dice.choices(alphabet, k=size)) for size in [*range(1, 60), 3000]] + ["\1" * 5000]
     tokenize(texts)
     assert [json.loads(line)["text"] for line in tool("decode d/p").stdout.split("\n")[:-1]] == texts
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_without_recorded_origins_name_their_dataset(tool):
+    encode = lmprep.Tokenizer(MODEL).encode
+    documents = [["a\n\u2028"], [], ["b", "猫"]]
+    write_files(Path(), megatron_files("x", [[encode(text).tolist() for text in row] for row in documents]))
+    texts = ["a\n\u2028", "", ["b", "猫"]]
+    expected = [{"text": text, "origin": f"x:{n}", "metadata": {}} for n, text in enumerate(texts, 1)]
+    assert lmprep.decode("x", origins=True, tokenizer_model=MODEL) == expected
+    assert lmprep.decode("x", begin=2, origins=True, tokenizer_model=MODEL) == expected[2:]
+    printed = tool(f"decode x --origins --tokenizer-model {MODEL}")
+    assert list(map(json.loads, printed.stdout.split("\n")[:-1])) == expected
+    assert "exactly" not in printed.stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "change"),
+    [
+        ("bert.json", "The", "capitals"),
+        ("bert.json", "a-a", "the spaces around punctuation"),
+        ("t5.json", "a\na", "white space"),
+        ("t5.json", "\u0e01", "what its vocabulary lacks"),
+        ("qwen.json", "e\u0301", "the Unicode form"),
+        ("llama2.json", "a\u2581a", "any \u2581 into a space"),
+    ],
+)
+def test_an_export_warns_of_a_tokenizer_that_changes_text(model, text, change):
+    tokenize([text], tokenizer_model=MODEL.with_name(model), append_eod=False)
+    with pytest.warns(lmprep.DataWarning, match=f"may not come back exactly.*{change}"):
+        (row,) = lmprep.decode("d", origins=True)
+    assert row["text"] != text
+
+
+def test_an_export_of_pairs_has_both_sides():
+    write_files(Path(), {"t.de": "Ha@@ us\n", "t.en": 'A  "hou@@ se\n'})
+    lmprep.preprocess(source_lang="de", target_lang="en", trainpref="t", destdir="bin", lowercase=True)
+    with pytest.warns(lmprep.DataWarning, match="changed capitals and white space"):
+        (row,) = lmprep.decode("bin", origins=True, remove_bpe=True)
+    assert row["text"] == ["haus", 'a "house']
 
 
 def test_half_a_character_is_replaced():

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -113,6 +114,8 @@ struct DecodeOptions {
   std::string trained_end = "\u27E7";
   /// Joins subwords into the text that they were made of.
   bool remove_bpe = false;
+  /// Makes every line JSON, with the row's origin and metadata. Warns if the encoding has changed the text.
+  bool origins = false;
 };
 
 /// Passes the text to `write` in order, in pieces of whole words: a sentence a line, without its
@@ -126,5 +129,36 @@ void decode(const DecodeOptions& options, const std::function<void(std::string_v
 /// document. Nothing is escaped, and ids that end within a character leave bytes that are no UTF-8.
 void decode_rows(const DecodeOptions& options, const std::function<void(std::vector<std::string>)>& visit,
                  const Monitor& monitor = {});
+
+struct SearchOptions {
+  std::string prefix;
+  /// In UTF-8. If the tokenizer would change it, what it would become is sought too, with a warning.
+  std::string text;
+  /// The text is a pattern in PCRE2's syntax.
+  bool regex = false;
+  bool ignore_case = false;
+  /// The search ends at this many documents.
+  std::optional<std::uint64_t> limit = {};
+  DictionaryChoice dictionary = {};
+  Resources resources = {};
+};
+
+/// A document, a sentence or a pair that holds the text.
+struct SearchMatch {
+  std::uint64_t document = 0;  ///< From 0, over all shards.
+  std::string origin;          ///< `FILE:LINE`.
+  std::string metadata;        ///< A JSON object.
+  std::uint64_t count = 0;     ///< Of matches that do not overlap.
+  std::string excerpt;         ///< The first of them with what is around it, in UTF-8.
+};
+
+/// Appends the match as a line of JSON.
+void append_json_line(const SearchMatch& match, std::string& out);
+
+/// Returns the number of documents whose decoded text holds the text. It passes them to `visit` in order,
+/// some at a time. Without `visit` it only counts them, which is faster.
+std::uint64_t search(const SearchOptions& options,
+                     const std::function<void(std::span<const SearchMatch>)>& visit = {},
+                     const Monitor& monitor = {});
 
 }  // namespace lmprep

@@ -190,6 +190,7 @@ void describe(OptionList& list, struct TokenizeOptions& options);
 void describe(OptionList& list, struct VerifyOptions& options);
 void describe(OptionList& list, struct InspectOptions& options);
 void describe(OptionList& list, struct DecodeOptions& options);
+void describe(OptionList& list, struct SearchOptions& options);
 void describe(OptionList& list, struct MergeOptions& options);
 void describe(OptionList& list, struct MergeDictionariesOptions& options);
 void describe(OptionList& list, struct ConvertDictionaryOptions& options);

@@ -30,6 +30,7 @@ from .jobs import (
 )
 from .loaders import Batch, Epoch, LanguageModelLoader, Loader, TranslationLoader
 from .sample_loaders import PackedBatch, PackedLoader, TokenBatch, TokenLoader
+from .searching import SearchMatch, search
 from .tokenizer import EncodedBatch, Tokenizer
 
 __version__ = _native.version
@@ -54,6 +55,7 @@ __all__ = [
     "OutOfMemoryError",
     "PackedBatch",
     "PackedLoader",
+    "SearchMatch",
     "Span",
     "TokenBatch",
     "TokenLoader",
@@ -70,6 +72,7 @@ __all__ = [
     "merge",
     "merge_dictionaries",
     "preprocess",
+    "search",
     "select",
     "tokenize",
     "tokenize_chats",

@@ -4,7 +4,7 @@ tools/generate writes the keywords that follow each comment in a signature, from
 """
 
 from collections.abc import Callable, Iterable
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from . import _native
 from ._texts import Texts, adapted
@@ -256,14 +256,18 @@ def decode(
     ids: bool = False,
     no_marks: bool = False,
     remove_bpe: bool = False,
+    origins: bool = False,
     dict: Path | None = None,
     task: str | None = None,
     tokenizer_model: Path | None = None,
     workers: int = 0,
     kernel: str | None = None,
     memory: int | str = 0,
-) -> list[str | tuple[str, ...]]:
-    """The texts of the rows from `begin` up to `end`. A pair, or a document of several texts, is a tuple."""
+) -> list[Any]:
+    """The texts of the rows from `begin` up to `end`. A pair, or a document of several texts, is a tuple.
+
+    With `origins`, each row is a dict with its `text`, `origin` and `metadata`, as the tool prints it.
+    """
     return _native.decode(**locals())
 
 

@@ -1,8 +1,10 @@
 // The jobs, which lmprep/jobs.py gives their signatures.
+#include <algorithm>
 #include <deque>
 
 #include "chats.hpp"
 #include "keywords.hpp"
+#include "lmprep/examine.hpp"
 #include "reports.hpp"
 #include "texts.hpp"
 #include "watch.hpp"
@@ -50,12 +52,54 @@ nb::object to_decoded_row(const std::vector<std::string>& texts) {
   return nb::tuple(several);
 }
 
+/// Each piece is freed once it is converted, so that the text is never held twice.
+nb::list parse_json_lines(std::deque<std::string> pieces) {
+  const nb::object parse = nb::module_::import_("json").attr("loads");
+  nb::list records;
+  for (; !pieces.empty(); pieces.pop_front()) {
+    std::string& lines = pieces.front();
+    lines.back() = ']';
+    std::ranges::replace(lines, '\n', ',');
+    records.attr("extend")(parse(to_decoded_text("[" + lines)));
+  }
+  return records;
+}
+
+nb::list decode_to_records(const DecodeOptions& options, Watch& watch) {
+  return parse_json_lines(watch.run([&] {
+    std::deque<std::string> pieces;
+    decode(
+        options, [&](std::string_view lines) { pieces.emplace_back(lines); }, watch.monitor());
+    return pieces;
+  }));
+}
+
+nb::object search_dataset(const nb::kwargs& given) {
+  Keywords keywords(given);
+  SearchOptions options;
+  keywords.read(options);
+  const bool only_counts = nb::cast<bool>(keywords.take("count"));
+  Watch watch;
+  keywords.finish();
+  if (only_counts) return nb::int_(watch.run([&] { return search(options, {}, watch.monitor()); }));
+  return parse_json_lines(watch.run([&] {
+    std::deque<std::string> pieces;
+    const auto keep = [&](std::span<const SearchMatch> matches) {
+      std::string& lines = pieces.emplace_back();
+      for (const SearchMatch& match : matches) append_json_line(match, lines);
+    };
+    search(options, keep, watch.monitor());
+    return pieces;
+  }));
+}
+
 nb::list decode_to_list(const nb::kwargs& given) {
   Keywords keywords(given);
   DecodeOptions options;
   keywords.read(options);
   Watch watch;
   keywords.finish();
+  if (options.origins) return decode_to_records(options, watch);
   auto rows = watch.run([&] {
     std::deque<std::vector<std::string>> all;
     decode_rows(
@@ -79,6 +123,8 @@ void bind_jobs(nb::module_& module) {
   bind_job(module, "data_card", data_card, Effect::reads);
   publish_keywords<DecodeOptions>(module, "decode");
   module.def("decode", decode_to_list);
+  publish_keywords<SearchOptions>(module, "search");
+  module.def("search", search_dataset);
   bind_job(module, "merge", merge);
   bind_job(module, "select", lmprep::select);
   bind_job(module, "merge_dictionaries", merge_dictionaries);

@@ -44,6 +44,19 @@ void describe(OptionList& list, DecodeOptions& options) {
   list.toggle("ids", options.ids, "Print the stored ids, the final </s> included");
   list.toggle("no-marks", options.no_marks, "Do not mark what a loss mask trains on");
   list.toggle("remove-bpe", options.remove_bpe, "Join subwords into the text that they were made of");
+  list.toggle("origins", options.origins, "Print JSON lines with each row's text, origin and metadata");
+  describe_dictionary_choice(list, options.dictionary);
+  describe(list, options.resources);
+}
+
+void describe(OptionList& list, SearchOptions& options) {
+  list.path("prefix", options.prefix, "NAME", "The dataset, or a pair without its language")
+      .positional()
+      .required();
+  list.text("text", options.text, "TEXT", "What to find in the decoded text").positional().required();
+  list.toggle("regex", options.regex, "TEXT is a regular expression, in PCRE2's syntax");
+  list.toggle("ignore-case", options.ignore_case, "Capitals and small letters match each other");
+  list.number("limit", options.limit, "Stop after N documents");
   describe_dictionary_choice(list, options.dictionary);
   describe(list, options.resources);
 }

@@ -54,7 +54,7 @@ std::size_t count_described() {
 TEST_CASE_TEMPLATE("options: every member is described", Options, VerifyOptions, InspectOptions, MergeOptions,
                    SelectOptions, MergeDictionariesOptions, ConvertDictionaryOptions, DatasetOptions,
                    LoaderOptions, LanguageModelOptions, TranslationOptions, TokenLoaderOptions,
-                   PackedLoaderOptions, TokenizerOptions) {
+                   PackedLoaderOptions, TokenizerOptions, SearchOptions) {
   CHECK(count_described<Options>() == count_leaves<Options>());
 }
 

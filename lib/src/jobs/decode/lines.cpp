@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/strings.hpp"
+#include "base/utf8.hpp"
 #include "text/json_string.hpp"
 #include "tokenizer/decoders.hpp"
 
@@ -12,9 +13,12 @@ namespace {
 
 /// Ids from another source may end within a character, which becomes U+FFFD.
 void append_decoded_json(std::string_view bytes, bool escapes_marks, std::string& out) {
-  if (!escapes_marks) return append_json_characters(with_valid_utf8(std::string(bytes)), out);
+  if (!is_utf8(bytes)) return append_decoded_json(with_valid_utf8(std::string(bytes)), escapes_marks, out);
+  constexpr std::string_view kStartOfMarks = "\xE2\x9F";
+  if (!escapes_marks || bytes.find(kStartOfMarks) == std::string_view::npos)
+    return append_json_characters(bytes, out);
   std::string escaped;
-  append_json_characters(with_valid_utf8(std::string(bytes)), escaped);
+  append_json_characters(bytes, escaped);
   replace_all(escaped, "\u27E6", "\\u27e6");
   replace_all(escaped, "\u27E7", "\\u27e7");
   out += escaped;
@@ -44,7 +48,9 @@ void LineFormatter::append_json_line(const TextBatch& batch, std::size_t row, st
     if (number != 0) out += R"(", ")";
     append_text(batch.text(row, number), out);
   }
-  out += texts > 1 ? "\"]}\n" : "\"}\n";
+  out += texts > 1 ? "\"]" : "\"";
+  if (options_.origins) append_json_members(batch.tag(row), out.append(", "));
+  out += "}\n";
 }
 
 void LineFormatter::append_text(const TextBatch::Text& text, std::string& out) const {

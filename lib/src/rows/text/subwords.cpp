@@ -66,6 +66,13 @@ Subwords subwords_of(const std::shared_ptr<const SubwordModel>& model) {
 
 }  // namespace
 
+std::shared_ptr<const LoadedTokenizer> find_recorded_subword_tokenizer(const Manifest& manifest,
+                                                                       const std::string& prefix) {
+  const std::shared_ptr<const SubwordModel> model = find_recorded_model(manifest, prefix);
+  if (!model || model->tokenizer() == nullptr) return nullptr;
+  return {model, model->tokenizer()};
+}
+
 std::optional<Subwords> find_subwords(Job& job, const Vocabulary& vocabulary, const Manifest* manifest,
                                       const std::string& prefix, const std::string& chosen_model) {
   const WordShapes shapes = count_word_shapes(vocabulary);

@@ -32,4 +32,8 @@ struct Subwords {
 std::optional<Subwords> find_subwords(Job& job, const Vocabulary& vocabulary, const Manifest* manifest,
                                       const std::string& prefix, const std::string& chosen_model);
 
+/// The one that --subword named. Null if there was none, or it is no longer there as it was.
+std::shared_ptr<const LoadedTokenizer> find_recorded_subword_tokenizer(const Manifest& manifest,
+                                                                       const std::string& prefix);
+
 }  // namespace lmprep

@@ -19,11 +19,11 @@ const DatasetInfo& best_described_shard(const DatasetView::Side& side) {
   return found != side.shards.end() ? *found : side.shards.front();
 }
 
-Error missing_tokenizer_error(const DatasetInfo& shard) {
+Error missing_tokenizer_error(const DatasetInfo& shard, std::string_view or_ids) {
   const Manifest::TokenizerRecord* record = shard.tokenizer();
   const bool is_named = record != nullptr && !record->path.empty();
   const std::string cause = is_named ? record->path + " is gone or has changed" : "is not known";
-  return {ErrorKind::not_found, fmt::format("the tokenizer {}; pass --tokenizer-model or --ids", cause),
+  return {ErrorKind::not_found, fmt::format("the tokenizer {}; pass --tokenizer-model{}", cause, or_ids),
           shard.prefix};
 }
 
@@ -36,21 +36,18 @@ Subwords subwords_to_join(Job& job, const StoredDataset& shard, const std::strin
   return {};
 }
 
-std::unique_ptr<Detokenizer> detokenizer_for(Job& job, const StoredDataset& shard,
-                                             const TextRequest& request) {
-  if (request.as_ids) return make_number_detokenizer(NumberStyle::spaced);
-  if (shard.alignments) return make_number_detokenizer(NumberStyle::paired);
+/// Throws unless the dataset has its tokenizer or its dictionary.
+void require_symbols(const StoredDataset& shard, const TextRequest& request) {
+  const std::string_view or_ids = request.offers_ids ? " or --ids" : "";
   if (shard.has_documents()) {
-    if (!shard.tokenizer) throw missing_tokenizer_error(shard.info());
-    return make_token_detokenizer(shard.tokenizer);
+    if (!shard.tokenizer) throw missing_tokenizer_error(shard.info(), or_ids);
+    return;
   }
-  if (!shard.vocabulary)
-    throw Error(ErrorKind::not_found, "the dictionary is not there; pass --dict or --ids",
+  if (!shard.vocabulary) {
+    throw Error(ErrorKind::not_found, fmt::format("the dictionary is not there; pass --dict{}", or_ids),
                 shard.dictionary_path);
+  }
   shard.check_dictionary_digest();
-  if (!request.joins_subwords) return make_word_detokenizer(shard.vocabulary);
-  return make_word_detokenizer(shard.vocabulary,
-                               subwords_to_join(job, shard, request.dictionary.tokenizer_model));
 }
 
 Manifest::Frame frame_around_texts(const StoredDataset& shard) {
@@ -78,7 +75,6 @@ Detokenizer::Ids without_frame(Detokenizer::Ids ids, const Manifest::Frame& fram
 struct TextReader::Slot {
   UnitPiece piece;
   TextBatch batch;
-  std::string result;
   std::optional<std::uint64_t> suspect_document;
 };
 
@@ -92,6 +88,19 @@ TextReader::TextReader(Job& job, const DatasetView& view, const TextRequest& req
     set_.add_shard(0, view.sides_of_shard(shard));
 }
 
+TextReader::Side TextReader::open_side(const StoredDataset& shard, const TextRequest& request) const {
+  if (request.as_ids) return {make_number_detokenizer(NumberStyle::spaced), true};
+  if (shard.alignments) return {make_number_detokenizer(NumberStyle::paired), true};
+  require_symbols(shard, request);
+  Subwords subwords;
+  if (request.joins_subwords && !shard.has_documents())
+    subwords = subwords_to_join(job_, shard, request.dictionary.tokenizer_model);
+  Side side{shard.has_documents() ? make_token_detokenizer(shard.tokenizer)
+                                  : make_word_detokenizer(shard.vocabulary, subwords)};
+  if (request.tries_round_trips) side.round_trip.emplace(shard, subwords);
+  return side;
+}
+
 void TextReader::add_side(const DatasetView::Side& side, const TextRequest& request) {
   const DatasetInfo& info = best_described_shard(side);
   DictionaryChoice choice = request.dictionary;
@@ -100,7 +109,7 @@ void TextReader::add_side(const DatasetView::Side& side, const TextRequest& requ
   DictionaryCache cache;
   StoredDataset shard(DatasetFiles::reopen(info), choice, cache);
   if (!request.as_ids) shard.find_tokenizer(job_, cache);
-  sides_.push_back({detokenizer_for(job_, shard, request), request.as_ids || shard.alignments});
+  sides_.push_back(open_side(shard, request));
   warn_of_unknown_delimiter(job_, shard);
 
   const Detokenizer& detokenizer = *sides_.back().detokenizer;
@@ -121,18 +130,21 @@ bool TextReader::is_undivided() const {
   return !set_.form.delimiter && set_.shards.front().measure == RowShard::Measure::tokens;
 }
 
-void TextReader::read(RowRange range, const TextSteps& steps) {
+void TextReader::read_slots(RowRange range, const SlotSteps& steps) {
   RowRangeFinder finder(set_, range, kTokensInTextBatch, job_.stop());
   for (std::size_t shard = 0; shard < set_.shards.size(); ++shard) {
     const ShardPieces found = finder.next_shard();
-    check_digests(shard, found.are_all_rows);
+    check_index(shard);
+    if (found.are_all_rows && !steps.has_enough) check_ids(shard);
     read_pieces(found.pieces, steps);
+    if (steps.has_enough && steps.has_enough()) return;
+    if (found.are_all_rows && steps.has_enough) check_ids(shard);
     if (finder.is_done()) return;
   }
   require_range_begins_within(range, finder.rows_seen(), view_.name);
 }
 
-void TextReader::check_digests(std::size_t shard, bool reads_all) {
+void TextReader::check_index(std::size_t shard) {
   for (const DatasetView::Side& side : view_.sides) {
     const DatasetInfo& info = side.shards[shard];
     if (info.format().index != nullptr && info.shape.sentences == 0 && info.tokens != 0)
@@ -143,19 +155,23 @@ void TextReader::check_digests(std::size_t shard, bool reads_all) {
            "rewritten them",
            info.prefix});
     }
-    if (info.record() == nullptr) continue;
-    const DatasetReader reader(DatasetFiles::reopen(info));
-    check_index_digest(job_, reader);
-    if (reads_all) check_data_digest(job_, reader);
+    if (info.record() != nullptr) check_index_digest(job_, DatasetReader(DatasetFiles::reopen(info)));
   }
 }
 
-void TextReader::read_pieces(const std::vector<UnitPiece>& pieces, const TextSteps& steps) {
-  std::vector<Slot> slots(std::min(2 * job_.workers().size(), pieces.size()));
+void TextReader::check_ids(std::size_t shard) {
+  for (const DatasetView::Side& side : view_.sides) {
+    const DatasetInfo& info = side.shards[shard];
+    if (info.record() != nullptr) check_data_digest(job_, DatasetReader(DatasetFiles::reopen(info)));
+  }
+}
+
+void TextReader::read_pieces(const std::vector<UnitPiece>& pieces, const SlotSteps& steps) {
+  std::vector<Slot> slots(std::min(most_slots(), pieces.size()));
   if (slots.empty()) return;
   std::size_t claimed = 0;
   const auto claim = [&](std::size_t number) {
-    if (claimed == pieces.size()) return false;
+    if (claimed == pieces.size() || (steps.has_enough && steps.has_enough())) return false;
     slots[number].piece = pieces[claimed++];
     return true;
   };
@@ -163,14 +179,13 @@ void TextReader::read_pieces(const std::vector<UnitPiece>& pieces, const TextSte
   const auto work = [&](std::size_t number) {
     Slot& slot = slots[number];
     slot.batch.clear();
-    slot.result.clear();
     slot.suspect_document.reset();
     readers_.local().read(slot.piece, [&](const Row& row) {
       if (!slot.suspect_document && goes_on_after_delimiter(row))
         slot.suspect_document = slot.piece.unit.begin + slot.batch.rows();
       append_row(row, slot.batch);
     });
-    if (steps.in_parallel) steps.in_parallel(slot.batch, slot.result);
+    steps.in_parallel(slot.batch, number);
   };
 
   const auto order = [&](std::size_t number) {
@@ -181,7 +196,7 @@ void TextReader::read_pieces(const std::vector<UnitPiece>& pieces, const TextSte
                              *slot.suspect_document),
                  set_.shards[slot.piece.unit.shard].prefixes.front() + ".idx"});
     }
-    steps.in_order(slot.batch, slot.result);
+    steps.in_order(slot.batch, number);
   };
   job_.workers().run({.slots = slots.size(), .claim = claim, .work = work, .order = order});
 }

@@ -119,3 +119,16 @@ def test_a_state_and_a_cache_of_0_3_give_the_batches_that_they_gave(case):
         labels = [batch.get("labels", batch.get("target")).ravel().tolist() for batch in islice(loader, 30)]
         assert labels and labels == stored["next_labels"]
     assert sorted(os.listdir("cache")) == before
+
+
+@pytest.mark.parametrize("name", ["kept/x_text_document", "plain/x_text_document", "cut/x_train"])
+def test_the_origins_of_0_3_name_their_records(tool, name):
+    shutil.copytree(STORED / "0.3/origins", ".", dirs_exist_ok=True)
+    tool(f"verify {Path(name).parent}")
+    data, texts = lmprep.Dataset(name), lmprep.decode(name)
+    assert data.documents == len(texts) == 75
+    for number, text in enumerate(texts):
+        file, line = data.origin(number).split(":")
+        record = json.loads(Path(file).read_text().splitlines()[int(line) - 1])
+        assert record.pop("text") == text
+        assert data.metadata(number) == (record if name.startswith("kept") else {})

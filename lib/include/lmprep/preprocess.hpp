@@ -63,6 +63,8 @@ struct PreprocessOptions {
   std::string subword_tgt = {};
   /// Only the records that meet this condition are read, as in `language == 'en' and score >= 3`.
   std::string where = {};
+  /// These keys of each record are stored as its sentences' metadata.
+  std::vector<std::string> keep = {};
 };
 
 struct DictionaryReport {

@@ -73,6 +73,8 @@ struct TokenizeOptions {
   std::shared_ptr<ChatRenderer> chats = {};
   /// Only the records that meet this condition are read, as in `language == 'en' and score >= 3`.
   std::string where = {};
+  /// These keys of each record are stored as its document's metadata.
+  std::vector<std::string> keep = {};
 };
 
 struct TokenizedDataset {

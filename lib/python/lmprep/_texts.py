@@ -96,14 +96,23 @@ def _adapt(keyword: str, texts: Any, keys: list[str], where: str, is_pair: bool)
     return texts
 
 
+def _settle_list(keywords: dict[str, Any], name: str) -> list[str]:
+    """The keyword may be an iterator, which can be read only once."""
+    given = keywords.get(name)
+    if given is None:
+        return []
+    keywords[name] = words = [given] if isinstance(given, str) else list(given)
+    return words
+
+
 @contextmanager
 def adapted(given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """A job's keywords, for the time of the job."""
     keywords = dict(given)
     name = "json_keys" if keywords["columns"] is None else "columns"
-    keys = [keywords[name]] if isinstance(keywords[name], str) else list(keywords[name] or ())
-    if keywords[name] is not None:
-        keywords[name] = keys  # it may have been an iterator
+    keys = _settle_list(keywords, name)
+    kept = _settle_list(keywords, "keep")
+    keys = [*keys, *kept] if keys else []
     where = str(keywords.get("where") or "")
     is_pair = bool(keywords.get("target_lang"))
     for keyword in _KEYWORDS:

@@ -18,6 +18,13 @@ inline std::vector<std::string> split_at(std::string_view text, char separator) 
   return fields;
 }
 
+/// Faster than std::count() for a byte that is rare.
+inline std::size_t count_rare(std::string_view text, char byte) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = text.find(byte, at)) != std::string_view::npos; ++at) ++count;
+  return count;
+}
+
 inline void replace_all(std::string& text, std::string_view sought, std::string_view replacement) {
   if (sought.empty()) return;
   std::string replaced;

@@ -35,9 +35,12 @@ struct DatasetInfo {
 
   const Format& format() const { return *shape.storage.format; }
   std::string data_path() const { return prefix + std::string(format().data_suffix); }
-  /// The manifest, unless it is stale. These two give null if there is none.
+  /// The manifest, unless it is stale. These three give null if there is none.
   const Manifest* record() const { return manifest && !manifest_is_stale ? &*manifest : nullptr; }
   const Manifest::TokenizerRecord* tokenizer() const;
+  const Manifest::TagsRecord* tags() const {
+    return record() != nullptr && record()->tags ? &*record()->tags : nullptr;
+  }
   /// What the manifest says that each document ends or begins with.
   std::optional<std::uint32_t> delimiter() const;
   bool has(Column column) const;

@@ -97,6 +97,19 @@ Digest digest_from_json(const Json& json) {
   return {count_at(json, "bytes"), hash_from_json(json.at("xxh3"))};
 }
 
+Json tags_to_json(const Manifest::TagsRecord& tags) {
+  Json json = digest_to_json(tags.digest);
+  json["checksum"] = hash_to_json(tags.checksum);
+  json["data_sample"] = hash_to_json(tags.data_sample);
+  json["keys"] = tags.keys;
+  return json;
+}
+
+Manifest::TagsRecord tags_from_json(const Json& json) {
+  return {digest_from_json(json), hash_from_json(json.at("checksum")), hash_from_json(json.at("data_sample")),
+          json.at("keys").get<std::vector<std::string>>()};
+}
+
 /// Release 0.2 did not record whether `select --tokens` repeated rows. It may have, unless its steps show
 /// otherwise.
 bool draw_may_have_repeated(const Manifest& manifest) {
@@ -239,6 +252,7 @@ Manifest manifest_from_json(const Json& json) {
     if (!column_suffixes().contains(suffix)) throw std::invalid_argument("unknown column");
     manifest.files[suffix] = digest_from_json(file);
   }
+  if (json.contains("tags")) manifest.tags = tags_from_json(json.at("tags"));
   if (const Json& dictionary = json.at("dictionary"); !dictionary.is_null()) {
     manifest.dictionary = {digest_from_json(dictionary), count_at(dictionary, "symbols"),
                            dictionary.at("extra_specials").get<std::vector<std::string>>()};
@@ -286,6 +300,7 @@ std::string to_json(const Manifest& manifest) {
     const char* list = column_suffixes().contains(suffix) ? "columns" : "files";
     json[list].emplace_back(Json{{"suffix", suffix}}).update(digest_to_json(digest));
   }
+  if (manifest.tags) json["tags"] = tags_to_json(*manifest.tags);
   json["dictionary"] = nullptr;
   if (manifest.dictionary) {
     json["dictionary"] = digest_to_json(manifest.dictionary->digest);

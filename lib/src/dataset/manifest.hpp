@@ -66,6 +66,16 @@ struct Manifest {
     std::vector<std::string> special_tokens = {};
   };
 
+  /// Vouches for the file of the rows' origins and metadata.
+  struct TagsRecord {
+    Digest digest;
+    /// These two are quick to check: the one in the file's footer, and sample_of_data() for the ids.
+    std::uint64_t checksum = 0;
+    std::uint64_t data_sample = 0;
+    /// Those that the metadata may have.
+    std::vector<std::string> keys = {};
+  };
+
   /// The jobs that made the inputs, and theirs, each after those that it read from.
   struct History {
     /// What each job's manifest said of the job, without files and without a history of its own.
@@ -112,6 +122,7 @@ struct Manifest {
   std::string release = {};
   /// Only the first shard has it. dataset/history.hpp says how it grows.
   History history = {};
+  std::optional<TagsRecord> tags = {};
 
   /// Null if the option is not recorded, or has another type.
   template <class T>

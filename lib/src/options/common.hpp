@@ -83,6 +83,10 @@ inline void describe_where(OptionList& list, std::string& where) {
   };
 }
 
+inline void describe_kept_keys(OptionList& list, std::vector<std::string>& keys) {
+  list.texts("keep", keys, "KEY", "Store these keys of each record as its metadata");
+}
+
 /// For a struct that reads documents as TokenizeOptions does.
 template <class Options>
 void describe_documents(OptionList& list, Options& o, const std::string& keys_help) {
@@ -97,6 +101,7 @@ void describe_documents(OptionList& list, Options& o, const std::string& keys_he
     list.text("completion-key", o.completion_key, "KEY", "And the one that follows it, and is");
   }
   describe_where(list, o.where);
+  if constexpr (requires { o.keep; }) describe_kept_keys(list, o.keep);
   describe_record_limit(list, o.max_record_bytes);
   describe_decoding(list, o, "On a bad record: stop (default), mend its UTF-8, or drop it");
 }

@@ -26,6 +26,7 @@ void describe_texts(OptionList& list, PreprocessOptions& o) {
              "The key or column, or a pair's two (default: text, or translation.LANG)")
       .alias("columns");
   describe_where(list, o.where);
+  describe_kept_keys(list, o.keep);
   describe_record_limit(list, o.max_record_bytes);
   list.text("align-suffix", o.align_suffix, "SUFFIX", "Also store the word alignments in PREFIX.SUFFIX")
       .recorded(kResumeKeyOnly);

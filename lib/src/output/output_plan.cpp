@@ -6,6 +6,7 @@
 
 #include "dataset/formats/shard_content.hpp"
 #include "output/index_plan.hpp"
+#include "output/tags/tag_plan.hpp"
 
 namespace lmprep {
 namespace {
@@ -52,19 +53,23 @@ class JoinedFiles {
   std::map<std::uint64_t, ExistingFile> reusable_;  ///< By their first byte.
 };
 
-DatasetPlan dataset_of_part(const EncodedPart& part) {
+DatasetPlan dataset_of_part(const EncodedPart& part, const Format& format, std::uint64_t first_row = 0) {
   DatasetPlan dataset{"", part.stats.lines, part.stats.tokens, part.stats.replaced};
   dataset.files = {{".bin", Role::content, part.bin}, {".idx", Role::marker, part.index}};
+  dataset.first_row = first_row;
+  dataset.rows = part.size().rows(format);
   return dataset;
 }
 
 /// Empty parts are left out, since neither fairseq nor Megatron can map them.
-std::vector<DatasetPlan> kept_datasets(std::span<const EncodedPart> parts) {
+std::vector<DatasetPlan> kept_datasets(std::span<const EncodedPart> parts, const Format& format) {
   std::vector<DatasetPlan> datasets;
+  std::uint64_t first_row = 0;
   for (const EncodedPart& part : parts) {
-    if (part.stats.lines != 0) datasets.push_back(dataset_of_part(part));
+    if (part.stats.lines != 0) datasets.push_back(dataset_of_part(part, format, first_row));
+    first_row += part.size().rows(format);
   }
-  if (datasets.empty()) datasets.push_back(dataset_of_part(parts.front()));
+  if (datasets.empty()) datasets.push_back(dataset_of_part(parts.front(), format));
   return datasets;
 }
 
@@ -76,10 +81,11 @@ std::vector<IndexPlace> indexed_shard_ends(std::span<const EncodedPart> parts, c
 }
 
 std::vector<DatasetPlan> indexed_datasets(std::span<const EncodedPart> parts, const OutputPlan& output) {
-  if (output.spec.keeps_parts) return kept_datasets(parts);
+  const Format& format = output.spec.format();
+  if (output.spec.keeps_parts) return kept_datasets(parts, format);
   const std::vector<IndexPlace> ends = indexed_shard_ends(parts, output);
   if (ends.size() == 1 && parts.size() == 1 && !parts.front().is_input)
-    return {dataset_of_part(parts.front())};
+    return {dataset_of_part(parts.front(), format)};
 
   const Storage storage = output.spec.storage;
   const JoinedFiles all_ids = JoinedFiles::of_ids(parts);
@@ -90,6 +96,8 @@ std::vector<DatasetPlan> indexed_datasets(std::span<const EncodedPart> parts, co
     FilePlan ids = all_ids.slice(begin.tokens * width, end.tokens * width);
     ids.suffix = ".bin";
     DatasetPlan dataset{"", end.sentences - begin.sentences, end.tokens - begin.tokens};
+    dataset.first_row = begin.rows(format);
+    dataset.rows = end.rows(format) - dataset.first_row;
     dataset.files.push_back(std::move(ids));
     dataset.files.push_back(plan_index(parts, begin, end, storage));
     datasets.push_back(std::move(dataset));
@@ -136,20 +144,26 @@ Generator generator_of(WriteContent write, const ShardContent& content, bool rea
     generator.sources.push_back(run.data_path);
     for (const auto& [column, path] : run.column_paths) generator.sources.push_back(path);
   }
+  for (const TagRange& range : content.tags) generator.sources.push_back(range.tags->path());
   return generator;
 }
 
 /// A flat format has no index, so its data file is the marker.
-std::vector<DatasetPlan> flat_datasets(std::span<const EncodedPart> parts, const OutputPlan& output) {
+std::vector<DatasetPlan> flat_datasets(std::span<const EncodedPart> parts, const JoinedTags& tags,
+                                       const OutputPlan& output) {
   const Storage storage = output.spec.storage;
   const FlatLayout& layout = *storage.format->flat;
   const JoinedFiles all_ids = JoinedFiles::of_ids(parts);
   std::vector<DatasetPlan> datasets;
   std::uint64_t begin = 0;
-  for (const ShardContent& content : flat_contents(parts, output)) {
+  std::uint64_t first_row = 0;
+  for (ShardContent& content : flat_contents(parts, output)) {
     const std::uint64_t end = begin + content.tokens * size_of(storage.id_type);
     FilePlan data;
     if (layout.write_table != nullptr) {
+      content.kept_keys = output.spec.kept_keys;
+      content.kept_types = output.total.tags.types;
+      if (!content.kept_keys.empty()) content.tags = tags.ranges(first_row, content.documents);
       data.generator = generator_of(layout.write_table, content, /*reads_ids=*/true);
     } else if (layout.header != nullptr) {
       data = all_ids.slice(begin, end, layout.header(storage.id_type, content.tokens));
@@ -160,6 +174,8 @@ std::vector<DatasetPlan> flat_datasets(std::span<const EncodedPart> parts, const
     data.role = Role::marker;
 
     DatasetPlan dataset{"", content.documents, content.tokens};
+    dataset.first_row = std::exchange(first_row, first_row + content.documents);
+    dataset.rows = content.documents;
     dataset.files.push_back(std::move(data));
     for (const SideFile& side : layout.side_files) {
       FilePlan file{std::string(side.suffix)};
@@ -183,6 +199,15 @@ void add_columns(std::span<const EncodedPart> parts, OutputPlan& output) {
       dataset.files.push_back(std::move(file));
       begin += dataset.tokens;
     }
+  }
+}
+
+void add_tags(const JoinedTags& tags, OutputPlan& output) {
+  std::uint64_t first_token = 0;
+  for (DatasetPlan& dataset : output.datasets) {
+    if (std::optional<FilePlan> file = tags.plan(dataset, first_token))
+      dataset.files.push_back(std::move(*file));
+    first_token += dataset.tokens;
   }
 }
 
@@ -241,8 +266,11 @@ OutputPlan plan_files(std::span<const EncodedPart> parts, OutputSpec spec) {
   check_shard_count(output.spec, output.total.tokens, output.total.lines);
 
   const Format& format = output.spec.format();
-  output.datasets = format.index != nullptr ? indexed_datasets(parts, output) : flat_datasets(parts, output);
+  const JoinedTags tags(parts, output.spec);
+  output.datasets =
+      format.index != nullptr ? indexed_datasets(parts, output) : flat_datasets(parts, tags, output);
   if (!format.is_table()) add_columns(parts, output);  // a table holds them itself
+  add_tags(tags, output);
   for (std::size_t number = 0; number < output.datasets.size(); ++number)
     output.datasets[number].stem = output.spec.stem_of_shard(number, output.datasets.size());
   return output;
@@ -260,7 +288,7 @@ void write_files(Job& job, OutputPlan& output, Staging& staging) {
   GeneratorQueue generators(job);
   for (auto dataset = output.datasets.rbegin(); dataset != output.datasets.rend(); ++dataset) {
     for (FilePlan& file : dataset->files) {
-      const std::string name = dataset->stem + file.suffix;
+      const std::string name = dataset->name_of(file);
       if (file.generator && !file.existing) {
         generators.add(file, staging.create(name, file.role));
         continue;

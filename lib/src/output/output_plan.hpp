@@ -7,11 +7,14 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "dataset/formats/output_spec.hpp"
+#include "dataset/tags/tag_file.hpp"
 #include "output/file_plan.hpp"
 #include "output/text_stats.hpp"
 #include "run/job.hpp"
@@ -26,6 +29,9 @@ struct EncodedPart {
   std::map<Column, ExistingFile> columns = {};
   /// A user's dataset is always copied, and its digests need only their sizes.
   bool is_input = false;
+  /// A job's own part may have a file of tags, and a user's dataset has the other.
+  std::optional<ExistingFile> tags = {};
+  std::shared_ptr<const ShardTags> input_tags = nullptr;
 
   IndexPlace size() const { return {stats.lines, stats.documents, stats.tokens}; }
 };
@@ -36,7 +42,15 @@ struct DatasetPlan {
   std::uint64_t sentences = 0;
   std::uint64_t tokens = 0;
   std::uint64_t replaced = 0;
-  std::vector<FilePlan> files = {};
+  std::vector<FilePlan> files = {};  ///< The ids come first.
+  /// Among the rows of all parts. Not set for a shard that is cut anywhere.
+  std::uint64_t first_row = 0;
+  std::uint64_t rows = 0;
+
+  /// Relative to the destination.
+  std::string name_of(const FilePlan& file) const {
+    return file.suffix == kTagsSuffix ? tags_name(stem) : stem + file.suffix;
+  }
 };
 
 struct OutputPlan {

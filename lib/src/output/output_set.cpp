@@ -3,6 +3,23 @@
 #include "dataset/compatibility/neighbours.hpp"
 
 namespace lmprep {
+namespace {
+
+void list_files(const DatasetPlan& dataset, const OutputSpec& spec, Manifest& manifest) {
+  manifest.files.clear();
+  manifest.tags.reset();
+  for (const FilePlan& file : dataset.files) {
+    const ExistingFile& staged = file.existing.value();
+    if (file.suffix == kTagsSuffix) {
+      const ExistingFile& data = dataset.files.front().existing.value();
+      manifest.tags = record_tags(staged.path, staged.digest, data.path, spec.kept_keys);
+    } else {
+      manifest.files[file.suffix] = staged.digest;
+    }
+  }
+}
+
+}  // namespace
 
 void StagedPart::close() const {
   bin.close();
@@ -47,8 +64,7 @@ void OutputSet::stage(OutputPlan& output, Manifest manifest) {
   if (spec.keeps_parts) manifest.command = kKeptShardCommand;
   for (std::size_t number = 0; number < output.datasets.size(); ++number) {
     const DatasetPlan& dataset = output.datasets[number];
-    manifest.files.clear();
-    for (const FilePlan& file : dataset.files) manifest.files[file.suffix] = file.existing->digest;
+    list_files(dataset, spec, manifest);
     manifest.sentences = dataset.sentences;
     manifest.tokens = dataset.tokens;
     manifest.replaced = dataset.replaced;

@@ -5,11 +5,25 @@
 #include <string>
 #include <vector>
 
+#include "dataset/tags/kept_columns.hpp"
 #include "lmprep/error.hpp"
 #include "text/line_endings.hpp"
 #include "text/where/tally.hpp"
 
 namespace lmprep {
+
+/// What it takes to join a part's tags with those of other parts.
+struct TagStats {
+  /// A shard may begin in the middle of a file, and cannot know the line there. So many of its first rows
+  /// count their lines from its own start.
+  std::uint64_t open_rows = 0;
+  /// The lines that it has read of its last file, and whether they were the first of that.
+  std::uint64_t last_file_lines = 0;
+  bool begins_last_file = false;
+  /// Among its ids. They are counted only where they will divide the rows.
+  std::uint64_t delimiters = 0;
+  KeptTypes types;
+};
 
 /// What a pass found in one text, or in one shard of it.
 struct TextStats {
@@ -30,6 +44,8 @@ struct TextStats {
   std::uint64_t blank_lines = 0;
   LineEndings endings;
   WhereTally where;
+  /// Of several parts, only the types.
+  TagStats tags;
 
   /// Adds the shard that follows.
   TextStats& operator+=(const TextStats& next) {
@@ -42,6 +58,7 @@ struct TextStats {
     documents += next.documents;
     skipped += next.skipped;
     where += next.where;
+    add_kept_types(next.tags.types, tags.types);
     blank_lines += next.blank_lines;
     if (unknown_words.empty()) unknown_words = next.unknown_words;
     if (!first_lone_cr) first_lone_cr = next.first_lone_cr;

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "base/stop.hpp"
+#include "dataset/tags/tag_file.hpp"
 #include "lmprep/wording.hpp"
 
 namespace lmprep {
@@ -293,6 +294,12 @@ void check_data_digest(Job& job, const DatasetReader& reader) {
   check_open_file(job, reader, reader.data(), std::string(reader.info().format().data_suffix));
   for (const auto& [column, file] : reader.column_files())
     check_open_file(job, reader, file, reader.info().format().suffix_of(column));
+}
+
+void check_tags(Job& job, const DatasetInfo& dataset, std::uint64_t rows) {
+  const ShardTags tags(dataset);
+  tags.check_digest(job.workers().loop());
+  tags.check_rows(rows);
 }
 
 void check_dataset(Job& job, const StoredDataset& dataset) {

@@ -62,6 +62,9 @@ void check_index_digest(Job& job, const DatasetReader& reader);
 /// With those of the columns.
 void check_data_digest(Job& job, const DatasetReader& reader);
 
+/// Throws unless the dataset's tags, if it records any, are as they were written, and for so many rows.
+void check_tags(Job& job, const DatasetInfo& dataset, std::uint64_t rows);
+
 /// Structure, ids and digests, or without a manifest the ends of the sentences. Throws for the first fault.
 void check_dataset(Job& job, const StoredDataset& dataset);
 

@@ -88,6 +88,7 @@ void RowReader::open(std::size_t number) {
   }
   for (const RowFile& file : std::span(set_.files).subspan(shard.first_file, shard.files))
     file.check_unchanged();
+  if (reads_tags_) open_tags(shard);
   shard_ = &shard;
   stored_delimiter_leads_ = shard.format->delimiter_leads();
 }
@@ -286,9 +287,21 @@ void RowReader::deliver_whole(std::uint64_t first_token, std::uint64_t end_token
   deliver({.tracks = {view(0, first_token, end_token)}, .sentences = {&size, 1}}, visit);
 }
 
+void RowReader::open_tags(const RowShard& shard) {
+  tag_cursors_.clear();
+  for (const std::shared_ptr<const ShardTags>& tags : shard.tags) {
+    if (checks_tagged_data_) tags->check_data();
+    if (shard.measure == RowShard::Measure::rows) tags->check_rows(shard.length);
+    tag_cursors_.emplace_back(*tags);
+  }
+}
+
 void RowReader::add_tags(Row& row) {
+  const auto shard = static_cast<std::size_t>(shard_ - set_.shards.data());
   for (std::size_t track = 0; track < shard_->prefixes.size(); ++track) {
-    tags_[track] = {shard_->prefixes[track], row_number_ + 1};
+    const TagRun run = tag_cursors_[track].at(row_number_);
+    tags_[track] = {shard_->tags[track]->file_name(run.file), run.line, run.metadata,
+                    file_among_shards(shard, run.file)};
     row.tracks[track].tag = &tags_[track];
   }
   ++row_number_;

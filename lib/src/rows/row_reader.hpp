@@ -36,6 +36,7 @@ class RowReader {
       : set_(set),
         checks_(ids != Ids::checked_before),
         checks_ends_(ids == Ids::unchecked),
+        checks_tagged_data_(ids == Ids::to_be_shown),
         reads_tags_(tags == Tags::read) {}
 
   /// One of the set's units, by its number.
@@ -72,11 +73,13 @@ class RowReader {
   void check_sentence_end(const Row& row, std::uint64_t number) const;
   void deliver_whole(std::uint64_t first_token, std::uint64_t end_token, const Visit& visit);
   void deliver(Row row, const Visit& visit);
+  void open_tags(const RowShard& shard);
   void add_tags(Row& row);
 
   const RowSet& set_;
   bool checks_;
   bool checks_ends_;
+  bool checks_tagged_data_;  ///< Other readers' jobs check the digests themselves.
   bool reads_tags_;
 
   const RowShard* shard_ = nullptr;
@@ -93,6 +96,7 @@ class RowReader {
 
   /// Within the shard, of the next row. It is kept up only for tags.
   std::uint64_t row_number_ = 0;
+  std::deque<ShardTags::Cursor> tag_cursors_;  ///< By track.
   std::array<RowTag, kMostTracks> tags_;
 
   std::array<Loaded, kMostTracks> loaded_;

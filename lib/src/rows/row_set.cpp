@@ -80,6 +80,7 @@ void RowSet::add_shard(std::size_t input, const std::vector<DatasetInfo>& tracks
           track.prefix);
     }
     shard.prefixes.push_back(track.prefix);
+    shard.tags.push_back(std::make_shared<const ShardTags>(track));
     shard.tokens += track.tokens;
     for (const std::string& suffix : suffixes_of(track, shard.measure)) {
       const std::optional<os::Status> status = os::status(track.prefix + suffix);
@@ -102,6 +103,11 @@ void RowSet::cut_units(std::uint64_t tokens_each) {
     for (std::size_t slice = 0; slice < std::max<std::size_t>(slices.count(), 1); ++slice)
       units.push_back({number, slices.begin(slice), slices.end(slice)});
   }
+}
+
+std::string_view RowSet::input_file_name(std::size_t track, std::uint64_t file_number) const {
+  const auto [shard, file] = shard_and_file(file_number);
+  return shards.at(shard).tags[track]->file_name(file);
 }
 
 std::uint64_t RowSet::tokens() const {

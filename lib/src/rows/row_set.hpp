@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "dataset/files.hpp"
+#include "dataset/tags/tag_ranges.hpp"
 #include "rows/row_numbers.hpp"
 
 namespace lmprep {
@@ -42,6 +43,8 @@ struct RowForm {
   bool needs_delimiter = false;
   /// If not, a document's sentences are written as one.
   bool keeps_sentences = false;
+  /// If not, a gather moves only the rows' origins.
+  bool has_metadata = false;
 };
 
 /// For a pass that finds other rows than an earlier one did.
@@ -75,6 +78,8 @@ struct RowShard {
   bool is_continued = false;
   /// Shared by its readers, unless its measure is rows.
   std::shared_ptr<RowNumbers> numbers = std::make_shared<RowNumbers>();
+  /// By track.
+  std::vector<std::shared_ptr<const ShardTags>> tags = {};
 
   /// How much of its length a unit takes, to have about so many tokens.
   std::uint64_t unit_length(std::uint64_t tokens_each) const;
@@ -98,6 +103,8 @@ struct RowSet {
   /// After the last shard.
   void cut_units(std::uint64_t tokens_each);
   std::uint64_t tokens() const;
+  /// For the `file_number` of a tag in this track.
+  std::string_view input_file_name(std::size_t track, std::uint64_t file_number) const;
 };
 
 }  // namespace lmprep

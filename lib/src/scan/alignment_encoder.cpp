@@ -34,6 +34,7 @@ void AlignmentEncoder::encode(TextChunk& chunk, EncodedChunk& encoded) {
     }
   }
   for (std::uint32_t& end : out.line_ends) end *= 2;
+  out.tag_lines();
   encoded.lines = {out.line_ends.size(), splitter.first_lone_cr()};
 }
 

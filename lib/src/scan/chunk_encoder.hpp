@@ -5,6 +5,7 @@
 
 #include "base/buffer.hpp"
 #include "dataset/column.hpp"
+#include "dataset/tags/runs.hpp"
 #include "io/chunk_reader.hpp"
 #include "source/documents.hpp"
 
@@ -20,8 +21,19 @@ struct IdChunk {
   Buffer<std::uint32_t> document_ends;
   /// A byte for each id, in the columns that the dataset has.
   ByColumn<Buffer<std::uint8_t>> columns;
+  /// Of the rows that end here, with their lines in the chunk.
+  TagList tags;
+
+  /// For so many rows that one record gave.
+  void tag_rows(const DocumentBatch& batch, std::size_t record, std::uint64_t rows = 1) {
+    const std::string_view metadata = batch.metadata_of(record);
+    tags.add({0, batch.records[record].line, metadata.empty() ? kNoMetadata : metadata, rows, 0});
+  }
+  /// For a chunk whose rows are its lines.
+  void tag_lines() { tags.add({.line = 1, .rows = line_ends.size()}); }
 
   void clear() {
+    tags.clear();
     ids.clear();
     line_ends.clear();
     document_ends.clear();

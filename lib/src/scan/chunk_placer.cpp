@@ -21,7 +21,7 @@ void ChunkPlacer::place(ScannedChunk& chunk) {
   if (options_.lines_are_paired) count_paired_lines(chunk);
   chunk.places.clear();
   for (std::size_t output = 0; output < open_ids_.size(); ++output)
-    chunk.places.push_back(append_to_output(output, chunk.encoded));
+    chunk.places.push_back(append_to_output(output, chunk));
   add_to_sums(chunk);
 }
 
@@ -61,8 +61,8 @@ void ChunkPlacer::count_paired_lines(const ScannedChunk& chunk) {
   summary_.blank_lines += chunk.blank_lines + (first_is_blank ? 1 : 0);
 }
 
-ChunkPlace ChunkPlacer::append_to_output(std::size_t output, const EncodedChunk& encoded) {
-  const IdChunk& chunk = encoded.outputs[output];
+ChunkPlace ChunkPlacer::append_to_output(std::size_t output, const ScannedChunk& scanned) {
+  const IdChunk& chunk = scanned.encoded.outputs[output];
   std::uint64_t& open_ids = open_ids_[output];
   const bool ends_line = !chunk.line_ends.empty();
   const std::uint64_t first_line_ids = open_ids + (ends_line ? chunk.line_ends[0] : chunk.ids.size());
@@ -73,8 +73,9 @@ ChunkPlace ChunkPlacer::append_to_output(std::size_t output, const EncodedChunk&
          lines_read_ + 1);
   }
   Amount& size = summary_.outputs[output];
-  const ChunkPlace place{number_, size, static_cast<std::uint32_t>(open_ids)};
-  size += {encoded.text_bytes, chunk.ids.size(), chunk.line_ends.size(), chunk.document_ends.size()};
+  const ChunkPlace place{number_, size, static_cast<std::uint32_t>(open_ids), file_};
+  size += {scanned.encoded.text_bytes, chunk.ids.size(), chunk.line_ends.size(), chunk.document_ends.size(),
+           scanned.input_lines()};
   open_ids = ends_line ? chunk.ids.size() - chunk.line_ends.back() : first_line_ids;
   return place;
 }
@@ -86,7 +87,8 @@ void ChunkPlacer::add_to_sums(const ScannedChunk& chunk) {
   summary_.claim_time += chunk.claim_time;
   summary_.encode_time += chunk.encode_time;
   context_.lines[file_] += chunk.encoded.lines.count;
-  lines_read_ += chunk.encoded.lines.count + chunk.repairs.dropped_lines.size();
+  context_.input_lines[file_] += chunk.input_lines();
+  lines_read_ += chunk.input_lines();
   context_.job.advance(chunk.source.stored_bytes);
 }
 

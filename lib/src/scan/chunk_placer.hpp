@@ -24,7 +24,7 @@ class ChunkPlacer {
   void throw_failures(const ScannedChunk& chunk) const;
   void note_first_findings(const ScannedChunk& chunk);
   void count_paired_lines(const ScannedChunk& chunk);
-  ChunkPlace append_to_output(std::size_t output, const EncodedChunk& encoded);
+  ChunkPlace append_to_output(std::size_t output, const ScannedChunk& scanned);
   void add_to_sums(const ScannedChunk& chunk);
 
   /// For a line of the cleaned chunk, from 1.

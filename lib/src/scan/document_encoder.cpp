@@ -20,7 +20,9 @@ void DocumentEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
   std::size_t first_text = 0;
   for (std::size_t field = 0; field < batch_.fields.size(); ++field) {
     const std::size_t texts = batch_.fields[field].texts;
-    append_document(first_text, texts, out.outputs[outputs_[field]]);
+    IdChunk& output = out.outputs[outputs_[field]];
+    append_document(first_text, texts, output);
+    output.tag_rows(batch_, field / rules_.fields);
     first_text += texts;
   }
 }

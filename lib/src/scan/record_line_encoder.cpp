@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/strings.hpp"
 #include "text/separators.hpp"
 
 namespace lmprep {
@@ -19,8 +20,9 @@ void append_as_one_line(std::string_view texts, Buffer<char>& out) {
 
 void RecordLineEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
   if (!chunk.rows && !chunk.is_json) {
-    if (rules_.records.where) throw where_without_keys();
-    return words_->encode(chunk, out);
+    refuse_options_for_keys(rules_.records);
+    words_->encode(chunk, out);
+    return out.outputs[0].tag_lines();
   }
   if (!reader_) {
     reader_.emplace(json_lines_format(), rules_.records);
@@ -30,7 +32,13 @@ void RecordLineEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
 
   chunk.buffer.resize(0);
   chunk.begin = 0;
-  for (std::size_t record = 0; record < batch_.records.size(); ++record) append_lines(record, chunk.buffer);
+  line_counts_.clear();
+  for (std::size_t record = 0; record < batch_.records.size(); ++record) {
+    const std::size_t begin = chunk.buffer.size();
+    append_lines(record, chunk.buffer);
+    line_counts_.push_back(count_lines(chunk.text().substr(begin)));
+    out.outputs[0].tag_rows(batch_, record, line_counts_.back());
+  }
   Repairs none;  // the texts are valid by now
   cleaner_->clean(chunk.buffer, chunk.begin, {}, none);
   out.text_bytes = chunk.text().size();
@@ -54,15 +62,18 @@ void RecordLineEncoder::append_lines(std::size_t record, Buffer<char>& out) cons
   }
 }
 
+std::uint64_t RecordLineEncoder::count_lines(std::string_view text) const {
+  if (rules_.one_line) return 1;
+  const bool only_lf_ends =
+      rules_.cleaning.line_ends == LineEnds::lf || text.find('\r') == std::string_view::npos;
+  return only_lf_ends ? count_rare(text, '\n') : line_at(text, text.size()) - 1;
+}
+
 /// The line of the record that gave this line of the text. Both count from 1.
 std::uint64_t RecordLineEncoder::origin_of(std::uint64_t line) const {
-  Buffer<char> own;
   std::uint64_t lines = 0;
   for (std::size_t record = 0; record < batch_.records.size(); ++record) {
-    own.clear();
-    append_lines(record, own);
-    const bool only_lf_ends = rules_.cleaning.line_ends == LineEnds::lf;
-    lines += only_lf_ends ? std::ranges::count(own, '\n') : line_at(bytes_of(own), own.size()) - 1;
+    lines += line_counts_[record];
     if (lines >= line) return batch_.records[record].line;
   }
   return 1;

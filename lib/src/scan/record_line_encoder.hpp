@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "scan/chunk_encoder.hpp"
 #include "text/cleaner.hpp"
@@ -33,6 +34,7 @@ class RecordLineEncoder : public ChunkEncoder {
 
  private:
   void append_lines(std::size_t record, Buffer<char>& out) const;
+  std::uint64_t count_lines(std::string_view text) const;
   std::uint64_t origin_of(std::uint64_t line) const;
 
   const RecordLines& rules_;
@@ -41,6 +43,7 @@ class RecordLineEncoder : public ChunkEncoder {
   std::optional<RecordReader> reader_;
   std::optional<Cleaner> cleaner_;
   DocumentBatch batch_;
+  std::vector<std::uint64_t> line_counts_;  ///< By record.
 };
 
 }  // namespace lmprep

@@ -54,11 +54,16 @@ std::vector<StreamSummary> scan_streams(ScanContext& context, const std::vector<
   return summaries;
 }
 
+std::vector<std::uint64_t> sums_before_each(const std::vector<std::atomic<std::uint64_t>>& counts) {
+  std::vector<std::uint64_t> sums(counts.size());
+  for (std::size_t i = 1; i < counts.size(); ++i) sums[i] = sums[i - 1] + counts[i - 1];
+  return sums;
+}
+
 ScanResult add_up(const ScanContext& context, const std::vector<StreamSummary>& summaries) {
   ScanResult result{.outputs = std::vector<Placement>(context.request.sinks.size()),
-                    .first_lines = std::vector<std::uint64_t>(context.lines.size())};
-  for (std::size_t file = 1; file < context.lines.size(); ++file)
-    result.first_lines[file] = result.first_lines[file - 1] + context.lines[file - 1];
+                    .first_lines = sums_before_each(context.lines),
+                    .first_input_lines = sums_before_each(context.input_lines)};
   for (const StreamSummary& summary : summaries) {
     if (!result.outputs.empty()) result.endings.append(summary.endings, result.outputs[0].total.lines);
     for (std::size_t output = 0; output < result.outputs.size(); ++output) {

@@ -40,6 +40,8 @@ struct ScanResult {
   std::uint64_t bytes_read = 0;
   /// The number of lines before each file.
   std::vector<std::uint64_t> first_lines;
+  /// The same as Amount::input_lines counts.
+  std::vector<std::uint64_t> first_input_lines;
   /// These two are counted only in a text whose lines are paired. A blank line has no word.
   std::uint64_t blank_lines = 0;
   LineEndings endings;

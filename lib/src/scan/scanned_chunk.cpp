@@ -69,6 +69,21 @@ void clean_chunk(const ScanContext& context, ScannedChunk& chunk, Cleaner& clean
   }
 }
 
+/// The encoder has numbered the lines that the cleaner left.
+void restore_dropped_lines(std::span<const std::uint32_t> dropped, TagList& tags) {
+  if (dropped.empty()) return;
+  const std::string cleaned(tags.close());
+  tags.clear();
+  std::size_t passed = 0;
+  RunDecoder runs(cleaned);
+  while (std::optional<TagRun> run = runs.next()) {
+    for (; run->rows != 0; run->skip(1)) {
+      while (passed < dropped.size() && dropped[passed] <= run->line + passed) ++passed;
+      tags.add({.line = run->line + passed, .metadata = run->metadata});
+    }
+  }
+}
+
 void encode_chunk(const ScanContext& context, ScannedChunk& chunk, ChunkEncoder& encoder) {
   EncodedChunk& encoded = chunk.encoded;
   encoded.outputs.resize(context.request.sinks.size());
@@ -76,6 +91,10 @@ void encode_chunk(const ScanContext& context, ScannedChunk& chunk, ChunkEncoder&
   encoded.lines = {};
   encoded.text_bytes = chunk.bytes_read;
   encoder.encode(chunk.source, encoded);
+  for (IdChunk& output : encoded.outputs) {
+    restore_dropped_lines(chunk.repairs.dropped_lines, output.tags);
+    output.tags.close();
+  }
   chunk.repairs.add_later(encoded.lines.skipped);
   chunk.repairs.add_later(encoded.lines.replaced);
 

@@ -33,6 +33,9 @@ struct alignas(64) ScannedChunk {
 
   // Set when it is placed, for each output.
   std::vector<ChunkPlace> places;
+
+  /// With those that the cleaner has dropped.
+  std::uint64_t input_lines() const { return encoded.lines.count + repairs.dropped_lines.size(); }
 };
 
 struct ScanContext;

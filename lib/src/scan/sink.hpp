@@ -15,12 +15,15 @@ struct Amount {
   std::uint64_t ids = 0;
   std::uint64_t lines = 0;
   std::uint64_t documents = 0;
+  /// The input's lines or records, as messages count them.
+  std::uint64_t input_lines = 0;
 
   Amount& operator+=(const Amount& other) {
     text_bytes += other.text_bytes;
     ids += other.ids;
     lines += other.lines;
     documents += other.documents;
+    input_lines += other.input_lines;
     return *this;
   }
 };
@@ -31,6 +34,8 @@ struct ChunkPlace {
   Amount start;
   /// The ids that its first sentence has in earlier chunks.
   std::uint32_t carried_ids = 0;
+  /// Among the source's.
+  std::size_t file = 0;
 };
 
 /// Where the streams' shares of an output lie in the whole.

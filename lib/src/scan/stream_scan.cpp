@@ -149,7 +149,8 @@ ScanContext::ScanContext(Job& job, const ScanRequest& request)
                                                       Cleaner({text.encoding, text.errors, text.line_ends}),
                                                       this->request.make_encoder(failure.stop())});
             }),
-      lines(request.source.input().files.size()) {}
+      lines(request.source.input().files.size()),
+      input_lines(request.source.input().files.size()) {}
 
 StreamSummary scan_stream(ScanContext& context, std::size_t number, const Stream& stream, std::size_t slots) {
   const auto files = std::span(context.request.source.input().files).subspan(stream.begin);

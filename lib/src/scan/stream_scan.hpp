@@ -29,8 +29,9 @@ struct ScanContext {
   FirstFailure failure;
   MemoryGate long_chunks;
   PerWorker<Tools> tools;
-  /// By file.
+  /// By file: without the lines that the cleaner drops, and with them.
   std::vector<std::atomic<std::uint64_t>> lines;
+  std::vector<std::atomic<std::uint64_t>> input_lines;
   /// The number of the stream with the most stored bytes.
   std::size_t longest_stream = 0;
 };

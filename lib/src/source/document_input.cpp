@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/strings.hpp"
+#include "base/utf8.hpp"
 #include "io/find/finder.hpp"
 #include "source/tables/texts.hpp"
 #include "text/encoding.hpp"
@@ -16,12 +17,19 @@ void check_record_options(const DocumentFormat& format, const RecordOptions& rec
   require(std::set(keys.begin(), keys.end()).size() == keys.size(), "--json-keys lists a key twice");
   require(format.has_keys || keys == TokenizeOptions().json_keys,
           "--json-keys has no meaning with this --input-format, whose records have no keys");
-  if (records.where && !format.has_keys) throw where_without_keys();
+  if (!format.has_keys) refuse_options_for_keys(records);
   check_encoding_name(records.text.encoding);
 }
 
 std::shared_ptr<const Condition> parse_where(const std::string& text) {
   return text.empty() ? nullptr : std::make_shared<const Condition>(text);
+}
+
+std::vector<std::string> checked_kept_keys(const std::vector<std::string>& keys) {
+  require(std::set(keys.begin(), keys.end()).size() == keys.size(), "--keep lists a key twice");
+  for (const std::string& key : keys)
+    require(!key.empty() && is_utf8(key), "--keep has a key that is empty, or not UTF-8");
+  return keys;
 }
 
 Input find_all(Job& job, const std::vector<std::string>& names) {

@@ -36,6 +36,11 @@ void DocumentBatch::add_field(std::span<const std::string_view> field_texts) {
                     static_cast<std::uint32_t>(texts.bytes.size() - first_byte)});
 }
 
+void DocumentBatch::add_record(std::string_view raw, std::uint32_t line, std::string_view own_metadata) {
+  metadata += own_metadata;
+  records.push_back({raw, line, metadata.size()});
+}
+
 void DocumentBatch::skip(std::uint32_t line, const std::string& cause) {
   lines.skipped.push_back(line);
   if (!first_fault || line < first_fault->line) first_fault = Message{cause, "", line};
@@ -46,6 +51,7 @@ void DocumentBatch::clear() {
   records.clear();
   fields.clear();
   texts.clear();
+  metadata.clear();
   lines = {};
 }
 
@@ -68,7 +74,8 @@ ReadOptions DocumentFormat::reading(const RecordOptions& options) const {
                       .columns = options.keys,
                       .whole_records = options.whole_records,
                       .keys_flag = options.keys_flag,
-                      .where = options.where};
+                      .where = options.where,
+                      .kept_keys = options.kept_keys};
   // Within a document, line ends are its reader's business.
   if (unit == Unit::Kind::file) reading.text.line_ends = LineEnds::any;
   return reading;
@@ -101,9 +108,11 @@ Error invalid_record_error(const Message& first_fault, std::size_t invalid, std:
   return {ErrorKind::data, first_fault.text + advice, "", first_fault.line};
 }
 
-Error where_without_keys() {
-  return {ErrorKind::usage,
-          "--where compares the keys of records, but this is read as plain text, which has none"};
+void refuse_options_for_keys(const RecordOptions& options) {
+  if (!options.where && options.kept_keys.empty()) return;
+  throw Error(ErrorKind::usage,
+              fmt::format("{} the keys of records, but this is read as plain text, which has none",
+                          options.where ? "--where compares" : "--keep stores"));
 }
 
 std::string row_too_long(std::size_t limit) {

@@ -39,6 +39,7 @@ struct DocumentBatch {
   struct Record {
     std::string_view raw;  ///< As the input has it. Empty for a table's row.
     std::uint32_t line;    ///< In the chunk, from 1.
+    std::size_t metadata_end;
   };
   struct Field {
     std::uint32_t texts;
@@ -49,6 +50,7 @@ struct DocumentBatch {
   Buffer<Record> records;
   Buffer<Field> fields;  ///< Those of the first record, then those of the second, and so on.
   MarkedText texts;
+  std::string metadata;  ///< Of all records, end to end.
   ChunkLines lines;
   /// Why the first of `lines.skipped` is invalid.
   std::optional<Message> first_fault;
@@ -56,7 +58,14 @@ struct DocumentBatch {
   /// Leaves out an invalid record. Whether the job may go on without it is decided once the chunk is read.
   void skip(std::uint32_t line, const std::string& cause);
   void add_field(std::span<const std::string_view> field_texts);
+  /// After its fields.
+  void add_record(std::string_view raw, std::uint32_t line, std::string_view own_metadata = {});
   void clear();
+  /// Empty unless keys are kept.
+  std::string_view metadata_of(std::size_t record) const {
+    const std::size_t begin = record == 0 ? 0 : records[record - 1].metadata_end;
+    return std::string_view(metadata).substr(begin, records[record].metadata_end - begin);
+  }
   /// Each is followed by its mark.
   std::string_view texts_of(std::size_t field) const {
     return texts.view().substr(fields[field].first_byte, fields[field].bytes);
@@ -84,6 +93,8 @@ struct RecordOptions {
   InputFormat format = InputFormat::automatic;
   /// False if the records match those of a text that would not leave out the same ones.
   bool may_skip = true;
+  /// What becomes each record's metadata.
+  std::vector<std::string> kept_keys = {};
 };
 
 /// The error for the first of a chunk's `invalid` records. It advises `--errors skip` only if the chunk shows
@@ -137,8 +148,8 @@ DocumentFormat json_lines_format();
 DocumentFormat lines_format();
 DocumentFormat whole_text_format();
 
-/// For a text that has no keys to compare.
-Error where_without_keys();
+/// For plain text: throws if the options need records with keys.
+void refuse_options_for_keys(const RecordOptions& options);
 
 /// The message for a record past `limit`.
 std::string record_too_long(Unit::Kind unit, std::size_t limit);

@@ -47,6 +47,7 @@ struct ReadOptions {
   bool whole_records = false;
   std::string keys_flag = {};
   std::shared_ptr<const Condition> where = nullptr;
+  std::vector<std::string> kept_keys = {};
 };
 
 }  // namespace lmprep

@@ -40,6 +40,8 @@ void stage_part(const RunningTask& running, const std::string& stem, const Encod
   staging.adopt(stem + ".idx", Staging::Role::content, part.index.path, part.index.digest, serial_for);
   for (const auto& [column, file] : part.columns)
     staging.adopt(column_name(stem, column), Staging::Role::content, file.path, file.digest, serial_for);
+  if (const std::optional<ExistingFile>& tags = part.tags)
+    staging.adopt(part_tags_name(stem), Staging::Role::content, tags->path, tags->digest, serial_for);
   record.texts[stem] = part.stats;
 }
 
@@ -77,6 +79,8 @@ std::vector<EncodedPart> Joining::list_parts(const std::string& stem) {
       const std::string name = column_name(stem, column);
       if (encoded_[shard].files.contains(name)) parts.back().columns[column] = file_of(name);
     }
+    if (encoded_[shard].files.contains(part_tags_name(stem)))
+      parts.back().tags = file_of(part_tags_name(stem));
   }
   return parts;
 }

@@ -32,8 +32,9 @@ static void from_json(const SortedJson& json, std::optional<Message>& message) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Digest, bytes, hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LineEndings, lone_crs, line_feeds, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WhereTally, kept, dropped, mistyped, lacked_key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TagStats, open_rows, last_file_lines, begins_last_file, delimiters, types)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextStats, text_bytes, lines, tokens, replaced, first_lines, unknown_words,
-                                   first_lone_cr, documents, skipped, blank_lines, endings, where)
+                                   first_lone_cr, documents, skipped, blank_lines, endings, where, tags)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JoinedRange, file, begin, end, hash, sample, modified_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskRecord, plan, files, texts, warnings, ranges)
 

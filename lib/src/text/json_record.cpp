@@ -164,6 +164,11 @@ const std::vector<KeyValue>& JsonRecordReader::read_values(std::string_view reco
   return values_;
 }
 
+void JsonRecordReader::make_strict(std::string& record) {
+  record.reserve(record.size() + kPadding);
+  if (!parser_->parse(record)) record = with_strict_numbers(record, parse_simplified(record, "\\uFFFD"));
+}
+
 void JsonRecordReader::take_values() {
   values_.clear();
   for (const std::string& key : keys_) values_.push_back(value_under(parser_->root, key));

@@ -39,6 +39,9 @@ class JsonRecordReader {
   const std::vector<std::vector<std::string_view>>& read(std::string_view record);
   /// In place of read(): for each key its value, whatever that is.
   const std::vector<KeyValue>& read_values(std::string_view record);
+  /// Respells what only Python's json accepts: see with_strict_numbers(). A lone surrogate becomes U+FFFD.
+  /// Throws if the record is invalid.
+  void make_strict(std::string& record);
   /// The lone surrogates that became U+FFFD in the texts of the latest record.
   std::size_t replaced() const { return replaced_; }
 

@@ -18,21 +18,7 @@ constexpr std::size_t kUnicodeEscapeBytes = 6;
 
 /// Whether Python's json takes this for a number. It has no bounds, and three names.
 bool is_python_number(std::string_view word) {
-  if (word == "NaN" || word == "Infinity" || word == "-Infinity") return true;
-  const auto skip = [&](std::string_view characters, std::size_t most) {
-    const std::size_t count = std::min({word.find_first_not_of(characters), word.size(), most});
-    word.remove_prefix(count);
-    return count != 0;
-  };
-  const auto skip_digits = [&] { return skip("0123456789", word.size()); };
-  skip("-", 1);
-  if (!skip("0", 1) && !skip_digits()) return false;
-  if (skip(".", 1) && !skip_digits()) return false;
-  if (skip("eE", 1)) {
-    skip("+-", 1);
-    if (!skip_digits()) return false;
-  }
-  return word.empty();
+  return word == "NaN" || word == "Infinity" || word == "-Infinity" || is_json_number(word);
 }
 
 /// The code unit of the \u escape at `at`, or 0 if there is none.
@@ -102,6 +88,19 @@ std::string describe_syntax_error(std::string_view record, const SimplerJson& si
                      byte, excerpt_around(record, byte - 1));
 }
 
+/// Puts what `spell` gives for each number's index in its place.
+template <class Spell>
+std::string with_numbers(std::string_view record, const SimplerJson& simpler, Spell spell) {
+  std::string text;
+  std::size_t copied = 0;
+  for (std::size_t index = 0; index < simpler.numbers.size(); ++index) {
+    const auto begin = static_cast<std::size_t>(simpler.numbers[index].data() - record.data());
+    text.append(simpler.text, copied, begin - copied).append(spell(index));
+    copied = begin + simpler.numbers[index].size();
+  }
+  return text.append(simpler.text, copied);
+}
+
 }  // namespace
 
 SimplerJson simplify_json(std::string_view record, std::string_view stand_in) {
@@ -112,14 +111,33 @@ SimplerJson simplify_json(std::string_view record, std::string_view stand_in) {
 }
 
 std::string with_numbers_indexed(std::string_view record, const SimplerJson& simpler) {
-  std::string text;
-  std::size_t copied = 0;
-  for (std::size_t index = 0; index < simpler.numbers.size(); ++index) {
-    const auto zero = static_cast<std::size_t>(simpler.numbers[index].data() - record.data());
-    text.append(simpler.text, copied, zero - copied).append(std::to_string(index));
-    copied = zero + 1;
+  return with_numbers(record, simpler, [](std::size_t index) { return std::to_string(index); });
+}
+
+std::string with_strict_numbers(std::string_view record, const SimplerJson& simpler) {
+  return with_numbers(record, simpler, [&](std::size_t index) -> std::string_view {
+    const std::string_view number = simpler.numbers[index];
+    if (number == "NaN") return "null";
+    if (number == "Infinity") return "1e999";
+    return number == "-Infinity" ? "-1e999" : number;
+  });
+}
+
+bool is_json_number(std::string_view word) {
+  const auto skip = [&](std::string_view characters, std::size_t most) {
+    const std::size_t count = std::min({word.find_first_not_of(characters), word.size(), most});
+    word.remove_prefix(count);
+    return count != 0;
+  };
+  const auto skip_digits = [&] { return skip("0123456789", word.size()); };
+  skip("-", 1);
+  if (!skip("0", 1) && !skip_digits()) return false;
+  if (skip(".", 1) && !skip_digits()) return false;
+  if (skip("eE", 1)) {
+    skip("+-", 1);
+    if (!skip_digits()) return false;
   }
-  return text.append(simpler.text, copied);
+  return word.empty();
 }
 
 Error invalid_json_error(std::string_view record, const SimplerJson& simpler) {

@@ -25,6 +25,12 @@ SimplerJson simplify_json(std::string_view record, std::string_view stand_in);
 /// The same record with each number's index in `numbers` in place of its zero.
 std::string with_numbers_indexed(std::string_view record, const SimplerJson& simpler);
 
+/// The same record with its own numbers, but for those that JSON lacks: NaN becomes null, and an infinity a
+/// number that no double holds.
+std::string with_strict_numbers(std::string_view record, const SimplerJson& simpler);
+
+bool is_json_number(std::string_view word);
+
 /// Says what is wrong with a record that is not one JSON object, and at which byte.
 Error invalid_json_error(std::string_view record, const SimplerJson& simpler);
 

@@ -62,9 +62,10 @@ def chat_keywords(given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         "json_keys": renderer.keys,
         "columns": None,
         "where": keywords["where"],
+        "keep": keywords["keep"],
     }
     with closing(renderer), adapted(given_texts) as source:
         texts = source["texts"]
         if texts is not None and not hasattr(texts, "__arrow_c_stream__"):
             texts = _as_json(texts, renderer.keys[0])
-        yield keywords | {"texts": texts, "chats": renderer}
+        yield keywords | {"texts": texts, "keep": source["keep"], "chats": renderer}

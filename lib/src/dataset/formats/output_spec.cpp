@@ -26,6 +26,11 @@ void check_sharding(const OutputSpec& spec) {
 
 }  // namespace
 
+bool OutputSpec::is_read_by_delimiter() const {
+  const bool has_mask = std::ranges::count(columns, Column::mask) != 0;
+  return format().is_read_by_delimiter() && !(has_mask && format().flat->parse_ends != nullptr);
+}
+
 bool OutputSpec::is_sharded() const {
   if (format().shards == nullptr) return false;
   return keeps_parts || format().is_cut() || shard_tokens != kNoShardLimit;

@@ -18,6 +18,9 @@ struct IndexPlace {
   std::uint64_t sentences = 0;
   std::uint64_t documents = 0;
   std::uint64_t tokens = 0;
+
+  /// Of a part that becomes a dataset of this format.
+  std::uint64_t rows(const Format& format) const { return format.has_documents() ? documents : sentences; }
 };
 
 struct OutputSpec {
@@ -37,6 +40,8 @@ struct OutputSpec {
   /// Within the destination.
   std::string folder = {};
   Columns columns = {};
+  /// Of the rows' metadata.
+  std::vector<std::string> kept_keys = {};
 
   /// Without symbols if nothing shows it.
   Manifest::TokenizerRecord tokenizer = {};
@@ -55,6 +60,8 @@ struct OutputSpec {
   std::optional<HeldOutName> unwritten_held_out = {};
 
   const Format& format() const { return *storage.format; }
+  /// Whether readers will find its rows by their delimiter alone.
+  bool is_read_by_delimiter() const;
   /// Whether its files are numbered, even if there turns out to be only one.
   bool is_sharded() const;
   /// Relative to the destination: the stem of the shard, or that of the whole if it has none.

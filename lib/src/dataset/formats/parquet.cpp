@@ -1,5 +1,5 @@
 // Parquet for Hugging Face's `datasets`: a row for each document, with its ids in the column `input_ids`. A
-// loss mask becomes `labels`, which trainers obey without being asked to.
+// loss mask becomes `labels`, which trainers obey without being asked to. Kept keys are further columns.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,6 +18,7 @@ namespace {
 
 /// Readers decode a row group at once, so it holds at most so many ids and rows, or one document.
 constexpr std::size_t kRowGroupIds = std::size_t{1} << 21;
+constexpr std::size_t kRowGroupKeptBytes = 64 * kMiB;
 
 void append_labels(SentenceCursor& document, Buffer<std::int32_t>& labels) {
   const auto label_of = [](std::uint32_t id, std::uint8_t is_trained) {
@@ -35,6 +36,9 @@ void write_parquet_rows(const ShardContent& content, OutputFile& file) {
     columns.push_back({"+l", "attention_mask", {{"c", "item"}}});
     columns.push_back({"+l", std::string(kLabelsColumn), {{"i", "item"}}});
   }
+  KeptColumns kept(content.kept_keys, content.kept_types);
+  kept.append_types(columns);
+  TagRangeCursor tags(content.tags);
   ParquetWriter writer(file, columns);
   std::vector<std::int32_t> offsets = {0};
   Buffer<std::uint32_t> ids;
@@ -49,13 +53,17 @@ void write_parquet_rows(const ShardContent& content, OutputFile& file) {
     std::vector<ArrowValues> group = {lists_of(ids.data())};
     const std::vector<std::int8_t> ones(has_labels ? ids.size() + 1 : 0, 1);
     if (has_labels) group.insert(group.end(), {lists_of(ones.data()), lists_of(labels.data())});
+    kept.append_values(group);
     writer.write_group(group);
+    kept.clear();
     offsets = {0};
     ids.clear();
     labels.clear();
   };
   content.for_each_document([&](SentenceCursor& document) {
     if (ids.size() + document.extent().size > kRowGroupIds || offsets.size() > kRowGroupIds) end_group();
+    if (kept.bytes() > kRowGroupKeptBytes) end_group();
+    if (!content.kept_keys.empty()) kept.add_row(tags.next(1).value().metadata);
     ids.append(document.ids());
     if (has_labels) append_labels(document, labels);
     offsets.push_back(static_cast<std::int32_t>(ids.size()));
@@ -97,6 +105,13 @@ std::map<std::string, std::string> splits_named_in(const std::string& name) {
 void check_parquet_output(const OutputSpec& spec, const std::string& directory, const Warn& warn) {
   const std::string prefix = join_path(directory, spec.stem);
   arrow_module::load(prefix);  // or its absence would show only after all the work
+  for (const std::string& key : spec.kept_keys) {
+    require(
+        !is_token_column(key),
+        fmt::format("the kept key '{}' would be a column that trainers read with the ids; rename it in the "
+                    "input, or choose another --format",
+                    key));
+  }
 
   std::map<std::string, std::string> splits = splits_named_in(spec.stem);
   const auto refuse = [&](std::string_view result, const std::string& word, std::string_view remedy) {

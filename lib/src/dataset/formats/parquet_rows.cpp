@@ -168,6 +168,12 @@ std::size_t column_named(const ArrowSchema& table, std::string_view name, const 
 
 }  // namespace
 
+bool is_token_column(std::string_view name) {
+  const std::array names = {kIdsColumn,       kLabelsColumn,   kAttentionColumn, kLengthsColumn,
+                            kPositionsColumn, kMaskColumns[0], kMaskColumns[1]};
+  return std::ranges::count(names, name) != 0;
+}
+
 ParquetRows::ParquetRows(const std::string& path) : path_(path), file_(path) {
   const ArrowSchema& table = file_.schema();
   column_named(table, kIdsColumn, path_);

@@ -15,6 +15,9 @@ namespace lmprep {
 inline constexpr std::string_view kIdsColumn = "input_ids";
 inline constexpr std::string_view kLabelsColumn = "labels";
 
+/// Whether lmprep or a trainer takes a column of this name for a part of the tokens.
+bool is_token_column(std::string_view name);
+
 /// Decodes a file's row groups. Thread-safe.
 class ParquetRows {
  public:

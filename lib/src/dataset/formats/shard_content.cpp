@@ -9,7 +9,8 @@ std::uint64_t tokens_before(const DatasetReader& reader, std::uint64_t document)
   return document == reader.sentences() ? reader.tokens() : reader.read_extents(document, 1)[0].start;
 }
 
-/// The end of the longest run of documents from `first` on that has no more than `room` tokens.
+}  // namespace
+
 std::uint64_t end_of_fitting(const DatasetReader& reader, std::uint64_t first, std::uint64_t room) {
   const std::uint64_t start = tokens_before(reader, first);
   if (reader.tokens() - start <= room) return reader.sentences();
@@ -25,8 +26,6 @@ std::uint64_t end_of_fitting(const DatasetReader& reader, std::uint64_t first, s
   }
   return fits;
 }
-
-}  // namespace
 
 void ShardContent::for_each_document(const std::function<void(SentenceCursor&)>& visit) const {
   for (const DocumentRun& run : runs) {

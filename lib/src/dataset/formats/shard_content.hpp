@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "dataset/reader.hpp"
+#include "dataset/tags/kept_columns.hpp"
+#include "dataset/tags/tag_ranges.hpp"
 
 namespace lmprep {
 
@@ -28,10 +30,17 @@ struct ShardContent {
   std::uint64_t documents = 0;
   std::vector<DocumentRun> runs = {};
   std::stop_token stop = {};
+  /// For a table, if keys are kept: those, and the documents' tags.
+  std::vector<std::string> kept_keys = {};
+  KeptTypes kept_types = {};
+  std::vector<TagRange> tags = {};
 
   /// In order. The cursor stands on the document, and reads its ids only if it is asked for them.
   void for_each_document(const std::function<void(SentenceCursor&)>& visit) const;
 };
+
+/// The end of the longest run of documents from `first` on that has no more than `room` tokens.
+std::uint64_t end_of_fitting(const DatasetReader& reader, std::uint64_t first, std::uint64_t room);
 
 /// Divides `whole`, whose runs are entire datasets, between documents. A shard takes as many as fit in
 /// `most_tokens`, and at least one. There is always a shard. It reads a few entries of an index for each cut.

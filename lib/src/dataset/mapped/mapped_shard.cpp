@@ -73,6 +73,7 @@ MappedShard::MappedShard(DatasetFiles files, Tables found)
       data_(files.data),
       ids_(view_of_ids(data_.bytes(), info_)),
       found_(std::move(found)) {
+  tags_.hold();
   for (const auto& [column, file] : files.columns) {
     const os::Mapping& mapping = columns_.emplace(column, file).first->second;
     if (mapping.bytes().size() != ids_.size)
@@ -142,7 +143,12 @@ std::uint64_t MappedShard::document_of(std::uint64_t sentence) const {
   return last_where(documents(), [&](std::uint64_t number) { return document(number).begin <= sentence; });
 }
 
-RowTag MappedShard::tag(std::uint64_t document) const { return {info_.prefix, document + 1}; }
+RowTag MappedShard::tag(std::uint64_t document) const {
+  tags_.check_rows(documents());
+  tags_.check_data(data_.bytes());
+  const TagRun run = ShardTags::Cursor(tags_).at(document);
+  return {tags_.file_name(run.file), run.line, run.metadata};
+}
 
 Extent MappedShard::extent(std::uint64_t sentence) const {
   IndexEntry entry{.sentence = sentence,

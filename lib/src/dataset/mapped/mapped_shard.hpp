@@ -8,6 +8,7 @@
 #include "dataset/files.hpp"
 #include "dataset/mapped/tables.hpp"
 #include "dataset/tags/row_tag.hpp"
+#include "dataset/tags/tag_file.hpp"
 #include "io/os.hpp"
 #include "lmprep/dataset.hpp"
 
@@ -49,6 +50,7 @@ class MappedShard {
   os::Mapping data_;
   IntView ids_;
   std::map<Column, os::Mapping> columns_;
+  ShardTags tags_{info_};
 
   std::string index_path_;
   std::optional<os::Mapping> index_;

@@ -46,7 +46,8 @@ ShardSource::~ShardSource() {
 }
 
 std::int64_t ShardSource::mappings() const {
-  return (info_.format().index != nullptr ? 2 : 1) + std::ssize(info_.columns);
+  const bool maps_tags = info_.tags() != nullptr && info_.tags()->digest.bytes >= kSmallestMappedTags;
+  return (info_.format().index != nullptr ? 2 : 1) + std::ssize(info_.columns) + (maps_tags ? 1 : 0);
 }
 
 std::shared_ptr<const MappedShard> ShardSource::map_for_now() const {

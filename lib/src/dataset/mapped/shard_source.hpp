@@ -13,7 +13,7 @@ std::atomic<std::int64_t>& spare_mappings();
 
 /// A shard of a Dataset, which stays mapped if the process can afford that. Thread-safe, and without a lock.
 ///
-/// Linux allows a process 65,530 mappings by default, and a shard takes up to three. So shards stay mapped
+/// Linux allows a process 65,530 mappings by default, and a shard takes up to four. So shards stay mapped
 /// only while they take three quarters of the limit together. Any other is mapped anew when it is read,
 /// unless it is among the last few that this thread has read.
 class ShardSource {

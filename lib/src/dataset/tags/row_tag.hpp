@@ -18,6 +18,8 @@ struct RowTag {
   std::uint64_t line = 0;
   /// A JSON object in UTF-8, on one line.
   std::string_view metadata = kNoMetadata;
+  /// Stands for `file` while a job moves the row. See RowSet::input_file_name().
+  std::uint64_t file_number = 0;
 
   /// `FILE:LINE`.
   std::string origin() const;

@@ -45,10 +45,11 @@ Owned<ArrowSchema> make_schema(const ArrowType& type) {
 Owned<ArrowArray> make_array(const ArrowValues& values, const std::shared_ptr<const void>& memory) {
   auto node = std::make_unique<ArrowNode<ArrowArray>>();
   node->memory = memory;
-  node->buffers = {nullptr};
+  node->buffers = {values.validity};
   node->buffers.insert(node->buffers.end(), values.buffers.begin(), values.buffers.end());
   for (const ArrowValues& child : values.children) node->add(make_array(child, memory));
   const ArrowArray array{.length = static_cast<std::int64_t>(values.length),
+                         .null_count = static_cast<std::int64_t>(values.nulls),
                          .n_buffers = static_cast<std::int64_t>(node->buffers.size()),
                          .buffers = node->buffers.data()};
   return ArrowNode<ArrowArray>::attach(std::move(node), array);

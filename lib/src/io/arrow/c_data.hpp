@@ -87,11 +87,13 @@ struct ArrowType {
   std::vector<ArrowType> children = {};
 };
 
-/// An array without nulls, likewise. A struct has no buffers, and a list has its offsets.
+/// An array, likewise. A struct has no buffers, and a list has its offsets.
 struct ArrowValues {
   std::size_t length = 0;
   std::vector<const void*> buffers = {};  ///< Those after the validity bitmap.
   std::vector<ArrowValues> children = {};
+  const void* validity = nullptr;
+  std::size_t nulls = 0;
 };
 
 Owned<ArrowSchema> make_schema(const ArrowType& type);

@@ -72,6 +72,7 @@ MergeReport merge(const MergeOptions& options, const Monitor& monitor) {
     const OutputSpec spec{.stem = file_name_of(options.output),
                           .storage = parts.storage(),
                           .columns = parts.columns(),
+                          .kept_keys = parts.kept_keys(),
                           .held_out = manifest.held_out};
     OutputSet outputs(job, directory, {options.overwrite, options.sync});
     outputs.claim(spec);

@@ -29,7 +29,8 @@ EncodedPart files_of(const StoredDataset& part) {
       .stats = {.lines = reader.sentences(), .tokens = reader.tokens(), .documents = reader.documents()},
       .bin = {reader.data_path(), {reader.data().size()}},
       .index = {reader.index_path(), {reader.index()->size()}},
-      .is_input = true};
+      .is_input = true,
+      .input_tags = std::make_shared<const ShardTags>(part.info())};
   if (part.manifest()) files.stats.replaced = part.manifest()->replaced;
   for (const Column column : reader.info().columns)
     files.columns[column] = {part.prefix + reader.info().format().suffix_of(column), {reader.tokens()}};
@@ -56,6 +57,7 @@ MergeParts::MergeParts(Job& job, const std::vector<std::string>& paths, const st
       admit(job, part);
       check_dataset(job, part);
       record(part);
+      check_tags(job, part.info(), files_.back().size().rows(*storage_.format));
       tokens += shard.tokens;
     }
     merged_.shares.push_back({dataset.prefix, tokens, tokens});
@@ -105,6 +107,7 @@ void MergeParts::record(const StoredDataset& part) {
   parts_.push_back({part.prefix, part.reader.data().identity()});
   files_.push_back(files_of(part));
   columns_ = part.info().columns;
+  add_kept_keys(part.info(), kept_keys_);
   keys_.push_back(key_of_part(part));
   if (!vocabulary_) vocabulary_ = part.vocabulary;
 

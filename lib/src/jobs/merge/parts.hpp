@@ -20,6 +20,7 @@ class MergeParts {
 
   const std::vector<EncodedPart>& all() const { return files_; }
   const Columns& columns() const { return columns_; }
+  const std::vector<std::string>& kept_keys() const { return kept_keys_; }
   /// Throws if another run has published over a part since it was verified.
   void check_not_replaced() const;
   bool include(const std::string& prefix) const;
@@ -46,6 +47,7 @@ class MergeParts {
   std::vector<Part> parts_;
   std::vector<EncodedPart> files_;
   Columns columns_;
+  std::vector<std::string> kept_keys_;
   std::vector<std::uint64_t> keys_;  ///< For each part, as Manifest::parts has them.
   Storage storage_;
   bool alignments_ = false;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "dataset/formats/output_spec.hpp"
 #include "io/find/finder.hpp"
 #include "lmprep/preprocess.hpp"
 #include "scan/record_line_encoder.hpp"
@@ -49,6 +50,12 @@ struct TextPlan {
   std::optional<Source> source = {};
 
   const Input& input() const { return source->input(); }
+  OutputSpec spec(Storage storage, bool keeps_shards = false) const {
+    return {.stem = stem,
+            .storage = storage,
+            .keeps_parts = keeps_shards,
+            .kept_keys = record_lines.records.kept_keys};
+  }
   bool is_training_text() const { return split == "train"; }
 };
 

@@ -53,7 +53,7 @@ void Preprocessor::claim_datasets(bool keeps_shards) {
   std::vector<OutputSpec> specs;
   for (const auto& [text, pass] : passes_) {
     if (text->output == TextPlan::Output::dataset)
-      specs.push_back({text->stem, storage, keeps_shards && text->is_training_text()});
+      specs.push_back(text->spec(storage, keeps_shards && text->is_training_text()));
   }
   outputs_.claim(specs);
 }

@@ -40,6 +40,7 @@ RecordLines plan_records(const PreprocessOptions& options, const std::string& la
       .one_line = names_two_languages(options) || (!language.empty() && options.json_keys.empty()),
       .cleaning = text};
   lines.records.where = parse_where(options.where);
+  lines.records.kept_keys = checked_kept_keys(options.keep);
   lines.cleaning.errors = InvalidText::strict;
   lines.records.may_skip = !reading.lines_are_paired;
 
@@ -58,6 +59,7 @@ RecordLines plan_records(const PreprocessOptions& options, const std::string& la
   reading.format.given = reads_as_fairseq ? InputFormat::lines : options.input_format;
   reading.longest_record = options.max_record_bytes;
   reading.where = lines.records.where;
+  reading.kept_keys = lines.records.kept_keys;
   reading.columns = lines.records.keys;
   reading.needs_columns = !options.json_keys.empty();
   return lines;

@@ -318,7 +318,7 @@ class ShardedPreprocess : public ShardedJob {
     for (const DictionaryPlan& dictionary : plan.dictionaries) {
       for (const TextPlan* text : dictionary.texts) {
         if (is_encoded_in_shards(*text))
-          all.push_back({text->stem, passes.storage_of(dictionary), sharding_.keep_shards});
+          all.push_back(text->spec(passes.storage_of(dictionary), sharding_.keep_shards));
       }
     }
     return all;

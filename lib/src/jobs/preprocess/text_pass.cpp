@@ -25,6 +25,10 @@ void TextPass::scan(ScanRequest::MakeEncoder make_encoder, const std::optional<I
     sinks.push_back(&copy_.emplace(staging.create(plan_.stem, Staging::Role::marker)));
   if (plan_.output == Output::dataset || plan_.aligned)
     sinks.push_back(&builder_.emplace(job_, outputs_, plan_.stem, known));
+  if (plan_.output == Output::dataset) {
+    const Storage any_storage = format_of(Layout::mmap).storage_for(0);  // tags do not depend on it
+    sinks.push_back(&tags_.emplace(job_, outputs_, plan_.spec(any_storage)));
+  }
   scanned_ = lmprep::scan(job_, {*plan_.source, staging, std::move(make_encoder), {sinks}});
   refuse_all_skipped(scanned_->outputs[0].total.lines, skipped_records_of(plan_, *scanned_), plan_.input());
 }
@@ -34,6 +38,7 @@ void TextPass::write(const IdMapping& mapping, const Vocabulary* vocabulary) {
   TextStats stats = stats_of(*scanned_, 0, mapping.sentences);
   if (builder_) {
     part_ = builder_->finish(*scanned_, 0, mapping);
+    if (tags_) tags_->finish(plan_.input(), *scanned_, 0, *part_);
     part_->stats.skipped = skipped_records_of(plan_, *scanned_);
     std::vector<std::string>& unknown_words = part_->stats.unknown_words;
     for (const WordId word : builder_->often_replaced()) {
@@ -41,7 +46,7 @@ void TextPass::write(const IdMapping& mapping, const Vocabulary* vocabulary) {
       unknown_words.push_back(excerpt(vocabulary->table().word(word)));
     }
     stats = part_->stats;
-    output_ = plan_files({&*part_, 1}, {plan_.stem, mapping.storage});
+    output_ = plan_files({&*part_, 1}, plan_.spec(mapping.storage));
   }
   lines_ = TextLines::of({&plan_.input(), 1}, plan_.suffix, std::move(stats));
 }
@@ -57,6 +62,7 @@ void TextPass::adopt(OutputPlan output, const std::vector<Input>& shards) {
 void TextPass::stage(Manifest manifest) {
   list_inputs(plan_.input(), manifest);
   if (plan_.output == TextPlan::Output::dataset) {
+    warn_of_unmet_keys(job_, {&*output_, 1}, plan_.input().name);
     outputs_.stage(*output_, std::move(manifest));
   } else if (copy_) {
     manifest.files = {{"", copy_->close()}};

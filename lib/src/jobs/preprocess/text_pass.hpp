@@ -6,6 +6,7 @@
 #include "jobs/preprocess/file_lines.hpp"
 #include "jobs/preprocess/plan.hpp"
 #include "output/dataset_builder.hpp"
+#include "output/tags/tag_builder.hpp"
 #include "output/text_copy.hpp"
 
 namespace lmprep {
@@ -38,6 +39,7 @@ class TextPass {
   const TextPlan& plan_;
   std::optional<TextCopy> copy_;
   std::optional<DatasetBuilder> builder_;
+  std::optional<TagBuilder> tags_;
   std::optional<ScanResult> scanned_;
   std::optional<TextLines> lines_;
   std::optional<EncodedPart> part_;

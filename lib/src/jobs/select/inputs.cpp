@@ -191,6 +191,7 @@ class InputOpener {
     track.widest_id = std::max(track.widest_id, size_of(storage.id_type));
     track.holds_alignments = info.holds_alignments();
     track.columns = info.columns;
+    add_kept_keys(info, track.kept_keys);
     track.is_all_held_out &= info.manifest && info.manifest->held_out;
     if (info.manifest) inherit_origin(*info.manifest, track.origin);
     if (!track.holds_alignments) find_meaning(info, number);

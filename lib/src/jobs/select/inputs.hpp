@@ -19,6 +19,8 @@ struct InputTrack {
   std::string tail;
   bool holds_alignments = false;
   Columns columns = {};
+  /// Those of any input's metadata.
+  std::vector<std::string> kept_keys = {};
   /// Set if all inputs have the same.
   std::optional<Storage> storage = {};
   std::size_t widest_id = 0;

@@ -109,6 +109,7 @@ RowForm form_of_rows(const SelectPlan& plan) {
                            .symbols = symbols,
                            .columns = track.columns,
                            .holds_alignments = track.holds_alignments});
+    form.has_metadata |= !track.kept_keys.empty();
   }
   if (!format.has_documents()) return form;
   form.delimiter_leads = format.delimiter_leads();
@@ -146,6 +147,7 @@ OutputSpec spec_of_track(const SelectPlan& plan, const InputTrack& track) {
   const bool keeps_format = track.storage && track.storage->format == &format;
   return {.storage = output_storage(track, format, plan.options.dtype),
           .columns = track.columns,
+          .kept_keys = track.kept_keys,
           .tokenizer = plan.inputs.tokenizer_record,
           .tokenizer_name = portable_name(plan.inputs.tokenizer_record.path),
           .chose_id_type = !keeps_format || plan.options.dtype != Dtype::automatic,

@@ -34,7 +34,7 @@ class RowJudge {
         options_(plan.options),
         set_(plan.set()),
         reader_(set_, RowReader::Ids::unchecked,
-                plan.where ? RowReader::Tags::read : RowReader::Tags::unread),
+                plan.where || set_.form.has_metadata ? RowReader::Tags::read : RowReader::Tags::unread),
         quality_(plan),
         words_(plan, tables, job.kernel()),
         hasher_(plan),

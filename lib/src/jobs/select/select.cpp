@@ -96,9 +96,9 @@ std::vector<EncodedPart> write_splits(Job& job, const SelectPlan& plan, const Wi
   job.begin_phase("gather");
   std::vector<EncodedPart> parts;
   for (std::size_t split = 0; split < plan.splits(); ++split) {
-    PartWriter writer(plan.form(), windows, split, plan.stems(split), outputs);
+    PartWriter writer(job, plan.set(), windows, split, plan.outputs[split], outputs);
     const auto fill = [&](std::size_t window, WindowWriter& out) { rows.fill(window, out); };
-    std::ranges::move(writer.write(job, fill), std::back_inserter(parts));
+    std::ranges::move(writer.write(fill), std::back_inserter(parts));
   }
   return parts;
 }

@@ -216,16 +216,16 @@ std::vector<EncodedPart> gather_part(const RunningTask& running, const SelectPla
                                      const Outcome& outcome, std::size_t split) {
   const Windows& windows = outcome.windows;
   const std::size_t part = split * plan.parts + running.task.shard;
-  PartWriter writer(plan.form(), windows, part, plan.stems(split), running.output);
+  PartWriter writer(running.job, plan.set(), windows, part, plan.outputs[split], running.output);
   if (plan.options.shuffle) {
     ScatteredRows rows(running, plan.form(), windows, part);
-    return writer.write(running.job, std::bind_front(&ScatteredRows::fill, &rows));
+    return writer.write(std::bind_front(&ScatteredRows::fill, &rows));
   }
   const auto order = read_values<std::uint64_t>(running.ledger, Stage::reduce, 0, kOrdersFile, part);
   const std::uint64_t first_position = windows.starts[windows.of_part(part).begin].rows;
   const RowPieces pieces = receive_pieces(running.ledger, part);
   StreamedRows rows(running.job, plan.set(), outcome.unit_starts, windows, order, pieces, first_position);
-  return writer.write(running.job, std::bind_front(&StreamedRows::fill, &rows));
+  return writer.write(std::bind_front(&StreamedRows::fill, &rows));
 }
 
 }  // namespace lmprep

@@ -114,6 +114,7 @@ void ExampleEncoder::encode(TextChunk& chunk, EncodedChunk& out) {
       } else {
         append_example(example, output);
       }
+      output.tag_rows(batch_, i);
     } catch (const Error& error) {
       throw Error(error.kind(), error.message().text, "", record.line);
     }

@@ -6,6 +6,7 @@
 #include "jobs/tokenize/column_builder.hpp"
 #include "jobs/tokenize/example_encoder.hpp"
 #include "output/dataset_builder.hpp"
+#include "output/tags/tag_builder.hpp"
 #include "scan/split_check.hpp"
 
 namespace lmprep {
@@ -56,9 +57,11 @@ std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, co
   SplitCheck split_check;
   ScanRequest request{source, outputs.staging(), document_encoders(job, plan, source, counts, split_check)};
   std::deque<DatasetBuilder> builders;
+  std::deque<TagBuilder> tags;
   std::deque<ColumnBuilder> masks;
   for (const OutputSpec& spec : plan.outputs) {
-    request.sinks.push_back({&builders.emplace_back(job, outputs, spec.stem, mapping)});
+    request.sinks.push_back(
+        {&builders.emplace_back(job, outputs, spec.stem, mapping), &tags.emplace_back(job, outputs, spec)});
     if (plan.examples)
       request.sinks.back().push_back(&masks.emplace_back(job, outputs, spec.stem, Column::mask));
   }
@@ -70,6 +73,7 @@ std::vector<EncodedPart> encode_documents(Job& job, const TokenizePlan& plan, co
   std::uint64_t documents = 0;
   for (DatasetBuilder& builder : builders) {
     EncodedPart part = builder.finish(scanned, parts.size(), mapping);
+    tags[parts.size()].finish(source.input(), scanned, parts.size(), part);
     if (plan.examples) part.columns[Column::mask] = masks[parts.size()].finish(scanned.outputs[parts.size()]);
     if (plan.records.text.errors == InvalidText::skip) part.stats.skipped = scanned.repairs;
     documents += part.stats.documents;
@@ -90,6 +94,7 @@ void stage_datasets(Job& job, const TokenizePlan& plan, const Input& input, std:
                     OutputSet& outputs) {
   Manifest manifest = plan.manifest;
   list_inputs(input, manifest);
+  warn_of_unmet_keys(job, planned, input.name);
   for (std::size_t i = 0; i < planned.size(); ++i) {
     OutputPlan& output = planned[i];
     manifest.options["json-keys"] = plan.output_keys[i];

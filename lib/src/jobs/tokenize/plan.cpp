@@ -73,6 +73,7 @@ OutputSpec plan_dataset(const TokenizeOptions& o, const TokenizePlan& plan, cons
                   .shard_tokens = shard_tokens_for(format, o.shard_tokens),
                   .folder = folder_of(parts),
                   .columns = plan.examples ? Columns{Column::mask} : Columns(),
+                  .kept_keys = o.keep,
                   .tokenizer = tokenizer,
                   .tokenizer_name = tokenizer_name_of(o, tokenizer),
                   .held_out = parts.held_out,

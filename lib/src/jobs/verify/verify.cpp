@@ -152,6 +152,8 @@ class Verifier {
 
     if (options_.repair) verdict.old_index = repair_offsets(job_, dataset).value_or("");
     if (verdict.old_index.empty()) check_dataset(job_, dataset);
+    check_tags(job_, dataset.info(),
+               dataset.reader.lists_documents() ? dataset.reader.documents() : verdict.sentences);
     verdict.digests_checked = dataset.manifest().has_value();
     if (!dataset.has_documents()) check_partners(dataset);
     check_ids_were_bounded(job_, dataset);

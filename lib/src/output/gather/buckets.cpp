@@ -1,10 +1,13 @@
 // A bucketed row is made of 32-bit words: its place in the window; the size of each track; if sentences are
-// kept, their number, and their sizes unless there is one; and for each track its ids and then its columns,
-// padded with zeros.
+// kept, their number, and their sizes unless there is one; for each track its ids and then its columns,
+// padded with zeros; for each track its origin, as two numbers of 64 bits; and if there is metadata, for each
+// track its size and its bytes, padded likewise.
 #include "output/gather/buckets.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -18,7 +21,33 @@ RowAmount amount_of(const Row& row, const RowForm& form) {
   RowAmount amount{.rows = 1, .sentences = form.keeps_sentences ? row.sentences.size() : 1};
   for (std::size_t track = 0; track < form.tracks.size(); ++track)
     amount.tokens[track] = row.tracks[track].ids.size;
+  amount.metadata_words = metadata_words_of(row, form);
   return amount;
+}
+
+void put_bucketed_tags(const Row& row, const RowForm& form, std::uint32_t* words) {
+  for (std::size_t track = 0; track < form.tracks.size(); ++track, words += kOriginWords) {
+    const std::array origin = {row.tracks[track].tag->file_number, row.tracks[track].tag->line};
+    std::memcpy(words, origin.data(), sizeof origin);
+  }
+  for (std::size_t track = 0; form.has_metadata && track < form.tracks.size(); ++track) {
+    const std::string_view metadata = row.tracks[track].tag->metadata;
+    const std::size_t count = divide_up(metadata.size(), 4);
+    words[count] = 0;
+    words[0] = static_cast<std::uint32_t>(metadata.size());
+    metadata.copy(reinterpret_cast<char*>(words + 1), metadata.size());
+    words += 1 + count;
+  }
+}
+
+/// The tags lack their files' names.
+void view_bucketed_tags(const std::uint32_t* words, const RowForm& form, std::span<RowTag> tags) {
+  for (std::size_t track = 0; track < form.tracks.size(); ++track, words += kOriginWords)
+    tags[track] = {.line = load<std::uint64_t>(words + 2), .file_number = load<std::uint64_t>(words)};
+  for (std::size_t track = 0; form.has_metadata && track < form.tracks.size(); ++track) {
+    tags[track].metadata = {reinterpret_cast<const char*>(words + 1), words[0]};
+    words += 1 + divide_up<std::size_t>(words[0], 4);
+  }
 }
 
 void put_bucketed(const Row& row, std::uint32_t place, const RowForm& form, char* out) {
@@ -40,9 +69,11 @@ void put_bucketed(const Row& row, std::uint32_t place, const RowForm& form, char
       bytes = std::copy_n(own.columns[column], own.ids.size, bytes);
     words += count;
   }
+  put_bucketed_tags(row, form, words);
 }
 
-Row view_bucketed(const char* bucketed, const RowForm& form) {
+/// The row points to `tags`.
+Row view_bucketed(const char* bucketed, const RowForm& form, std::span<RowTag> tags) {
   const auto* sizes = reinterpret_cast<const std::uint32_t*>(bucketed) + 1;
   const std::uint32_t* words = sizes + form.tracks.size();
   Row row{.sentences = {sizes, 1}};
@@ -63,7 +94,9 @@ Row view_bucketed(const char* bucketed, const RowForm& form) {
       bytes += sizes[track];
     }
     words += divide_up(sizes[track] * own.token_bytes(), 4);
+    row.tracks[track].tag = &tags[track];
   }
+  view_bucketed_tags(words, form, tags);
   return row;
 }
 
@@ -74,7 +107,11 @@ std::uint64_t size_of_bucketed(std::string_view rows, const RowForm& form) {
   const auto* words = reinterpret_cast<const std::uint32_t*>(rows.data());
   RowAmount amount{.rows = 1, .sentences = form.keeps_sentences ? words[1 + tracks] : 1};
   std::copy_n(words + 1, tracks, amount.tokens.begin());
-  const std::uint64_t size = bytes_in_bucket(amount, form);
+  std::uint64_t size = bytes_in_bucket(amount, form);
+  for (std::size_t track = 0; form.has_metadata && track < tracks; ++track) {
+    if (size >= rows.size() / 4 * 4) return 0;
+    size += 4 + 4 * divide_up<std::uint64_t>(words[size / 4], 4);
+  }
   return size <= rows.size() ? size : 0;
 }
 
@@ -85,7 +122,7 @@ class Scatterer {
             std::size_t buffer_bytes)
       : scattering_(scattering),
         filled_(filled),
-        reader_(scattering.set, RowReader::Ids::checked_before),
+        reader_(scattering.set, RowReader::Ids::checked_before, RowReader::Tags::read),
         picker_(scattering.set.form, scattering.pieces),
         buffer_bytes_(buffer_bytes),
         buffers_(filled.size() * buffer_bytes),
@@ -221,9 +258,10 @@ void write_bucket(std::string_view rows, std::uint64_t count, const RowForm& for
     offsets[load<std::uint32_t>(&rows[offset])] = offset;
     offset += size;
   }
+  std::array<RowTag, kMostTracks> tags;
   for (std::size_t place = 0; place < count; ++place) {
     if (place + kRowsAhead < count) __builtin_prefetch(&rows[offsets[place + kRowsAhead]]);
-    writer.add(view_bucketed(&rows[offsets[place]], form));
+    writer.add(view_bucketed(&rows[offsets[place]], form, tags));
   }
 }
 

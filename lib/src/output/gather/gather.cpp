@@ -15,7 +15,10 @@ StreamedRows::StreamedRows(Job& job, const RowSet& set, std::span<const std::uin
       pieces_(pieces),
       first_(first),
       readers_(job.workers(),
-               [&set] { return std::make_unique<RowReader>(set, RowReader::Ids::checked_before); }),
+               [&set] {
+                 return std::make_unique<RowReader>(set, RowReader::Ids::checked_before,
+                                                    RowReader::Tags::read);
+               }),
       pickers_(job.workers(), [&] { return std::make_unique<RowPicker>(set.form, pieces); }) {}
 
 void StreamedRows::fill(std::size_t window, WindowWriter& writer) {

@@ -29,13 +29,16 @@ void WindowWriter::add(const Row& row) {
     } else {
       waiting.sizes.push_back(static_cast<std::uint32_t>(own.ids.size));
     }
+    waiting.tags.add({own.tag->file_number, own.tag->line, own.tag->metadata});
     added_.tokens[track] += own.ids.size;
     if (waiting.ids.size() >= kBytesInWrite) write_tokens(track);
   }
   ++added_.rows;
+  added_.metadata_words += metadata_words_of(row, form);
   added_.sentences += form.keeps_sentences ? row.sentences.size() : 1;
   document_ends_.push_back(added_.sentences);
-  if (document_ends_.size() >= kEntriesInWrite || waiting_[0].sizes.size() >= kEntriesInWrite)
+  const bool has_many_entries = std::max(document_ends_.size(), waiting_[0].sizes.size()) >= kEntriesInWrite;
+  if (has_many_entries || 4 * (added_.metadata_words - indexed_.metadata_words) >= kBytesInWrite)
     write_indexes();
 }
 
@@ -45,10 +48,11 @@ void WindowWriter::write_tokens(std::size_t track) {
   Waiting& waiting = waiting_[track];
   const std::uint64_t first = std::exchange(written_.tokens[track], added_.tokens[track]);
   if (waiting.ids.empty()) return;
+  const IdRun run{waiting.ids.data(), waiting.ids.size() / form.width, form.width};
+  run.visit([&](auto ids) { part_->files_[track].tags.count_delimiters(ids); });
   if (is_written_as_it_is(form)) {
     files.bin.write_at(first * form.width, bytes_of(waiting.ids));
   } else {
-    const IdRun run{waiting.ids.data(), waiting.ids.size() / form.width, form.width};
     wide_.resize(run.size);
     run.visit([&](auto ids) { std::ranges::copy(ids, wide_.begin()); });
     write_ids(files.bin, form.storage, first, wide_);
@@ -66,6 +70,8 @@ void WindowWriter::write_indexes() {
     const IndexWriter& index = part_->files_[track].index;
     index.write(indexed_.sentences_in(track), indexed_.tokens[track], waiting_[track].sizes, offsets_);
     waiting_[track].sizes.clear();
+    part_->files_[track].tags.add({.first_row = indexed_.rows}, waiting_[track].tags.close());
+    waiting_[track].tags.clear();
   }
   if (form.tracks[0].storage.format->has_documents())
     part_->files_[0].index.write_documents(indexed_.rows, document_ends_);
@@ -73,31 +79,34 @@ void WindowWriter::write_indexes() {
   indexed_ = added_;
 }
 
-PartWriter::PartWriter(const RowForm& form, const Windows& windows, std::size_t part,
-                       const std::vector<std::string>& stems, OutputSet& outputs)
-    : form_(form), windows_(windows), range_(windows.of_part(part)) {
+PartWriter::PartWriter(Job& job, const RowSet& set, const Windows& windows, std::size_t part,
+                       const std::vector<OutputSpec>& specs, OutputSet& outputs)
+    : job_(job), set_(set), form_(set.form), windows_(windows), range_(windows.of_part(part)) {
+  const RowForm& form = set.form;
   const RowAmount total = windows.amount(range_);
   for (std::size_t track = 0; track < form.tracks.size(); ++track) {
     const Storage storage = form.tracks[track].storage;
-    StagedPart dataset = outputs.add_part(stems[track]);
+    StagedPart dataset = outputs.add_part(specs[track].stem);
     dataset.bin.reserve(total.tokens[track] * size_of(storage.id_type));
     for (const Column column : form.tracks[track].columns) {
-      const std::string name = column_name(stems[track], column);
+      const std::string name = column_name(specs[track].stem, column);
       dataset.columns[column] = &outputs.staging().create(name, Staging::Role::scratch);
     }
     const IndexShape shape{storage, total.sentences_in(track),
                            storage.format->has_documents() ? total.rows : 0};
-    files_.push_back({dataset, IndexWriter(dataset.index, shape, total.tokens[track])});
+    const bool needs_types = specs[track].format().is_table();
+    TagSpool& tags = spools_.emplace_back(job, outputs.staging(), specs[track], needs_types);
+    files_.push_back({dataset, IndexWriter(dataset.index, shape, total.tokens[track]), tags});
   }
 }
 
-std::vector<EncodedPart> PartWriter::write(Job& job, const Fill& fill) {
+std::vector<EncodedPart> PartWriter::write(const Fill& fill) {
   const RowAmount origin = windows_.starts[range_.begin];
   const RowAmount total = windows_.amount(range_);
   const std::string name = files_[0].dataset.bin.name();
-  job.begin_progress(name, total.tokens[0] * form_.tracks[0].width);
-  PerWorker<WindowWriter> writers(job.workers());
-  job.workers().for_each(range_.end - range_.begin, [&](std::size_t number) {
+  job_.begin_progress(name, total.tokens[0] * form_.tracks[0].width);
+  PerWorker<WindowWriter> writers(job_.workers());
+  job_.workers().for_each(range_.end - range_.begin, [&](std::size_t number) {
     const std::size_t window = range_.begin + number;
     WindowWriter& writer = writers.local();
     writer.part_ = this;
@@ -108,7 +117,7 @@ std::vector<EncodedPart> PartWriter::write(Job& job, const Fill& fill) {
     if (writer.added_ != windows_.starts[window + 1] - origin) throw changed_rows_error();
     for (std::size_t track = 0; track < files_.size(); ++track) writer.write_tokens(track);
     writer.write_indexes();
-    job.advance(windows_.amount(window).tokens[0] * form_.tracks[0].width);
+    job_.advance(windows_.amount(window).tokens[0] * form_.tracks[0].width);
   });
 
   std::vector<EncodedPart> parts;
@@ -118,6 +127,8 @@ std::vector<EncodedPart> PartWriter::write(Job& job, const Fill& fill) {
     TextStats stats{.lines = total.sentences_in(track), .tokens = total.tokens[track]};
     if (form_.tracks[track].storage.format->has_documents()) stats.documents = total.rows;
     parts.push_back(dataset.encoded(std::move(stats)));
+    const auto name_of = [&](std::uint64_t file) { return std::string(set_.input_file_name(track, file)); };
+    files_[track].tags.finish(parts.back(), name_of);
   }
   return parts;
 }

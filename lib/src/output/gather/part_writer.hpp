@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "dataset/writer.hpp"
 #include "output/gather/windows.hpp"
 #include "output/output_set.hpp"
+#include "output/tags/tag_spool.hpp"
 
 namespace lmprep {
 
@@ -15,6 +17,7 @@ class PartWriter;
 /// Writes one window's rows, in order, in large pieces. One for each worker.
 class WindowWriter {
  public:
+  /// The row needs its tags.
   void add(const Row& row);
 
  private:
@@ -24,13 +27,15 @@ class WindowWriter {
     Buffer<char> ids;
     ByColumn<Buffer<char>> columns;
     Buffer<std::uint32_t> sizes;
+    TagList tags;
   };
 
   void write_tokens(std::size_t track);
   void write_indexes();
 
   const PartWriter* part_ = nullptr;
-  /// Within the part: the place after the last row, and how far the ids and the indexes are written.
+  /// Within the part: the place after the last row, and how far the ids, and the indexes with the tags, are
+  /// written.
   RowAmount added_;
   RowAmount written_;
   RowAmount indexed_;
@@ -46,12 +51,12 @@ class PartWriter {
   /// Adds the rows of a window, which must be those that the plan counted.
   using Fill = std::function<void(std::size_t window, WindowWriter& writer)>;
 
-  /// `stems` has one for each track.
-  PartWriter(const RowForm& form, const Windows& windows, std::size_t part,
-             const std::vector<std::string>& stems, OutputSet& outputs);
+  /// `specs` has one for each track.
+  PartWriter(Job& job, const RowSet& set, const Windows& windows, std::size_t part,
+             const std::vector<OutputSpec>& specs, OutputSet& outputs);
 
   /// Fills the windows in parallel, and closes the files. The result has one for each track.
-  std::vector<EncodedPart> write(Job& job, const Fill& fill);
+  std::vector<EncodedPart> write(const Fill& fill);
 
  private:
   friend class WindowWriter;
@@ -59,11 +64,15 @@ class PartWriter {
   struct Files {
     StagedPart dataset;
     IndexWriter index;
+    TagSpool& tags;
   };
 
+  Job& job_;
+  const RowSet& set_;
   const RowForm& form_;
   const Windows& windows_;
   WindowRange range_;
+  std::deque<TagSpool> spools_;
   std::vector<Files> files_;
 };
 

@@ -41,19 +41,24 @@ Windows cut_windows(const RowOrder& order, IsFull is_full) {
 RowAmount& RowAmount::operator+=(const RowAmount& more) {
   rows += more.rows;
   sentences += more.sentences;
+  metadata_words += more.metadata_words;
   for (std::size_t track = 0; track < kMostTracks; ++track) tokens[track] += more.tokens[track];
   return *this;
 }
 
 RowAmount RowAmount::operator-(const RowAmount& less) const {
-  RowAmount rest{rows - less.rows, sentences - less.sentences};
+  RowAmount rest{rows - less.rows, sentences - less.sentences, {}, metadata_words - less.metadata_words};
   for (std::size_t track = 0; track < kMostTracks; ++track)
     rest.tokens[track] = tokens[track] - less.tokens[track];
   return rest;
 }
 
 RowSizes::RowSizes(const RowForm& form, std::vector<std::uint32_t> measures)
-    : tracks_(form.tracks.size()), stride_(measures_for_row(form)), measures_(std::move(measures)) {
+    : tracks_(form.tracks.size()),
+      has_sentences_(form.keeps_sentences),
+      has_metadata_(form.has_metadata),
+      stride_(measures_for_row(form)),
+      measures_(std::move(measures)) {
   for (const TrackForm& track : form.tracks) text_tracks_ += track.holds_alignments ? 0 : 1;
 }
 
@@ -61,15 +66,17 @@ void RowSizes::measure(const Row& row, const RowForm& form, std::vector<std::uin
   for (std::size_t track = 0; track < form.tracks.size(); ++track)
     measures.push_back(static_cast<std::uint32_t>(row.tracks[track].ids.size));
   if (form.keeps_sentences) measures.push_back(static_cast<std::uint32_t>(row.sentences.size()));
+  if (form.has_metadata) measures.push_back(metadata_words_of(row, form));
 }
 
 RowAmount RowSizes::of(std::uint64_t pick) const {
   const std::uint32_t* measures = &measures_[pieces_.row_of(pick) * stride_];
-  RowAmount amount{.rows = 1, .sentences = stride_ > tracks_ ? measures[tracks_] : 1};
+  RowAmount amount{.rows = 1, .sentences = has_sentences_ ? measures[tracks_] : 1};
+  if (has_metadata_) amount.metadata_words = measures[stride_ - 1];
   for (std::size_t track = 0; track < tracks_; ++track) amount.tokens[track] = measures[track];
   if (!is_piece(pick)) return amount;
   amount.tokens[0] = pieces_[pick].tokens();
-  if (stride_ > tracks_) amount.sentences = pieces_[pick].sentences;
+  if (has_sentences_) amount.sentences = pieces_[pick].sentences;
   return amount;
 }
 
@@ -126,8 +133,15 @@ const RowUse* first_use_from(std::span<const RowUse> uses, const RowPieces& piec
 }
 
 // buckets.cpp has the layout.
+std::uint32_t metadata_words_of(const Row& row, const RowForm& form) {
+  std::size_t words = 0;
+  for (std::size_t track = 0; form.has_metadata && track < form.tracks.size(); ++track)
+    words += 1 + divide_up(row.tracks[track].tag->metadata.size(), 4);
+  return static_cast<std::uint32_t>(words);
+}
+
 std::uint64_t bytes_in_bucket(const RowAmount& row, const RowForm& form) {
-  std::uint64_t words = 1 + form.tracks.size();
+  std::uint64_t words = 1 + (1 + kOriginWords) * form.tracks.size() + row.metadata_words;
   if (form.keeps_sentences) words += row.sentences == 1 ? 1 : 1 + row.sentences;
   for (std::size_t track = 0; track < form.tracks.size(); ++track)
     words += divide_up(row.tokens[track] * form.tracks[track].token_bytes(), 4);

@@ -22,6 +22,8 @@ struct RowAmount {
   std::uint64_t rows = 0;
   std::uint64_t sentences = 0;  ///< Of the first track.
   std::array<std::uint64_t, kMostTracks> tokens = {};
+  /// What the metadata of all tracks takes in a bucket.
+  std::uint64_t metadata_words = 0;
 
   std::uint64_t sentences_in(std::size_t track) const { return track == 0 ? sentences : rows; }
   RowAmount& operator+=(const RowAmount& more);
@@ -36,7 +38,7 @@ class RowSizes {
   RowSizes(const RowForm& form, std::vector<std::uint32_t> measures);
 
   static std::size_t measures_for_row(const RowForm& form) {
-    return form.tracks.size() + (form.keeps_sentences ? 1 : 0);
+    return form.tracks.size() + (form.keeps_sentences ? 1 : 0) + (form.has_metadata ? 1 : 0);
   }
   static void measure(const Row& row, const RowForm& form, std::vector<std::uint32_t>& measures);
 
@@ -50,6 +52,8 @@ class RowSizes {
  private:
   std::size_t tracks_;
   std::size_t text_tracks_ = 0;
+  bool has_sentences_;
+  bool has_metadata_;
   std::size_t stride_;
   std::vector<std::uint32_t> measures_;
   RowPieces pieces_;
@@ -107,6 +111,10 @@ Buffer<RowUse> list_uses(const RowOrder& order, const Windows& windows);
 /// Of such uses, the first of this row or of a later one.
 const RowUse* first_use_from(std::span<const RowUse> uses, const RowPieces& pieces, std::uint64_t row);
 
+/// What an origin takes in a bucket.
+inline constexpr std::size_t kOriginWords = 4;
+/// The row must have its tags if the form has metadata.
+std::uint32_t metadata_words_of(const Row& row, const RowForm& form);
 /// What a row takes in a bucket.
 std::uint64_t bytes_in_bucket(const RowAmount& row, const RowForm& form);
 

@@ -135,6 +135,7 @@ bool OutputSet::settle(const Leftover& leftover, const OutputSpec& spec, Time ti
 
 void OutputSet::retire_dataset(const std::string& stem, const Manifest& proof) {
   staging_.retire(manifest_name(stem), Staging::Role::content);
+  staging_.retire(tags_name(stem), Staging::Role::content);
   for (const auto& [suffix, digest] : proof.files) {
     const bool is_marker =
         proof.is_flat() ? file_suffixes().contains(suffix) : suffix == ".idx" || suffix.empty();
@@ -158,10 +159,12 @@ void OutputSet::remove_trainers_caches(const OutputSpec& spec, const std::set<st
   }
 }
 
-// A mask of the old ids must not lie beside the new. One that this run has staged takes its place anyway.
+// A mask of the old ids must not lie beside the new, nor their tags. What this run has staged takes the place
+// anyway.
 void OutputSet::retire_old_columns() {
   const std::set<std::string> suffixes = column_suffixes();
   for (const std::string& stem : staged_stems_) {
+    staging_.retire(tags_name(stem), Staging::Role::content);
     for (const std::string& suffix : suffixes) {
       if (os::exists(path_of(stem + suffix)) && has_files(path_of(stem)))
         staging_.retire(stem + suffix, Staging::Role::content);

@@ -7,13 +7,6 @@
 namespace lmprep {
 namespace {
 
-/// Faster than std::count() for a byte that is rare.
-std::size_t count_rare(std::string_view text, char byte) {
-  std::size_t count = 0;
-  for (std::size_t at = 0; (at = text.find(byte, at)) != std::string_view::npos; ++at) ++count;
-  return count;
-}
-
 bool has_only_doubled_quotes(std::string_view text) {
   for (std::size_t at = 0; (at = text.find('"', at)) != std::string_view::npos; at += 2) {
     if (!text.substr(at).starts_with("\"\"")) return false;

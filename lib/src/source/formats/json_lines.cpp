@@ -8,9 +8,7 @@ namespace {
 class JsonLinesReader : public DocumentReader {
  public:
   explicit JsonLinesReader(const RecordOptions& options)
-      : options_(options),
-        json_(options.keys, options.text.errors, options.keys_flag),
-        filter_(options.where.get()) {}
+      : options_(options), json_(options.keys, options.text.errors, options.keys_flag), filter_(options) {}
 
   void read(std::string_view text, DocumentBatch& batch) override {
     read_line_records(text, options_, filter_, batch, [&](std::string_view record, std::uint32_t line) {

@@ -22,8 +22,9 @@ void read_line_records(std::string_view text, const RecordOptions& options, Json
     if (options.keeps_blank_lines ? record.empty() : trim_start(record).empty()) continue;
     try {
       if (!filter.keeps(record, line, batch.lines.where)) continue;
+      const std::string_view metadata = filter.metadata_of(record);
       add_fields(record, line);
-      batch.records.push_back({record, line});
+      batch.add_record(record, line, metadata);
     } catch (const Error& error) {
       batch.skip(line, error.message().text);
     }

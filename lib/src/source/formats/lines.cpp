@@ -7,7 +7,7 @@ namespace {
 
 class LinesReader : public DocumentReader {
  public:
-  explicit LinesReader(const RecordOptions& options) : options_(options), filter_(options.where.get()) {}
+  explicit LinesReader(const RecordOptions& options) : options_(options), filter_(options) {}
 
   void read(std::string_view text, DocumentBatch& batch) override {
     require_utf8(text);

@@ -18,7 +18,7 @@ class WholeTextReader : public DocumentReader {
     const bool has_cr = text.find('\r') != std::string_view::npos;
     if (has_cr && options_.text.line_ends == LineEnds::any) text = with_line_feeds(text);
     batch.add_field({&text, 1});
-    batch.records.push_back({text, 1});
+    batch.add_record(text, 1);
     batch.lines.count = 1;
   }
 

@@ -1,11 +1,15 @@
 #include "source/tables/json_values.hpp"
-#include "text/json_string.hpp"
 
 #include <fmt/core.h>
 
 #include <cmath>
 #include <cstdlib>
 #include <utility>
+
+#include "base/utf8.hpp"
+#include "lmprep/error.hpp"
+#include "source/tables/json_scalars.hpp"
+#include "text/json_string.hpp"
 
 namespace lmprep {
 namespace {
@@ -14,7 +18,8 @@ namespace {
 constexpr std::string_view kOpaqueValue = R"({"lmprep:opaque":null})";
 
 /// So that Python reads a float again, also where it is whole or not finite.
-std::string spell_json_real(double value) {
+template <class Real>
+std::string spell_json_real(Real value) {
   if (std::isnan(value)) return "NaN";
   if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
   const std::string text = fmt::format("{}", value);
@@ -39,16 +44,30 @@ bool is_json_type(const ArrowSchema& field) {
   return false;
 }
 
-JsonValues::JsonValues(const ArrowSchema& field)
-    : format_(field.format),
+JsonValues::JsonValues(const ArrowSchema& field, Use use)
+    : use_(use),
+      format_(field.format),
       name_(field.name != nullptr ? field.name : ""),
       is_coded_(field.dictionary != nullptr),
       is_json_(is_json_type(field)) {
   if (is_coded_) {
-    inner_.emplace_back(*field.dictionary);
+    inner_.emplace_back(*field.dictionary, use);
     inner_[0].is_json_ |= is_json_;
   }
-  for (std::int64_t child = 0; child < field.n_children; ++child) inner_.emplace_back(*field.children[child]);
+  for (std::int64_t child = 0; child < field.n_children; ++child)
+    inner_.emplace_back(*field.children[child], use);
+  if (use == Use::read || has_kept_form()) return;
+  throw Error(
+      ErrorKind::data,
+      fmt::format("--keep cannot store the column {}, since JSON has no form for its type; cast it to "
+                  "a string or a number",
+                  excerpt(name_)));
+}
+
+bool JsonValues::has_kept_form() const {
+  if (format_.starts_with('+')) return !format_.starts_with("+u") && format_ != "+r";
+  return format_.size() == 1 || format_.starts_with('v') || is_decimal_format(format_) ||
+         is_date_format(format_);
 }
 
 // Unions and runs have no validity bitmap.
@@ -74,7 +93,7 @@ void JsonValues::append(const ArrowArray& array, std::int64_t index, std::string
   } else if (format_ == "+l" || format_ == "+L" || format_ == "+m" || format_.starts_with("+v") ||
              format_.starts_with("+w:")) {
     append_items(array, slot, out);
-  } else {
+  } else if (use_ == Use::read || !append_kept_scalar(array, slot, out)) {
     append_scalar(array, slot, out);
   }
 }
@@ -86,6 +105,7 @@ std::size_t JsonValues::bytes_in(const ArrowArray& array, std::int64_t index) co
 }
 
 void JsonValues::append_string(std::string_view text, std::string& out) const {
+  if (use_ == Use::kept_cells) return append_cell(text, out);
   if (!is_json_) return append_json_string(text, out);
   out += text;
 }
@@ -123,11 +143,33 @@ void JsonValues::append_items(const ArrowArray& array, std::int64_t slot, std::s
       inner_[0].append(entries, item, out);
       continue;
     }
-    inner_[0].inner_[0].append(*entries.children[0], entries.offset + item, out);
+    inner_[0].inner_[0].append_map_key(*entries.children[0], entries.offset + item, out);
     out += ':';
     inner_[0].inner_[1].append(*entries.children[1], entries.offset + item, out);
   }
   out += is_map ? '}' : ']';
+}
+
+void JsonValues::append_map_key(const ArrowArray& keys, std::int64_t index, std::string& out) const {
+  std::string key;
+  append(keys, index, key);
+  if (use_ != Use::read && !key.starts_with('"')) return append_json_string(key, out);
+  out += key;
+}
+
+bool JsonValues::append_kept_scalar(const ArrowArray& array, std::int64_t slot, std::string& out) const {
+  if (format_ == "f") {
+    out += spell_json_real(value_in<float>(array, 1, slot));  // 0.7, and not 0.699999988079071
+  } else if (format_ == "e") {
+    out += spell_json_real(from_float16(value_in<std::uint16_t>(array, 1, slot)));
+  } else if (is_decimal_format(format_)) {
+    append_decimal(format_, array, slot, out);
+  } else if (is_date_format(format_)) {
+    append_date(format_, array, slot, out);
+  } else {
+    return false;
+  }
+  return true;
 }
 
 void JsonValues::append_scalar(const ArrowArray& array, std::int64_t slot, std::string& out) const {
@@ -153,7 +195,7 @@ void JsonValues::append_scalar(const ArrowArray& array, std::int64_t slot, std::
       out += std::to_string(static_cast<std::uint64_t>(code_in(array, format_[0], slot)));
       return;
     case 'f':
-      out += spell_json_real(value_in<float>(array, 1, slot));
+      out += spell_json_real<double>(value_in<float>(array, 1, slot));
       return;
     case 'g':
       out += spell_json_real(value_in<double>(array, 1, slot));

@@ -9,6 +9,7 @@
 #include "source/tables/row_filter.hpp"
 #include "text/cleaner.hpp"
 #include "text/json_record.hpp"
+#include "text/metadata/picker.hpp"
 
 namespace lmprep {
 namespace {
@@ -104,13 +105,24 @@ class RowTexts {
     }
   }
 
+  /// After read(): a JSON record that has the row's kept keys. It is valid until the next call.
+  std::string_view kept_record(std::int64_t row) {
+    if (rows_.columns->kept.empty()) {
+      kept_ = fields_[0].at(0);
+    } else {
+      make_object(rows_.columns->kept, row, kept_);
+    }
+    kept_.reserve(kept_.size() + kPadding);
+    return kept_;
+  }
+
   const std::vector<std::vector<std::string_view>>& fields() const { return fields_; }
   std::size_t bytes() const { return bytes_; }
   std::size_t replaced() const { return replaced_; }
 
  private:
   void read_as_json(std::int64_t row) {
-    make_object(rows_.columns->texts, row);
+    make_object(rows_.columns->texts, row, json_);
     bytes_ = json_.size();
     fields_[0] = {json_};
   }
@@ -120,22 +132,22 @@ class RowTexts {
     const TextColumn& column = rows_.columns->texts[field];
     std::optional<JsonRecordReader>& reader = json_readers_[field];
     if (!reader) reader.emplace(std::vector{column.key()}, errors_);
-    make_object({&column, 1}, row);
+    make_object({&column, 1}, row, json_);
     json_.reserve(json_.size() + kPadding);
     const std::vector<std::string_view>& texts = reader->read(json_)[0];
     replaced_ += reader->replaced();
     return texts;
   }
 
-  void make_object(std::span<const TextColumn> columns, std::int64_t row) {
-    json_ = "{";
+  void make_object(std::span<const TextColumn> columns, std::int64_t row, std::string& out) {
+    out = "{";
     for (const TextColumn& column : columns) {
-      if (json_.size() > 1) json_ += ',';
+      if (out.size() > 1) out += ',';
       member_.clear();
       column.append_json_member(**rows_.batch, row, member_);
-      json_ += is_utf8(member_) ? std::string_view(member_) : mend(member_, column);
+      out += is_utf8(member_) ? std::string_view(member_) : mend(member_, column);
     }
-    json_ += '}';
+    out += '}';
   }
 
   std::string_view mend(std::string_view text, const TextColumn& column) {
@@ -155,6 +167,7 @@ class RowTexts {
   InvalidText errors_;
   bool as_json_;
   std::string json_;
+  std::string kept_;
   std::string member_;
   std::vector<std::vector<std::string_view>> fields_;
   /// By field, since each holds the texts that it gave.
@@ -173,6 +186,7 @@ void take_cell_faults(const CellLines& cells, DocumentBatch& batch) {
 
 RowColumns find_columns(const ArrowSchema& table, const ReadOptions& options, const std::string& name) {
   std::vector<TextColumn> columns;
+  std::vector<TextColumn> kept;
   try {
     for (const std::string& key : options.columns) {
       if (!options.whole_records || TextColumn::exists(table, key)) columns.emplace_back(table, key, options);
@@ -180,10 +194,13 @@ RowColumns find_columns(const ArrowSchema& table, const ReadOptions& options, co
     // An array of strings has whole records. For a table, this throws and lists its columns.
     if (columns.empty())
       columns.emplace_back(table, table.n_children == 0 ? "text" : options.columns.at(0), options);
+    if (!options.whole_records || table.n_children != 0) {
+      for (const std::string& key : options.kept_keys) kept.push_back(TextColumn::kept(table, key, options));
+    }
   } catch (const Error& error) {
     throw Error(error.kind(), error.message().text, name);
   }
-  return {std::move(columns), find_value_columns(table, options, name)};
+  return {std::move(columns), find_value_columns(table, options, name), std::move(kept)};
 }
 
 std::unique_ptr<ChunkReader> read_chunks(RecordBatches batches, RowColumns columns,
@@ -202,12 +219,16 @@ void read_rows(const Rows& rows, const RecordOptions& options, DocumentBatch& ba
   batch.lines.count = rows.cells ? rows.cells->count : static_cast<std::size_t>(rows.end - rows.begin);
   RowFilter filter(options.where.get(), rows.columns->values);
   RowTexts texts(rows, options);
+  std::optional<MetadataPicker> picker;
+  if (!options.kept_keys.empty()) picker.emplace(options.kept_keys, options.longest);
+  std::string_view metadata;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     const auto number = static_cast<std::uint32_t>(row - rows.begin);
     const std::uint32_t line = rows.cells ? rows.cells->of_rows[number] : number + 1;
     try {
       if (!filter.keeps(**rows.batch, row, line, batch.lines.where)) continue;
       texts.read(row);
+      if (picker) metadata = picker->pick(texts.kept_record(row));
     } catch (const Error& error) {
       batch.skip(line, error.message().text);
       continue;
@@ -215,7 +236,7 @@ void read_rows(const Rows& rows, const RecordOptions& options, DocumentBatch& ba
     if (texts.bytes() > options.longest)
       throw Error(ErrorKind::data, row_too_long(options.longest), "", line);
     for (const std::vector<std::string_view>& field : texts.fields()) batch.add_field(field);
-    batch.records.push_back({"", line});
+    batch.add_record("", line, metadata);
     batch.lines.replaced.insert(batch.lines.replaced.end(), texts.replaced(), line);
   }
 }

@@ -20,6 +20,8 @@ namespace lmprep {
 struct RowColumns {
   std::vector<TextColumn> texts;
   std::vector<ValueColumn> values;  ///< For --where.
+  /// For --keep. An array of whole records needs none.
+  std::vector<TextColumn> kept;
 };
 
 /// Rows that fail --where, and that the batches leave out. They lie between two batches.

@@ -64,6 +64,7 @@ TextFile open_table_text(const TableFile& table, const InputFile& file, const Re
   const RowColumns columns = find_columns(table.schema(), options, file.name);
   for (const TextColumn& column : columns.texts) selection.columns.push_back(column.path());
   for (const ValueColumn& column : columns.values) selection.columns.push_back(column.path());
+  for (const TextColumn& column : columns.kept) selection.columns.push_back(column.path());
   if (options.where)
     selection.groups_left_out = find_failing_groups(table, selection, *options.where, columns.values);
   const auto progress = [table, most = file.stored_size()] {

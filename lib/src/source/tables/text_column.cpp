@@ -121,6 +121,14 @@ TextColumn::TextColumn(const ArrowSchema& table, std::string key, const ReadOpti
     throw Error(ErrorKind::data, fmt::format("the column {} holds messages; {}", excerpt(key_), kChatAdvice));
 }
 
+TextColumn TextColumn::kept(const ArrowSchema& table, const std::string& key, const ReadOptions& options) {
+  TextColumn column(table, key, {.whole_records = true, .keys_flag = "--keep"});
+  const ArrowSchema* field = &table;
+  for (const int child : column.path_) field = field->children[child];
+  column.json_.emplace(*field, options.has_cells ? JsonValues::Use::kept_cells : JsonValues::Use::kept);
+  return column;
+}
+
 bool TextColumn::exists(const ArrowSchema& table, const std::string& key) {
   return find_column(table, key).has_value();
 }

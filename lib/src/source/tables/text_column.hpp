@@ -19,6 +19,8 @@ class TextColumn {
   /// A key with dots that the table lacks is a path through structs and JSON values. If there is no such
   /// column, the error lists those that there are. Errors carry no path or line.
   TextColumn(const ArrowSchema& table, std::string key, const ReadOptions& options = {});
+  /// For a key of --keep, whose values are read as JSON whatever they are.
+  static TextColumn kept(const ArrowSchema& table, const std::string& key, const ReadOptions& options);
   static bool exists(const ArrowSchema& table, const std::string& key);
 
   const std::string& key() const { return key_; }

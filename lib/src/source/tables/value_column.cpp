@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "source/tables/arrow_slots.hpp"
+#include "source/tables/json_scalars.hpp"
 
 namespace lmprep {
 namespace {
@@ -20,15 +21,6 @@ KeyValue sample_of_format(std::string_view format) {
   if (format == "+s" || format == "+m") return KeyValue::of_other("an object");
   if (format.starts_with('+')) return KeyValue::of_other("a list or another nested value");
   return KeyValue::of_other(format.starts_with('t') ? "a date or a time" : "bytes of a fixed size");
-}
-
-/// A sign, 5 bits of exponent and 10 of fraction.
-double from_float16(std::uint16_t bits) {
-  const int exponent = bits >> 10 & 0x1F;
-  const int fraction = bits & 0x3FF;
-  double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 0x400, exponent - 25);
-  if (exponent == 0x1F) size = fraction == 0 ? HUGE_VAL : std::nan("");
-  return (bits & 0x8000) != 0 ? -size : size;
 }
 
 }  // namespace

@@ -1,0 +1,24 @@
+// The members of a JSON object as they are spelled, found without building a tree.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lmprep {
+
+struct JsonMember {
+  std::string_view name;  ///< With its quotes.
+  std::string_view value;
+
+  bool is_named(std::string_view key) const;
+};
+
+/// Replaces `members` by the object's. It follows only quotes and brackets, so it returns true for every
+/// valid object, but not only for those.
+bool split_json_object(std::string_view object, std::vector<JsonMember>& members);
+
+/// Appends the text of a string in quotes. One that is invalid gives nothing.
+void append_unquoted(std::string_view quoted, std::string& out);
+
+}  // namespace lmprep

@@ -8,7 +8,7 @@ from pages import guide, write_small_model
 from support import ROOT, SAMPLES, Tool, read_words
 
 pytestmark = pytest.mark.usefixtures("arrow_module")
-GUIDES = sorted(path.stem for path in ROOT.glob("docs/guides/*.md"))
+GUIDES = sorted(path.stem for path in ROOT.glob("docs/guides/*.md") if "needs: torch" in path.read_text())
 
 
 def lines_of(name):
@@ -46,10 +46,19 @@ def test_pretraining(build, tmp_path):
     page, work = guide("pretraining", tmp_path)
     page.check_output(page.paste(build))
     texts = pyarrow.parquet.read_table(SAMPLES / "web")["text"].to_pylist()
-    scraps, quiz, copies = [2, 12], [10], [14, 17]
-    kept = [text for number, text in enumerate(texts) if number not in scraps + quiz + copies]
-    shuffled = decoded(build, work, "data/clean")
-    assert shuffled != kept and sorted(shuffled) == sorted(kept)
+    german, low_score, junk, quiz, copies = [24], [7, 22], [2, 12], [10], [14, 17]
+    dropped = german + low_score + junk + quiz + copies
+    kept = [text for number, text in enumerate(texts) if number not in dropped]
+    held_out = decoded(build, work, "data/clean_valid")
+    assert decoded(build, work, "data/clean") == [text for text in kept if text not in held_out]
+    assert held_out and set(held_out) < set(kept)
+
+
+def test_tracing(build, tmp_path):
+    page, work = guide("tracing", tmp_path)
+    page.check_output(page.paste(build))
+    kites, _bees, wells = [json.loads(line)["text"] for line in lines_of("later.jsonl")]
+    assert decoded(build, work, "data/more") == [kites, wells]
 
 
 def test_chats_with_a_small_tokenizer(build, tmp_path):

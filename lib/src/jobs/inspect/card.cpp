@@ -16,7 +16,7 @@ namespace lmprep {
 namespace {
 
 using markdown::code;
-using markdown::Row;
+using markdown::Cells;
 
 std::string percentage(std::uint64_t part, std::uint64_t whole) {
   return fmt::format("{:.2f}%",
@@ -49,7 +49,7 @@ DatasetProfile measure_shards(Job& job, const std::vector<DatasetInfo>& shards) 
   return profile;
 }
 
-void add_vocabulary_rows(const Manifest& manifest, std::vector<Row>& rows) {
+void add_vocabulary_rows(const Manifest& manifest, std::vector<Cells>& rows) {
   if (const auto& tokenizer = manifest.tokenizer) {
     const std::string name = tokenizer->path.empty() ? "" : code(tokenizer->path) + ", ";
     rows.push_back({"Tokenizer", fmt::format("{}{}, digest {:016x}", name,
@@ -65,7 +65,7 @@ void add_vocabulary_rows(const Manifest& manifest, std::vector<Row>& rows) {
 
 std::string contents_table(const std::vector<DatasetInfo>& shards, const DatasetProfile& profile) {
   const DatasetInfo& first = shards.front();
-  std::vector<Row> rows = {{"Property", "Value"}, {"Format", std::string(first.format().name)}};
+  std::vector<Cells> rows = {{"Property", "Value"}, {"Format", std::string(first.format().name)}};
   if (shards.size() > 1) rows.push_back({"Shards", format_count(shards.size())});
   if (profile.documents) rows.push_back({"Documents", format_count(*profile.documents)});
   if (profile.sentences > profile.documents) rows.push_back({"Sentences", format_count(profile.sentences)});
@@ -80,7 +80,7 @@ std::string contents_table(const std::vector<DatasetInfo>& shards, const Dataset
 std::string lengths_section(const DatasetProfile& profile) {
   if (profile.sentences == 0) return "";
   const double mean = static_cast<double>(profile.tokens) / static_cast<double>(profile.sentences);
-  std::vector<Row> rows = {{"Mean"}, {fmt::format("{:.1f}", mean)}};
+  std::vector<Cells> rows = {{"Mean"}, {fmt::format("{:.1f}", mean)}};
   for (const auto& [percent, length] : profile.length_percentiles) {
     const std::string extreme = percent == 0 ? "Shortest" : "Longest";
     rows[0].push_back(percent == 0 || percent == 100 ? extreme : fmt::format("p{}", percent));
@@ -133,7 +133,7 @@ std::string job_paragraph(const Manifest& job) {
 }
 
 std::string files_table(const Manifest& job) {
-  std::vector<Row> rows = {Row{"Input", "Bytes"}};
+  std::vector<Cells> rows = {Cells{"Input", "Bytes"}};
   for (const Manifest::InputRecord& input : job.inputs)
     rows.push_back({code(input.name), input.bytes == 0 ? "" : format_count(input.bytes)});
   if (job.unlisted_inputs != 0) {
@@ -144,7 +144,7 @@ std::string files_table(const Manifest& job) {
 }
 
 std::string shares_table(const Manifest& job) {
-  std::vector<Row> rows = {{"Input", "Tokens in", "Tokens out", "Share", "Epochs"}};
+  std::vector<Cells> rows = {{"Input", "Tokens in", "Tokens out", "Share", "Epochs"}};
   std::uint64_t whole = 0;
   for (const Manifest::Share& share : job.shares) whole += share.tokens_out;
   for (const Manifest::Share& share : job.shares) {
@@ -156,7 +156,7 @@ std::string shares_table(const Manifest& job) {
 }
 
 std::string dropped_table(const Manifest& job) {
-  std::vector<Row> rows = {{"Step", "Rows removed", "Tokens removed"}};
+  std::vector<Cells> rows = {{"Step", "Rows removed", "Tokens removed"}};
   if (job.where) rows.push_back({code("where"), format_count(job.where->dropped), ""});
   if (job.skipped != 0) rows.push_back({"invalid records", format_count(job.skipped), ""});
   for (const Manifest::Step& step : job.steps) {

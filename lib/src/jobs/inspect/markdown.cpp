@@ -6,7 +6,7 @@ namespace lmprep::markdown {
 namespace {
 
 /// A bar ends a cell even within code, unless it is escaped.
-std::string line_of_cells(const Row& row) {
+std::string line_of_cells(const Cells& row) {
   std::string line = "|";
   for (const std::string& cell : row) {
     line += ' ';
@@ -31,10 +31,10 @@ std::string code(std::string_view text) {
   return fence + pad + shown + pad + fence;
 }
 
-std::string table(const std::vector<Row>& rows) {
+std::string table(const std::vector<Cells>& rows) {
   if (rows.size() < 2) return "";
   std::string text = line_of_cells(rows.front());
-  text += line_of_cells(Row(rows.front().size(), "---"));
+  text += line_of_cells(Cells(rows.front().size(), "---"));
   for (std::size_t row = 1; row < rows.size(); ++row) text += line_of_cells(rows[row]);
   return text + '\n';
 }

@@ -9,9 +9,9 @@ namespace lmprep::markdown {
 /// Shows any bytes as they are, so that none of them becomes markup, HTML or a new line.
 std::string code(std::string_view text);
 
-using Row = std::vector<std::string>;
+using Cells = std::vector<std::string>;
 
 /// The first row is the heading, and an empty line follows the last. Nothing if there is only the heading.
-std::string table(const std::vector<Row>& rows);
+std::string table(const std::vector<Cells>& rows);
 
 }  // namespace lmprep::markdown

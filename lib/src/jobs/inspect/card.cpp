@@ -15,8 +15,8 @@
 namespace lmprep {
 namespace {
 
-using markdown::code;
 using markdown::Cells;
+using markdown::code;
 
 std::string percentage(std::uint64_t part, std::uint64_t whole) {
   return fmt::format("{:.2f}%",

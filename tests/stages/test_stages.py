@@ -48,7 +48,7 @@ def content_of(path):
 
 
 def partitions_in(path):
-    """As docs/reference/formats.md describes them."""
+    """As lib/src/stages describes them."""
     data = path.read_bytes()
     entries = struct.iter_unpack("<3Q", data[: struct.unpack_from("<Q", data)[0]])
     partitions = []

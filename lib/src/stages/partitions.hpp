@@ -1,6 +1,6 @@
 // How one task hands something different to each of many others: a file of numbered partitions. Each can be
-// read and checked alone, so no task reads what is meant for another. docs/reference/formats.md describes the
-// bytes.
+// read and checked alone, so no task reads what is meant for another. The file begins with three u64 for each
+// partition: its offset, its size, and its XXH3-64 seeded with its number. The partitions follow end to end.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,8 @@
-// What the tasks of a sharded job tell each other. docs/reference/formats.md describes the JSON.
+// What the tasks of a sharded job tell each other.
+//
+// Each file is `{"version": ..., "release": ..., "xxh3": ..., "content": ...}`, where the checksum is that of
+// the content as compact ASCII with sorted keys. File names need not be UTF-8, so each byte of a string is
+// stored as the character of that value.
 #pragma once
 
 #include <map>

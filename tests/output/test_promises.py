@@ -15,6 +15,7 @@ FLAGS = "--only-source --workers 1 --destdir out"
 OLD = f"{FLAGS} --trainpref old --validpref old"
 NEW = f"{FLAGS} --trainpref new --validpref new --overwrite"
 TEXTS = {"old": "a b b\nc\n", "new": "c c c b\nb\na\n"}
+PUBLISHED = ["lock", "train.json", "train.tags", "valid.json", "valid.tags"]
 
 
 def hidden(tool):
@@ -68,7 +69,7 @@ def test_a_fault_at_every_call(faulty, sanitized, mode, command):
         else:
             faulty(command)
             assert faulty.files() == new, number
-            assert hidden(faulty) == ["lock", "train.json", "valid.json"], number
+            assert hidden(faulty) == PUBLISHED, number
         restore(faulty)
 
 
@@ -119,7 +120,7 @@ def test_a_lack_of_memory_is_an_error(lmprep, sanitized):
             preexec_fn=lambda to=limit: resource.setrlimit(resource.RLIMIT_AS, to),
         )
         assert done.returncode == 0 or (done.returncode == 1 and "memory" in done.stderr), done.stderr
-        assert hidden(lmprep) in (["lock"], ["lock", "train.json", "valid.json"])
+        assert hidden(lmprep) in (["lock"], PUBLISHED)
         outcomes.add(done.returncode)
     assert outcomes == {0, 1}
 

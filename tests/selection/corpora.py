@@ -76,7 +76,7 @@ def manifest(tool, prefix):
 def tree(folder: Path):
     """All that was published, with the manifests."""
     paths = [path for path in folder.rglob("*") if path.is_file() and "cluster" not in path.parts]
-    kept = [path for path in paths if path.parent.name != ".lmprep" or path.suffix == ".json"]
+    kept = [path for path in paths if path.parent.name != ".lmprep" or path.suffix in (".json", ".tags")]
     return {str(path.relative_to(folder)): path.read_bytes() for path in kept}
 
 

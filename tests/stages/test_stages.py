@@ -76,7 +76,8 @@ def test_files_are_joined_in_several_ranges(lmprep, job):
         lmprep(f"cluster --shards 5 --stage join --shard {task} {job}")
     ranges = [r for task in range(5) for r in content_of(ledger / f"join-{task}/done.json")["ranges"]]
     assert any(r["begin"] for r in ranges) and all(r["begin"] % CUT == 0 for r in ranges)
-    assert sum(r["end"] - r["begin"] for r in ranges) == sum(
+    tags = sum(path.stat().st_size for path in lmprep.folder.glob("whole/.lmprep/*.tags"))
+    assert sum(r["end"] - r["begin"] for r in ranges) == tags + sum(
         len(data) for name, data in whole.items() if not name.startswith("dict")
     )
     lmprep(f"cluster --shards 5 --stage finish {job}")

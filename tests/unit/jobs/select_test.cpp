@@ -107,19 +107,19 @@ TEST_CASE("select: windows end with their parts, and buckets have room for their
   const std::vector<std::uint64_t> rows = {3, 0, 1, 3, 2};
   const std::vector<std::uint64_t> part_ends = {4, 4, 5};
   const RowOrder order{form, sizes, unit_starts, rows, part_ends};
-  const Windows windows = cut_bucket_windows(order, 30);
+  const Windows windows = cut_bucket_windows(order, 62);
   CHECK(windows.part_starts == std::vector<std::uint64_t>{0, 3, 3, 4});
   CHECK(windows.starts.back() == RowAmount{5, 5, {110}});
   const Buffer<RowUse> uses = list_uses(order, windows);
   CHECK(std::ranges::is_sorted(uses, {}, &RowUse::pick));
-  CHECK(place_buckets(uses, order, windows.count()) == std::vector<std::uint64_t>{0, 28, 236, 252, 260});
+  CHECK(place_buckets(uses, order, windows.count()) == std::vector<std::uint64_t>{0, 60, 284, 316, 340});
 }
 
 TEST_CASE("select: any bytes can be checked as a bucket") {
-  const RowForm form{.tracks = {{.width = 2}}, .keeps_sentences = true};
-  const std::vector<std::uint32_t> sound = {0, 2, 1, 0x00070005};
+  const RowForm form{.tracks = {{.width = 2}}, .keeps_sentences = true, .has_metadata = true};
+  const std::vector<std::uint32_t> sound = {0, 2, 1, 0x00070005, 0, 0, 1, 0, 2, 0x7D7B};
   CHECK(checksum_of_bucket(bytes_of(sound), form));
-  CHECK(!checksum_of_bucket(bytes_of(sound).substr(0, 12), form));
+  for (const std::size_t cut : {12, 32, 36}) CHECK(!checksum_of_bucket(bytes_of(sound).substr(0, cut), form));
   std::mt19937 random(1);
   for (int trial = 0; trial < 5000; ++trial) {
     std::vector<std::uint32_t> words(random() % 12);

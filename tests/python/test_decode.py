@@ -97,7 +97,28 @@ def test_an_export_of_pairs_has_both_sides():
     lmprep.preprocess(source_lang="de", target_lang="en", trainpref="t", destdir="bin", lowercase=True)
     with pytest.warns(lmprep.DataWarning, match="changed capitals and white space"):
         (row,) = lmprep.decode("bin", origins=True, remove_bpe=True)
-    assert row["text"] == ["haus", 'a "house']
+    assert row == {"text": ["haus", 'a "house'], "origin": "t.de:1", "metadata": {}}
+
+
+@pytest.mark.parametrize("format", ["megatron", "olmo", "parquet"])
+def test_an_export_names_the_records_that_a_shuffle_has_kept(format):
+    records = [
+        {"text": f"page {n % 40}" + " é" * (n % 40 * 99), "url": f'"{n}"\n', "n": [n]} for n in range(60)
+    ]
+    write_files(Path(), {"in": "".join(json.dumps(record) + "\n" for record in records)})
+    lmprep.tokenize(input="in", tokenizer_model=MODEL, output_prefix="p", append_eod=True, keep=["url", "n"])
+    lmprep.select("p", output="d/q", dedup="exact", shuffle=True, format=format, shard_tokens=40_000)
+    rows = lmprep.decode("d", origins=True)
+    expected = [
+        {"text": record.pop("text"), "origin": f"in:{line}", "metadata": record}
+        for line, record in enumerate(records[:40], 1)
+    ]
+    assert sorted(rows, key=lambda row: row["metadata"]["n"]) == expected != rows
+    assert lmprep.decode("d", origins=True, begin=31, end=35) == rows[31:35]
+    found = [(match.document, match.origin, match.metadata) for match in lmprep.search("d", "ge 3")]
+    assert found == [
+        (n, row["origin"], row["metadata"]) for n, row in enumerate(rows) if "ge 3" in row["text"]
+    ]
 
 
 def test_half_a_character_is_replaced():

@@ -34,11 +34,15 @@ constexpr std::array<IdTypeTraits, 11> kIdTypes = {{{},
 template <class Stored>
 void widen(const char* stored, std::uint32_t bias, std::span<std::uint32_t> ids) {
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    // A negative id wraps to a huge one.
-    const auto id =
-        static_cast<std::uint64_t>(static_cast<std::int64_t>(load<Stored>(stored + i * sizeof(Stored)))) -
-        bias;
-    ids[i] = static_cast<std::uint32_t>(std::min<std::uint64_t>(id, kImpossibleId));
+    const auto value = load<Stored>(stored + i * sizeof(Stored));
+    if constexpr (sizeof(Stored) == 2) {  // the common case, in a form that the compiler vectorizes
+      const std::int32_t id = value - static_cast<std::int32_t>(bias);
+      ids[i] = id < 0 ? kImpossibleId : static_cast<std::uint32_t>(id);
+    } else {
+      // A negative id wraps to a huge one.
+      const auto id = static_cast<std::uint64_t>(static_cast<std::int64_t>(value)) - bias;
+      ids[i] = static_cast<std::uint32_t>(std::min<std::uint64_t>(id, kImpossibleId));
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace lmprep {
@@ -15,9 +16,11 @@ constexpr std::uint64_t kFirstLookAhead = 4096;
 template <class Id>
 void check_ids_below(std::span<const Id> ids, std::uint64_t symbols, std::uint64_t first,
                      const std::string& path) {
-  Id largest = 0;
-  for (const Id id : ids) largest = std::max(largest, id);
-  if (largest < symbols || ids.empty()) return;
+  if (symbols > std::numeric_limits<Id>::max()) return;
+  const auto limit = static_cast<Id>(symbols);
+  Id is_any_wrong = 0;  // as wide as an id, so that the compiler vectorizes the loop
+  for (const Id id : ids) is_any_wrong |= static_cast<Id>(id >= limit);
+  if (is_any_wrong == 0) return;
   const auto wrong = std::ranges::find_if(ids, [&](Id id) { return id >= symbols; });
   const std::uint64_t position = first + static_cast<std::uint64_t>(wrong - ids.begin());
   if (std::uint64_t{*wrong} == kImpossibleId) {

@@ -47,6 +47,10 @@ std::string replace_invalid(std::string_view bytes, bool whole_sequences) {
   return text.append(bytes);
 }
 
+TokenDecoder with_special_start(std::function<void(TokenSpellings&)> rewrite) {
+  return {.rewrite = std::move(rewrite), .special_ends = {.is_first = true}};
+}
+
 }  // namespace
 
 std::string with_valid_utf8(std::string bytes) {
@@ -58,7 +62,7 @@ TokenDecoders make_byte_level_decoders() {
     for (std::string& token : tokens) append_spelled_bytes(std::exchange(token, {}), token);
   };
   const auto mend = [](TokenSpellings& fused) { fused[0] = with_valid_utf8(std::move(fused[0])); };
-  return {{unspell}, make_fusing_decoder(), {mend}};
+  return {{unspell}, make_fusing_decoder(), {mend, TokenDecoder::Scope::mends}};
 }
 
 TokenDecoder make_byte_fallback_decoder() {
@@ -81,9 +85,9 @@ TokenDecoder make_fusing_decoder() {
 }
 
 TokenDecoder make_spacing_decoder() {
-  return {[](TokenSpellings& tokens) {
+  return with_special_start([](TokenSpellings& tokens) {
     for (std::size_t i = 1; i < tokens.size(); ++i) tokens[i].insert(0, " ");
-  }};
+  });
 }
 
 TokenDecoder make_replacing_decoder(SharedNormalizer replacer) {
@@ -115,14 +119,14 @@ TokenDecoder make_stripping_decoder(std::string stripped, std::size_t most_at_st
 }
 
 TokenDecoder make_metaspace_decoder(std::string mark, bool was_prepended) {
-  return {[=, mark = std::move(mark)](TokenSpellings& tokens) {
+  return with_special_start([=, mark = std::move(mark)](TokenSpellings& tokens) {
     for (std::string& token : tokens)
       replace_all(token, mark, was_prepended && &token == tokens.data() ? "" : " ");
-  }};
+  });
 }
 
 TokenDecoder make_wordpiece_decoder(std::string prefix, bool cleans_up) {
-  return {[=, prefix = std::move(prefix)](TokenSpellings& tokens) {
+  return with_special_start([=, prefix = std::move(prefix)](TokenSpellings& tokens) {
     for (std::string& token : tokens) {
       const bool is_first = &token == tokens.data();
       if (!is_first && token.starts_with(prefix)) {
@@ -138,13 +142,14 @@ TokenDecoder make_wordpiece_decoder(std::string prefix, bool cleans_up) {
       for (const std::string_view ending : {" 's", " 've", " 're"})
         replace_all(token, ending, ending.substr(1));
     }
-  }};
+  });
 }
 
 TokenDecoder make_suffix_decoder(std::string suffix) {
-  return {[suffix = std::move(suffix)](TokenSpellings& tokens) {
+  auto rewrite = [suffix = std::move(suffix)](TokenSpellings& tokens) {
     for (std::string& token : tokens) replace_all(token, suffix, &token == &tokens.back() ? "" : " ");
-  }};
+  };
+  return {.rewrite = std::move(rewrite), .special_ends = {.is_last = true}};
 }
 
 TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model) {
@@ -172,7 +177,7 @@ TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model) {
     };
     decode_byte_runs(tokens, decode_bytes, decode_token);
   };
-  return {std::move(rewrite), scope};
+  return {std::move(rewrite), scope, {.is_first = true}};
 }
 
 }  // namespace lmprep

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tokenizer/decoding/text_table.hpp"
 #include "tokenizer/normalizers/text_normalizer.hpp"
 
 namespace lmprep {
@@ -13,13 +14,16 @@ namespace lmprep {
 /// One step of decoding. It rewrites the spellings of a text's tokens, which are joined in the end.
 struct TokenDecoder {
   enum class Scope {
-    tokens,     ///< Rewrites each by itself, and knows only whether it is the first or the last.
+    tokens,     ///< Rewrites each by itself.
     byte_runs,  ///< May do that too, but joins each run of byte tokens.
     fuses,      ///< Joins all into one, and does no more.
+    mends,      ///< Changes only what is not UTF-8.
   };
 
   std::function<void(std::vector<std::string>& tokens)> rewrite;
   Scope scope = Scope::tokens;
+  /// The ends of a text at which it may rewrite a token otherwise.
+  TokenPlace special_ends = {};
 };
 using TokenDecoders = std::vector<TokenDecoder>;
 

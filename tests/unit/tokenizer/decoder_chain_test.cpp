@@ -92,7 +92,7 @@ TEST_CASE("threads share a table that has no room for all texts") {
   const auto text_of = [](std::uint32_t id) {
     return std::string(id % 300, static_cast<char>('a' + id % 26));
   };
-  const TextTable table(kListed,
+  const TextTable table({.ids = kListed, .ids_at_once = 8},
                         [&](std::uint32_t id, TokenPlace /*place*/) { return TokenText{text_of(id)}; });
   std::vector<std::uint32_t> ids;
   std::string expected;

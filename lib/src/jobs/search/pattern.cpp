@@ -7,7 +7,7 @@
 #include <chrono>
 #include <cstring>
 #include <ctime>
-#include <optional>
+#include <limits>
 #include <utility>
 
 #include "base/bytes.hpp"
@@ -32,15 +32,16 @@ class MatchingAllowance {
   /// The thread's own clock costs a system call, and so is read only now and then.
   void check() {
     const auto now = std::chrono::steady_clock::now();
-    if (!next_look_) next_look_ = now + kBetweenLooks;
-    if (now < *next_look_) return;
+    if (next_look_ == Time()) next_look_ = now + kBetweenLooks;
+    if (now < next_look_) return;
     next_look_ = now + kBetweenLooks;
     const double used = thread_seconds();
-    if (!used_at_first_look_) used_at_first_look_ = used;
-    if (used - *used_at_first_look_ > seconds_) throw backtracking_error();
+    used_at_first_look_ = std::min(used_at_first_look_, used);
+    if (used - used_at_first_look_ > seconds_) throw backtracking_error();
   }
 
  private:
+  using Time = std::chrono::steady_clock::time_point;
   static constexpr std::chrono::milliseconds kBetweenLooks{50};
 
   static double thread_seconds() {
@@ -50,8 +51,8 @@ class MatchingAllowance {
   }
 
   double seconds_;
-  std::optional<std::chrono::steady_clock::time_point> next_look_;
-  std::optional<double> used_at_first_look_;
+  Time next_look_;
+  double used_at_first_look_ = std::numeric_limits<double>::max();
 };
 
 std::uint32_t pattern_info(const pcre2_code* code, std::uint32_t what) {

@@ -24,23 +24,13 @@ class TokenDetokenizer : public Detokenizer {
 
   void append(Ids ids, std::string& out) const override { tokenizer_->decode(ids, out); }
 
-  // Each run is decoded after the one before it, whose own text is then taken off.
   void append_marked(Ids ids, Mask mask, TextBatch& out) const override {
     std::size_t previous = 0;
-    std::string previous_text;
-    std::string alone;
-    std::string both;
+    std::string scratch;
     for (std::size_t begin = 0; begin < ids.size();) {
       const std::size_t end = end_of_run(ids, mask, begin);
-      alone.clear();
-      append(ids.subspan(begin, end - begin), alone);
-      std::string_view text = alone;
-      if (begin != 0) {
-        both.clear();
-        append(ids.subspan(previous, end - previous), both);
-        if (both.starts_with(previous_text)) text = std::string_view(both).substr(previous_text.size());
-      }
-
+      const std::string_view text =
+          text_after(ids.subspan(previous, end - previous), begin - previous, scratch);
       const bool is_trained = mask[begin] != 0;
       if (is_trained && (begin == 0 || mask[begin - 1] == 0)) out.begin_trained();
       out.bytes() += text;
@@ -49,7 +39,6 @@ class TokenDetokenizer : public Detokenizer {
       if (is_trained) out.end_trained();
 
       previous = begin;
-      std::swap(previous_text, alone);
       begin = end;
     }
   }
@@ -77,6 +66,25 @@ class TokenDetokenizer : public Detokenizer {
     std::string text;
     tokenizer_->decode(ids, text);
     return text;
+  }
+
+  /// The text of what follows the first `before` ids. It is decoded after the last few of them, whose own
+  /// text is then taken off. They will not do if they have no text, or begin within a character.
+  std::string_view text_after(Ids ids, std::size_t before, std::string& scratch) const {
+    const auto decode = [&](Ids part) -> std::string_view {
+      scratch.clear();
+      append(part, scratch);
+      return scratch;
+    };
+    if (before == 0) return decode(ids);
+    std::size_t first = before;
+    std::string context;
+    for (std::size_t step = 1; first != 0 && (context.empty() || context.starts_with("\uFFFD")); step *= 2) {
+      first -= std::min(step, first);
+      context = decode(ids.subspan(first, before - first));
+    }
+    const std::string_view both = decode(ids.subspan(first));
+    return both.starts_with(context) ? both.substr(context.size()) : decode(ids.subspan(before));
   }
 
   /// A run is a special token, or others that have one value in the mask.

@@ -44,8 +44,8 @@ class WordDetokenizer : public Detokenizer {
   WordDetokenizer(std::shared_ptr<const Vocabulary> vocabulary, const Subwords& subwords)
       : vocabulary_(std::move(vocabulary)),
         kind_(subwords.kind),
-        texts_(vocabulary_->size(),
-               [this](std::uint32_t id, TokenPlace place) { return text_at(id, place); }) {
+        texts_({.ids = vocabulary_->size(), .ids_at_once = 64},
+               [this](std::uint32_t id, TokenPlace /*place*/) { return text_of(id); }) {
     // Where a dictionary has given "<unk>" a new id, only a word that it lacks is encoded as 3.
     while (vocabulary_->find(unknown_).value_or(kUnk) != kUnk) unknown_ = fmt::format("<{}>", unknown_);
     if (kind_ != SubwordKind::token_ids) return;
@@ -62,7 +62,14 @@ class WordDetokenizer : public Detokenizer {
 
   void append(Ids ids, std::string& out) const override {
     if (tokens_) return append_tokens(ids, out);
+    if (ids.empty()) return;
+    const std::size_t start = out.size();
     texts_.append(ids, out);
+    if (kind_ == SubwordKind::pieces) {
+      if (word(ids.front()).starts_with(kSpaceMark)) out.erase(start, 1);  // SentencePiece added it
+    } else if (kind_ == SubwordKind::none || !goes_on(word(ids.back()))) {
+      out.pop_back();  // the space after the last
+    }
   }
 
   void append_marked(Ids ids, Mask mask, TextBatch& out) const override {
@@ -99,16 +106,11 @@ class WordDetokenizer : public Detokenizer {
     return kind_ == SubwordKind::marked_units && unit.ends_with(kUnitMark);
   }
 
-  TokenText text_at(std::uint32_t id, TokenPlace place) const {
-    std::string text;
-    append_word(id, text);
-    if (kind_ == SubwordKind::pieces) {
-      if (place.is_first && word(id).starts_with(kSpaceMark)) text.erase(0, 1);  // SentencePiece added it
-      keep_on_one_line(text);
-    } else if (place.is_last && !goes_on(word(id))) {
-      text.pop_back();
-    }
-    return {text};
+  TokenText text_of(std::uint32_t id) const {
+    TokenText text;
+    append_word(id, text.bytes);
+    if (kind_ == SubwordKind::pieces) keep_on_one_line(text.bytes);
+    return text;
   }
 
   /// With the space that follows it. A piece has its own, before it.
@@ -159,6 +161,7 @@ class NumberDetokenizer : public Detokenizer {
   void append(Ids ids, std::string& out) const override {
     if (style_ == NumberStyle::spaced) {
       texts_.append(ids, out);
+      if (!ids.empty()) out.pop_back();
       return;
     }
     for (std::size_t i = 0; i < ids.size(); ++i) {
@@ -168,12 +171,10 @@ class NumberDetokenizer : public Detokenizer {
   }
 
  private:
-  static TokenText text_at(std::uint32_t id, TokenPlace place) {
-    return {(place.is_first ? "" : " ") + std::to_string(id)};
-  }
+  static TokenText text_of(std::uint32_t id, TokenPlace /*place*/) { return {std::to_string(id) + ' '}; }
 
   NumberStyle style_;
-  TextTable texts_{kImpossibleId, text_at};
+  TextTable texts_{{.ids = kMiB}, text_of};
 };
 
 }  // namespace

@@ -22,6 +22,17 @@ constexpr std::string_view kAnyOtherToken = "\u2581\x01";
 bool is_fusing(const TokenDecoder& decoder) { return decoder.scope == TokenDecoder::Scope::fuses; }
 bool joins_bytes(const TokenDecoder& decoder) { return decoder.scope == TokenDecoder::Scope::byte_runs; }
 
+bool only_mends(const TokenDecoder& decoder) { return decoder.scope == TokenDecoder::Scope::mends; }
+
+TokenPlace special_ends_of(std::span<const TokenDecoder> decoders) {
+  TokenPlace ends;
+  for (const TokenDecoder& decoder : decoders) {
+    ends.is_first |= decoder.special_ends.is_first;
+    ends.is_last |= decoder.special_ends.is_last;
+  }
+  return ends;
+}
+
 std::vector<std::string> rewritten(std::span<const TokenDecoder> decoders, std::vector<std::string> tokens) {
   for (const TokenDecoder& decoder : decoders) decoder.rewrite(tokens);
   return tokens;
@@ -34,18 +45,20 @@ DecoderChain::DecoderChain(std::span<const TokenDecoder> decoders, std::uint32_t
       before_fusing_(decoders.begin(), std::ranges::find_if(decoders, is_fusing)),
       after_fusing_(std::find_if_not(before_fusing_.end(), decoders.end(), is_fusing), decoders.end()),
       token_of_(std::move(token_of)),
-      table_(symbols, [this](std::uint32_t id, TokenPlace place) { return text_at(id, place); }) {}
+      table_({.ids = symbols, .special_ends = special_ends_of(before_fusing_)},
+             [this](std::uint32_t id, TokenPlace place) { return text_at(id, place); }) {}
 
 void DecoderChain::append(Ids ids, std::string& out) const {
   const std::size_t start = out.size();
   const unsigned flags = table_.append(ids, out);
-  if ((flags & kNeedsSteps) != 0 || !has_whole_characters(ids, std::string_view(out).substr(start), flags)) {
+  const std::string_view joined = std::string_view(out).substr(start);
+  if ((flags & kNeedsSteps) != 0 || !has_whole_characters(ids, joined, flags)) {
     out.resize(start);
     return append_step_by_step(ids, out);
   }
-  if (after_fusing_.empty()) return;
+  if (after_fusing_.empty() || (std::ranges::all_of(after_fusing_, only_mends) && is_utf8(joined))) return;
   std::vector<std::string> fused(1);
-  fused[0].assign(out, start);
+  fused[0] = joined;
   out.resize(start);
   for (const std::string& text : rewritten(after_fusing_, std::move(fused))) out += text;
 }
@@ -93,12 +106,16 @@ bool DecoderChain::keeps_start(const std::string& token) const {
 bool DecoderChain::has_whole_characters(Ids ids, std::string_view text, unsigned flags) const {
   if ((flags & kPartOfCharacter) == 0) return true;
   if (!is_utf8(text)) return false;
-  if ((flags & kHasNoText) == 0) return true;
-  for (std::size_t i = 1; i + 1 < ids.size(); ++i) {
-    if ((table_.inner_flags(ids[i]) & kHasNoText) == 0) continue;
-    if ((table_.inner_flags(ids[i + 1]) & kPartOfCharacter) == 0) continue;
-    const bool continues_character = (text_at(ids[i + 1], {}).bytes[0] & 0xC0) == 0x80;
-    if (continues_character) return false;
+  if ((flags & kHasNoText) == 0 || ids.size() < 3) return true;
+  // Most often it is the BOS or the EOS.
+  std::string own;
+  if ((table_.append_at({}, ids.subspan(1, ids.size() - 2), own) & kHasNoText) == 0) return true;
+  bool follows_no_text = false;
+  for (const std::uint32_t& id : ids) {
+    own.clear();
+    table_.append_at({}, {&id, 1}, own);
+    if (follows_no_text && !own.empty() && (own[0] & 0xC0) == 0x80) return false;
+    follows_no_text = own.empty();
   }
   return true;
 }

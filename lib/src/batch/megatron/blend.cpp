@@ -173,6 +173,7 @@ Buffer<SampleStart> BlendPlan::interleave(const std::vector<Tables>& of_streams,
   Buffer<SampleStart> samples(listed_);
   BlendPicker picker(weights_, listed_);
   std::vector<std::span<const SampleStart>> left;
+  left.reserve(of_streams.size());
   for (const Tables& own : of_streams) left.push_back(own.get<SampleStart>(kSamplesTable));
   for (SampleStart& sample : samples) {
     throw_if_stopped(stop);

@@ -8,62 +8,83 @@
 namespace lmprep::megatron {
 namespace {
 
-/// Copies ids some pieces after they were found, so that the waits for their first bytes overlap. Each piece
-/// may keep a shard mapped, so only a limited number wait.
-class PendingCopies {
+/// Fills a batch's tokens and labels from the pieces of its samples, in order. It copies a piece only some
+/// time after it was found, so that the waits for their first bytes overlap. Each piece may keep a shard
+/// mapped, so only a limited number wait.
+class RowFiller {
  public:
-  PendingCopies() { copies_.reserve(kMost); }
-
-  void add(IntView from, std::int64_t* to) {
-    __builtin_prefetch(from.data);
-    copies_.push_back({std::move(from), to});
-    if (copies_.size() == kMost) finish();
+  explicit RowFiller(TokenBatch& batch)
+      : tokens_(batch.tokens.data()), labels_(batch.labels.data()), columns_(batch.columns) {
+    waiting_.reserve(std::min(kMostWaiting, 4 * batch.rows));
   }
-  void finish() {
-    for (const Copy& copy : copies_) copy.from.copy_to(copy.to);
-    copies_.clear();
+
+  void add(const IntView& piece) {
+    __builtin_prefetch(piece.data);
+    waiting_.push_back(piece);
+    if (waiting_.size() == kMostWaiting) flush();
+  }
+
+  void flush() {
+    for (IntView& piece : waiting_) {
+      if (filled_ + piece.size > columns_) {
+        finish_row(piece);
+      } else {
+        piece.copy_to(tokens_ + filled_);
+        filled_ += piece.size;
+      }
+    }
+    waiting_.clear();
   }
 
  private:
-  static constexpr std::size_t kMost = 64;
-  struct Copy {
-    IntView from;
-    std::int64_t* to;
-  };
+  static constexpr std::size_t kMostWaiting = 256;
 
-  std::vector<Copy> copies_;
+  /// A sample has one token more than a row: its first is no label, and its last is only a label.
+  void finish_row(IntView& last) {
+    const std::int64_t last_label = last[last.size - 1];
+    --last.size;
+    last.copy_to(tokens_ + filled_);
+    std::copy(tokens_ + 1, tokens_ + columns_, labels_);
+    labels_[columns_ - 1] = last_label;
+    tokens_ += columns_;
+    labels_ += columns_;
+    filled_ = 0;
+  }
+
+  std::int64_t* tokens_;  ///< These two are the open row's.
+  std::int64_t* labels_;
+  std::size_t columns_;
+  std::size_t filled_ = 0;
+  std::vector<IntView> waiting_;
 };
 
-/// A sample has one token more than a row: its first is no label, and its last is only a label. A dataset's
-/// mask goes with the token to be predicted, so a row's mask is that of its labels.
-void fill_ids_and_mask(std::span<const SamplePlace> starts, const BlendIndex& index, const Sources& sources,
-                       TokenBatch& batch) {
-  const std::size_t columns = batch.columns;
-  PendingCopies copies;
+/// A dataset's mask goes with the token to be predicted, so a row's mask is that of its labels.
+void copy_dataset_mask(const Dataset& dataset, std::span<const std::uint32_t> stream,
+                       const SamplePlace& start, std::span<float> loss_mask) {
+  float* next = loss_mask.data();
+  std::size_t without_label = 1;
+  const auto copy = [&](std::uint64_t sentence, std::size_t offset, const IntView& ids) {
+    const IntView whole = dataset.mask(sentence);
+    const auto* mask = static_cast<const char*>(whole.data) + offset;
+    next = std::transform(mask + without_label, mask + ids.size, next,
+                          [](char is_trained) { return is_trained != 0 ? 1.0F : 0.0F; });
+    without_label = 0;
+  };
+  for_each_piece(dataset, stream, start, loss_mask.size() + 1, copy);
+}
+
+void fill_loss_mask(std::span<const SamplePlace> starts, const BlendIndex& index, const Sources& sources,
+                    TokenBatch& batch) {
   for (std::size_t row = 0; row < batch.rows; ++row) {
-    const Dataset& dataset = sources.datasets.at(starts[row].dataset);
-    const bool has_mask = dataset.has_mask();
-    float* const loss_mask = &batch.loss_mask[row * columns];
-    if (!has_mask) std::fill_n(loss_mask, columns, 1.0F);
-    std::size_t done = 0;
-    const auto take = [&](std::uint64_t sentence, std::size_t offset, const IntView& ids) {
-      const std::size_t without_label = done == 0 ? 1 : 0;
-      const std::size_t first_label = row * columns + done + without_label - 1;
-      if (done == 0) copies.add(ids.subview(0, 1), &batch.tokens[row * columns]);
-      copies.add(ids.subview(without_label, ids.size - without_label), &batch.labels[first_label]);
-      if (has_mask) {
-        const IntView whole = dataset.mask(sentence);
-        const auto* mask = static_cast<const char*>(whole.data) + offset;
-        std::transform(mask + without_label, mask + ids.size, &batch.loss_mask[first_label],
-                       [](char is_trained) { return is_trained != 0 ? 1.0F : 0.0F; });
-      }
-      done += ids.size;
-    };
-    for_each_piece(dataset, index.stream_of(starts[row].dataset), starts[row], columns + 1, take);
+    const SamplePlace& start = starts[row];
+    const Dataset& dataset = sources.datasets[start.dataset];
+    const std::span<float> loss_mask = batch.loss_mask.subspan(row * batch.columns, batch.columns);
+    if (dataset.has_mask()) {
+      copy_dataset_mask(dataset, index.stream_of(start.dataset), start, loss_mask);
+    } else {
+      std::ranges::fill(loss_mask, 1.0F);
+    }
   }
-  copies.finish();
-  for (std::size_t row = 0; row < batch.rows; ++row)
-    std::copy_n(&batch.labels[row * columns], columns - 1, &batch.tokens[row * columns] + 1);
 }
 
 void fill_plain_positions(TokenBatch& batch) {
@@ -129,8 +150,16 @@ TokenBatch collate(std::span<const SamplePlace> starts, const BlendIndex& index,
   batch.loss_mask = memory.take<float>();
   batch.memory = memory.block();
 
+  RowFiller rows(batch);
+  const auto add = [&](std::uint64_t /*sentence*/, std::size_t /*offset*/, const IntView& ids) {
+    rows.add(ids);
+  };
+  for (const SamplePlace& start : starts)
+    for_each_piece(sources.datasets.at(start.dataset), index.stream_of(start.dataset), start,
+                   batch.columns + 1, add);
+  fill_loss_mask(starts, index, sources, batch);
   if (!options.reset_position_ids) fill_plain_positions(batch);
-  fill_ids_and_mask(starts, index, sources, batch);
+  rows.flush();
   if (!sources.eods.empty()) {
     std::vector<std::int64_t> eods;
     eods.reserve(starts.size());

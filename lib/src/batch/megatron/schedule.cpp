@@ -19,7 +19,7 @@ double Schedule::Phase::divide(std::span<const double> weights, std::size_t begi
   const std::size_t middle = std::midpoint(begin, end);
   const double first_half = divide(weights, begin, middle);
   const double whole = first_half + divide(weights, middle, end);
-  halvings[middle].share = whole > 0 ? static_cast<std::uint64_t>(first_half / whole * kWhole) : 0;
+  halvings[middle].share = whole > 0 ? static_cast<std::uint64_t>(first_half / whole * 0x1p63) : 0;
   return whole;
 }
 

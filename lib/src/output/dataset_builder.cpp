@@ -1,14 +1,17 @@
 #include "output/dataset_builder.hpp"
 
+#include <algorithm>
 #include <map>
 
 namespace lmprep {
 namespace {
 
-/// Chunks that are written with one call. The usual write stays in a core's own cache.
-constexpr std::size_t kRecordsInWrite = 2;
-constexpr std::size_t kRecordsInLargeWrite = 12;
-constexpr std::size_t kRecordsInIndexWrite = 32;
+/// Writes begin and end at multiples of these, at which the kernel can use its largest pages and no digest
+/// waits for another worker's bytes. The usual write stays in a core's own cache.
+constexpr std::uint64_t kTokensInWrite = 1 << 16;
+constexpr std::uint64_t kTokensInLargeWrite = 1 << 19;
+/// The most chunks that a worker takes at once. It takes fewer if that keeps all workers busy.
+constexpr std::size_t kMostRecordsAtOnce = 32;
 
 std::uint32_t delimiters_per_line(const IdMapping& mapping) { return mapping.sentences ? 1 : 0; }
 
@@ -99,9 +102,8 @@ EncodedPart DatasetBuilder::finish(const ScanResult& scanned, std::size_t output
   job_.begin_progress(files_.bin.name(), through_ ? 0 : bytes);
   if (!through_) files_.bin.reserve(bytes, job_.workers().size());
   const IndexWriter index(files_.index, {mapping.storage, stats.lines, stats.documents}, stats.tokens);
-  std::size_t records_at_once = files_.bin.prefers_large_writes() ? kRecordsInLargeWrite : kRecordsInWrite;
-  if (through_) records_at_once = kRecordsInIndexWrite;
-  const Slices slices{records.size(), records_at_once};
+  const std::size_t fair_share = records.size() / job_.workers().size();
+  const Slices slices{records.size(), std::clamp<std::size_t>(fair_share / 2, 1, kMostRecordsAtOnce)};
   job_.workers().for_each(slices.count(), [&](std::size_t slice) {
     write_records(std::span(records).subspan(slices.begin(slice), slices.size(slice)), mapping, index);
   });
@@ -117,6 +119,18 @@ void DatasetBuilder::write_records(std::span<const Record> records, const IdMapp
   worker.tokens.clear();
   worker.sizes.clear();
   worker.document_ends.clear();
+  const ChunkPlace& first = records.front().place;
+  const std::uint64_t first_token = tokens_in(first.start, mapping);
+  const std::uint64_t alignment = files_.bin.prefers_large_writes() ? kTokensInLargeWrite : kTokensInWrite;
+  std::uint64_t written = first_token;
+  const auto write_until = [&](std::uint64_t end) {
+    if (end <= written) return;
+    const std::span<TokenId> ready(worker.tokens.data(), end - written);
+    write_ids(files_.bin, mapping.storage, written, ready);
+    const TokenId* kept_end = std::copy(ready.data() + ready.size(), worker.tokens.end(), ready.data());
+    worker.tokens.resize(static_cast<std::size_t>(kept_end - ready.data()));
+    written = end;
+  };
   for (const Record& record : records) {
     const char* stored = record.spill->read(record.stored, worker.stored);
     const std::span line_ends(reinterpret_cast<const std::uint32_t*>(stored), record.lines);
@@ -131,13 +145,12 @@ void DatasetBuilder::write_records(std::span<const Record> records, const IdMapp
     } else {
       ids.append_to(worker.tokens);
     }
+    write_until((written + worker.tokens.size()) / alignment * alignment);
   }
-  const ChunkPlace& first = records.front().place;
-  const std::uint64_t first_token = tokens_in(first.start, mapping);
-  write_ids(files_.bin, mapping.storage, first_token, worker.tokens);
+  write_until(written + worker.tokens.size());
   index.write(first.start.lines, first_token - first.carried_ids, worker.sizes, worker.offsets);
   if (!worker.document_ends.empty()) index.write_documents(first.start.documents, worker.document_ends);
-  job_.advance(worker.tokens.size() * size_of(mapping.storage.id_type));
+  job_.advance((written - first_token) * size_of(mapping.storage.id_type));
 }
 
 std::uint64_t DatasetBuilder::collect_replaced() {

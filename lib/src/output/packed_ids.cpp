@@ -26,6 +26,15 @@ std::uint32_t* find_wide(const std::uint32_t* ids, std::size_t count, std::uint3
   return positions;
 }
 
+void copy_lows(const std::uint32_t* ids, std::size_t count, std::uint16_t* lows) {
+  const hn::ScalableTag<std::uint32_t> d;
+  const hn::Rebind<std::uint16_t, decltype(d)> halves;
+  std::size_t done = 0;
+  for (; done + hn::Lanes(d) <= count; done += hn::Lanes(d))
+    hn::StoreU(hn::TruncateTo(halves, hn::LoadU(d, ids + done)), halves, lows + done);
+  for (; done < count; ++done) lows[done] = static_cast<std::uint16_t>(ids[done]);
+}
+
 }  // namespace lmprep::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -41,7 +50,8 @@ std::size_t PackedShape::bytes() const {
                        : divide_up(6 * std::size_t{wide_ids} + 2 * std::size_t{ids}, 4) * 4;
 }
 
-IdPacker::IdPacker(Kernel kernel) : find_wide_(LMPREP_DISPATCH(kernel, find_wide)) {}
+IdPacker::IdPacker(Kernel kernel)
+    : find_wide_(LMPREP_DISPATCH(kernel, find_wide)), copy_lows_(LMPREP_DISPATCH(kernel, copy_lows)) {}
 
 PackedShape IdPacker::measure(const Buffer<std::uint32_t>& ids) {
   wide_positions_.reserve(ids.size());
@@ -59,8 +69,7 @@ void IdPacker::pack(const Buffer<std::uint32_t>& ids, char* out) const {
   auto* highs = reinterpret_cast<std::uint16_t*>(std::copy_n(wide_positions_.data(), shape_.wide_ids, words));
   for (std::size_t i = 0; i < shape_.wide_ids; ++i)
     highs[i] = static_cast<std::uint16_t>(ids[wide_positions_[i]] >> 16);
-  std::ranges::transform(ids, highs + shape_.wide_ids,
-                         [](std::uint32_t id) { return static_cast<std::uint16_t>(id); });
+  copy_lows_(ids.data(), ids.size(), highs + shape_.wide_ids);
 }
 
 PackedIds::PackedIds(const char* packed, PackedShape shape) {

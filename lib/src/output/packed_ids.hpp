@@ -32,6 +32,7 @@ class IdPacker {
 
  private:
   std::uint32_t* (*find_wide_)(const std::uint32_t* ids, std::size_t count, std::uint32_t* positions);
+  void (*copy_lows_)(const std::uint32_t* ids, std::size_t count, std::uint16_t* lows);
   PackedShape shape_;
   Buffer<std::uint32_t> wide_positions_;
 };

@@ -59,9 +59,3 @@ def test_exclude_takes_both_sides_of_pairs_and_never_replaces_them(lmprep):
     assert [line["row"] for line in dropped(lmprep)] == [0, 1]
     quiz = tokenize(lmprep, "quiz", TEXTS[:1])
     lmprep.fails(f"select {prefix} --exclude quiz --output {quiz} --overwrite", "would replace this input")
-
-
-def test_where_stops_at_a_key_that_no_row_has(lmprep):
-    prefix = tokenize(lmprep, "a", TEXTS)
-    lmprep.fails(f"select {prefix} --where score>3 --output out/x", prefix, "score", "--keep")
-    lmprep.fails(f"select {prefix} --where score= --output out/x", "--where", status=2)

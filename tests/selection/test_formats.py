@@ -169,12 +169,12 @@ def test_pairs_in_shards(lmprep, rows, shards):
     assert lmprep.files("joined") == lmprep.files("one")
 
 
-@pytest.mark.parametrize("damaged", ["count-1/stats", "reduce-0/uses", "deal-2/buckets", "encode-0/x.bin"])
+@pytest.mark.parametrize("damaged", ["count-1/stats", "count-1/keys", "sum-0/links", "reduce-0/choice", "deal-2/buckets", "encode-0/x.bin"])
 def test_a_job_resumes_and_redoes_what_is_damaged(lmprep, damaged):
     documents = random_documents(1, 300)
     lmprep.write(megatron_files("a", documents))
-    job = "select a --shuffle --output out/x"
-    stages = ["count", "reduce", "deal", "encode"]
+    job = "select a --dedup exact --shuffle --output out/x"
+    stages = ["count", "sum", "reduce", "deal", "encode"]
     for stage in stages[: stages.index(damaged.split("-")[0]) + 1]:
         lmprep(f"cluster --shards 3 --stage {stage} {job}")
     path = lmprep.folder / "out/.lmprep/cluster/x" / damaged
@@ -182,8 +182,9 @@ def test_a_job_resumes_and_redoes_what_is_damaged(lmprep, damaged):
     path.write_bytes(data[:-9] + bytes([data[-9] ^ 1]) + data[-8:])
     lmprep.fails(f"cluster --local --shards 3 {job}", "damaged")
     lmprep.fails(f"cluster --local --shards 3 {job} --seed 1", "--seed")
+    firsts = [one for i, one in enumerate(documents) if flat(one) not in map(flat, documents[:i])]
     assert f"{damaged.split('-')[0]}: 1 of" in lmprep(f"cluster --local --shards 3 {job}").stdout
-    assert read_documents(lmprep.folder / "out/x") == reference.shuffled(documents, 0)
+    assert read_documents(lmprep.folder / "out/x") == reference.shuffled(firsts, 0)
 
 
 def test_a_task_notices_a_changed_input(lmprep):

@@ -17,7 +17,7 @@ namespace lmprep {
 enum class Stage { count, reduce, encode, finish, match, sum, join, deal };
 
 std::vector<Stage> all_stages();
-/// `count`, `deal` and `encode` have a task for each shard, `sum` and `join` up to a few dozen, and the
+/// `count` and `encode` have a task for each shard, `sum`, `deal` and `join` up to a few dozen, and the
 /// others one.
 std::size_t tasks_of(Stage stage, std::size_t shards);
 std::string_view to_string(Stage stage);

@@ -292,7 +292,7 @@ void RowReader::deliver_whole(std::uint64_t first_token, std::uint64_t end_token
 
 void RowReader::open_tags(const RowShard& shard) {
   tag_cursors_.clear();
-  for (const std::shared_ptr<const ShardTags>& tags : shard.tags) {
+  for (const std::shared_ptr<const ShardTags>& tags : set_.tags_of(shard)) {
     if (checks_tagged_data_) tags->check_data();
     if (shard.measure == RowShard::Measure::rows) tags->check_rows(shard.length);
     tag_cursors_.emplace_back(*tags);

@@ -61,7 +61,8 @@ Error changed_rows_error(const std::string& path) {
 
 void RowFile::check_unchanged() const {
   const std::optional<os::Status> now = os::status(path);
-  if (now && now->identity == status.identity && now->size == status.size &&
+  const bool has_identity = status.identity != decltype(status.identity)();
+  if (now && (!has_identity || now->identity == status.identity) && now->size == status.size &&
       now->modified_ns == status.modified_ns)
     return;
   throw changed_rows_error(path);
@@ -71,6 +72,8 @@ void RowSet::add_shard(std::size_t input, const std::vector<DatasetInfo>& tracks
   const DatasetInfo& first = tracks.front();
   RowShard shard{.input = input, .format = &first.format(), .first_file = files.size()};
   std::tie(shard.measure, shard.length) = length_of(first);
+  if (first.record() != nullptr) shard.known_rows = first.record()->sentences;
+  if (shard.measure == RowShard::Measure::rows) shard.known_rows = shard.length;
   for (const DatasetInfo& track : tracks) {
     if (&track != &first && length_of(track).second != shard.length) {
       throw Error(
@@ -97,17 +100,40 @@ void RowSet::add_shard(std::size_t input, const std::vector<DatasetInfo>& tracks
 }
 
 // An empty shard has a unit too, so that its files are checked.
+void RowUnits::add_shard(Slices slices) {
+  slices_.push_back(slices);
+  firsts_.push_back(size() + std::max<std::size_t>(slices.count(), 1));
+}
+
+RowUnit RowUnits::operator[](std::size_t number) const {
+  const std::size_t shard = part_holding(firsts_, number);
+  const std::size_t slice = number - firsts_[shard];
+  return {shard, slices_[shard].begin(slice), slices_[shard].end(slice)};
+}
+
 void RowSet::cut_units(std::uint64_t tokens_each) {
-  for (std::size_t number = 0; number < shards.size(); ++number) {
-    const Slices slices{shards[number].length, shards[number].unit_length(tokens_each)};
-    for (std::size_t slice = 0; slice < std::max<std::size_t>(slices.count(), 1); ++slice)
-      units.push_back({number, slices.begin(slice), slices.end(slice)});
-  }
+  for (const RowShard& shard : shards) units.add_shard({shard.length, shard.unit_length(tokens_each)});
 }
 
 std::string_view RowSet::input_file_name(std::size_t track, std::uint64_t file_number) const {
   const auto [shard, file] = shard_and_file(file_number);
-  return shards.at(shard).tags[track]->file_name(file);
+  const RowShard& own = shards.at(shard);
+  return own.input_files.empty() ? tags_of(own)[track]->file_name(file) : std::string_view(own.input_files[track].at(file));
+}
+
+const std::vector<std::shared_ptr<const ShardTags>>& RowSet::tags_of(const RowShard& shard) const {
+  const std::scoped_lock lock(*tags_mutex);
+  while (shard.tags.size() < shard.prefixes.size()) {
+    const DatasetInfo track = DatasetFiles::open(shard.prefixes[shard.tags.size()]).info;
+    shard.tags.push_back(std::make_shared<const ShardTags>(track));
+  }
+  return shard.tags;
+}
+
+std::uint64_t RowSet::known_rows() const {
+  std::uint64_t sum = 0;
+  for (const RowShard& shard : shards) sum += shard.known_rows;
+  return sum;
 }
 
 std::uint64_t RowSet::tokens() const {

@@ -7,10 +7,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/parallel_for.hpp"
 #include "dataset/files.hpp"
 #include "dataset/tags/tag_ranges.hpp"
 #include "rows/row_numbers.hpp"
@@ -53,7 +55,7 @@ Error changed_rows_error(const std::string& path = "");
 /// A file as it was when the rows were listed.
 struct RowFile {
   std::string path;
-  os::Status status;
+  os::Status status;  ///< Without an identity if it was noted on another machine.
   std::optional<Digest> listed = {};  ///< In a manifest.
 
   /// Throws if it has been changed or replaced since.
@@ -74,12 +76,16 @@ struct RowShard {
   enum class Measure { rows, row_groups, tokens };
   Measure measure = Measure::rows;
   std::uint64_t length = 0;
+  /// 0 if neither an index nor a manifest tells.
+  std::uint64_t known_rows = 0;
   /// Its last document may go on in the next shard.
   bool is_continued = false;
   /// Shared by its readers, unless its measure is rows.
   std::shared_ptr<RowNumbers> numbers = std::make_shared<RowNumbers>();
-  /// By track.
-  std::vector<std::shared_ptr<const ShardTags>> tags = {};
+  /// By track. Ask RowSet::tags_of() for them, since a set that was stored opens them only then.
+  mutable std::vector<std::shared_ptr<const ShardTags>> tags = {};
+  /// In such a set, perhaps the names of those tags' files, by track.
+  std::vector<std::vector<std::string>> input_files = {};
 
   /// How much of its length a unit takes, to have about so many tokens.
   std::uint64_t unit_length(std::uint64_t tokens_each) const;
@@ -92,17 +98,35 @@ struct RowUnit {
   std::uint64_t end = 0;
 };
 
+/// The units of all shards in turn. They are computed, since there may be tens of millions.
+class RowUnits {
+ public:
+  void add_shard(Slices slices);
+  std::size_t size() const { return firsts_.back(); }
+  RowUnit operator[](std::size_t number) const;
+  /// For the number of shards, this gives size().
+  std::size_t first_of(std::size_t shard) const { return firsts_[shard]; }
+
+ private:
+  std::vector<Slices> slices_;
+  std::vector<std::uint64_t> firsts_ = {0};
+};
+
 struct RowSet {
   RowForm form = {};
   std::vector<RowFile> files = {};
   std::vector<RowShard> shards = {};
-  std::vector<RowUnit> units = {};
+  RowUnits units = {};
+  std::shared_ptr<std::mutex> tags_mutex = std::make_shared<std::mutex>();
 
   /// Throws unless the tracks have the same number of rows.
   void add_shard(std::size_t input, const std::vector<DatasetInfo>& tracks);
   /// After the last shard.
   void cut_units(std::uint64_t tokens_each);
   std::uint64_t tokens() const;
+  std::uint64_t known_rows() const;
+  /// Thread-safe.
+  const std::vector<std::shared_ptr<const ShardTags>>& tags_of(const RowShard& shard) const;
   /// For the `file_number` of a tag in this track.
   std::string_view input_file_name(std::size_t track, std::uint64_t file_number) const;
 };

@@ -228,12 +228,18 @@ ShardStatus Ledger::status() const {
   return status;
 }
 
-std::vector<ShardStatus> shard_status(const std::string& destination) {
+std::vector<LedgerPlace> Ledger::places_in(const std::string& destination) {
   const std::string folder = join_path(destination, ledger_folder(""));
+  std::vector<LedgerPlace> places;
+  if (!os::exists(folder)) return places;
+  for (const std::string& name : os::list(folder)) places.push_back({destination, name});
+  return places;
+}
+
+std::vector<ShardStatus> shard_status(const std::string& destination) {
   std::vector<ShardStatus> all;
-  if (!os::exists(folder)) return all;
-  for (const std::string& name : os::list(folder)) {
-    if (const auto ledger = Ledger::open({destination, name})) all.push_back(ledger->status());
+  for (const LedgerPlace& place : Ledger::places_in(destination)) {
+    if (const auto ledger = Ledger::open(place)) all.push_back(ledger->status());
   }
   return all;
 }

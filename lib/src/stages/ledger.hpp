@@ -37,6 +37,8 @@ class Ledger {
 
   /// The ledger as it is stored, if it is.
   static std::optional<Ledger> open(const LedgerPlace& place);
+  /// The places of all jobs in a destination, with or without a plan.
+  static std::vector<LedgerPlace> places_in(const std::string& destination);
   /// Removes all of a job's files.
   static void discard(const LedgerPlace& place);
   static bool is_half_done_by_other_release(const LedgerPlace& place);

@@ -165,7 +165,7 @@ void ShardPlanner::store() {
   using Role = Staging::Role;
   Staging staging(ledger_.place().folder(), outline_.policy.sync, job_.stop());
   write_partitions(staging.create(std::string(kShardInputsFile), Role::content),
-                   pack_shard_inputs(survey_.divided));
+                   survey_.divided.empty() ? survey_.described : pack_shard_inputs(survey_.divided));
   staging.create_with(kPlanFile, Role::content, stage_file_of(plan_));
   staging.create_with(kSummaryFile, Role::marker, stage_file_of(ledger_.summary()));
   staging.publish([&] { reconcile_under_lock(staging); });

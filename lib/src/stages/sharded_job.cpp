@@ -75,7 +75,8 @@ void check_task_number(const StageTask& task, std::size_t shards) {
 /// `finish` always surveys the inputs, so that nothing is published if any of them has changed.
 Ledger ledger_for(const StageTask& task, ShardedJob& sharded, Job& job, const ShardedJob::Outline& outline,
                   std::size_t shards) {
-  if (task.stage != Stage::finish) {
+  const auto work = std::ranges::find(outline.stages, task.stage, &StageWork::stage);
+  if (task.stage != Stage::finish && (work == outline.stages.end() || !work->surveys)) {
     if (std::optional<Ledger> ledger = open_planned(outline, shards)) return std::move(*ledger);
   }
   ShardPlanner planner(sharded, job, outline, shards);

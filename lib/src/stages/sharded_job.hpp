@@ -14,6 +14,8 @@ struct StageWork {
   Stage stage;
   /// Ends with `commit()`.
   std::function<void(const RunningTask&)> run;
+  /// Whether its tasks hold all inputs against the plan, as `finish` always does.
+  bool surveys = false;
 };
 
 class ShardedJob {
@@ -35,6 +37,8 @@ class ShardedJob {
     JobResumeKey finish_key;
     /// For each text that is divided, its shards. A job may have none.
     std::vector<std::vector<Input>> divided;
+    /// A job without those may give its tasks these partitions instead.
+    std::vector<std::string> described = {};
 
     /// Divides a job's only input.
     static Survey of_documents(Job& job, const Input& input, const ReadOptions& reading, std::size_t shards);

@@ -12,13 +12,14 @@ struct StageRow {
   std::size_t most_tasks;
 };
 
-// Each task of `sum` and `join` reads a record of every shard, so their number must not grow with the shards.
+// Each task of `sum` and `join` reads a record of every shard, and each of `encode` reads from every task of
+// `deal`, so their numbers must not grow with the shards.
 constexpr std::array<StageRow, 8> kStageRows = {{
     {Stage::count, "count", SIZE_MAX},
     {Stage::match, "match", 1},
     {Stage::sum, "sum", 32},
     {Stage::reduce, "reduce", 1},
-    {Stage::deal, "deal", SIZE_MAX},
+    {Stage::deal, "deal", 64},
     {Stage::encode, "encode", SIZE_MAX},
     {Stage::join, "join", 64},
     {Stage::finish, "finish", 1},

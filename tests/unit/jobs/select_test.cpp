@@ -4,8 +4,8 @@
 #include <numeric>
 #include <random>
 
-#include "jobs/select/duplicates.hpp"
-#include "jobs/select/mixing.hpp"
+#include "jobs/select/choice/duplicates.hpp"
+#include "jobs/select/choice/mixing.hpp"
 #include "jobs/select/words/minhash.hpp"
 #include "jobs/select/words/test_index.hpp"
 #include "output/gather/buckets.hpp"
@@ -76,22 +76,25 @@ TEST_CASE("select: a run that occurs many times is held once, with its first sou
   CHECK(!index.find(std::span(same).first(12), runs));
 }
 
-TEST_CASE("select: linked rows are known by their first") {
-  LinkedRows linked(6);
+TEST_CASE("select: linked rows are known by their first reference, or else by their first") {
+  LinkedRows linked(8, 6);
   linked.link(4, 5);
   linked.link(3, 1);
   linked.link(5, 3);
-  CHECK(linked.first_of(4) == 1);
-  CHECK(linked.first_of(2) == 2);
+  CHECK(linked.head_of(4) == 1);
+  CHECK(linked.head_of(2) == 2);
+  linked.link(7, 4);
+  CHECK(linked.head_of(1) == 7);
+  linked.link(3, 6);
+  CHECK(linked.head_of(7) == 6);
 }
 
 TEST_CASE("select: the shuffle gives each order of four rows equally often") {
   constexpr int kEach = 1000;
   std::map<std::array<std::uint64_t, 4>, int> counts;
   for (int seed = 0; seed < 24 * kEach; ++seed) {
-    std::array<std::uint64_t, 4> rows = {0, 1, 2, 3};
-    shuffle_rows(rows, static_cast<std::uint64_t>(seed));
-    ++counts[rows];
+    const NumberArray positions = shuffled_positions(4, static_cast<std::uint64_t>(seed));
+    ++counts[{positions[0], positions[1], positions[2], positions[3]}];
   }
   REQUIRE(counts.size() == 24);
   double chi_squared = 0;
@@ -100,19 +103,33 @@ TEST_CASE("select: the shuffle gives each order of four rows equally often") {
   CHECK(chi_squared < 49.7);  // exceeded once in a thousand times, with 23 degrees of freedom
 }
 
-TEST_CASE("select: windows end with their parts, and buckets have room for their rows") {
-  const RowForm form{.tracks = {{.width = 2}}};
-  const RowSizes sizes(form, {2, 100, 0, 4});
-  const std::vector<std::uint64_t> unit_starts = {0, 4};
-  const std::vector<std::uint64_t> rows = {3, 0, 1, 3, 2};
-  const std::vector<std::uint64_t> part_ends = {4, 4, 5};
-  const RowOrder order{form, sizes, unit_starts, rows, part_ends};
-  const Windows windows = cut_bucket_windows(order, 62);
-  CHECK(windows.part_starts == std::vector<std::uint64_t>{0, 3, 3, 4});
-  CHECK(windows.starts.back() == RowAmount{5, 5, {110}});
-  const Buffer<RowUse> uses = list_uses(order, windows);
-  CHECK(std::ranges::is_sorted(uses, {}, &RowUse::pick));
-  CHECK(place_buckets(uses, order, windows.count()) == std::vector<std::uint64_t>{0, 60, 284, 316, 340});
+TEST_CASE("select: positions are those of Fisher and Yates, also where a random number is passed over") {
+  constexpr std::uint64_t kStep = 0x9E3779B97F4A7C15;
+  constexpr std::uint64_t kStateOfLargest = 0xCF9A04AFFA6BADC0;
+  REQUIRE(scramble(kStateOfLargest) == UINT64_MAX);
+  for (const std::uint64_t steps : {1U, 2U, 70U, 196U, 197U, 198U, 199U}) {
+    const std::uint64_t seed = kStateOfLargest - steps * kStep;
+    std::vector<std::uint64_t> rows(200);
+    std::iota(rows.begin(), rows.end(), 0);
+    std::uint64_t state = seed;
+    for (std::uint64_t count = rows.size(); count > 1;) {
+      const std::uint64_t number = scramble(state += kStep);
+      if (number > UINT64_MAX - (UINT64_MAX % count + 1) % count) continue;
+      std::swap(rows[count - 1], rows[number % count]);
+      --count;
+    }
+    const NumberArray positions = shuffled_positions(rows.size(), seed);
+    for (std::uint64_t position = 0; position < rows.size(); ++position)
+      REQUIRE(positions[rows[position]] == position);
+  }
+}
+
+TEST_CASE("select: the numbers of rows may pass 2^32") {
+  NumberArray numbers(2, 15'000'000'000);
+  numbers.set(0, 14'999'999'999);
+  numbers.set(1, 7);
+  CHECK(numbers[0] == 14'999'999'999);
+  CHECK(numbers[1] == 7);
 }
 
 TEST_CASE("select: any bytes can be checked as a bucket") {

@@ -110,6 +110,7 @@ class ShardTags {
   void check_digest(const ParallelFor& parallel_for) const;
   /// Throws if tags are recorded for another number of rows.
   void check_rows(std::uint64_t rows) const;
+  std::uint64_t file_count() const { return are_recorded() ? index().footer.files : 1; }
   /// For a run's `file`.
   std::string_view file_name(std::uint64_t number) const;
 

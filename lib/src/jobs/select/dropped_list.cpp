@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <variant>
+#include <vector>
 
 #include "base/utf8.hpp"
+#include "jobs/select/choice/outcome.hpp"
+#include "jobs/select/row_stats.hpp"
 #include "jobs/select/steps/row_text.hpp"
 #include "rows/row_reader.hpp"
 #include "text/json_string.hpp"
@@ -33,6 +37,41 @@ void append_text_as_json(std::string_view text, std::size_t most_characters, std
   append_json_string(shown, out);
 }
 
+struct ExplainedRow : DroppedRow {
+  /// For a duplicate, the row that it repeats.
+  std::variant<std::monostate, QualityFault, TestMatch, InputRow> cause = {};
+};
+
+/// Joins each dropped row with what the step that dropped it has noted.
+class ExplainedRows {
+ public:
+  ExplainedRows(std::size_t shard, const BlockSource& stats, const BlockSource& choice)
+      : dropped_(choice, channel_of(Sent::dropped_rows, shard)),
+        originals_(choice, channel_of(Sent::originals, shard)),
+        faults_(stats, kQualityFaults),
+        matches_(stats, kTestMatches) {}
+
+  /// A unit is read once for each batch that it is in, so a batch grows with the unit.
+  void take_batch(std::vector<ExplainedRow>& rows) {
+    constexpr std::size_t kUsualRows = 4096;
+    rows.clear();
+    while (rows.size() < kUsualRows || rows.size() < rows.back().row_in_unit / 16) {
+      const std::optional<DroppedRow> dropped = dropped_.next();
+      if (!dropped) return;
+      rows.push_back({*dropped});
+      if (is_filtered(dropped->reason)) rows.back().cause = faults_.next().value();
+      if (dropped->reason == DropReason::contaminated) rows.back().cause = matches_.next().value();
+      if (is_duplicate(dropped->reason)) rows.back().cause = originals_.next().value();
+    }
+  }
+
+ private:
+  RecordReceiver<DroppedRow> dropped_;
+  RecordReceiver<InputRow> originals_;
+  RecordReceiver<QualityFault> faults_;
+  RecordReceiver<TestMatch> matches_;
+};
+
 /// What the workers share.
 struct ListedNames {
   ListedNames(Job& job, const SelectPlan& plan) {
@@ -57,7 +96,7 @@ class DroppedLineWriter {
         reader_(plan.set(), RowReader::Ids::to_be_shown, RowReader::Tags::read),
         text_(plan.inputs) {}
 
-  void append_lines(std::span<const DroppedRow> rows, std::string& out) {
+  void append_lines(std::span<const ExplainedRow> rows, std::string& out) {
     while (!rows.empty()) {
       const std::size_t unit = rows.front().unit;
       const auto is_in_unit = [&] { return !rows.empty() && rows.front().unit == unit; };
@@ -72,7 +111,7 @@ class DroppedLineWriter {
   }
 
  private:
-  void append_line(const DroppedRow& dropped, const Row& row, std::string& out) {
+  void append_line(const ExplainedRow& dropped, const Row& row, std::string& out) {
     const RowSet& set = plan_.set();
     out += fmt::format(R"({{"input": {}, "row": {}, "reason": "{}")",
                        names_.inputs[set.shards[set.units[dropped.unit].shard].input], dropped.row_in_input,
@@ -84,7 +123,7 @@ class DroppedLineWriter {
     out += "}\n";
   }
 
-  void append_cause(const DroppedRow& dropped, const Row& row, std::string& out) {
+  void append_cause(const ExplainedRow& dropped, const Row& row, std::string& out) {
     if (const auto* original = std::get_if<InputRow>(&dropped.cause))
       out += fmt::format(R"(, "match": {{"input": {}, "row": {}}})", names_.inputs[original->input],
                          original->row);
@@ -118,18 +157,19 @@ class DroppedLineWriter {
 
 }  // namespace
 
-void write_dropped_rows(Job& job, const SelectPlan& plan, const NextDroppedRows& next, OutputFile& file) {
+void write_dropped_rows(Job& job, const SelectPlan& plan, std::size_t shard, const BlockSource& stats, const BlockSource& choice, OutputFile& file) {
   struct Slot {
-    std::vector<DroppedRow> rows;
+    std::vector<ExplainedRow> rows;
     std::string lines;
   };
+  job.begin_phase("list");
+  ExplainedRows all(shard, stats, choice);
   const ListedNames names(job, plan);
   PerWorker<DroppedLineWriter> writers(job.workers(),
                                        [&] { return std::make_unique<DroppedLineWriter>(plan, names); });
   std::vector<Slot> slots(job.workers().size() + 1);
   const auto claim = [&](std::size_t slot) {
-    slots[slot].rows.clear();
-    next(slots[slot].rows);
+    all.take_batch(slots[slot].rows);
     return !slots[slot].rows.empty();
   };
   const auto format = [&](std::size_t slot) {

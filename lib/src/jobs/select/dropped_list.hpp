@@ -2,33 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <variant>
-#include <vector>
 
-#include "jobs/select/row_stats.hpp"
+#include "jobs/select/plan.hpp"
+#include "output/exchange.hpp"
 
 namespace lmprep {
 
-/// A row of an input or of a reference, counted through all of its shards.
-struct InputRow {
-  std::uint64_t input = 0;
-  std::uint64_t row = 0;
-};
-
-struct DroppedRow {
-  std::uint32_t unit = 0;
-  std::uint32_t row_in_unit = 0;
-  std::uint64_t row_in_input = 0;
-  DropReason reason = DropReason::none;
-  /// For a duplicate, the row that it repeats.
-  std::variant<std::monostate, QualityFault, TestMatch, InputRow> cause = {};
-};
-
-/// Appends some of the next rows, in order, or none at the end.
-using NextDroppedRows = std::function<void(std::vector<DroppedRow>& rows)>;
-
-/// Closes the file.
-void write_dropped_rows(Job& job, const SelectPlan& plan, const NextDroppedRows& next, OutputFile& file);
+/// Lists the dropped rows of one shard's units, and closes the file. `stats` are those of just these units.
+void write_dropped_rows(Job& job, const SelectPlan& plan, std::size_t shard, const BlockSource& stats,
+                        const BlockSource& choice, OutputFile& file);
 
 }  // namespace lmprep

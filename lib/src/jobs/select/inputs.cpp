@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/strings.hpp"
@@ -14,6 +15,7 @@
 #include "dataset/view.hpp"
 #include "io/path.hpp"
 #include "jobs/select/held_out.hpp"
+#include "jobs/select/steps/where.hpp"
 #include "rows/row_reader.hpp"
 
 namespace lmprep {
@@ -78,31 +80,61 @@ void warn_of_lone_side(Job& job, const DatasetView& input) {
        prefix});
 }
 
+/// It differs if the track has changed in any way that its rows could. A member that is set only once, or that
+/// only grows or shrinks, needs only its size here.
+auto findings_of(const InputTrack& track) {
+  static const Manifest kNoOrigin;
+  const Manifest& origin = track.origin ? *track.origin : kNoOrigin;
+  return std::tuple(track.storage, track.widest_id, track.columns.size(), track.kept_keys.size(), track.symbols,
+                    track.vocabulary.get(), track.dictionary_path, track.tokenizer.get(), track.is_all_held_out,
+                    track.origin.has_value(), origin.options.size(), origin.subword, origin.dictionary.has_value(),
+                    origin.tokenizer.has_value(), origin.tokenizer && origin.tokenizer->frame);
+}
+
 class InputOpener {
  public:
   InputOpener(Job& job, const SelectOptions& options) : job_(job), options_(options) {}
 
-  SelectInputs open() && {
+  SelectInputs open(const Condition* where) && {
     const std::vector<DatasetView> named = open_datasets(options_.prefixes, {.with_alignments = true});
-    for (const std::string& tail : tails_of(named.front())) {
+    inputs_.tails = tails_of(named.front());
+    add_tracks();
+    for (const DatasetView& input : named) {
+      require_same_sides(input, named.front());
+      warn_of_lone_side(job_, input);
+      if (where != nullptr) require_kept_keys(*where, input);
+      add_input(input);
+    }
+    add_references(named);
+    settle_tokenizer();
+    settle_delimiter();
+    return finish();
+  }
+
+  SelectInputs reopen(ListedInputs listed) && {
+    static_cast<ListedInputs&>(inputs_) = std::move(listed);
+    add_tracks();
+    for (const std::uint64_t number : inputs_.telling_shards) {
+      const RowShard& shard = inputs_.set.shards[number];
+      DatasetPaths paths{shard.prefixes[0]};
+      for (const std::string& prefix : shard.prefixes)
+        paths.sides.push_back({inputs_.tails[paths.sides.size()], {prefix}});
+      add_to_tracks(open_dataset(paths, {.with_alignments = true}).sides_of_shard(0));
+    }
+    settle_tokenizer();
+    return finish();
+  }
+
+ private:
+  void add_tracks() {
+    for (const std::string& tail : inputs_.tails) {
       inputs_.tracks.push_back({tail});
       checks_.emplace_back(Use::written_as_one, job_.warner());
     }
     caches_.resize(checks_.size());
-    for (const DatasetView& input : named) {
-      require_same_sides(input, named.front());
-      warn_of_lone_side(job_, input);
-      add_input(input);
-    }
-    add_references(named);
-    if (!options_.tokenizer_model.empty()) load_chosen();
+  }
 
-    if (inputs_.format().has_documents()) {
-      settle_tokenizer();
-      settle_delimiter();
-    } else {
-      inputs_.delimiter = kEos;
-    }
+  SelectInputs finish() {
     for (InputTrack& track : inputs_.tracks) {
       if (wants_words(options_) && !track.holds_alignments) find_detokenizer(track);
     }
@@ -110,11 +142,21 @@ class InputOpener {
     return std::move(inputs_);
   }
 
- private:
+  /// Returns whether the shard has told anything new.
+  bool add_to_tracks(const std::vector<DatasetInfo>& shard) {
+    bool is_telling = false;
+    for (std::size_t track = 0; track < shard.size(); ++track) {
+      const auto before = findings_of(inputs_.tracks[track]);
+      add_to_track(shard[track], track);
+      is_telling |= findings_of(inputs_.tracks[track]) != before;
+    }
+    return is_telling;
+  }
+
   void add_input(const DatasetView& input) {
     for (std::size_t shard = 0; shard < input.shard_count(); ++shard) {
       const std::vector<DatasetInfo> tracks = input.sides_of_shard(shard);
-      for (std::size_t track = 0; track < tracks.size(); ++track) add_to_track(tracks[track], track);
+      if (add_to_tracks(tracks)) inputs_.telling_shards.push_back(inputs_.set.shards.size());
       inputs_.set.add_shard(inputs_.names.size(), tracks);
     }
     for (std::size_t track = 0; track < input.sides.size(); ++track)
@@ -186,7 +228,7 @@ class InputOpener {
 
     InputTrack& track = inputs_.tracks[number];
     const Storage storage = info.shape.storage;
-    if (inputs_.set.shards.empty()) track.storage = storage;
+    if (track.widest_id == 0) track.storage = storage;
     if (track.storage != storage) track.storage.reset();
     track.widest_id = std::max(track.widest_id, size_of(storage.id_type));
     track.holds_alignments = info.holds_alignments();
@@ -241,6 +283,8 @@ class InputOpener {
   const LoadedTokenizer* tokenizer() const { return inputs_.tracks[0].tokenizer.get(); }
 
   void settle_tokenizer() {
+    if (!options_.tokenizer_model.empty()) load_chosen();
+    if (!inputs_.format().has_documents()) return;
     std::optional<std::uint64_t>& symbols = inputs_.tracks[0].symbols;
     if (tokenizer() == nullptr) {
       if (!needs_words(options_)) return;
@@ -305,6 +349,10 @@ class InputOpener {
   }
 
   void settle_delimiter() {
+    if (!inputs_.format().has_documents()) {
+      inputs_.delimiter = kEos;
+      return;
+    }
     const std::optional<Manifest>& origin = inputs_.tracks[0].origin;
     bool is_settled = origin && origin->tokenizer;
     if (is_settled) inputs_.delimiter = origin->tokenizer->delimiter;
@@ -363,8 +411,12 @@ class InputOpener {
 
 }  // namespace
 
-SelectInputs open_select_inputs(Job& job, const SelectOptions& options) {
-  return InputOpener(job, options).open();
+SelectInputs open_select_inputs(Job& job, const SelectOptions& options, const Condition* where) {
+  return InputOpener(job, options).open(where);
+}
+
+SelectInputs reopen_select_inputs(Job& job, const SelectOptions& options, ListedInputs listed) {
+  return InputOpener(job, options).reopen(std::move(listed));
 }
 
 }  // namespace lmprep

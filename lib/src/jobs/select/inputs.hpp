@@ -10,6 +10,7 @@
 #include "rows/row_set.hpp"
 #include "rows/stored_dataset.hpp"
 #include "rows/text/detokenizer.hpp"
+#include "text/where/condition.hpp"
 
 namespace lmprep {
 
@@ -38,16 +39,25 @@ struct InputTrack {
   bool is_all_held_out = true;
 };
 
-/// Datasets that were found compatible.
-struct SelectInputs {
+/// What a sharded job stores of its inputs, so that a task need not open them all.
+struct ListedInputs {
   /// As they were given.
-  std::vector<std::string> names;
+  std::vector<std::string> names = {};
   /// The datasets that rows are only compared with. In `set`, they come after the inputs, as further ones.
   std::vector<std::string> references = {};
   /// Without its form and its units.
   RowSet set = {};
-  std::vector<InputTrack> tracks = {};
   std::optional<std::uint32_t> delimiter = {};
+  /// Those of the tracks.
+  std::vector<std::string> tails = {};
+  /// The few shards that told something new of a track. They alone give the same tracks as all do, but for what
+  /// only a manifest needs.
+  std::vector<std::uint64_t> telling_shards = {};
+};
+
+/// Datasets that were found compatible.
+struct SelectInputs : ListedInputs {
+  std::vector<InputTrack> tracks = {};
   /// For a manifest of documents, where a dictionary stands in for a tokenizer. Without symbols if unknown.
   Manifest::TokenizerRecord tokenizer_record = {};
 
@@ -58,7 +68,8 @@ struct SelectInputs {
 };
 
 /// Reads headers and manifests, and the first few ids of a dataset whose delimiter nothing names.
-SelectInputs open_select_inputs(Job& job, const SelectOptions& options);
+SelectInputs open_select_inputs(Job& job, const SelectOptions& options, const Condition* where);
+SelectInputs reopen_select_inputs(Job& job, const SelectOptions& options, ListedInputs listed);
 
 inline bool needs_words(const SelectOptions& options) {
   return options.dedup == Dedup::near || !options.exclude.empty() || !options.filter.empty();

@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
+#include "base/packed_arrays.hpp"
 #include "dataset/names.hpp"
 #include "io/path.hpp"
 #include "jobs/select/report.hpp"
 #include "options/described.hpp"
+#include "output/gather/gather.hpp"
 
 namespace lmprep {
 namespace {
@@ -130,6 +134,16 @@ void refuse_rest_of_pair(const SelectPlan& plan, const OutputSet& outputs) {
 void check_dictionaries(const SelectPlan& plan, OutputSet& outputs) {
   for (std::size_t track = 0; track < plan.inputs.tracks.size(); ++track)
     stage_dictionary_of(plan, track, outputs);
+}
+
+std::vector<EncodedPart> gather_part(Job& job, const SelectPlan& plan, const BlockSource& choice, std::size_t part,
+                                     const PartWriter::Fill& fill_from_bucket, OutputSet& outputs) {
+  WindowStarts windows;
+  unpack_arrays(choice.read_only_block(channel_of(Sent::windows, part)), windows);
+  PartWriter writer(job, plan.set(), std::move(windows), plan.outputs[part / plan.parts], outputs);
+  if (plan.options.shuffle) return writer.write(fill_from_bucket);
+  StreamedRows rows(job, plan.set(), choice, channel_of(Sent::picks, part));
+  return writer.write(std::bind_front(&StreamedRows::fill, &rows));
 }
 
 std::vector<OutputSpec> output_specs_of(const SelectPlan& plan, const Outcome& outcome) {

@@ -1,10 +1,11 @@
-// From gathered parts to the datasets that select publishes.
+// From the chosen rows to the datasets that select publishes.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "jobs/select/choice.hpp"
+#include "jobs/select/choice/outcome.hpp"
+#include "output/gather/part_writer.hpp"
 
 namespace lmprep {
 
@@ -16,6 +17,11 @@ void claim_selection(const SelectPlan& plan, OutputSet& outputs);
 
 /// Throws if the destination has another dictionary that may not be replaced. After claim_selection().
 void check_dictionaries(const SelectPlan& plan, OutputSet& outputs);
+
+/// Writes a part, which is counted through both splits, for each track. `fill_from_bucket` serves with
+/// --shuffle.
+std::vector<EncodedPart> gather_part(Job& job, const SelectPlan& plan, const BlockSource& choice, std::size_t part,
+                                     const PartWriter::Fill& fill_from_bucket, OutputSet& outputs);
 
 /// For each track of each split in turn, with the ends of their shards.
 std::vector<OutputSpec> output_specs_of(const SelectPlan& plan, const Outcome& outcome);

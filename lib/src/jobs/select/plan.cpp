@@ -206,6 +206,34 @@ std::uint64_t tokens_in_unit(const Job& job, const RowSet& set, const Sharding* 
   return std::clamp<std::uint64_t>(set.tokens() / (kUnitsInShard * sharding->shards), 1, kUsual);
 }
 
+SelectPlan complete_plan(Job& job, SelectPlan plan, const Sharding* sharding) {
+  const SelectOptions& options = plan.options;
+  plan.format = options.format.empty() ? &plan.inputs.format() : format_named(options.format);
+  check_fit(plan);
+  const bool keeps_shards = sharding != nullptr && sharding->keep_shards;
+  require(!plan.inputs.tracks.back().holds_alignments || (!keeps_shards && !options.shard_tokens),
+          "fairseq reads alignments from one file only, so they go with neither --shard-tokens nor "
+          "--keep-shards");
+  if (options.split_long && !plan.inputs.tracks[0].detokenizer) {
+    job.warn(
+        {"no tokenizer or dictionary shows where lines and characters end, so --split-long cuts anywhere; "
+         "pass --tokenizer-model",
+         plan.inputs.names.front()});
+  }
+  plan.parts = sharding != nullptr ? sharding->shards : 1;
+  plan.is_sharded = sharding != nullptr;
+  plan.quality = choose_quality_filters(options.filter, options.filter_limit);
+  plan.tests = find_test_sources(job, options);
+  plan.inputs.set.form = form_of_rows(plan);
+  plan.inputs.set.cut_units(tokens_in_unit(job, plan.set(), sharding));
+  require(plan.set().units.size() <= UINT32_MAX, "the inputs are too large for one job");
+  if (options.output.empty()) return plan;
+  plan.directory = directory_of(options.output);
+  name_outputs(plan, keeps_shards);
+  check_outputs(job, plan);
+  return plan;
+}
+
 }  // namespace
 
 std::vector<std::string> SelectPlan::stems(std::size_t split) const {
@@ -235,29 +263,13 @@ FileIdentities SelectPlan::input_identities() const {
 SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding* sharding) {
   check_options(options);
   check_select_options(options);
-  SelectPlan plan{options, open_select_inputs(job, options), parse_where(options.where)};
-  plan.format = options.format.empty() ? &plan.inputs.format() : format_named(options.format);
-  check_fit(plan);
-  const bool keeps_shards = sharding != nullptr && sharding->keep_shards;
-  require(!plan.inputs.tracks.back().holds_alignments || (!keeps_shards && !options.shard_tokens),
-          "fairseq reads alignments from one file only, so they go with neither --shard-tokens nor "
-          "--keep-shards");
-  if (options.split_long && !plan.inputs.tracks[0].detokenizer) {
-    job.warn(
-        {"no tokenizer or dictionary shows where lines and characters end, so --split-long cuts anywhere; "
-         "pass --tokenizer-model",
-         plan.inputs.names.front()});
-  }
-  plan.parts = sharding != nullptr ? sharding->shards : 1;
-  plan.quality = choose_quality_filters(options.filter, options.filter_limit);
-  plan.tests = find_test_sources(job, options);
-  plan.inputs.set.form = form_of_rows(plan);
-  plan.inputs.set.cut_units(tokens_in_unit(job, plan.set(), sharding));
-  if (options.output.empty()) return plan;
-  plan.directory = directory_of(options.output);
-  name_outputs(plan, keeps_shards);
-  check_outputs(job, plan);
-  return plan;
+  const std::shared_ptr<const Condition> where = parse_where(options.where);
+  return complete_plan(job, {options, open_select_inputs(job, options, where.get()), where}, sharding);
+}
+
+SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding& sharding, ListedInputs listed) {
+  SelectInputs inputs = reopen_select_inputs(job, options, std::move(listed));
+  return complete_plan(job, {options, std::move(inputs), parse_where(options.where)}, &sharding);
 }
 
 }  // namespace lmprep

@@ -12,7 +12,6 @@ bool is_asked_for(const SelectPlan& plan, DropReason reason) {
   const SelectOptions& options = plan.options;
   switch (reason) {
     case DropReason::none:
-    case DropReason::is_reference:
     case DropReason::held_out:
       return false;
     case DropReason::fails_condition:

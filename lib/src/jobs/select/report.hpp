@@ -1,7 +1,7 @@
 // What select tells of its choice.
 #pragma once
 
-#include "jobs/select/choice.hpp"
+#include "jobs/select/choice/outcome.hpp"
 
 namespace lmprep {
 

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/hash.hpp"
 #include "base/stop.hpp"
 #include "base/strings.hpp"
+#include "jobs/select/row_keys.hpp"
 #include "jobs/select/steps/cuts.hpp"
 #include "jobs/select/steps/lengths.hpp"
 #include "jobs/select/steps/quality.hpp"
@@ -19,51 +21,103 @@
 namespace lmprep {
 namespace {
 
-template <class T>
-void append_value(const T& value, std::string& array) {
-  array.append(bytes_of(std::span(&value, 1)));
+std::uint64_t bytes_in_unit(const RowSet& set, std::size_t number) {
+  const RowUnit unit = set.units[number];
+  const RowShard& shard = set.shards[unit.shard];
+  return set.files[shard.first_file].status.size / std::max<std::uint64_t>(shard.length, 1) *
+         (unit.end - unit.begin);
 }
+
+/// The keys of some rows, on their way to the KeySender. One for each worker.
+class WaitingKeys {
+ public:
+  WaitingKeys(const SelectPlan& plan, KeySender& sender) : sender_(sender), bands_(KeyLayout(plan).kinds - 1) {}
+
+  void add(UnitRow row, Hash128 hash, std::span<const std::uint64_t> bands) {
+    constexpr std::size_t kRowsAtOnce = 1024;
+    hashes_.push_back({hash, row});
+    for (std::size_t band = 0; band < bands.size(); ++band) bands_[band].push_back({bands[band], row});
+    if (hashes_.size() == kRowsAtOnce) send();
+  }
+
+  void send() {
+    sender_.add_hashes(hashes_);
+    hashes_.clear();
+    for (std::size_t band = 0; band < bands_.size(); ++band) {
+      sender_.add_band(band, bands_[band]);
+      bands_[band].clear();
+    }
+  }
+
+ private:
+  KeySender& sender_;
+  std::vector<KeyedRow<Hash128>> hashes_;
+  std::vector<std::vector<KeyedRow<std::uint64_t>>> bands_;
+};
 
 /// Takes each row through the steps that need no other row. One for each worker.
 class RowJudge {
  public:
   RowJudge(Job& job, const SelectPlan& plan, const WordTables& tables,
-           const std::optional<DocumentCutter>& cutter)
+           const std::optional<DocumentCutter>& cutter, std::optional<KeySender>& keys)
       : job_(job),
         plan_(plan),
         options_(plan.options),
         set_(plan.set()),
+        tests_(tables.tests),
         reader_(set_, RowReader::Ids::unchecked,
                 plan.where || set_.form.has_metadata ? RowReader::Tags::read : RowReader::Tags::unread),
         quality_(plan),
         words_(plan, tables, job.kernel()),
         hasher_(plan),
         cutter_(cutter),
+        measures_(set_.form),
         seeks_inner_delimiter_(set_.form.delimiter && plan.is_newly_read_by_delimiter()) {
     if (plan.where) condition_.emplace(*plan.where);
+    if (keys) keys_.emplace(plan, *keys);
   }
 
-  void judge_unit(std::size_t unit, RowStats& stats) {
-    digest_share_of_files(unit, stats[kDigestShares]);
-    std::uint64_t rows = 0;
-    measures_.clear();
-    const bool is_reference = plan_.is_reference(set_.shards[set_.units[unit].shard]);
-    reader_.read(unit, [&](const Row& row) {
-      RowSizes::measure(row, set_.form, measures_);
-      const DropReason reason = judge_row(row, is_reference, stats);
-      if (cutter_ && reason == DropReason::none && !is_reference) split_if_long(row, unit, rows, stats);
-      ++rows;
-    });
-    append_value(rows, stats[kUnitRows]);
-    if (condition_) stats[kKeysMet] += condition_->take_keys_met();
-    stats[kMeasures].append(bytes_of(measures_));
+  void judge_run(std::size_t begin, std::size_t end, BlockSink& sink) {
+    constexpr std::size_t kRowsInBlock = 65536;
+    for (std::size_t unit = begin; unit < end; ++unit) {
+      throw_if_stopped(job_.stop());
+      judge_unit(static_cast<std::uint32_t>(unit));
+      job_.advance(bytes_in_unit(set_, unit));
+      if (unit + 1 == end || stats_.reasons.size() >= kRowsInBlock) send(unit + 1 - stats_.units.size(), sink);
+    }
+    if (keys_) keys_->send();
   }
 
  private:
+  void send(std::size_t first_unit, BlockSink& sink) {
+    if (first_unit == 0 && tests_) stats_.test_hash = {tests_->digest()};
+    sink.add(kRowStats, first_unit, std::exchange(stats_, {}).pack());
+    if (!faults_.empty()) sink.add(kQualityFaults, first_unit, bytes_of(std::exchange(faults_, {})));
+    if (!matches_.empty()) sink.add(kTestMatches, first_unit, bytes_of(std::exchange(matches_, {})));
+  }
+
+  void judge_unit(std::uint32_t unit) {
+    digest_share_of_files(unit);
+    const bool is_reference = plan_.is_reference(set_.shards[set_.units[unit].shard]);
+    const std::size_t pieces_before = stats_.pieces.size();
+    std::uint32_t rows = 0;
+    reader_.read(unit, [&](const Row& row) {
+      measures_.append(row, stats_.measures);
+      const DropReason reason = judge_row(row, {unit, rows}, is_reference);
+      stats_.reasons.push_back(reason);
+      const bool is_split = cutter_ && reason == DropReason::none && !is_reference;
+      if (is_split && row.tracks[0].ids.size > *options_.split_long)
+        cutter_->split(row, rows, *options_.split_long, stats_.pieces);
+      ++rows;
+    });
+    stats_.units.push_back({rows, static_cast<std::uint32_t>(stats_.pieces.size() - pieces_before)});
+    if (condition_) stats_.keys_met += condition_->take_keys_met();
+  }
+
   // A unit takes the same fraction of each file as of the shard. That is about where its own rows lie, so the
   // storage is read only once.
-  void digest_share_of_files(std::size_t number, std::string& shares) {
-    const RowUnit& unit = set_.units[number];
+  void digest_share_of_files(std::size_t number) {
+    const RowUnit unit = set_.units[number];
     const RowShard& shard = set_.shards[unit.shard];
     for (std::size_t file = shard.first_file; file < shard.first_file + shard.files; ++file) {
       const std::uint64_t size = set_.files[file].status.size;
@@ -82,43 +136,33 @@ class RowJudge {
         opened.read_at(at, block_);
         share.hash += hash_of_blocks(at, bytes_of(block_));
       }
-      append_value(share, shares);
+      stats_.digest_shares.push_back(share);
     }
   }
 
   /// A reference's row needs only its hash and its bands.
-  DropReason judge_row(const Row& row, bool is_reference, RowStats& stats) {
-    DropReason reason = is_reference ? DropReason::none : first_reason(row, stats);
-    const bool needs_hash = !is_dropped(reason) && (plan_.compares_rows() || options_.valid_fraction != 0);
-    const Hash128 hash = needs_hash ? hasher_.hash_ids(row) : Hash128();
-    if (needs_hash && hasher_.holds_out(hash)) reason = DropReason::held_out;
-    append_value(reason, stats[kRowReasons]);
-    if (seeks_inner_delimiter_ && !is_dropped(reason) && !is_reference) warn_of_inner_delimiter(row);
-    if (plan_.compares_rows()) append_value(hasher_.with_mask(hash, row), stats[kIdHashes]);
-    if (options_.dedup != Dedup::near) return reason;
-
-    std::size_t array = kFirstBand;
-    for (const std::uint64_t key : is_dropped(reason) ? words_.no_bands() : words_.bands_of(row))
-      append_value(key, stats[array++]);
-    return reason;
+  DropReason judge_row(const Row& row, UnitRow place, bool is_reference) {
+    const DropReason reason = is_reference ? DropReason::none : first_reason(row);
+    if (is_dropped(reason)) return reason;
+    if (seeks_inner_delimiter_ && !is_reference) warn_of_inner_delimiter(row);
+    if (!keys_ && options_.valid_fraction == 0) return reason;
+    const Hash128 hash = hasher_.hash_ids(row);
+    if (keys_) {
+      const auto bands = options_.dedup == Dedup::near ? words_.bands_of(row) : std::span<const std::uint64_t>();
+      keys_->add(place, hasher_.with_mask(hash, row), bands);
+    }
+    return hasher_.holds_out(hash) ? DropReason::held_out : reason;
   }
 
-  void split_if_long(const Row& row, std::size_t unit, std::uint64_t number, RowStats& stats) const {
-    if (row.tracks[0].ids.size <= *options_.split_long) return;
-    std::vector<RowPiece> pieces;
-    cutter_->split(row, number, *options_.split_long, pieces);
-    for (const RowPiece& piece : pieces) append_value(UnitRowPiece{unit, piece}, stats[kPieces]);
-  }
-
-  DropReason first_reason(const Row& row, RowStats& stats) {
+  DropReason first_reason(const Row& row) {
     if (condition_ && !condition_->holds(row)) return DropReason::fails_condition;
     if (const DropReason reason = judge_lengths(plan_, row); is_dropped(reason)) return reason;
     if (const auto fault = options_.filter.empty() ? std::nullopt : quality_.find_fault(row)) {
-      append_value(*fault, stats[kQualityFaults]);
+      faults_.push_back(*fault);
       return reason_for(plan_.quality.rules[fault->rule]);
     }
     if (const auto match = options_.exclude.empty() ? std::nullopt : words_.find_test_text(row)) {
-      append_value(*match, stats[kTestMatches]);
+      matches_.push_back(*match);
       return DropReason::contaminated;
     }
     return DropReason::none;
@@ -139,32 +183,27 @@ class RowJudge {
   const SelectPlan& plan_;
   const SelectOptions& options_;
   const RowSet& set_;
+  const std::optional<TestIndex>& tests_;
   RowReader reader_;
   std::optional<RowCondition> condition_;
   RowQuality quality_;
   RowWords words_;
   RowHasher hasher_;
   const std::optional<DocumentCutter>& cutter_;
+  RowMeasures measures_;
   bool seeks_inner_delimiter_;
+  std::optional<WaitingKeys> keys_;
   Buffer<char> block_;
-  std::vector<std::uint32_t> measures_;
+  /// Since the last block was sent.
+  RowStats stats_;
+  std::vector<QualityFault> faults_;
+  std::vector<TestMatch> matches_;
 };
-
-std::uint64_t bytes_in_unit(const RowSet& set, std::size_t number) {
-  const RowUnit& unit = set.units[number];
-  const RowShard& shard = set.shards[unit.shard];
-  return set.files[shard.first_file].status.size / std::max<std::uint64_t>(shard.length, 1) *
-         (unit.end - unit.begin);
-}
 
 }  // namespace
 
-std::size_t stats_arrays(const SelectOptions& options) {
-  return kFirstBand + (options.dedup == Dedup::near ? options.bands : 0);
-}
-
-std::size_t judge_units(Job& job, const SelectPlan& plan, std::size_t begin, std::size_t end,
-                        Staging& staging, const std::function<void(std::size_t run, RowStats stats)>& take) {
+void judge_units(Job& job, const SelectPlan& plan, std::size_t begin, std::size_t end, Staging& staging,
+                 BlockSink& stats, BlockSink& keys) {
   constexpr std::size_t kMostUnitsInRun = 32;
   constexpr std::size_t kRunsForWorker = 32;
   const WordTables words(job, plan, staging);
@@ -177,19 +216,14 @@ std::size_t judge_units(Job& job, const SelectPlan& plan, std::size_t begin, std
 
   const std::size_t each = (end - begin) / (kRunsForWorker * job.workers().size());
   const Slices runs{end - begin, std::clamp<std::size_t>(each, 1, kMostUnitsInRun)};
+  std::optional<KeySender> sender;
+  if (plan.compares_rows()) sender.emplace(job, plan, keys);
   PerWorker<RowJudge> judges(job.workers(),
-                             [&] { return std::make_unique<RowJudge>(job, plan, words, cutter); });
+                             [&] { return std::make_unique<RowJudge>(job, plan, words, cutter, sender); });
   job.workers().for_each(runs.count(), [&](std::size_t run) {
-    RowStats stats(stats_arrays(plan.options));
-    for (std::size_t unit = begin + runs.begin(run); unit < begin + runs.end(run); ++unit) {
-      throw_if_stopped(job.stop());
-      judges.local().judge_unit(unit, stats);
-      job.advance(bytes_in_unit(plan.set(), unit));
-    }
-    if (words.tests && begin == 0 && run == 0) append_value(words.tests->digest(), stats[kTestDigest]);
-    take(run, std::move(stats));
+    judges.local().judge_run(begin + runs.begin(run), begin + runs.end(run), stats);
   });
-  return runs.count();
+  if (sender) sender->flush();
 }
 
 }  // namespace lmprep

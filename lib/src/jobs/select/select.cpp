@@ -2,59 +2,20 @@
 #include <cstdlib>
 
 #include <filesystem>
-#include <map>
-#include <mutex>
+#include <optional>
 
 #include "io/path.hpp"
+#include "jobs/select/choice/choice.hpp"
+#include "jobs/select/choice/memory.hpp"
+#include "jobs/select/dropped_list.hpp"
 #include "jobs/select/outputs.hpp"
 #include "jobs/select/report.hpp"
+#include "jobs/select/row_keys.hpp"
+#include "jobs/select/row_stats.hpp"
 #include "output/gather/gather.hpp"
-#include "output/spill.hpp"
 
 namespace lmprep {
 namespace {
-
-/// The statistics of a job that runs whole. The bands are most of them, and wait on disk once memory is
-/// short.
-class HeldStats {
- public:
-  HeldStats(Job& job, Staging& staging) : spill_(staging, job.spill_room()) {}
-
-  void add(std::size_t number, RowStats stats) {
-    const std::scoped_lock lock(mutex_);
-    Run& run = runs_[number];
-    for (const std::string& band : std::span(stats).subspan(kFirstBand)) {
-      const auto fill = [&](char* out) { band.copy(out, band.size()); };
-      const Spill::Place nothing{.memory = ""};  // a place without an address would be sought on disk
-      run.bands.push_back(band.empty() ? nothing : spill_.add(band.size(), fill));
-    }
-    stats.resize(kFirstBand);
-    for (std::string& array : stats) array.shrink_to_fit();
-    run.others = std::move(stats);
-  }
-
-  /// After the last add().
-  StatsSource source() {
-    spill_.finish_writing();
-    return {runs_.size(), [this](std::size_t number, std::size_t array) {
-              Run& run = runs_.at(number);
-              if (array < kFirstBand) return std::move(run.others[array]);
-              const Spill::Place& band = run.bands[array - kFirstBand];
-              return std::string(spill_.read(band, scratch_), band.size);
-            }};
-  }
-
- private:
-  struct Run {
-    RowStats others;
-    std::vector<Spill::Place> bands;
-  };
-
-  std::mutex mutex_;
-  Spill spill_;
-  std::map<std::size_t, Run> runs_;
-  Buffer<char> scratch_;
-};
 
 /// Where a dry run keeps its scratch files, since it leaves the destination alone.
 class TemporaryFolder {
@@ -75,45 +36,56 @@ class TemporaryFolder {
   std::string path_;
 };
 
-/// The choice, and the list of dropped rows as a scratch file.
+/// The keys are most of what is exchanged, and are gone when this returns.
+void judge_and_link(Job& job, const SelectPlan& plan, Staging& staging, LocalExchange& stats,
+                    LocalExchange& links) {
+  LocalExchange keys(staging, job.spill_room());
+  judge_units(job, plan, 0, plan.set().units.size(), staging, stats, keys);
+  stats.finish_writing();
+  keys.finish_writing();
+  if (plan.compares_rows()) link_equal_keys(job, plan, keys, 0, 1, links);
+  links.finish_writing();
+}
+
+/// The outcome, and the list of dropped rows as a scratch file.
 struct MadeChoice {
-  Choice choice;
-  std::optional<ExistingFile> dropped;
+  Outcome outcome;
+  std::optional<ExistingFile> dropped = {};
 };
 
-MadeChoice judge_and_choose(Job& job, const SelectPlan& plan, Staging& staging) {
-  HeldStats stats(job, staging);
-  judge_units(job, plan, 0, plan.set().units.size(), staging, std::bind_front(&HeldStats::add, &stats));
-  if (plan.options.dropped.empty()) return {choose_rows(job, plan, stats.source(), nullptr), std::nullopt};
+MadeChoice judge_and_choose(Job& job, const SelectPlan& plan, Staging& staging, LocalExchange& choice) {
+  LocalExchange stats(staging, job.spill_room());
+  LocalExchange links(staging, job.spill_room());
+  judge_and_link(job, plan, staging, stats, links);
+  MadeChoice made{choose_rows(job, plan, stats, links, choice)};
+  choice.finish_writing();
+  if (plan.options.dropped.empty()) return made;
   OutputFile& dropped = staging.create(kDroppedListName, Staging::Role::scratch);
-  return {choose_rows(job, plan, stats.source(), &dropped), ExistingFile{dropped.path(), dropped.digest()}};
+  write_dropped_rows(job, plan, 0, stats, choice, dropped);
+  made.dropped = {dropped.path(), dropped.digest()};
+  return made;
 }
 
 /// A part for each track of each split in turn.
-template <class Rows>
-std::vector<EncodedPart> write_splits(Job& job, const SelectPlan& plan, const Windows& windows, Rows& rows,
-                                      OutputSet& outputs) {
+std::vector<EncodedPart> gather_choice(Job& job, const SelectPlan& plan, const BlockSource& choice,
+                                       OutputSet& outputs) {
+  std::optional<BucketedRows> buckets;
+  BucketLayout layout;
+  if (plan.options.shuffle) {
+    job.begin_phase("scatter");
+    layout = BucketLayout::receive(choice, 0);
+    const Scattering scattering{plan.set(), choice, channel_of(Sent::picks, 0), layout.starts};
+    buckets.emplace(job, scattering, outputs.staging());
+  }
   job.begin_phase("gather");
   std::vector<EncodedPart> parts;
   for (std::size_t split = 0; split < plan.splits(); ++split) {
-    PartWriter writer(job, plan.set(), windows, split, plan.outputs[split], outputs);
-    const auto fill = [&](std::size_t window, WindowWriter& out) { rows.fill(window, out); };
-    std::ranges::move(writer.write(fill), std::back_inserter(parts));
+    const auto fill_from_bucket = [&](std::size_t window, std::uint64_t rows, WindowWriter& writer) {
+      buckets->fill(layout.first_windows[split] + window, rows, writer);
+    };
+    std::ranges::move(gather_part(job, plan, choice, split, fill_from_bucket, outputs), std::back_inserter(parts));
   }
   return parts;
-}
-
-std::vector<EncodedPart> gather_choice(Job& job, const SelectPlan& plan, const Choice& choice,
-                                       OutputSet& outputs) {
-  const Windows& windows = choice.outcome.windows;
-  if (!plan.options.shuffle) {
-    StreamedRows rows(job, plan.set(), choice.outcome.unit_starts, windows, choice.order,
-                      choice.sizes.pieces(), 0);
-    return write_splits(job, plan, windows, rows, outputs);
-  }
-  job.begin_phase("scatter");
-  BucketedRows rows(job, plan.set(), choice.row_order(job, plan), windows, outputs.staging());
-  return write_splits(job, plan, windows, rows, outputs);
 }
 
 SelectReport count_selection(Job& job, const SelectPlan& plan) {
@@ -123,12 +95,13 @@ SelectReport count_selection(Job& job, const SelectPlan& plan) {
   Staging scratch(folder.path(), false, job.stop());
   OutputSet outputs(job, directory, {options.overwrite, options.sync});
   claim_selection(plan, outputs);
-  const MadeChoice made = judge_and_choose(job, plan, scratch);
+  LocalExchange choice(scratch, job.spill_room());
+  const MadeChoice made = judge_and_choose(job, plan, scratch, choice);
   if (made.dropped) {
     outputs.stage_file(file_name_of(options.dropped), *made.dropped);
     outputs.publish();
   }
-  return report_outcome(plan, made.choice.outcome);
+  return report_outcome(plan, made.outcome);
 }
 
 }  // namespace
@@ -136,13 +109,15 @@ SelectReport count_selection(Job& job, const SelectPlan& plan) {
 SelectReport select(const SelectOptions& options, const Monitor& monitor) {
   return run_timed_job(options.resources, monitor, [&](Job& job) {
     const SelectPlan plan = plan_selection(job, options);
+    require_memory_for_plan(job, plan);
     if (options.dry_run) return count_selection(job, plan);
     OutputSet outputs(job, plan.directory, {options.overwrite, options.sync});
     claim_selection(plan, outputs);
 
-    const MadeChoice made = judge_and_choose(job, plan, outputs.staging());
-    const Outcome& outcome = made.choice.outcome;
-    const std::vector<EncodedPart> parts = gather_choice(job, plan, made.choice, outputs);
+    LocalExchange choice(outputs.staging(), job.spill_room());
+    const MadeChoice made = judge_and_choose(job, plan, outputs.staging(), choice);
+    const Outcome& outcome = made.outcome;
+    const std::vector<EncodedPart> parts = gather_choice(job, plan, choice, outputs);
     std::vector<OutputPlan> planned = plan_files_of_each(parts, output_specs_of(plan, outcome));
 
     SelectReport report = stage_selection(plan, outcome, planned, made.dropped, outputs);

@@ -8,11 +8,9 @@
 #include <array>
 #include <atomic>
 #include <cstring>
-#include <numeric>
 #include <utility>
 
 #include "base/hash.hpp"
-#include "rows/row_reader.hpp"
 
 namespace lmprep {
 namespace {
@@ -118,31 +116,19 @@ std::uint64_t size_of_bucketed(std::string_view rows, const RowForm& form) {
 /// One worker's buffer for each bucket.
 class Scatterer {
  public:
-  Scatterer(const Scattering& scattering, std::span<std::atomic<std::uint64_t>> filled,
+  Scatterer(const Job& job, const Scattering& scattering, std::span<std::atomic<std::uint64_t>> filled,
             std::size_t buffer_bytes)
       : scattering_(scattering),
         filled_(filled),
-        reader_(scattering.set, RowReader::Ids::checked_before, RowReader::Tags::read),
-        picker_(scattering.set.form, scattering.pieces),
+        reader_(scattering.set, scattering.lists, job.stop()),
         buffer_bytes_(buffer_bytes),
         buffers_(filled.size() * buffer_bytes),
         used_(filled.size()) {}
 
   /// Returns the bytes that it scattered.
-  std::uint64_t scatter_unit(std::size_t unit, const std::stop_token& stop) {
-    const RowPieces& pieces = scattering_.pieces;
-    std::uint64_t number = scattering_.unit_starts[unit];
-    const RowUse* use = first_use_from(scattering_.uses, pieces, number);
-    const RowUse* end = first_use_from(scattering_.uses, pieces, scattering_.unit_starts[unit + 1]);
-    if (use == end) return 0;
+  std::uint64_t scatter_list(const Block& list) {
     std::uint64_t bytes = 0;
-    reader_.read(unit, [&](const Row& row) {
-      for (; use != end && pieces.row_of(use->pick) == number; ++use) {
-        heed_stop(stop, static_cast<std::uint64_t>(end - use));
-        bytes += scatter(picker_.take(row, use->pick), *use);
-      }
-      ++number;
-    });
+    reader_.read(list, [&](const Row& row, const WindowPlace* place) { bytes += scatter(row, *place); });
     return bytes;
   }
 
@@ -151,7 +137,7 @@ class Scatterer {
   }
 
  private:
-  std::uint64_t scatter(const Row& row, const RowUse& use) {
+  std::uint64_t scatter(const Row& row, WindowPlace use) {
     const RowForm& form = scattering_.set.form;
     const std::uint64_t bytes = bytes_in_bucket(amount_of(row, form), form);
     if (bytes > buffer_bytes_) {
@@ -180,8 +166,7 @@ class Scatterer {
 
   const Scattering& scattering_;
   std::span<std::atomic<std::uint64_t>> filled_;
-  RowReader reader_;
-  RowPicker picker_;
+  PickReader reader_;
   std::size_t buffer_bytes_;
   Buffer<char> buffers_;
   std::vector<std::size_t> used_;
@@ -199,36 +184,19 @@ std::uint64_t choose_bucket_bytes(const Budget& budget, std::uint64_t output_byt
   return std::min(std::max<std::uint64_t>(wanted, 8 * budget.chunk_bytes), affordable);
 }
 
-std::vector<std::uint64_t> place_buckets(std::span<const RowUse> uses, const RowOrder& order,
-                                         std::size_t windows) {
-  std::vector<std::uint64_t> starts(windows + 1);
-  for (std::size_t i = 0; i < uses.size(); ++i) {
-    heed_stop(order.stop, i);
-    starts[uses[i].window + 1] += bytes_in_bucket(order.sizes.of(uses[i].pick), order.form);
-  }
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  return starts;
-}
-
 void scatter_rows(Job& job, const Scattering& scattering) {
-  if (scattering.uses.empty()) return;
+  const std::vector<Block> lists = scattering.lists.list(scattering.channel);
+  if (lists.empty()) return;
   const std::size_t buckets = scattering.bucket_starts.size() - 1;
   const std::uint64_t share = job.budget().total_bytes / 4 / job.workers().size() / buckets;
   const std::uint64_t buffer_bytes = std::clamp<std::uint64_t>(share, 256, scattering.buffer_bytes) / 4 * 4;
   std::vector<std::atomic<std::uint64_t>> filled(buckets);
   PerWorker<Scatterer> scatterers(
-      job.workers(), [&] { return std::make_unique<Scatterer>(scattering, filled, buffer_bytes); });
+      job.workers(), [&] { return std::make_unique<Scatterer>(job, scattering, filled, buffer_bytes); });
 
-  const auto unit_of = [&](const RowUse& use) {
-    return part_holding(scattering.unit_starts, scattering.pieces.row_of(use.pick));
-  };
-  const std::size_t first = unit_of(scattering.uses.front());
-  const std::size_t last = unit_of(scattering.uses.back());
-  job.begin_progress(scattering.set.shards[scattering.set.units[first].shard].prefixes[0],
-                     scattering.bucket_starts.back());
-  job.workers().for_each(last + 1 - first, [&](std::size_t unit) {
-    job.advance(scatterers.local().scatter_unit(first + unit, job.stop()));
-  });
+  job.begin_progress(scattering.set.shards.front().prefixes[0], scattering.bucket_starts.back());
+  job.workers().for_each(lists.size(),
+                         [&](std::size_t list) { job.advance(scatterers.local().scatter_list(lists[list])); });
   scatterers.drain(job.workers(), [](Scatterer& scatterer) { scatterer.flush_all(); });
   for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
     if (scattering.bucket_starts[bucket] + filled[bucket] != scattering.bucket_starts[bucket + 1])

@@ -19,16 +19,12 @@ namespace lmprep {
 /// The size of a bucket for about so many bytes of output.
 std::uint64_t choose_bucket_bytes(const Budget& budget, std::uint64_t output_bytes);
 
-/// Where each window's bucket begins if it gets these rows, and then where the last one ends.
-std::vector<std::uint64_t> place_buckets(std::span<const RowUse> uses, const RowOrder& order,
-                                         std::size_t windows);
-
 struct Scattering {
   const RowSet& set;
-  /// Each unit's first row, and then the number of rows.
-  std::span<const std::uint64_t> unit_starts;
-  std::span<const RowUse> uses;
-  const RowPieces& pieces;
+  /// The PickLists on this channel say which rows go where.
+  const BlockSource& lists;
+  std::size_t channel;
+  /// Where each window's bucket begins, and then where the last one ends.
   std::span<const std::uint64_t> bucket_starts;
   /// Takes whole rows of a window's bucket, and their offset among all buckets. It is called in parallel.
   std::function<void(std::size_t window, std::uint64_t offset, std::string_view rows)> store = {};

@@ -2,40 +2,34 @@
 #pragma once
 
 #include <optional>
-#include <span>
+#include <vector>
 
-#include "output/gather/part_writer.hpp"
-#include "rows/row_reader.hpp"
+#include "output/gather/buckets.hpp"
 
 namespace lmprep {
 
 /// Fills windows straight from the set. That reads a unit once for each ascending run of its rows.
 class StreamedRows {
  public:
-  /// `order` holds the picks from the position `first` on. All must outlive this.
-  StreamedRows(Job& job, const RowSet& set, std::span<const std::uint64_t> unit_starts,
-               const Windows& windows, std::span<const std::uint64_t> order, const RowPieces& pieces,
-               std::uint64_t first);
+  /// The channel has a PickList for each window of one part. The set and the source must outlive this.
+  StreamedRows(Job& job, const RowSet& set, const BlockSource& lists, std::size_t channel);
 
-  void fill(std::size_t window, WindowWriter& writer);
+  /// The window is counted within the part.
+  void fill(std::size_t window, std::uint64_t rows, WindowWriter& writer);
 
  private:
-  std::span<const std::uint64_t> unit_starts_;
-  const Windows& windows_;
-  std::span<const std::uint64_t> order_;
-  const RowPieces& pieces_;
-  std::uint64_t first_;
-  PerWorker<RowReader> readers_;
-  PerWorker<RowPicker> pickers_;
+  std::vector<Block> lists_;
+  PerWorker<PickReader> readers_;
 };
 
 /// Fills windows from buckets of its own: in memory if they fit, and else in a temporary file.
 class BucketedRows {
  public:
-  /// Scatters the rows. The set and the windows must outlive this.
-  BucketedRows(Job& job, const RowSet& set, const RowOrder& order, const Windows& windows, Staging& staging);
+  /// Scatters the rows. The set must outlive this.
+  BucketedRows(Job& job, Scattering scattering, Staging& staging);
 
-  void fill(std::size_t window, WindowWriter& writer);
+  /// The window is counted through all parts.
+  void fill(std::size_t window, std::uint64_t rows, WindowWriter& writer);
 
  private:
   struct Scratch {
@@ -44,7 +38,6 @@ class BucketedRows {
   };
 
   const RowForm& form_;
-  const Windows& windows_;
   std::vector<std::uint64_t> starts_;
   Buffer<char> memory_;
   std::optional<os::File> file_;

@@ -79,11 +79,11 @@ void WindowWriter::write_indexes() {
   indexed_ = added_;
 }
 
-PartWriter::PartWriter(Job& job, const RowSet& set, const Windows& windows, std::size_t part,
+PartWriter::PartWriter(Job& job, const RowSet& set, WindowStarts windows,
                        const std::vector<OutputSpec>& specs, OutputSet& outputs)
-    : job_(job), set_(set), form_(set.form), windows_(windows), range_(windows.of_part(part)) {
+    : job_(job), set_(set), form_(set.form), windows_(std::move(windows)) {
   const RowForm& form = set.form;
-  const RowAmount total = windows.amount(range_);
+  const RowAmount total = windows_.back();
   for (std::size_t track = 0; track < form.tracks.size(); ++track) {
     const Storage storage = form.tracks[track].storage;
     StagedPart dataset = outputs.add_part(specs[track].stem);
@@ -101,23 +101,22 @@ PartWriter::PartWriter(Job& job, const RowSet& set, const Windows& windows, std:
 }
 
 std::vector<EncodedPart> PartWriter::write(const Fill& fill) {
-  const RowAmount origin = windows_.starts[range_.begin];
-  const RowAmount total = windows_.amount(range_);
+  const RowAmount total = windows_.back();
   const std::string name = files_[0].dataset.bin.name();
   job_.begin_progress(name, total.tokens[0] * form_.tracks[0].width);
   PerWorker<WindowWriter> writers(job_.workers());
-  job_.workers().for_each(range_.end - range_.begin, [&](std::size_t number) {
-    const std::size_t window = range_.begin + number;
+  job_.workers().for_each(windows_.size() - 1, [&](std::size_t window) {
+    const RowAmount amount = windows_[window + 1] - windows_[window];
     WindowWriter& writer = writers.local();
     writer.part_ = this;
-    writer.added_ = windows_.starts[window] - origin;
+    writer.added_ = windows_[window];
     writer.written_ = writer.added_;
     writer.indexed_ = writer.added_;
-    fill(window, writer);
-    if (writer.added_ != windows_.starts[window + 1] - origin) throw changed_rows_error();
+    fill(window, amount.rows, writer);
+    if (writer.added_ != windows_[window + 1]) throw changed_rows_error();
     for (std::size_t track = 0; track < files_.size(); ++track) writer.write_tokens(track);
     writer.write_indexes();
-    job_.advance(windows_.amount(window).tokens[0] * form_.tracks[0].width);
+    job_.advance(amount.tokens[0] * form_.tracks[0].width);
   });
 
   std::vector<EncodedPart> parts;

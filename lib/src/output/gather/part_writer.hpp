@@ -49,10 +49,10 @@ class WindowWriter {
 class PartWriter {
  public:
   /// Adds the rows of a window, which must be those that the plan counted.
-  using Fill = std::function<void(std::size_t window, WindowWriter& writer)>;
+  using Fill = std::function<void(std::size_t window, std::uint64_t rows, WindowWriter& writer)>;
 
   /// `specs` has one for each track.
-  PartWriter(Job& job, const RowSet& set, const Windows& windows, std::size_t part,
+  PartWriter(Job& job, const RowSet& set, WindowStarts windows,
              const std::vector<OutputSpec>& specs, OutputSet& outputs);
 
   /// Fills the windows in parallel, and closes the files. The result has one for each track.
@@ -70,8 +70,7 @@ class PartWriter {
   Job& job_;
   const RowSet& set_;
   const RowForm& form_;
-  const Windows& windows_;
-  WindowRange range_;
+  WindowStarts windows_;
   std::deque<TagSpool> spools_;
   std::vector<Files> files_;
 };

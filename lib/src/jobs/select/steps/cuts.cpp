@@ -54,7 +54,7 @@ DocumentCutter::DocumentCutter(Job& job, const SelectPlan& plan) : plan_(plan) {
   }
 }
 
-RowPiece DocumentCutter::whole(const Row& row, std::uint64_t number) const {
+RowPiece DocumentCutter::whole(const Row& row, std::uint32_t number) const {
   const IdRun ids = row.tracks[0].ids;
   const IdRun body = without_delimiter(ids, plan_.form());
   std::size_t head = body.data == ids.data ? 0 : 1;
@@ -74,7 +74,7 @@ RowPiece DocumentCutter::whole(const Row& row, std::uint64_t number) const {
   return ended_at(row, piece, piece.end);
 }
 
-void DocumentCutter::split(const Row& row, std::uint64_t number, std::uint64_t most_tokens,
+void DocumentCutter::split(const Row& row, std::uint32_t number, std::uint64_t most_tokens,
                            std::vector<RowPiece>& pieces) const {
   RowPiece rest = whole(row, number);
   const std::size_t added = rest.head + rest.tail;

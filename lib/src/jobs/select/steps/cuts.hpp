@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "jobs/select/plan.hpp"
-#include "output/gather/pieces.hpp"
+#include "output/gather/picks.hpp"
 
 namespace lmprep {
 
@@ -16,11 +16,11 @@ class DocumentCutter {
   DocumentCutter(Job& job, const SelectPlan& plan);
 
   /// Appends pieces of at most `most_tokens` that hold all of the row's text.
-  void split(const Row& row, std::uint64_t number, std::uint64_t most_tokens,
+  void split(const Row& row, std::uint32_t number, std::uint64_t most_tokens,
              std::vector<RowPiece>& pieces) const;
 
   /// The row's text as one piece.
-  RowPiece whole(const Row& row, std::uint64_t number) const;
+  RowPiece whole(const Row& row, std::uint32_t number) const;
   /// The longest beginning of a piece that has at most so many tokens, unless that would have no text.
   std::optional<RowPiece> shorten(const Row& row, RowPiece piece, std::uint64_t most_tokens) const;
 

@@ -22,13 +22,12 @@ enum class DropReason : std::uint8_t {
   exact_duplicate,
   near_duplicate,
   not_drawn,
-  is_reference,  ///< A row of a dataset that others are only compared with.
 };
 
 /// In reports, by DropReason.
 inline constexpr auto kReasonNames = std::to_array<std::string_view>(
     {"", "", "where", "min-tokens", "max-tokens", "max-ratio", "gopher-repetition", "gopher-quality",
-     "fineweb", "exclude", "against", "dedup-exact", "dedup-near", "weights", ""});
+     "fineweb", "exclude", "against", "dedup-exact", "dedup-near", "weights"});
 inline constexpr std::size_t kDropReasons = kReasonNames.size();
 
 inline bool is_dropped(DropReason reason) { return reason > DropReason::held_out; }

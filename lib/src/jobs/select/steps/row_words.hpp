@@ -32,8 +32,6 @@ class RowWords {
   std::optional<TestMatch> find_test_text(const Row& row);
   /// MinHash's key for each band, valid until the next call.
   std::span<const std::uint64_t> bands_of(const Row& row);
-  /// Keys that match nothing.
-  std::span<const std::uint64_t> no_bands() { return minhasher_.finish(); }
 
  private:
   std::span<const std::uint64_t> words_of(const Row& row, std::size_t side);

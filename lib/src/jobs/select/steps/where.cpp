@@ -40,4 +40,20 @@ void refuse_unknown_keys(const Condition& condition, std::string_view keys_met, 
               input);
 }
 
+void require_kept_keys(const Condition& condition, const DatasetView& input) {
+  const std::vector<std::string> keys = condition.keys();
+  std::string keys_met(keys.size(), 0);
+  bool has_rows = false;
+  for (const DatasetInfo& shard : input.sides.front().shards) {
+    has_rows |= shard.tokens != 0;
+    if (shard.tags() == nullptr) continue;
+    for (const std::string& kept : shard.tags()->keys) {
+      for (std::size_t i = 0; i < keys.size(); ++i) {
+        if (keys[i] == kept || keys[i].starts_with(kept + ".")) keys_met[i] = 1;
+      }
+    }
+  }
+  if (has_rows) refuse_unknown_keys(condition, keys_met, input.name);
+}
+
 }  // namespace lmprep

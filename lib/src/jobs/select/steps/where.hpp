@@ -1,15 +1,14 @@
 // --where, which judges a row's metadata.
 #pragma once
 
-#include <cstdint>
-#include <span>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "base/buffer.hpp"
-#include "jobs/select/plan.hpp"
+#include "dataset/view.hpp"
 #include "rows/row.hpp"
 #include "text/json_record.hpp"
+#include "text/where/condition.hpp"
 
 namespace lmprep {
 
@@ -33,5 +32,7 @@ class RowCondition {
 /// A key that was misspelt or not kept would silently remove a whole input from a mix. `keys_met` is
 /// take_keys_met() for all of that input's rows.
 void refuse_unknown_keys(const Condition& condition, std::string_view keys_met, const std::string& input);
+/// The same, as far as the manifests tell which keys were kept.
+void require_kept_keys(const Condition& condition, const DatasetView& input);
 
 }  // namespace lmprep

@@ -1,20 +1,31 @@
 #include "tokenizer/piece_cache.hpp"
 
+#include <bitset>
+
+#include "base/prefetch.hpp"
 #include "base/parallel_for.hpp"
 #include "base/stop.hpp"
+#include "tokenizer/models/byte_cuts.hpp"
 #include "tokenizer/splitters/piece_scanner.hpp"
 
 namespace lmprep {
 namespace {
 
-constexpr std::size_t kLongestCachedFragment = 96;
-constexpr std::size_t kFragmentsAtOnce = 32;
+/// Enough for a deep indentation in space marks.
+constexpr std::size_t kLongestCached = 256;
+
+/// Scripts without blanks between words have characters of three bytes.
+bool may_be_clause(std::string_view long_piece) {
+  return is_continuation(long_piece.end()[-1]) && is_continuation(long_piece.end()[-2]);
+}
 
 }  // namespace
 
 PieceCache::PieceCache(const PieceModel& model, std::shared_ptr<SharedPieceTable> tables,
                        const EncoderOptions& options)
-    : model_(model), encoder_(model.make_encoder(options)), tables_(std::move(tables)), options_(options) {}
+    : model_(model), encoder_(model.make_encoder(options)), tables_(std::move(tables)), options_(options) {
+  misses_.reserve(kMostGaps);  // gaps point to them
+}
 
 void PieceCache::encode(const MarkedText& text, const PieceStarts& starts, EncodedTexts& out) {
   if (text.bytes.size() > INT32_MAX - kMiB)
@@ -26,18 +37,25 @@ void PieceCache::encode(const MarkedText& text, const PieceStarts& starts, Encod
   table_ = table.get();
   refusals_ = 0;
   encoded_ = &out;
+  out_ = out.ids.data();
   next_mark_ = text.marks.data();
+  hit_ids_ = 0;
+  gaps_.clear();
+  encoder_->begin(text, starts);
+  const ByteCuts* const cuts = model_.byte_cuts();
+  if (cuts != nullptr) cuts->cut(text, starts, cut_starts_, options_.stop);
+  const PieceStarts& parts = cuts != nullptr ? cut_starts_ : starts;
   try {
-    const std::uint32_t* end = encode_batches(text.bytes.data(), starts, out.ids.data());
-    out.ids.resize(static_cast<std::size_t>(end - out.ids.data()));
+    encode_batches(text.bytes.data(), parts);
   } catch (const Error& error) {
     throw Error(error.kind(), error.message().text, "", out.ends.size() + 1);
   }
+  out.ids.resize(static_cast<std::size_t>(out_ - out.ids.data()));
   if (refusals_ != 0) table->count_refusals(refusals_);
-  encoder_->settle(text, starts, out);
+  encoder_->settle(text, parts, out);
 }
 
-std::uint32_t* PieceCache::encode_batches(const char* text, const PieceStarts& starts, std::uint32_t* out) {
+void PieceCache::encode_batches(const char* text, const PieceStarts& starts) {
   const Slices batches{starts.words().size(), kBatchBytes / 64};
   for (std::size_t batch = 0; batch < batches.count(); ++batch) {
     throw_if_stopped(options_.stop);
@@ -46,42 +64,120 @@ std::uint32_t* PieceCache::encode_batches(const char* text, const PieceStarts& s
     std::uint32_t* const first_new = &edges_[batch == 0 ? 0 : 1];
     const std::uint32_t* last =
         list_starts(options_.kernel, words, static_cast<std::uint32_t>(batch * kBatchBytes), first_new) - 1;
-    out = encode_batch(text, static_cast<std::size_t>(last - edges_.data()), out);
+    encode_batch(text, static_cast<std::size_t>(last - edges_.data()));
     edges_[0] = *last;
+    if (hit_ids_ >= kMostHitIds) fill_gaps();
   }
-  return out;
+  fill_gaps();
 }
 
-std::uint32_t* PieceCache::encode_batch(const char* text, std::size_t pieces, std::uint32_t* out) {
+void PieceCache::encode_batch(const char* text, std::size_t pieces) {
   const PieceTable::Slots slots = table_->slots();
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < pieces; ++i) {
     const Key key = PieceTable::key_of_piece(text + edges_[i], edges_[i + 1] - edges_[i]);
     probes_[i] = {key, slots.home_of(key)};
-    __builtin_prefetch(probes_[i].slot);
+    prefetch_line(probes_[i].slot);
   }
+  std::size_t hit_ids = hit_ids_;
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < pieces; ++i) {
     const PieceTable::Slot& slot = *probes_[i].slot;
     if (slot.holds(probes_[i].key) && slot.value.count <= PieceTable::kInlineIds) [[likely]] {
       const std::uint32_t count = slot.value.count;
-      std::memcpy(out, &slot.value, sizeof slot.value);  // the surplus is overwritten
-      out += count;
+      std::memcpy(&hits_[hit_ids], &slot.value, sizeof slot.value);  // the surplus is overwritten
+      hit_ids += count;
     } else {
-      out = encode_slowly({text + edges_[i], edges_[i + 1] - edges_[i]}, probes_[i].key, out);
+      hit_ids_ = hit_ids;
+      leave_gap({text + edges_[i], edges_[i + 1] - edges_[i]}, probes_[i].key);
+      hit_ids = hit_ids_;
     }
   }
-  return out;
+  hit_ids_ = hit_ids;
 }
 
-[[gnu::noinline]] std::uint32_t* PieceCache::encode_slowly(std::string_view piece, Key key,
-                                                           std::uint32_t* out) {
-  if (piece.front() == kMarkByte) return encode_mark(out);
-  if (piece.size() > PieceTable::kKeyBytes) return encode_long(without_removed(piece), out);
-  if (std::uint32_t* end = table_->recall(key, {}, out)) return end;
-  std::uint32_t* end = encode_whole(without_removed(piece), out);
-  if (!table_->remember(key, {}, {out, end})) ++refusals_;
-  return end;
+[[gnu::noinline]] void PieceCache::leave_gap(std::string_view piece, Key key) {
+  if (piece.front() == kMarkByte) return add_gap(Gap::Kind::mark, piece, key);
+  const bool fits_key = piece.size() <= PieceTable::kKeyBytes;
+  piece = without_removed(piece);
+  if (piece.empty()) return;
+  if (fits_key) return add_gap(Gap::Kind::piece, piece, key);
+  if (piece.size() <= PieceTable::kKeyBytes)
+    return add_gap(Gap::Kind::piece, piece, PieceTable::key_of_piece(piece.data(), piece.size()));
+  if (piece.size() <= kLongestCached && !may_be_clause(piece))
+    return add_gap(Gap::Kind::piece, piece, PieceTable::key_of_long_piece(piece));
+  leave_gaps_for_fragments(piece);
+}
+
+void PieceCache::leave_gaps_for_fragments(std::string_view piece) {
+  if (const std::uint32_t id = encoder_->whole_token(piece); id != kNoToken) {
+    hits_[hit_ids_++] = id;
+    return;
+  }
+  cuts_.clear();
+  cuts_.push_back(0);
+  model_.find_cuts(piece, cuts_, options_.stop);
+  cuts_.push_back(static_cast<std::uint32_t>(piece.size()));
+  for (std::size_t i = 0; i + 1 < cuts_.size(); ++i) {
+    const std::string_view fragment(&piece[cuts_[i]], cuts_[i + 1] - cuts_[i]);
+    if (fragment.size() <= kLongestCached) {
+      add_gap(Gap::Kind::fragment, fragment, PieceTable::key_of_fragment(fragment));
+    } else {
+      add_gap(Gap::Kind::uncached, fragment, {});
+    }
+  }
+}
+
+inline void PieceCache::add_gap(Gap::Kind kind, std::string_view text, Key key) {
+  table_->prefetch(key);
+  gaps_.push_back({kind, text, key, hit_ids_});
+  if (gaps_.size() == kMostGaps) fill_gaps();
+}
+
+void PieceCache::fill_gaps() {
+  throw_if_stopped(options_.stop);
+  look_up_gaps();
+  if (!misses_.empty()) encoder_->encode_ahead(misses_);
+  std::uint32_t* out = out_;
+  std::size_t copied = 0;
+  for (const Gap& gap : gaps_) {
+    out = copy_ids(&hits_[copied], gap.place - copied, out);
+    copied = gap.place;
+    out = fill_gap(gap, out);
+  }
+  out_ = copy_ids(&hits_[copied], hit_ids_ - copied, out);
+  hit_ids_ = 0;
+  gaps_.clear();
+}
+
+// A new word often comes several times in a row. Only the first is a miss, since by their turn the others
+// find it in the table.
+void PieceCache::look_up_gaps() {
+  constexpr std::size_t kSeenBits = 4096;
+  std::bitset<kSeenBits> is_seen;
+  const std::size_t ids_per_byte = model_.most_ids_per_byte();
+  missed_ids_.reserve(kMostGaps * kLongestCached * ids_per_byte);
+  std::uint32_t* room = missed_ids_.data();
+  misses_.clear();
+  for (Gap& gap : gaps_) {
+    if (gap.kind == Gap::Kind::mark || gap.kind == Gap::Kind::uncached) continue;
+    gap.slot = table_->find(gap.key);
+    if (gap.slot != nullptr) continue;
+    auto was_seen = is_seen[(gap.key.hash() >> 32) % kSeenBits];
+    if (was_seen) continue;
+    was_seen = true;
+    if (gap.kind == Gap::Kind::piece && encoder_->whole_token(gap.text) != kNoToken) continue;
+    gap.miss = &misses_.emplace_back(MissedPiece{gap.text, room});
+    room += gap.text.size() * ids_per_byte;
+  }
+}
+
+inline std::uint32_t* PieceCache::fill_gap(const Gap& gap, std::uint32_t* out) {
+  if (gap.kind == Gap::Kind::mark) return encode_mark(out);
+  if (gap.kind == Gap::Kind::uncached) return encoder_->encode(gap.text, out);
+  const PieceTable::Slot* slot = gap.slot == nullptr && gap.miss == nullptr ? table_->find(gap.key) : gap.slot;
+  std::uint32_t* const end = slot != nullptr ? table_->recall(*slot, gap.key, gap.text, out) : nullptr;
+  return end != nullptr ? end : encode_and_remember(gap, out);
 }
 
 std::uint32_t* PieceCache::encode_mark(std::uint32_t* out) {
@@ -94,44 +190,16 @@ std::uint32_t* PieceCache::encode_mark(std::uint32_t* out) {
   return out;
 }
 
-std::uint32_t* PieceCache::encode_whole(std::string_view piece, std::uint32_t* out) {
-  if (piece.empty()) return out;
-  *out = encoder_->whole_token(piece);
-  return *out != kNoToken ? out + 1 : encoder_->encode(piece, out);
-}
-
-std::uint32_t* PieceCache::encode_long(std::string_view piece, std::uint32_t* out) {
-  if (piece.empty()) return out;
-  *out = encoder_->whole_token(piece);
-  if (*out != kNoToken) return out + 1;
-  cuts_.clear();
-  cuts_.push_back(0);
-  model_.find_cuts(piece, cuts_, options_.stop);
-  cuts_.push_back(static_cast<std::uint32_t>(piece.size()));
-
-  const PieceTable::Slots slots = table_->slots();
-  const auto fragment = [&](std::size_t i) {
-    return std::string_view(&piece[cuts_[i]], cuts_[i + 1] - cuts_[i]);
-  };
-  std::array<Key, kFragmentsAtOnce> keys;
-  for (std::size_t first = 0; first + 1 < cuts_.size(); first += keys.size()) {
-    throw_if_stopped(options_.stop);
-    const std::size_t count = std::min(keys.size(), cuts_.size() - 1 - first);
-    for (std::size_t i = 0; i < count; ++i) {
-      keys[i] = PieceTable::key_of_fragment(fragment(first + i));
-      __builtin_prefetch(slots.home_of(keys[i]));
-    }
-    for (std::size_t i = 0; i < count; ++i) out = encode_fragment(fragment(first + i), keys[i], out);
+std::uint32_t* PieceCache::encode_and_remember(const Gap& gap, std::uint32_t* out) {
+  std::uint32_t* end = out + 1;
+  if (gap.miss != nullptr && gap.miss->ids_end != nullptr) {
+    end = copy_ids(gap.miss->ids, static_cast<std::size_t>(gap.miss->ids_end - gap.miss->ids), out);
+  } else {
+    *out = gap.kind == Gap::Kind::piece ? encoder_->whole_token(gap.text) : kNoToken;
+    if (*out == kNoToken) end = encoder_->encode(gap.text, out);
+    if (!encoder_->holds_anywhere()) return end;
   }
-  return out;
-}
-
-std::uint32_t* PieceCache::encode_fragment(std::string_view fragment, Key key, std::uint32_t* out) {
-  if (fragment.size() > kLongestCachedFragment) return encoder_->encode(fragment, out);
-  const std::string_view hashed = fragment.size() < PieceTable::kKeyBytes ? "" : fragment;
-  if (std::uint32_t* end = table_->recall(key, hashed, out)) return end;
-  std::uint32_t* end = encoder_->encode(fragment, out);
-  if (!table_->remember(key, hashed, {out, end})) ++refusals_;
+  if (!table_->remember(gap.key, gap.text, {out, end})) ++refusals_;
   return end;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/prefetch.hpp"
 #include "base/fork_safe_lock.hpp"
 #include "base/hash.hpp"
 
@@ -13,12 +14,14 @@ constexpr std::uint64_t kEmptyPieceSlot = 0;
 constexpr std::uint64_t kClaimedPieceSlot = 1;
 /// A piece lies within so many slots of its home.
 constexpr std::size_t kPieceProbes = 4;
-
-/// A key's last byte tells these from pieces, since UTF-8 has no such bytes.
-constexpr std::uint64_t kFragmentTag = std::uint64_t{0xFD} << 56;
-constexpr std::uint64_t kHashedTag = std::uint64_t{0xFC} << 56;
+/// What copy_ids() may read past its ids.
+constexpr std::size_t kSurplusBytes = 64;
 
 }  // namespace
+
+PieceTable::Key PieceTable::key_of_long_piece(std::string_view piece) {
+  return {hash_word(piece), (piece.size() | kLongPieceTag) ^ kNeverZero};
+}
 
 PieceTable::Key PieceTable::key_of_fragment(std::string_view fragment) {
   if (fragment.size() >= kKeyBytes) return {hash_word(fragment), (fragment.size() | kHashedTag) ^ kNeverZero};
@@ -37,26 +40,33 @@ PieceTable::Slot& PieceTable::slot_after(const Slot* home, std::size_t steps) co
   return *reinterpret_cast<Slot*>(slots_.first + ((offset + steps * sizeof(Slot)) & slots_.offset_mask));
 }
 
-std::uint32_t* PieceTable::recall(Key key, std::string_view hashed, std::uint32_t* out) const {
+const PieceTable::Slot* PieceTable::find(Key key) const {
   const Slot* home = slots_.home_of(key);
   for (std::size_t step = 0; step < kPieceProbes; ++step) {
     const Slot& slot = slot_after(home, step);
     if (slot.high.load(std::memory_order_relaxed) == kEmptyPieceSlot) return nullptr;
     if (!slot.holds(key)) continue;
-    const Value& value = slot.value;
-    if (hashed.empty() && value.count <= kInlineIds) {
-      std::memcpy(out, &value, sizeof value);
-      return out + value.count;
-    }
-    const std::uint32_t* ids = overflow_.as<std::uint32_t>() + value.ids[0];
-    if (hashed != std::string_view(reinterpret_cast<const char*>(ids + value.count), hashed.size()))
-      return nullptr;
-    return std::copy_n(ids, value.count, out);
+    // For ids that lie in the slot this fetches nothing useful, but a branch would cost more.
+    prefetch_line(overflow_.as<char>() + (slot.value.ids[0] * sizeof(std::uint32_t) & (overflow_.size() - 1)));
+    return &slot;
   }
   return nullptr;
 }
 
-bool PieceTable::remember(Key key, std::string_view hashed, std::span<const std::uint32_t> ids) {
+std::uint32_t* PieceTable::recall(const Slot& slot, Key key, std::string_view text, std::uint32_t* out) const {
+  const Value& value = slot.value;
+  if (!key.is_hashed() && value.count <= kInlineIds) {
+    std::memcpy(out, &value, sizeof value);
+    return out + value.count;
+  }
+  const std::uint32_t* ids = overflow_.as<std::uint32_t>() + value.ids[0];
+  if (key.is_hashed() && text != std::string_view(reinterpret_cast<const char*>(ids + value.count), text.size()))
+    return nullptr;
+  return copy_ids(ids, value.count, out);
+}
+
+bool PieceTable::remember(Key key, std::string_view text, std::span<const std::uint32_t> ids) {
+  const std::string_view hashed = key.is_hashed() ? text : "";
   const Slot* home = slots_.home_of(key);
   for (std::size_t step = 0; step < kPieceProbes; ++step) {
     Slot& slot = slot_after(home, step);
@@ -69,7 +79,7 @@ bool PieceTable::remember(Key key, std::string_view hashed, std::span<const std:
     } else {
       const std::size_t words = ids.size() + divide_up(hashed.size(), sizeof(std::uint32_t));
       const std::uint64_t place = overflow_used_.fetch_add(words, std::memory_order_relaxed);
-      if ((place + words) * sizeof(std::uint32_t) > overflow_.size()) return false;
+      if ((place + words) * sizeof(std::uint32_t) + kSurplusBytes > overflow_.size()) return false;
       std::uint32_t* after_ids = std::ranges::copy(ids, overflow_.as<std::uint32_t>() + place).out;
       std::ranges::copy(hashed, reinterpret_cast<char*>(after_ids));
       value.ids[0] = static_cast<std::uint32_t>(place);

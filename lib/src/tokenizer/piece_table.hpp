@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -7,10 +8,19 @@
 #include <span>
 #include <string_view>
 
+#include "base/prefetch.hpp"
 #include "base/bytes.hpp"
 #include "base/pages.hpp"
 
 namespace lmprep {
+
+/// Reads and writes up to 16 ids too many, since most runs are shorter and a fixed size needs no branch.
+inline std::uint32_t* copy_ids(const std::uint32_t* ids, std::size_t count, std::uint32_t* out) {
+  constexpr std::size_t kUsualCount = 16;
+  if (count > kUsualCount) return std::copy_n(ids, count, out);
+  std::memcpy(out, ids, kUsualCount * sizeof *ids);
+  return out + count;
+}
 
 /// Pieces with their ids, for all workers at once and without a lock.
 ///
@@ -27,6 +37,11 @@ class PieceTable {
   struct Key {
     std::uint64_t low;
     std::uint64_t high;
+
+    // Multiply and shift is a weak hash, but a collision here costs only time.
+    std::uint64_t hash() const { return low * 0x9E3779B97F4A7C15 + high * 0xC2B2AE3D27D4EB4F; }
+    /// Whether it has only a hash of its text.
+    bool is_hashed() const { return (high ^ kNeverZero) >> 57 == kHashedTag >> 57; }
   };
   /// If the ids do not fit, or the key lacks the bytes, the first is their place in the overflow.
   struct Value {
@@ -45,10 +60,8 @@ class PieceTable {
     char* first;
     std::size_t offset_mask;
 
-    // Multiply and shift is a weak hash, but a collision here costs only time.
     Slot* home_of(Key key) const {
-      const std::uint64_t hash = key.low * 0x9E3779B97F4A7C15 + key.high * 0xC2B2AE3D27D4EB4F;
-      return reinterpret_cast<Slot*>(first + (hash >> (64 - kMostBits) & offset_mask));
+      return reinterpret_cast<Slot*>(first + (key.hash() >> (64 - kMostBits) & offset_mask));
     }
   };
 
@@ -59,6 +72,8 @@ class PieceTable {
     return {load<std::uint64_t>(piece) | kPadding[0][size],
             (load<std::uint64_t>(piece + 8) | kPadding[1][size]) ^ kNeverZero};
   }
+  /// A hash, for a piece of more than kKeyBytes.
+  static Key key_of_long_piece(std::string_view piece);
   /// As a whole piece, the same bytes might have other ids. From kKeyBytes on, the key is a hash.
   static Key key_of_fragment(std::string_view fragment);
 
@@ -66,11 +81,18 @@ class PieceTable {
   explicit PieceTable(std::size_t bytes);
 
   Slots slots() const { return slots_; }
-  /// Writes the ids and up to three more, and returns their end; or null. `hashed` is the text if the key
-  /// is a hash, and otherwise empty.
-  std::uint32_t* recall(Key key, std::string_view hashed, std::uint32_t* out) const;
+  /// Begins to fetch the slots in which the key may lie.
+  void prefetch(Key key) const {
+    const char* const home = reinterpret_cast<const char*>(slots_.home_of(key));
+    prefetch_line(home);
+    prefetch_line(home + 2 * sizeof(Slot));
+  }
+  /// Null if no slot has the key. Begins to fetch what recall() will read.
+  const Slot* find(Key key) const;
+  /// Writes the ids and up to 16 more, and returns their end; or null for another text with the same hash.
+  std::uint32_t* recall(const Slot& slot, Key key, std::string_view text, std::uint32_t* out) const;
   /// Returns false if there was no room.
-  bool remember(Key key, std::string_view hashed, std::span<const std::uint32_t> ids);
+  bool remember(Key key, std::string_view text, std::span<const std::uint32_t> ids);
 
   void count_refusals(std::uint64_t count) { refusals_.fetch_add(count, std::memory_order_relaxed); }
   /// The text has moved on from the pieces that filled the table.
@@ -82,6 +104,10 @@ class PieceTable {
   static constexpr unsigned kMostBits = 26;
   /// No key ends in this byte, so that a high half of 0 can mean an empty slot, and 1 a claimed one.
   static constexpr std::uint64_t kNeverZero = std::uint64_t{0xFB} << 56;
+  /// A key's last byte tells these from short pieces, since UTF-8 has no such bytes. The last two are hashed.
+  static constexpr std::uint64_t kFragmentTag = std::uint64_t{0xFA} << 56;
+  static constexpr std::uint64_t kHashedTag = std::uint64_t{0xFC} << 56;
+  static constexpr std::uint64_t kLongPieceTag = std::uint64_t{0xFD} << 56;
 
   /// For each half of a key, by the piece's size.
   static constexpr auto kPadding = [] {

@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 
+#include "base/prefetch.hpp"
 #include "base/bytes.hpp"
 #include "base/hash.hpp"
 #include "base/utf8.hpp"
@@ -90,6 +91,10 @@ bool TokenList::add(std::string_view token, std::uint32_t id) {
   const std::uint64_t key = key_of_token(token);
   if (!filter_[filter_bit_of(token, key)]) return kNoToken;
   return (slot_of(token, key).id_plus_one - 1) & kNoToken;
+}
+
+[[gnu::flatten]] void TokenList::prefetch(std::string_view token) const {
+  prefetch_line(slots_.as<Slot>() + (hash_of_token(token, key_of_token(token)) & (slot_count_ - 1)));
 }
 
 std::optional<std::uint32_t> TokenList::find(std::string_view token) const {

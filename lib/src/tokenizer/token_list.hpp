@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "base/bytes.hpp"
 
 namespace lmprep {
 
@@ -18,6 +19,11 @@ inline constexpr std::uint32_t kNoToken = kMostTokens;
 
 /// What SentencePiece and its descendants write for a space.
 inline constexpr std::string_view kSpaceMark = "\u2581";
+
+/// A table that is read at random is faster on a huge page, unless it is small. Pages gives those from 2 MiB.
+inline std::size_t size_for_huge_page(std::size_t bytes) {
+  return bytes < 512 * kKiB ? bytes : std::max(bytes, 2 * kMiB);
+}
 
 /// A vocabulary, spelled as in its files.
 class TokenList {
@@ -31,6 +37,7 @@ class TokenList {
   bool add(std::string_view token, std::uint32_t id);
   /// kNoToken if there is none.
   std::uint32_t id_of(std::string_view token) const;
+  void prefetch(std::string_view token) const;
   std::optional<std::uint32_t> find(std::string_view token) const;
   bool has(std::uint32_t id) const { return id < spans_.size() && spans_[id].begin != Span::kUnused; }
   /// Empty for an id that is not in use. Four bytes after it may be read.

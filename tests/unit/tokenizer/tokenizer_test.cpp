@@ -87,14 +87,14 @@ TEST_CASE("piece table: it gives back what it took, and refuses when it is full"
   for (std::uint32_t number = 0; number < 500; ++number) {
     const std::string text = std::to_string(number) + std::string(40, ' ');
     const std::string_view fragment = std::string_view(text).substr(0, number % 2 == 0 ? 5 : 20);
-    const std::string_view hashed = fragment.size() < PieceTable::kKeyBytes ? "" : fragment;
     const PieceTable::Key key = PieceTable::key_of_fragment(fragment);
     const std::vector<std::uint32_t> ids(number % 7, number);
     std::array<std::uint32_t, 16> out{};
-    REQUIRE(table.recall(key, hashed, out.data()) == nullptr);
-    if (!table.remember(key, hashed, ids)) continue;
+    REQUIRE(table.find(key) == nullptr);
+    if (!table.remember(key, fragment, ids)) continue;
     ++taken;
-    CHECK(std::vector(out.data(), table.recall(key, hashed, out.data())) == ids);
+    CHECK(std::vector(out.data(), table.recall(*table.find(key), key, fragment, out.data())) == ids);
+    if (key.is_hashed()) CHECK(table.recall(*table.find(key), key, std::string(20, 'x'), out.data()) == nullptr);
   }
   CHECK(taken > 30);
   CHECK(taken <= 64);

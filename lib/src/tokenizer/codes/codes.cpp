@@ -87,12 +87,9 @@ bool names_first_version(std::string_view header) {
 struct CodesRules {
   static constexpr bool kJoinsInRounds = true;
 
-  std::uint32_t rank_of(std::uint32_t left, std::uint32_t right, std::string_view bytes) const {
-    return left == kNoToken || right == kNoToken ? kNoRank : table.rank_of(left, right, bytes);
-  }
-  std::uint32_t result_of(std::uint32_t rank, std::string_view bytes) const {
-    return table.result_of(rank, bytes);
-  }
+  const PairTable& merges() const { return table.merges(); }
+  static std::uint32_t rank_of(std::uint32_t merge) { return MergeTable::rank_of(merge); }
+  std::uint32_t result_of(std::uint32_t merge) const { return table.result_of(merge); }
 
   const MergeTable& table;
 };
@@ -178,16 +175,18 @@ void WordSegmenter::append_word(std::string_view word, std::string& out) {
     letter_.append(ending);
     return codes_.symbols_.id_of(bytes_of(letter_));
   };
-  merger_.begin(word, word.size() + 1);
+  merger_.clear();
+  merger_.add(word, word.size() + 1, [&](auto add) {
   for (std::size_t at = 0; at < word.size();) {
     const std::string_view letter = word.substr(at, size_of_char(word[at]));
     const bool carries_end = at + letter.size() == word.size() && !codes_.end_stands_alone_;
-    merger_.add(symbol_of(letter, carries_end ? kEndOfWord : ""), at);
+    add(symbol_of(letter, carries_end ? kEndOfWord : ""), at);
     at += letter.size();
   }
-  if (codes_.end_stands_alone_) merger_.add(symbol_of("", kEndOfWord), word.size());
+  if (codes_.end_stands_alone_) add(symbol_of("", kEndOfWord), word.size());
+});
 
-  merger_.finish(CodesRules{codes_.merges_}, [&](std::uint32_t /*symbol*/, std::string_view unit) {
+  merger_.finish(CodesRules{codes_.merges_}, [&](std::size_t /*piece*/, std::uint32_t /*symbol*/, std::string_view unit) {
     if (unit.empty()) return;  // `</w>` by itself
     if (unit.data() != word.data()) out.append(kUnitMark).push_back(' ');
     out.append(unit);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/prefetch.hpp"
 #include "base/pages.hpp"
 #include "text/unicode.hpp"
 #include "tokenizer/token_list.hpp"
@@ -50,12 +51,12 @@ class CharTrie {
     return state;
   }
 
-  /// Begins to fetch the nodes of a walk from the root, for the characters that start within `text`.
-  void prefetch(std::string_view text) const {
-    std::uint64_t hash = root().hash;
+  /// Begins to fetch the nodes of a walk, for the characters that start within `text`.
+  void prefetch(State state, std::string_view text) const {
+    std::uint64_t hash = state.hash;
     for (std::size_t at = 0; at < text.size(); at += size_of_char(text[at])) {
       hash = hash_with(hash, packed_char(&text[at], size_of_char(text[at])));
-      __builtin_prefetch(memory_.as<Node>() + home_of(hash));
+      prefetch_line(memory_.as<Node>() + home_of(hash));
     }
   }
 
@@ -88,10 +89,10 @@ class CharTrie {
   template <class Includes>
   bool add_all(const TokenList& tokens, Includes includes) {
     constexpr std::uint32_t kTokensAhead = 4;
-    memory_ = Pages((slot_count_ + 1) * sizeof(Node));
+    memory_ = Pages(size_for_huge_page((slot_count_ + 1) * sizeof(Node)));
     std::size_t used = 0;
     for (std::uint32_t id = 0; id < tokens.id_limit(); ++id) {
-      prefetch(tokens.token(id + kTokensAhead));
+      prefetch(root(), tokens.token(id + kTokensAhead));
       const std::string_view token = tokens.token(id);
       if (token.empty() || !includes(id)) continue;
       if (used + token.size() > slot_count_ / 4 * 3) return false;

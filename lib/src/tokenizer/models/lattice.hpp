@@ -15,12 +15,18 @@ struct ScoredTokens {
       : tokens(std::move(list)),
         settings(std::move(scored)),
         trie(*tokens, [&](std::uint32_t id) { return !std::isnan(settings.scores[id]); }),
-        fallback(*tokens) {}
+        fallback(*tokens) {
+    for (const double score : settings.scores) {
+      if (!std::isnan(score)) largest_score = std::max(largest_score, std::abs(score));
+    }
+  }
 
   SharedTokens tokens;
   ScoredSettings settings;
   CharTrie trie;
   ByteFallback fallback;
+  /// In magnitude.
+  double largest_score = std::abs(settings.unknown_score);
 };
 
 /// Finds the tokens with the highest sum of scores, by Viterbi's algorithm. One per worker.
@@ -79,7 +85,7 @@ class Lattice {
     while (at < piece.size() && (at < kStretchBytes || at < reach)) {
       if (nodes_.size() <= std::min(at + model_.tokens->longest() + 4, piece.size())) add_nodes(piece);
       for (; fetched < std::min(at + kBytesAhead, piece.size()); fetched += size_of_char(piece[fetched]))
-        model_.trie.prefetch(piece.substr(fetched, kUsualTokenBytes));
+        model_.trie.prefetch(model_.trie.root(), piece.substr(fetched, kUsualTokenBytes));
       const Sum here = nodes_[at].sum;
       const auto offer = [&](std::uint32_t id, std::size_t end, double candidate) {
         Node& node = nodes_[end];

@@ -1,4 +1,5 @@
 // BPE by a list of merges, from bytes or from characters.
+#include "tokenizer/models/byte_cuts.hpp"
 #include "tokenizer/models/joins.hpp"
 #include "tokenizer/models/merge_table.hpp"
 #include "tokenizer/models/merger.hpp"
@@ -23,6 +24,7 @@ class ListedBpe : public PieceModel {
       if (occurs && byte_ids_[byte] == kNoToken && !falls_back) covers_all_text_ = false;
     }
     can_cut_ = !has_affixes() && !merges_stand_ins();
+    if (can_cut_ && covers_all_text_ && !settings_.byte_level && !settings_.ignores_merges) byte_cuts_.emplace();
     if (can_cut_) find_joins();
     settings_.merges = {};
   }
@@ -50,17 +52,45 @@ class ListedBpe : public PieceModel {
     return cuts ? std::optional(joins_.before_mark()) : std::nullopt;
   }
 
- private:
-  class Encoder : public PieceEncoder {
-   public:
-    Encoder(const ListedBpe& bpe, const EncoderOptions& options) : bpe_(bpe), merger_(options) {}
+  const ByteCuts* byte_cuts() const override { return byte_cuts_ ? &*byte_cuts_ : nullptr; }
 
-    std::uint32_t* encode(std::string_view piece, std::uint32_t* out) override {
-      merger_.begin(piece, piece.size());
-      add_symbols(piece);
-      merger_.finish(bpe_.table_, [&](std::uint32_t id, std::string_view) { *out++ = id; });
-      return out;
+    // An unknown token waits for the next known symbol. As in Hugging Face, byte tokens overtake it.
+    template <class Add>
+ void spell(std::string_view piece, Add add) const {
+      if (settings_.byte_level && covers_all_text_ && !settings_.falls_back_on_bytes) {
+        for (std::size_t at = 0; at < piece.size(); ++at) add(id_of_byte(piece[at]), at);
+        return;
+      }
+      bool unknown_waits = false;
+      for (std::size_t at = 0; at < piece.size();) {
+        const std::size_t size = settings_.byte_level ? 1 : size_of_char(piece[at]);
+        const std::string_view symbol(&piece[at], size);
+        const std::uint32_t id = id_of_symbol(symbol, at == 0, at + size == piece.size());
+        if (id != kNoToken) {
+          if (std::exchange(unknown_waits, false)) add(*settings_.unknown, at);
+          add(id, at);
+        } else if (settings_.falls_back_on_bytes && fallback_.covers(symbol)) {
+          for (const char byte : symbol) add(fallback_.id_of(byte), at);
+        } else if (settings_.unknown) {
+          if (unknown_waits && !settings_.fuses_unknown) add(*settings_.unknown, at);
+          unknown_waits = true;
+        }
+        at += size;
+      }
+      if (unknown_waits) add(*settings_.unknown, piece.size());
     }
+
+  static std::uint32_t* write(std::uint32_t id, std::string_view /*bytes*/, std::uint32_t* out) {
+    *out = id;
+    return out + 1;
+  }
+
+  const MergeTable& rules() const { return table_; }
+
+ private:
+  class Encoder : public BpeEncoder<ListedBpe> {
+   public:
+    Encoder(const ListedBpe& bpe, const EncoderOptions& options) : BpeEncoder(bpe, options), bpe_(bpe) {}
 
     std::uint32_t whole_token(std::string_view piece) override {
       if (!bpe_.settings_.ignores_merges || piece.size() > bpe_.tokens_->longest()) return kNoToken;
@@ -71,41 +101,18 @@ class ListedBpe : public PieceModel {
     }
 
    private:
-    // An unknown token waits for the next known symbol. As in Hugging Face, byte tokens overtake it.
-    void add_symbols(std::string_view piece) {
-      const BpeSettings& settings = bpe_.settings_;
-      bool unknown_waits = false;
-      for (std::size_t at = 0; at < piece.size();) {
-        const std::size_t size = settings.byte_level ? 1 : size_of_char(piece[at]);
-        const std::string_view symbol(&piece[at], size);
-        const std::uint32_t id = id_of_symbol(symbol, at == 0, at + size == piece.size());
-        if (id != kNoToken) {
-          if (std::exchange(unknown_waits, false)) merger_.add(*settings.unknown, at);
-          merger_.add(id, at);
-        } else if (settings.falls_back_on_bytes && bpe_.fallback_.covers(symbol)) {
-          for (const char byte : symbol) merger_.add(bpe_.fallback_.id_of(byte), at);
-        } else if (settings.unknown) {
-          if (unknown_waits && !settings.fuses_unknown) merger_.add(*settings.unknown, at);
-          unknown_waits = true;
-        }
-        at += size;
-      }
-      if (unknown_waits) merger_.add(*settings.unknown, piece.size());
-    }
-
-    std::uint32_t id_of_symbol(std::string_view symbol, bool is_first, bool is_last) {
-      if (!bpe_.has_affixes())
-        return symbol.size() == 1 ? bpe_.id_of_byte(symbol[0]) : bpe_.tokens_->id_of(symbol);
-      spelling_ = is_first ? "" : bpe_.settings_.prefix;
-      spelling_ += symbol;
-      if (is_last) spelling_ += bpe_.settings_.suffix;
-      return bpe_.tokens_->id_of(spelling_);
-    }
-
     const ListedBpe& bpe_;
-    Merger merger_;
     std::string spelling_;
   };
+
+    std::uint32_t id_of_symbol(std::string_view symbol, bool is_first, bool is_last) const {
+      if (!has_affixes())
+        return symbol.size() == 1 ? id_of_byte(symbol[0]) : tokens_->id_of(symbol);
+      std::string spelling = is_first ? "" : settings_.prefix;
+      spelling += symbol;
+      if (is_last) spelling += settings_.suffix;
+      return tokens_->id_of(spelling);
+    }
 
   bool has_affixes() const { return !settings_.prefix.empty() || !settings_.suffix.empty(); }
   std::uint32_t id_of_byte(char byte) const { return byte_ids_[static_cast<unsigned char>(byte)]; }
@@ -135,6 +142,7 @@ class ListedBpe : public PieceModel {
         token = {bytes.data(), bytes.size() - 4};
       }
       joins_.add(token);
+      if (byte_cuts_) byte_cuts_->add(token);
     }
   }
 
@@ -147,6 +155,7 @@ class ListedBpe : public PieceModel {
   bool covers_all_text_ = true;
   bool can_cut_ = false;
   Joins joins_;
+  std::optional<ByteCuts> byte_cuts_;
 };
 
 }  // namespace

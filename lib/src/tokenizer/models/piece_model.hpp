@@ -1,10 +1,11 @@
 // A model turns one piece of text into ids. It stands behind the piece cache and runs only on a miss, so
-// its ids must depend on the piece alone.
+// its ids must depend on the piece alone, unless it says otherwise.
 #pragma once
 
 #include <bitset>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,13 +16,31 @@
 
 namespace lmprep {
 
+class ByteCuts;
+
+/// A short piece or fragment that the cache lacks.
+struct MissedPiece {
+  std::string_view text;
+  /// Has room for all of its ids.
+  std::uint32_t* ids = nullptr;
+  /// Null until they are written.
+  std::uint32_t* ids_end = nullptr;
+};
+
 /// One worker's use of a model. Pieces are valid UTF-8, not empty, and lie in a Buffer.
 class PieceEncoder {
  public:
   virtual ~PieceEncoder() = default;
 
+  /// Tells where the pieces and fragments of the next calls lie, which come in the text's order.
+  virtual void begin(const MarkedText& /*text*/, const PieceStarts& /*starts*/) {}
   /// Writes the ids of a piece or a fragment, and returns their end.
   virtual std::uint32_t* encode(std::string_view piece, std::uint32_t* out) = 0;
+  /// Shows several pieces before their turn, so that their waits for memory can overlap. It may encode them,
+  /// or only prefetch and leave them to encode().
+  virtual void encode_ahead(std::span<MissedPiece> /*pieces*/) {}
+  /// Whether the last ids of encode() are right for the same bytes anywhere, and so may be cached.
+  virtual bool holds_anywhere() const { return true; }
   /// The token that a whole piece is without further ado, or kNoToken. Fragments are not asked about.
   virtual std::uint32_t whole_token(std::string_view /*piece*/) { return kNoToken; }
   /// Sees the ids of all pieces once more, for what depends on their order.
@@ -40,6 +59,8 @@ class PieceModel {
                          const std::stop_token& /*stop*/) const {}
   /// If a text may be cut before its space marks: the bytes after which it may not.
   virtual std::optional<std::bitset<256>> bytes_joined_to_mark() const { return std::nullopt; }
+  /// If not null, all pieces are cut by these before they are looked up, and settle() sees the parts.
+  virtual const ByteCuts* byte_cuts() const { return nullptr; }
 };
 
 using SharedTokens = std::shared_ptr<const TokenList>;

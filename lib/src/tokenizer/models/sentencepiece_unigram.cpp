@@ -6,6 +6,7 @@
 // the split stands and its scores are added. Elsewhere the word is searched again from that sum.
 #include <bit>
 
+#include "tokenizer/models/byte_cuts.hpp"
 #include "tokenizer/models/lattice.hpp"
 
 namespace lmprep {
@@ -33,9 +34,9 @@ class WordHeader {
 
 class SentencePieceUnigramEncoder : public PieceEncoder {
  public:
-  SentencePieceUnigramEncoder(const ScoredTokens& model, double largest_score, const EncoderOptions& options)
+  SentencePieceUnigramEncoder(const ScoredTokens& model, const EncoderOptions& options)
       : model_(model),
-        largest_word_sum_(static_cast<float>(largest_score * kLongestForeseenWord)),
+        largest_word_sum_(static_cast<float>(model.largest_score * kLongestForeseenWord)),
         stop_(options.stop),
         exact_(model, options),
         rounded_(model, options) {}
@@ -119,28 +120,27 @@ class SentencePieceUnigramEncoder : public PieceEncoder {
 class SentencePieceUnigram : public PieceModel {
  public:
   SentencePieceUnigram(SharedTokens tokens, ScoredSettings settings)
-      : model_(std::move(tokens), std::move(settings)),
-        largest_score_(std::abs(model_.settings.unknown_score)) {
+      : model_(std::move(tokens), std::move(settings)) {
     for (std::uint32_t id = 0; id < model_.tokens->id_limit(); ++id) {
-      const double score = model_.settings.scores[id];
-      if (std::isnan(score)) continue;
-      largest_score_ = std::max(largest_score_, std::abs(score));
+      if (std::isnan(model_.settings.scores[id])) continue;
       const std::string_view token = model_.tokens->token(id);
+      byte_cuts_.add(token);
       for (std::size_t at = 0; (at = token.find(kSpaceMark, at + 1)) != std::string_view::npos;)
         joined_to_mark_.set(token[at - 1] & 0xFF);
     }
   }
 
   std::unique_ptr<PieceEncoder> make_encoder(const EncoderOptions& options) const override {
-    return std::make_unique<SentencePieceUnigramEncoder>(model_, largest_score_, options);
+    return std::make_unique<SentencePieceUnigramEncoder>(model_, options);
   }
 
   std::size_t most_ids_per_byte() const override { return 2; }  // for the header
   std::optional<std::bitset<256>> bytes_joined_to_mark() const override { return joined_to_mark_; }
+  const ByteCuts* byte_cuts() const override { return &byte_cuts_; }
 
  private:
   ScoredTokens model_;
-  double largest_score_;
+  ByteCuts byte_cuts_;
   std::bitset<256> joined_to_mark_;
 };
 

@@ -33,6 +33,11 @@ class WordPiece : public PieceModel {
       return out + 1;
     }
 
+    void encode_ahead(std::span<MissedPiece> pieces) override {
+      constexpr std::size_t kUsualTokenBytes = 8;
+      for (const MissedPiece& piece : pieces) model_.trie_.prefetch(model_.trie_.root(), piece.text.substr(0, kUsualTokenBytes));
+    }
+
    private:
     /// Null if it gets stuck.
     std::uint32_t* encode_known(std::string_view rest, std::uint32_t* out) const {

@@ -38,6 +38,16 @@ CharMap::CharMap(std::string_view blob) {
     may_apply_[first] = applies;
   }
   for (unsigned first = 0x80; first < may_apply_.size(); ++first) may_apply_[first] = true;
+
+  std::string bytes;
+  for (char32_t c = 0; c < starts_rule_.size(); c = c == 0xD7FF ? 0xE000 : c + 1) {
+    bytes.clear();
+    append_utf8(c, bytes);
+    std::uint32_t place = root_;
+    bool ends_rule = false;
+    const auto goes_on = [&](char byte) { return (place = follow(place, static_cast<std::uint8_t>(byte), ends_rule)) != 0; };
+    starts_rule_[c] = std::ranges::all_of(bytes, goes_on);
+  }
 }
 
 std::uint32_t CharMap::follow(std::uint32_t place, std::uint8_t byte, bool& ends_rule) const {
@@ -47,7 +57,7 @@ std::uint32_t CharMap::follow(std::uint32_t place, std::uint8_t byte, bool& ends
   return place ^ byte ^ offset_in_unit(unit);
 }
 
-std::optional<CharMap::Rule> CharMap::rule_for(std::string_view text, Prefers prefers) const {
+std::optional<CharMap::Rule> CharMap::search(std::string_view text, Prefers prefers) const {
   std::optional<Rule> rule;
   std::uint32_t place = root_;
   for (std::size_t size = 1; size <= text.size(); ++size) {

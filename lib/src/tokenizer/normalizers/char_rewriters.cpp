@@ -12,13 +12,14 @@
 namespace lmprep {
 namespace {
 
-/// Appends what stands for a character.
+/// Appends what stands for a character. That holds no ASCII which the rule would change.
 using CharRule = std::function<void(char32_t, std::string&)>;
 
-/// The rule is asked once about each character of the basic plane, so that those come from a table.
+/// The rule is asked once about each character of the basic plane, so that those come from a table. ASCII
+/// that becomes other ASCII, as capitals and line ends do, is too frequent to visit, and is shifted in bulk.
 class CharRewriter : public TextNormalizer {
  public:
-  explicit CharRewriter(CharRule rule) : rule_(std::move(rule)), entries_(0x10000, kUnchanged) {
+  explicit CharRewriter(CharRule rule) : rule_(std::move(rule)), entries_(0x10000) {
     std::string before;
     std::string rewritten;
     for (char32_t c = 0; c < entries_.size(); c = c == 0xD7FF ? 0xE000 : c + 1) {
@@ -26,18 +27,49 @@ class CharRewriter : public TextNormalizer {
       rewritten.clear();
       append_utf8(c, before);
       rule_(c, rewritten);
-      if (rewritten == before) continue;
+      const bool is_shifted = c < 0x80 && rewritten.size() == 1 && rewritten != before;
+      if (is_shifted) add_shift(static_cast<std::uint8_t>(c), static_cast<std::uint8_t>(rewritten[0] - before[0]));
       removes_chars_ = removes_chars_ || rewritten.empty();
       entries_[c] = static_cast<std::uint32_t>(replacements_.size() << 8 | rewritten.size());
       replacements_.append(rewritten);
     }
-    replacements_.reserve(1);
     // One range for all beyond ASCII is quicker to test than many.
     sought_ =
-        first_bytes_where([&](std::uint8_t byte) { return byte >= 0x80 || entries_[byte] != kUnchanged; });
+        first_bytes_where([&](std::uint8_t byte) { return byte >= 0x80 || (entries_[byte] & 0xFF) != 1; });
   }
 
   void append(std::string_view segment, Buffer<char>& bytes, const EncoderOptions& options) const override {
+    const std::size_t start = bytes.size();
+    append_replaced(segment, bytes, options);
+    const std::span<char> result(bytes.data() + start, bytes.end());
+    for (const Shift shift : shifts_) shift.apply(result);
+  }
+
+  bool may_lose_first_char() const override { return removes_chars_; }
+
+ private:
+  /// Adds `distance` to `count` byte values from `first` on.
+  struct Shift {
+    std::uint8_t first;
+    std::uint8_t count;
+    std::uint8_t distance;
+
+    void apply(std::span<char> text) const {
+      for (char& byte : text) {
+        const bool is_shifted = static_cast<std::uint8_t>(byte - first) < count;
+        byte = static_cast<char>(byte + (is_shifted ? distance : 0));
+      }
+    }
+  };
+
+  void add_shift(std::uint8_t byte, std::uint8_t distance) {
+    const bool continues = !shifts_.empty() && shifts_.back().distance == distance &&
+                           shifts_.back().first + shifts_.back().count == byte;
+    if (!continues) shifts_.push_back({byte, 0, distance});
+    ++shifts_.back().count;
+  }
+
+  void append_replaced(std::string_view segment, Buffer<char>& bytes, const EncoderOptions& options) const {
     Appender out(bytes);
     std::string rewritten;
     std::size_t copied = 0;
@@ -45,7 +77,6 @@ class CharRewriter : public TextNormalizer {
       const char32_t c =
           is_ascii_byte(segment[at]) ? static_cast<char32_t>(segment[at]) : wide_char_at(&segment[at]);
       const bool is_listed = c < entries_.size();
-      if (is_listed && entries_[c] == kUnchanged) return;
       out.append_padded(segment.data() + copied, at - copied);
       copied = at + size_of_char(segment[at]);
       if (is_listed) return out.append_padded(replacements_.data() + (entries_[c] >> 8), entries_[c] & 0xFF);
@@ -56,16 +87,13 @@ class CharRewriter : public TextNormalizer {
     out.append(segment.substr(copied));
   }
 
-  bool may_lose_first_char() const override { return removes_chars_; }
-
- private:
-  static constexpr std::uint32_t kUnchanged = UINT32_MAX;
-
   CharRule rule_;
-  /// By character: the place of its replacement, and in the low byte its size.
+  /// By character: the place of its replacement, and in the low byte its size. One that stays as it is has a
+  /// replacement too, since a branch on that would often be mispredicted.
   std::vector<std::uint32_t> entries_;
   Buffer<char> replacements_;
   ByteSet sought_;
+  std::vector<Shift> shifts_;
   bool removes_chars_ = false;
 };
 

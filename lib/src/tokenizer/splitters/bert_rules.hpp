@@ -9,15 +9,15 @@ namespace lmprep {
 class BertRules : public PieceRules {
  public:
   static constexpr bool kTellsFineKinds = true;
+  static constexpr bool kRemovesSpaces = true;
 
-  BertRules(PiecePattern pattern, std::span<char> text, PieceStarts& starts)
-      : PieceRules(pattern, text, starts), bytes_(text.data()) {}
+  using PieceRules::PieceRules;
 
   void add_block(std::size_t at, const CharMasks& now) {
     std::uint64_t first_bytes = now.sign & ~now.wide;
     for (std::uint64_t bits = (now.sign | now.combining) & now.wide & ~now.continuation; bits != 0;
          bits &= bits - 1) {
-      if (is_bert_punctuation(wide_char_at(bytes_ + at + lowest_bit(bits)))) first_bytes |= bits & -bits;
+      if (is_bert_punctuation(wide_char_at(text_.data() + at + lowest_bit(bits)))) first_bytes |= bits & -bits;
     }
     const std::uint64_t punctuation =
         first_bytes | sweep(after(first_bytes, punctuation_before_), now.continuation);
@@ -25,14 +25,11 @@ class BertRules : public PieceRules {
     const std::uint64_t starts =
         (now.space | first_bytes | after_punctuation) & ~after(now.space, before_.space);
     starts_.words()[at / 64] |= starts | now.mark | after(now.mark, before_.mark);
-    for (std::uint64_t bits = now.space; bits != 0; bits &= bits - 1)
-      bytes_[at + lowest_bit(bits)] = kRemovedByte;
     punctuation_before_ = punctuation;
     before_ = now;
   }
 
  private:
-  char* bytes_;
   std::uint64_t punctuation_before_ = 0;
 };
 

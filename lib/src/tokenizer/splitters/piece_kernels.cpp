@@ -76,6 +76,16 @@ HWY_INLINE void classify_wide_chars(const char* block, std::uint64_t leads, Char
     spread(&CharMasks::upper, &CharMasks::lower, &CharMasks::combining, &CharMasks::sign, &CharMasks::cjk);
 }
 
+HWY_INLINE void remove_bytes(std::uint8_t* block, std::uint64_t removed) {
+  const Bytes d;
+  for (std::size_t at = 0; at < 64; at += hn::Lanes(d)) {
+    const std::uint64_t bits = removed >> at;
+    const auto mask = hn::LoadMaskBits(d, reinterpret_cast<const std::uint8_t*>(&bits));
+    const auto stand_ins = hn::Set(d, static_cast<std::uint8_t>(kRemovedByte));
+    hn::StoreU(hn::IfThenElse(mask, stand_ins, hn::LoadU(d, block + at)), d, block + at);
+  }
+}
+
 template <class Rules>
 HWY_INLINE void scan_blocks(PiecePattern pattern, std::span<char> text, PieceStarts& starts) {
   const CharKind also_number =
@@ -83,13 +93,14 @@ HWY_INLINE void scan_blocks(PiecePattern pattern, std::span<char> text, PieceSta
   Rules rules(pattern, text, starts);
   CharMasks before;
   for (std::size_t at = 0; at < text.size(); at += 64) {
-    const auto* block = reinterpret_cast<const std::uint8_t*>(&text[at]);
+    auto* const block = reinterpret_cast<std::uint8_t*>(&text[at]);
     CharMasks now;
     const std::uint64_t leads = classify_bytes(block, now);
     if constexpr (Rules::kTellsFineKinds) classify_bytes_finely(block, now);
     if ((leads | now.continuation) != 0)
       classify_wide_chars<Rules::kTellsFineKinds>(&text[at], leads, also_number, before, now);
     rules.add_block(at, now);
+    if constexpr (requires { Rules::kRemovesSpaces; }) remove_bytes(block, now.space);
     before = now;
   }
 }

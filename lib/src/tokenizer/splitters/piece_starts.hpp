@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <optional>
 
 #include "base/buffer.hpp"
 #include "text/marked_text.hpp"
@@ -36,6 +37,15 @@ class PieceStarts {
     std::uint64_t bits = words_[word] & ~std::uint64_t{1} << position % 64;
     while (bits == 0) bits = words_[++word];
     return 64 * word + static_cast<std::size_t>(std::countr_zero(bits));
+  }
+
+  /// The last start that lies after `after`, and at `position` or before.
+  std::optional<std::size_t> last_between(std::size_t after, std::size_t position) const {
+    std::size_t word = position / 64;
+    std::uint64_t bits = words_[word] & UINT64_MAX >> (63 - position % 64);
+    while (bits == 0 && word > after / 64) bits = words_[--word];
+    const std::size_t end = 64 * word + static_cast<std::size_t>(std::bit_width(bits));
+    return bits != 0 && end > after + 1 ? std::optional(end - 1) : std::nullopt;
   }
 
   std::span<std::uint64_t> words() { return words_; }

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/stop.hpp"
+#include "text/unicode.hpp"
+#include "tokenizer/splitters/piece_starts.hpp"
+
+namespace lmprep {
+
+/// The places between characters whose two bytes stand side by side in no token. Thread-safe once filled.
+///
+/// SentencePiece and its descendants split only at blanks, so a piece of source code is something like
+/// `f(x[i],y);`, which seldom comes again. But their tokens do not mix letters, digits and signs. Cut at all
+/// these places, such a text falls into words and signs, which the cache has. It costs one look-up a byte.
+class ByteCuts {
+ public:
+  /// At first there is a cut between all bytes for which `allows(left, right)`.
+  template <class Allows>
+  explicit ByteCuts(Allows allows) {
+    for (unsigned right = 0; right <= kLastTextByte; ++right) {
+      if (is_continuation(static_cast<char>(right))) continue;
+      for (unsigned left = 0; left <= kLastTextByte; ++left) cuts_[right << 8 | left] = allows(left, right) ? 1 : 0;
+    }
+  }
+  ByteCuts() : ByteCuts([](unsigned, unsigned) { return true; }) {}
+
+  void add(std::string_view token) {
+    for (std::size_t at = 0; at + 1 < token.size(); ++at) cuts_[load<std::uint16_t>(&token[at])] = 0;
+  }
+
+  /// Sets `cut` to `starts` and the cuts.
+  void cut(const MarkedText& text, const PieceStarts& starts, PieceStarts& cut, const std::stop_token& stop) const {
+    cut.reset(text.bytes.size());
+    if (text.bytes.empty()) return;
+    std::uint64_t carry = 0;
+    for (std::size_t word = 0; word < starts.words().size(); ++word) {
+      if (word % 4096 == 0) throw_if_stopped(stop);
+      const std::uint64_t after = cuts_after(text.bytes.data() + 64 * word);
+      cut.words()[word] = starts.words()[word] | after << 1 | carry;
+      carry = after >> 63;
+    }
+    cut.shorten(text.bytes.size());  // the padding has been cut too
+  }
+
+ private:
+  static constexpr unsigned kLastTextByte = 0xF4;
+
+  /// A bit for each of 64 bytes.
+  std::uint64_t cuts_after(const char* block) const {
+    const std::uint8_t* const cuts = cuts_.data();
+    std::uint64_t bits = 0;
+#pragma GCC unroll 64
+    for (int at = 63; at >= 0; --at) bits = 2 * bits + cuts[load<std::uint16_t>(block + at)];
+    return bits;
+  }
+
+  std::vector<std::uint8_t> cuts_ = std::vector<std::uint8_t>(1 << 16);
+};
+
+}  // namespace lmprep

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Times the whole process of lmprep tokenize with each tokenizer: against GPT-2, and against the peers.
+"""Times the whole process of lmprep tokenize with each tokenizer: against GPT-2, and against a peer.
 
-The peers' whole processes only encode into memory. Install them from requirements.txt.
+The peer is the fastest that loads the tokenizer, and only its reading and encoding count. Install the peers
+from requirements.txt.
 """
 
 import argparse
@@ -12,9 +13,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from subprocess import run
 
-from timing import Command, Contender, absolute_path, new_parser, paired_ratio, run_in_turns
+from timing import Command, Contender, Peer, absolute_path, new_parser, paired_ratio, run_in_turns
 
-PEER_SCRIPT = Path(__file__).absolute().parent / "subword_peers.py"
+PEERS = ["gigatoken", "nanotoken", "tokenizers"]  # the fastest first
 LONG_DOCUMENT_BYTES = 20_000_000
 # Prints the microseconds that one call takes, for each library in turn.
 SHORT_STRING = """
@@ -26,14 +27,10 @@ for encode in encoders:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = new_parser(__doc__, turns=5)
-    parser.add_argument("corpus", type=absolute_path, help="JSON Lines")
+    parser = new_parser(__doc__, turns=15)
+    parser.add_argument("corpus", type=absolute_path, help="JSON Lines; Parquet too for gigatoken's race")
     parser.add_argument("tokenizers", type=absolute_path, nargs="+", help="their files, GPT-2's first")
-    parser.add_argument("--peers", nargs="*", default=["gigatoken", "tokenizers"], help="default: both")
-    parser.add_argument(
-        "--peer-megabytes", type=int, help="of the corpus, for a race with a peer (default: all)"
-    )
-    parser.add_argument("--peer-runs", type=int, default=3, help="default: 3")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all")
     parser.add_argument("--sizes", action="store_true", help="time one long document and loading instead")
     parser.add_argument(
         "--short", action="store_true", help="time Python's encode() of a short string instead"
@@ -45,6 +42,11 @@ def write_start(corpus: Path, start: Path, size: int) -> Path:
     with open(corpus, "rb") as lines:
         start.write_bytes(b"".join(lines.readlines(size)))
     return start
+
+
+def write_word(scratch: Path) -> Path:
+    (scratch / "word.jsonl").write_text('{"text": "word"}\n')
+    return scratch / "word.jsonl"
 
 
 def lmprep_with(options: argparse.Namespace, tokenizer: Path, corpus: Path) -> Contender:
@@ -70,40 +72,45 @@ def print_heading(*titles: str) -> None:
     print(f"| Tokenizer | {' | '.join(titles)} |\n" + "|---" * (len(titles) + 1) + "|")
 
 
-def against_peer(options: argparse.Namespace, name: str, tokenizer: Path, corpus: Path, scratch: Path) -> str:
-    """lmprep's speed over the peer's whole process, and over its encoding alone."""
-    command: Command = [sys.executable, PEER_SCRIPT, name, tokenizer]
-    if run([*command, scratch / "line.jsonl"], cwd=scratch, capture_output=True, check=False).returncode:
-        return "does not load"
-    ours, peer = lmprep_with(options, tokenizer, corpus), Contender(name, [*command, corpus])
-    run_in_turns([ours, peer], scratch, options.peer_runs)
-    result = json.loads((scratch / "1/peer.json").read_text())
+def find_peer(options: argparse.Namespace, tokenizer: Path, scratch: Path) -> Peer | None:
+    word = write_word(scratch)
+    for name in options.peers:
+        trial = run(Peer(name, word, tokenizer).command, cwd=scratch, capture_output=True, check=False)
+        if b"ModuleNotFoundError" in trial.stderr:  # or a weaker peer would take its place
+            sys.exit(trial.stderr.decode())
+        if trial.returncode == 0:
+            return Peer(name, options.corpus, tokenizer)
+    return None
+
+
+def race_with_peer(options: argparse.Namespace, tokenizer: Path, scratch: Path) -> list[str]:
+    """The peer's name, and its wall and CPU time over lmprep's."""
+    peer = find_peer(options, tokenizer, scratch)
+    if not peer:
+        return ["none", "", ""]
+    ours = lmprep_with(options, tokenizer, options.corpus)
+    run_in_turns([ours, peer], scratch, options.runs)
     width = {8: 2, 4: 4}[(scratch / "0/p_text_document.idx").read_bytes()[17]]
-    is_same = result["tokens"] * width == (scratch / "0/p_text_document.bin").stat().st_size
-    ratios = f"{paired_ratio(peer, ours):.1f} ({result['seconds'] / ours.runs[-1].wall:.1f})"
-    return ratios if is_same else f"{ratios}, other ids"
+    surplus = peer.count - (scratch / "0/p_text_document.bin").stat().st_size // width
+    name = f"{peer.name} ({surplus:+} ids)" if surplus else peer.name
+    return [name, f"{paired_ratio(peer, ours):.2f}", f"{paired_ratio(peer, ours, lambda run: run.cpu):.2f}"]
 
 
 def compare_speeds(options: argparse.Namespace, scratch: Path) -> None:
-    for_peers = options.corpus
-    if options.peer_megabytes:
-        for_peers = write_start(options.corpus, scratch / "start.jsonl", options.peer_megabytes * 10**6)
-    write_start(options.corpus, scratch / "line.jsonl", 1)
     contenders = [lmprep_with(options, tokenizer, options.corpus) for tokenizer in options.tokenizers]
     run_in_turns(contenders, scratch, options.runs)
-    print_heading("MB/s", "Over GPT-2", *(f"Over {name} (its encoding alone)" for name in options.peers))
+    print_heading("MB/s of the file", "Over GPT-2", "Peer", "Over the peer", "The same by CPU time")
     for tokenizer, ours in zip(options.tokenizers, contenders, strict=True):
         speed = options.corpus.stat().st_size / 1e6 / ours.wall
-        races = [against_peer(options, name, tokenizer, for_peers, scratch) for name in options.peers]
-        print_row(tokenizer, [f"{speed:.0f}", f"{paired_ratio(contenders[0], ours):.2f}", *races])
+        race = race_with_peer(options, tokenizer, scratch)
+        print_row(tokenizer, [f"{speed:.0f}", f"{paired_ratio(contenders[0], ours):.2f}", *race])
 
 
 def compare_sizes(options: argparse.Namespace, scratch: Path) -> None:
     small = write_start(options.corpus, scratch / "small.jsonl", LONG_DOCUMENT_BYTES)
     text = "".join(json.loads(line)["text"] for line in small.read_bytes().splitlines())
-    long, word = scratch / "long.jsonl", scratch / "word.jsonl"
+    long, word = scratch / "long.jsonl", write_word(scratch)
     long.write_text(json.dumps({"text": text}, ensure_ascii=False) + "\n")
-    word.write_text('{"text": "word"}\n')
     print_heading("One document of 20 MB, over small ones", "Its peak MiB", "Seconds for one word")
     for tokenizer in options.tokenizers:
         many, one, least = (lmprep_with(options, tokenizer, corpus) for corpus in (small, long, word))

@@ -5,25 +5,23 @@ import argparse
 import filecmp
 import random
 import string
-import sys
 import tempfile
 from pathlib import Path
 
-from learning_peers import PEERS
-from timing import Contender, absolute_path, new_parser, print_table, run_in_turns
+from timing import Contender, Peer, absolute_path, new_parser, print_table, run_in_turns
 
-HERE = Path(__file__).absolute().parent
 MERGES = "32000"
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = new_parser(__doc__, turns=5)
+    parser = new_parser(__doc__, turns=15)
     parser.add_argument("text", type=absolute_path, help="a text with a document a line")
     parser.add_argument("--megabytes", type=int, help="take only the text's start")
     parser.add_argument(
         "--new-words", type=float, default=0, help="the share of the words that get two random letters more"
     )
-    parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=[], help="each runs once")
+    parser.add_argument("--gigabpe", action="store_true", help="also time it")
+    parser.add_argument("--subword-nmt", action="store_true", help="also run it once, and compare the codes")
     parser.add_argument("--tokenizer", type=absolute_path, help="also time tokenize with this")
     parser.add_argument("--preprocess", action="store_true", help="also time it, with and without codes")
     return parser.parse_args()
@@ -46,7 +44,7 @@ def prepare_text(options: argparse.Namespace, scratch: Path) -> Path:
 
 def list_contenders(options: argparse.Namespace, text: Path, scratch: Path) -> list[Contender]:
     def lmprep(name: str, *words: object) -> Contender:
-        return Contender(name, list(map(str, [options.lmprep, *words])))
+        return Contender(name, list(map(str, [options.lmprep, *words, "--workers=2"])))
 
     documents = ["--input", text, "--input-format", "lines"]
     learn = ["learn-bpe", *documents, "--merges", MERGES, "--output", "model"]
@@ -58,10 +56,10 @@ def list_contenders(options: argparse.Namespace, text: Path, scratch: Path) -> l
         plain = ["preprocess", "--only-source", "--trainpref", text]
         contenders.append(lmprep("preprocess", *plain))
         contenders.append(lmprep("preprocess --subword", *plain, "--subword", scratch / "1/model"))
-    for peer in options.peers:
-        contenders.append(
-            Contender(peer, [sys.executable, f"{HERE}/learning_peers.py", peer, str(text), MERGES], 1)
-        )
+    if options.gigabpe:
+        contenders.append(Peer("gigabpe", text, MERGES))
+    if options.subword_nmt:
+        contenders.append(Peer("subword_nmt", text, MERGES, most_runs=1))
     return contenders
 
 
@@ -71,9 +69,8 @@ def main() -> None:
         scratch = Path(folder).absolute()
         contenders = list_contenders(options, prepare_text(options, scratch), scratch)
         run_in_turns(contenders, scratch, options.runs)
-        names = [contender.name for contender in contenders]
-        if "subword_nmt" in names:
-            theirs = scratch / str(names.index("subword_nmt")) / "model"
+        if options.subword_nmt:
+            theirs = scratch / str(len(contenders) - 1) / "model"
             print(
                 "The codes are", "equal" if filecmp.cmp(scratch / "1/model", theirs, False) else "DIFFERENT"
             )

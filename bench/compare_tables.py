@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times lmprep tokenize from Parquet, CSV, a JSON array and a list, beside JSON Lines and its peers."""
+"""Times lmprep tokenize from Parquet, CSV, a JSON array and a list, beside JSON Lines."""
 
 import argparse
 import csv
@@ -19,12 +19,6 @@ from compare import describe_hardware
 from timing import Contender, absolute_path, new_parser, print_table, run_in_turns
 
 GROUP_ROWS = 1000  # as datatrove writes them
-
-
-def count_tokens(output: Path) -> int:
-    if (output / "peer.json").exists():
-        return int(json.loads((output / "peer.json").read_text())["tokens"])
-    return (output / "p_text_document.bin").stat().st_size // 2
 
 
 @dataclass
@@ -48,15 +42,11 @@ class Bench:
             name, [self.options.lmprep, "tokenize", f"--input={source}", "--output-prefix=p", *flags]
         )
 
-    def peer(self, name: str, source: Path) -> Contender:
-        script = Path(__file__).absolute().with_name("subword_peers.py")
-        return Contender(name, [sys.executable, script, name, self.options.tokenizer, source])
-
     def race(self, turns: int, *contenders: Contender) -> None:
         run_in_turns(contenders, self.scratch, turns)
-        counts = {count_tokens(self.scratch / str(number)) for number in range(len(contenders))}
+        counts = {(self.scratch / f"{n}/p_text_document.bin").stat().st_size for n in range(len(contenders))}
         if len(counts) != 1:
-            sys.exit(f"the numbers of tokens differ: {counts}")
+            sys.exit(f"the sizes of the outputs differ: {counts}")
         print_table(contenders)
 
 
@@ -89,23 +79,6 @@ def large_group(bench: Bench) -> None:
     table = import_module("pyarrow").concat_tables([bench.table] * (10**9 // bench.table.nbytes + 1))
     bench.race(
         1, bench.lmprep(f"One row group of {table.nbytes / 1e9:.1f} GB", bench.write(table, len(table)))
-    )
-
-
-def gigatoken(bench: Bench) -> None:
-    source = bench.write(bench.table)
-    bench.race(bench.options.runs, bench.lmprep("lmprep", source), bench.peer("gigatoken", source))
-    seconds = json.loads((bench.scratch / "1/peer.json").read_text())["seconds"]
-    print(f"In its last run, gigatoken spent {seconds:.3f} s reading and encoding.\n")
-
-
-def datatrove(bench: Bench) -> None:
-    table = bench.table.slice(
-        0, len(bench.table) * bench.options.slow_megabytes * 10**6 // bench.table.nbytes
-    )
-    source = bench.write(table)
-    bench.race(
-        1, bench.lmprep(f"lmprep, {table.nbytes / 1e6:.0f} MB", source), bench.peer("datatrove", source)
     )
 
 
@@ -151,7 +124,7 @@ def where(bench: Bench) -> None:
         print_table(contenders)
 
 
-CASES = {case.__name__: case for case in (parquet, forms, where, large_group, gigatoken, datatrove, strings)}
+CASES = {case.__name__: case for case in (parquet, forms, where, large_group, strings)}
 
 
 def main() -> None:
@@ -162,7 +135,6 @@ def main() -> None:
         "--cases", nargs="+", choices=list(CASES), default=list(CASES), help="strings imports lmprep"
     )
     parser.add_argument("--workers", type=int, default=2, help="lmprep's (default: 2)")
-    parser.add_argument("--slow-megabytes", type=int, default=64, help="that datatrove gets (default: 64)")
     options = parser.parse_args()
     print(f"{options.corpus.name}; {describe_hardware()}\n")
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:

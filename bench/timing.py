@@ -1,13 +1,14 @@
 """What the benchmarks share: they time whole processes in turns, so a noisy minute falls on all alike."""
 
 import argparse
+import json
 import resource
 import shutil
 import statistics
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
 
@@ -64,6 +65,21 @@ class Contender:
     @property
     def peak_mib(self) -> float:
         return max(run.peak_mib for run in self.runs)
+
+
+class Peer(Contender):
+    """A tool of peers.py, which times its own work and counts its result."""
+
+    def __init__(self, name: str, file: Path, setting: str | Path, most_runs: int = sys.maxsize) -> None:
+        script = Path(__file__).absolute().with_name("peers.py")
+        super().__init__(name, [sys.executable, script, name, file, setting], most_runs)
+        self.count = 0
+
+    def run(self, folder: Path) -> None:
+        super().run(folder)
+        result = json.loads((folder / "peer.json").read_text())
+        self.runs[-1] = replace(self.runs[-1], wall=result["wall"], cpu=result["cpu"])
+        self.count = result["count"]
 
 
 def run_in_turns(contenders: Sequence[Contender], scratch: Path, turns: int) -> None:

@@ -10,29 +10,30 @@
 #include <string>
 #include <string_view>
 
+#include "parquet_pages.hpp"
 #include "parquet_statistics.hpp"
 #include "support.hpp"
 
 namespace lmprep::arrow_module {
 namespace {
 
-using Footer = std::shared_ptr<parquet::FileMetaData>;
-
 constexpr std::uint64_t kMagicBytes = 4;
 
-// By default Arrow reads a row group whole before it decodes any of it, and passes over page checksums.
-std::unique_ptr<parquet::arrow::FileReader> open_file_reader(const Bytes& bytes, Footer footer) {
-  parquet::ReaderProperties pages(bounded_pool());
-  pages.enable_buffered_stream();
-  pages.set_buffer_size(std::int64_t{1} << 16);
-  pages.set_page_checksum_verification(true);
+/// A template, because Arrow's versions differ in how they return the reader.
+template <class FileReader = parquet::arrow::FileReader>
+std::unique_ptr<FileReader> open_file_reader(const Bytes& bytes, Footer footer) {
   parquet::ArrowReaderProperties columns;
   columns.set_pre_buffer(false);
   columns.set_use_threads(false);
   columns.set_arrow_extensions_enabled(true);  // or Parquet's own JSON type would pass for strings
-  parquet::arrow::FileReaderBuilder builder;
-  check(builder.Open(make_cursor(bytes), pages, std::move(footer)));
-  return value_of(builder.memory_pool(bounded_pool())->properties(columns)->Build());
+  auto pages = open_pages(bytes, std::move(footer));
+  if constexpr (requires { FileReader::Make(bounded_pool(), std::move(pages), columns); }) {
+    return value_of(FileReader::Make(bounded_pool(), std::move(pages), columns));
+  } else {
+    std::unique_ptr<FileReader> reader;
+    check(FileReader::Make(bounded_pool(), std::move(pages), columns, &reader));
+    return reader;
+  }
 }
 
 void add_leaves(const parquet::arrow::SchemaField& field, std::set<int>& leaves) {
@@ -133,9 +134,7 @@ std::uint64_t end_of_content(const parquet::FileMetaData& footer) {
   const auto group = footer.RowGroup(footer.num_row_groups() - 1);
   for (int column = 0; column < group->num_columns(); ++column) {
     const auto chunk = group->ColumnChunk(column);
-    const bool starts_with_dictionary = chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0;
-    include(starts_with_dictionary ? chunk->dictionary_page_offset() : chunk->data_page_offset(),
-            chunk->total_compressed_size());
+    include(first_page_offset(*chunk), chunk->total_compressed_size());
     include(chunk->bloom_filter_offset().value_or(0), chunk->bloom_filter_length().value_or(0));
     for (const auto& index : {chunk->GetColumnIndexLocation(), chunk->GetOffsetIndexLocation()})
       if (index) include(index->offset, index->length);

@@ -125,6 +125,25 @@ def test_every_codec(lmprep, codec):
     assert read(lmprep, "a") == ["a b", "c"] * 20
 
 
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("dictionary", [False, True])
+def test_snappy_pages_of_every_kind(lmprep, version, dictionary):
+    """Prose has short copies, runs have copies that overlap, and noise has long literals."""
+    noise = random.Random(1).randbytes(3000).hex()
+    texts = [*PROSE, "-" * 999, "ab" * 500, "a phrase of some forty bytes comes again. " * 50, noise] * 3
+    rows = [{"text": [text, text[:9]]} for text in texts]
+    options = {"data_page_version": version, "use_dictionary": dictionary, "data_page_size": 2000}
+    lmprep.write({"a": parquet(pa.Table.from_pylist(rows), row_group_size=50, write_batch_size=4, **options)})
+    assert tokens(lmprep, "a") == expected_tokens(lmprep, rows)
+
+
+def test_a_damaged_snappy_page_is_refused(lmprep):
+    data = parquet(pa.table({"text": ["start" + "ab" * 500]}), write_statistics=False)
+    copy = data.index(b"startab") + len("startab")
+    lmprep.write({"a": data[: copy + 1] + b"\xff\xff" + data[copy + 3 :]})  # from before the page's start
+    lmprep.fails(f"{RUN} a", "a: error", "Snappy")
+
+
 @pytest.mark.parametrize("write", [parquet, ipc, feather])
 @pytest.mark.parametrize("errors", ["strict", "skip"])
 def test_nested_columns_and_nulls_at_each_level(lmprep, write, errors):

@@ -58,11 +58,11 @@ std::vector<Stream> Source::streams(Job& job, bool in_order) const {
   std::vector<Stream> streams;
   for (std::size_t file = 0; file < probes_.size(); ++file) {
     const InputFile& stored = input_.files[file];
-    std::vector<Portion> pieces;
+    FilePieces pieces;
     if (is_sequential(probes_[file]))
       pieces = find_pieces(stored, options_, piece_bytes, job.workers().loop(), job.stop());
-    if (pieces.empty()) streams.push_back({file, file + 1, std::nullopt, stored.stored_size()});
-    for (const Portion& piece : pieces) streams.push_back({file, file + 1, piece, piece.end - piece.begin});
+    if (pieces.portions.empty()) streams.push_back({file, file + 1, std::nullopt, stored.stored_size()});
+    for (const Portion& piece : pieces.portions) streams.push_back({file, file + 1, piece, piece.end - piece.begin, pieces.table});
   }
   return streams;
 }
@@ -82,7 +82,7 @@ bool Source::is_claimed_whole(std::size_t file) const {
 
 std::shared_ptr<const TextFile> Source::Reader::open(std::size_t file, std::size_t chunk_bytes) const {
   auto opened = std::make_shared<TextFile>(
-      open_text(stream_.narrowed(files_[file]), source_.options_, chunk_bytes, stop_));
+      open_text(stream_.narrowed(files_[file]), source_.options_, chunk_bytes, stop_, stream_.table.get()));
   doubt(opened->doubt, file);
   return opened;
 }

@@ -32,6 +32,8 @@ struct Stream {
   /// If set, there is one file, and this takes the place of its portion.
   std::optional<Portion> piece = {};
   std::uint64_t stored_bytes = 0;
+  /// The table that the piece is of, if it is of one.
+  std::shared_ptr<const TableFile> table = nullptr;
 
   /// As this stream reads it.
   InputFile narrowed(InputFile file) const;

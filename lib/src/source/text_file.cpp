@@ -208,17 +208,11 @@ FindStart starts_of_frames(const RawText& raw, const InputFile& file, const Read
   };
 }
 
-FindStart starts_of_pieces(const InputFile& file, const ReadOptions& options, const std::stop_token& stop) {
-  RawText raw = open_raw_text(file, options, stop);
-  if (raw.container == TableContainer::parquet)
-    return std::bind_front(&RowGroups::find, RowGroups(raw.take_table(file)));
-  return starts_of_frames(raw, file, options, stop);
-}
-
 }  // namespace
 
 TextFile open_text(const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes,
-                   const std::stop_token& stop) {
+                   const std::stop_token& stop, const TableFile* table) {
+  if (table != nullptr) return open_table_text(*table, file, options, chunk_bytes);
   if (file.texts != nullptr) return open_given_text(file, options, chunk_bytes, stop);
   RawText raw = open_raw_text(file, options, stop);
   if (raw.container) return open_table_text(raw.take_table(file), file, options, chunk_bytes);
@@ -239,11 +233,15 @@ bool has_records(const InputFile& file, const FormatChoice& format, const std::s
   return file.can_reopen() && table_container(open_input(file, stop).stream.peek(kKiB).substr(0, kKiB));
 }
 
-std::vector<Portion> find_pieces(const InputFile& file, const ReadOptions& options, std::uint64_t piece_bytes,
+FilePieces find_pieces(const InputFile& file, const ReadOptions& options, std::uint64_t piece_bytes,
                                  const ParallelFor& parallel_for, const std::stop_token& stop) {
   const Slices slices{file.stored_size(), piece_bytes};
   if (slices.count() < 2 || !file.is_read_in_place() || file.portion.selects_lines()) return {};
-  const FindStart find_start = starts_of_pieces(file, options, stop);
+  RawText raw = open_raw_text(file, options, stop);
+  const auto table =
+      raw.container == TableContainer::parquet ? std::make_shared<const TableFile>(raw.take_table(file)) : nullptr;
+  const FindStart find_start =
+      table ? std::bind_front(&RowGroups::find, RowGroups(*table)) : starts_of_frames(raw, file, options, stop);
   if (!find_start) return {};
   const std::uint64_t begin = file.portion.begin;
   std::vector<std::optional<std::uint64_t>> starts(slices.count());
@@ -258,7 +256,7 @@ std::vector<Portion> find_pieces(const InputFile& file, const ReadOptions& optio
     pieces[i].begin = i == 0 ? begin : *starts[i];
     pieces[i].end = i + 1 == pieces.size() ? begin + slices.total : *starts[i + 1];
   }
-  return pieces;
+  return {std::move(pieces), table};
 }
 
 FindStart starts_of_shards(const InputFile& file, const ReadOptions& options, const std::stop_token& stop) {

@@ -13,6 +13,8 @@
 
 namespace lmprep {
 
+class TableFile;
+
 /// A file, opened as text.
 struct TextFile {
   std::unique_ptr<ChunkReader> chunks;
@@ -37,16 +39,22 @@ struct TextFile {
   std::function<void()> read_ahead = {};
 };
 
-/// Throws if the file's start shows that it is not text.
+/// Throws if the file's start shows that it is not text. `table` is that of find_pieces(), if there is one.
 TextFile open_text(const InputFile& file, const ReadOptions& options, std::size_t chunk_bytes,
-                   const std::stop_token& stop);
+                   const std::stop_token& stop, const TableFile* table = nullptr);
 
 /// Whether its name or its content shows records with keys or columns.
 bool has_records(const InputFile& file, const FormatChoice& format, const std::stop_token& stop);
 
+struct FilePieces {
+  std::vector<Portion> portions;
+  /// A table stays open for all of its pieces, since its footer can take as long to parse as its rows.
+  std::shared_ptr<const TableFile> table;
+};
+
 /// Parts of a file's portion that can be decoded at the same time, of about `piece_bytes` each: runs of row
 /// groups, or of compressed frames. Empty if it has no such parts.
-std::vector<Portion> find_pieces(const InputFile& file, const ReadOptions& options, std::uint64_t piece_bytes,
+FilePieces find_pieces(const InputFile& file, const ReadOptions& options, std::uint64_t piece_bytes,
                                  const ParallelFor& parallel_for, const std::stop_token& stop);
 
 /// The first offset in [begin, end) of a file's stored bytes at which a portion can start.

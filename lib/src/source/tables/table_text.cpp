@@ -40,6 +40,26 @@ std::deque<UnreadRows> rows_left_out(const TableFile& table, const TableSelectio
   return unread;
 }
 
+/// Tells how many of the `stored_bytes` have been read, which are 0 if unknown. The pieces of a Parquet file
+/// share their table and its count of bytes, so each goes by its own rows.
+std::function<std::uint64_t()> follow_progress(const TableFile& table, const TableSelection& selection,
+                                               std::uint64_t stored_bytes, RecordBatches& batches) {
+  if (table.group_rows().empty()) {
+    const std::uint64_t most = stored_bytes != 0 ? stored_bytes : UINT64_MAX;
+    return [table, most] { return std::min(most, table.stored_bytes_read()); };
+  }
+  double rows = 0;
+  for (std::size_t group = selection.first_group; group < selection.end_group; ++group)
+    rows += selection.leaves_out(group) ? 0 : static_cast<double>(table.group_rows()[group]);
+  const auto rows_read = std::make_shared<double>(0);
+  batches.next = [rows_read, next = std::move(batches.next)] {
+    Owned<ArrowArray> batch = next();
+    if (batch) *rows_read += static_cast<double>(batch->length);
+    return batch;
+  };
+  return [=] { return static_cast<std::uint64_t>(*rows_read / rows * static_cast<double>(stored_bytes)); };
+}
+
 std::string doubt_about_end(const TableFile& table, const InputFile& file) {
   if (!table.lacks_end_mark()) return "";
   // `datasets` always writes the mark.
@@ -67,10 +87,9 @@ TextFile open_table_text(const TableFile& table, const InputFile& file, const Re
   for (const TextColumn& column : columns.kept) selection.columns.push_back(column.path());
   if (options.where)
     selection.groups_left_out = find_failing_groups(table, selection, *options.where, columns.values);
-  const auto progress = [table, most = file.stored_size()] {
-    return most != 0 ? std::min(most, table.stored_bytes_read()) : table.stored_bytes_read();
-  };
-  TextFile text = text_of_batches(table.read(selection), file, options, chunk_bytes, progress,
+  RecordBatches batches = table.read(selection);
+  auto progress = follow_progress(table, selection, file.stored_size(), batches);
+  TextFile text = text_of_batches(std::move(batches), file, options, chunk_bytes, std::move(progress),
                                   rows_left_out(table, selection));
   text.block_bytes = table.block_bytes(selection);
   text.doubt_at_end = std::bind_front(doubt_about_end, table, file);

@@ -16,6 +16,7 @@ namespace lmprep {
 /// SentencePiece and its descendants split only at blanks, so a piece of source code is something like
 /// `f(x[i],y);`, which seldom comes again. But their tokens do not mix letters, digits and signs. Cut at all
 /// these places, such a text falls into words and signs, which the cache has. It costs one look-up a byte.
+/// The same helps with a script that a vocabulary hardly knows, whose words fall into characters.
 class ByteCuts {
  public:
   /// At first there is a cut between all bytes for which `allows(left, right)`.
@@ -23,7 +24,11 @@ class ByteCuts {
   explicit ByteCuts(Allows allows) {
     for (unsigned right = 0; right <= kLastTextByte; ++right) {
       if (is_continuation(static_cast<char>(right))) continue;
-      for (unsigned left = 0; left <= kLastTextByte; ++left) cuts_[right << 8 | left] = allows(left, right) ? 1 : 0;
+      for (unsigned left = 0; left <= kLastTextByte; ++left) {
+        if (!allows(left, right)) continue;
+        cuts_[right << 8 | left] = 1;
+        cuts_ascii_ = cuts_ascii_ || (left | right) < 0x80;
+      }
     }
   }
   ByteCuts() : ByteCuts([](unsigned, unsigned) { return true; }) {}
@@ -39,7 +44,8 @@ class ByteCuts {
     std::uint64_t carry = 0;
     for (std::size_t word = 0; word < starts.words().size(); ++word) {
       if (word % 4096 == 0) throw_if_stopped(stop);
-      const std::uint64_t after = cuts_after(text.bytes.data() + 64 * word);
+      const char* const block = text.bytes.data() + 64 * word;
+      const std::uint64_t after = cuts_ascii_ || has_wide_chars(block) ? cuts_after(block) : 0;
       cut.words()[word] = starts.words()[word] | after << 1 | carry;
       carry = after >> 63;
     }
@@ -48,6 +54,13 @@ class ByteCuts {
 
  private:
   static constexpr unsigned kLastTextByte = 0xF4;
+
+  /// Among 64 bytes and the next.
+  static bool has_wide_chars(const char* block) {
+    std::uint64_t all = block[64] & 0xFFU;
+    for (std::size_t at = 0; at < 64; at += 8) all |= load<std::uint64_t>(block + at);
+    return (all & 0x8080808080808080) != 0;
+  }
 
   /// A bit for each of 64 bytes.
   std::uint64_t cuts_after(const char* block) const {
@@ -59,6 +72,7 @@ class ByteCuts {
   }
 
   std::vector<std::uint8_t> cuts_ = std::vector<std::uint8_t>(1 << 16);
+  bool cuts_ascii_ = false;
 };
 
 }  // namespace lmprep

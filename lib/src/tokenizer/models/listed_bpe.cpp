@@ -24,7 +24,10 @@ class ListedBpe : public PieceModel {
       if (occurs && byte_ids_[byte] == kNoToken && !falls_back) covers_all_text_ = false;
     }
     can_cut_ = !has_affixes() && !merges_stand_ins();
-    if (can_cut_ && covers_all_text_ && !settings_.byte_level && !settings_.ignores_merges) byte_cuts_.emplace();
+    if (can_cut_ && covers_all_text_ && !settings_.ignores_merges) {
+      // A byte-level BPE has a pattern that splits ASCII well.
+      byte_cuts_.emplace([&](unsigned left, unsigned right) { return !settings_.byte_level || (left | right) >= 0x80; });
+    }
     if (can_cut_) find_joins();
     settings_.merges = {};
   }

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(lmprep VERSION 0.2.0 DESCRIPTION "Turns text corpora into training data" LANGUAGES C CXX)
+project(lmprep VERSION 0.3.0 DESCRIPTION "Turns text corpora into training data" LANGUAGES C CXX)
 
 option(LMPREP_BUILD_TOOL "Build the lmprep command" ${PROJECT_IS_TOP_LEVEL})
 option(LMPREP_BUILD_PYTHON "Build the Python module (needs nanobind in Python_EXECUTABLE)" OFF)

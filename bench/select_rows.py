@@ -42,7 +42,9 @@ def measure_ten_times(lmprep: Path, data: Path, scratch: Path) -> None:
 
 def compare_with_rensa(lmprep: Path, tokenize: Command, documents: Path, scratch: Path, runs: int) -> None:
     """From the text to the choice of rows, so lmprep's time includes tokenizing."""
-    select = shlex.join([str(lmprep), "select", "x_text_document", "--dedup=near", "--dry-run", "--workers=2"])
+    select = shlex.join(
+        [str(lmprep), "select", "x_text_document", "--dedup=near", "--dry-run", "--workers=2"]
+    )
     both = f"{shlex.join(map(str, tokenize))} && {select}"
     ours = Contender("tokenize, then select --dedup near", ["sh", "-c", both])
     runs_of_words, single_words = Peer("rensa", documents, "5"), Peer("rensa", documents, "1")

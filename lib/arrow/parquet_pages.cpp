@@ -45,7 +45,8 @@ class SnappyPages : public parquet::PageReader {
  private:
   std::shared_ptr<parquet::Page> decoded(const parquet::DictionaryPage& page) {
     decode(page, 0);
-    return std::make_shared<parquet::DictionaryPage>(bytes_, page.num_values(), page.encoding(), page.is_sorted());
+    return std::make_shared<parquet::DictionaryPage>(bytes_, page.num_values(), page.encoding(),
+                                                     page.is_sorted());
   }
 
   std::shared_ptr<parquet::Page> decoded(const parquet::DataPageV1& page) {
@@ -103,7 +104,8 @@ class GroupPages : public parquet::RowGroupReader::Contents {
     constexpr auto kAsStored = parquet::Compression::UNCOMPRESSED;
 #if PARQUET_VERSION_MAJOR >= 25
     const parquet::ColumnDescriptor& type = *metadata()->schema()->Column(column);
-    auto stored = parquet::PageReader::Open(std::move(stream), chunk->num_values(), kAsStored, properties_, type);
+    auto stored =
+        parquet::PageReader::Open(std::move(stream), chunk->num_values(), kAsStored, properties_, type);
 #else
     auto stored = parquet::PageReader::Open(std::move(stream), chunk->num_values(), kAsStored, properties_);
 #endif
@@ -137,7 +139,9 @@ class FilePages : public parquet::ParquetFileReader::Contents {
 
   void Close() override { file_->Close(); }
   Footer metadata() const override { return file_->metadata(); }
-  std::shared_ptr<parquet::PageIndexReader> GetPageIndexReader() override { return file_->GetPageIndexReader(); }
+  std::shared_ptr<parquet::PageIndexReader> GetPageIndexReader() override {
+    return file_->GetPageIndexReader();
+  }
   parquet::BloomFilterReader& GetBloomFilterReader() override { return file_->GetBloomFilterReader(); }
 
  private:

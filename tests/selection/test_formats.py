@@ -169,7 +169,10 @@ def test_pairs_in_shards(lmprep, rows, shards):
     assert lmprep.files("joined") == lmprep.files("one")
 
 
-@pytest.mark.parametrize("damaged", ["count-1/stats", "count-1/keys", "sum-0/links", "reduce-0/choice", "deal-2/buckets", "encode-0/x.bin"])
+@pytest.mark.parametrize(
+    "damaged",
+    ["count-1/stats", "count-1/keys", "sum-0/links", "reduce-0/choice", "deal-2/buckets", "encode-0/x.bin"],
+)
 def test_a_job_resumes_and_redoes_what_is_damaged(lmprep, damaged):
     documents = random_documents(1, 300)
     lmprep.write(megatron_files("a", documents))

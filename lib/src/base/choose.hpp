@@ -9,7 +9,8 @@ namespace lmprep {
 template <class T>
 T choose(bool condition, T a, T b) {
   const std::uint64_t mask = -static_cast<std::uint64_t>(condition);
-  return std::bit_cast<T>((std::bit_cast<std::uint64_t>(a) & mask) | (std::bit_cast<std::uint64_t>(b) & ~mask));
+  return std::bit_cast<T>((std::bit_cast<std::uint64_t>(a) & mask) |
+                          (std::bit_cast<std::uint64_t>(b) & ~mask));
 }
 
 }  // namespace lmprep

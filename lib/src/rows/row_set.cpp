@@ -118,7 +118,8 @@ void RowSet::cut_units(std::uint64_t tokens_each) {
 std::string_view RowSet::input_file_name(std::size_t track, std::uint64_t file_number) const {
   const auto [shard, file] = shard_and_file(file_number);
   const RowShard& own = shards.at(shard);
-  return own.input_files.empty() ? tags_of(own)[track]->file_name(file) : std::string_view(own.input_files[track].at(file));
+  return own.input_files.empty() ? tags_of(own)[track]->file_name(file)
+                                 : std::string_view(own.input_files[track].at(file));
 }
 
 const std::vector<std::shared_ptr<const ShardTags>>& RowSet::tags_of(const RowShard& shard) const {

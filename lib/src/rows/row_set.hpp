@@ -55,7 +55,7 @@ Error changed_rows_error(const std::string& path = "");
 /// A file as it was when the rows were listed.
 struct RowFile {
   std::string path;
-  os::Status status;  ///< Without an identity if it was noted on another machine.
+  os::Status status;                  ///< Without an identity if it was noted on another machine.
   std::optional<Digest> listed = {};  ///< In a manifest.
 
   /// Throws if it has been changed or replaced since.

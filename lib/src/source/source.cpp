@@ -62,7 +62,8 @@ std::vector<Stream> Source::streams(Job& job, bool in_order) const {
     if (is_sequential(probes_[file]))
       pieces = find_pieces(stored, options_, piece_bytes, job.workers().loop(), job.stop());
     if (pieces.portions.empty()) streams.push_back({file, file + 1, std::nullopt, stored.stored_size()});
-    for (const Portion& piece : pieces.portions) streams.push_back({file, file + 1, piece, piece.end - piece.begin, pieces.table});
+    for (const Portion& piece : pieces.portions)
+      streams.push_back({file, file + 1, piece, piece.end - piece.begin, pieces.table});
   }
   return streams;
 }

@@ -234,14 +234,15 @@ bool has_records(const InputFile& file, const FormatChoice& format, const std::s
 }
 
 FilePieces find_pieces(const InputFile& file, const ReadOptions& options, std::uint64_t piece_bytes,
-                                 const ParallelFor& parallel_for, const std::stop_token& stop) {
+                       const ParallelFor& parallel_for, const std::stop_token& stop) {
   const Slices slices{file.stored_size(), piece_bytes};
   if (slices.count() < 2 || !file.is_read_in_place() || file.portion.selects_lines()) return {};
   RawText raw = open_raw_text(file, options, stop);
-  const auto table =
-      raw.container == TableContainer::parquet ? std::make_shared<const TableFile>(raw.take_table(file)) : nullptr;
-  const FindStart find_start =
-      table ? std::bind_front(&RowGroups::find, RowGroups(*table)) : starts_of_frames(raw, file, options, stop);
+  const auto table = raw.container == TableContainer::parquet
+                         ? std::make_shared<const TableFile>(raw.take_table(file))
+                         : nullptr;
+  const FindStart find_start = table ? std::bind_front(&RowGroups::find, RowGroups(*table))
+                                     : starts_of_frames(raw, file, options, stop);
   if (!find_start) return {};
   const std::uint64_t begin = file.portion.begin;
   std::vector<std::optional<std::uint64_t>> starts(slices.count());

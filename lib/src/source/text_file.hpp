@@ -55,7 +55,7 @@ struct FilePieces {
 /// Parts of a file's portion that can be decoded at the same time, of about `piece_bytes` each: runs of row
 /// groups, or of compressed frames. Empty if it has no such parts.
 FilePieces find_pieces(const InputFile& file, const ReadOptions& options, std::uint64_t piece_bytes,
-                                 const ParallelFor& parallel_for, const std::stop_token& stop);
+                       const ParallelFor& parallel_for, const std::stop_token& stop);
 
 /// The first offset in [begin, end) of a file's stored bytes at which a portion can start.
 using FindStart = std::function<std::optional<std::uint64_t>(std::uint64_t begin, std::uint64_t end)>;

@@ -36,7 +36,10 @@ void StageSink::close() {
 }
 
 StageSource::StageSource(const RunningTask& running, Stage stage, std::string name)
-    : ledger_(running.ledger), stage_(stage), name_(std::move(name)), end_task_(running.records(stage).size()) {}
+    : ledger_(running.ledger),
+      stage_(stage),
+      name_(std::move(name)),
+      end_task_(running.records(stage).size()) {}
 
 StageSource::StageSource(const RunningTask& running, Stage stage, std::string name, std::size_t task)
     : ledger_(running.ledger), stage_(stage), name_(std::move(name)), first_task_(task), end_task_(task + 1) {
@@ -47,7 +50,8 @@ std::vector<Block> StageSource::list(std::size_t channel) const {
   std::vector<Block> blocks;
   for (std::size_t task = first_task_; task < end_task_; ++task) {
     const std::string listed = ledger_.checked_partition(stage_, task, name_of_block_index(name_), channel);
-    for (std::size_t at = 0; at < listed.size(); at += sizeof(Block)) blocks.push_back(load<Block>(&listed[at]));
+    for (std::size_t at = 0; at < listed.size(); at += sizeof(Block))
+      blocks.push_back(load<Block>(&listed[at]));
   }
   std::ranges::stable_sort(blocks, {}, &Block::order);
   return blocks;

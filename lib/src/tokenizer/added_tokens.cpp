@@ -44,8 +44,10 @@ const AddedToken* AddedTokenFinder::longest_at_start(std::string_view text) cons
     };
     // The range often stays as it is, as along a run of blanks, and then needs no search.
     if (byte_of(*first) < 0) ++first;
-    if (first != last && byte_of(*first) != byte) first = std::ranges::lower_bound(first, last, byte, {}, byte_of);
-    if (first != last && byte_of(last[-1]) != byte) last = std::ranges::upper_bound(first, last, byte, {}, byte_of);
+    if (first != last && byte_of(*first) != byte)
+      first = std::ranges::lower_bound(first, last, byte, {}, byte_of);
+    if (first != last && byte_of(last[-1]) != byte)
+      last = std::ranges::upper_bound(first, last, byte, {}, byte_of);
     if (first != last && first->content.size() == size + 1) longest = &*first;
   }
   return longest;

@@ -2,8 +2,8 @@
 
 #include <bitset>
 
-#include "base/prefetch.hpp"
 #include "base/parallel_for.hpp"
+#include "base/prefetch.hpp"
 #include "base/stop.hpp"
 #include "tokenizer/models/byte_cuts.hpp"
 #include "tokenizer/splitters/piece_scanner.hpp"
@@ -175,7 +175,8 @@ void PieceCache::look_up_gaps() {
 inline std::uint32_t* PieceCache::fill_gap(const Gap& gap, std::uint32_t* out) {
   if (gap.kind == Gap::Kind::mark) return encode_mark(out);
   if (gap.kind == Gap::Kind::uncached) return encoder_->encode(gap.text, out);
-  const PieceTable::Slot* slot = gap.slot == nullptr && gap.miss == nullptr ? table_->find(gap.key) : gap.slot;
+  const PieceTable::Slot* slot =
+      gap.slot == nullptr && gap.miss == nullptr ? table_->find(gap.key) : gap.slot;
   std::uint32_t* const end = slot != nullptr ? table_->recall(*slot, gap.key, gap.text, out) : nullptr;
   return end != nullptr ? end : encode_and_remember(gap, out);
 }

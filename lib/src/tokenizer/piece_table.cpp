@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/prefetch.hpp"
 #include "base/fork_safe_lock.hpp"
 #include "base/hash.hpp"
+#include "base/prefetch.hpp"
 
 namespace lmprep {
 namespace {
@@ -47,20 +47,23 @@ const PieceTable::Slot* PieceTable::find(Key key) const {
     if (slot.high.load(std::memory_order_relaxed) == kEmptyPieceSlot) return nullptr;
     if (!slot.holds(key)) continue;
     // For ids that lie in the slot this fetches nothing useful, but a branch would cost more.
-    prefetch_line(overflow_.as<char>() + (slot.value.ids[0] * sizeof(std::uint32_t) & (overflow_.size() - 1)));
+    prefetch_line(overflow_.as<char>() +
+                  (slot.value.ids[0] * sizeof(std::uint32_t) & (overflow_.size() - 1)));
     return &slot;
   }
   return nullptr;
 }
 
-std::uint32_t* PieceTable::recall(const Slot& slot, Key key, std::string_view text, std::uint32_t* out) const {
+std::uint32_t* PieceTable::recall(const Slot& slot, Key key, std::string_view text,
+                                  std::uint32_t* out) const {
   const Value& value = slot.value;
   if (!key.is_hashed() && value.count <= kInlineIds) {
     std::memcpy(out, &value, sizeof value);
     return out + value.count;
   }
   const std::uint32_t* ids = overflow_.as<std::uint32_t>() + value.ids[0];
-  if (key.is_hashed() && text != std::string_view(reinterpret_cast<const char*>(ids + value.count), text.size()))
+  if (key.is_hashed() &&
+      text != std::string_view(reinterpret_cast<const char*>(ids + value.count), text.size()))
     return nullptr;
   return copy_ids(ids, value.count, out);
 }

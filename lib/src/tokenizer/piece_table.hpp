@@ -8,9 +8,9 @@
 #include <span>
 #include <string_view>
 
-#include "base/prefetch.hpp"
 #include "base/bytes.hpp"
 #include "base/pages.hpp"
+#include "base/prefetch.hpp"
 
 namespace lmprep {
 

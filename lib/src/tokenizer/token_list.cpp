@@ -5,9 +5,9 @@
 #include <array>
 #include <bit>
 
-#include "base/prefetch.hpp"
 #include "base/bytes.hpp"
 #include "base/hash.hpp"
+#include "base/prefetch.hpp"
 #include "base/utf8.hpp"
 
 namespace lmprep {

@@ -94,7 +94,8 @@ TEST_CASE("piece table: it gives back what it took, and refuses when it is full"
     if (!table.remember(key, fragment, ids)) continue;
     ++taken;
     CHECK(std::vector(out.data(), table.recall(*table.find(key), key, fragment, out.data())) == ids);
-    if (key.is_hashed()) CHECK(table.recall(*table.find(key), key, std::string(20, 'x'), out.data()) == nullptr);
+    if (key.is_hashed())
+      CHECK(table.recall(*table.find(key), key, std::string(20, 'x'), out.data()) == nullptr);
   }
   CHECK(taken > 30);
   CHECK(taken <= 64);

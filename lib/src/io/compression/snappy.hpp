@@ -68,7 +68,8 @@ class SnappyDecoder {
   static constexpr Tag tag_of(unsigned byte) {
     const auto size = static_cast<std::uint8_t>(byte / 4 + 1);
     const auto near_size = static_cast<std::uint8_t>(byte / 4 % 8 + 4);
-    if (byte % 4 == near_copy) return {near_size, 1, static_cast<std::uint16_t>(byte / 32 << 8), 0xFF, near_size};
+    if (byte % 4 == near_copy)
+      return {near_size, 1, static_cast<std::uint16_t>(byte / 32 << 8), 0xFF, near_size};
     if (byte % 4 == copy) return {size, 2, 0, 0xFFFF, size};
     if (byte % 4 == far_copy) return {size, 4, 0, 0, 1};
     if (size <= kLongestShortLiteral) return {size, 0, 0, 0, 0};

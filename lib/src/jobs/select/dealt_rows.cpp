@@ -21,7 +21,8 @@ void send_bucket_index(const RunningTask& running, const BucketLayout& layout,
   for (std::size_t part = 0; part + 1 < layout.first_windows.size(); ++part) {
     std::vector<BucketEntry> entries;
     for (std::size_t window = layout.first_windows[part]; window < layout.first_windows[part + 1]; ++window)
-      entries.push_back({layout.starts[window], layout.starts[window + 1] - layout.starts[window], checksums[window]});
+      entries.push_back(
+          {layout.starts[window], layout.starts[window + 1] - layout.starts[window], checksums[window]});
     by_part.push_back(pack_arrays(entries));
   }
   write_partitions(running.create(kBucketIndexFile), by_part);
@@ -45,7 +46,10 @@ void deal_rows(const RunningTask& running, const SelectPlan& plan, const BlockSo
 }
 
 DealtRows::DealtRows(const RunningTask& running, const RowForm& form, std::size_t part)
-    : ledger_(running.ledger), form_(form), entries_(running.records(Stage::deal).size()), scratch_(running.job.workers()) {
+    : ledger_(running.ledger),
+      form_(form),
+      entries_(running.records(Stage::deal).size()),
+      scratch_(running.job.workers()) {
   running.job.workers().for_each(entries_.size(), [&](std::size_t task) {
     unpack_arrays(ledger_.checked_partition(Stage::deal, task, kBucketIndexFile, part), entries_[task]);
   });

@@ -157,7 +157,8 @@ class DroppedLineWriter {
 
 }  // namespace
 
-void write_dropped_rows(Job& job, const SelectPlan& plan, std::size_t shard, const BlockSource& stats, const BlockSource& choice, OutputFile& file) {
+void write_dropped_rows(Job& job, const SelectPlan& plan, std::size_t shard, const BlockSource& stats,
+                        const BlockSource& choice, OutputFile& file) {
   struct Slot {
     std::vector<ExplainedRow> rows;
     std::string lines;

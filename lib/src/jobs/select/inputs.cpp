@@ -80,15 +80,16 @@ void warn_of_lone_side(Job& job, const DatasetView& input) {
        prefix});
 }
 
-/// It differs if the track has changed in any way that its rows could. A member that is set only once, or that
-/// only grows or shrinks, needs only its size here.
+/// It differs if the track has changed in any way that its rows could. A member that is set only once, or
+/// that only grows or shrinks, needs only its size here.
 auto findings_of(const InputTrack& track) {
   static const Manifest kNoOrigin;
   const Manifest& origin = track.origin ? *track.origin : kNoOrigin;
-  return std::tuple(track.storage, track.widest_id, track.columns.size(), track.kept_keys.size(), track.symbols,
-                    track.vocabulary.get(), track.dictionary_path, track.tokenizer.get(), track.is_all_held_out,
-                    track.origin.has_value(), origin.options.size(), origin.subword, origin.dictionary.has_value(),
-                    origin.tokenizer.has_value(), origin.tokenizer && origin.tokenizer->frame);
+  return std::tuple(track.storage, track.widest_id, track.columns.size(), track.kept_keys.size(),
+                    track.symbols, track.vocabulary.get(), track.dictionary_path, track.tokenizer.get(),
+                    track.is_all_held_out, track.origin.has_value(), origin.options.size(), origin.subword,
+                    origin.dictionary.has_value(), origin.tokenizer.has_value(),
+                    origin.tokenizer && origin.tokenizer->frame);
 }
 
 class InputOpener {

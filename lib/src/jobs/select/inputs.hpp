@@ -50,8 +50,8 @@ struct ListedInputs {
   std::optional<std::uint32_t> delimiter = {};
   /// Those of the tracks.
   std::vector<std::string> tails = {};
-  /// The few shards that told something new of a track. They alone give the same tracks as all do, but for what
-  /// only a manifest needs.
+  /// The few shards that told something new of a track. They alone give the same tracks as all do, but for
+  /// what only a manifest needs.
   std::vector<std::uint64_t> telling_shards = {};
 };
 

@@ -53,9 +53,11 @@ std::string pack_listed_inputs(const ListedInputs& inputs) {
   }
   std::vector<ListedShard> shards;
   for (const RowShard& shard : inputs.set.shards) {
-    const auto format = static_cast<std::uint64_t>(std::ranges::find(formats(), shard.format) - formats().begin());
-    shards.push_back({shard.input, format, shard.files, shard.tokens, static_cast<std::uint64_t>(shard.measure),
-                      shard.length, shard.known_rows, shard.is_continued ? 1U : 0U});
+    const auto format =
+        static_cast<std::uint64_t>(std::ranges::find(formats(), shard.format) - formats().begin());
+    shards.push_back({shard.input, format, shard.files, shard.tokens,
+                      static_cast<std::uint64_t>(shard.measure), shard.length, shard.known_rows,
+                      shard.is_continued ? 1U : 0U});
     for (const std::string& prefix : shard.prefixes) names.add(prefix);
   }
   std::vector<ListedFile> files;
@@ -120,7 +122,8 @@ void unpack_input_files(std::string_view packed, RowSet& set) {
   unpack_arrays(packed, counts, names.bytes, names.ends);
   auto count = counts.begin();
   for (RowShard& shard : set.shards) {
-    while (shard.input_files.size() < shard.prefixes.size()) shard.input_files.push_back(names.take(*count++));
+    while (shard.input_files.size() < shard.prefixes.size())
+      shard.input_files.push_back(names.take(*count++));
   }
 }
 

@@ -1,5 +1,6 @@
-// The inputs of a sharded select, as its plan stores them. Opening thousands of shards in each of thousands of
-// tasks would overwhelm a shared file system, so a task reads this list, and opens only the shards it reads.
+// The inputs of a sharded select, as its plan stores them. Opening thousands of shards in each of thousands
+// of tasks would overwhelm a shared file system, so a task reads this list, and opens only the shards it
+// reads.
 #pragma once
 
 #include <string>

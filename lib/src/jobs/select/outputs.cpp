@@ -136,8 +136,9 @@ void check_dictionaries(const SelectPlan& plan, OutputSet& outputs) {
     stage_dictionary_of(plan, track, outputs);
 }
 
-std::vector<EncodedPart> gather_part(Job& job, const SelectPlan& plan, const BlockSource& choice, std::size_t part,
-                                     const PartWriter::Fill& fill_from_bucket, OutputSet& outputs) {
+std::vector<EncodedPart> gather_part(Job& job, const SelectPlan& plan, const BlockSource& choice,
+                                     std::size_t part, const PartWriter::Fill& fill_from_bucket,
+                                     OutputSet& outputs) {
   WindowStarts windows;
   unpack_arrays(choice.read_only_block(channel_of(Sent::windows, part)), windows);
   PartWriter writer(job, plan.set(), std::move(windows), plan.outputs[part / plan.parts], outputs);

@@ -20,8 +20,9 @@ void check_dictionaries(const SelectPlan& plan, OutputSet& outputs);
 
 /// Writes a part, which is counted through both splits, for each track. `fill_from_bucket` serves with
 /// --shuffle.
-std::vector<EncodedPart> gather_part(Job& job, const SelectPlan& plan, const BlockSource& choice, std::size_t part,
-                                     const PartWriter::Fill& fill_from_bucket, OutputSet& outputs);
+std::vector<EncodedPart> gather_part(Job& job, const SelectPlan& plan, const BlockSource& choice,
+                                     std::size_t part, const PartWriter::Fill& fill_from_bucket,
+                                     OutputSet& outputs);
 
 /// For each track of each split in turn, with the ends of their shards.
 std::vector<OutputSpec> output_specs_of(const SelectPlan& plan, const Outcome& outcome);

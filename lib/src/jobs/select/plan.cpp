@@ -267,7 +267,8 @@ SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding
   return complete_plan(job, {options, open_select_inputs(job, options, where.get()), where}, sharding);
 }
 
-SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding& sharding, ListedInputs listed) {
+SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding& sharding,
+                          ListedInputs listed) {
   SelectInputs inputs = reopen_select_inputs(job, options, std::move(listed));
   return complete_plan(job, {options, std::move(inputs), parse_where(options.where)}, &sharding);
 }

@@ -47,7 +47,9 @@ struct SelectPlan {
     return format->is_read_by_delimiter() && format != &inputs.format();
   }
   /// Where one of so many even shares of the units begins.
-  std::size_t first_unit_of(std::size_t share, std::size_t shares) const { return set().units.size() * share / shares; }
+  std::size_t first_unit_of(std::size_t share, std::size_t shares) const {
+    return set().units.size() * share / shares;
+  }
   std::vector<std::string> stems(std::size_t split) const;
   /// For each track of each split in turn.
   std::vector<OutputSpec> all_outputs() const;
@@ -58,6 +60,7 @@ struct SelectPlan {
 /// Makes every refusal that needs no reading. `sharding` is null for a job that runs whole.
 SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding* sharding = nullptr);
 /// For a task that follows a stored plan.
-SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding& sharding, ListedInputs listed);
+SelectPlan plan_selection(Job& job, const SelectOptions& options, const Sharding& sharding,
+                          ListedInputs listed);
 
 }  // namespace lmprep

@@ -58,7 +58,9 @@ class HubTable {
 
  private:
   /// The product is what the choice of the partition has left of the bits.
-  std::uint64_t home_of(const Key& key) const { return scaled_to(bits_of_key(key) * partitions_, slots_.size()); }
+  std::uint64_t home_of(const Key& key) const {
+    return scaled_to(bits_of_key(key) * partitions_, slots_.size());
+  }
 
   KeyedRow<Key>& slot_of(const Key& key) {
     std::uint64_t place = home_of(key);
@@ -142,7 +144,8 @@ KeyLayout::KeyLayout(const SelectPlan& plan)
 }
 
 KeySender::KeySender(const Job& job, const SelectPlan& plan, BlockSink& sink) : layout_(plan), sink_(sink) {
-  block_bytes_ = std::clamp<std::uint64_t>(room_for_keys(job, layout_) / layout_.channels(), kKiB, 256 * kKiB);
+  block_bytes_ =
+      std::clamp<std::uint64_t>(room_for_keys(job, layout_) / layout_.channels(), kKiB, 256 * kKiB);
   kinds_.resize(layout_.kinds);
   for (Kind& kind : kinds_) {
     kind.blocks.resize(layout_.partitions * block_bytes_);

@@ -1,9 +1,9 @@
 // Finding the rows with equal keys, in bounded memory, and in time that is linear however many are equal.
 //
-// A row has a key of each *kind*: the hash of its ids, and one for each of MinHash's bands. The keys of a kind
-// are divided into partitions by their high bits, and each partition is a channel of an exchange. Equal keys
-// then meet in a table that holds one partition, so partitions can be matched by any number of workers or
-// tasks. What comes of that is a *link* between two rows.
+// A row has a key of each *kind*: the hash of its ids, and one for each of MinHash's bands. The keys of a
+// kind are divided into partitions by their high bits, and each partition is a channel of an exchange. Equal
+// keys then meet in a table that holds one partition, so partitions can be matched by any number of workers
+// or tasks. What comes of that is a *link* between two rows.
 #pragma once
 
 #include <cstdint>

@@ -31,7 +31,8 @@ std::uint64_t bytes_in_unit(const RowSet& set, std::size_t number) {
 /// The keys of some rows, on their way to the KeySender. One for each worker.
 class WaitingKeys {
  public:
-  WaitingKeys(const SelectPlan& plan, KeySender& sender) : sender_(sender), bands_(KeyLayout(plan).kinds - 1) {}
+  WaitingKeys(const SelectPlan& plan, KeySender& sender)
+      : sender_(sender), bands_(KeyLayout(plan).kinds - 1) {}
 
   void add(UnitRow row, Hash128 hash, std::span<const std::uint64_t> bands) {
     constexpr std::size_t kRowsAtOnce = 1024;
@@ -83,7 +84,8 @@ class RowJudge {
       throw_if_stopped(job_.stop());
       judge_unit(static_cast<std::uint32_t>(unit));
       job_.advance(bytes_in_unit(set_, unit));
-      if (unit + 1 == end || stats_.reasons.size() >= kRowsInBlock) send(unit + 1 - stats_.units.size(), sink);
+      if (unit + 1 == end || stats_.reasons.size() >= kRowsInBlock)
+        send(unit + 1 - stats_.units.size(), sink);
     }
     if (keys_) keys_->send();
   }
@@ -148,7 +150,8 @@ class RowJudge {
     if (!keys_ && options_.valid_fraction == 0) return reason;
     const Hash128 hash = hasher_.hash_ids(row);
     if (keys_) {
-      const auto bands = options_.dedup == Dedup::near ? words_.bands_of(row) : std::span<const std::uint64_t>();
+      const auto bands =
+          options_.dedup == Dedup::near ? words_.bands_of(row) : std::span<const std::uint64_t>();
       keys_->add(place, hasher_.with_mask(hash, row), bands);
     }
     return hasher_.holds_out(hash) ? DropReason::held_out : reason;

@@ -83,7 +83,8 @@ std::vector<EncodedPart> gather_choice(Job& job, const SelectPlan& plan, const B
     const auto fill_from_bucket = [&](std::size_t window, std::uint64_t rows, WindowWriter& writer) {
       buckets->fill(layout.first_windows[split] + window, rows, writer);
     };
-    std::ranges::move(gather_part(job, plan, choice, split, fill_from_bucket, outputs), std::back_inserter(parts));
+    std::ranges::move(gather_part(job, plan, choice, split, fill_from_bucket, outputs),
+                      std::back_inserter(parts));
   }
   return parts;
 }

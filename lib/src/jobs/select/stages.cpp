@@ -87,7 +87,8 @@ class ShardedSelect : public ShardedJob {
  private:
   /// A ledger's name depends on the inputs' languages, so a task finds its own by this.
   std::string owner_of_plan() const {
-    std::string owner = fmt::format("select {} {} {}", sharding_.shards, sharding_.keep_shards, file_name_of(options_.output));
+    std::string owner = fmt::format("select {} {} {}", sharding_.shards, sharding_.keep_shards,
+                                    file_name_of(options_.output));
     for (const auto& [name, value] : options_in_key(options_))
       owner += fmt::format(" {:x}", hash_block(value, hash_block(name, 0)));
     return owner;
@@ -192,7 +193,8 @@ class ShardedSelect : public ShardedJob {
       const auto fill = [&](std::size_t window, std::uint64_t rows, WindowWriter& writer) {
         dealt->fill(window, rows, writer);
       };
-      const std::vector<EncodedPart> parts = gather_part(running.job, *plan_, choice, part, fill, running.output);
+      const std::vector<EncodedPart> parts =
+          gather_part(running.job, *plan_, choice, part, fill, running.output);
       for (std::size_t track = 0; track < parts.size(); ++track)
         stage_part(running, plan_->outputs[split][track].stem, parts[track], record);
     }
@@ -244,13 +246,14 @@ class ShardedSelect : public ShardedJob {
 
 ShardStatus plan_shards(const SelectOptions& options, const Sharding& sharding, const ShardPlanning& planning,
                         const Monitor& monitor) {
-  return plan_sharded_job(ShardedSelect(options, sharding, std::nullopt), options.resources, sharding, planning,
-                          monitor);
+  return plan_sharded_job(ShardedSelect(options, sharding, std::nullopt), options.resources, sharding,
+                          planning, monitor);
 }
 
 std::optional<SelectReport> run_stage(const SelectOptions& options, const Sharding& sharding,
                                       const StageTask& task, const Monitor& monitor) {
-  return run_and_report(ShardedSelect(options, sharding, task.stage), options.resources, sharding, task, monitor);
+  return run_and_report(ShardedSelect(options, sharding, task.stage), options.resources, sharding, task,
+                        monitor);
 }
 
 }  // namespace lmprep

@@ -195,8 +195,8 @@ void scatter_rows(Job& job, const Scattering& scattering) {
       job.workers(), [&] { return std::make_unique<Scatterer>(job, scattering, filled, buffer_bytes); });
 
   job.begin_progress(scattering.set.shards.front().prefixes[0], scattering.bucket_starts.back());
-  job.workers().for_each(lists.size(),
-                         [&](std::size_t list) { job.advance(scatterers.local().scatter_list(lists[list])); });
+  job.workers().for_each(
+      lists.size(), [&](std::size_t list) { job.advance(scatterers.local().scatter_list(lists[list])); });
   scatterers.drain(job.workers(), [](Scatterer& scatterer) { scatterer.flush_all(); });
   for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
     if (scattering.bucket_starts[bucket] + filled[bucket] != scattering.bucket_starts[bucket + 1])

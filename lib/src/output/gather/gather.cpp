@@ -9,7 +9,8 @@ StreamedRows::StreamedRows(Job& job, const RowSet& set, const BlockSource& lists
       readers_(job.workers(), [&] { return std::make_unique<PickReader>(set, lists, job.stop()); }) {}
 
 void StreamedRows::fill(std::size_t window, std::uint64_t /*rows*/, WindowWriter& writer) {
-  readers_.local().read(lists_.at(window), [&](const Row& row, const WindowPlace* /*place*/) { writer.add(row); });
+  readers_.local().read(lists_.at(window),
+                        [&](const Row& row, const WindowPlace* /*place*/) { writer.add(row); });
 }
 
 BucketedRows::BucketedRows(Job& job, Scattering scattering, Staging& staging)

@@ -52,8 +52,8 @@ class PartWriter {
   using Fill = std::function<void(std::size_t window, std::uint64_t rows, WindowWriter& writer)>;
 
   /// `specs` has one for each track.
-  PartWriter(Job& job, const RowSet& set, WindowStarts windows,
-             const std::vector<OutputSpec>& specs, OutputSet& outputs);
+  PartWriter(Job& job, const RowSet& set, WindowStarts windows, const std::vector<OutputSpec>& specs,
+             OutputSet& outputs);
 
   /// Fills the windows in parallel, and closes the files. The result has one for each track.
   std::vector<EncodedPart> write(const Fill& fill);

@@ -1,4 +1,5 @@
-// What a gather writes is a list of *picks*. A pick is a row, or a piece of one that becomes a row of its own.
+// What a gather writes is a list of *picks*. A pick is a row, or a piece of one that becomes a row of its
+// own.
 #pragma once
 
 #include <cstdint>

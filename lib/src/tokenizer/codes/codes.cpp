@@ -177,20 +177,21 @@ void WordSegmenter::append_word(std::string_view word, std::string& out) {
   };
   merger_.clear();
   merger_.add(word, word.size() + 1, [&](auto add) {
-  for (std::size_t at = 0; at < word.size();) {
-    const std::string_view letter = word.substr(at, size_of_char(word[at]));
-    const bool carries_end = at + letter.size() == word.size() && !codes_.end_stands_alone_;
-    add(symbol_of(letter, carries_end ? kEndOfWord : ""), at);
-    at += letter.size();
-  }
-  if (codes_.end_stands_alone_) add(symbol_of("", kEndOfWord), word.size());
-});
-
-  merger_.finish(CodesRules{codes_.merges_}, [&](std::size_t /*piece*/, std::uint32_t /*symbol*/, std::string_view unit) {
-    if (unit.empty()) return;  // `</w>` by itself
-    if (unit.data() != word.data()) out.append(kUnitMark).push_back(' ');
-    out.append(unit);
+    for (std::size_t at = 0; at < word.size();) {
+      const std::string_view letter = word.substr(at, size_of_char(word[at]));
+      const bool carries_end = at + letter.size() == word.size() && !codes_.end_stands_alone_;
+      add(symbol_of(letter, carries_end ? kEndOfWord : ""), at);
+      at += letter.size();
+    }
+    if (codes_.end_stands_alone_) add(symbol_of("", kEndOfWord), word.size());
   });
+
+  merger_.finish(CodesRules{codes_.merges_},
+                 [&](std::size_t /*piece*/, std::uint32_t /*symbol*/, std::string_view unit) {
+                   if (unit.empty()) return;  // `</w>` by itself
+                   if (unit.data() != word.data()) out.append(kUnitMark).push_back(' ');
+                   out.append(unit);
+                 });
 }
 
 void WordSegmenter::append_line(std::string_view line, std::string& out) {

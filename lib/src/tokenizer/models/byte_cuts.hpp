@@ -38,7 +38,8 @@ class ByteCuts {
   }
 
   /// Sets `cut` to `starts` and the cuts.
-  void cut(const MarkedText& text, const PieceStarts& starts, PieceStarts& cut, const std::stop_token& stop) const {
+  void cut(const MarkedText& text, const PieceStarts& starts, PieceStarts& cut,
+           const std::stop_token& stop) const {
     cut.reset(text.bytes.size());
     if (text.bytes.empty()) return;
     std::uint64_t carry = 0;

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 
-#include "base/prefetch.hpp"
 #include "base/pages.hpp"
+#include "base/prefetch.hpp"
 #include "text/unicode.hpp"
 #include "tokenizer/token_list.hpp"
 

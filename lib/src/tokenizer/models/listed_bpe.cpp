@@ -26,7 +26,8 @@ class ListedBpe : public PieceModel {
     can_cut_ = !has_affixes() && !merges_stand_ins();
     if (can_cut_ && covers_all_text_ && !settings_.ignores_merges) {
       // A byte-level BPE has a pattern that splits ASCII well.
-      byte_cuts_.emplace([&](unsigned left, unsigned right) { return !settings_.byte_level || (left | right) >= 0x80; });
+      byte_cuts_.emplace(
+          [&](unsigned left, unsigned right) { return !settings_.byte_level || (left | right) >= 0x80; });
     }
     if (can_cut_) find_joins();
     settings_.merges = {};
@@ -57,31 +58,31 @@ class ListedBpe : public PieceModel {
 
   const ByteCuts* byte_cuts() const override { return byte_cuts_ ? &*byte_cuts_ : nullptr; }
 
-    // An unknown token waits for the next known symbol. As in Hugging Face, byte tokens overtake it.
-    template <class Add>
- void spell(std::string_view piece, Add add) const {
-      if (settings_.byte_level && covers_all_text_ && !settings_.falls_back_on_bytes) {
-        for (std::size_t at = 0; at < piece.size(); ++at) add(id_of_byte(piece[at]), at);
-        return;
-      }
-      bool unknown_waits = false;
-      for (std::size_t at = 0; at < piece.size();) {
-        const std::size_t size = settings_.byte_level ? 1 : size_of_char(piece[at]);
-        const std::string_view symbol(&piece[at], size);
-        const std::uint32_t id = id_of_symbol(symbol, at == 0, at + size == piece.size());
-        if (id != kNoToken) {
-          if (std::exchange(unknown_waits, false)) add(*settings_.unknown, at);
-          add(id, at);
-        } else if (settings_.falls_back_on_bytes && fallback_.covers(symbol)) {
-          for (const char byte : symbol) add(fallback_.id_of(byte), at);
-        } else if (settings_.unknown) {
-          if (unknown_waits && !settings_.fuses_unknown) add(*settings_.unknown, at);
-          unknown_waits = true;
-        }
-        at += size;
-      }
-      if (unknown_waits) add(*settings_.unknown, piece.size());
+  // An unknown token waits for the next known symbol. As in Hugging Face, byte tokens overtake it.
+  template <class Add>
+  void spell(std::string_view piece, Add add) const {
+    if (settings_.byte_level && covers_all_text_ && !settings_.falls_back_on_bytes) {
+      for (std::size_t at = 0; at < piece.size(); ++at) add(id_of_byte(piece[at]), at);
+      return;
     }
+    bool unknown_waits = false;
+    for (std::size_t at = 0; at < piece.size();) {
+      const std::size_t size = settings_.byte_level ? 1 : size_of_char(piece[at]);
+      const std::string_view symbol(&piece[at], size);
+      const std::uint32_t id = id_of_symbol(symbol, at == 0, at + size == piece.size());
+      if (id != kNoToken) {
+        if (std::exchange(unknown_waits, false)) add(*settings_.unknown, at);
+        add(id, at);
+      } else if (settings_.falls_back_on_bytes && fallback_.covers(symbol)) {
+        for (const char byte : symbol) add(fallback_.id_of(byte), at);
+      } else if (settings_.unknown) {
+        if (unknown_waits && !settings_.fuses_unknown) add(*settings_.unknown, at);
+        unknown_waits = true;
+      }
+      at += size;
+    }
+    if (unknown_waits) add(*settings_.unknown, piece.size());
+  }
 
   static std::uint32_t* write(std::uint32_t id, std::string_view /*bytes*/, std::uint32_t* out) {
     *out = id;
@@ -108,14 +109,13 @@ class ListedBpe : public PieceModel {
     std::string spelling_;
   };
 
-    std::uint32_t id_of_symbol(std::string_view symbol, bool is_first, bool is_last) const {
-      if (!has_affixes())
-        return symbol.size() == 1 ? id_of_byte(symbol[0]) : tokens_->id_of(symbol);
-      std::string spelling = is_first ? "" : settings_.prefix;
-      spelling += symbol;
-      if (is_last) spelling += settings_.suffix;
-      return tokens_->id_of(spelling);
-    }
+  std::uint32_t id_of_symbol(std::string_view symbol, bool is_first, bool is_last) const {
+    if (!has_affixes()) return symbol.size() == 1 ? id_of_byte(symbol[0]) : tokens_->id_of(symbol);
+    std::string spelling = is_first ? "" : settings_.prefix;
+    spelling += symbol;
+    if (is_last) spelling += settings_.suffix;
+    return tokens_->id_of(spelling);
+  }
 
   bool has_affixes() const { return !settings_.prefix.empty() || !settings_.suffix.empty(); }
   std::uint32_t id_of_byte(char byte) const { return byte_ids_[static_cast<unsigned char>(byte)]; }

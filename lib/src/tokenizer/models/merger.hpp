@@ -43,11 +43,12 @@ class Merger {
     symbols_.clear();
   }
 
-  /// Adds a piece of at most `most_symbols`, and throws if they would take too much memory. `spell(add)` calls
-  /// `add(id, offset)` with each symbol and the byte at which it starts.
+  /// Adds a piece of at most `most_symbols`, and throws if they would take too much memory. `spell(add)`
+  /// calls `add(id, offset)` with each symbol and the byte at which it starts.
   template <class Spell>
   void add(std::string_view text, std::size_t most_symbols, Spell spell) {
-    if (most_symbols >= kFewSymbols) require_piece_fits(text.size(), most_symbols * kBytesPerSymbol, options_);
+    if (most_symbols >= kFewSymbols)
+      require_piece_fits(text.size(), most_symbols * kBytesPerSymbol, options_);
     const std::size_t first = symbols_.size();
     Symbol* const symbols = symbols_.extend(most_symbols + 2).data();
     symbols[0] = {.next = 1};
@@ -116,7 +117,9 @@ class Merger {
   /// floats of the same order, whose minimum every processor can take four at a time.
   static constexpr std::uint32_t kKeyBit = 1U << 30;
   static constexpr std::uint32_t kNoKey = kKeyBit + kNoRank * kFewSymbols;
-  static std::uint32_t key_of(std::uint32_t rank, std::uint32_t at) { return kKeyBit + rank * kFewSymbols + at; }
+  static std::uint32_t key_of(std::uint32_t rank, std::uint32_t at) {
+    return kKeyBit + rank * kFewSymbols + at;
+  }
   static std::uint32_t rank_in(std::uint32_t key) { return (key - kKeyBit) / kFewSymbols; }
 
   template <std::uint32_t kCount>
@@ -164,7 +167,8 @@ class Merger {
       if (piece.end <= kFewest || piece.end > kPlaces) continue;
       const Turn turn{&symbols_[piece.first], &keys_[count * kPlaces], 1, kNoRank};
       std::fill_n(turn.keys, kPlaces, kNoKey);
-      for (std::uint32_t at = 2; at + 1 < piece.end; ++at) turn.keys[at] = key_of(look_up(turn.symbols, at, rules), at);
+      for (std::uint32_t at = 2; at + 1 < piece.end; ++at)
+        turn.keys[at] = key_of(look_up(turn.symbols, at, rules), at);
       turns[count++] = turn;
     }
     while (count != 0) {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 
-#include "base/prefetch.hpp"
 #include "base/buffer.hpp"
+#include "base/prefetch.hpp"
 #include "tokenizer/token_list.hpp"
 
 namespace lmprep {

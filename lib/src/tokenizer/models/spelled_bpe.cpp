@@ -79,7 +79,8 @@ class RankBpe : public PieceModel {
  private:
   class Encoder : public BpeEncoder<RankBpe> {
    public:
-    Encoder(const RankBpe& bpe, const EncoderOptions& options) : BpeEncoder(bpe, options), tokens_(*bpe.tokens_) {}
+    Encoder(const RankBpe& bpe, const EncoderOptions& options)
+        : BpeEncoder(bpe, options), tokens_(*bpe.tokens_) {}
 
     std::uint32_t whole_token(std::string_view piece) override { return tokens_.id_of(piece); }
 
@@ -109,7 +110,8 @@ TokenList list_chars(const TokenList& tokens, const std::vector<double>& scores)
   TokenList chars(found.size());
   std::uint32_t spare_id = tokens.id_limit();
   for (const std::string_view c : found) {
-    if (spare_id == kMostTokens) throw Error(ErrorKind::data, "there are more symbols than the limit of 2,097,150");
+    if (spare_id == kMostTokens)
+      throw Error(ErrorKind::data, "there are more symbols than the limit of 2,097,150");
     chars.add(c, tokens.find(c) ? tokens.id_of(c) : spare_id++);
   }
   return chars;
@@ -140,7 +142,8 @@ class SentencePieceBpe : public PieceModel {
       joins_.add(tokens_->token(by_score[i]));
       byte_cuts_.add(tokens_->token(by_score[i]));
     }
-    for (unsigned c = 0; c < ascii_ids_.size(); ++c) ascii_ids_[c] = chars_.id_of(std::string(1, static_cast<char>(c)));
+    for (unsigned c = 0; c < ascii_ids_.size(); ++c)
+      ascii_ids_[c] = chars_.id_of(std::string(1, static_cast<char>(c)));
   }
 
   template <class Add>

@@ -25,7 +25,8 @@ class UnigramEncoder : public PieceEncoder {
 
   std::uint32_t* encode(std::string_view fragment, std::uint32_t* out) override {
     // No sum exceeds that of the longest text. Each of two rival splits makes at most one addition a byte,
-    // which errs by at most half an epsilon of the sum. This is twice their total, here and in any other place.
+    // which errs by at most half an epsilon of the sum. This is twice their total, here and in any other
+    // place.
     const double rounding = 4 * std::numeric_limits<double>::epsilon() * INT32_MAX * model_.largest_score;
     std::uint32_t* const end = search(fragment, 0, out);
     holds_anywhere_ = lattice_.margin() > rounding * static_cast<double>(fragment.size());
@@ -89,7 +90,8 @@ class Unigram : public PieceModel {
     std::bitset<256> is_known_byte;
     for (unsigned byte = 0; byte < 0x80; ++byte)
       is_known_byte[byte] = is_never_unknown(std::string(1, static_cast<char>(byte)));
-    byte_cuts_ = ByteCuts([&](unsigned left, unsigned right) { return is_known_byte[left] || is_known_byte[right]; });
+    byte_cuts_ =
+        ByteCuts([&](unsigned left, unsigned right) { return is_known_byte[left] || is_known_byte[right]; });
     for (std::uint32_t id = 0; id < model_.tokens->id_limit(); ++id) {
       byte_cuts_.add(model_.tokens->token(id));
       joins_.add(model_.tokens->token(id));

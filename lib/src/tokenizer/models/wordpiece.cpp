@@ -35,7 +35,8 @@ class WordPiece : public PieceModel {
 
     void encode_ahead(std::span<MissedPiece> pieces) override {
       constexpr std::size_t kUsualTokenBytes = 8;
-      for (const MissedPiece& piece : pieces) model_.trie_.prefetch(model_.trie_.root(), piece.text.substr(0, kUsualTokenBytes));
+      for (const MissedPiece& piece : pieces)
+        model_.trie_.prefetch(model_.trie_.root(), piece.text.substr(0, kUsualTokenBytes));
     }
 
    private:

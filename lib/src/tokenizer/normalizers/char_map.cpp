@@ -45,7 +45,9 @@ CharMap::CharMap(std::string_view blob) {
     append_utf8(c, bytes);
     std::uint32_t place = root_;
     bool ends_rule = false;
-    const auto goes_on = [&](char byte) { return (place = follow(place, static_cast<std::uint8_t>(byte), ends_rule)) != 0; };
+    const auto goes_on = [&](char byte) {
+      return (place = follow(place, static_cast<std::uint8_t>(byte), ends_rule)) != 0;
+    };
     starts_rule_[c] = std::ranges::all_of(bytes, goes_on);
   }
 }

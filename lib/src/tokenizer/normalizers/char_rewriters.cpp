@@ -28,7 +28,8 @@ class CharRewriter : public TextNormalizer {
       append_utf8(c, before);
       rule_(c, rewritten);
       const bool is_shifted = c < 0x80 && rewritten.size() == 1 && rewritten != before;
-      if (is_shifted) add_shift(static_cast<std::uint8_t>(c), static_cast<std::uint8_t>(rewritten[0] - before[0]));
+      if (is_shifted)
+        add_shift(static_cast<std::uint8_t>(c), static_cast<std::uint8_t>(rewritten[0] - before[0]));
       removes_chars_ = removes_chars_ || rewritten.empty();
       entries_[c] = static_cast<std::uint32_t>(replacements_.size() << 8 | rewritten.size());
       replacements_.append(rewritten);

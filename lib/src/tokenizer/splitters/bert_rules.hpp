@@ -17,7 +17,8 @@ class BertRules : public PieceRules {
     std::uint64_t first_bytes = now.sign & ~now.wide;
     for (std::uint64_t bits = (now.sign | now.combining) & now.wide & ~now.continuation; bits != 0;
          bits &= bits - 1) {
-      if (is_bert_punctuation(wide_char_at(text_.data() + at + lowest_bit(bits)))) first_bytes |= bits & -bits;
+      if (is_bert_punctuation(wide_char_at(text_.data() + at + lowest_bit(bits))))
+        first_bytes |= bits & -bits;
     }
     const std::uint64_t punctuation =
         first_bytes | sweep(after(first_bytes, punctuation_before_), now.continuation);

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "jobs/select/choice/duplicates.hpp"
@@ -26,7 +27,7 @@ class ShardSender {
   void add(std::uint64_t row, const T& record) {
     while (row >= end_row_) {
       flush();
-      records_.emplace(choice_, channel_of(kind_, begun_++));
+      records_ = std::make_unique<RecordSender<T>>(choice_, channel_of(kind_, begun_++));
       end_row_ = rows_.first_row_in_unit(plan_.first_unit_of(begun_, plan_.parts));
     }
     records_->add(record);
@@ -42,7 +43,7 @@ class ShardSender {
   Sent kind_;
   std::size_t begun_ = 0;  ///< Shards.
   std::uint64_t end_row_ = 0;
-  std::optional<RecordSender<T>> records_;
+  std::unique_ptr<RecordSender<T>> records_;
 };
 
 void count_filtered(const SelectPlan& plan, const BlockSource& stats, JudgedRows& rows, Outcome& outcome) {
@@ -51,7 +52,8 @@ void count_filtered(const SelectPlan& plan, const BlockSource& stats, JudgedRows
   for (std::size_t input = 0; input < plan.inputs.names.size(); ++input) {
     if (!plan.options.dry_run) refuse_unsuited_filter(plan, rows.reasons_of(input), plan.inputs.names[input]);
     rows.for_each_row(input, [&](const Pick& row, std::span<const RowPiece> /*pieces*/) {
-      if (is_filtered(rows.reasons[row.row])) outcome.rules[faults.next().value().rule].add(rows.tokens_of(row));
+      if (is_filtered(rows.reasons[row.row]))
+        outcome.rules[faults.next().value().rule].add(rows.tokens_of(row));
     });
   }
 }
@@ -60,8 +62,9 @@ void drop_and_send_duplicates(Job& job, const SelectPlan& plan, const BlockSourc
                               BlockSink& choice) {
   if (plan.options.dropped.empty()) return drop_duplicates(job, plan, links, rows, {});
   ShardSender<InputRow> originals(plan, rows, choice, Sent::originals);
-  drop_duplicates(job, plan, links, rows,
-                  [&](std::uint64_t row, std::uint64_t original) { originals.add(row, rows.in_input(original)); });
+  drop_duplicates(job, plan, links, rows, [&](std::uint64_t row, std::uint64_t original) {
+    originals.add(row, rows.in_input(original));
+  });
   originals.flush();
 }
 
@@ -94,15 +97,17 @@ void send_dropped_rows(const SelectPlan& plan, JudgedRows& rows, BlockSink& choi
 
 /// An order needs no memory without --shuffle, so nothing else would stop a mistyped --tokens before it has
 /// filled the disk.
-void refuse_oversized_result(const Job& job, const SelectPlan& plan, std::uint64_t rows_in, const Outcome& outcome) {
+void refuse_oversized_result(const Job& job, const SelectPlan& plan, std::uint64_t rows_in,
+                             const Outcome& outcome) {
   const RowCount out = outcome.count_of_split(kTrainingSplit);
   check_shard_count(plan.outputs[kTrainingSplit][0], out.tokens, out.rows);
   require_memory_for_rows(job, plan, rows_in, out.rows);
   std::error_code unknown;
   const std::uint64_t capacity = std::filesystem::space(plan.directory, unknown).capacity;
   if (!plan.options.tokens || unknown || capacity == 0 || out.tokens <= capacity) return;
-  throw Error(ErrorKind::io, fmt::format("{} tokens are more than this file system could hold; lower --tokens",
-                                         format_count(out.tokens)),
+  throw Error(ErrorKind::io,
+              fmt::format("{} tokens are more than this file system could hold; lower --tokens",
+                          format_count(out.tokens)),
               plan.directory);
 }
 

@@ -124,12 +124,14 @@ std::vector<Draw> draw_inputs(Job& job, const SelectPlan& plan, JudgedRows& rows
   if (!plan.mixes()) return draws;
   for (std::size_t input = 0; input < options.weights.size(); ++input) {
     if (options.weights[input] == 0 || available[input] != 0) continue;
-    throw Error(ErrorKind::data, "no tokens of this input are left to draw its share from; give it the weight 0",
+    throw Error(ErrorKind::data,
+                "no tokens of this input are left to draw its share from; give it the weight 0",
                 plan.inputs.names[input]);
   }
   const std::vector<std::uint64_t> shares = shares_of_tokens(available, options.weights, options.tokens);
   Drawer drawer(job, plan, rows, outcome);
-  for (std::size_t input = 0; input < shares.size(); ++input) draws[input] = drawer.draw(input, shares[input]);
+  for (std::size_t input = 0; input < shares.size(); ++input)
+    draws[input] = drawer.draw(input, shares[input]);
   return draws;
 }
 

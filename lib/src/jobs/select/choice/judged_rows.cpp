@@ -53,7 +53,8 @@ void JudgedRows::check_keys(const std::vector<std::string>& keys_met) const {
 
 // An input without rows begins where the next one does, so the last that begins by this row holds it.
 InputRow JudgedRows::in_input(std::uint64_t row) const {
-  const auto after = std::ranges::upper_bound(first_units_, row, {}, [&](std::size_t unit) { return unit_starts_[unit]; });
+  const auto after =
+      std::ranges::upper_bound(first_units_, row, {}, [&](std::size_t unit) { return unit_starts_[unit]; });
   const auto input = static_cast<std::size_t>(after - first_units_.begin()) - 1;
   return {input, row - first_row_of(input)};
 }
@@ -69,7 +70,8 @@ JudgedRows::UnitStats JudgedRows::load_unit(std::size_t unit) {
   load_block(static_cast<std::size_t>(after - blocks_.begin()) - 1);
   const std::size_t first = blocks_[loaded_].order;
   std::size_t pieces_before = 0;
-  for (const RowStats::Unit& earlier : std::span(stats_.units).first(unit - first)) pieces_before += earlier.pieces;
+  for (const RowStats::Unit& earlier : std::span(stats_.units).first(unit - first))
+    pieces_before += earlier.pieces;
   return {stats_.measures.data() + (unit_starts_[unit] - unit_starts_[first]) * measures.count(),
           std::span(stats_.pieces).subspan(pieces_before, stats_.units[unit - first].pieces)};
 }

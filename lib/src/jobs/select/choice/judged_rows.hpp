@@ -1,5 +1,5 @@
-// The rows of a job as the choice sees them. Only their reasons are in memory. All else that was noted of them
-// is read from the exchange again for each pass.
+// The rows of a job as the choice sees them. Only their reasons are in memory. All else that was noted of
+// them is read from the exchange again for each pass.
 #pragma once
 
 #include <algorithm>
@@ -75,7 +75,9 @@ class JudgedRows {
     });
   }
 
-  static bool is_left(DropReason reason) { return reason == DropReason::none || reason == DropReason::not_drawn; }
+  static bool is_left(DropReason reason) {
+    return reason == DropReason::none || reason == DropReason::not_drawn;
+  }
 
   Pick piece_of(Pick pick, const RowPiece& piece) const {
     pick.piece = piece;

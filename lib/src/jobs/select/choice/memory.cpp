@@ -25,7 +25,8 @@ std::uint64_t bytes_for_rows(const SelectPlan& plan, std::uint64_t rows_in, std:
 
 /// The rest is for the exchange, the tokenizer and the workers' buffers.
 std::uint64_t room_for_rows(const Budget& budget) {
-  return budget.total_bytes - budget.spill_bytes - std::min<std::uint64_t>(budget.total_bytes / 8, 256 * kMiB);
+  return budget.total_bytes - budget.spill_bytes -
+         std::min<std::uint64_t>(budget.total_bytes / 8, 256 * kMiB);
 }
 
 }  // namespace
@@ -35,8 +36,8 @@ void require_memory_for_rows(const Job& job, const SelectPlan& plan, std::uint64
   const std::uint64_t rows = std::max(rows_in, rows_out);
   const std::string remedy = rows_out > rows_in ? "lower --tokens" : "select from fewer rows at a time";
   if (rows > NumberArray::kLimit) {
-    throw Error(ErrorKind::memory,
-                fmt::format("{} rows are more than the 2^40 that one job takes; {}", format_count(rows), remedy));
+    throw Error(ErrorKind::memory, fmt::format("{} rows are more than the 2^40 that one job takes; {}",
+                                               format_count(rows), remedy));
   }
   const std::uint64_t bytes = bytes_for_rows(plan, rows_in, rows_out);
   if (bytes <= room_for_rows(job.budget())) return;

@@ -13,7 +13,8 @@ class NumberArray {
   static constexpr std::uint64_t kLimit = std::uint64_t{1} << 40;
 
   /// All numbers must be below `limit`, which is at most kLimit.
-  NumberArray(std::uint64_t size, std::uint64_t limit) : low_(size), high_(bytes_each(limit) > 4 ? size : 0) {}
+  NumberArray(std::uint64_t size, std::uint64_t limit)
+      : low_(size), high_(bytes_each(limit) > 4 ? size : 0) {}
 
   static std::uint64_t bytes_each(std::uint64_t limit) { return limit > std::uint64_t{1} << 32 ? 5 : 4; }
 

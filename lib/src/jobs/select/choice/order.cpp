@@ -35,14 +35,14 @@ struct Chosen {
   }
 };
 
-/// Without --shuffle, the order mostly ascends, so each window is a list of picks to be read straight from the
-/// set. Windows end between readings where they can.
+/// Without --shuffle, the order mostly ascends, so each window is a list of picks to be read straight from
+/// the set. Windows end between readings where they can.
 class StreamedOrder {
  public:
   StreamedOrder(const Chosen& chosen, std::size_t split)
-      : chosen_(chosen),
-        cutter_(chosen.plan, chosen.outcome, split, chosen.choice,
-                [this](std::size_t part) { list_.send(chosen_.choice, channel_of(Sent::picks, part)); }) {}
+      : chosen_(chosen), cutter_(chosen.plan, chosen.outcome, split, chosen.choice, [this](std::size_t part) {
+          list_.send(chosen_.choice, channel_of(Sent::picks, part));
+        }) {}
 
   void add_draw(std::size_t input) {
     const Draw& draw = chosen_.draws[input];
@@ -97,7 +97,8 @@ class WindowFinder {
  public:
   /// `firsts` has the first position of each window, and then the number of positions.
   explicit WindowFinder(std::vector<std::uint64_t> firsts)
-      : firsts_(std::move(firsts)), shift_(static_cast<int>(std::bit_width(firsts_.back() / (8 * firsts_.size())))) {
+      : firsts_(std::move(firsts)),
+        shift_(static_cast<int>(std::bit_width(firsts_.back() / (8 * firsts_.size())))) {
     for (std::uint64_t position = 0; position < firsts_.back(); position += std::uint64_t{1} << shift_)
       hints_.push_back(static_cast<std::uint32_t>(part_holding(firsts_, position)));
   }
@@ -114,15 +115,15 @@ class WindowFinder {
   std::vector<std::uint32_t> hints_;
 };
 
-/// With --shuffle, the set is read in its own order, and each pick is told the window that it is scattered to.
-/// The held-out rows keep their order, and have the positions after those for training.
+/// With --shuffle, the set is read in its own order, and each pick is told the window that it is scattered
+/// to. The held-out rows keep their order, and have the positions after those for training.
 class ShuffledOrder {
  public:
   explicit ShuffledOrder(const Chosen& chosen)
       : chosen_(chosen),
         rows_(chosen.rows),
-        positions_(shuffled_positions(chosen.outcome.count_of_split(kTrainingSplit).rows, chosen.plan.options.seed,
-                                      chosen.job.stop())) {}
+        positions_(shuffled_positions(chosen.outcome.count_of_split(kTrainingSplit).rows,
+                                      chosen.plan.options.seed, chosen.job.stop())) {}
 
   void send() {
     cut_windows();
@@ -176,14 +177,17 @@ class ShuffledOrder {
         chosen_.for_each_held_out([&](const Pick& row) { add(row.measures.data()); });
       } else {
         const auto list_measures = [&](auto put) {
-          for_each_use([&](const Pick& pick, std::uint64_t position) { put(position, pick.measures.data()); });
+          for_each_use(
+              [&](const Pick& pick, std::uint64_t position) { put(position, pick.measures.data()); });
         };
         const std::uint64_t stretch = bytes_for_stretch(chosen_.job, plan, positions_.size());
-        visit_by_position(positions_.size(), rows_.measures.count(), stretch, chosen_.job.stop(), list_measures, add);
+        visit_by_position(positions_.size(), rows_.measures.count(), stretch, chosen_.job.stop(),
+                          list_measures, add);
       }
       cutter.finish();
     }
-    std::partial_sum(layout_.first_windows.begin(), layout_.first_windows.end(), layout_.first_windows.begin());
+    std::partial_sum(layout_.first_windows.begin(), layout_.first_windows.end(),
+                     layout_.first_windows.begin());
   }
 
   std::uint64_t estimate_bytes() const {
@@ -201,7 +205,8 @@ class ShuffledOrder {
   void send_picks(const WindowFinder& windows) {
     const SelectPlan& plan = chosen_.plan;
     const std::size_t scatterers = scatterers_of(plan);
-    const std::size_t units_in_list = std::clamp<std::size_t>(plan.set().units.size() / 1024, 1, kMostUnitsInList);
+    const std::size_t units_in_list =
+        std::clamp<std::size_t>(plan.set().units.size() / 1024, 1, kMostUnitsInList);
     PickList list;
     std::size_t scatterer = 0;
     std::size_t end_unit = plan.first_unit_of(1, scatterers);

@@ -68,7 +68,8 @@ struct Outcome {
   RowCount count_of_split(std::size_t split) const {
     if (split == kHeldOutSplit) return reasons[static_cast<std::size_t>(DropReason::held_out)];
     RowCount sum;
-    for (const InputCounts& counts : inputs) sum = {sum.rows + counts.out.rows, sum.tokens + counts.out.tokens};
+    for (const InputCounts& counts : inputs)
+      sum = {sum.rows + counts.out.rows, sum.tokens + counts.out.tokens};
     return sum;
   }
 

@@ -10,7 +10,8 @@ SplitCutter::SplitCutter(const SelectPlan& plan, Outcome& outcome, std::size_t s
       measures_(plan.form()),
       choice_(choice),
       end_window_(std::move(end_window)),
-      weight_of_part_((outcome.count_of_split(split).tokens + outcome.count_of_split(split).rows) / plan.parts),
+      weight_of_part_((outcome.count_of_split(split).tokens + outcome.count_of_split(split).rows) /
+                      plan.parts),
       first_part_(split * plan.parts),
       most_shard_tokens_(plan.format->index != nullptr ? plan.outputs[split][0].shard_tokens : kNoShardLimit),
       shard_ends_(outcome.shard_ends[split]) {}

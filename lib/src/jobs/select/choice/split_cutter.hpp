@@ -8,15 +8,16 @@
 
 namespace lmprep {
 
-/// Takes the rows of a split in the order in which they are written, and cuts them in three ways: into parts of
-/// about equal size, into the windows of those, and into the datasets of --shard-tokens.
+/// Takes the rows of a split in the order in which they are written, and cuts them in three ways: into parts
+/// of about equal size, into the windows of those, and into the datasets of --shard-tokens.
 class SplitCutter {
  public:
   /// Is told of each window that ends, and of its part, which is counted through both splits.
   using EndWindow = std::function<void(std::size_t part)>;
 
   /// It sends each part's windows to `choice`, and notes the datasets in the outcome.
-  SplitCutter(const SelectPlan& plan, Outcome& outcome, std::size_t split, BlockSink& choice, EndWindow end_window);
+  SplitCutter(const SelectPlan& plan, Outcome& outcome, std::size_t split, BlockSink& choice,
+              EndWindow end_window);
 
   /// What the rows of the open window would take in a bucket.
   std::uint64_t window_bytes() const { return window_bytes_; }

@@ -15,8 +15,10 @@ namespace lmprep {
 
 /// What both loaders take. The names are those of fairseq-train's flags.
 struct LoaderOptions {
-  /// A directory or a dataset's prefix, or several as `a:b:c`, which the epochs take in turn.
+  /// A directory or a dataset's prefix, or several as `a:b:c`, which the epochs take in turn. For any split
+  /// but "train", translation reads only `a`.
   std::string data;
+  /// To a language model with the prefix P, any split but "train" means the dataset P_SPLIT.
   std::string split = "train";
   /// Whether `SPLIT1`, `SPLIT2`, ... join `SPLIT`. Unset means only for "train", as in fairseq-train.
   std::optional<bool> combine;

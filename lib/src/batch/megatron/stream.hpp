@@ -9,7 +9,8 @@
 // would have no loss. They are left out, and more epochs make up for them.
 //
 // All that needs an index, whose numbers have 32 bits. A stream without one is the sequences once, in their
-// stored order, and the shuffle of its samples is computed.
+// stored order, and the shuffle of its samples is computed. An index takes 4 bytes for each sequence in each
+// epoch and 12 for each sample, or twice those 12 with a schedule or `total_samples`.
 #pragma once
 
 #include <algorithm>

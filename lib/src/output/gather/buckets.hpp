@@ -4,6 +4,9 @@
 // that it is in. The size of each bucket is known beforehand, so buckets lie end to end in one file, and
 // workers fill them at the same time, a buffer at a time. A bucket fits in memory, where its rows are then
 // put in order.
+//
+// The reads and writes get smaller as the output grows. With 256 MiB and two workers, they stay above 64 KiB
+// up to about 4 GB of output, and that size grows with the square of the memory.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-// Which runs of a test set's words prove a leak. docs/reference/select.md has the rules.
+// Which runs of a test set's words prove a leak. test_runs.cpp and boilerplate.cpp have the rules.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,7 @@
-// Normalized words, as hashes. docs/reference/select.md has the rules.
+// Normalized words, as hashes. The text is decomposed (NFKD) and case-folded, and loses its nonspacing marks
+// and format characters. Spaces, punctuation, symbols, control characters and special tokens separate the
+// words. In scripts without spaces each character is a word, which for the length of a run counts as a half
+// if it is Chinese, and as a third in kana or Thai.
 //
 // A word's hash is a polynomial in its letters, so the hash of two pieces follows from those of each. That
 // lets a table say in one entry what a token does to the word before it, and most tokens never become text.

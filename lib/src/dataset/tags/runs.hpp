@@ -73,7 +73,13 @@ class RunJoiner {
   std::string metadata_;
 };
 
-/// Spells each run by how it differs from the one before. docs/reference/formats.md has the bytes.
+/// Spells each run by how it differs from the one before. Numbers are unsigned LEB128, and a block begins
+/// with file 0 and line 0.
+///
+///   head      8 times the number of rows, plus flags. Lines are consecutive, or with flag 2 the same.
+///   file      With flag 1, the number of another file. The line returns to 0.
+///   line      The difference d from the last line so far, as 2d, or as -2d - 1 if it is negative.
+///   metadata  With flag 4, the size and the bytes of a JSON object. Without it, the object is empty.
 class RunEncoder {
  public:
   void append(const TagRun& run);

@@ -1,5 +1,18 @@
 // A shard's tags, in `.lmprep/STEM.tags`: blocks of runs, a directory of the blocks, the names of the input
 // files, and a footer. Each block has a checksum, so that a reader of one row need not trust the file.
+//
+// Later releases must read these bytes. Numbers are little-endian u64, and hashes are XXH3-64.
+//
+//   blocks     B of them, end to end, each with up to 64 runs as runs.hpp spells them.
+//   directory  For each block: its first row, its offset, its hash seeded with that row, and a guide. The
+//              guide in entry i is the block that holds row i * ceil(R / B), or else the last block.
+//   names      Where each of F names ends, counted from the start of the first, and then their bytes.
+//   footer     R, the number of rows; B; the directory's offset; F; the sum of the blocks' hashes; the hash
+//              of those five, seeded with that of the names' ends and bytes; and `LMPTAGS1`.
+//
+// In a file that only the delimiter divides, each piece between delimiters is a row. The manifest's `tags`
+// has the footer's hash as `checksum`. Its `data_sample` is the hash of 256 bytes from each of the offsets
+// (size div 16) * i of the ids' file, for i from 0 to 15.
 #pragma once
 
 #include <atomic>

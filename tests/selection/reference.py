@@ -1,4 +1,4 @@
-"""select's steps as docs/reference/select.md and docs/reference/formats.md state them, in plain Python."""
+"""select's steps in plain Python, as a reference."""
 
 import re
 import unicodedata

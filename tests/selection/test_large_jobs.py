@@ -20,7 +20,8 @@ def test_duplicates_are_found_in_every_partition_of_the_keys(lmprep, launch):
 
 def test_sizes_that_are_put_in_order_a_stretch_at_a_time_give_the_same_bytes(lmprep):
     lmprep.write(megatron_files("a", random_documents(1, 400)) | megatron_files("b", random_documents(2, 90)))
-    job = "select a b --weights 1 2 --tokens 9K --split-long 30 --valid-fraction 0.1 --shuffle --shard-tokens 1K"
+    job = "select a b --weights 1 2 --tokens 9K --split-long 30 --valid-fraction 0.1"
+    job += " --shuffle --shard-tokens 1K"
     lmprep(f"{job} --output one/x --dropped one/dropped.jsonl")
     lmprep(f"cluster --local --shards 2 {job} --chunk-bytes 50 --output two/x --dropped two/dropped.jsonl")
     assert tree(lmprep.folder / "one") == tree(lmprep.folder / "two")

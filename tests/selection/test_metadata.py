@@ -17,9 +17,8 @@ del RECORDS[13]["score"]
 def web(lmprep):
     lmprep.write({"web.jsonl": "".join(json.dumps(record) + "\n" for record in RECORDS)})
     model = MODELS / "gpt2.json"
-    lmprep(
-        f"tokenize --input web.jsonl --keep score meta --tokenizer-model {model} --append-eod --output-prefix web"
-    )
+    flags = f"--keep score meta --tokenizer-model {model} --append-eod"
+    lmprep(f"tokenize --input web.jsonl {flags} --output-prefix web")
 
 
 @pytest.mark.parametrize("launch", ["", "cluster --local --shards 3"])

@@ -53,8 +53,8 @@ std::size_t count_described() {
 
 TEST_CASE_TEMPLATE("options: every member is described", Options, VerifyOptions, InspectOptions, MergeOptions,
                    SelectOptions, MergeDictionariesOptions, ConvertDictionaryOptions, DatasetOptions,
-                   LoaderOptions, LanguageModelOptions, TranslationOptions, TokenLoaderOptions,
-                   PackedLoaderOptions, TokenizerOptions, SearchOptions) {
+                   LoaderOptions, LanguageModelOptions, TranslationOptions, PackedLoaderOptions,
+                   TokenizerOptions, SearchOptions) {
   CHECK(count_described<Options>() == count_leaves<Options>());
 }
 
@@ -64,6 +64,10 @@ TEST_CASE(
   CHECK(count_described<LearnBpeOptions>() + count_leaves<Texts>() == count_leaves<LearnBpeOptions>());
   CHECK(count_described<PreprocessOptions>() + 3 * count_leaves<Texts>() ==
         count_leaves<PreprocessOptions>());
+}
+
+TEST_CASE("options: every member of a token loader's is described, but for the schedule") {
+  CHECK(count_described<TokenLoaderOptions>() + 1 == count_leaves<TokenLoaderOptions>());
 }
 
 TEST_CASE("options: every member of decode's is described, but for the two marks") {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/packed_arrays.hpp"
+#include "output/packed_arrays.hpp"
 
 namespace lmprep {
 namespace {

@@ -6,12 +6,12 @@
 #include <functional>
 #include <utility>
 
-#include "base/packed_arrays.hpp"
 #include "dataset/names.hpp"
 #include "io/path.hpp"
 #include "jobs/select/report.hpp"
 #include "options/described.hpp"
 #include "output/gather/gather.hpp"
+#include "output/packed_arrays.hpp"
 
 namespace lmprep {
 namespace {

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "base/packed_arrays.hpp"
 #include "jobs/select/plan.hpp"
 #include "jobs/select/steps/drop_reason.hpp"
 #include "jobs/select/words/test_index.hpp"
 #include "output/gather/picks.hpp"
+#include "output/packed_arrays.hpp"
 
 namespace lmprep {
 

@@ -150,10 +150,16 @@ class Verifier {
     verdict.documents = count_documents(dataset.reader, verdict.sentences);
     verdict.tokens = dataset.reader.tokens();
 
-    if (options_.repair) verdict.old_index = repair_offsets(job_, dataset).value_or("");
+    const auto check_own_tags = [&] {
+      check_tags(job_, dataset.info(),
+                 dataset.reader.lists_documents() ? dataset.reader.documents() : verdict.sentences);
+    };
+    if (options_.repair) {
+      check_own_tags();  // first, since a repair replaces the dataset that is open
+      verdict.old_index = repair_offsets(job_, dataset).value_or("");
+    }
     if (verdict.old_index.empty()) check_dataset(job_, dataset);
-    check_tags(job_, dataset.info(),
-               dataset.reader.lists_documents() ? dataset.reader.documents() : verdict.sentences);
+    if (!options_.repair) check_own_tags();
     verdict.digests_checked = dataset.manifest().has_value();
     if (!dataset.has_documents()) check_partners(dataset);
     check_ids_were_bounded(job_, dataset);

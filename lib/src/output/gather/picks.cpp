@@ -3,8 +3,8 @@
 #include <numeric>
 #include <utility>
 
-#include "base/packed_arrays.hpp"
 #include "base/stop.hpp"
+#include "output/packed_arrays.hpp"
 
 namespace lmprep {
 

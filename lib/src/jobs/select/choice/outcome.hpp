@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/packed_arrays.hpp"
 #include "jobs/select/plan.hpp"
 #include "jobs/select/steps/drop_reason.hpp"
 #include "output/gather/windows.hpp"
+#include "output/packed_arrays.hpp"
 
 namespace lmprep {
 

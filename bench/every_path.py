@@ -34,11 +34,11 @@ SELECT = "select documents/x --output out/x"
 # Each of these keeps its result in the folder of its key, for the paths that read it.
 DATASETS = {
     "documents": f"{TOKENIZE} docs.jsonl --keep score",
-    "lines": f"{TOKENIZE} lines.txt",
+    "lines": f"{TOKENIZE} lines.txt --input-format lines",
     "masked": f"{TOKENIZE} docs.jsonl --prompt-key title --completion-key text",
     "table": f"{TOKENIZE} docs.jsonl --format parquet",
     "words": PREPROCESS,
-    "codes": "learn-bpe --input lines.txt --type codes --merges 8000 --output out/codes",
+    "codes": "learn-bpe --input docs.jsonl --type codes --merges 8000 --output out/codes",
 }
 
 COMMANDS = {

@@ -218,6 +218,19 @@ def test_parquet_keeps_the_frame_and_names_its_splits(lmprep, parquet):
     lmprep.fails(f"{job} x/test1", "both train and evaluate", status=2)
 
 
+def test_parquet_row_groups_that_are_encoded_at_once_keep_their_order(lmprep, parquet):
+    documents = [[[number, *range(500)] * 1400] for number in range(11)]
+    lmprep.write(megatron_files("a", documents))
+    for workers in 1, 3:
+        lmprep(f"select a --format parquet --workers {workers} --oversubscribe --output {workers}/train")
+    assert lmprep.files("1") == lmprep.files("3")
+    file = parquet.ParquetFile(
+        lmprep.folder / "3/train-00000-of-00001.parquet", page_checksum_verification=True
+    )
+    assert file.metadata.num_row_groups == 6
+    assert file.read()["input_ids"].to_pylist() == [document[0] for document in documents]
+
+
 def test_other_tools_parquet_is_read_and_texts_are_passed_over(lmprep, parquet):
     import pyarrow
 

@@ -1,12 +1,13 @@
 """What select does so that its memory, and the cost of a task, do not grow with the job."""
 
+import json
 import random
 import struct
 from array import array
 
 import pytest
-from selection.corpora import dropped, random_documents, sentence, tokenize, tree
-from subwords.layouts import megatron_files
+from selection.corpora import MODELS, dropped, random_documents, sentence, tokenize, tree
+from subwords.layouts import megatron_files, read_documents
 
 
 @pytest.mark.parametrize("launch", ["", "cluster --local --shards 3"])
@@ -79,3 +80,28 @@ def test_a_task_opens_only_its_own_shards_and_the_first(lmprep):
     lmprep(f"cluster --shards 4 --stage finish {job} --output out/y")
     assert tree(lmprep.folder / "out") == tree(lmprep.folder / "whole")
     assert lmprep("decode out/y --origins").stdout == lmprep("decode whole/y --origins").stdout
+
+
+@pytest.mark.parametrize("lost", ["choice", "done.json"])
+def test_rows_are_dealt_again_after_a_new_choice(lmprep, lost):
+    """The second choice is made with other buckets, as on a node with less memory."""
+    lmprep.write(megatron_files("a", random_documents(1, 400)))
+    job = "select a --shuffle --output"
+    lmprep(f"{job} one/x")
+    for stage in "count", "reduce", "deal":
+        lmprep(f"cluster --shards 2 --stage {stage} {job} two/x")
+    (lmprep.folder / "two/.lmprep/cluster/x/reduce-0" / lost).unlink()
+    lmprep.fails(f"cluster --shards 2 --stage encode {job} two/x", "reduce")
+    for stage in "reduce", "deal", "encode", "join", "finish":
+        lmprep(f"cluster --shards 2 --stage {stage} {job} two/x --chunk-bytes 50")
+    assert lmprep.files("one") == lmprep.files("two")
+
+
+def test_rows_that_lie_far_apart_are_repeated_with_their_origins(lmprep):
+    documents = [[[row % 500] * (41 if row % 1777 in (5, 7) else 40)] for row in range(20_000)]
+    lmprep.write(megatron_files("a", documents))
+    rows = [row for row, document in enumerate(documents) if len(document[0]) == 41]
+    lmprep(f"select a --min-tokens 41 --tokens {3 * 41 * len(rows)} --output out/x")
+    assert read_documents(lmprep.folder / "out/x") == [documents[row] for row in rows] * 3
+    lines = lmprep(f"decode out/x --origins --tokenizer-model {MODELS / 'gpt2.json'}").stdout.splitlines()
+    assert [json.loads(line)["origin"] for line in lines] == [f"a:{row + 1}" for row in rows] * 3

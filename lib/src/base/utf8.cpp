@@ -39,6 +39,18 @@ bool is_utf8(std::string_view bytes) {
   return find_invalid_utf8(bytes) == std::string_view::npos;
 }
 
+std::string with_valid_utf8(std::string bytes, Replaced replaced) {
+  if (is_utf8(bytes)) return bytes;
+  std::string text;
+  std::string_view rest = bytes;
+  for (std::size_t valid = 0; (valid = find_invalid_utf8(rest)) != std::string_view::npos;) {
+    text.append(rest.substr(0, valid)).append(kReplacementSign);
+    rest.remove_prefix(valid);
+    rest.remove_prefix(replaced == Replaced::each_byte ? 1 : first_code_point(rest).size);
+  }
+  return text.append(rest);
+}
+
 std::string excerpt(std::string_view text) {
   constexpr std::size_t kShownBytes = 40;
   std::size_t end = 0;

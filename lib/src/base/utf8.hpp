@@ -21,6 +21,13 @@ std::size_t find_invalid_utf8(std::string_view bytes);
 /// Many times as fast on a long text.
 bool is_utf8(std::string_view bytes);
 
+inline bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
+
+inline constexpr std::string_view kReplacementSign = "\uFFFD";
+/// What one such sign stands for. Python and Rust take all bytes of a character that is cut short.
+enum class Replaced { each_sequence, each_byte };
+std::string with_valid_utf8(std::string bytes, Replaced replaced = Replaced::each_sequence);
+
 /// Users' text in quotes, cut to a length that suits a message.
 std::string excerpt(std::string_view text);
 

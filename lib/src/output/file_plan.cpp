@@ -1,6 +1,7 @@
 #include "output/file_plan.hpp"
 
 #include <algorithm>
+#include "run/job.hpp"
 
 namespace lmprep {
 namespace {
@@ -31,6 +32,13 @@ class SegmentReader {
 };
 
 }  // namespace
+
+Crew crew_for(Job& job, std::size_t generators) {
+  constexpr std::uint64_t kMemoryForThread = 128 * kMiB;
+  const std::size_t threads =
+      std::min<std::uint64_t>(job.workers().size(), job.budget().total_bytes / kMemoryForThread);
+  return {job.stop(), job.workers().loop(), std::max<std::size_t>(threads / generators, 1)};
+}
 
 std::uint64_t FilePlan::bytes() const {
   if (existing) return existing->digest.bytes;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "dataset/formats/shard_content.hpp"
 #include "io/staging.hpp"
 
 namespace lmprep {
@@ -32,11 +33,14 @@ struct ExistingFile {
 
 /// For a file that is computed from others. It is written in one piece, and its size shows only then.
 struct Generator {
-  std::function<void(OutputFile& file, const std::stop_token& stop)> write;
+  std::function<void(OutputFile& file, const Crew& crew)> write;
   std::vector<std::string> sources;
   /// About as many bytes could be copied in the same time.
   std::uint64_t effort = 0;
 };
+
+/// For each of so many generators that run at once.
+Crew crew_for(class Job& job, std::size_t generators);
 
 struct FilePlan {
   std::string suffix;

@@ -132,10 +132,10 @@ std::vector<ShardContent> flat_contents(std::span<const EncodedPart> parts, cons
 }
 
 Generator generator_of(WriteContent write, const ShardContent& content, bool reads_ids) {
-  const auto write_file = [write, content](OutputFile& file, const std::stop_token& stop) {
-    ShardContent stoppable = content;
-    stoppable.stop = stop;
-    write(stoppable, file);
+  const auto write_file = [write, content](OutputFile& file, const Crew& crew) {
+    ShardContent crewed = content;
+    crewed.crew = crew;
+    write(crewed, file);
   };
   Generator generator{write_file, {}, 8 * (reads_ids ? content.tokens : content.documents)};
   for (const DocumentRun& run : content.runs) {
@@ -238,7 +238,7 @@ class GeneratorQueue {
   void run() {
     job_.workers().for_each(waiting_.size(), [&](std::size_t place) {
       const auto [plan, file] = waiting_[place];
-      plan->generator->write(*file, job_.stop());
+      plan->generator->write(*file, crew_for(job_, waiting_.size()));
       file->close();
       plan->existing = {file->path(), file->digest()};
     });

@@ -63,6 +63,12 @@ void RowReader::Loaded::restart(std::uint64_t token) {
 }
 
 void RowReader::read(const UnitPiece& piece, const Visit& visit) {
+  if (set_.shards[piece.unit.shard].measure == RowShard::Measure::rows) {
+    const auto [shard, begin, end] = piece.unit;
+    const std::uint64_t rows = end - begin;
+    return read_unit({shard, begin + std::min(piece.first_row, rows), begin + std::min(piece.end_row, rows)},
+                     visit);
+  }
   std::uint64_t number = 0;
   read_unit(piece.unit, [&](const Row& row) {
     if (number >= piece.first_row && number < piece.end_row) visit(row);

@@ -169,7 +169,7 @@ JoinedRange Joining::write(std::size_t number, std::uint64_t begin, std::uint64_
 void Joining::generate(const Generator& generator, const std::string& path, JoinedRange& range) {
   for (const std::string& source : generator.sources) check_part(source);
   OutputFile& file = running_.output.staging().create(file_name_of(path), Staging::Role::scratch);
-  generator.write(file, running_.job.stop());
+  generator.write(file, crew_for(running_.job, 1));
   file.close();
   if (running_.output.policy().sync) os::File::open(file.path()).sync();
   os::make_directories(running_.ledger.joined_folder());

@@ -129,7 +129,12 @@ std::vector<TaskRecord> Ledger::records(Job& job, Stage stage) const {
   return all;
 }
 
-void Ledger::forget(Stage stage, std::size_t task) const { os::try_remove(record_path(stage, task)); }
+// `reduce` sizes the buckets that `deal` fills by its own node's memory, and may next run on another.
+void Ledger::forget(Stage stage, std::size_t task) const {
+  for (std::size_t dealer = 0; stage == Stage::reduce && dealer < tasks(Stage::deal); ++dealer)
+    forget(Stage::deal, dealer);
+  os::try_remove(record_path(stage, task));
+}
 
 void Ledger::fail_damaged(Stage stage, std::size_t task, const std::string& path) const {
   forget(stage, task);

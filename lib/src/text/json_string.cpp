@@ -23,6 +23,8 @@ constexpr auto kJsonSpellings = [] {
   for (std::size_t byte = 0; byte < ' '; ++byte)
     all[byte] = {{'\\', 'u', '0', '0', kDigits[byte / 16], kDigits[byte % 16]}, 6};
   all['\n'] = {{'\\', 'n'}, 2};
+  all['\r'] = {{'\\', 'r'}, 2};
+  all['\t'] = {{'\\', 't'}, 2};
   all['"'] = {{'\\', '"'}, 2};
   all['\\'] = {{'\\', '\\'}, 2};
   return all;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/utf8.hpp"
 
 namespace lmprep {
 
@@ -58,8 +59,6 @@ void append_lower_case(char32_t c, std::string& out);
 /// The size of the `\s` that `text` starts or ends with, or 0. Unlike Python's, it leaves out U+001C-001F.
 std::size_t space_at_start(std::string_view text);
 std::size_t space_at_end(std::string_view text);
-
-inline bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 
 /// Where the character starts that holds the byte at `at`.
 inline std::size_t start_of_char(std::string_view text, std::size_t at) {

@@ -12,8 +12,6 @@ namespace {
 
 using TokenSpellings = std::vector<std::string>;
 
-constexpr std::string_view kReplacementSign = "\uFFFD";
-
 /// Replaces each run of byte tokens by the tokens that `convert(bytes, out)` appends. `other` may change the
 /// rest.
 template <class Convert, class Other>
@@ -37,25 +35,11 @@ void decode_byte_runs(TokenSpellings& tokens, Convert convert, Other other) {
   tokens = std::move(decoded);
 }
 
-/// `whole_sequences`: one U+FFFD stands for all bytes of a character that is cut short, and not for each.
-std::string replace_invalid(std::string_view bytes, bool whole_sequences) {
-  std::string text;
-  for (std::size_t valid = 0; (valid = find_invalid_utf8(bytes)) != std::string_view::npos;) {
-    text.append(bytes.substr(0, valid)).append(kReplacementSign);
-    bytes.remove_prefix(valid + (whole_sequences ? first_code_point(bytes.substr(valid)).size : 1));
-  }
-  return text.append(bytes);
-}
-
 TokenDecoder with_special_start(std::function<void(TokenSpellings&)> rewrite) {
   return {.rewrite = std::move(rewrite), .special_ends = {.is_first = true}};
 }
 
 }  // namespace
-
-std::string with_valid_utf8(std::string bytes) {
-  return is_utf8(bytes) ? std::move(bytes) : replace_invalid(bytes, true);
-}
 
 TokenDecoders make_byte_level_decoders() {
   const auto unspell = [](TokenSpellings& tokens) {
@@ -172,7 +156,7 @@ TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model) {
       return;
     }
     const auto decode_bytes = [&](const std::string& bytes, TokenSpellings& out) {
-      out.push_back(replace_invalid(bytes, false));
+      out.push_back(with_valid_utf8(bytes, Replaced::each_byte));
       at_start = false;
     };
     decode_byte_runs(tokens, decode_bytes, decode_token);

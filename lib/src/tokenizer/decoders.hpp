@@ -51,7 +51,4 @@ struct SentencePieceDecoding {
 };
 TokenDecoder make_sentencepiece_decoder(SentencePieceDecoding model);
 
-/// Makes U+FFFD of what is not UTF-8, as Python and Rust do.
-std::string with_valid_utf8(std::string bytes);
-
 }  // namespace lmprep

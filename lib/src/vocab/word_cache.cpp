@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/hash.hpp"
+#include "base/prefetch.hpp"
 #include "base/utf8.hpp"
 
 namespace lmprep {
@@ -74,7 +75,7 @@ std::span<WordCache::Miss> WordCache::probe_long_words(const char* text, const s
     if (length < kLongWord) continue;
     miss.key = long_key(miss.hash, length);
     miss.bucket = &buckets_.at(miss.key[0] & buckets_.offset_mask);
-    __builtin_prefetch(miss.bucket);
+    prefetch_line(miss.bucket);
   }
   std::size_t left = 0;
   for (const Miss& miss : tried) {

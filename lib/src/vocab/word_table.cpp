@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/hash.hpp"
+#include "base/prefetch.hpp"
 #include "lmprep/error.hpp"
 
 namespace lmprep {
@@ -158,7 +159,7 @@ std::vector<WordTable::Repeat> WordTable::index_lists(std::size_t shard,
   std::vector<Repeat> repeats;
   for (std::size_t i = 0; i < slots.size(); ++i) {
     if (i + kAhead < slots.size())
-      __builtin_prefetch(index.slots.as<Slot>() + (slots[i + kAhead] >> 32 & index.mask));
+      prefetch_line(index.slots.as<Slot>() + (slots[i + kAhead] >> 32 & index.mask));
     const auto id = static_cast<WordId>(slots[i]);
     const WordId known = find_in(index, slots[i], [&](WordId other) { return word(other) == word(id); });
     if (known == kUnlisted) {

@@ -13,6 +13,7 @@
 
 #include "base/arena.hpp"
 #include "base/parallel_for.hpp"
+#include "base/prefetch.hpp"
 
 namespace lmprep {
 
@@ -87,12 +88,12 @@ class WordTable {
   std::atomic<std::int64_t>& count(WordId id) const { return entry(id).count; }
 
   /// The two cache misses of a find(), so that a batch can overlap them.
-  void prefetch_slot(std::uint64_t hash) const { __builtin_prefetch(first_slot(hash)); }
+  void prefetch_slot(std::uint64_t hash) const { prefetch_line(first_slot(hash)); }
   void prefetch_candidate(std::uint64_t hash) const;
   /// An entry may lie in two cache lines, and memcmp() loads a whole vector even for a short word.
   void prefetch_entry(WordId id) const {
-    __builtin_prefetch(&entry(id).count);
-    __builtin_prefetch(entry(id).bytes.data() + 31);
+    prefetch_line(&entry(id).count);
+    prefetch_line(entry(id).bytes.data() + 31);
   }
 
  private:

@@ -20,8 +20,7 @@ void write_id_lists(const std::string& path) {
   const ArrowValues lists{3, {offsets.data()}, {{ids.size(), {ids.data()}}}};
   OutputFile file(path, path, false);
   ParquetWriter writer(file, {{"+l", "other", {{"i", "item"}}}, {"+l", "input_ids", {{"i", "item"}}}});
-  writer.write_group({lists, lists});
-  writer.write_group({lists, lists});
+  writer.write_groups({{lists, lists}, {lists, lists}}, serial_for);
   writer.finish();
   file.close();
 }

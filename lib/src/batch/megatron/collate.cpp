@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/prefetch.hpp"
 #include "batch/rows.hpp"
 
 namespace lmprep::megatron {
@@ -19,7 +20,7 @@ class RowFiller {
   }
 
   void add(const IntView& piece) {
-    __builtin_prefetch(piece.data);
+    prefetch_line(piece.data);
     waiting_.push_back(piece);
     if (waiting_.size() == kMostWaiting) flush();
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "dataset/formats/formats.hpp"
@@ -20,55 +21,96 @@ namespace {
 constexpr std::size_t kRowGroupIds = std::size_t{1} << 21;
 constexpr std::size_t kRowGroupKeptBytes = 64 * kMiB;
 
-void append_labels(SentenceCursor& document, Buffer<std::int32_t>& labels) {
-  const auto label_of = [](std::uint32_t id, std::uint8_t is_trained) {
-    return is_trained != 0 ? static_cast<std::int32_t>(id) : kIgnoredLabel;
-  };
-  const std::span<const std::uint32_t> ids = document.ids();
-  std::ranges::transform(ids, document.column(Column::mask), labels.extend(ids.size()).begin(), label_of);
-}
+/// The documents of one row group, as columns.
+class GroupColumns {
+ public:
+  explicit GroupColumns(const ShardContent& content)
+      : has_labels_(!content.runs.empty() && content.runs.front().column_paths.contains(Column::mask)),
+        kept_(content.kept_keys, content.kept_types) {
+    ids_.reserve(1);  // Arrow wants a buffer even for no ids
+    labels_.reserve(1);
+  }
+
+  std::vector<ArrowType> types() const {
+    std::vector<ArrowType> columns = {{"+l", std::string(kIdsColumn), {{"i", "item"}}}};
+    if (has_labels_) {
+      // Without this column of ones, axolotl does not take the table for tokenized.
+      columns.push_back({"+l", "attention_mask", {{"c", "item"}}});
+      columns.push_back({"+l", std::string(kLabelsColumn), {{"i", "item"}}});
+    }
+    kept_.append_types(columns);
+    return columns;
+  }
+
+  bool empty() const { return offsets_.size() == 1; }
+  bool has_room_for(std::size_t ids) const {
+    if (offsets_.size() > kRowGroupIds || kept_.bytes() > kRowGroupKeptBytes) return false;
+    return empty() || ids_.size() + ids <= kRowGroupIds;
+  }
+
+  void add_metadata(std::string_view metadata) { kept_.add_row(metadata); }
+  void add(SentenceCursor& document) {
+    const auto label_of = [](std::uint32_t id, std::uint8_t is_trained) {
+      return is_trained != 0 ? static_cast<std::int32_t>(id) : kIgnoredLabel;
+    };
+    const std::span<const std::uint32_t> ids = document.ids();
+    ids_.append(ids);
+    offsets_.push_back(static_cast<std::int32_t>(ids_.size()));
+    if (!has_labels_) return;
+    std::ranges::transform(ids, document.column(Column::mask), labels_.extend(ids.size()).begin(), label_of);
+    ones_.resize(std::max(ones_.size(), ids_.size()), 1);
+  }
+
+  std::vector<ArrowValues> values() const {
+    std::vector<ArrowValues> columns = {lists_of(ids_.data())};
+    if (has_labels_) columns.insert(columns.end(), {lists_of(ones_.data()), lists_of(labels_.data())});
+    kept_.append_values(columns);
+    return columns;
+  }
+
+  void clear() {
+    kept_.clear();
+    offsets_ = {0};
+    ids_.clear();
+    labels_.clear();
+  }
+
+ private:
+  ArrowValues lists_of(const void* items) const {
+    return {offsets_.size() - 1, {offsets_.data()}, {ArrowValues{ids_.size(), {items}}}};
+  }
+
+  bool has_labels_;
+  KeptColumns kept_;
+  std::vector<std::int32_t> offsets_ = {0};
+  Buffer<std::uint32_t> ids_;
+  Buffer<std::int32_t> labels_;
+  std::vector<std::int8_t> ones_ = {1};
+};
 
 void write_parquet_rows(const ShardContent& content, OutputFile& file) {
-  const bool has_labels = !content.runs.empty() && content.runs.front().column_paths.contains(Column::mask);
-  std::vector<ArrowType> columns = {{"+l", std::string(kIdsColumn), {{"i", "item"}}}};
-  if (has_labels) {
-    // Without this column of ones, axolotl does not take the table for tokenized.
-    columns.push_back({"+l", "attention_mask", {{"c", "item"}}});
-    columns.push_back({"+l", std::string(kLabelsColumn), {{"i", "item"}}});
-  }
-  KeptColumns kept(content.kept_keys, content.kept_types);
-  kept.append_types(columns);
+  std::deque<GroupColumns> groups;
+  for (std::size_t thread = 0; thread < content.crew.threads; ++thread) groups.emplace_back(content);
+  ParquetWriter writer(file, groups.front().types());
+  const auto write_groups = [&] {
+    std::vector<std::vector<ArrowValues>> values;
+    for (const GroupColumns& group : groups) {
+      if (!group.empty()) values.push_back(group.values());
+    }
+    writer.write_groups(values, content.crew.loop);
+    for (GroupColumns& group : groups) group.clear();
+  };
   TagRangeCursor tags(content.tags);
-  ParquetWriter writer(file, columns);
-  std::vector<std::int32_t> offsets = {0};
-  Buffer<std::uint32_t> ids;
-  Buffer<std::int32_t> labels;
-  ids.reserve(1);  // Arrow wants a buffer even for no ids
-  labels.reserve(1);
-  const auto lists_of = [&](const void* items) {
-    return ArrowValues{offsets.size() - 1, {offsets.data()}, {ArrowValues{ids.size(), {items}}}};
-  };
-  const auto end_group = [&] {
-    if (offsets.size() == 1) return;
-    std::vector<ArrowValues> group = {lists_of(ids.data())};
-    const std::vector<std::int8_t> ones(has_labels ? ids.size() + 1 : 0, 1);
-    if (has_labels) group.insert(group.end(), {lists_of(ones.data()), lists_of(labels.data())});
-    kept.append_values(group);
-    writer.write_group(group);
-    kept.clear();
-    offsets = {0};
-    ids.clear();
-    labels.clear();
-  };
+  std::size_t open = 0;
   content.for_each_document([&](SentenceCursor& document) {
-    if (ids.size() + document.extent().size > kRowGroupIds || offsets.size() > kRowGroupIds) end_group();
-    if (kept.bytes() > kRowGroupKeptBytes) end_group();
-    if (!content.kept_keys.empty()) kept.add_row(tags.next(1).value().metadata);
-    ids.append(document.ids());
-    if (has_labels) append_labels(document, labels);
-    offsets.push_back(static_cast<std::int32_t>(ids.size()));
+    if (!groups[open].has_room_for(document.extent().size)) {
+      open = (open + 1) % groups.size();
+      if (open == 0) write_groups();
+    }
+    groups[open].add(document);
+    if (!content.kept_keys.empty()) groups[open].add_metadata(tags.next(1).value().metadata);
   });
-  end_group();
+  write_groups();
   writer.finish();
 }
 

@@ -34,7 +34,7 @@ void ShardContent::for_each_document(const std::function<void(SentenceCursor&)>&
     const DatasetReader reader(std::move(files));
     SentenceCursor cursor(reader, run.first);
     for (std::uint64_t done = 0; done < run.count; ++done) {
-      throw_if_stopped(stop);
+      throw_if_stopped(crew.stop);
       cursor.next();
       visit(cursor);
     }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/parallel_for.hpp"
 #include "dataset/reader.hpp"
 #include "dataset/tags/kept_columns.hpp"
 #include "dataset/tags/tag_ranges.hpp"
@@ -22,6 +23,14 @@ struct DocumentRun {
   std::map<Column, std::string> column_paths = {};
 };
 
+/// What a file that is written in one piece may use.
+struct Crew {
+  std::stop_token stop = {};
+  ParallelFor loop = serial_for;
+  /// So many of the loop's bodies may run at once, with some tens of MiB each.
+  std::size_t threads = 1;
+};
+
 /// What one dataset of a flat format is to hold. The format makes its files from this.
 struct ShardContent {
   Storage storage;
@@ -29,7 +38,7 @@ struct ShardContent {
   std::uint64_t tokens = 0;
   std::uint64_t documents = 0;
   std::vector<DocumentRun> runs = {};
-  std::stop_token stop = {};
+  Crew crew = {};
   /// For a table, if keys are kept: those, and the documents' tags.
   std::vector<std::string> kept_keys = {};
   KeptTypes kept_types = {};

@@ -76,11 +76,16 @@ class Reader {
   virtual void read(const Selection& selection, ArrowArrayStream* out) const = 0;
 };
 
+struct EncodedGroup {
+  virtual ~EncodedGroup() = default;
+};
+
 class Writer {
  public:
   virtual ~Writer() = default;
-  /// Moves the rows out, and writes them as one row group.
-  virtual void write_group(ArrowArray* rows) = 0;
+  /// Moves the rows out, and makes one row group of them. Thread-safe.
+  virtual std::unique_ptr<EncodedGroup> encode_group(ArrowArray* rows) const = 0;
+  virtual void write_group(const EncodedGroup& group) = 0;
   virtual void finish() = 0;
 };
 

@@ -14,12 +14,14 @@ ParquetWriter::ParquetWriter(OutputFile& file, const std::vector<ArrowType>& col
   });
 }
 
-// Arrow writes a footer when it is destroyed, which would make an unfinished file look whole.
-ParquetWriter::~ParquetWriter() { is_abandoned_ = true; }
-
-void ParquetWriter::write_group(const std::vector<ArrowValues>& columns) {
-  Owned<ArrowArray> rows = make_array({.length = columns.at(0).length, .children = columns});
-  guarded([&] { writer_->write_group(rows.get()); });
+void ParquetWriter::write_groups(const std::vector<std::vector<ArrowValues>>& groups,
+                                 const ParallelFor& parallel_for) {
+  std::vector<std::unique_ptr<arrow_module::EncodedGroup>> encoded(groups.size());
+  parallel_for(groups.size(), [&](std::size_t group) {
+    Owned<ArrowArray> rows = make_array({.length = groups[group].at(0).length, .children = groups[group]});
+    guarded([&] { encoded[group] = writer_->encode_group(rows.get()); });
+  });
+  for (const auto& group : encoded) guarded([&] { writer_->write_group(*group); });
 }
 
 void ParquetWriter::finish() {
@@ -27,7 +29,6 @@ void ParquetWriter::finish() {
 }
 
 bool ParquetWriter::append(std::string_view bytes) noexcept {
-  if (is_abandoned_ || failure_) return false;
   try {
     file_.append(bytes);
     return true;

@@ -3,6 +3,7 @@
 #include <exception>
 #include <memory>
 
+#include "base/parallel_for.hpp"
 #include "io/arrow/module.hpp"
 #include "io/output_file.hpp"
 
@@ -16,10 +17,9 @@ class ParquetWriter {
   ParquetWriter(OutputFile& file, const std::vector<ArrowType>& columns);
   ParquetWriter(const ParquetWriter&) = delete;
   ParquetWriter& operator=(const ParquetWriter&) = delete;
-  ~ParquetWriter();
 
-  /// Writes one row group. The columns have one length, and their buffers are free again after the call.
-  void write_group(const std::vector<ArrowValues>& columns);
+  /// Encodes row groups in parallel, and writes them in order. A group's columns have one length.
+  void write_groups(const std::vector<std::vector<ArrowValues>>& groups, const ParallelFor& parallel_for);
   void finish();
 
  private:
@@ -27,7 +27,6 @@ class ParquetWriter {
   void guarded(const std::function<void()>& call) const;
 
   OutputFile& file_;
-  bool is_abandoned_ = false;
   std::exception_ptr failure_;
   std::unique_ptr<arrow_module::Writer> writer_;
 };

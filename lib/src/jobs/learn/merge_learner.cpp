@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/prefetch.hpp"
 #include "lmprep/error.hpp"
 
 namespace lmprep {
@@ -147,14 +148,14 @@ void MergeLearner::close_gaps(PairId merged) {
   const std::uint32_t right_width = symbols_.width(pairs_[merged].symbols.right);
   const std::span<const std::uint32_t> places = places_of(merged);
   for (const std::uint32_t place : places.first(std::min(places.size(), kGapsAhead)))
-    __builtin_prefetch(&gaps_[place]);
+    prefetch_line(&gaps_[place]);
 
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (i + kGapsAhead < places.size()) {
-      __builtin_prefetch(&gaps_[places[i + kGapsAhead] - left_width]);
-      __builtin_prefetch(&gaps_[places[i + kGapsAhead] + right_width]);
-      __builtin_prefetch(&pairs_[gaps_[places[i + kPairsAhead] - left_width].pair]);
-      __builtin_prefetch(&pairs_[gaps_[places[i + kPairsAhead] + right_width].pair]);
+      prefetch_line(&gaps_[places[i + kGapsAhead] - left_width]);
+      prefetch_line(&gaps_[places[i + kGapsAhead] + right_width]);
+      prefetch_line(&pairs_[gaps_[places[i + kPairsAhead] - left_width].pair]);
+      prefetch_line(&pairs_[gaps_[places[i + kPairsAhead] + right_width].pair]);
     }
     Gap& gap = gaps_[places[i]];
     if (gap.pair != merged) continue;

@@ -20,12 +20,10 @@ using VisitMatches = std::function<void(std::span<const SearchMatch>)>;
 constexpr std::size_t kCharactersAroundMatch = 60;
 constexpr std::size_t kMostCharactersOfMatch = 200;
 
-bool begins_character(char byte) { return (byte & 0xC0) != 0x80; }
-
 /// The offset that lies so many characters after `at`, or else the text's size.
 std::size_t offset_after(std::string_view text, std::size_t at, std::size_t characters) {
   for (; at < text.size(); ++at) {
-    if (begins_character(text[at]) && characters-- == 0) break;
+    if (!is_continuation(text[at]) && characters-- == 0) break;
   }
   return at;
 }
@@ -34,7 +32,7 @@ std::string_view excerpt_around(std::string_view match, std::string_view text) {
   auto begin = static_cast<std::size_t>(match.data() - text.data());
   const std::size_t match_end = begin + offset_after(match, 0, kMostCharactersOfMatch);
   for (std::size_t left = kCharactersAroundMatch; left != 0 && begin != 0;) {
-    if (begins_character(text[--begin])) --left;
+    if (!is_continuation(text[--begin])) --left;
   }
   return text.substr(begin, offset_after(text, match_end, kCharactersAroundMatch) - begin);
 }

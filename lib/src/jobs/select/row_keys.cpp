@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/prefetch.hpp"
 #include "base/stop.hpp"
 #include "jobs/select/words/minhash.hpp"
 
@@ -45,7 +46,7 @@ class HubTable {
     keys_ = 0;
   }
 
-  void prefetch(const Key& key) const { __builtin_prefetch(&slots_[home_of(key)]); }
+  void prefetch(const Key& key) const { prefetch_line(&slots_[home_of(key)]); }
 
   /// Nothing if the row is the first with its key, and so becomes the hub.
   std::optional<UnitRow> find_or_add(const KeyedRow<Key>& row) {

@@ -84,7 +84,7 @@ class RowJudge {
       throw_if_stopped(job_.stop());
       judge_unit(static_cast<std::uint32_t>(unit));
       job_.advance(bytes_in_unit(set_, unit));
-      if (unit + 1 == end || stats_.reasons.size() >= kRowsInBlock)
+      if (unit + 1 == end || stats_.reasons.size() + stats_.pieces.size() >= kRowsInBlock)
         send(unit + 1 - stats_.units.size(), sink);
     }
     if (keys_) keys_->send();

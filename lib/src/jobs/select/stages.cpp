@@ -170,6 +170,8 @@ class ShardedSelect : public ShardedJob {
     StageSink choice(running, kChoiceFile, channel_of(Sent::outcome, plan_->splits() * plan_->parts));
     choose_rows(running.job, *plan_, stats, links, choice).send(choice);
     choice.close();
+    // Its record may have been lost while later tasks kept theirs.
+    if (!running.ledger.is_done(Stage::reduce, 0)) running.ledger.forget(Stage::reduce, 0);
     running.commit();
   }
 

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/hash.hpp"
+#include "base/prefetch.hpp"
 
 namespace lmprep {
 namespace {
@@ -228,7 +229,7 @@ void write_bucket(std::string_view rows, std::uint64_t count, const RowForm& for
   }
   std::array<RowTag, kMostTracks> tags;
   for (std::size_t place = 0; place < count; ++place) {
-    if (place + kRowsAhead < count) __builtin_prefetch(&rows[offsets[place + kRowsAhead]]);
+    if (place + kRowsAhead < count) prefetch_line(&rows[offsets[place + kRowsAhead]]);
     writer.add(view_bucketed(&rows[offsets[place]], form, tags));
   }
 }

@@ -78,9 +78,12 @@ class PickReader {
   void read(const Block& list, const Visit& visit);
 
  private:
+  std::uint32_t row_at(std::size_t place) const { return list_.row_of(list_.picks[place]); }
+  /// The list's picks [next, end), which ascend in one unit.
+  void read_stretch(const RowUnit& unit, std::size_t next, std::size_t end, const Visit& visit);
   const Row& cut(const Row& row, const RowPiece& piece);
 
-  const RowForm& form_;
+  const RowSet& set_;
   const BlockSource& lists_;
   std::stop_token stop_;
   RowReader reader_;

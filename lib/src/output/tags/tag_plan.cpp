@@ -84,11 +84,11 @@ Generator JoinedTags::generator_of(std::uint64_t first_row, std::uint64_t rows) 
     if (range.tags->are_recorded()) generator.sources.push_back(range.tags->path());
   }
   generator.effort = spec_.kept_keys.empty() ? rows : 64 * rows;
-  generator.write = [own](OutputFile& file, const std::stop_token& stop) {
+  generator.write = [own](OutputFile& file, const Crew& crew) {
     TagRangeCursor cursor(own);
     TagWriter writer(file, [&](std::uint64_t number) { return cursor.file_name(number); });
     while (const std::optional<TagRun> run = cursor.next()) {
-      throw_if_stopped(stop);
+      throw_if_stopped(crew.stop);
       writer.add(*run);
     }
     writer.finish();
@@ -117,11 +117,11 @@ Generator JoinedTags::dividing_generator_of(std::uint64_t first_row, std::uint64
 
   const std::uint32_t delimiter = spec_.tokenizer.delimiter.value();
   const bool leads = spec_.format().delimiter_leads();
-  generator.write = [=](OutputFile& file, const std::stop_token& stop) {
+  generator.write = [=](OutputFile& file, const Crew& crew) {
     TagRangeCursor cursor(own);
     TagWriter writer(file, [&](std::uint64_t number) { return cursor.file_name(number); });
     ShardContent stoppable = content;
-    stoppable.stop = stop;
+    stoppable.crew = crew;
     std::uint64_t before = skipped;
     std::uint64_t left = tokens;
     stoppable.for_each_document([&](SentenceCursor& document) {

@@ -60,6 +60,8 @@ void require_memory_for_plan(const Job& job, const SelectPlan& plan) {
     rows_out += static_cast<double>(shard.known_rows);
     tokens += static_cast<double>(shard.tokens);
   }
+  if (plan.options.split_long)
+    rows_out = std::max(rows_out, tokens / static_cast<double>(*plan.options.split_long));
   if (plan.options.tokens && tokens != 0) rows_out *= static_cast<double>(*plan.options.tokens) / tokens;
   require_memory_for_rows(job, plan, rows_in, static_cast<std::uint64_t>(rows_out));
 }

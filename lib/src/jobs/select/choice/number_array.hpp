@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "base/buffer.hpp"
+#include "base/prefetch.hpp"
 
 namespace lmprep {
 
@@ -26,7 +27,7 @@ class NumberArray {
     low_[i] = static_cast<std::uint32_t>(number);
     if (!high_.empty()) high_[i] = static_cast<std::uint8_t>(number >> 32);
   }
-  void prefetch(std::uint64_t i) const { __builtin_prefetch(&low_[i]); }
+  void prefetch(std::uint64_t i) const { prefetch_line(&low_[i]); }
 
  private:
   Buffer<std::uint32_t> low_;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/utf8.hpp"
+
 namespace lmprep {
 namespace {
 
@@ -44,7 +46,7 @@ DocumentCutter::DocumentCutter(Job& job, const SelectPlan& plan) : plan_(plan) {
   for (const std::string& text : detokenizer->spellings(job.workers().loop())) {
     Edges& edges = edges_.emplace_back();
     if (text.empty()) continue;
-    if ((text.front() & 0xC0) == 0x80) edges.before = Gap::in_character;
+    if (is_continuation(text.front())) edges.before = Gap::in_character;
     if (text.front() == ' ') edges.before = Gap::space;
     // A lone space belongs to the word that follows it.
     if (text.front() != ' ' && text.back() == ' ') edges.after = Gap::space;

@@ -5,6 +5,8 @@
 #include <span>
 #include <unordered_set>
 
+#include "base/prefetch.hpp"
+
 namespace lmprep {
 namespace {
 
@@ -26,7 +28,15 @@ class RunCounts {
     Slot& slot = slot_of(run);
     if (slot.last_item != item) slot = {run, item, slot.items + 1};
   }
-  std::size_t items_with(std::uint64_t run) { return slot_of(run).items; }
+  void prefetch(std::uint64_t run) const { prefetch_line(&slots_[run >> 32 & (slots_.size() - 1)]); }
+
+  std::unordered_set<std::uint64_t> runs_in_at_least(std::size_t items) const {
+    std::unordered_set<std::uint64_t> runs;
+    for (const Slot& slot : slots_) {
+      if (slot.items >= items) runs.insert(slot.run);
+    }
+    return runs;
+  }
 
  private:
   struct Slot {
@@ -60,12 +70,11 @@ std::uint64_t content_hash(const TestSet& tests, const TestSet::Item& item) {
 void mark_shared_runs(const TestSet& tests, std::span<const TestSet::Item> items, std::size_t length,
                       std::vector<bool>& is_boilerplate) {
   WordRuns runs(length);
-  const auto for_each_run = [&](const TestSet::Item& item, auto visit) {
-    for (const TestSet::Text& text : item.texts) {
-      runs.assign(std::span(tests.words).subspan(text.words.begin, text.words.count()));
-      for (std::size_t i = 0; i + length <= text.words.count(); ++i)
-        visit(text.words.begin + i, runs.hash(i, length));
-    }
+  std::vector<std::uint64_t> hashes;
+  const auto hash_runs = [&](const TestSet::Text& text) {
+    runs.assign(std::span(tests.words).subspan(text.words.begin, text.words.count()));
+    hashes.clear();
+    for (std::size_t i = 0; i + length <= text.words.count(); ++i) hashes.push_back(runs.hash(i, length));
   };
 
   RunCounts counts(items.back().texts.back().words.end - items.front().texts.front().words.begin);
@@ -73,15 +82,24 @@ void mark_shared_runs(const TestSet& tests, std::span<const TestSet::Item> items
   for (const TestSet::Item& item : items) {
     if (!contents.insert(content_hash(tests, item)).second) continue;
     const auto number = static_cast<std::uint32_t>(contents.size());
-    for_each_run(item, [&](std::size_t /*first*/, std::uint64_t run) { counts.add(run, number); });
+    for (const TestSet::Text& text : item.texts) {
+      hash_runs(text);
+      for (std::size_t i = 0; i < hashes.size(); ++i) {
+        if (i + kRunsAhead < hashes.size()) counts.prefetch(hashes[i + kRunsAhead]);
+        counts.add(hashes[i], number);
+      }
+    }
   }
 
-  const std::size_t many = fewest_sharers(contents.size());
+  const std::unordered_set<std::uint64_t> shared = counts.runs_in_at_least(fewest_sharers(contents.size()));
   for (const TestSet::Item& item : items) {
-    for_each_run(item, [&](std::size_t first, std::uint64_t run) {
-      if (counts.items_with(run) < many) return;
-      for (std::size_t word = first; word < first + length; ++word) is_boilerplate[word] = true;
-    });
+    for (const TestSet::Text& text : item.texts) {
+      hash_runs(text);
+      for (std::size_t i = 0; i < hashes.size(); ++i) {
+        if (!shared.contains(hashes[i])) continue;
+        for (std::size_t word = i; word < i + length; ++word) is_boilerplate[text.words.begin + word] = true;
+      }
+    }
   }
 }
 

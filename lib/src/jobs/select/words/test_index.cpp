@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <set>
 
 #include "base/hash.hpp"
+#include "base/prefetch.hpp"
 
 namespace lmprep {
 namespace {
@@ -24,9 +24,12 @@ TestIndex::TestIndex(TestRuns runs)
       sources_(std::move(runs.sources)),
       slots_(std::bit_ceil(words_.size() + words_.size() / 3 + 1)),
       filter_(std::bit_ceil(words_.size() / 4 + 4096)) {
-  std::set<std::size_t> lengths(runs.lengths.begin(), runs.lengths.end());
-  lengths.erase(0);
-  lengths_.assign(lengths.begin(), lengths.end());
+  std::vector<bool> occurs(UINT16_MAX + 1);
+  for (const std::uint16_t length : runs.lengths) occurs[length] = true;
+  for (std::size_t length = 1; length < occurs.size(); ++length) {
+    if (occurs[length]) lengths_.push_back(length);
+  }
+  if (lengths_.empty()) return;
 
   WordRuns hashes(longest());
   for (std::size_t source = 0; source < sources_.size(); ++source) {
@@ -35,6 +38,10 @@ TestIndex::TestIndex(TestRuns runs)
     const std::span<const std::uint64_t> words = std::span(words_).subspan(begin, end - begin);
     hashes.assign(words);
     for (std::size_t i = 0; i < words.size(); ++i) {
+      if (const std::size_t later = i + kRunsAhead; later + lengths_.front() <= words.size()) {
+        prefetch_line(&filter_[hashes.hash(later, lengths_.front()) >> 32 & (filter_.size() - 1)]);
+        prefetch_line(&slots_[hashes.hash(later, runs.lengths[begin + later]) >> 32 & (slots_.size() - 1)]);
+      }
       const std::uint16_t length = runs.lengths[begin + i];
       if (length == 0) continue;
       const std::uint64_t start = hashes.hash(i, lengths_.front());

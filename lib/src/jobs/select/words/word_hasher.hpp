@@ -121,4 +121,7 @@ class WordRuns {
   Buffer<std::uint64_t> sums_;
 };
 
+/// A table of runs is fetched so far ahead.
+inline constexpr std::size_t kRunsAhead = 16;
+
 }  // namespace lmprep

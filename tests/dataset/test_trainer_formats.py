@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 
 import pyarrow.parquet
 import pytest
+from subwords.layouts import megatron_files
 from subwords.texts import PROSE, as_jsonl
 from support import ROOT
 

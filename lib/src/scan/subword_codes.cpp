@@ -134,7 +134,7 @@ class CodesModel : public SubwordModel {
 
   ScanRequest::MakeEncoder encoders(const WordTarget& target, const EncoderOptions& options) const override {
     // Its ids are those of this target, so no other scan can share it.
-    const auto table = std::make_shared<SharedPieceTable>(2 * options.cache_bytes);
+    const auto table = std::make_shared<SharedPieceTable>(2 * options.cache_bytes, PieceTable::Width::narrow);
     return [this, target, table, options](const std::stop_token& stop) {
       EncoderOptions own = options;
       own.stop = stop;

@@ -223,7 +223,7 @@ class ComposedTokenizer : public LoadedTokenizer {
   std::shared_ptr<SharedPieceTable> shared_table(std::size_t bytes) const {
     const auto lock = fork_safe_lock();
     std::shared_ptr<SharedPieceTable> table = table_.lock();
-    if (!table) table = std::make_shared<SharedPieceTable>(bytes);
+    if (!table) table = std::make_shared<SharedPieceTable>(bytes, PieceTable::width_for(traits_.size));
     table_ = table;
     return table;
   }

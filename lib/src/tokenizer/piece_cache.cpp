@@ -64,13 +64,19 @@ void PieceCache::encode_batches(const char* text, const PieceStarts& starts) {
     std::uint32_t* const first_new = &edges_[batch == 0 ? 0 : 1];
     const std::uint32_t* last =
         list_starts(options_.kernel, words, static_cast<std::uint32_t>(batch * kBatchBytes), first_new) - 1;
-    encode_batch(text, static_cast<std::size_t>(last - edges_.data()));
+    const auto pieces = static_cast<std::size_t>(last - edges_.data());
+    if (table_->width() == PieceTable::Width::narrow) {
+      encode_batch<PieceTable::Width::narrow>(text, pieces);
+    } else {
+      encode_batch<PieceTable::Width::wide>(text, pieces);
+    }
     edges_[0] = *last;
     if (hit_ids_ >= kMostHitIds) fill_gaps();
   }
   fill_gaps();
 }
 
+template <PieceTable::Width kWidth>
 void PieceCache::encode_batch(const char* text, std::size_t pieces) {
   const PieceTable::Slots slots = table_->slots();
 #pragma GCC unroll 4
@@ -83,9 +89,9 @@ void PieceCache::encode_batch(const char* text, std::size_t pieces) {
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < pieces; ++i) {
     const PieceTable::Slot& slot = *probes_[i].slot;
-    if (slot.holds(probes_[i].key) && slot.value.count <= PieceTable::kInlineIds) [[likely]] {
+    if (slot.holds(probes_[i].key) && slot.value.is_inline()) [[likely]] {
       const std::uint32_t count = slot.value.count;
-      std::memcpy(&hits_[hit_ids], &slot.value, sizeof slot.value);  // the surplus is overwritten
+      slot.value.copy_to(&hits_[hit_ids], kWidth);
       hit_ids += count;
     } else {
       hit_ids_ = hit_ids;

@@ -59,6 +59,7 @@ class PieceCache {
   };
 
   void encode_batches(const char* text, const PieceStarts& starts);
+  template <PieceTable::Width kWidth>
   void encode_batch(const char* text, std::size_t pieces);
 
   void leave_gap(std::string_view piece, Key key);
@@ -92,7 +93,7 @@ class PieceCache {
   std::array<std::uint32_t, kBatchBytes + 32> edges_;
   std::array<Probe, kBatchBytes> probes_;
 
-  std::array<std::uint32_t, kMostHitIds + (PieceTable::kInlineIds + 1) * kBatchBytes> hits_;
+  std::array<std::uint32_t, kMostHitIds + PieceTable::kCopiedIds * kBatchBytes> hits_;
   std::size_t hit_ids_ = 0;
   std::vector<Gap> gaps_;
   std::vector<MissedPiece> misses_;

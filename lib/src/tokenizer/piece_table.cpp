@@ -30,8 +30,9 @@ PieceTable::Key PieceTable::key_of_fragment(std::string_view fragment) {
 }
 
 // The overflow is as large as the slots, but most texts leave most of it untouched.
-PieceTable::PieceTable(std::size_t bytes)
-    : slot_memory_(std::bit_floor(std::clamp(bytes / 2, 2 * sizeof(Slot), std::size_t{1} << kMostBits))),
+PieceTable::PieceTable(std::size_t bytes, Width width)
+    : width_(width),
+      slot_memory_(std::bit_floor(std::clamp(bytes / 2, 2 * sizeof(Slot), std::size_t{1} << kMostBits))),
       slots_{slot_memory_.as<char>(), slot_memory_.size() - sizeof(Slot)},
       overflow_(slot_memory_.size()) {}
 
@@ -47,8 +48,8 @@ const PieceTable::Slot* PieceTable::find(Key key) const {
     if (slot.high.load(std::memory_order_relaxed) == kEmptyPieceSlot) return nullptr;
     if (!slot.holds(key)) continue;
     // For ids that lie in the slot this fetches nothing useful, but a branch would cost more.
-    prefetch_line(overflow_.as<char>() +
-                  (slot.value.ids[0] * sizeof(std::uint32_t) & (overflow_.size() - 1)));
+    prefetch_line(overflow_.as<char>() + (load<std::uint32_t>(slot.value.ids.data()) * sizeof(std::uint32_t) &
+                                          (overflow_.size() - 1)));
     return &slot;
   }
   return nullptr;
@@ -57,15 +58,30 @@ const PieceTable::Slot* PieceTable::find(Key key) const {
 std::uint32_t* PieceTable::recall(const Slot& slot, Key key, std::string_view text,
                                   std::uint32_t* out) const {
   const Value& value = slot.value;
-  if (!key.is_hashed() && value.count <= kInlineIds) {
-    std::memcpy(out, &value, sizeof value);
+  if (value.is_inline()) {
+    value.copy_to(out, width_);
     return out + value.count;
   }
-  const std::uint32_t* ids = overflow_.as<std::uint32_t>() + value.ids[0];
-  if (key.is_hashed() &&
-      text != std::string_view(reinterpret_cast<const char*>(ids + value.count), text.size()))
+  const std::uint32_t* ids = overflow_.as<std::uint32_t>() + load<std::uint32_t>(value.ids.data());
+  const std::size_t count = value.count - Value::kInOverflow;
+  if (key.is_hashed() && text != std::string_view(reinterpret_cast<const char*>(ids + count), text.size()))
     return nullptr;
-  return copy_ids(ids, value.count, out);
+  return copy_ids(ids, count, out);
+}
+
+bool PieceTable::put_inline(std::span<const std::uint32_t> ids, Value& value) const {
+  const bool is_narrow = width_ == Width::narrow;
+  if (ids.size() * (is_narrow ? 2 : 4) > value.ids.size()) return false;
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (is_narrow && ids[i] > UINT16_MAX) return false;
+    const auto narrow = static_cast<std::uint16_t>(ids[i]);
+    if (is_narrow) {
+      std::memcpy(&value.ids[2 * i], &narrow, 2);
+    } else {
+      std::memcpy(&value.ids[4 * i], &ids[i], 4);
+    }
+  }
+  return true;
 }
 
 bool PieceTable::remember(Key key, std::string_view text, std::span<const std::uint32_t> ids) {
@@ -76,16 +92,16 @@ bool PieceTable::remember(Key key, std::string_view text, std::span<const std::u
     if (slot.holds(key)) return true;  // another worker was quicker
     if (slot.high.load(std::memory_order_relaxed) != kEmptyPieceSlot) continue;
 
-    Value value{{}, static_cast<std::uint32_t>(ids.size())};
-    if (hashed.empty() && ids.size() <= kInlineIds) {
-      std::ranges::copy(ids, value.ids.begin());
-    } else {
+    Value value{{}, static_cast<std::uint16_t>(ids.size())};
+    if (!hashed.empty() || !put_inline(ids, value)) {
       const std::size_t words = ids.size() + divide_up(hashed.size(), sizeof(std::uint32_t));
       const std::uint64_t place = overflow_used_.fetch_add(words, std::memory_order_relaxed);
       if ((place + words) * sizeof(std::uint32_t) + kSurplusBytes > overflow_.size()) return false;
       std::uint32_t* after_ids = std::ranges::copy(ids, overflow_.as<std::uint32_t>() + place).out;
       std::ranges::copy(hashed, reinterpret_cast<char*>(after_ids));
-      value.ids[0] = static_cast<std::uint32_t>(place);
+      const auto short_place = static_cast<std::uint32_t>(place);
+      std::memcpy(value.ids.data(), &short_place, sizeof short_place);
+      value.count |= Value::kInOverflow;
     }
     std::uint64_t expected = kEmptyPieceSlot;
     if (!slot.high.compare_exchange_strong(expected, kClaimedPieceSlot, std::memory_order_relaxed)) continue;
@@ -99,7 +115,7 @@ bool PieceTable::remember(Key key, std::string_view text, std::span<const std::u
 
 std::shared_ptr<PieceTable> SharedPieceTable::current() {
   const auto lock = fork_safe_lock();
-  if (!table_ || table_->is_stale()) table_ = std::make_shared<PieceTable>(bytes_);
+  if (!table_ || table_->is_stale()) table_ = std::make_shared<PieceTable>(bytes_, width_);
   return table_;
 }
 

@@ -32,7 +32,12 @@ inline std::uint32_t* copy_ids(const std::uint32_t* ids, std::size_t count, std:
 class PieceTable {
  public:
   static constexpr std::size_t kKeyBytes = 16;
-  static constexpr std::size_t kInlineIds = 3;
+  /// What Value::copy_to() writes at most.
+  static constexpr std::size_t kCopiedIds = 8;
+
+  /// How a slot holds its ids. Seven narrow ones are enough for half of the pieces that three are not.
+  enum class Width { narrow, wide };
+  static Width width_for(std::uint32_t tokens) { return tokens <= 1U << 16 ? Width::narrow : Width::wide; }
 
   struct Key {
     std::uint64_t low;
@@ -43,10 +48,22 @@ class PieceTable {
     /// Whether it has only a hash of its text.
     bool is_hashed() const { return (high ^ kNeverZero) >> 57 == kHashedTag >> 57; }
   };
-  /// If the ids do not fit, or the key lacks the bytes, the first is their place in the overflow.
+  /// If the ids do not fit, or the key lacks the bytes, `ids` begins with their place in the overflow.
   struct Value {
-    std::array<std::uint32_t, kInlineIds> ids;
-    std::uint32_t count;
+    static constexpr std::uint16_t kInOverflow = 1U << 15;
+
+    std::array<char, 14> ids;
+    std::uint16_t count;  ///< Perhaps plus kInOverflow.
+
+    bool is_inline() const { return count < kInOverflow; }
+    /// Of an inline one. The surplus is for the next ids to overwrite.
+    [[gnu::always_inline]] void copy_to(std::uint32_t* out, Width width) const {
+      using Narrow [[gnu::vector_size(2 * kCopiedIds)]] = std::uint16_t;
+      using Wide [[gnu::vector_size(4 * kCopiedIds)]] = std::uint32_t;
+      if (width == Width::wide) return void(std::memcpy(out, this, sizeof *this));
+      const Wide widened = __builtin_convertvector(load<Narrow>(this), Wide);
+      std::memcpy(out, &widened, sizeof widened);
+    }
   };
   struct Slot {
     std::atomic<std::uint64_t> high;
@@ -78,8 +95,9 @@ class PieceTable {
   static Key key_of_fragment(std::string_view fragment);
 
   /// Takes about this much memory at most.
-  explicit PieceTable(std::size_t bytes);
+  PieceTable(std::size_t bytes, Width width);
 
+  Width width() const { return width_; }
   Slots slots() const { return slots_; }
   /// Begins to fetch the slots in which the key may lie.
   void prefetch(Key key) const {
@@ -120,7 +138,10 @@ class PieceTable {
   }();
 
   Slot& slot_after(const Slot* home, std::size_t steps) const;
+  /// Returns false if they do not fit.
+  bool put_inline(std::span<const std::uint32_t> ids, Value& value) const;
 
+  Width width_;
   Pages slot_memory_;
   Slots slots_;
   Pages overflow_;
@@ -131,13 +152,14 @@ class PieceTable {
 /// The table that a tokenizer's encoders use now. Thread-safe.
 class SharedPieceTable {
  public:
-  explicit SharedPieceTable(std::size_t bytes) : bytes_(bytes) {}
+  SharedPieceTable(std::size_t bytes, PieceTable::Width width) : bytes_(bytes), width_(width) {}
 
   /// Replaces a stale table first. That is freed when its last user lets go.
   std::shared_ptr<PieceTable> current();
 
  private:
   std::size_t bytes_;
+  PieceTable::Width width_;
   std::shared_ptr<PieceTable> table_;
 };
 

@@ -82,13 +82,16 @@ TEST_CASE("tokenizer: a batch names the first text that is not UTF-8") {
 }
 
 TEST_CASE("piece table: it gives back what it took, and refuses when it is full") {
-  PieceTable table(4 * kKiB);
+  PieceTable::Width width = PieceTable::Width::narrow;
+  SUBCASE("narrow") {}
+  SUBCASE("wide") { width = PieceTable::Width::wide; }
+  PieceTable table(4 * kKiB, width);
   std::size_t taken = 0;
   for (std::uint32_t number = 0; number < 500; ++number) {
     const std::string text = std::to_string(number) + std::string(40, ' ');
     const std::string_view fragment = std::string_view(text).substr(0, number % 2 == 0 ? 5 : 20);
     const PieceTable::Key key = PieceTable::key_of_fragment(fragment);
-    const std::vector<std::uint32_t> ids(number % 7, number);
+    const std::vector<std::uint32_t> ids(number % 9, number % 5 == 0 ? 70'000 + number : number);
     std::array<std::uint32_t, 16> out{};
     REQUIRE(table.find(key) == nullptr);
     if (!table.remember(key, fragment, ids)) continue;

@@ -14,9 +14,9 @@ namespace {
 
 ScanRequest::MakeEncoder document_encoders(Job& job, const TokenizePlan& plan, const Source& source,
                                            WarningCounts& counts, SplitCheck& split_check) {
-  // All workers share one cache. Half of it is slots, for a million pieces at most.
+  // All workers share one cache. Half of it is slots, for two million pieces at most.
   const std::size_t slot_bytes =
-      source.useful_cache_bytes(std::min(32 * kMiB, job.budget().total_bytes / 16));
+      source.useful_cache_bytes(std::min(64 * kMiB, job.budget().total_bytes / 16));
   const EncoderOptions common{.kernel = job.kernel(),
                               .cache_bytes = 2 * slot_bytes,
                               .finds_special_tokens = plan.finds_special_tokens,

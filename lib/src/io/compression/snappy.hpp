@@ -51,7 +51,7 @@ class SnappyDecoder {
   enum Kind : std::uint8_t { literal, near_copy, copy, far_copy };
   static constexpr std::size_t kLongestCopy = 64;
   static constexpr std::size_t kLongestShortLiteral = 60;
-  static constexpr std::size_t kMoveBytes = 32;
+  static constexpr std::size_t kMoveBytes = 16;
 
   /// What an element's first byte says.
   struct Tag {
@@ -102,9 +102,12 @@ class SnappyDecoder {
       if (distance < tag.least_distance || distance > static_cast<std::size_t>(out - out_begin)) break;
       const std::size_t kind = byte % 4;
       const std::uint8_t* const from = choose<const std::uint8_t*>(kind == literal, in + 1, out - distance);
-      std::memmove(out, from, kMoveBytes);
-      if (tag.size > kMoveBytes) [[unlikely]]
-        std::memmove(out + kMoveBytes, from + kMoveBytes, kMoveBytes);
+      std::memmove(out, from, kMoveBytes);  // of a size that the compiler moves without a call
+      std::memmove(out + kMoveBytes, from + kMoveBytes, kMoveBytes);
+      if (tag.size > 2 * kMoveBytes) [[unlikely]] {
+        for (std::size_t moved = 2 * kMoveBytes; moved < kLongestCopy; moved += kMoveBytes)
+          std::memmove(out + moved, from + moved, kMoveBytes);
+      }
       out += tag.size;
       // The next tag is fetched for both kinds, since the speed is that of this chain of loads.
       const std::uint8_t* const after_literal = in + 2 + byte / 4;

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Times select against cp, tokenize and rensa, and measures its memory at ten times the size."""
 
+import json
 import re
 import shlex
 import tempfile
@@ -22,6 +23,28 @@ def time_steps(
     for contenders in copies, words:
         run_in_turns(contenders, scratch, runs)
         print_table(contenders)
+
+
+def time_metadata(
+    lmprep: Path, tokenize: list[str | Path], documents: Path, scratch: Path, runs: int
+) -> None:
+    """Each record gets a URL and a score, which one of each two jobs keeps."""
+    scored = scratch / "scored.jsonl"
+    with documents.open("rb") as lines, scored.open("w", encoding="utf-8") as file:
+        for row, line in enumerate(lines):
+            keys = {"url": f"https://example.org/pages/{row}/index.html", "score": row * 7919 % 5000 / 1000}
+            file.write(json.dumps(json.loads(line) | keys, ensure_ascii=False) + "\n")
+    plain = [scored if word == documents else word for word in tokenize]
+    tokenizing = [Contender("tokenize", plain), Contender("--keep", [*plain, "--keep", "url", "score"])]
+    run_in_turns(tokenizing, scratch / "kept", runs)
+    print_table(tokenizing)
+    shuffle: Command = [lmprep, "select", "--shuffle", "--output=x", "--workers=2"]
+    shuffling = [
+        Contender(name, [*shuffle, scratch / f"kept/{number}/x_text_document"])
+        for number, name in enumerate(["select --shuffle", "with metadata"])
+    ]
+    run_in_turns(shuffling, scratch, runs)
+    print_table(shuffling)
 
 
 def measure_ten_times(lmprep: Path, data: Path, scratch: Path) -> None:
@@ -77,6 +100,7 @@ def main() -> None:
         Contender("tokenize", tokenize).run(scratch / "data")
         data = scratch / "data/x_text_document"
         time_steps(lmprep, tokenize, data, arguments.tests, scratch, arguments.runs)
+        time_metadata(lmprep, tokenize, arguments.documents, scratch, arguments.runs)
         if arguments.ten_times:
             measure_ten_times(lmprep, data, scratch)
         if arguments.rensa:

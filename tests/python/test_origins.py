@@ -366,6 +366,9 @@ def test_parquet_has_the_kept_keys_as_columns_of_one_type(tool, way):
     ]
     tool(f"{way} select a/train --output b/ {flags}")
     assert tool.files("b") == tool.files("a")
+    tool.write({"codes.csv": "text,zip\na,00123\nb,12345\nc,1.10\n"})
+    tool(f"{way} {TOKENIZE} --input codes.csv --keep zip --output codes/ --format parquet")
+    assert pq.read_table("codes")["zip"].to_pylist() == ["00123", "12345", "1.10"]
     tool.fails(f"{TOKENIZE} --input a.jsonl --keep labels --output c/ {flags}", "'labels'", status=2)
 
 

@@ -408,6 +408,7 @@ def test_the_mask_of_every_format_is_applied_across_shards(tool, format_name):
     [
         (["select c --tokens 5000 --output last"], True),
         (["select c --tokens 200 --output last"], False),
+        (["select c --split-long 4 --output cut", "select cut --shuffle --output last"], True),
         (["select c d --weights 1 9 --tokens 900 --output last"], True),
         (["select c d --weights 1 2 --tokens 300 --output last"], False),
         (["select c --tokens 5000 --shard-tokens 2000 --output last"], True),

@@ -50,8 +50,24 @@ def test_new_files_bring_no_copy_of_a_held_out_row_into_training(lmprep, kind, c
     lmprep(f"select {new} {clean} --dedup near --output grown/x")
     assert held_out and sorted(texts_of(lmprep, "grown/x")) == sorted(set(TEXTS) - set(held_out))
 
+    lmprep(f"select {new} --against {clean} --dedup near --output more/x")
+    assert texts_of(lmprep, "more/x") == TEXTS[30:]
+
     done = lmprep(f"select {clean} {valid} --valid-fraction 0.1 --dry-run")
     assert "In: 30 rows" in done.stdout and "against" not in done.stdout
+
+
+def test_pieces_of_documents_are_neither_held_out_nor_compared_with_whole_ones(lmprep):
+    whole = tokenize(lmprep, "whole", TEXTS)
+    lmprep(f"select {whole} --split-long 64 --output cut/x")
+    lmprep("select cut/x --tokens 3000 --shuffle --output first/x")
+    lmprep("merge first/x --output merged/x")
+    for cut in "cut/x", "first/x", "merged/x":
+        lmprep.fails(f"select {cut} --valid-fraction 0.2 --dry-run", "both sides", status=2)
+        lmprep.fails(f"select {whole} --against {cut} --dry-run", "before the cut", status=2)
+    lmprep("select cut/x --against first/x --output second/x")
+    first, second = (set(texts_of(lmprep, f"{name}/x")) for name in ("first", "second"))
+    assert second == set(texts_of(lmprep, "cut/x")) - first
 
 
 def test_held_out_pairs_are_protected(lmprep):

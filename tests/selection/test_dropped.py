@@ -59,3 +59,10 @@ def test_exclude_takes_both_sides_of_pairs_and_never_replaces_them(lmprep):
     assert [line["row"] for line in dropped(lmprep)] == [0, 1]
     quiz = tokenize(lmprep, "quiz", TEXTS[:1])
     lmprep.fails(f"select {prefix} --exclude quiz --output {quiz} --overwrite", "would replace this input")
+
+
+@pytest.mark.parametrize("name", ["dropped.jsonl.gz", "dropped.zst", "dropped.jsonl.xz"])
+def test_the_list_takes_no_name_that_promises_compression(lmprep, name):
+    lmprep.fails(
+        f"select {tokenize(lmprep, 'a', TEXTS)} --dry-run --dropped {name}", "not compressed", status=2
+    )

@@ -47,3 +47,15 @@ def test_a_condition_that_does_not_fit_stops_the_job(lmprep, web):
     lmprep.fails(f"{job} meta.lng>1", "web", "meta.lng", "spelling")
     lmprep.fails(f"{job} meta.lang>1", "web.jsonl:", "holds the string")
     lmprep.fails(f"{job} score=", "--where", status=2)
+
+
+@pytest.mark.parametrize(
+    ("condition", "rows"),
+    [("zip == '00123'", "a"), ("zip > 200", "b"), ("zip in ['12345', '']", "bc"), ("version == '1.10'", "a")],
+)
+def test_the_cells_of_a_csv_compare_as_they_do_in_the_file(lmprep, condition, rows):
+    lmprep.write({"codes.csv": "text,zip,version\na,00123,1.10\nb,12345,1.1\nc,,2\n"})
+    model = MODELS / "gpt2.json"
+    lmprep(f"tokenize --input codes.csv --keep zip version --tokenizer-model {model} --output codes")
+    lmprep(["select", "codes", "--where", condition, "--output", "out/x"])
+    assert [json.loads(line)["text"] for line in lmprep("decode out/x").stdout.splitlines()] == list(rows)

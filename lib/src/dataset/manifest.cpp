@@ -271,6 +271,7 @@ Manifest manifest_from_json(const Json& json) {
     manifest.repeated_rows = draw_may_have_repeated(manifest);
   }
   if (takes_a_dataset_twice(manifest)) manifest.repeated_rows = true;
+  manifest.cut_at = count_beyond(json, "cut_at", 0);
   return manifest;
 }
 
@@ -310,6 +311,7 @@ std::string to_json(const Manifest& manifest) {
   if (manifest.tokenizer) json["tokenizer"] = tokenizer_to_json(*manifest.tokenizer);
   if (manifest.repeated_rows || manifest.options.contains("tokens"))
     json["repeated_rows"] = manifest.repeated_rows;
+  if (manifest.cut_at != 0) json["cut_at"] = manifest.cut_at;
   if (!manifest.format.empty()) json["family"] = manifest.format;
   if (manifest.subword) json["subword"] = {{"xxh3", hash_to_json(*manifest.subword)}};
   if (const auto& shard = manifest.shard)
@@ -367,6 +369,7 @@ void inherit_origin(const Manifest& own, std::optional<Manifest>& common) {
   });
   if (common->subword != own.subword) common->subword.reset();
   if (own.repeated_rows) common->repeated_rows = true;
+  common->cut_at = std::max(common->cut_at, own.cut_at);
   if (!common->dictionary) common->dictionary = own.dictionary;
   if (!own.tokenizer) return;
   if (!common->tokenizer) common->tokenizer = own.tokenizer;

@@ -101,6 +101,8 @@ struct Manifest {
   bool held_out = false;
   /// Whether a job put some row in more than once, so that no part of the dataset can validate the rest.
   bool repeated_rows = false;
+  /// The --split-long of a job that made it or an input, or 0. A document's pieces may then be several rows.
+  std::uint64_t cut_at = 0;
   /// The format's name. Empty for a raw text, and for the first release's datasets with an index.
   std::string format = {};
   /// The digest of the tokenizer that --subword named.
@@ -153,7 +155,7 @@ std::optional<Manifest> read_manifest(const std::string& prefix);
 
 /// Narrows `common` to what also holds for `own`: the options, the dictionary and the tokenizers. A dataset
 /// that is made from others needs these, since it may be joined with more in its turn. It also inherits their
-/// repeated rows.
+/// repeated rows and cut documents.
 void inherit_origin(const Manifest& own, std::optional<Manifest>& common);
 
 /// Throws unless the file at `path` has the digest that a manifest lists.

@@ -49,7 +49,8 @@ int writes_until_full = 0;
 
 TEST_CASE("a full disk comes out of the Parquet writer as it is" * doctest::skip(kLacksArrow)) {
   const Scratch scratch;
-  for (int writes = 0; writes < 12; ++writes) {
+  constexpr int kWrites = 4;  // the magic bytes, two groups and the footer
+  for (int writes = 0; writes < kWrites; ++writes) {
     writes_until_full = writes;
     os::set_interceptor([](os::Call call, const std::string& /*path*/) {
       return call == os::Call::write && writes_until_full-- <= 0 ? ENOSPC : 0;

@@ -60,10 +60,18 @@ void check_schedule(const std::vector<MixChange>& schedule) {
   }
 }
 
-/// A split goes by position, so a row's copies would lie on both sides of it.
-void refuse_repeated_rows(const Dataset& dataset) {
+/// A split goes by position, so a row's copies, or a document's pieces, would lie on both sides of it.
+void refuse_leaking_split(const Dataset& dataset) {
   for (const DatasetInfo& shard : DatasetInternals::shards(dataset)) {
-    if (shard.record() == nullptr || !shard.record()->repeated_rows) continue;
+    if (shard.record() == nullptr) continue;
+    if (shard.record()->cut_at != 0) {
+      throw Error(ErrorKind::data,
+                  "--split-long has cut its documents, so a validation or test part would hold pieces of "
+                  "some that are trained on; hold documents out before they are cut, with 'lmprep select "
+                  "--valid-fraction', and load that dataset without split",
+                  shard.prefix);
+    }
+    if (!shard.record()->repeated_rows) continue;
     throw Error(ErrorKind::data,
                 "the manifest shows that rows may be repeated, so a validation or test part would hold rows "
                 "that are trained on; hold rows out before they are repeated, with 'lmprep select "
@@ -117,7 +125,7 @@ TokenPlanner::TokenPlanner(const TokenLoaderOptions& options, const std::stop_to
   const TableCache cache = cache_in(options.cache, warnings_, stop);
   sources_ = megatron::open_sources(options, cache, warnings_);
   if (options.part != SplitPart::train && !split.is_whole()) {
-    for (const Dataset& dataset : sources_.datasets) refuse_repeated_rows(dataset);
+    for (const Dataset& dataset : sources_.datasets) refuse_leaking_split(dataset);
   }
 
   const megatron::BlendPlan blend(sources_, options, split, cache, stop);

@@ -61,7 +61,8 @@ KeptColumns::Type KeptColumns::type_for(std::uint32_t types) {
   if (are_among(kKeptString)) return Type::string;
   if (are_among(kKeptBoolean)) return Type::boolean;
   if (are_among(kKeptInteger | kKeptLongInteger)) return Type::integer;
-  return are_among(kKeptInteger | kKeptReal) ? Type::real : Type::json;
+  if (are_among(kKeptInteger | kKeptReal)) return Type::real;
+  return (types & kKeptOther) == 0 ? Type::string : Type::json;
 }
 
 void KeptColumns::append_types(std::vector<ArrowType>& types) const {
@@ -95,7 +96,7 @@ void KeptColumns::add_value(std::string_view value, Values& column) const {
       column.data += bytes_of(std::array{static_cast<double>(read_number(value).value_or(0))});
       return;
     case Type::string:
-      if (is_there) append_unquoted(value, column.data);
+      if (is_there) append_as_text(value, column.data);
       break;
     case Type::json:
       if (is_there) column.data += value;

@@ -29,8 +29,8 @@ class KeptTypeFinder {
   std::string key_;
 };
 
-/// A key whose values are all booleans, integers, numbers or strings gets that type. Any other holds JSON's
-/// text. An absent key is null.
+/// A key whose values are all booleans, integers, numbers or strings gets that type. A mixture of those, such
+/// as a CSV's column of codes, holds strings. Any other holds JSON's text. An absent key is null.
 class KeptColumns {
  public:
   KeptColumns(const std::vector<std::string>& keys, const KeptTypes& types);

@@ -123,6 +123,7 @@ void MergeParts::record(const StoredDataset& part) {
   merged_.options = origin_->options;
   merged_.subword = origin_->subword;
   merged_.repeated_rows = origin_->repeated_rows;
+  merged_.cut_at = origin_->cut_at;
   merged_.tokenizer = origin_->tokenizer;
 }
 

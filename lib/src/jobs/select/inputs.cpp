@@ -80,6 +80,31 @@ void warn_of_lone_side(Job& job, const DatasetView& input) {
        prefix});
 }
 
+std::uint64_t length_of_pieces(const DatasetView& dataset) {
+  const Manifest* manifest = dataset.first_shard().record();
+  return manifest != nullptr ? manifest->cut_at : 0;
+}
+
+/// Rows are compared whole, so a document equals none of its pieces.
+void require_same_cuts(const DatasetView& reference, const DatasetView& input) {
+  if (length_of_pieces(reference) == length_of_pieces(input)) return;
+  throw Error(
+      ErrorKind::usage,
+      fmt::format(
+          "--split-long has not cut this and {} alike, so --against would miss the copies of long documents; "
+          "name the datasets from before the cut, or cut both at one length, or use --exclude",
+          input.name),
+      reference.name);
+}
+
+void refuse_holding_out_pieces(const DatasetView& input) {
+  if (length_of_pieces(input) == 0) return;
+  throw Error(ErrorKind::usage,
+              "--split-long has cut its documents, so their pieces would lie on both sides of "
+              "--valid-fraction; hold out before the cut, or in the same job",
+              input.name);
+}
+
 /// It differs if the track has changed in any way that its rows could. A member that is set only once, or
 /// that only grows or shrinks, needs only its size here.
 auto findings_of(const InputTrack& track) {
@@ -103,6 +128,7 @@ class InputOpener {
     for (const DatasetView& input : named) {
       require_same_sides(input, named.front());
       warn_of_lone_side(job_, input);
+      if (options_.valid_fraction != 0) refuse_holding_out_pieces(input);
       if (where != nullptr) require_kept_keys(*where, input);
       add_input(input);
     }
@@ -180,11 +206,16 @@ class InputOpener {
       if (!is_new(reference) && std::ranges::count(named, reference.prefix, &DatasetView::prefix) != 0)
         throw Error(ErrorKind::usage, "this is an input too, so --against would drop all of its rows",
                     reference.name);
+      for (const DatasetView& input : named) require_same_cuts(reference, input);
     }
-    for (const DatasetView& input : named) {
-      std::optional<DatasetView> held_out = open_held_out_of(input);
-      if (held_out && is_new(*held_out)) references.push_back(std::move(*held_out));
-    }
+    std::vector<DatasetView> held_out;
+    const auto protect_held_out_of = [&](const DatasetView& dataset) {
+      std::optional<DatasetView> found = open_held_out_of(dataset);
+      if (found && is_new(*found)) held_out.push_back(std::move(*found));
+    };
+    std::ranges::for_each(named, protect_held_out_of);
+    std::ranges::for_each(references, protect_held_out_of);
+    std::ranges::move(held_out, std::back_inserter(references));
     for (const DatasetView& reference : references) {
       require_same_sides(reference, named.front());
       add_reference(reference, named.front());

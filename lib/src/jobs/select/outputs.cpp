@@ -73,6 +73,11 @@ bool repeats_rows(const SelectPlan& plan, const Outcome& outcome, std::size_t sp
   return split == kTrainingSplit && std::ranges::any_of(outcome.inputs, is_drawn_again);
 }
 
+std::uint64_t cut_at(const SelectPlan& plan) {
+  const std::optional<Manifest>& origin = plan.inputs.tracks[0].origin;
+  return plan.options.split_long.value_or(origin ? origin->cut_at : 0);
+}
+
 Manifest selection_manifest(const SelectPlan& plan, const Outcome& outcome, const InputTrack& track) {
   const Manifest origin = track.origin.value_or(Manifest());
   Manifest manifest{
@@ -179,6 +184,7 @@ SelectReport stage_selection(const SelectPlan& plan, const Outcome& outcome, std
   for (std::size_t split = 0; split < plan.splits(); ++split) {
     for (Manifest& manifest : manifests) {
       manifest.repeated_rows = repeats_rows(plan, outcome, split);
+      manifest.cut_at = split == kHeldOutSplit ? 0 : cut_at(plan);
       manifest.shares = shares_of(report, split);
       outputs.stage(*output, manifest);
       for (const std::string& stem : output->stems())

@@ -7,6 +7,7 @@
 
 #include "base/strings.hpp"
 #include "dataset/names.hpp"
+#include "io/compression/codecs.hpp"
 #include "io/path.hpp"
 #include "jobs/select/held_out.hpp"
 #include "lmprep/wording.hpp"
@@ -28,6 +29,10 @@ void check_dropped_name(const std::string& path) {
   const auto is_suffix = [&](const std::string& suffix) { return path.ends_with(suffix); };
   if (std::ranges::any_of(file_suffixes(), is_suffix))
     throw Error(ErrorKind::usage, "--dropped writes JSON Lines, but this is a name for a dataset", path);
+  for (const Codec& codec : codecs()) {
+    if (path.ends_with(codec.suffixes.front()))
+      throw Error(ErrorKind::usage, "--dropped is not compressed; name it without this suffix", path);
+  }
 }
 
 void check_select_options(const SelectOptions& o) {

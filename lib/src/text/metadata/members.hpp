@@ -21,4 +21,10 @@ bool split_json_object(std::string_view object, std::vector<JsonMember>& members
 /// Appends the text of a string in quotes. One that is invalid gives nothing.
 void append_unquoted(std::string_view quoted, std::string& out);
 
+/// Appends a string's text, or the spelling of any other value.
+inline void append_as_text(std::string_view value, std::string& out) {
+  if (value.starts_with('"')) return append_unquoted(value, out);
+  out += value;
+}
+
 }  // namespace lmprep

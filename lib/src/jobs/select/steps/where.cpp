@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/utf8.hpp"
+#include "source/forms.hpp"
 
 namespace lmprep {
 
@@ -13,10 +15,15 @@ RowCondition::RowCondition(const Condition& condition)
 
 bool RowCondition::holds(const Row& row) {
   const RowTag& tag = *row.tracks[0].tag;
+  if (tag.file != file_) {
+    file_ = tag.file;
+    file_has_cells_ = has_cells(format_by_name(file_));
+  }
   padded_.clear();
   padded_.append(tag.metadata);
   try {
-    const std::vector<KeyValue>& values = reader_.read_values(bytes_of(padded_));
+    const std::vector<KeyValue>& values =
+        file_has_cells_ ? read_cells(tag.metadata) : reader_.read_values(bytes_of(padded_));
     for (std::size_t key = 0; key < values.size(); ++key) {
       if (values[key].kind != KeyValue::Kind::absent) keys_met_[key] = 1;
     }
@@ -24,6 +31,21 @@ bool RowCondition::holds(const Row& row) {
   } catch (const Error& error) {
     throw Error(error.kind(), error.message().text, std::string(tag.file), tag.line);
   }
+}
+
+const std::vector<KeyValue>& RowCondition::read_cells(std::string_view metadata) {
+  split_json_object(metadata, members_);
+  const auto& comparisons = condition_.comparisons();
+  texts_.assign(comparisons.size(), "");
+  cells_.assign(comparisons.size(), {});
+  for (std::size_t i = 0; i < comparisons.size(); ++i) {
+    const auto is_wanted = [&](const JsonMember& member) { return member.is_named(comparisons[i].key()); };
+    const auto member = std::ranges::find_if(members_, is_wanted);
+    if (member == members_.end()) continue;
+    if (member->value != "null") append_as_text(member->value, texts_[i]);
+    cells_[i] = {.kind = KeyValue::Kind::cell, .text = texts_[i]};
+  }
+  return cells_;
 }
 
 std::string RowCondition::take_keys_met() {

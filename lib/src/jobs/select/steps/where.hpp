@@ -8,6 +8,7 @@
 #include "dataset/view.hpp"
 #include "rows/row.hpp"
 #include "text/json_record.hpp"
+#include "text/metadata/members.hpp"
 #include "text/where/condition.hpp"
 
 namespace lmprep {
@@ -23,10 +24,19 @@ class RowCondition {
   std::string take_keys_met();
 
  private:
+  /// The cells that the metadata was made from, so that they compare as they do in the file.
+  const std::vector<KeyValue>& read_cells(std::string_view metadata);
+
   const Condition& condition_;
   JsonRecordReader reader_;
   Buffer<char> padded_;
   std::string keys_met_;
+  /// Of the latest row.
+  std::string file_;
+  bool file_has_cells_ = false;
+  std::vector<JsonMember> members_;
+  std::vector<std::string> texts_;
+  std::vector<KeyValue> cells_;
 };
 
 /// A key that was misspelt or not kept would silently remove a whole input from a mix. `keys_met` is

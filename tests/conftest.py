@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -31,6 +32,8 @@ def pytest_configure(config):
         config.addinivalue_line("markers", f"{name}: opt-in, {cost}")
     config.addinivalue_line("markers", "rebuilds: compiles the library once more, for which CI has no time")
     sys.path.insert(0, str(python_folder(config)))
+    # A shell's background jobs ignore Ctrl-C, and the programs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def is_sanitized(build):

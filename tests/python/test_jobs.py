@@ -184,7 +184,6 @@ def test_ctrl_c_stops_a_job_and_leaves_nothing():
         [sys.executable, "-c", script],
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         process.stdin.write(b"a line\n" * 100_000)
         process.stdin.flush()

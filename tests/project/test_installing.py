@@ -1,5 +1,6 @@
 """Each way to install lmprep, tried outside the checkout by running the main job; and the examples."""
 
+import csv
 import os
 import re
 import shutil
@@ -30,8 +31,14 @@ def as_parquet(text, folder):
     return folder / "table"
 
 
+def as_csv(text, folder):
+    with open(folder / "cells.csv", "w", newline="") as file:
+        csv.writer(file).writerows([cell] for cell in ["text", *text.splitlines()])
+    return folder / "cells.csv"
+
+
 def check_tool(path, folder):
-    for source in TEXT, as_parquet(TEXT.read_text(), folder):
+    for source in TEXT, as_parquet(TEXT.read_text(), folder), as_csv(TEXT.read_text(), folder):
         Tool(path, folder)(["--only-source", "--trainpref", source, "--destdir", f"from-{source.name}"])
         check_output(folder / f"from-{source.name}")
 

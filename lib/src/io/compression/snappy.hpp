@@ -101,7 +101,7 @@ class SnappyDecoder {
       const std::size_t distance = (load<std::uint16_t>(in + 1) & tag.distance_mask) + tag.distance_base;
       if (distance < tag.least_distance || distance > static_cast<std::size_t>(out - out_begin)) break;
       const std::size_t kind = byte % 4;
-      const std::uint8_t* const from = choose<const std::uint8_t*>(kind == literal, in + 1, out - distance);
+      const auto* const from = choose<const std::uint8_t*>(kind == literal, in + 1, out - distance);
       std::memmove(out, from, kMoveBytes);  // of a size that the compiler moves without a call
       std::memmove(out + kMoveBytes, from + kMoveBytes, kMoveBytes);
       if (tag.size > 2 * kMoveBytes) [[unlikely]] {

@@ -14,7 +14,8 @@ namespace lmprep {
 namespace {
 
 bool holds_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != text.npos; });
+  return std::ranges::any_of(
+      parts, [&](std::string_view part) { return text.find(part) != std::string_view::npos; });
 }
 
 /// A pattern cannot be encoded, so the user is told of the changes that it might mind.

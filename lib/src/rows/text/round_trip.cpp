@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/strings.hpp"
+#include "base/utf8.hpp"
 #include "text/cleaner.hpp"
 #include "text/separators.hpp"
 #include "tokenizer/blueprint.hpp"

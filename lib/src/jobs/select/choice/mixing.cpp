@@ -80,6 +80,7 @@ std::vector<std::uint64_t> shares_of_tokens(std::span<const std::uint64_t> avail
       total = std::min(total, static_cast<double>(available[input]) / (weights[input] / sum));
   }
   std::vector<std::uint64_t> shares;
+  shares.reserve(weights.size());
   for (const double weight : weights)
     shares.push_back(weight == 0 ? 0 : static_cast<std::uint64_t>(std::llround(total * (weight / sum))));
   return shares;

@@ -50,7 +50,7 @@ def time_pair_by_shards(scratch: Path) -> None:
             lines = (f"{language}{n % 500:03} word\n" for n in range(10 * shards))
             (folder / f"train.{language}").write_text("".join(lines))
         job = ["preprocess", "-s", "de", "-t", "en", "--trainpref=train", "--destdir=out"]
-        for name in ("count", "reduce"):
+        for name in ("count", "match", "sum", "reduce"):
             measure(stage(name, shards, job), folder)
         milliseconds = median_task_ms("encode", shards, job, folder)
         print(f"a pair's encode at {shards:,} shards: {milliseconds:.1f} ms of CPU")

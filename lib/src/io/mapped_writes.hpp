@@ -10,6 +10,7 @@
 namespace lmprep::os {
 
 /// Lets many threads fill one local file at once, where their write calls would take turns at its lock.
+/// Direct I/O avoids that lock too, but is several times slower.
 ///
 /// A store into a mapping has no way to fail but SIGBUS, so nothing is left to fail there: the file's blocks
 /// are reserved, its file system overwrites in place, and each write first has the kernel bring in its pages,

@@ -30,6 +30,7 @@ void aim(Stream& stream, std::string_view in, std::span<char> out) {
   stream.avail_out = static_cast<std::uint32_t>(out.size());
 }
 
+/// With ISA-L, which decodes about twice as fast as zlib.
 class GzipDecoder : public Decoder {
  public:
   GzipDecoder() { isal_inflate_init(&state_); }

@@ -132,3 +132,13 @@ def test_the_origins_of_0_3_name_their_records(tool, name):
         record = json.loads(Path(file).read_text().splitlines()[int(line) - 1])
         assert record.pop("text") == text
         assert data.metadata(number) == (record if name.startswith("kept") else {})
+
+
+def test_a_row_that_a_draw_of_0_3_cut_still_counts_as_used(tool):
+    shutil.copytree(STORED / "0.3/shortened", "first")
+    (beginning,) = tool("decode first/train").stdout.splitlines()
+    lines = Path("train.en").read_text().splitlines()
+    tool("select words/train --against first/train --output second/train")
+    unused = [line for line in lines if not line.startswith(beginning)]
+    assert beginning not in lines and len(unused) == len(lines) - 1
+    assert tool("decode second/train").stdout.splitlines() == unused

@@ -67,7 +67,36 @@ def test_pieces_of_documents_are_neither_held_out_nor_compared_with_whole_ones(l
         lmprep.fails(f"select {whole} --against {cut} --dry-run", "before the cut", status=2)
     lmprep("select cut/x --against first/x --output second/x")
     first, second = (set(texts_of(lmprep, f"{name}/x")) for name in ("first", "second"))
-    assert second == set(texts_of(lmprep, "cut/x")) - first
+    assert second == {text for text in texts_of(lmprep, "cut/x") if not text.startswith(tuple(first))}
+
+
+@pytest.mark.parametrize("launch", ["", "cluster --local --shards 3"])
+@pytest.mark.parametrize(
+    ("model", "flags"),
+    [("gpt2.json", "--append-eod"), ("llama3.json", "--append-eod --eod-token '<|end|>'")],
+    ids=["gpt2", "with a BOS"],
+)
+@pytest.mark.parametrize(
+    "later_job",
+    [
+        "merge first/x",
+        "select first/x --shuffle --shard-tokens 100",
+        "select first/x --format datatrove",
+        "select first/x --tokens 200",
+    ],
+)
+def test_a_second_phase_does_not_replay_a_document_that_the_first_has_cut(
+    lmprep, launch, model, flags, later_job
+):
+    books = [" ".join(TEXTS[start : start + 10]) for start in (0, 10, 20)]
+    whole = tokenize(lmprep, "whole", books, flags, model)
+    lmprep(f"{launch} select {whole} --tokens 500 --output first/x")
+    lmprep(f"{later_job} --output later/x")
+    (beginning,) = texts_of(lmprep, "later/x")
+    (used,) = [row for row, book in enumerate(books) if book.startswith(beginning) and book != beginning]
+    lmprep(f"{launch} select {whole} --against later/x --output second/x --dropped dropped.jsonl")
+    assert texts_of(lmprep, "second/x") == books[:used] + books[used + 1 :]
+    assert [(entry["row"], entry["match"]["row"]) for entry in dropped(lmprep)] == [(used, 0)]
 
 
 def test_held_out_pairs_are_protected(lmprep):

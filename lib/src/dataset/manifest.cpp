@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/require.hpp"
 #include "dataset/format.hpp"
 #include "io/byte_stream.hpp"
 #include "io/path.hpp"
@@ -21,6 +22,7 @@ constexpr std::uint64_t kManifestVersion = 1;
 constexpr std::size_t kInputsListed = 100;
 constexpr std::size_t kLargestManifest = 16 * kMiB;
 constexpr std::size_t kPartsListed = 150'000;
+constexpr std::size_t kMostShortenedRows = 50'000;
 
 template <class T>
 std::span<const T> first_of(const std::vector<T>& all, std::size_t most) {
@@ -29,6 +31,13 @@ std::span<const T> first_of(const std::vector<T>& all, std::size_t most) {
 
 std::string hash_to_json(std::uint64_t hash) { return fmt::format("{:016x}", hash); }
 std::uint64_t hash_from_json(const Json& json) { return std::stoull(json.get<std::string>(), nullptr, 16); }
+
+Json wide_hash_to_json(Hash128 hash) {
+  return Json::array({hash_to_json(hash.low), hash_to_json(hash.high)});
+}
+Hash128 wide_hash_from_json(const Json& json) {
+  return {hash_from_json(json.at(0)), hash_from_json(json.at(1))};
+}
 
 Json digest_to_json(const Digest& digest) {
   return {{"bytes", digest.bytes}, {"xxh3", hash_to_json(digest.hash)}};
@@ -272,6 +281,9 @@ Manifest manifest_from_json(const Json& json) {
   }
   if (takes_a_dataset_twice(manifest)) manifest.repeated_rows = true;
   manifest.cut_at = count_beyond(json, "cut_at", 0);
+  for (const Json& row : json.value("shortened_rows", Json::array()))
+    manifest.shortened_rows.insert(
+        {wide_hash_from_json(row.at("beginning")), wide_hash_from_json(row.at("whole"))});
   return manifest;
 }
 
@@ -293,6 +305,13 @@ std::vector<std::string> stems_with_manifests(const std::string& directory) {
   return stems_in(hidden, ".json");
 }
 
+void require_room_for_shortened_rows(std::size_t rows) {
+  require(rows <= kMostShortenedRows,
+          fmt::format("a manifest can list {} documents that mixes have cut, and each input of a mix may add "
+                      "one; join the inputs before you mix them",
+                      kMostShortenedRows));
+}
+
 std::string to_json(const Manifest& manifest) {
   Json json = {{"version", kManifestVersion}};
   json.update(job_to_json(manifest));
@@ -312,6 +331,11 @@ std::string to_json(const Manifest& manifest) {
   if (manifest.repeated_rows || manifest.options.contains("tokens"))
     json["repeated_rows"] = manifest.repeated_rows;
   if (manifest.cut_at != 0) json["cut_at"] = manifest.cut_at;
+  require_room_for_shortened_rows(manifest.shortened_rows.size());
+  for (const ShortenedRow& row : manifest.shortened_rows) {
+    json["shortened_rows"].push_back(
+        {{"beginning", wide_hash_to_json(row.beginning)}, {"whole", wide_hash_to_json(row.whole)}});
+  }
   if (!manifest.format.empty()) json["family"] = manifest.format;
   if (manifest.subword) json["subword"] = {{"xxh3", hash_to_json(*manifest.subword)}};
   if (const auto& shard = manifest.shard)
@@ -370,6 +394,7 @@ void inherit_origin(const Manifest& own, std::optional<Manifest>& common) {
   if (common->subword != own.subword) common->subword.reset();
   if (own.repeated_rows) common->repeated_rows = true;
   common->cut_at = std::max(common->cut_at, own.cut_at);
+  common->shortened_rows.insert(own.shortened_rows.begin(), own.shortened_rows.end());
   if (!common->dictionary) common->dictionary = own.dictionary;
   if (!own.tokenizer) return;
   if (!common->tokenizer) common->tokenizer = own.tokenizer;

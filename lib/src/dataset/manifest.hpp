@@ -3,11 +3,13 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "base/hash.hpp"
 #include "dataset/names.hpp"
 #include "io/digest.hpp"
 #include "lmprep/text.hpp"
@@ -16,6 +18,14 @@ namespace lmprep {
 
 /// What a kept shard's manifest has for a command.
 inline constexpr std::string_view kKeptShardCommand = "cluster --keep-shards";
+
+/// A document of which select's draw took only the beginning. Both are known by their rows' hashes.
+struct ShortenedRow {
+  Hash128 beginning;
+  Hash128 whole;
+
+  auto operator<=>(const ShortenedRow&) const = default;
+};
 
 struct Manifest {
   using Value = std::variant<bool, std::int64_t, std::string>;
@@ -103,6 +113,8 @@ struct Manifest {
   bool repeated_rows = false;
   /// The --split-long of a job that made it or an input, or 0. A document's pieces may then be several rows.
   std::uint64_t cut_at = 0;
+  /// By its own job or an earlier one. Only the first shard has them.
+  std::set<ShortenedRow> shortened_rows = {};
   /// The format's name. Empty for a raw text, and for the first release's datasets with an index.
   std::string format = {};
   /// The digest of the tokenizer that --subword named.
@@ -147,6 +159,9 @@ std::string manifest_name(const std::string& stem);
 
 /// The stems of the datasets that have a manifest in `directory`, whether or not their files are there.
 std::vector<std::string> stems_with_manifests(const std::string& directory);
+
+/// A manifest with more would be too large to read.
+void require_room_for_shortened_rows(std::size_t rows);
 
 std::string to_json(const Manifest& manifest);
 Manifest parse_manifest(std::string_view json, const std::string& path);

@@ -70,7 +70,9 @@ void OutputSet::stage(OutputPlan& output, Manifest manifest) {
     manifest.replaced = dataset.replaced;
     if (spec.is_sharded()) manifest.shard = {spec.stem, number, output.datasets.size()};
     add_manifest(dataset.stem, manifest);
-    manifest.history = {};  // once is enough, since there may be thousands of shards
+    // Once is enough, since there may be thousands of shards.
+    manifest.history = {};
+    manifest.shortened_rows = {};
   }
 }
 

@@ -124,6 +124,7 @@ void MergeParts::record(const StoredDataset& part) {
   merged_.subword = origin_->subword;
   merged_.repeated_rows = origin_->repeated_rows;
   merged_.cut_at = origin_->cut_at;
+  merged_.shortened_rows.insert(own->shortened_rows.begin(), own->shortened_rows.end());
   merged_.tokenizer = origin_->tokenizer;
 }
 

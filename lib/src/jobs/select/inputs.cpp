@@ -220,6 +220,7 @@ class InputOpener {
       require_same_sides(reference, named.front());
       add_reference(reference, named.front());
     }
+    std::ranges::sort(inputs_.shortened_rows);
   }
 
   /// Its ids must mean the same as the inputs', but it has no say in what is written.
@@ -235,6 +236,10 @@ class InputOpener {
     for (std::size_t shard = 0; shard < reference.shard_count(); ++shard)
       inputs_.set.add_shard(inputs_.names.size() + inputs_.references.size(),
                             reference.sides_of_shard(shard));
+    for (const DatasetInfo& shard : reference.sides.front().shards) {
+      if (shard.record() != nullptr)
+        std::ranges::copy(shard.record()->shortened_rows, std::back_inserter(inputs_.shortened_rows));
+    }
     inputs_.references.push_back(reference.name);
   }
 

@@ -45,6 +45,8 @@ struct ListedInputs {
   std::vector<std::string> names = {};
   /// The datasets that rows are only compared with. In `set`, they come after the inputs, as further ones.
   std::vector<std::string> references = {};
+  /// Those of the references, sorted.
+  std::vector<ShortenedRow> shortened_rows = {};
   /// Without its form and its units.
   RowSet set = {};
   std::optional<std::uint32_t> delimiter = {};

@@ -67,7 +67,8 @@ std::string pack_listed_inputs(const ListedInputs& inputs) {
   }
   std::vector<std::uint32_t> delimiter;
   if (inputs.delimiter) delimiter.push_back(*inputs.delimiter);
-  return pack_arrays(counts, shards, files, names.bytes, names.ends, delimiter, inputs.telling_shards);
+  return pack_arrays(counts, shards, files, names.bytes, names.ends, delimiter, inputs.telling_shards,
+                     inputs.shortened_rows);
 }
 
 ListedInputs unpack_listed_inputs(std::string_view packed) {
@@ -77,7 +78,8 @@ ListedInputs unpack_listed_inputs(std::string_view packed) {
   std::vector<ListedFile> files;
   NameList names;
   std::vector<std::uint32_t> delimiter;
-  unpack_arrays(packed, counts, shards, files, names.bytes, names.ends, delimiter, inputs.telling_shards);
+  unpack_arrays(packed, counts, shards, files, names.bytes, names.ends, delimiter, inputs.telling_shards,
+                inputs.shortened_rows);
   inputs.names = names.take(counts[0]);
   inputs.references = names.take(counts[1]);
   inputs.tails = names.take(counts[2]);

@@ -78,11 +78,25 @@ std::uint64_t cut_at(const SelectPlan& plan) {
   return plan.options.split_long.value_or(origin ? origin->cut_at : 0);
 }
 
+/// A beginning that is shortened again still stands for its first document.
+std::set<ShortenedRow> shortened_rows(const Manifest& origin, const Outcome& outcome) {
+  const std::set<ShortenedRow>& earlier = origin.shortened_rows;
+  std::set<ShortenedRow> all = earlier;
+  for (const ShortenedRow& row : outcome.shortened_rows) {
+    all.insert(row);
+    auto first = earlier.lower_bound({row.whole, {}});
+    for (; first != earlier.end() && first->beginning == row.whole; ++first)
+      all.insert({row.beginning, first->whole});
+  }
+  return all;
+}
+
 Manifest selection_manifest(const SelectPlan& plan, const Outcome& outcome, const InputTrack& track) {
   const Manifest origin = track.origin.value_or(Manifest());
   Manifest manifest{
       .command = "select", .options = selection_options(plan, origin.options), .subword = origin.subword};
   manifest.history = track.history;
+  manifest.shortened_rows = shortened_rows(origin, outcome);
   const std::vector<RowFile>& files = plan.set().files;
   for (const RowShard& shard : plan.set().shards) {
     if (plan.is_reference(shard)) break;

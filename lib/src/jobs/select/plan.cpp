@@ -71,6 +71,7 @@ void check_fit(const SelectPlan& plan) {
   require(
       !o.split_long || plan.can_cut_rows(),
       "--split-long cuts documents, but no pairs or rows with a loss mask; drop long ones with --max-tokens");
+  if (plan.mixes() && plan.can_cut_rows()) require_room_for_shortened_rows(inputs.names.size());
   require(format.has_documents() || !inputs.format().has_documents(),
           fmt::format("{} needs a dictionary, which a tokenizer's documents lack; choose another --format",
                       format.title));

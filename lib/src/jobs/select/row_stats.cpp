@@ -153,8 +153,16 @@ class RowJudge {
       const auto bands =
           options_.dedup == Dedup::near ? words_.bands_of(row) : std::span<const std::uint64_t>();
       keys_->add(place, hasher_.with_mask(hash, row), bands);
+      if (is_reference) add_keys_of_whole_rows(place, hash);
     }
     return hasher_.holds_out(hash) ? DropReason::held_out : reason;
+  }
+
+  /// The beginning that a draw took stands for its document, which a second phase would otherwise replay.
+  void add_keys_of_whole_rows(UnitRow place, Hash128 hash) {
+    const std::vector<ShortenedRow>& shortened = plan_.inputs.shortened_rows;
+    auto row = std::ranges::lower_bound(shortened, hash, {}, &ShortenedRow::beginning);
+    for (; row != shortened.end() && row->beginning == hash; ++row) keys_->add(place, row->whole, {});
   }
 
   DropReason first_reason(const Row& row) {

@@ -7,6 +7,7 @@
 #include "jobs/select/choice/memory.hpp"
 #include "jobs/select/choice/mixing.hpp"
 #include "jobs/select/steps/cuts.hpp"
+#include "jobs/select/steps/row_hashes.hpp"
 #include "rows/row_reader.hpp"
 
 namespace lmprep {
@@ -83,7 +84,11 @@ class Drawer {
     reader.read({plan_.set().units[place.unit], place.row, place.row + 1}, [&](const Row& row) {
       const std::size_t size = row.tracks[0].ids.size;
       if (whole.piece ? size < whole.piece->end : size != rows_.tokens_of(whole)) throw changed_rows_error();
-      shorter = cutter_->shorten(row, whole.piece ? *whole.piece : cutter_->whole(row, place.row), tokens);
+      const RowPiece piece = whole.piece ? *whole.piece : cutter_->whole(row, place.row);
+      shorter = cutter_->shorten(row, piece, tokens);
+      if (!shorter) return;
+      RowHasher hasher(plan_);
+      outcome_.shortened_rows.push_back({hasher.hash_piece(row, *shorter), hasher.hash_piece(row, piece)});
     });
     if (!shorter) return;
     draw.cut = rows_.piece_of(whole, *shorter);

@@ -57,6 +57,8 @@ struct Outcome {
   /// By the rule of --filter that dropped them.
   std::vector<RowCount> rules = {};
   std::vector<InputCounts> inputs = {};
+  /// At most one for each input.
+  std::vector<ShortenedRow> shortened_rows = {};
   /// For each of the set's files.
   std::vector<std::uint64_t> file_hashes = {};
   /// Of the test texts' words, if there are any.
@@ -75,12 +77,13 @@ struct Outcome {
 
   void send(BlockSink& choice) const {
     choice.add(channel_of(Sent::outcome, 0), 0,
-               pack_arrays(reasons, rules, inputs, file_hashes, test_hash, shard_ends[0], shard_ends[1]));
+               pack_arrays(reasons, rules, inputs, shortened_rows, file_hashes, test_hash, shard_ends[0],
+                           shard_ends[1]));
   }
   static Outcome receive(const BlockSource& choice) {
     Outcome o;
     unpack_arrays(choice.read_only_block(channel_of(Sent::outcome, 0)), o.reasons, o.rules, o.inputs,
-                  o.file_hashes, o.test_hash, o.shard_ends[0], o.shard_ends[1]);
+                  o.shortened_rows, o.file_hashes, o.test_hash, o.shard_ends[0], o.shard_ends[1]);
     return o;
   }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 namespace lmprep {
 
@@ -10,6 +11,15 @@ Hash128 RowHasher::hash_ids(const Row& row) {
   for (std::size_t side = 0; side < plan_.sides(); ++side)
     sides[side] = hash_side(without_delimiter(row.tracks[side].ids, plan_.form()));
   return plan_.sides() == 1 ? sides[0] : hash_wide(bytes_of(sides), 0);
+}
+
+Hash128 RowHasher::hash_piece(const Row& row, const RowPiece& piece) {
+  const IdRun all = row.tracks[0].ids;
+  std::vector<std::uint32_t> ids;
+  for (const IdRun part : {all.part(0, piece.head), all.part(piece.begin, piece.end - piece.begin),
+                           all.part(all.size - piece.tail, piece.tail)})
+    part.visit([&](auto own) { ids.insert(ids.end(), own.begin(), own.end()); });
+  return hash_side(without_delimiter({bytes_of(ids).data(), ids.size()}, plan_.form()));
 }
 
 Hash128 RowHasher::with_mask(Hash128 ids, const Row& row) const {

@@ -4,6 +4,7 @@
 #include "base/buffer.hpp"
 #include "base/hash.hpp"
 #include "jobs/select/plan.hpp"
+#include "output/gather/picks.hpp"
 #include "rows/row.hpp"
 
 namespace lmprep {
@@ -14,6 +15,8 @@ class RowHasher {
   explicit RowHasher(const SelectPlan& plan) : plan_(plan) {}
 
   Hash128 hash_ids(const Row& row);
+  /// That of the row which a piece becomes.
+  Hash128 hash_piece(const Row& row, const RowPiece& piece);
   /// The same ids under another mask teach something else, and are no copy.
   Hash128 with_mask(Hash128 ids, const Row& row) const;
   bool holds_out(Hash128 ids) const {

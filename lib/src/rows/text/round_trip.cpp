@@ -55,7 +55,7 @@ std::string with_single_spaces(std::string_view text) {
 }  // namespace
 
 std::string TextChanges::list() const {
-  std::vector<std::string_view> names;
+  std::vector<std::string> names;
   if (letter_case) names.emplace_back("capitals");
   if (white_space) names.emplace_back("white space");
   if (outer_spaces && !white_space) names.emplace_back("the spaces at a text's ends");
@@ -63,8 +63,8 @@ std::string TextChanges::list() const {
   if (unicode_forms) names.emplace_back("the Unicode form of some characters");
   if (space_marks) names.emplace_back("any \u2581 into a space");
   if (unknowns) names.emplace_back("what its vocabulary lacks");
-  if (names.size() < 2) return names.empty() ? "" : std::string(names[0]);
-  return fmt::format("{} and {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
+  if (names.size() < 2) return names.empty() ? "" : names[0];
+  return list_some({names.begin(), names.end() - 1}) + " and " + names.back();
 }
 
 RoundTrip::RoundTrip(const StoredDataset& shard, const Subwords& subwords)

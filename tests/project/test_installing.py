@@ -151,6 +151,14 @@ def test_cmake_install_after_the_demo_alone(tmp_path):
 
 
 @pytest.mark.packaging
+def test_the_demo_with_conda_forges_libraries(tmp_path):
+    """A user without root gets these, and they are years newer than Debian's."""
+    run("git", "clone", ROOT, tmp_path / "checkout")
+    run("tools/demo", cwd=tmp_path / "checkout", env=os.environ | {"LMPREP_CONDA": "1"})
+    check_tool(tmp_path / "checkout/build/release/bin/lmprep", tmp_path)
+
+
+@pytest.mark.packaging
 @pytest.mark.rebuilds
 def test_plain_cmake(tmp_path):
     run("cmake", "-S", ROOT, "-B", tmp_path / "build")

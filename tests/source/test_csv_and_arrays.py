@@ -203,6 +203,7 @@ LONG_ARRAY = "[\n" + ' {\n  "text": "one"\n },\n' * 20
         ("a.csv", LONG_CSV + LONG_CSV, "a.csv:62: error: the header stands here again"),
         ("a.csv", LONG_CSV + '2,"cut\n3,off\n', "a.csv:62: error: a quotation mark opens a cell"),
         ("a.csv", LONG_CSV + '2,"a\n3,"b"\n', "a.csv:62: error: a cell goes on after its closing"),
+        ("a.csv", LONG_CSV + '2,"a "x""b\n"\n",c\n', "a.csv:62: error: a cell goes on after its closing"),
         (
             "a.csv",
             LONG_CSV.encode() + b"2,caf\xe9\n",

@@ -58,8 +58,12 @@ std::optional<std::size_t> CsvRows::raw_size_of(std::span<const CsvCell> cells) 
   if (ends_line(0)) return 0;  // Arrow has made up the cells of an empty line
   std::size_t size = 0;
   for (const CsvCell& cell : cells) {
-    size += cell.text.size() + (cell.is_quoted ? 2 + count_rare(cell.text, '"') : 0);
-    if (size >= rest.size() || (cell.is_quoted && rest[size - 1] != '"')) return std::nullopt;
+    const std::size_t doubled = cell.is_quoted ? count_rare(cell.text, '"') : 0;
+    const std::string_view raw = rest.substr(size, cell.text.size() + (cell.is_quoted ? 2 + doubled : 0));
+    size += raw.size();
+    if (size == rest.size() || (cell.is_quoted && !raw.ends_with('"'))) return std::nullopt;
+    // After a stray mark, the size reaches into the next row, and may end at a mark of that by chance.
+    if (doubled != 0 && !closes_quote(raw.substr(1))) return std::nullopt;
     const bool is_last = &cell == &cells.back();
     if (is_last ? !ends_line(size) : rest[size] != dialect_.separator) return std::nullopt;
     ++size;

@@ -18,7 +18,7 @@ dependencies:
   - libarchive
   - libhwy
   - liblzma-devel
-  - libparquet>=21
+  - libparquet>=21,!=25.0.0  # see cmake/arrow.cmake
   - libsentencepiece<0.2.2  # later ones break ties otherwise than Debian's
   - nlohmann_json
   - pcre2

@@ -5,7 +5,8 @@ set(LMPREP_PYARROW "" CACHE PATH "A pyarrow folder to take Arrow from (default: 
 if(NOT LMPREP_PYARROW)
   # Not from a conda environment that is merely on the PATH: its C++ runtime and protobuf clash with the system's.
   find_package(Parquet CONFIG QUIET NO_SYSTEM_ENVIRONMENT_PATH)
-  if(Parquet_FOUND AND Parquet_VERSION VERSION_GREATER_EQUAL 21)
+  # The allocator of 25.0.0 crashes once the thread that loaded it has ended, as that of a job in Python does.
+  if(Parquet_FOUND AND Parquet_VERSION VERSION_GREATER_EQUAL 21 AND NOT Parquet_VERSION VERSION_EQUAL 25.0.0)
     set(LMPREP_ARROW_LIBRARIES Parquet::parquet_shared)
     return()
   endif()

@@ -165,3 +165,10 @@ def test_the_module_works_beside_pyarrow(arrow_module, first):
         steps.insert(0, f"import sys; sys.setdlopenflags({os.RTLD_NOW | os.RTLD_GLOBAL})")
     subprocess.run([sys.executable, "-c", "\n".join([*steps, use])], check=True)
     assert Path("data-bin/dict.txt").read_text().startswith("a 1\nb 1\n")
+
+
+def test_the_module_outlives_the_thread_of_the_job_that_loaded_it(arrow_module):
+    """In a process of its own, since here pyarrow may have loaded the same library on the main thread."""
+    pq.write_table(pa.table({"input_ids": [[1, 2, 3]]}), "a.parquet")
+    jobs = "import lmprep\nfor _ in range(30): assert lmprep.verify('a.parquet')[0].tokens == 3"
+    subprocess.run([sys.executable, "-c", jobs], check=True)

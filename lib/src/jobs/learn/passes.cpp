@@ -45,7 +45,7 @@ void require_learnable(const PieceSizes& sizes, const ReadAmount& read, const In
 /// Each merge can touch any piece, so the pieces cannot wait on disk. How many there are shows only as the
 /// text is read, so the job is refused at the moment at which they would outgrow its memory.
 void require_room(const Budget& budget, std::uint64_t bytes) {
-  constexpr std::uint64_t kProgramBytes = 24 * kMiB;
+  constexpr std::uint64_t kProgramBytes = 32 * kMiB;  // of which shared libraries may take half
   if (bytes + std::min(kProgramBytes, budget.total_bytes / 2) <= budget.total_bytes) return;
   throw Error(
       ErrorKind::memory,

@@ -1,6 +1,8 @@
 #include "tokenizer/piece_cache.hpp"
 
+#include <algorithm>
 #include <bitset>
+#include <cstring>
 
 #include "base/parallel_for.hpp"
 #include "base/prefetch.hpp"
@@ -13,6 +15,14 @@ namespace {
 
 /// Enough for a deep indentation in space marks.
 constexpr std::size_t kLongestCached = 256;
+
+/// Reads and writes up to 16 ids too many, since most runs are shorter and a fixed size needs no branch.
+std::uint32_t* copy_ids(const std::uint32_t* ids, std::size_t count, std::uint32_t* out) {
+  constexpr std::size_t kUsualCount = 16;
+  if (count > kUsualCount) return std::copy_n(ids, count, out);
+  std::memcpy(out, ids, kUsualCount * sizeof *ids);
+  return out + count;
+}
 
 /// Scripts without blanks between words have characters of three bytes.
 bool may_be_clause(std::string_view long_piece) {

@@ -14,8 +14,6 @@ constexpr std::uint64_t kEmptyPieceSlot = 0;
 constexpr std::uint64_t kClaimedPieceSlot = 1;
 /// A piece lies within so many slots of its home.
 constexpr std::size_t kPieceProbes = 4;
-/// What copy_ids() may read past its ids.
-constexpr std::size_t kSurplusBytes = 64;
 
 }  // namespace
 
@@ -66,7 +64,7 @@ std::uint32_t* PieceTable::recall(const Slot& slot, Key key, std::string_view te
   const std::size_t count = value.count - Value::kInOverflow;
   if (key.is_hashed() && text != std::string_view(reinterpret_cast<const char*>(ids + count), text.size()))
     return nullptr;
-  return copy_ids(ids, count, out);
+  return std::copy_n(ids, count, out);  // no more, since another worker may be writing the next entry
 }
 
 bool PieceTable::put_inline(std::span<const std::uint32_t> ids, Value& value) const {
@@ -96,7 +94,7 @@ bool PieceTable::remember(Key key, std::string_view text, std::span<const std::u
     if (!hashed.empty() || !put_inline(ids, value)) {
       const std::size_t words = ids.size() + divide_up(hashed.size(), sizeof(std::uint32_t));
       const std::uint64_t place = overflow_used_.fetch_add(words, std::memory_order_relaxed);
-      if ((place + words) * sizeof(std::uint32_t) + kSurplusBytes > overflow_.size()) return false;
+      if ((place + words) * sizeof(std::uint32_t) > overflow_.size()) return false;
       std::uint32_t* after_ids = std::ranges::copy(ids, overflow_.as<std::uint32_t>() + place).out;
       std::ranges::copy(hashed, reinterpret_cast<char*>(after_ids));
       const auto short_place = static_cast<std::uint32_t>(place);

@@ -14,14 +14,6 @@
 
 namespace lmprep {
 
-/// Reads and writes up to 16 ids too many, since most runs are shorter and a fixed size needs no branch.
-inline std::uint32_t* copy_ids(const std::uint32_t* ids, std::size_t count, std::uint32_t* out) {
-  constexpr std::size_t kUsualCount = 16;
-  if (count > kUsualCount) return std::copy_n(ids, count, out);
-  std::memcpy(out, ids, kUsualCount * sizeof *ids);
-  return out + count;
-}
-
 /// Pieces with their ids, for all workers at once and without a lock.
 ///
 /// It is an open hash table whose slots are written once: a writer claims an empty slot, fills it, and

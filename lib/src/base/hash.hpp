@@ -16,6 +16,7 @@ struct Hash128 {
   std::uint64_t low = 0;
   std::uint64_t high = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 in the comparison that the compiler writes
   auto operator<=>(const Hash128&) const = default;
 };
 

@@ -24,6 +24,7 @@ struct ShortenedRow {
   Hash128 beginning;
   Hash128 whole;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 in the comparison that the compiler writes
   auto operator<=>(const ShortenedRow&) const = default;
 };
 

@@ -14,40 +14,12 @@
 #include "dataset/recorded_tokenizer.hpp"
 #include "dataset/view.hpp"
 #include "io/path.hpp"
+#include "jobs/select/delimiter.hpp"
 #include "jobs/select/held_out.hpp"
 #include "jobs/select/steps/where.hpp"
-#include "rows/row_reader.hpp"
 
 namespace lmprep {
 namespace {
-
-/// How the first documents of a dataset end.
-struct DocumentEnds {
-  /// The id in which all of them end, if there is one.
-  std::optional<std::uint32_t> common = {};
-  /// Whether that ends several, and occurs nowhere else, as only a delimiter would.
-  bool is_convincing = false;
-  std::uint64_t documents = 0;
-};
-
-DocumentEnds sample_document_ends(const DatasetInfo& dataset) {
-  RowSet sample{.form = {.tracks = {TrackForm()}}};
-  sample.add_shard(0, {dataset});
-  sample.cut_units(256 * kKiB);
-  std::set<std::uint32_t> last_ids;
-  bool occurs_within = false;
-  DocumentEnds ends;
-  RowReader(sample, RowReader::Ids::unchecked).read(0, [&](const Row& row) {
-    const IdRun ids = row.tracks[0].ids;
-    if (ids.size == 0) return;
-    ++ends.documents;
-    last_ids.insert(ids[ids.size - 1]);
-    for (std::size_t i = 0; i + 1 < ids.size; ++i) occurs_within |= ids[i] == ids[ids.size - 1];
-  });
-  if (last_ids.size() == 1) ends.common = *last_ids.begin();
-  ends.is_convincing = ends.common && ends.documents > 1 && !occurs_within;
-  return ends;
-}
 
 /// The sides that an input has, for comparing it with others, and for messages.
 std::vector<std::string> tails_of(const DatasetView& input) {
@@ -134,7 +106,7 @@ class InputOpener {
     }
     add_references(named);
     settle_tokenizer();
-    settle_delimiter();
+    inputs_.delimiter = find_delimiter(job_, options_, inputs_, unrecorded_, caches_[0]);
     return finish();
   }
 
@@ -383,57 +355,6 @@ class InputOpener {
     if (tokenizer() == nullptr) return {};
     const LoadedTokenizer::Traits& traits = tokenizer()->traits();
     return {traits.path, traits.digest, traits.size, inputs_.delimiter};
-  }
-
-  void settle_delimiter() {
-    if (!inputs_.format().has_documents()) {
-      inputs_.delimiter = kEos;
-      return;
-    }
-    const std::optional<Manifest>& origin = inputs_.tracks[0].origin;
-    bool is_settled = origin && origin->tokenizer;
-    if (is_settled) inputs_.delimiter = origin->tokenizer->delimiter;
-    for (const DatasetInfo& dataset : unrecorded_) {
-      const DocumentEnds ends = ends_of(dataset);
-      if (ends.documents == 0) continue;
-      if (!std::exchange(is_settled, true)) adopt_delimiter(ends, dataset);
-      const bool differs = inputs_.delimiter ? ends.common != inputs_.delimiter : shows_delimiter(ends);
-      if (!differs) continue;
-      throw Error(
-          ErrorKind::data,
-          "its documents do not end as those of the other inputs do; make all with the same delimiter",
-          dataset.prefix);
-    }
-  }
-
-  bool shows_delimiter(const DocumentEnds& ends) const {
-    if (tokenizer() == nullptr) return ends.is_convincing;
-    return ends.common &&
-           (tokenizer()->is_special(*ends.common) || ends.common == tokenizer()->traits().end_of_document);
-  }
-
-  void adopt_delimiter(const DocumentEnds& ends, const DatasetInfo& dataset) {
-    if (!shows_delimiter(ends)) return;
-    inputs_.delimiter = ends.common;
-    const bool matters = options_.min_tokens != 0 || options_.max_tokens || !options_.format.empty();
-    if (tokenizer() != nullptr || !matters) return;
-    job_.warn({fmt::format("the id {} ends the first documents and is taken for their delimiter; pass "
-                           "--tokenizer-model to be sure, and to have it recorded",
-                           *ends.common),
-               dataset.prefix});
-  }
-
-  DocumentEnds ends_of(const DatasetInfo& dataset) {
-    if (dataset.format().is_table()) return sample_document_ends(dataset);
-    const StoredDataset stored(DatasetFiles::reopen(dataset), {.tokenizer_model = options_.tokenizer_model},
-                               caches_[0]);
-    if (stored.reader.listed_sentences()) return sample_document_ends(dataset);
-    if (stored.reader.delimiter()) return {stored.reader.delimiter(), true, 1};
-    throw Error(ErrorKind::usage,
-                fmt::format("only a delimiter divides the documents of {}, and no manifest names it; pass "
-                            "--tokenizer-model",
-                            dataset.format().title),
-                dataset.prefix);
   }
 
   Job& job_;
